@@ -1,0 +1,235 @@
+#include "kernels/cpu/cpu_sampler.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/cpu/node_numbering.h"
+#include "kernels/cpu/row_picker.h"
+#include "kernels/cpu/thread_pool.h"
+#include "kernels/rules/result_layout.h"
+
+namespace hopd::kernels {
+namespace {
+
+constexpr Position kTileRows = 1024;
+constexpr Position kPrefetchRows = 16;
+constexpr std::size_t kEmitTile = 1 << 16;
+
+// A job's scratch. The vectors keep their memory from burst to burst.
+struct Workspace {
+  const Job* job = nullptr;
+  Outcome progress;
+  std::vector<NodeId> nodes;
+  std::vector<std::uint32_t> sources;  // Node ids after `expand`, positions after `merge`.
+  std::vector<Position> targets;
+  std::vector<EdgeOffset> edge_ids;
+  NodeNumbering numbering;
+
+  bool fits(std::size_t hop) const {
+    return progress[hop + 1].edges_wanted <= job->hops[hop].edge_capacity;
+  }
+};
+
+// Some rows of one job's frontier: what a thread takes at a time.
+struct Tile {
+  Workspace* work;
+  Rows rows;
+  std::uint64_t edges = 0;
+  std::uint64_t first_edge = 0;
+};
+
+template <class T>
+void grow_to(std::vector<T>& values, std::size_t size) {
+  if (values.size() < size) values.resize(size);
+}
+
+void count_edges(Tile& tile, std::size_t hop) {
+  const Job& job = *tile.work->job;
+  const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
+  for (Position i = 0; i < tile.rows.count; ++i) {
+    tile.edges += plan_row(job.hops[hop].rule, job.graph.column(nodes[i]).degree).count;
+  }
+}
+
+// Draws a few rows ahead of reading them, so that their cache misses overlap.
+void pick_edges(const Tile& tile, std::size_t hop) {
+  Workspace& work = *tile.work;
+  const Job& job = *work.job;
+  const CscView graph = job.graph;
+  const RandomKey key = hop_key(job.seed, static_cast<std::uint32_t>(hop), 0);
+  std::uint32_t* const sources = work.sources.data();
+  RowPicker picker;
+
+  struct Drawn {
+    EdgeOffset column_begin;
+    std::uint64_t edge_end;
+  };
+  std::array<Drawn, kTileRows> drawn;  // NOLINT(*-member-init): written before it is read.
+  std::uint64_t draw_edge = tile.first_edge;
+  const auto draw = [&](Position i) {
+    const Position position = tile.rows.begin + i;
+    const Column column = graph.column(work.nodes[position]);
+    const RowPlan plan = plan_row(job.hops[hop].rule, column.degree);
+    ColumnOffset* const picks = sources + draw_edge;
+    picker.pick(plan, row_key(key, position), column.degree, picks);
+    for (std::uint32_t j = 0; j < std::min(plan.count, kMaxFloydFanout); ++j) {
+      __builtin_prefetch(graph.sources + column.begin + picks[j]);
+    }
+    draw_edge += plan.count;
+    drawn[i] = {column.begin, draw_edge};
+  };
+
+  std::uint64_t edge = tile.first_edge;
+  const auto read = [&](Position i) {
+    for (; edge < drawn[i].edge_end; ++edge) {
+      const EdgeOffset entry = drawn[i].column_begin + sources[edge];
+      sources[edge] = graph.sources[entry];
+      work.targets[edge] = tile.rows.begin + i;
+      if (job.edge_ids) work.edge_ids[edge] = graph.edge_id(entry);
+    }
+  };
+
+  for (Position i = 0; i < tile.rows.count + kPrefetchRows; ++i) {
+    if (i + kPrefetchRows < tile.rows.count) {
+      __builtin_prefetch(graph.offsets + work.nodes[tile.rows.begin + i + kPrefetchRows]);
+    }
+    if (i < tile.rows.count) draw(i);
+    if (i >= kPrefetchRows) read(i - kPrefetchRows);
+  }
+}
+
+// Drops the edges of an induced job whose source is not a seed, and returns how many remain.
+Position keep_found_edges(Workspace& work, Position edges) {
+  Position kept = 0;
+  for (Position edge = 0; edge < edges; ++edge) {
+    if (work.sources[edge] == kNone) continue;
+    work.sources[kept] = work.sources[edge];
+    work.targets[kept] = work.targets[edge];
+    if (work.job->edge_ids) work.edge_ids[kept] = work.edge_ids[edge];
+    ++kept;
+  }
+  return kept;
+}
+
+void merge_job(Workspace& work, std::size_t hop) {
+  const Job& job = *work.job;
+  const Position first_edge = work.progress[hop].edge_end;
+  Progress& after = work.progress[hop + 1];
+  auto edges = static_cast<Position>(work.fits(hop) ? after.edges_wanted : 0);
+  if (edges > 0) {
+    const std::span ids(work.sources.data() + first_edge, edges);
+    work.numbering.reset(work.nodes, job.induced ? 0 : edges, job.graph.num_nodes);
+    if (job.induced) {
+      work.numbering.look_up(ids);
+      edges = keep_found_edges(work, edges);
+    } else {
+      work.numbering.number(ids, work.nodes);
+    }
+  }
+  after.node_end = static_cast<Position>(work.nodes.size());
+  after.edge_end = first_edge + edges;
+}
+
+// Writes elements [begin, begin + kEmitTile) of each of a job's arrays.
+void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
+  const Progress& total = work.progress.back();
+  const ResultLayout layout = result_layout(total.node_end, total.edge_end, work.job->edge_ids);
+  const auto widen = [&](const auto& values, std::size_t size, std::uint64_t at) {
+    if (begin >= size) return;
+    std::copy_n(values.data() + begin, std::min(kEmitTile, size - begin), result + at + begin);
+  };
+  widen(work.sources, total.edge_end, layout.row);
+  widen(work.targets, total.edge_end, layout.col);
+  if (work.job->edge_ids) widen(work.edge_ids, total.edge_end, layout.edge);
+  widen(work.nodes, total.node_end, layout.node);
+}
+
+class CpuSampler final : public Sampler {
+ public:
+  explicit CpuSampler(std::size_t threads) : pool_(threads) {}
+
+  void begin(std::span<const Job* const> jobs) override {
+    grow_to(workspaces_, jobs.size());
+    burst_ = std::span(workspaces_).first(jobs.size());
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      Workspace& work = burst_[i];
+      work.job = jobs[i];
+      work.nodes = jobs[i]->seeds;
+      work.progress.assign(jobs[i]->hops.size() + 1, {});
+      work.progress[0].node_end = static_cast<Position>(work.nodes.size());
+    }
+  }
+
+  void expand(std::size_t hop) override {
+    std::vector<Tile> tiles = frontier_tiles(hop);
+    pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i], hop); });
+    for (Tile& tile : tiles) {
+      Outcome& progress = tile.work->progress;
+      tile.first_edge = progress[hop].edge_end + progress[hop + 1].edges_wanted;
+      progress[hop + 1].edges_wanted += tile.edges;
+    }
+    std::erase_if(tiles, [&](const Tile& tile) { return !tile.work->fits(hop); });
+    for (const Tile& tile : tiles) {
+      Workspace& work = *tile.work;
+      const std::size_t edges = work.progress[hop].edge_end + work.progress[hop + 1].edges_wanted;
+      grow_to(work.sources, edges);
+      grow_to(work.targets, edges);
+      if (work.job->edge_ids) grow_to(work.edge_ids, edges);
+    }
+    pool_.for_each(tiles.size(), [&](std::size_t i) { pick_edges(tiles[i], hop); });
+  }
+
+  void merge(std::size_t hop) override {
+    pool_.for_each(burst_.size(), [&](std::size_t i) {
+      if (hop < burst_[i].job->hops.size()) merge_job(burst_[i], hop);
+    });
+  }
+
+  std::vector<Outcome> emit(std::span<std::int64_t* const> results) override {
+    std::vector<Outcome> outcomes;
+    std::vector<std::pair<std::size_t, std::size_t>> tiles;
+    for (std::size_t i = 0; i < burst_.size(); ++i) {
+      outcomes.push_back(burst_[i].progress);
+      if (results[i] == nullptr) continue;
+      const Progress& total = burst_[i].progress.back();
+      const std::size_t longest = std::max(total.node_end, total.edge_end);
+      for (std::size_t begin = 0; begin < longest; begin += kEmitTile) tiles.emplace_back(i, begin);
+    }
+    pool_.for_each(tiles.size(), [&](std::size_t i) {
+      const auto [job, begin] = tiles[i];
+      emit_tile(burst_[job], results[job], begin);
+    });
+    return outcomes;
+  }
+
+  void trim() override {
+    burst_ = {};
+    workspaces_.clear();
+  }
+
+ private:
+  std::vector<Tile> frontier_tiles(std::size_t hop) {
+    std::vector<Tile> tiles;
+    for (Workspace& work : burst_) {
+      if (hop >= work.job->hops.size()) continue;
+      const Rows rows =
+          frontier_rows(work.job->frontier, work.progress.data(), static_cast<std::uint32_t>(hop));
+      for (Position done = 0; done < rows.count; done += kTileRows) {
+        tiles.push_back({&work, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
+      }
+    }
+    return tiles;
+  }
+
+  ThreadPool pool_;
+  std::vector<Workspace> workspaces_;
+  std::span<Workspace> burst_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> make_cpu_sampler(std::size_t threads) {
+  return std::make_unique<CpuSampler>(threads);
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,52 @@
+// The start of a burst. Kernels do the copying and clearing: beside a busy process, a hand-over
+// between the copy engine and the multiprocessors can cost a turn on the GPU.
+#include "kernels/cuda/launch.h"
+#include "kernels/cuda/node_table.cuh"
+#include "kernels/cuda/runtime.h"
+
+namespace hopd::kernels {
+namespace {
+
+constexpr std::uint64_t kWordsPerThread = 8;
+
+__global__ void prepare(const uint4* pinned_tasks, uint4* tasks, std::uint64_t task_words,
+                        uint4* blank, std::uint64_t blank_words) {
+  const std::uint64_t thread = std::uint64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
+  if (thread < task_words) tasks[thread] = pinned_tasks[thread];
+  const std::uint64_t first = kWordsPerThread * kBlockThreads * blockIdx.x + threadIdx.x;
+  for (std::uint64_t i = 0; i < kWordsPerThread; ++i) {
+    const std::uint64_t word = first + i * kBlockThreads;
+    if (word < blank_words) blank[word] = {kNone, kNone, kNone, kNone};
+  }
+}
+
+__global__ void enter_seeds(const JobTask* tasks, const JobIo* io) {
+  const JobTask& job = tasks[blockIdx.y];
+  const Position position = blockIdx.x * kBlockThreads + threadIdx.x;
+  if (position >= job.num_seeds) return;
+  const NodeId node = io[blockIdx.y].seeds[position];
+  job.nodes[position] = node;
+  claim_slot(job.table, node, position);
+}
+
+}  // namespace
+
+void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
+                    std::span<std::byte> blank, cudaStream_t stream) {
+  const std::uint64_t task_words = tasks.size() / sizeof(uint4);
+  const std::uint64_t blank_words = blank.size() / sizeof(uint4);
+  const std::uint64_t threads = std::max(task_words, divide_up(blank_words, kWordsPerThread));
+  const auto blocks = static_cast<unsigned>(divide_up<std::uint64_t>(threads, kBlockThreads));
+  prepare<<<blocks, kBlockThreads, 0, stream>>>(
+      reinterpret_cast<const uint4*>(pinned_tasks), reinterpret_cast<uint4*>(tasks.data()),
+      task_words, reinterpret_cast<uint4*>(blank.data()), blank_words);
+  check_cuda(cudaGetLastError(), "preparing a burst");
+}
+
+void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream) {
+  const dim3 grid = grid_for(divide_up<std::uint64_t>(jobs.most_seeds, kBlockThreads), jobs.tasks);
+  enter_seeds<<<grid, kBlockThreads, 0, stream>>>(jobs.tasks.data(), jobs.io);
+  check_cuda(cudaGetLastError(), "entering seeds");
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,158 @@
+// One pass over a hop's frontier: count, scan, draw, read the sources and enter them in the node
+// table. A block takes a tile of rows. It draws with a thread or a warp to a row, then reads with
+// a thread to an edge, so its writes are coalesced. Rows too large go on to expand_wide.cu.
+#include <cub/block/block_scan.cuh>
+
+#include "kernels/cuda/launch.h"
+#include "kernels/cuda/record_edge.cuh"
+#include "kernels/cuda/reservoir.cuh"
+#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/tile_scan.cuh"
+
+namespace hopd::kernels {
+namespace {
+
+constexpr std::uint32_t kReadsInFlight = 4;
+
+// One scan counts all of a tile's edges in the high bits, and those it reads itself in the low.
+constexpr int kOwnBits = 23;
+constexpr std::uint64_t kOwnMask = (std::uint64_t{1} << kOwnBits) - 1;
+
+using CountScan = cub::BlockScan<std::uint64_t, kBlockThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+
+struct Tile {
+  CountScan::TempStorage scan;
+  EdgeOffset column_begin[kBlockThreads];
+  ColumnOffset degree[kBlockThreads];
+  std::uint32_t own_begin[kBlockThreads];  // Counts only the edges that this block reads.
+  Position edge_begin[kBlockThreads];      // Counts the wide rows' edges too.
+  ColumnOffset picks[kStagedPicks];        // `fanout` for each row.
+  std::uint64_t edges_before;
+  std::uint32_t next_scored_row;
+
+  // The last row that begins at or before `own`: rows without edges are passed over.
+  __device__ std::uint32_t row_of(std::uint32_t own) const {
+    std::uint32_t row = 0;
+#pragma unroll
+    for (std::uint32_t step = kBlockThreads / 2; step > 0; step /= 2) {
+      if (own_begin[row + step] <= own) row += step;
+    }
+    return row;
+  }
+};
+
+// Warps take rows as they come free, since columns differ a thousandfold in length.
+__device__ void score_rows(const HopTask& task, Tile& tile, Rows rows) {
+  while (true) {
+    std::uint32_t row = 0;
+    if (threadIdx.x % kWarpThreads == 0) row = atomicAdd(&tile.next_scored_row, 1);
+    row = __shfl_sync(kWholeWarp, row, 0);
+    if (row >= rows.count) return;
+    const ColumnOffset degree = tile.degree[row];
+    const RowPlan plan = plan_row(task.rule, degree);
+    if (plan.method != Method::lowest_scores || crew_for(plan, degree) != Crew::tile) continue;
+    warp_lowest_scores(row_key(task.key, rows.begin + row), degree, plan.count,
+                       tile.picks + row * plan.count);
+  }
+}
+
+__device__ void hand_over(WideRows wide, Crew crew, WideRow row) {
+  const std::uint32_t taken = atomicAdd(wide.counts + (crew == Crew::grid ? 1 : 0), 1);
+  wide.rows[crew == Crew::grid ? wide.capacity - 1 - taken : taken] = row;
+}
+
+__device__ void read_edges(const HopTask& task, const Tile& tile, Position first_row,
+                           Position first_edge, std::uint32_t own_edges) {
+  for (std::uint32_t base = threadIdx.x; base < own_edges; base += kReadsInFlight * kBlockThreads) {
+    PickedEdge picked[kReadsInFlight];
+    std::uint32_t rows[kReadsInFlight];
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      const std::uint32_t own = base + i * kBlockThreads;
+      if (own >= own_edges) break;
+      const std::uint32_t row = rows[i] = tile.row_of(own);
+      const std::uint32_t draw = own - tile.own_begin[row];
+      const RowPlan plan = plan_row(task.rule, tile.degree[row]);
+      const ColumnOffset offset =
+          is_independent(plan.method)
+              ? pick_independent(plan.method, row_key(task.key, first_row + row), tile.degree[row],
+                                 draw)
+              : tile.picks[row * plan.count + draw];
+      picked[i] = read_edge(task, tile.column_begin[row] + offset);
+    }
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      const std::uint32_t own = base + i * kBlockThreads;
+      if (own >= own_edges) break;
+      const Position edge = first_edge + tile.edge_begin[rows[i]] + (own - tile.own_begin[rows[i]]);
+      record_edge(task.job, edge, first_row + rows[i], picked[i]);
+    }
+  }
+}
+
+template <bool kScores>
+__global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restrict__ tasks) {
+  __shared__ Tile tile;
+  const HopTask task = tasks[blockIdx.y];
+  const Rows frontier = frontier_rows(task.frontier, task.job.progress, task.hop);
+  const Position hop_first_edge = task.job.progress[task.hop].edge_end;
+  const std::uint64_t rows_before = std::uint64_t{blockIdx.x} * task.tile_rows;
+  if (rows_before >= frontier.count) return;
+  const Position rows_left = frontier.count - static_cast<Position>(rows_before);
+  const Rows rows{frontier.begin + static_cast<Position>(rows_before),
+                  min(rows_left, task.tile_rows)};
+
+  const std::uint32_t row = threadIdx.x;
+  const Column column =
+      row < rows.count ? task.graph.column(task.job.nodes[rows.begin + row]) : Column{};
+  const RowPlan plan = plan_row(task.rule, column.degree);
+  const Crew crew = crew_for(plan, column.degree);
+  std::uint64_t before = (std::uint64_t{plan.count} << kOwnBits) |  //
+                         (crew == Crew::tile ? plan.count : 0);
+  std::uint64_t sums = 0;
+  CountScan(tile.scan).ExclusiveSum(before, before, sums);
+  // Past kMaxJobSize the hop has overflowed anyway, and the sum over tiles must not wrap.
+  const std::uint64_t edges = min(sums >> kOwnBits, kMaxJobSize + 1);
+  if (row == 0) {
+    publish_tile_sum(task.expand_states, blockIdx.x, edges);
+    tile.next_scored_row = 0;
+  }
+  tile.column_begin[row] = column.begin;
+  tile.degree[row] = column.degree;
+  tile.own_begin[row] = static_cast<std::uint32_t>(before & kOwnMask);
+  tile.edge_begin[row] = static_cast<Position>(before >> kOwnBits);
+
+  if (plan.method == Method::floyd) {
+    pick_floyd(row_key(task.key, rows.begin + row), column.degree, plan.count,
+               tile.picks + row * plan.count);
+  }
+  if constexpr (kScores) __syncthreads();
+  if (row < kWarpThreads) {
+    const std::uint64_t edges_before = sum_before_tile(task.expand_states, blockIdx.x, edges);
+    if (row == 0) {
+      tile.edges_before = edges_before;
+      if (rows_left <= task.tile_rows) {
+        task.job.progress[task.hop + 1].edges_wanted = edges_before + edges;
+      }
+    }
+  }
+  if constexpr (kScores) score_rows(task, tile, rows);
+  __syncthreads();
+
+  if (tile.edges_before + edges > task.edge_capacity) return;
+  const Position first_edge = hop_first_edge + static_cast<Position>(tile.edges_before);
+  if (crew != Crew::tile) {
+    hand_over(task.wide, crew, {rows.begin + row, first_edge + tile.edge_begin[row]});
+  }
+  read_edges(task, tile, rows.begin, first_edge, static_cast<std::uint32_t>(sums & kOwnMask));
+}
+
+}  // namespace
+
+void launch_expand(const HopLaunch& hop, cudaStream_t stream) {
+  const auto kernel = hop.scores ? expand<true> : expand<false>;
+  kernel<<<grid_for(hop.expand_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+  check_cuda(cudaGetLastError(), "expanding a frontier");
+}
+
+}  // namespace hopd::kernels

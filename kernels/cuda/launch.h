@@ -1,0 +1,54 @@
+// The kernels of a burst, in the order they run. Each call only queues work on `stream`.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <span>
+
+#include "kernels/cuda/tasks.h"
+#include "kernels/sampler.h"
+
+namespace hopd::kernels {
+
+// One hop of every job that has it. The spans here point into GPU memory.
+struct HopLaunch {
+  std::span<const HopTask> tasks;
+  std::uint32_t expand_tiles = 1;
+  std::uint32_t merge_tiles = 1;
+  bool scores = false;            // Whether a row may be picked by its scores.
+  Crew widest_crew = Crew::tile;  // The largest that a row may need.
+};
+
+struct JobsLaunch {
+  std::span<const JobTask> tasks;
+  const JobIo* io = nullptr;
+  std::uint64_t most_seeds = 0;
+  std::uint64_t most_elements = 0;  // In any one array of a result.
+};
+
+// The blocks that share the largest rows, one to a multiprocessor.
+struct GridCrew {
+  std::uint32_t blocks;
+  std::uint32_t* histograms;  // kBlockThreads counters for each block.
+};
+
+using Results = std::array<std::int64_t*, kMaxBurstJobs>;
+
+// Copies the tasks from pinned memory and fills `blank` with ones. Sizes are multiples of 16.
+void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
+                    std::span<std::byte> blank, cudaStream_t stream);
+void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream);
+void launch_expand(const HopLaunch& hop, cudaStream_t stream);
+void launch_expand_wide(const HopLaunch& hop, GridCrew crew, cudaStream_t stream);
+void launch_merge(const HopLaunch& hop, cudaStream_t stream);
+void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
+
+// A grid with one row of `blocks` for each task.
+template <class Task>
+dim3 grid_for(std::uint64_t blocks, std::span<const Task> tasks) {
+  return {static_cast<unsigned>(std::max<std::uint64_t>(blocks, 1)),
+          static_cast<unsigned>(tasks.size())};
+}
+
+}  // namespace hopd::kernels

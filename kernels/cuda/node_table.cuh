@@ -1,0 +1,55 @@
+// Operations on a NodeTable. Claims run together; reads wait for a later kernel. A slot keeps the
+// least occurrence that claimed it, so the order in which threads arrive never shows.
+#pragma once
+
+#include "kernels/cuda/tasks.h"
+
+namespace hopd::kernels {
+
+// A hashed slot holds the node in its high word, so that one atomicMin lowers the occurrence.
+using HashedSlot = unsigned long long;
+inline constexpr HashedSlot kEmptySlot = ~HashedSlot{0};
+
+struct FirstOccurrence {
+  NodeId node;
+  std::uint32_t occurrence;
+};
+
+// Records an occurrence of `node` and returns the node's slot.
+__device__ inline std::uint32_t claim_slot(NodeTable table, NodeId node, std::uint32_t occurrence) {
+  if (table.shape.direct) {
+    atomicMin(static_cast<std::uint32_t*>(table.memory) + node, occurrence);
+    return node;
+  }
+  auto* const slots = static_cast<HashedSlot*>(table.memory);
+  const HashedSlot mine = (HashedSlot{node} << 32) | occurrence;
+  for (std::uint32_t slot = home_slot(node, table.shape.slots);;
+       slot = next_slot(slot, table.shape.slots)) {
+    const HashedSlot found = atomicCAS(slots + slot, kEmptySlot, mine);
+    if (found == kEmptySlot) return slot;
+    if (found >> 32 != node) continue;
+    if (mine < found) atomicMin(slots + slot, mine);
+    return slot;
+  }
+}
+
+// The node's slot, or else an empty one, whose occurrence is kNone.
+__device__ inline std::uint32_t find_slot(NodeTable table, NodeId node) {
+  if (table.shape.direct) return node;
+  const auto* const slots = static_cast<const HashedSlot*>(table.memory);
+  std::uint32_t slot = home_slot(node, table.shape.slots);
+  while (slots[slot] != kEmptySlot && slots[slot] >> 32 != node) {
+    slot = next_slot(slot, table.shape.slots);
+  }
+  return slot;
+}
+
+__device__ inline FirstOccurrence read_slot(NodeTable table, std::uint32_t slot) {
+  if (table.shape.direct) {
+    return {slot, __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot)};
+  }
+  const HashedSlot found = __ldcg(static_cast<const HashedSlot*>(table.memory) + slot);
+  return {static_cast<NodeId>(found >> 32), static_cast<std::uint32_t>(found)};
+}
+
+}  // namespace hopd::kernels

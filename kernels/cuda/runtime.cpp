@@ -1,0 +1,90 @@
+#include "kernels/cuda/runtime.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+namespace hopd::kernels {
+
+void check_cuda(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  if (status == cudaErrorMemoryAllocation) throw std::bad_alloc();
+  throw CudaError(std::string(doing) + ": " + cudaGetErrorString(status));
+}
+
+int gpu_count() {
+  int count = 0;
+  check_cuda(cudaGetDeviceCount(&count), "looking for GPUs");
+  return count;
+}
+
+GpuProperties gpu_properties(int gpu) {
+  cudaDeviceProp found{};
+  check_cuda(cudaGetDeviceProperties(&found, gpu), "reading a GPU's properties");
+  GpuProperties properties{.name = found.name, .uuid = {}, .memory = found.totalGlobalMem};
+  std::memcpy(properties.uuid.data(), found.uuid.bytes, properties.uuid.size());
+  return properties;
+}
+
+void use_gpu(int gpu) { check_cuda(cudaSetDevice(gpu), "selecting a GPU"); }
+
+Stream::Stream(int gpu) {
+  use_gpu(gpu);
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  stream_.reset(stream);
+}
+
+void Stream::wait() const { check_cuda(cudaStreamSynchronize(get()), "running on the GPU"); }
+
+DeviceBuffer::DeviceBuffer(int gpu, std::size_t bytes) {
+  use_gpu(gpu);
+  void* memory = nullptr;
+  check_cuda(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)), "allocating GPU memory");
+  memory_ = {static_cast<std::byte*>(memory), Free{gpu, bytes}};
+}
+
+void DeviceBuffer::Free::operator()(std::byte* memory) const {
+  cudaSetDevice(gpu);
+  cudaFree(memory);
+}
+
+DeviceBuffer upload(int gpu, std::span<const std::byte> bytes) {
+  DeviceBuffer buffer(gpu, bytes.size());
+  const Stream stream(gpu);
+  check_cuda(cudaMemcpyAsync(buffer.data(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
+                             stream.get()),
+             "copying to the GPU");
+  stream.wait();
+  return buffer;
+}
+
+PinnedBuffer::PinnedBuffer(std::size_t bytes) {
+  void* memory = nullptr;
+  check_cuda(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable),
+             "allocating pinned memory");
+  memory_ = {static_cast<std::byte*>(memory), Free{bytes}};
+}
+
+HostPin::HostPin(int gpu, std::span<std::byte> memory) {
+  use_gpu(gpu);
+  check_cuda(cudaHostRegister(memory.data(), memory.size(),
+                              cudaHostRegisterPortable | cudaHostRegisterMapped),
+             "pinning host memory");
+  memory_ = {memory.data(), Unregister{gpu}};
+}
+
+std::byte* HostPin::address_on(int gpu) const {
+  use_gpu(gpu);
+  void* address = nullptr;
+  check_cuda(cudaHostGetDevicePointer(&address, memory_.get(), 0), "mapping pinned memory");
+  return static_cast<std::byte*>(address);
+}
+
+void HostPin::Unregister::operator()(std::byte* memory) const {
+  cudaSetDevice(gpu);
+  cudaHostUnregister(memory);
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,89 @@
+// What the host tells the kernels about a burst. Each task holds all that a block needs, so a
+// block reaches its data after one read, and blockIdx.y chooses the task.
+#pragma once
+
+#include "kernels/rules/frontier.h"
+#include "kernels/rules/node_hash.h"
+#include "kernels/rules/pick.h"
+
+namespace hopd::kernels {
+
+inline constexpr std::uint32_t kBlockThreads = 256;
+inline constexpr std::uint32_t kWarpThreads = 32;
+inline constexpr std::uint32_t kBlockWarps = kBlockThreads / kWarpThreads;
+inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
+
+// Picks that a tile of `expand` holds in shared memory.
+inline constexpr std::uint32_t kStagedPicks = 2048;
+inline constexpr std::uint32_t kMergeEdgesPerThread = 8;
+inline constexpr std::uint32_t kMergeTileEdges = kBlockThreads * kMergeEdgesPerThread;
+
+// Who picks a row's edges. The choice changes only the speed.
+enum class Crew : std::uint8_t { tile, block, grid };
+
+HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
+  const bool scored = plan.method == Method::lowest_scores;
+  const std::uint32_t work = scored ? degree : plan.count;
+  if (work > (1U << 18)) return Crew::grid;
+  // Within a tile one warp scores a column, and keeps one pick in each lane.
+  return work > (1U << 13) || (scored && plan.count > kWarpThreads) ? Crew::block : Crew::tile;
+}
+
+// Maps each node of a sample to its first occurrence: seed i is occurrence i, and the source of
+// edge e is occurrence num_seeds + e. Starts as all ones.
+struct NodeTable {
+  void* memory;
+  NodeTableShape shape;
+};
+
+// Set in a link that points to the earlier edge which holds its source's position.
+inline constexpr std::uint32_t kFollowLink = 1U << 31;
+
+struct JobTask {
+  Progress* progress;
+  NodeId* nodes;
+  std::uint32_t* links;  // For each edge: its source's table slot; after `merge`, its position.
+  Position* targets;
+  EdgeOffset* edge_ids;  // Null unless asked for.
+  Position* kept;        // The edges that an induced job keeps. Null for any other job.
+  NodeTable table;
+  Position num_seeds;
+  std::uint32_t hops;
+};
+
+// How a job enters and leaves the GPU.
+struct JobIo {
+  const NodeId* seeds;  // In pinned host memory, like `report`.
+  Progress* report;
+};
+
+// A row too large for its tile.
+struct WideRow {
+  Position position;
+  Position first_edge;
+};
+
+// One list, filled from its front for blocks and from its back for the grid.
+struct WideRows {
+  WideRow* rows;
+  std::uint32_t* counts;  // For blocks, then for the grid.
+  std::uint32_t capacity;
+};
+
+using TileState = std::uint64_t;  // See tile_scan.cuh. Starts as all ones.
+
+struct HopTask {
+  JobTask job;
+  CscView graph;
+  RandomKey key;
+  TileState* expand_states;
+  TileState* merge_states;
+  WideRows wide;
+  PickRule rule;
+  Frontier frontier;
+  std::uint32_t hop;
+  Position edge_capacity;
+  std::uint32_t tile_rows;
+};
+
+}  // namespace hopd::kernels

@@ -1,0 +1,50 @@
+// A prefix sum across the blocks of one kernel, by decoupled look-back (Merrill and Garland, 2016).
+// CUB's device scan needs its length on the host and a launch for each job; this needs neither.
+// Like CUB's, it relies on blocks starting in the order of their index.
+#pragma once
+
+#include <cuda/atomic>
+
+#include "kernels/cuda/tasks.h"
+
+namespace hopd::kernels {
+
+// A tile's state is a sum below 2^62: its own, or with kInclusive that of all tiles up to it.
+inline constexpr TileState kPending = ~TileState{0};
+inline constexpr TileState kInclusive = TileState{1} << 62;
+
+// Relaxed order suffices throughout: a state carries no news of any other memory.
+using TileStateRef = cuda::atomic_ref<TileState, cuda::thread_scope_device>;
+
+// One thread calls this, as early as it can, so that later tiles need not wait.
+__device__ inline void publish_tile_sum(TileState* states, std::uint32_t tile, std::uint64_t sum) {
+  TileStateRef(states[tile]).store(sum, cuda::memory_order_relaxed);
+}
+
+// The sum of all earlier tiles. The whole warp of the thread that published must call it.
+__device__ inline std::uint64_t sum_before_tile(TileState* states, std::uint32_t tile,
+                                                std::uint64_t own_sum) {
+  const std::uint32_t lane = threadIdx.x % kWarpThreads;
+  std::uint64_t before = 0;
+  for (std::uint32_t end = tile;; end -= kWarpThreads) {
+    TileState state = kInclusive;
+    if (lane < end) {
+      const TileStateRef earlier(states[end - 1 - lane]);
+      do {
+        state = earlier.load(cuda::memory_order_relaxed);
+      } while (state == kPending);
+    }
+    const std::uint32_t inclusive = __ballot_sync(kWholeWarp, (state & kInclusive) != 0);
+    const bool behind_inclusive = (inclusive & ((1U << lane) - 1)) != 0;
+    std::uint64_t sum = behind_inclusive ? 0 : state & ~kInclusive;
+    for (int step = kWarpThreads / 2; step > 0; step /= 2) {
+      sum += __shfl_xor_sync(kWholeWarp, sum, step);
+    }
+    before += sum;
+    if (inclusive != 0) break;
+  }
+  if (lane == 0) publish_tile_sum(states, tile, kInclusive | (before + own_sum));
+  return before;
+}
+
+}  // namespace hopd::kernels

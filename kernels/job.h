@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "kernels/rules/frontier.h"
+#include "kernels/rules/pick.h"
+#include "kernels/rules/types.h"
+
+namespace hopd::kernels {
+
+struct Hop {
+  PickRule rule;
+  Position edge_capacity;  // A hop that draws more than this overflows.
+};
+
+// One sample to draw. Samplers check nothing: every seed must be a node of the graph, and the
+// seeds and capacities together at most kMaxJobSize.
+struct Job {
+  CscView graph;
+  std::vector<NodeId> seeds;
+  std::vector<Hop> hops;
+  std::uint64_t seed = 0;
+  Frontier frontier = Frontier::newest;
+  bool edge_ids = false;
+  bool induced = false;  // One hop that adds no nodes, and keeps only the edges among the seeds.
+
+  std::uint64_t edge_capacity() const {
+    std::uint64_t edges = 0;
+    for (const Hop& hop : hops) edges += hop.edge_capacity;
+    return edges;
+  }
+
+  // The most nodes that `edges` edges can bring the sample to.
+  std::uint64_t max_nodes(std::uint64_t edges) const {
+    return seeds.size() + (induced ? 0 : std::min<std::uint64_t>(edges, graph.num_nodes));
+  }
+
+  // The most rows that `hop` can expand if no hop before it overflows.
+  std::uint64_t max_rows(std::size_t hop) const {
+    if (hop == 0) return seeds.size();
+    if (frontier == Frontier::newest) return std::min(hops[hop - 1].edge_capacity, graph.num_nodes);
+    std::uint64_t edges = 0;
+    for (std::size_t earlier = 0; earlier < hop; ++earlier) edges += hops[earlier].edge_capacity;
+    return max_nodes(edges);
+  }
+};
+
+// The sizes that a job reached: the seeds' entry, then one a hop.
+using Outcome = std::vector<Progress>;
+
+// The first hop that drew more than its capacity. Nothing after it means anything.
+inline std::optional<std::size_t> overflowed_hop(const Job& job, const Outcome& outcome) {
+  for (std::size_t hop = 0; hop < job.hops.size(); ++hop) {
+    if (outcome[hop + 1].edges_wanted > job.hops[hop].edge_capacity) return hop;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hopd::kernels

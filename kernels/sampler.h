@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "kernels/job.h"
+
+namespace hopd::kernels {
+
+inline constexpr std::size_t kMaxBurstJobs = 64;
+
+// The steps of the hop loop, on one device, for a whole burst of jobs at once. One thread drives
+// a sampler. A step that finds no memory for its scratch throws std::bad_alloc, after which the
+// next burst may begin.
+class Sampler {
+ public:
+  Sampler() = default;
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  virtual ~Sampler() = default;
+
+  // Takes 1 to kMaxBurstJobs jobs. They must live until the burst's last `emit` returns.
+  virtual void begin(std::span<const Job* const> jobs) = 0;
+
+  // Picks edges for the frontier of each job that has this hop.
+  virtual void expand(std::size_t hop) = 0;
+
+  // Numbers the sources of those edges by first occurrence.
+  virtual void merge(std::size_t hop) = 0;
+
+  // Writes job i to results[i] as ResultLayout says, or skips it if that is null; then waits, which
+  // no other step does. A result needs room for the job's capacity, or for the sizes that an
+  // earlier `emit` of this burst returned. Results are never read.
+  virtual std::vector<Outcome> emit(std::span<std::int64_t* const> results) = 0;
+
+  // Frees the scratch that past bursts left, which is otherwise kept for the next.
+  virtual void trim() = 0;
+};
+
+}  // namespace hopd::kernels

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <map>
+
+#include "tests/kernels/rig.h"
+#include "tests/support/chi_square.h"
+
+namespace hopd::test {
+namespace {
+
+using kernels::Strategy;
+using Counts = std::map<Ids, std::int64_t>;
+
+constexpr std::int64_t kDraws = 60'000;
+
+class Distribution : public OnEachBackend {
+ protected:
+  // The edges that the centre of a star draws, `jobs` times `repeats` times over. Each job has the
+  // next seed, and lists the centre `repeats` times.
+  std::vector<Ids> draws(std::int64_t degree, std::int64_t fanout, Strategy strategy, Draw draw,
+                         std::int64_t jobs, std::int64_t repeats) {
+    const kernels::CscView graph = rig().place(Reference(star(degree)));
+    const Question question{Ids(repeats, 0), {fanout}, draw};
+    const auto capacity = static_cast<kernels::Position>(repeats * fanout);
+    std::vector<Ids> rows;
+    std::vector<kernels::Job> burst;
+    for (std::int64_t seed = 0; seed < jobs; ++seed) {
+      burst.push_back(job_for(graph, question, strategy, capacity, seed));
+      if (burst.size() < kernels::kMaxBurstJobs && seed + 1 < jobs) continue;
+      for (const Sample& sample : rig().run(burst)) {
+        for (auto row = sample.edge.begin(); row < sample.edge.end(); row += fanout) {
+          rows.emplace_back(row, row + fanout);
+        }
+      }
+      burst.clear();
+    }
+    return rows;
+  }
+
+  static Counts count_subsets(std::vector<Ids> rows) {
+    Counts counts;
+    for (Ids& row : rows) {
+      std::ranges::sort(row);
+      ++counts[row];
+    }
+    return counts;
+  }
+};
+
+TEST_P(Distribution, EverySubsetIsEquallyLikelyAcrossRepeatedSeedNodes) {
+  struct Case {
+    std::int64_t degree, fanout;
+    std::size_t subsets;
+  };
+  for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
+    for (const Case c : {Case{4, 2, 6}, Case{9, 4, 126}, Case{40, 2, 780}, Case{33, 31, 528},
+                         Case{70, 69, 70}, Case{100, 1, 100}}) {
+      const auto rows = draws(c.degree, c.fanout, strategy, Draw::distinct, 4, kDraws / 8);
+      EXPECT_TRUE(equally_likely(count_subsets(rows), c.subsets))
+          << c.fanout << " of " << c.degree << " by strategy " << static_cast<int>(strategy);
+    }
+  }
+}
+
+TEST_P(Distribution, EverySubsetIsEquallyLikelyAcrossConsecutiveSeeds) {
+  for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
+    EXPECT_TRUE(equally_likely(count_subsets(draws(7, 3, strategy, Draw::distinct, 6400, 1)), 35));
+  }
+}
+
+TEST_P(Distribution, NeighbouringRowsDrawIndependently) {
+  for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
+    const auto rows = draws(6, 1, strategy, Draw::distinct, 1, kDraws);
+    Counts pairs;
+    for (std::size_t i = 0; i < rows.size(); i += 2) ++pairs[{rows[i][0], rows[i + 1][0]}];
+    EXPECT_TRUE(equally_likely(pairs, 36));
+  }
+}
+
+TEST_P(Distribution, DrawsWithReplacementAreIndependent) {
+  Counts sequences;
+  for (const Ids& row : draws(4, 3, Strategy::uniform, Draw::with_replacement, 60, kDraws / 60)) {
+    ++sequences[row];
+  }
+  EXPECT_TRUE(equally_likely(sequences, 64));
+}
+
+TEST_P(Distribution, AllPartsOfALongColumnAreEquallyLikely) {
+  for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
+    Counts parts;
+    for (const Ids& row : draws(20'000, 8, strategy, Draw::distinct, 1, 500)) {
+      for (const std::int64_t edge : row) ++parts[{edge / 500}];
+    }
+    EXPECT_TRUE(equally_likely(parts, 40));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Distribution, all_backends(), backend_name);
+
+}  // namespace
+}  // namespace hopd::test

@@ -1,0 +1,147 @@
+#include "tests/kernels/rig.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/cpu/cpu_sampler.h"
+#include "kernels/rules/result_layout.h"
+
+#ifdef HOPD_WITH_CUDA
+#include "kernels/cuda/cuda_sampler.h"
+#include "kernels/cuda/runtime.h"
+#endif
+
+namespace hopd::test {
+namespace {
+
+constexpr std::int64_t kUnwritten = -77;
+
+Sample read_sample(const kernels::Job& job, const kernels::Outcome& outcome,
+                   const std::int64_t* result) {
+  const kernels::Progress total = outcome.back();
+  const auto layout = kernels::result_layout(total.node_end, total.edge_end, job.edge_ids);
+  const auto read = [&](std::uint64_t at, std::size_t size) {
+    return Ids(result + at, result + at + size);
+  };
+  Sample sample{.node = read(layout.node, total.node_end),
+                .row = read(layout.row, total.edge_end),
+                .col = read(layout.col, total.edge_end),
+                .edge = read(layout.edge, job.edge_ids ? total.edge_end : 0),
+                .num_sampled_nodes = {outcome[0].node_end}};
+  for (std::size_t i = 1; i < outcome.size(); ++i) {
+    sample.num_sampled_nodes.push_back(outcome[i].node_end - outcome[i - 1].node_end);
+    sample.num_sampled_edges.push_back(outcome[i].edge_end - outcome[i - 1].edge_end);
+  }
+  return sample;
+}
+
+}  // namespace
+
+Rig::Rig(Backend backend) : backend_(backend) {
+#ifdef HOPD_WITH_CUDA
+  if (backend == Backend::cuda) {
+    sampler_ = kernels::make_cuda_sampler(0);
+    return;
+  }
+#endif
+  sampler_ = kernels::make_cpu_sampler(backend_ == Backend::one_thread ? 1 : 4);
+}
+
+bool Rig::available(Backend backend) {
+#ifdef HOPD_WITH_CUDA
+  int count = 0;
+  if (backend == Backend::cuda) return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
+#endif
+  return backend != Backend::cuda;
+}
+
+template <class T>
+std::shared_ptr<T> Rig::share(const std::vector<T>& values) const {
+#ifdef HOPD_WITH_CUDA
+  if (backend_ == Backend::cuda) {
+    const auto pinned = std::make_shared<kernels::PinnedBuffer>(values.size() * sizeof(T) + 1);
+    T* const data = reinterpret_cast<T*>(pinned->data());
+    std::ranges::copy(values, data);
+    return {pinned, data};
+  }
+#endif
+  const auto copy = std::make_shared<std::vector<T>>(values);
+  return {copy, copy->data()};
+}
+
+kernels::CscView Rig::place(const Reference& graph, bool edge_ids) {
+  std::vector<kernels::EdgeOffset> offsets{0};
+  std::vector<kernels::NodeId> sources;
+  std::vector<kernels::EdgeOffset> ids;
+  std::size_t max_degree = 0;
+  for (std::int64_t node = 0; node < graph.edges().num_nodes; ++node) {
+    for (const std::int64_t id : graph.column(node)) {
+      sources.push_back(static_cast<kernels::NodeId>(graph.edges().sources[id]));
+      ids.push_back(id);
+    }
+    offsets.push_back(sources.size());
+    max_degree = std::max(max_degree, graph.column(node).size());
+  }
+  const auto keep = [&](const auto& values) {
+    const auto shared = share(values);
+    graph_arrays_.push_back(shared);
+    return shared.get();
+  };
+  return {.offsets = keep(offsets),
+          .sources = keep(sources),
+          .edge_ids = edge_ids ? keep(ids) : nullptr,
+          .num_nodes = static_cast<kernels::NodeId>(graph.edges().num_nodes),
+          .max_degree = static_cast<kernels::ColumnOffset>(max_degree)};
+}
+
+std::vector<Sample> Rig::run(const std::vector<kernels::Job>& jobs) {
+  std::vector<const kernels::Job*> burst;
+  std::vector<std::size_t> ends;  // One guard element follows each result.
+  std::size_t hops = 0;
+  for (const kernels::Job& job : jobs) {
+    const std::uint64_t edges = job.edge_capacity();
+    const std::size_t room = kernels::result_layout(job.max_nodes(edges), edges, job.edge_ids).end;
+    burst.push_back(&job);
+    ends.push_back((ends.empty() ? 0 : ends.back() + 1) + room);
+    hops = std::max(hops, job.hops.size());
+  }
+  const auto memory = share(Ids(ends.back() + 1, kUnwritten));
+  std::vector<std::int64_t*> results{memory.get()};
+  for (std::size_t i = 1; i < jobs.size(); ++i) results.push_back(memory.get() + ends[i - 1] + 1);
+
+  sampler_->begin(burst);
+  for (std::size_t hop = 0; hop < hops; ++hop) {
+    sampler_->expand(hop);
+    sampler_->merge(hop);
+  }
+  outcomes_ = sampler_->emit(results);
+
+  std::vector<Sample> samples;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    EXPECT_EQ(memory.get()[ends[i]], kUnwritten) << "job " << i << " wrote past its result";
+    const bool overflowed = kernels::overflowed_hop(jobs[i], outcomes_[i]).has_value();
+    samples.push_back(overflowed ? Sample{} : read_sample(jobs[i], outcomes_[i], results[i]));
+  }
+  return samples;
+}
+
+kernels::Job job_for(kernels::CscView graph, const Question& question, kernels::Strategy strategy,
+                     kernels::Position capacity, std::uint64_t seed) {
+  kernels::Job job{
+      .graph = graph,
+      .seeds = {question.seeds.begin(), question.seeds.end()},
+      .seed = seed,
+      .frontier = question.expand_all ? kernels::Frontier::all : kernels::Frontier::newest,
+      .edge_ids = true};
+  for (const std::int64_t fanout : question.fanouts) {
+    const bool replace = question.draw == Draw::with_replacement && fanout != -1;
+    job.hops.push_back({{strategy, replace, static_cast<std::uint32_t>(fanout)}, capacity});
+  }
+  return job;
+}
+
+std::string backend_name(const testing::TestParamInfo<Backend>& info) {
+  return std::array{"OneThread", "FourThreads", "Gpu"}.at(static_cast<std::size_t>(info.param));
+}
+
+}  // namespace hopd::test

@@ -1,0 +1,68 @@
+// Runs jobs on one device's sampler, with no daemon.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <vector>
+
+#include "kernels/sampler.h"
+#include "tests/support/reference.h"
+
+namespace hopd::test {
+
+enum class Backend : std::uint8_t { one_thread, four_threads, cuda };
+
+class Rig {
+ public:
+  explicit Rig(Backend backend);
+
+  static bool available(Backend backend);
+
+  // The view lasts as long as the rig. Without `edge_ids` the edges must be in column order.
+  kernels::CscView place(const Reference& graph, bool edge_ids = true);
+
+  // Runs `jobs` as one burst. One that overflows gives an empty Sample. Fails the test if a job
+  // writes past its result.
+  std::vector<Sample> run(const std::vector<kernels::Job>& jobs);
+
+  Sample run(const kernels::Job& job) { return run(std::vector{job}).front(); }
+
+  const std::vector<kernels::Outcome>& last_outcomes() const { return outcomes_; }
+
+ private:
+  // Memory that both the host and the device can use.
+  template <class T>
+  std::shared_ptr<T> share(const std::vector<T>& values) const;
+
+  Backend backend_;
+  std::unique_ptr<kernels::Sampler> sampler_;
+  std::vector<std::shared_ptr<void>> graph_arrays_;
+  std::vector<kernels::Outcome> outcomes_;
+};
+
+// A job that asks `question`, with room for `capacity` edges in each hop.
+kernels::Job job_for(kernels::CscView graph, const Question& question, kernels::Strategy strategy,
+                     kernels::Position capacity, std::uint64_t seed = 7);
+
+// The suite runs on each backend, and skips one that this machine lacks.
+class OnEachBackend : public testing::TestWithParam<Backend> {
+ protected:
+  void SetUp() override {
+    if (!Rig::available(GetParam())) GTEST_SKIP() << "no GPU";
+    rig_ = std::make_unique<Rig>(GetParam());
+  }
+
+  Rig& rig() { return *rig_; }
+
+ private:
+  std::unique_ptr<Rig> rig_;
+};
+
+inline auto all_backends() {
+  return testing::Values(Backend::one_thread, Backend::four_threads, Backend::cuda);
+}
+
+std::string backend_name(const testing::TestParamInfo<Backend>& info);
+
+}  // namespace hopd::test

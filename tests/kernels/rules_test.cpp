@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <stdexcept>
+
+#include "kernels/cpu/thread_pool.h"
+#include "kernels/rules/node_hash.h"
+#include "kernels/rules/random.h"
+#include "tests/support/property.h"
+
+namespace hopd::kernels {
+namespace {
+
+TEST(Random, GivesThePublishedOutputsOfSplitMix64) {
+  EXPECT_EQ(random_bits(1234567, 0), 6457827717110365317U);
+  EXPECT_EQ(random_bits(1234567, 1), 3203168211198807973U);
+  EXPECT_EQ(random_bits(1234567, 2), 9817491932198370423U);
+}
+
+TEST(Random, BelowIsTheHighWordOfTheFullProduct) {
+  test::check_property([](std::uint64_t key, std::uint64_t draw, std::uint32_t bound) {
+    const auto product = static_cast<__uint128_t>(random_bits(key, draw)) * bound;
+    RC_ASSERT(random_below(key, draw, bound) == static_cast<std::uint32_t>(product >> 64));
+  });
+}
+
+TEST(NodeTable, FollowsTheJobAndNotTheGraph) {
+  EXPECT_LT(node_table_shape(1000, 4'000'000'000).bytes(), 16'000);
+  EXPECT_EQ(node_table_shape(1'000'000, 50).bytes(), 200);
+  EXPECT_GT(node_table_shape(kMaxJobSize / 2, kNone).slots, kMaxJobSize / 2);
+}
+
+TEST(ThreadPool, RunsEachTaskOnceAndSurvivesAnException) {
+  ThreadPool pool(4);
+  const auto fail = [](std::size_t) { throw std::runtime_error("no memory"); };
+  EXPECT_THROW(pool.for_each(100, fail), std::runtime_error);
+  for (std::size_t count = 0; count < 200; ++count) {
+    std::atomic<std::size_t> sum = 0;
+    pool.for_each(count, [&](std::size_t i) { sum += i + 1; });
+    ASSERT_EQ(sum, count * (count + 1) / 2);
+  }
+}
+
+}  // namespace
+}  // namespace hopd::kernels
