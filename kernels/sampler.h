@@ -10,6 +10,8 @@ namespace hopd::kernels {
 
 inline constexpr std::size_t kMaxBurstJobs = 64;
 
+using Result = std::span<std::int64_t>;
+
 // The steps of the hop loop, on one device, for a whole burst of jobs at once. One thread drives
 // a sampler. A step that finds no memory for its scratch throws std::bad_alloc, after which the
 // next burst may begin.
@@ -29,10 +31,9 @@ class Sampler {
   // Numbers the sources of those edges by first occurrence.
   virtual void merge(std::size_t hop) = 0;
 
-  // Writes job i to results[i] as ResultLayout says, or skips it if that is null; then waits, which
-  // no other step does. A result needs room for the job's capacity, or for the sizes that an
-  // earlier `emit` of this burst returned. Results are never read.
-  virtual std::vector<Outcome> emit(std::span<std::int64_t* const> results) = 0;
+  // Writes job i to results[i] as ResultLayout says, if it fits there; then waits, which no other
+  // step does. It may be called again with more room. Results are never read.
+  virtual std::vector<Outcome> emit(std::span<const Result> results) = 0;
 
   // Frees the scratch that past bursts left, which is otherwise kept for the next.
   virtual void trim() = 0;

@@ -25,6 +25,8 @@ struct Workspace {
   std::vector<EdgeOffset> edge_ids;
   NodeNumbering numbering;
 
+  ResultLayout layout() const { return result_layout(progress.back(), job->edge_ids); }
+
   bool fits(std::size_t hop) const {
     return progress[hop + 1].edges_wanted <= job->hops[hop].edge_capacity;
   }
@@ -133,7 +135,7 @@ void merge_job(Workspace& work, std::size_t hop) {
 // Writes elements [begin, begin + kEmitTile) of each of a job's arrays.
 void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   const Progress& total = work.progress.back();
-  const ResultLayout layout = result_layout(total.node_end, total.edge_end, work.job->edge_ids);
+  const ResultLayout layout = work.layout();
   const auto widen = [&](const auto& values, std::size_t size, std::uint64_t at) {
     if (begin >= size) return;
     std::copy_n(values.data() + begin, std::min(kEmitTile, size - begin), result + at + begin);
@@ -185,19 +187,19 @@ class CpuSampler final : public Sampler {
     });
   }
 
-  std::vector<Outcome> emit(std::span<std::int64_t* const> results) override {
+  std::vector<Outcome> emit(std::span<const Result> results) override {
     std::vector<Outcome> outcomes;
     std::vector<std::pair<std::size_t, std::size_t>> tiles;
     for (std::size_t i = 0; i < burst_.size(); ++i) {
       outcomes.push_back(burst_[i].progress);
-      if (results[i] == nullptr) continue;
+      if (burst_[i].layout().end > results[i].size()) continue;
       const Progress& total = burst_[i].progress.back();
       const std::size_t longest = std::max(total.node_end, total.edge_end);
       for (std::size_t begin = 0; begin < longest; begin += kEmitTile) tiles.emplace_back(i, begin);
     }
     pool_.for_each(tiles.size(), [&](std::size_t i) {
       const auto [job, begin] = tiles[i];
-      emit_tile(burst_[job], results[job], begin);
+      emit_tile(burst_[job], results[job].data(), begin);
     });
     return outcomes;
   }

@@ -31,6 +31,12 @@ __global__ void enter_seeds(const JobTask* tasks, const JobIo* io) {
 
 }  // namespace
 
+void check_gpu_usable(int gpu) {
+  use_gpu(gpu);
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, prepare), "loading the kernels");
+}
+
 void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
                     std::span<std::byte> blank, cudaStream_t stream) {
   const std::uint64_t task_words = tasks.size() / sizeof(uint4);

@@ -54,7 +54,7 @@ class CudaSampler final : public Sampler {
 
   void merge(std::size_t hop) override { launch_merge(plan_.hops[hop], stream_.get()); }
 
-  std::vector<Outcome> emit(std::span<std::int64_t* const> results) override {
+  std::vector<Outcome> emit(std::span<const Result> results) override {
     Results addresses{};
     std::ranges::copy(results, addresses.begin());
     launch_emit(plan_.jobs, addresses, stream_.get());

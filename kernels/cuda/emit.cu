@@ -18,11 +18,10 @@ __global__ void __launch_bounds__(kBlockThreads)
       io[blockIdx.y].report[i] = job.progress[i];
     }
   }
-  std::int64_t* const result = results[blockIdx.y];
-  if (result == nullptr) return;
+  const Result result = results[blockIdx.y];
   const Progress total = job.progress[job.hops];
-  const ResultLayout layout =
-      result_layout(total.node_end, total.edge_end, job.edge_ids != nullptr);
+  const ResultLayout layout = result_layout(total, job.edge_ids != nullptr);
+  if (layout.end > result.size()) return;
   const Position first = blockIdx.x * kTileElements + threadIdx.x;
 
   // All reads come before any write, so that they are in flight together.
@@ -47,7 +46,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     }
   }
   const auto write = [&](std::uint64_t at, std::uint64_t value) {
-    __stcs(result + at, static_cast<std::int64_t>(value));
+    __stcs(result.data() + at, static_cast<std::int64_t>(value));
   };
 #pragma unroll
   for (std::uint32_t i = 0; i < kElementsPerThread; ++i) {

@@ -33,7 +33,7 @@ struct GridCrew {
   std::uint32_t* histograms;  // kBlockThreads counters for each block.
 };
 
-using Results = std::array<std::int64_t*, kMaxBurstJobs>;
+using Results = std::array<Result, kMaxBurstJobs>;
 
 // Copies the tasks from pinned memory and fills `blank` with ones. Sizes are multiples of 16.
 void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,

@@ -9,37 +9,52 @@
 
 namespace hopd::kernels {
 
-// By one whole warp, for count <= 32 and count < degree. Lane i holds the i-th lowest score so far.
-__device__ inline void warp_lowest_scores(RandomKey key, ColumnOffset degree, std::uint32_t count,
-                                          ColumnOffset* picks) {
-  constexpr std::uint64_t kHighest = ~std::uint64_t{0};
+struct Scored {
+  std::uint64_t score;
+  ColumnOffset offset;
+};
+
+// Lane i gets the i-th lowest entry that scores at most `bar`, or the offset kNone if there are
+// too few. Only the first `count` lanes are right.
+__device__ inline Scored warp_reservoir(RandomKey key, ColumnOffset degree, std::uint32_t count,
+                                        std::uint64_t bar) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  std::uint64_t held_score = kHighest;
-  ColumnOffset held_offset = kNone;
-  std::uint64_t bar = kHighest;
+  Scored held{bar, kNone};
   for (ColumnOffset base = 0; base < degree; base += kWarpThreads) {
     const std::uint64_t score = entry_score(key, base + lane);
     std::uint32_t waiting = __ballot_sync(kWholeWarp, base + lane < degree && score <= bar);
-    while (waiting != 0) {
+    if (waiting == 0) continue;
+    do {
       const int from = __ffs(static_cast<int>(waiting)) - 1;
-      const std::uint64_t entering = __shfl_sync(kWholeWarp, score, from);
-      const std::uint64_t lower_score = __shfl_up_sync(kWholeWarp, held_score, 1);
-      const ColumnOffset lower_offset = __shfl_up_sync(kWholeWarp, held_offset, 1);
+      waiting &= waiting - 1;
+      const Scored entering{__shfl_sync(kWholeWarp, score, from), base + from};
+      const Scored lower{__shfl_up_sync(kWholeWarp, held.score, 1),
+                         __shfl_up_sync(kWholeWarp, held.offset, 1)};
       // Entries arrive in column order, so a tie stays behind the one already held.
-      if (entering < held_score || held_offset == kNone) {
-        const bool shift = lane > 0 && (entering < lower_score || lower_offset == kNone);
-        held_score = shift ? lower_score : entering;
-        held_offset = shift ? lower_offset : base + from;
-      }
-      bar = __shfl_sync(kWholeWarp, held_score, static_cast<int>(count) - 1);
-      waiting &= (waiting - 1) & __ballot_sync(kWholeWarp, score <= bar);
-    }
+      const bool moves = entering.score < held.score || held.offset == kNone;
+      const std::uint32_t lower_moves = __ballot_sync(kWholeWarp, moves) << 1;
+      if (moves) held = (lower_moves >> lane & 1) != 0 ? lower : entering;
+    } while (waiting != 0);
+    bar = __shfl_sync(kWholeWarp, held.score, static_cast<int>(count) - 1);
+  }
+  return held;
+}
+
+// By one whole warp, for 0 < count <= 32 and count <= degree.
+__device__ inline void warp_lowest_scores(RandomKey key, ColumnOffset degree, std::uint32_t count,
+                                          ColumnOffset* picks) {
+  const std::uint32_t lane = threadIdx.x % kWarpThreads;
+  // Entering is the dear step, and an empty reservoir admits everything. So first admit only
+  // scores likely to stay, and start again in the rare case that too few are that low.
+  Scored held = warp_reservoir(key, degree, count, likely_score_bound(degree, count));
+  if (__any_sync(kWholeWarp, lane < count && held.offset == kNone)) {
+    held = warp_reservoir(key, degree, count, kHighestScore);
   }
   std::uint32_t rank = 0;
   for (int other = 0; other < static_cast<int>(count); ++other) {
-    rank += __shfl_sync(kWholeWarp, held_offset, other) < held_offset ? 1 : 0;
+    rank += __shfl_sync(kWholeWarp, held.offset, other) < held.offset ? 1 : 0;
   }
-  if (lane < count) picks[rank] = held_offset;
+  if (lane < count) picks[rank] = held.offset;
 }
 
 // A count over the blocks that share a row.

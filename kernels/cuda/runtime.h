@@ -32,6 +32,9 @@ struct GpuProperties {
 int gpu_count();
 GpuProperties gpu_properties(int gpu);
 
+// Throws CudaError unless this build has kernels for `gpu`, and it accepts this process.
+void check_gpu_usable(int gpu);
+
 // Makes `gpu` this thread's device.
 void use_gpu(int gpu);
 

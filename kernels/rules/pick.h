@@ -71,4 +71,13 @@ HOPD_HOST_DEVICE constexpr std::uint64_t entry_score(RandomKey key, ColumnOffset
   return random_bits(key, offset);
 }
 
+inline constexpr std::uint64_t kHighestScore = ~std::uint64_t{0};
+
+// A score that `count` entries stay under, 19 times in 20 or more. It serves speed alone.
+HOPD_HOST_DEVICE constexpr std::uint64_t likely_score_bound(ColumnOffset degree,
+                                                            std::uint32_t count) {
+  const std::uint32_t expected = count + count / 2 + 3;
+  return expected >= degree ? kHighestScore : std::uint64_t{kNone / degree * expected} << 32;
+}
+
 }  // namespace hopd::kernels

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/rules/frontier.h"
 #include "kernels/rules/types.h"
 
 namespace hopd::kernels {
@@ -22,6 +23,10 @@ HOPD_HOST_DEVICE constexpr ResultLayout result_layout(std::uint64_t nodes, std::
   const std::uint64_t edge = round_up(2 * edges, kAlignment);
   const std::uint64_t node = edge + (edge_ids ? round_up(edges, kAlignment) : 0);
   return {.row = 0, .col = edges, .edge = edge, .node = node, .end = node + nodes};
+}
+
+HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, bool edge_ids) {
+  return result_layout(total.node_end, total.edge_end, edge_ids);
 }
 
 }  // namespace hopd::kernels

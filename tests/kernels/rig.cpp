@@ -19,7 +19,7 @@ constexpr std::int64_t kUnwritten = -77;
 Sample read_sample(const kernels::Job& job, const kernels::Outcome& outcome,
                    const std::int64_t* result) {
   const kernels::Progress total = outcome.back();
-  const auto layout = kernels::result_layout(total.node_end, total.edge_end, job.edge_ids);
+  const auto layout = kernels::result_layout(total, job.edge_ids);
   const auto read = [&](std::uint64_t at, std::size_t size) {
     return Ids(result + at, result + at + size);
   };
@@ -106,21 +106,29 @@ std::vector<Sample> Rig::run(const std::vector<kernels::Job>& jobs) {
     hops = std::max(hops, job.hops.size());
   }
   const auto memory = share(Ids(ends.back() + 1, kUnwritten));
-  std::vector<std::int64_t*> results{memory.get()};
-  for (std::size_t i = 1; i < jobs.size(); ++i) results.push_back(memory.get() + ends[i - 1] + 1);
+  std::vector<kernels::Result> results;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    results.emplace_back(memory.get() + (i == 0 ? 0 : ends[i - 1] + 1), memory.get() + ends[i]);
+  }
 
   sampler_->begin(burst);
   for (std::size_t hop = 0; hop < hops; ++hop) {
     sampler_->expand(hop);
     sampler_->merge(hop);
   }
+  std::vector<kernels::Result> too_small;
+  too_small.reserve(results.size());
+  for (const kernels::Result result : results) too_small.push_back(result.first(0));
+  sampler_->emit(too_small);
+  EXPECT_EQ(*memory, kUnwritten) << "a result was written where it did not fit";
   outcomes_ = sampler_->emit(results);
 
   std::vector<Sample> samples;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     EXPECT_EQ(memory.get()[ends[i]], kUnwritten) << "job " << i << " wrote past its result";
     const bool overflowed = kernels::overflowed_hop(jobs[i], outcomes_[i]).has_value();
-    samples.push_back(overflowed ? Sample{} : read_sample(jobs[i], outcomes_[i], results[i]));
+    samples.push_back(overflowed ? Sample{}
+                                 : read_sample(jobs[i], outcomes_[i], results[i].data()));
   }
   return samples;
 }
