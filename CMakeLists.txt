@@ -11,6 +11,12 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(kernels)
+add_subdirectory(shm)
+add_subdirectory(libclient)
+add_subdirectory(daemon)
+add_subdirectory(tools/hopctl)
+add_subdirectory(tools/bench)
+add_subdirectory(systemd)
 
 if(HOPD_TESTS)
   enable_testing()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/engine/capacity.h"
+#include "daemon/engine/hardware.h"
+#include "shm/graph_image.h"
+#include "shm/segment.h"
+
+namespace hopd::daemon {
+
+// Throws hopd::Error, with the remedy, if the budget or the machine lacks `bytes` for a graph.
+shm::Reservation reserve_for_graph(shm::Budget& budget, std::uint64_t bytes);
+
+// Zeroed shared memory for a graph's image, which clients can map but never write.
+struct ImageMemory {
+  ImageMemory(shm::Budget& budget, std::uint64_t bytes);
+
+  shm::Reservation reservation;
+  shm::Segment segment;
+};
+
+// A graph as one device reads it.
+struct Placement {
+  kernels::CscView view{};
+  std::uint64_t gpu_bytes = 0;
+  std::uint64_t pinned_bytes = 0;
+  std::vector<std::shared_ptr<void>> owners;
+};
+
+// One version of a graph, in shared host memory and placed on every device. It never changes.
+class Graph {
+ public:
+  // `memory` holds a sound image. Throws hopd::Error if a device has no room for it.
+  Graph(std::string name, ImageMemory memory, Hardware& hardware);
+
+  const std::string& name() const { return name_; }
+  const shm::GraphImage& image() const { return image_; }
+  const shm::Segment& segment() const { return memory_.segment; }
+  const GraphShape& shape() const { return shape_; }
+  std::uint64_t version() const { return image_.directory().content[1]; }
+
+  // In the order of Hardware::devices.
+  const std::vector<Placement>& placements() const { return placements_; }
+
+ private:
+  std::string name_;
+  ImageMemory memory_;
+  shm::GraphImage image_;
+  GraphShape shape_;
+  std::vector<Placement> placements_;  // Last, so that pins go before the memory they pin.
+};
+
+}  // namespace hopd::daemon

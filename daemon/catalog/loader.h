@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+
+#include "daemon/catalog/catalog.h"
+#include "daemon/catalog/load.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+// The loads in progress. It acts on each message as it comes and never waits for the next, so a
+// client that stops holds up no one. One thread uses it. A step that throws ends its load.
+class Loader {
+ public:
+  Loader(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
+
+  struct Start {
+    GraphPtr loaded;     // The name already holds this content.
+    bool later = false;  // Another client is sending it.
+  };
+
+  Start begin(std::uint64_t client, const wire::BeginLoad& request);
+  void add(std::uint64_t client, const wire::LoadEdges& request);
+  void add(std::uint64_t client, const wire::LoadArray& request);
+  GraphPtr commit(std::uint64_t client, const wire::CommitLoad& request);
+
+  void abandon(std::uint64_t client, std::uint64_t handle) { loads_.erase({client, handle}); }
+  void abandon_all(std::uint64_t client);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Key = std::pair<std::uint64_t, std::uint64_t>;
+
+  struct Active {
+    std::unique_ptr<Load> load;
+    Clock::time_point last_step;
+  };
+
+  std::unique_ptr<Load> take(Key key);
+  void keep(Key key, std::unique_ptr<Load> load);
+
+  Catalog& catalog_;
+  shm::Budget& budget_;
+  std::map<Key, Active> loads_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,185 @@
+#include "daemon/config.h"
+
+#include <fmt/format.h>
+#include <hopd/error.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <filesystem>
+#include <functional>
+#include <map>
+
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+// Reads one value into the configuration, or returns false.
+struct Setting {
+  std::string expected;
+  std::function<bool(const toml::node&)> read;
+};
+
+using Settings = std::map<std::string, Setting, std::less<>>;
+
+// The value as it would be written after a flag: "cpu", "4096", "0,1".
+std::optional<std::string> text_of(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* number = node.as_integer()) return std::to_string(number->get());
+  if (!node.is_array() || !node.is_homogeneous<std::int64_t>()) return std::nullopt;
+  std::vector<std::int64_t> numbers;
+  for (const toml::node& each : *node.as_array()) numbers.push_back(each.as_integer()->get());
+  return fmt::format("{}", fmt::join(numbers, ","));
+}
+
+template <class T>
+Setting parsed(T& value, std::string expected) {
+  return {std::move(expected), [&value](const toml::node& node) {
+            const std::optional<T> read = T::parse(text_of(node).value_or(""));
+            if (read) value = *read;
+            return read.has_value();
+          }};
+}
+
+Setting amount(Amount& value) { return parsed(value, R"(a size such as "8GiB" or "50%")"); }
+
+Setting number(std::uint64_t& value, std::int64_t least, std::int64_t most) {
+  return {fmt::format("a whole number from {} to {}", least, most),
+          [&value, least, most](const toml::node& node) {
+            const std::int64_t read = node.value_exact<std::int64_t>().value_or(-1);
+            value = read;
+            return read >= least && read <= most;
+          }};
+}
+
+template <class T>
+Setting choice(T& value, const std::map<std::string, T>& choices) {
+  std::string expected = "one of";
+  for (const auto& [name, each] : choices) expected += fmt::format(" \"{}\"", name);
+  return {expected, [&value, choices](const toml::node& node) {
+            const auto chosen = choices.find(node.value_or(std::string()));
+            if (chosen != choices.end()) value = chosen->second;
+            return chosen != choices.end();
+          }};
+}
+
+// A relative path starts from the configuration file's own folder.
+Setting folder(std::string& value, const std::filesystem::path& file) {
+  return {"a path in quotes", [&value, file](const toml::node& node) {
+            const std::string path = node.value_or(std::string());
+            value = file.parent_path() / path;
+            return !path.empty() && path.find('\0') == std::string::npos;
+          }};
+}
+
+Settings settings_of(Config& config, const std::string& path) {
+  const std::map<std::string, std::string> levels{
+      {"debug", "debug"}, {"info", "info"}, {"warning", "warning"}, {"error", "error"}};
+  const std::map<std::string, Admit> admits{
+      {"user", Admit::user}, {"group", Admit::group}, {"everyone", Admit::everyone}};
+  return {
+      {"runtime_dir", folder(config.runtime_dir, path)},
+      {"state_dir", folder(config.state_dir, path)},
+      {"device", parsed(config.device, R"("auto", "cpu", or GPU numbers such as "0,1")")},
+      {"threads", number(config.threads, 0, kMaxThreads)},
+      {"log_level", choice(config.log_level, levels)},
+      {"admit", choice(config.admit, admits)},
+      {"memory.host_graphs", amount(config.memory.host_graphs)},
+      {"memory.pinned_graphs", amount(config.memory.pinned_graphs)},
+      {"memory.host_results", amount(config.memory.host_results)},
+      {"memory.gpu_graphs", amount(config.memory.gpu_graphs)},
+      {"memory.gpu_results", amount(config.memory.gpu_results)},
+      {"memory.client_results", amount(config.memory.client_results)},
+      {"limits.clients", number(config.limits.clients, 1, 1 << 16)},
+      // These keep a message under FlatBuffers' 2 GiB, and a job under kMaxJobSize.
+      {"limits.seeds", number(config.limits.seeds, 1, 1 << 26)},
+      {"limits.hops", number(config.limits.hops, 1, 1024)},
+      {"limits.sample_edges", number(config.limits.sample_edges, 1, 2'000'000'000)},
+  };
+}
+
+[[noreturn]] void refuse(const std::string& path, std::size_t line, const std::string& fault) {
+  const std::string where = line > 0 ? fmt::format(", line {}", line) : "";
+  throw Error(ErrorCode::bad_file,
+              fmt::format("{}{}: {}", protocol::printable(path), where, fault));
+}
+
+void apply(const Settings& settings, const std::string& key, const toml::node& node,
+           const std::string& path) {
+  const std::size_t line = node.source().begin.line;
+  const auto setting = settings.find(key);
+  if (setting == settings.end()) {
+    std::vector<std::string> known;
+    for (const auto& [name, each] : settings) known.push_back(name);
+    refuse(path, line,
+           fmt::format("there is no setting {}. Use one of: {}.", protocol::quote(key),
+                       fmt::join(known, ", ")));
+  }
+  if (!setting->second.read(node)) {
+    refuse(path, line, fmt::format("{} must be {}.", key, setting->second.expected));
+  }
+}
+
+}  // namespace
+
+std::optional<Amount> Amount::parse(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || !(value >= 0)) return std::nullopt;
+  std::string unit(end, text.data() + text.size());
+  std::erase(unit, ' ');
+  if (unit == "%") return value <= 100 ? std::optional(percent(value)) : std::nullopt;
+
+  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::map<std::string, double> units{
+      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
+      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
+      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  const auto scale = units.find(unit);
+  if (scale == units.end() || value * scale->second > 0x1p60) return std::nullopt;
+  return Amount(value * scale->second, false);
+}
+
+std::optional<DeviceChoice> DeviceChoice::parse(std::string_view text) {
+  if (text == "auto") return DeviceChoice{};
+  DeviceChoice choice{.automatic = false};
+  if (text == "cpu") return choice;
+  const char* const end = text.data() + text.size();
+  for (const char* at = text.data();; ++at) {
+    int gpu = -1;
+    at = std::from_chars(at, end, gpu).ptr;
+    if (gpu < 0) return std::nullopt;
+    choice.gpus.push_back(gpu);
+    if (at == end) return choice;
+    if (*at != ',') return std::nullopt;
+  }
+}
+
+Config read_config(const std::string& path) {
+  if (std::filesystem::is_directory(path)) refuse(path, 0, "this is a folder. Name the file.");
+  toml::table file;
+  try {
+    file = toml::parse_file(path);
+  } catch (const toml::parse_error& error) {
+    refuse(path, error.source().begin.line,
+           fmt::format("{}. Give a readable file of TOML, in UTF-8.",
+                       protocol::printable(error.description())));
+  }
+  Config config;
+  const Settings settings = settings_of(config, path);
+  for (const auto& [key, node] : file) {
+    const std::string name(key.str());
+    if (!node.is_table()) {
+      apply(settings, name, node, path);
+      continue;
+    }
+    for (const auto& [inner, value] : *node.as_table()) {
+      apply(settings, fmt::format("{}.{}", name, inner.str()), value, path);
+    }
+  }
+  return config;
+}
+
+}  // namespace hopd::daemon

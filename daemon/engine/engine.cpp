@@ -1,0 +1,205 @@
+#include "daemon/engine/engine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/rules/result_layout.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+using protocol::byte_size;
+
+// A result this small gets room for its whole capacity.
+constexpr std::uint64_t kSmallResult = std::uint64_t{256} << 10;
+constexpr std::size_t kMostRememberedKinds = 1024;
+
+Error refusal(const shm::Arena& arena, shm::Shortage shortage, std::uint64_t bytes) {
+  if (shortage == shm::Shortage::budget) {
+    return {ErrorCode::out_of_memory,
+            fmt::format("the result needs {}, but clients hold {} of the daemon's {} for results. "
+                        "Release batches, or raise memory.gpu_results or memory.host_results.",
+                        byte_size(bytes), byte_size(arena.budget().used()),
+                        byte_size(arena.budget().limit()))};
+  }
+  return {
+      ErrorCode::quota_exceeded,
+      fmt::format("the result needs {} bytes, and this client holds {} bytes of batches, with a "
+                  "quota of {}. Let earlier batches go, ask for less, or raise "
+                  "memory.client_results in the daemon's configuration.",
+                  bytes, arena.held_bytes(), byte_size(arena.quota()))};
+}
+
+std::variant<shm::Slot, Error> allocate(const Order& order, std::uint64_t bytes) {
+  std::string cause = "it is out of memory";
+  try {
+    auto granted = order.arena->allocate(bytes, order.need);
+    if (auto* const slot = std::get_if<shm::Slot>(&granted)) return std::move(*slot);
+    return refusal(*order.arena, std::get<shm::Shortage>(granted), bytes);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that is the cause above.
+  } catch (const std::exception& error) {
+    cause = error.what();
+  }
+  return Error(
+      ErrorCode::out_of_memory,
+      fmt::format("the device has no room for a result of {}: {}. Release batches, or free "
+                  "memory on it.",
+                  byte_size(bytes), cause));
+}
+
+// Read-ahead is never an error: its client asks again when it needs the batch.
+Delivery lacking_memory(const Order& order, Error error) {
+  if (order.need == shm::Need::ahead) return {order.ticket, PutOff{}};
+  return {order.ticket, std::move(error)};
+}
+
+}  // namespace
+
+BurstResult Engine::run(std::vector<Order> orders) {
+  BurstResult result;
+  std::vector<Running> burst = admit(std::move(orders), result);
+  if (burst.empty()) return result;
+  try {
+    run_hops(burst);
+  } catch (const std::bad_alloc&) {
+    sampler_->trim();
+    for (Running& each : burst) {
+      each.order.alone = true;
+      if (burst.size() > 1) {
+        result.reruns.push_back(std::move(each.order));
+        continue;
+      }
+      result.deliveries.push_back(lacking_memory(
+          each.order, Error(ErrorCode::out_of_memory,
+                            "the device has no memory left to draw this sample in. Use fewer seeds "
+                            "or smaller fanouts, or free memory on it.")));
+    }
+    return result;
+  }
+  settle(burst, result);
+  return result;
+}
+
+// The hop loop.
+void Engine::run_hops(std::vector<Running>& burst) {
+  std::vector<const kernels::Job*> jobs;
+  std::size_t hops = 0;
+  for (const Running& each : burst) {
+    jobs.push_back(&each.order.job);
+    hops = std::max(hops, each.order.job.hops.size());
+  }
+  sampler_->begin(jobs);
+  for (std::size_t hop = 0; hop < hops; ++hop) {
+    sampler_->expand(hop);
+    sampler_->merge(hop);
+  }
+  emit(burst);
+}
+
+void Engine::emit(std::vector<Running>& burst) {
+  std::vector<kernels::Result> results;
+  results.reserve(burst.size());
+  for (const Running& each : burst) {
+    const shm::SlotPlace& place = each.slot.place();
+    results.emplace_back(reinterpret_cast<std::int64_t*>(place.address),
+                         place.size / sizeof(std::int64_t));
+  }
+  std::vector<kernels::Outcome> outcomes = sampler_->emit(results);
+  for (std::size_t i = 0; i < burst.size(); ++i) burst[i].outcome = std::move(outcomes[i]);
+}
+
+// Gives each job a slot of its likely size, so that the burst needs only one wait.
+std::vector<Engine::Running> Engine::admit(std::vector<Order> orders, BurstResult& result) {
+  std::vector<Running> burst;
+  for (Order& order : orders) {
+    auto granted = allocate(order, likely_bytes(order.job));
+    if (auto* const slot = std::get_if<shm::Slot>(&granted)) {
+      burst.push_back({std::move(order), std::move(*slot)});
+    } else if (order.need == shm::Need::now) {
+      burst.push_back({std::move(order)});  // Its true size may yet fit.
+    } else {
+      result.deliveries.push_back({order.ticket, PutOff{}});
+    }
+  }
+  return burst;
+}
+
+// Delivers the results that fitted their slots. The others are still in scratch, so they are only
+// emitted again, into slots of their true size.
+void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
+  const auto deliver = [&](Running& done) {
+    const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
+    result.deliveries.push_back(
+        {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
+                                   done.outcome, done.order.job.edge_ids}});
+  };
+  std::vector<std::pair<Running*, std::uint64_t>> misfits;
+  std::vector<std::pair<Running*, std::size_t>> overflows;
+  for (Running& each : burst) {
+    const kernels::Job& job = each.order.job;
+    const std::uint64_t bytes = kernels::result_layout(each.outcome.back(), job.edge_ids).bytes();
+    if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
+      overflows.emplace_back(&each, *hop);
+    } else if (remember_bytes(job, bytes); bytes <= each.slot.place().size) {
+      each.slot.shrink(bytes);
+      deliver(each);
+    } else {
+      misfits.emplace_back(&each, bytes);
+    }
+    each.slot = {};
+  }
+
+  std::vector<Running*> second_try;
+  for (const auto& [each, bytes] : misfits) {
+    auto granted = allocate(each->order, bytes);
+    if (auto* const slot = std::get_if<shm::Slot>(&granted)) {
+      each->slot = std::move(*slot);
+      second_try.push_back(each);
+    } else {
+      result.deliveries.push_back(lacking_memory(each->order, std::get<Error>(granted)));
+    }
+  }
+  if (!second_try.empty()) emit(burst);
+  for (Running* each : second_try) deliver(*each);
+  for (const auto& [each, hop] : overflows) rerun_larger(*each, hop, result);
+}
+
+void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) const {
+  Order& order = overflowed.order;
+  try {
+    raise_capacities(order.job, overflowed.outcome, hop, *order.shape, max_edges_);
+    result.reruns.push_back(std::move(order));
+  } catch (const Error& error) {
+    result.deliveries.push_back({order.ticket, error});
+  }
+}
+
+Engine::JobKind Engine::kind_of(const kernels::Job& job) {
+  return {job.graph.offsets, job.seeds.size(), job.edge_capacity(), job.edge_ids};
+}
+
+// 0 for a large job of a kind not seen before: it is measured first.
+std::uint64_t Engine::likely_bytes(const kernels::Job& job) const {
+  const std::uint64_t edges = job.edge_capacity();
+  const std::uint64_t most =
+      kernels::result_layout(job.max_nodes(edges), edges, job.edge_ids).bytes();
+  if (most <= kSmallResult) return most;
+  const auto recent = recent_bytes_.find(kind_of(job));
+  if (recent == recent_bytes_.end()) return 0;
+  // In coarse steps, so that one batch's slot fits the next.
+  const std::uint64_t wanted = recent->second + recent->second / 16;
+  const std::uint64_t step = std::max<std::uint64_t>(std::bit_floor(wanted) / 16, 1);
+  return std::min(most, kernels::round_up(wanted, step));
+}
+
+// Keeps a maximum that fades.
+void Engine::remember_bytes(const kernels::Job& job, std::uint64_t bytes) {
+  if (recent_bytes_.size() >= kMostRememberedKinds) recent_bytes_.clear();
+  std::uint64_t& recent = recent_bytes_[kind_of(job)];
+  recent = std::max(bytes, recent - recent / 256);
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "daemon/engine/order.h"
+#include "kernels/sampler.h"
+
+namespace hopd::daemon {
+
+struct BurstResult {
+  std::vector<Delivery> deliveries;
+  std::vector<Order> reruns;  // Jobs that overflowed, with more room; or that must run alone.
+};
+
+// Runs bursts on one device, from one thread. A job's own troubles become its delivery. What
+// `run` throws is a fault of the device.
+class Engine {
+ public:
+  Engine(std::unique_ptr<kernels::Sampler> sampler, std::uint64_t max_edges)
+      : sampler_(std::move(sampler)), max_edges_(max_edges) {}
+
+  BurstResult run(std::vector<Order> orders);
+
+  void free_scratch() { sampler_->trim(); }
+
+ private:
+  struct Running {
+    Order order;
+    shm::Slot slot;
+    kernels::Outcome outcome;
+  };
+
+  // Jobs alike in these give results of about one size.
+  using JobKind = std::tuple<const void*, std::size_t, std::uint64_t, bool>;
+  static JobKind kind_of(const kernels::Job& job);
+
+  std::vector<Running> admit(std::vector<Order> orders, BurstResult& result);
+  void run_hops(std::vector<Running>& burst);
+  void emit(std::vector<Running>& burst);
+  void settle(std::vector<Running>& burst, BurstResult& result);
+  void rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) const;
+  std::uint64_t likely_bytes(const kernels::Job& job) const;
+  void remember_bytes(const kernels::Job& job, std::uint64_t bytes);
+
+  std::unique_ptr<kernels::Sampler> sampler_;
+  std::uint64_t max_edges_;
+  std::map<JobKind, std::uint64_t> recent_bytes_;
+};
+
+}  // namespace hopd::daemon

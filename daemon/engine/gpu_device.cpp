@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+#include <hopd/error.h>
+
+#include "daemon/engine/device.h"
+#include "kernels/cuda/cuda_sampler.h"
+#include "kernels/cuda/runtime.h"
+#include "libclient/protocol/text.h"
+#include "shm/gpu.h"
+#include "shm/segment.h"
+
+namespace hopd::daemon {
+namespace {
+
+// Beside a trainer each burst costs a turn on the GPU. Sixteen jobs make that a small share, and
+// still end within the turn.
+constexpr std::uint32_t kBurstJobs = 16;
+
+struct CopiedArray {
+  shm::Reservation reservation;
+  kernels::DeviceBuffer buffer;
+};
+
+struct PinnedArray {
+  shm::Reservation reservation;
+  kernels::HostPin pin;
+};
+
+struct PinnedChunk {
+  PinnedChunk(int gpu, std::uint64_t bytes)
+      : segment(shm::Segment::create("hopd-results", bytes, shm::Access::read_write)),
+        pin(gpu, segment.bytes()) {}
+
+  shm::Segment segment;
+  kernels::HostPin pin;
+};
+
+class GpuDevice final : public Device {
+ public:
+  GpuDevice(int gpu, const kernels::GpuProperties& properties, const MemoryConfig& memory,
+            shm::Budget& pinned)
+      : Device({fmt::format("cuda:{}", gpu),
+                properties.name,
+                {properties.uuid.begin(), properties.uuid.end()},
+                kBurstJobs},
+               memory.gpu_graphs.of(properties.memory), memory.gpu_results.of(properties.memory)),
+        gpu_(gpu),
+        pinned_(pinned) {}
+
+  std::unique_ptr<kernels::Sampler> make_sampler() override {
+    return kernels::make_cuda_sampler(gpu_);
+  }
+
+  PlacedArray place(HostArray& array) override {
+    const std::uint64_t size = array.bytes.size();
+    if (size == 0) return {};
+    if (const std::shared_ptr<CopiedArray> copy = try_copy(array.bytes)) {
+      return {.address = copy->buffer.data(), .gpu_bytes = size, .owner = copy};
+    }
+    if (!array.pin) array.pin = pin(array.bytes);
+    const auto& pinned = *static_cast<const PinnedArray*>(array.pin.get());
+    return {.address = pinned.pin.address_on(gpu_), .pinned_bytes = size, .owner = array.pin};
+  }
+
+  shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
+    if (memory == Memory::host) {
+      const auto chunk = std::make_shared<PinnedChunk>(gpu_, bytes);
+      return {chunk, chunk->pin.address_on(gpu_), bytes, chunk->segment.descriptor().get()};
+    }
+    const auto segment = std::make_shared<shm::GpuSegment>(shm::create_gpu_segment(gpu_, bytes));
+    return {segment, segment->address.get(), segment->size, segment->descriptor.get()};
+  }
+
+ private:
+  // Null if the budget, or the trainers that share the card, leave no room.
+  std::shared_ptr<CopiedArray> try_copy(std::span<const std::byte> bytes) {
+    std::optional<shm::Reservation> reservation = graph_budget().reserve(bytes.size());
+    if (!reservation) return nullptr;
+    try {
+      return std::make_shared<CopiedArray>(
+          CopiedArray{std::move(*reservation), kernels::upload(gpu_, bytes)});
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
+
+  std::shared_ptr<PinnedArray> pin(std::span<std::byte> bytes) {
+    std::string cause = fmt::format("memory.pinned_graphs leaves only {}",
+                                    protocol::byte_size(pinned_.limit() - pinned_.used()));
+    try {
+      if (std::optional<shm::Reservation> reservation = pinned_.reserve(bytes.size())) {
+        return std::make_shared<PinnedArray>(
+            PinnedArray{std::move(*reservation), kernels::HostPin(gpu_, bytes)});
+      }
+    } catch (const kernels::CudaError& error) {
+      cause = error.what();
+    } catch (const std::bad_alloc&) {
+      cause = "the driver is out of memory";
+    }
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("an array of {} has no room on {}, and cannot be pinned in host memory "
+                            "either: {}. Drop a graph, raise memory.gpu_graphs or "
+                            "memory.pinned_graphs, or run the daemon with --device cpu.",
+                            protocol::byte_size(bytes.size()), description().name, cause));
+  }
+
+  int gpu_;
+  shm::Budget& pinned_;
+};
+
+}  // namespace
+
+int count_gpus() { return kernels::gpu_count(); }
+
+std::unique_ptr<Device> open_gpu(int gpu, const MemoryConfig& memory, shm::Budget& pinned) {
+  const int count = count_gpus();
+  if (gpu >= count) throw std::runtime_error(fmt::format("the daemon sees only {} GPU(s)", count));
+  kernels::check_gpu_usable(gpu);
+  return std::make_unique<GpuDevice>(gpu, kernels::gpu_properties(gpu), memory, pinned);
+}
+
+}  // namespace hopd::daemon

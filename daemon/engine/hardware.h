@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "daemon/config.h"
+#include "daemon/engine/device.h"
+
+namespace hopd::daemon {
+
+// The devices and the host memory that the daemon may use. It must outlive every graph and arena.
+struct Hardware {
+  // Throws hopd::Error if a GPU that was asked for by number cannot be used.
+  explicit Hardware(const Config& config);
+
+  shm::Budget host_graphs;
+  shm::Budget pinned_graphs;
+  shm::Budget host_results;
+  std::vector<std::unique_ptr<Device>> devices;  // The GPUs, or else the CPU alone.
+};
+
+}  // namespace hopd::daemon

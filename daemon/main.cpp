@@ -1,0 +1,132 @@
+#include <CLI/CLI.hpp>
+#include <poll.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+
+#include <csignal>
+
+#include "daemon/catalog/catalog.h"
+#include "daemon/config.h"
+#include "daemon/directories.h"
+#include "daemon/engine/hardware.h"
+#include "daemon/machine.h"
+#include "daemon/server/server.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+struct Flags {
+  std::string config;
+  std::string runtime_dir;
+  std::string state_dir;
+  std::string device;
+  std::uint64_t threads = 0;
+};
+
+void define_flags(CLI::App& app, Flags& flags) {
+  app.set_version_flag("--version", "hopd " HOPD_VERSION);
+  app.add_option("--config", flags.config, "A TOML file of settings; flags beat it")
+      ->type_name("FILE");
+  app.add_option("--runtime-dir", flags.runtime_dir, "Where clients find the daemon")
+      ->type_name("DIR");
+  app.add_option("--state-dir", flags.state_dir, "Where graphs are stored")->type_name("DIR");
+  app.add_option("--device", flags.device, "auto (the default), cpu, or GPU numbers such as 0,1")
+      ->type_name("DEVICE")
+      ->check([](const std::string& text) {
+        return DeviceChoice::parse(text) ? "" : "give auto, cpu, or GPU numbers such as 0,1";
+      });
+  app.add_option("--threads", flags.threads, "For sampling on the CPU; by default one a core")
+      ->check(CLI::Range(std::uint64_t{1}, kMaxThreads));
+}
+
+Config config_from(const Flags& flags) {
+  Config config = flags.config.empty() ? Config{} : read_config(flags.config);
+  if (!flags.runtime_dir.empty()) config.runtime_dir = flags.runtime_dir;
+  if (!flags.state_dir.empty()) config.state_dir = flags.state_dir;
+  config.device = DeviceChoice::parse(flags.device).value_or(config.device);
+  if (flags.threads > 0) config.threads = flags.threads;
+  return config;
+}
+
+void start_logging() {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("hopd"));
+  // The journal adds the time itself.
+  const bool journal = !protocol::environment("JOURNAL_STREAM").empty();
+  spdlog::set_pattern(journal ? "%l: %v" : "%Y-%m-%d %T.%e %l: %v");
+}
+
+// Before any thread starts, so that all inherit the mask and none is ever interrupted.
+shm::Descriptor watch_for_stop_signals() {
+  // A closed log pipe or a file size limit is then an error to handle, not the end.
+  for (const int ignored : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(ignored, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  shm::Descriptor descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+  if (!descriptor) shm::throw_errno("watching for signals");
+  return descriptor;
+}
+
+// Tells systemd to wait as long as a slow disk would need for each graph.
+void restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
+  constexpr std::uint64_t kBytesPerMicrosecond = 20;
+  constexpr std::uint64_t kSlackMicroseconds = 90'000'000;
+  for (const std::string& name : catalog.store().names()) {
+    if (pollfd asked{stop.get(), POLLIN, 0}; poll(&asked, 1, 0) > 0) return;
+    std::error_code unreadable;
+    const std::uint64_t bytes =
+        std::filesystem::file_size(catalog.store().path_of(name), unreadable);
+    const std::uint64_t wait = kSlackMicroseconds + (unreadable ? 0 : bytes / kBytesPerMicrosecond);
+    sd_notify(0, fmt::format("EXTEND_TIMEOUT_USEC={}", wait).c_str());
+    catalog.restore(name);
+  }
+}
+
+void serve(const Config& config) {
+  spdlog::set_level(spdlog::level::from_str(config.log_level));
+  raise_soft_limits();
+  // Else a kernel's first launch loads it, and may wait for the whole GPU to do so.
+  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+  const shm::Descriptor stop = watch_for_stop_signals();
+
+  const Directories directories(config);
+  Server server(protocol::socket_paths(directories.runtime()), config);
+  Hardware hardware(config);
+  Catalog catalog(directories.state(), hardware);
+  restore_graphs(catalog, stop);
+  Service service(config, hardware, catalog);
+
+  spdlog::info("hopd {} is serving at {}", HOPD_VERSION,
+               protocol::printable(directories.runtime().native()));
+  sd_notify(0, "READY=1");
+  server.run(service, stop.get());
+  sd_notify(0, "STOPPING=1");
+  spdlog::info("stopping");
+}
+
+}  // namespace
+}  // namespace hopd::daemon
+
+int main(int argc, char** argv) try {
+  namespace daemon = hopd::daemon;
+  daemon::start_logging();
+  CLI::App app("Holds graphs in GPU and shared memory, and samples them for local trainers.",
+               "hopd");
+  daemon::Flags flags;
+  daemon::define_flags(app, flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  daemon::serve(daemon::config_from(flags));
+  return 0;
+} catch (const std::exception& error) {
+  spdlog::error("{}", hopd::protocol::printable(error.what()));
+  return 1;
+}

@@ -1,0 +1,119 @@
+#include "daemon/server/describe.h"
+
+#include <spdlog/spdlog.h>
+
+#include "kernels/rules/result_layout.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+template <class Table>
+Table& append(std::vector<std::unique_ptr<Table>>& tables) {
+  return *tables.emplace_back(std::make_unique<Table>());
+}
+
+}  // namespace
+
+wire::FailureT describe(const Error& error) {
+  wire::FailureT failure;
+  failure.code = static_cast<std::uint16_t>(error.code());
+  failure.message = error.what();
+  return failure;
+}
+
+wire::FailureT describe_current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return describe(error);
+  } catch (const std::bad_alloc&) {
+    return describe(Error(ErrorCode::out_of_memory,
+                          "the daemon is out of memory. Drop a graph, or ask for less."));
+  } catch (const shm::ImageError& error) {
+    return describe(Error(ErrorCode::invalid_argument,
+                          fmt::format("the graph is not sound: {}.", error.what())));
+  } catch (const std::exception& error) {
+    const std::string cause = protocol::printable(error.what());
+    spdlog::error("a request failed: {}", cause);
+    return describe(Error(ErrorCode::internal, fmt::format("{}. See the daemon's log.", cause)));
+  }
+}
+
+wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware) {
+  const shm::Directory& directory = graph.image().directory();
+  wire::GraphInfoT info;
+  info.name = graph.name();
+  info.version = graph.version();
+  info.host_bytes = graph.segment().bytes().size();
+  for (std::uint32_t i = 0; i < directory.node_types.size(); ++i) {
+    wire::NodeTypeT& type = append(info.node_types);
+    type.name = directory.node_types[i].name;
+    type.num_nodes = directory.node_types[i].num_nodes;
+    type.mapped_ids = graph.image().find(shm::kIdOffsets, shm::Domain::node, i) != nullptr;
+  }
+  for (const shm::RelationEntry& entry : directory.relations) {
+    wire::RelationT& relation = append(info.relations);
+    relation.name = entry.name;
+    relation.source_type = entry.source_type;
+    relation.target_type = entry.target_type;
+    relation.num_edges = entry.num_edges;
+    relation.max_in_degree = entry.max_in_degree;
+  }
+  for (std::size_t i = 0; i < hardware.devices.size(); ++i) {
+    if (hardware.devices[i]->description().uuid.empty()) continue;
+    wire::PlacementT& placement = append(info.placements);
+    placement.device = hardware.devices[i]->description().name;
+    placement.gpu_bytes = graph.placements()[i].gpu_bytes;
+    placement.pinned_bytes = graph.placements()[i].pinned_bytes;
+  }
+  return info;
+}
+
+wire::SampledT describe(const Sample& sample) {
+  const shm::SlotPlace& place = sample.slot.place();
+  wire::SampledT sampled;
+  sampled.slot_bytes = place.size;
+  sampled.chunk = place.chunk;
+  sampled.chunk_bytes = sample.chunk_bytes;
+
+  const kernels::Progress total = sample.outcome.back();
+  const kernels::ResultLayout layout = kernels::result_layout(total, sample.edge_ids);
+  const auto add_array = [&](const char* name, std::uint64_t element, std::uint64_t count) {
+    wire::ResultArrayT& array = append(sampled.arrays);
+    array.name = name;
+    array.offset = place.offset + element * sizeof(std::int64_t);
+    array.count = count;
+  };
+  add_array("node", layout.node, total.node_end);
+  add_array("row", layout.row, total.edge_end);
+  add_array("col", layout.col, total.edge_end);
+  if (sample.edge_ids) add_array("edge", layout.edge, total.edge_end);
+
+  std::vector<std::int64_t>& nodes = append(sampled.num_sampled_nodes).values;
+  std::vector<std::int64_t>& edges = append(sampled.num_sampled_edges).values;
+  nodes.push_back(sample.outcome[0].node_end);
+  for (std::size_t i = 1; i < sample.outcome.size(); ++i) {
+    nodes.push_back(sample.outcome[i].node_end - sample.outcome[i - 1].node_end);
+    edges.push_back(sample.outcome[i].edge_end - sample.outcome[i - 1].edge_end);
+  }
+  return sampled;
+}
+
+std::unique_ptr<wire::MemoryUse> describe(const shm::Budget& budget) {
+  return std::make_unique<wire::MemoryUse>(budget.used(), budget.limit());
+}
+
+flatbuffers::FlatBufferBuilder pack(const wire::RepliesT& replies) {
+  flatbuffers::FlatBufferBuilder message;
+  message.Finish(wire::Replies::Pack(message, &replies));
+  return message;
+}
+
+flatbuffers::FlatBufferBuilder pack(wire::ReplyBodyUnion body) {
+  wire::RepliesT replies;
+  append(replies.replies).body = std::move(body);
+  return pack(replies);
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,32 @@
+// The daemon's own types as replies.
+#pragma once
+
+#include "daemon/catalog/graph.h"
+#include "daemon/engine/hardware.h"
+#include "daemon/engine/order.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+template <class Table>
+wire::ReplyBodyUnion reply_of(Table table) {
+  return protocol::body_of<wire::ReplyBodyUnion>(std::move(table));
+}
+
+wire::FailureT describe(const Error& error);
+
+// The exception being handled. One that is no hopd::Error is logged too.
+wire::FailureT describe_current_error();
+
+wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware);
+
+// Without its slot's id, which the session gives.
+wire::SampledT describe(const Sample& sample);
+
+std::unique_ptr<wire::MemoryUse> describe(const shm::Budget& budget);
+
+// One frame or packet.
+flatbuffers::FlatBufferBuilder pack(const wire::RepliesT& replies);
+flatbuffers::FlatBufferBuilder pack(wire::ReplyBodyUnion body);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "daemon/engine/device.h"
+#include "daemon/engine/engine.h"
+#include "daemon/server/scheduler.h"
+
+namespace hopd::daemon {
+
+// One device's engine, with its queue and the thread that feeds it.
+class EngineThread {
+ public:
+  using Deliver = std::function<void(std::vector<Delivery>)>;
+
+  // `deliver` is called on the engine's thread, once a burst.
+  EngineThread(Device& device, std::uint64_t max_edges, Deliver deliver);
+  EngineThread(const EngineThread&) = delete;
+  EngineThread& operator=(const EngineThread&) = delete;
+
+  // Finishes the burst that is running, and drops the rest.
+  ~EngineThread();
+
+  // Orders submitted together can share a burst.
+  void submit(std::vector<Order> orders);
+  std::deque<Order> forget(std::uint64_t client);
+
+  std::uint64_t bursts() const { return bursts_; }
+  std::uint64_t batches() const { return batches_; }
+
+ private:
+  void serve();
+  std::vector<Order> wait_for_burst();
+  void run(std::vector<Order> burst);
+
+  Device& device_;
+  Engine engine_;
+  Deliver deliver_;
+  std::uint64_t burst_work_;
+  std::atomic<std::uint64_t> bursts_ = 0;
+  std::atomic<std::uint64_t> batches_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Scheduler scheduler_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,108 @@
+#include "daemon/server/sample_request.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/protocol/checks.h"
+
+namespace hopd::daemon {
+namespace {
+
+using NumberLists = flatbuffers::Vector<flatbuffers::Offset<wire::Numbers>>;
+
+// A plain graph has one node type and one relation, so at most one list of each.
+const flatbuffers::Vector<std::int64_t>* only_list(const NumberLists* lists) {
+  if (protocol::size_of(lists) == 0) return nullptr;
+  if (lists->size() == 1 && lists->Get(0)->owner() == 0) return lists->Get(0)->values();
+  throw Error(ErrorCode::invalid_argument,
+              "the graph has one node type and one relation. Give one list of seeds and one of "
+              "fanouts.");
+}
+
+[[noreturn]] void refuse_unknown(const char* option, int value) {
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("this daemon knows no {} {}. Upgrade it, or choose another.", option, value));
+}
+
+kernels::Strategy strategy_of(const wire::Sample& request) {
+  if (request.replace() && request.strategy() != wire::Strategy::uniform) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("replace cannot be combined with the strategy '{}'. Use 'uniform', or "
+                            "leave out replace.",
+                            wire::EnumNameStrategy(request.strategy())));
+  }
+  switch (request.strategy()) {
+    case wire::Strategy::uniform:
+      return kernels::Strategy::uniform;
+    case wire::Strategy::reservoir:
+      return kernels::Strategy::reservoir;
+    case wire::Strategy::first:
+      return kernels::Strategy::first;
+  }
+  refuse_unknown("strategy", static_cast<int>(request.strategy()));
+}
+
+kernels::Frontier frontier_of(const wire::Sample& request) {
+  switch (request.frontier()) {
+    case wire::Frontier::newest:
+      return kernels::Frontier::newest;
+    case wire::Frontier::all:
+      return kernels::Frontier::all;
+  }
+  refuse_unknown("frontier rule", static_cast<int>(request.frontier()));
+}
+
+std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Limits& limits) {
+  if (request.subgraph()) return {{{kernels::Strategy::first, false, kernels::kWholeColumn}, 0}};
+  protocol::check_hop_count(protocol::size_of(only_list(request.fanouts())), limits.hops);
+  const kernels::Strategy strategy = strategy_of(request);
+  std::vector<kernels::Hop> hops;
+  for (const std::int64_t fanout : protocol::copy_of(only_list(request.fanouts()))) {
+    if (fanout < -1) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("fanouts[{}] is {}. Give a count, or -1 for every neighbour.",
+                              hops.size(), fanout));
+    }
+    // No column is longer than kWholeColumn, and with replacement one less is past every limit.
+    const bool replace = request.replace() && fanout != -1;
+    const std::uint64_t most = kernels::kWholeColumn - (replace ? 1 : 0);
+    const auto count =
+        static_cast<std::uint32_t>(std::min(static_cast<std::uint64_t>(fanout), most));
+    hops.push_back({{strategy, replace, count}, 0});
+  }
+  return hops;
+}
+
+void check_distinct(std::vector<kernels::NodeId> nodes) {
+  std::ranges::sort(nodes);
+  const auto repeat = std::ranges::adjacent_find(nodes);
+  if (repeat == nodes.end()) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
+}
+
+}  // namespace
+
+kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t engine,
+                      const Limits& limits) {
+  const kernels::CscView view = graph.placements()[engine].view;
+  protocol::check_seed_count(protocol::size_of(only_list(request.seeds())), limits.seeds);
+  const std::vector<std::int64_t> seeds = protocol::copy_of(only_list(request.seeds()));
+  protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
+                           view.num_nodes);
+
+  kernels::Job job{.graph = view,
+                   .seeds = {seeds.begin(), seeds.end()},
+                   .hops = hops_of(request, limits),
+                   .seed = request.seed(),
+                   .frontier = frontier_of(request),
+                   .edge_ids = request.edge_ids(),
+                   .induced = request.subgraph()};
+  if (job.induced) check_distinct(job.seeds);
+  plan_capacities(job, graph.shape(), limits.sample_edges);
+  return job;
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "daemon/catalog/graph.h"
+#include "daemon/config.h"
+#include "kernels/job.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+// The one gate between a client's request and the kernels: it checks every id and option. Throws
+// hopd::Error.
+kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t engine,
+                      const Limits& limits);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,53 @@
+#include "daemon/server/scheduler.h"
+
+#include "kernels/sampler.h"
+
+namespace hopd::daemon {
+
+void Scheduler::add(Order order) {
+  Client& client = clients_[order.ticket.client];
+  client.served = std::max(client.served, clock_);
+  client.orders.push_back(std::move(order));
+  ++waiting_;
+}
+
+void Scheduler::add_rerun(Order order) {
+  const auto client = clients_.find(order.ticket.client);
+  if (client == clients_.end()) return;
+  client->second.orders.push_front(std::move(order));
+  ++waiting_;
+}
+
+std::deque<Order> Scheduler::forget(std::uint64_t client) {
+  auto entry = clients_.extract(client);
+  if (!entry) return {};
+  waiting_ -= entry.mapped().orders.size();
+  return std::move(entry.mapped().orders);
+}
+
+Scheduler::Client* Scheduler::least_served() {
+  Client* least = nullptr;
+  for (auto& [id, client] : clients_) {
+    if (!client.orders.empty() && (least == nullptr || client.served < least->served))
+      least = &client;
+  }
+  return least;
+}
+
+std::vector<Order> Scheduler::next_burst() {
+  std::vector<Order> burst;
+  std::uint64_t work = 0;
+  while (Client* const client = least_served()) {
+    Order& order = client->orders.front();
+    work += order.alone ? burst_work_ : order.work();
+    if (!burst.empty() && (work > burst_work_ || burst.size() == kernels::kMaxBurstJobs)) break;
+    clock_ = std::max(clock_, client->served);
+    client->served += order.work();
+    burst.push_back(std::move(order));
+    client->orders.pop_front();
+    --waiting_;
+  }
+  return burst;
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,229 @@
+#include "daemon/server/server.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "daemon/server/describe.h"
+#include "libclient/protocol/limits.h"
+
+namespace hopd::daemon {
+namespace {
+
+// Each source gets this many turns before the others are looked at again.
+constexpr int kTurns = 64;
+
+// Makes a socket with the permissions that `admit` calls for, without a moment of wider ones.
+template <class Bind>
+auto bind_at(const std::string& path, Admit admit, Bind bind) {
+  const mode_t shared = admit == Admit::group ? 0117 : 0111;
+  const mode_t before = umask(admit == Admit::user ? 0177 : shared);
+  const std::shared_ptr<void> restore(nullptr, [before](void*) { umask(before); });
+  unlink(path.c_str());
+  return bind();
+}
+
+zmq::socket_t bind_jobs(zmq::context_t& context, const std::string& path, const Config& config) {
+  zmq::socket_t socket(context, zmq::socket_type::router);
+  socket.set(zmq::sockopt::linger, 0);
+  socket.set(zmq::sockopt::router_mandatory, true);
+  // A client within its limit of requests in flight never fills this.
+  socket.set(zmq::sockopt::sndhwm, static_cast<int>(4 * protocol::kMaxInFlight));
+  socket.set(zmq::sockopt::rcvhwm, kTurns);
+  // ZeroMQ hangs up on a larger frame without a word, so there is room to refuse one in words.
+  socket.set(zmq::sockopt::maxmsgsize,
+             static_cast<std::int64_t>(2 * protocol::max_message_bytes(config.limits.seeds)));
+  bind_at(path, config.admit, [&] { socket.bind("ipc://" + path); });
+  return socket;
+}
+
+// ZeroMQ keeps routing ids that start with a zero byte for itself.
+std::string new_token() {
+  std::string token(17, 'h');
+  if (getrandom(token.data() + 1, token.size() - 1, 0) != std::ssize(token) - 1) {
+    shm::throw_errno("drawing a token");
+  }
+  return token;
+}
+
+}  // namespace
+
+Server::Server(protocol::SocketPaths paths, const Config& config)
+    : paths_(std::move(paths)),
+      config_(config),
+      jobs_(bind_jobs(context_, paths_.jobs, config)),
+      listener_(bind_at(paths_.control, config.admit,
+                        [this] { return shm::UnixSocket::listen(paths_.control); })),
+      control_events_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!control_events_) shm::throw_errno("creating an epoll descriptor");
+}
+
+Server::~Server() {
+  unlink(paths_.control.c_str());
+  unlink(paths_.jobs.c_str());
+}
+
+void Server::run(Service& service, int stop_fd) {
+  std::array<zmq::pollitem_t, 5> items{{{nullptr, stop_fd, ZMQ_POLLIN, 0},
+                                        {nullptr, service.mailbox().fd(), ZMQ_POLLIN, 0},
+                                        {jobs_.handle(), 0, ZMQ_POLLIN, 0},
+                                        {nullptr, control_events_.get(), ZMQ_POLLIN, 0},
+                                        {nullptr, listener_.fd(), ZMQ_POLLIN, 0}}};
+  auto& [stop, mail, jobs, control, listener] = items;
+  while (true) {
+    // With no descriptor to accept into, the listener stays readable: leave it out for a while.
+    listener.events = accepting_ ? ZMQ_POLLIN : 0;
+    const int ready = zmq_poll(items.data(), items.size(), accepting_ ? -1 : 100);
+    if (ready < 0 && errno == EINTR) continue;
+    if (ready < 0) shm::throw_errno("waiting for requests");
+    if (stop.revents != 0) break;
+    if (mail.revents != 0) service.mailbox().run_posted();
+    if (jobs.revents != 0) receive_jobs(service);
+    if (control.revents != 0) serve_control_sockets(service);
+    if (listener.revents != 0 || !accepting_) accept_clients(service);
+    send_replies(service);
+  }
+  // At once, so that clients need not wait for the engines and the loader to wind down.
+  clients_.clear();
+}
+
+void Server::accept_clients(Service& service) {
+  for (int turn = 0; turn < kTurns; ++turn) {
+    std::optional<shm::UnixSocket> socket;
+    try {
+      socket = listener_.accept();
+      accepting_ = true;
+    } catch (const std::system_error& error) {
+      if (std::exchange(accepting_, false)) spdlog::warn("new clients must wait: {}", error.what());
+    }
+    if (!socket) return;
+
+    std::uint64_t id = 0;
+    try {
+      const shm::Peer peer = socket->peer();
+      check_admission(peer);
+      id = service.open_session();
+      epoll_event event{.events = EPOLLIN, .data = {.u64 = id}};
+      if (epoll_ctl(control_events_.get(), EPOLL_CTL_ADD, socket->fd(), &event) != 0) {
+        shm::throw_errno("watching a client");
+      }
+      spdlog::debug("client {} is process {} of user {}", id, peer.pid, peer.uid);
+      clients_.emplace(id, Client{std::move(*socket)});
+    } catch (const std::exception& error) {
+      spdlog::warn("refused a client: {}", error.what());
+      socket->send(protocol::bytes_of(pack(reply_of(describe_current_error()))));
+      if (id != 0) service.close_session(id);
+    }
+  }
+}
+
+void Server::check_admission(const shm::Peer& peer) const {
+  const bool in_group = std::ranges::find(peer.groups, getegid()) != peer.groups.end();
+  if (peer.uid != 0 && peer.uid != geteuid() && config_.admit != Admit::everyone &&
+      !(config_.admit == Admit::group && in_group)) {
+    throw Error(ErrorCode::permission_denied,
+                fmt::format("user {} may not use this daemon. Join its group, or change `admit` in "
+                            "its configuration.",
+                            peer.uid));
+  }
+  if (clients_.size() >= config_.limits.clients) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the daemon already has {} clients. Close one, or raise limits.clients "
+                            "in its configuration.",
+                            clients_.size()));
+  }
+}
+
+void Server::serve_control_sockets(Service& service) {
+  std::array<epoll_event, kTurns> events{};
+  const int count = epoll_wait(control_events_.get(), events.data(), kTurns, 0);
+  for (int i = 0; i < count; ++i) {
+    const std::uint64_t id = events[i].data.u64;
+    const std::optional<shm::Packet> packet = clients_.at(id).control.receive();
+    if (!packet) continue;
+    if (packet->bytes.empty() || !answer_packet(service, id, packet->bytes))
+      disconnect(service, id);
+  }
+}
+
+// False if the client does not read its answers.
+bool Server::answer_packet(Service& service, std::uint64_t id,
+                           std::span<const std::uint8_t> bytes) {
+  Client& client = clients_.at(id);
+  const auto answer = [&](auto table, int descriptor = -1) {
+    return client.control.send(protocol::bytes_of(pack(reply_of(std::move(table)))), descriptor);
+  };
+  try {
+    const protocol::Message<wire::Requests> message(bytes);
+    const wire::Request* const request =
+        protocol::size_of(message->requests()) == 1 ? message->requests()->Get(0) : nullptr;
+    if (request != nullptr && request->body_as_Hello() != nullptr && client.token.empty()) {
+      wire::WelcomeT welcome = service.welcome(*request->body_as_Hello());
+      client.token = new_token();
+      tokens_.emplace(client.token, id);
+      welcome.token.assign(client.token.begin(), client.token.end());
+      return answer(std::move(welcome));
+    }
+    if (request != nullptr && request->body_as_Fetch() != nullptr && !client.token.empty()) {
+      const Service::Fetched fetched = service.fetch(id, *request->body_as_Fetch());
+      return answer(wire::DoneT{}, fetched.descriptor);
+    }
+    throw Error(ErrorCode::bad_message, "this socket takes one Hello, and then only Fetch.");
+  } catch (const std::exception&) {
+    return answer(describe_current_error());
+  }
+}
+
+void Server::receive_jobs(Service& service) {
+  zmq::message_t token;
+  zmq::message_t body;
+  for (int turn = 0; turn < kTurns && jobs_.recv(token, zmq::recv_flags::dontwait); ++turn) {
+    int frames = 0;
+    for (bool more = token.more(); more && jobs_.recv(body, zmq::recv_flags::dontwait); ++frames) {
+      more = body.more();
+    }
+    const auto client = tokens_.find(token.to_string());
+    if (client != tokens_.end()) {
+      // A message in several frames is passed on as an empty one, which is refused.
+      service.handle(client->second, {body.data<std::uint8_t>(), frames == 1 ? body.size() : 0});
+      continue;
+    }
+    const Error unknown(ErrorCode::permission_denied,
+                        "the routing id is no token of this daemon's. Say Hello on the control "
+                        "socket first, as the client library does.");
+    send_to({token.data(), token.size()}, pack(reply_of(describe(unknown))));
+  }
+}
+
+void Server::send_replies(Service& service) {
+  for (const auto& [id, replies] : service.take_replies()) {
+    if (!send_to(zmq::buffer(clients_.at(id).token), pack(replies))) disconnect(service, id);
+  }
+}
+
+// False if the peer has gone, or has let its queue fill.
+bool Server::send_to(zmq::const_buffer token, const flatbuffers::FlatBufferBuilder& message) {
+  try {
+    return jobs_.send(token, zmq::send_flags::sndmore | zmq::send_flags::dontwait) &&
+           jobs_.send(zmq::const_buffer(message.GetBufferPointer(), message.GetSize()),
+                      zmq::send_flags::dontwait);
+  } catch (const zmq::error_t& error) {
+    if (error.num() != EHOSTUNREACH) throw;
+    return false;
+  }
+}
+
+void Server::disconnect(Service& service, std::uint64_t id) {
+  spdlog::debug("client {} has gone", id);
+  const auto client = clients_.extract(id);
+  tokens_.erase(client.mapped().token);
+  epoll_ctl(control_events_.get(), EPOLL_CTL_DEL, client.mapped().control.fd(), nullptr);
+  service.close_session(id);
+}
+
+}  // namespace hopd::daemon

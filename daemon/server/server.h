@@ -1,0 +1,57 @@
+#pragma once
+
+#include <zmq.hpp>
+
+#include <map>
+#include <unordered_map>
+
+#include "daemon/config.h"
+#include "daemon/server/service.h"
+#include "libclient/protocol/paths.h"
+#include "shm/unix_socket.h"
+
+namespace hopd::daemon {
+
+// The daemon's two sockets, and the loop that carries messages between them and a Service.
+//
+// A client starts on the Unix socket, which tells who it is and when it has died, and passes
+// descriptors. There it gets the random token that is its routing id on the ZeroMQ socket.
+class Server {
+ public:
+  // Listens at once, so that clients queue while graphs are opened. The caller holds the runtime
+  // directory's lock, without which this could unlink a live daemon's sockets.
+  Server(protocol::SocketPaths paths, const Config& config);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  // Until `stop_fd` is readable.
+  void run(Service& service, int stop_fd);
+
+ private:
+  struct Client {
+    shm::UnixSocket control;
+    std::string token;  // Empty until it has said hello.
+  };
+
+  void accept_clients(Service& service);
+  void check_admission(const shm::Peer& peer) const;
+  void serve_control_sockets(Service& service);
+  bool answer_packet(Service& service, std::uint64_t id, std::span<const std::uint8_t> bytes);
+  void receive_jobs(Service& service);
+  void send_replies(Service& service);
+  bool send_to(zmq::const_buffer token, const flatbuffers::FlatBufferBuilder& message);
+  void disconnect(Service& service, std::uint64_t id);
+
+  protocol::SocketPaths paths_;
+  const Config& config_;
+  zmq::context_t context_;
+  zmq::socket_t jobs_;
+  shm::UnixSocket listener_;
+  shm::Descriptor control_events_;  // An epoll over every client's Unix socket.
+  bool accepting_ = true;
+  std::map<std::uint64_t, Client> clients_;
+  std::unordered_map<std::string, std::uint64_t> tokens_;
+};
+
+}  // namespace hopd::daemon

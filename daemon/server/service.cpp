@@ -1,0 +1,325 @@
+#include "daemon/server/service.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "daemon/server/describe.h"
+#include "daemon/server/sample_request.h"
+#include "libclient/protocol/limits.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+using protocol::text_of;
+
+// The verifier passes a request whose body is missing.
+template <class Table>
+const Table& body_as(const wire::Request& request) {
+  if (const Table* const body = request.body_as<Table>()) return *body;
+  throw Error(ErrorCode::bad_message, "the request has no body. Use hopd's client library.");
+}
+
+}  // namespace
+
+Service::Service(const Config& config, Hardware& hardware, Catalog& catalog)
+    : config_(config),
+      hardware_(hardware),
+      catalog_(catalog),
+      most_queued_bytes_(8 * protocol::max_message_bytes(config.limits.seeds)),
+      loader_(catalog, hardware.host_graphs) {
+  const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
+    mailbox_.post([this, shared = std::make_shared<std::vector<Delivery>>(std::move(deliveries))] {
+      deliver(std::move(*shared));
+    });
+  };
+  for (const auto& device : hardware.devices) {
+    engines_.push_back(
+        std::make_unique<EngineThread>(*device, config.limits.sample_edges, post_deliveries));
+  }
+}
+
+std::uint64_t Service::open_session() {
+  ++last_session_;
+  sessions_.try_emplace(last_session_, last_session_);
+  return last_session_;
+}
+
+void Service::close_session(std::uint64_t client) {
+  for (const auto& engine : engines_) janitor_.dispose(engine->forget(client));
+  janitor_.dispose(sessions_.extract(client));
+  loader_thread_.post([this, client] { loader_.abandon_all(client); });
+  answered_.erase(client);
+}
+
+wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
+  if (hello.protocol() == 0) throw Error(ErrorCode::bad_message, "the greeting has no version.");
+  wire::WelcomeT welcome;
+  welcome.protocol = std::min(hello.protocol(), protocol::kVersion);
+  welcome.max_seeds = config_.limits.seeds;
+  welcome.max_hops = static_cast<std::uint32_t>(config_.limits.hops);
+  for (const auto& device : hardware_.devices) {
+    const DeviceDescription& description = device->description();
+    welcome.burst = std::max(welcome.burst, description.burst_jobs);
+    if (description.uuid.empty()) continue;
+    welcome.gpus.emplace_back(std::make_unique<wire::GpuT>())->uuid = description.uuid;
+  }
+  return welcome;
+}
+
+Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request) {
+  Session& session = sessions_.at(client);
+  if (request.graph() != nullptr) {
+    const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
+    return {graph->segment().descriptor().get(), graph};
+  }
+  const auto chunk = session.chunk(request.chunk());
+  return {chunk->descriptor, chunk};
+}
+
+void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) {
+  Session& session = sessions_.at(client);
+  Orders orders(engines_.size());
+  try {
+    if (const auto most = protocol::max_message_bytes(config_.limits.seeds); bytes.size() > most) {
+      throw Error(
+          ErrorCode::limit_exceeded,
+          fmt::format("the message has {} bytes, and the daemon takes at most {}. Split it.",
+                      bytes.size(), most));
+    }
+    const Message message(bytes);
+    const std::size_t count = protocol::size_of(message->requests());
+    if (count == 0 || count > protocol::kMaxInFlight) {
+      throw Error(ErrorCode::bad_message,
+                  fmt::format("a message must hold 1 to {} requests.", protocol::kMaxInFlight));
+    }
+    for (const wire::Request* request : *message->requests()) {
+      try {
+        dispatch(session, *request, message, orders);
+      } catch (const std::exception&) {
+        reply(session, request->id(), reply_of(describe_current_error()));
+      }
+    }
+  } catch (const std::exception&) {
+    reply(session, 0, reply_of(describe_current_error()));
+  }
+  for (std::size_t engine = 0; engine < orders.size(); ++engine) {
+    if (!orders[engine].empty()) engines_[engine]->submit(std::move(orders[engine]));
+  }
+}
+
+void Service::dispatch(Session& session, const wire::Request& request, const Message& message,
+                       Orders& orders) {
+  const std::uint64_t id = request.id();
+  const std::uint64_t client = session.id();
+  const auto add_to_load = [&](const auto& piece) {
+    on_loader(session, id, piece.handle(), message, [this, client, &piece] {
+      loader_.add(client, piece);
+      return LoaderReply{reply_of(wire::DoneT{})};
+    });
+  };
+  switch (request.body_type()) {
+    case wire::RequestBody::Sample:
+      return sample(session, id, body_as<wire::Sample>(request), orders);
+    case wire::RequestBody::Release:
+      for (const auto slot : protocol::copy_of(body_as<wire::Release>(request).slots())) {
+        session.release(slot);
+      }
+      return;
+    case wire::RequestBody::Ping:
+      return reply(session, id, reply_of(wire::DoneT{}));
+    case wire::RequestBody::GetStatus:
+      return reply(session, id, reply_of(status()));
+    case wire::RequestBody::ListGraphs:
+      return reply(session, id, reply_of(list_graphs()));
+    case wire::RequestBody::OpenGraph: {
+      const auto& open = body_as<wire::OpenGraph>(request);
+      const GraphPtr graph = catalog_.get(text_of(open.name()));
+      let_go(session.open_handle(open.handle(), graph));
+      return reply(session, id, reply_of(describe(*graph, hardware_)));
+    }
+    case wire::RequestBody::CloseGraph: {
+      const std::uint64_t handle = body_as<wire::CloseGraph>(request).handle();
+      if (!session.has_handle(handle)) return;
+      if (GraphPtr graph = session.close_handle(handle)) return let_go(std::move(graph));
+      return loader_thread_.post([this, client, handle] { loader_.abandon(client, handle); });
+    }
+    case wire::RequestBody::DropGraph:
+      return on_loader(session, id, 0, message, [this, &drop = body_as<wire::DropGraph>(request)] {
+        catalog_.drop(std::string(text_of(drop.name())));
+        return LoaderReply{reply_of(wire::DoneT{})};
+      });
+    case wire::RequestBody::BeginLoad: {
+      const auto& begin = body_as<wire::BeginLoad>(request);
+      let_go(session.open_handle(begin.handle(), nullptr));
+      return on_loader(session, id, begin.handle(), message, [this, client, &begin] {
+        const Loader::Start start = loader_.begin(client, begin);
+        return LoaderReply{start.later ? reply_of(wire::LaterT{}) : reply_of(wire::DoneT{}),
+                           start.loaded};
+      });
+    }
+    case wire::RequestBody::LoadEdges:
+      return add_to_load(body_as<wire::LoadEdges>(request));
+    case wire::RequestBody::LoadArray:
+      return add_to_load(body_as<wire::LoadArray>(request));
+    case wire::RequestBody::CommitLoad: {
+      const auto& commit = body_as<wire::CommitLoad>(request);
+      return on_loader(session, id, commit.handle(), message, [this, client, &commit] {
+        return LoaderReply{.graph = loader_.commit(client, commit)};
+      });
+    }
+    default:
+      throw Error(ErrorCode::bad_message,
+                  fmt::format("this daemon takes no request of type {} here. Use a client of the "
+                              "same release.",
+                              static_cast<int>(request.body_type())));
+  }
+}
+
+void Service::sample(Session& session, std::uint64_t id, const wire::Sample& request,
+                     Orders& orders) {
+  const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
+  const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
+  const std::size_t engine = engine_for(session, gpu);
+  Order order{.job = job_from(request, *graph, engine, config_.limits),
+              .shape = {graph, &graph->shape()},
+              .arena = arena_for(session, engine, gpu.empty() ? Memory::host : Memory::gpu),
+              .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
+  try {
+    order.ticket =
+        session.enqueue(id, order.job.seeds.size() * sizeof(kernels::NodeId), most_queued_bytes_);
+  } catch (const Error&) {
+    if (!request.ahead()) throw;
+    return reply(session, id, reply_of(wire::LaterT{}));
+  }
+  orders[engine].push_back(std::move(order));
+}
+
+// A job runs on the GPU of its result. Where several engines would do, clients are dealt out.
+std::size_t Service::engine_for(const Session& session, std::span<const std::uint8_t> gpu) const {
+  std::vector<std::size_t> able;
+  for (std::size_t engine = 0; engine < engines_.size(); ++engine) {
+    const auto& uuid = hardware_.devices[engine]->description().uuid;
+    if (gpu.empty() || std::ranges::equal(gpu, uuid)) able.push_back(engine);
+  }
+  if (!able.empty()) return able[session.id() % able.size()];
+  throw Error(ErrorCode::device_unavailable,
+              fmt::format("the daemon does not serve {}; 'hopctl status' lists what it does. Ask "
+                          "for results on the CPU, or add this GPU to the daemon's --device.",
+                          protocol::gpu_name(gpu.first(std::min<std::size_t>(gpu.size(), 16)))));
+}
+
+std::shared_ptr<shm::Arena> Service::arena_for(Session& session, std::size_t engine,
+                                               Memory memory) {
+  std::shared_ptr<shm::Arena>& arena = session.arena(engine, memory);
+  if (arena) return arena;
+  Device& device = *hardware_.devices[engine];
+  shm::Budget& budget = memory == Memory::gpu ? device.result_budget() : hardware_.host_results;
+  arena = std::make_shared<shm::Arena>(
+      [&device, memory](std::uint64_t bytes) { return device.make_chunk(memory, bytes); },
+      config_.memory.client_results.of(budget.limit()), budget);
+  return arena;
+}
+
+void Service::deliver(std::vector<Delivery> deliveries) {
+  for (Delivery& delivery : deliveries) {
+    const auto found = sessions_.find(delivery.ticket.client);
+    if (found == sessions_.end()) {
+      janitor_.dispose(std::move(delivery));
+      continue;
+    }
+    Session& session = found->second;
+    session.dequeue(delivery.ticket);
+    wire::ReplyBodyUnion body = reply_of(wire::LaterT{});
+    if (auto* const drawn = std::get_if<Sample>(&delivery.result)) {
+      wire::SampledT sampled = describe(*drawn);
+      sampled.slot = session.hand_over(std::move(drawn->slot));
+      body = reply_of(std::move(sampled));
+    } else if (const auto* const error = std::get_if<Error>(&delivery.result)) {
+      body = reply_of(describe(*error));
+    }
+    reply(session, delivery.ticket.request, std::move(body));
+  }
+}
+
+// The task holds `message`, so `work` may refer to the request inside it.
+void Service::on_loader(Session& session, std::uint64_t id, std::uint64_t handle,
+                        const Message& message, std::function<LoaderReply()> work) {
+  const Ticket ticket = session.enqueue(id, message.size(), most_queued_bytes_);
+  loader_thread_.post([this, ticket, handle, message, work = std::move(work)] {
+    const auto answer = std::make_shared<LoaderReply>();
+    try {
+      *answer = work();
+    } catch (const std::exception&) {
+      answer->body = reply_of(describe_current_error());
+    }
+    mailbox_.post(
+        [this, ticket, handle, answer] { finish_loader_work(ticket, handle, std::move(*answer)); });
+  });
+}
+
+void Service::finish_loader_work(const Ticket& ticket, std::uint64_t handle, LoaderReply answer) {
+  if (const auto found = sessions_.find(ticket.client); found != sessions_.end()) {
+    Session& session = found->second;
+    session.dequeue(ticket);
+    if (answer.graph) answer.body = reply_of(describe(*answer.graph, hardware_));
+    if (answer.graph && session.has_handle(handle))
+      let_go(session.open_handle(handle, answer.graph));
+    reply(session, ticket.request, std::move(answer.body));
+  }
+  let_go(std::move(answer.graph));
+}
+
+void Service::reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body) {
+  session.reply(id, std::move(body));
+  answered_.insert(session.id());
+}
+
+void Service::let_go(GraphPtr graph) {
+  if (graph) janitor_.dispose(std::move(graph));
+}
+
+std::vector<std::pair<std::uint64_t, wire::RepliesT>> Service::take_replies() {
+  std::vector<std::pair<std::uint64_t, wire::RepliesT>> messages;
+  for (const std::uint64_t client : std::exchange(answered_, {})) {
+    messages.emplace_back(client, sessions_.at(client).take_replies());
+  }
+  return messages;
+}
+
+wire::StatusT Service::status() const {
+  wire::StatusT status;
+  status.version = HOPD_VERSION;
+  status.pid = getpid();
+  status.uptime_seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+  status.clients = sessions_.size();
+  status.graphs = catalog_.list().size();
+  status.graphs_built = catalog_.graphs_built();
+  status.host_graphs = describe(hardware_.host_graphs);
+  status.host_results = describe(hardware_.host_results);
+  for (std::size_t i = 0; i < engines_.size(); ++i) {
+    Device& device = *hardware_.devices[i];
+    auto& engine = *status.engines.emplace_back(std::make_unique<wire::EngineStatusT>());
+    engine.device = device.description().name;
+    engine.model = device.description().model;
+    engine.uuid = device.description().uuid;
+    engine.graphs = describe(device.graph_budget());
+    engine.results = describe(device.result_budget());
+    engine.bursts = engines_[i]->bursts();
+    engine.batches = engines_[i]->batches();
+  }
+  return status;
+}
+
+wire::GraphListT Service::list_graphs() const {
+  wire::GraphListT list;
+  for (const GraphPtr& graph : catalog_.list()) {
+    list.graphs.push_back(std::make_unique<wire::GraphInfoT>(describe(*graph, hardware_)));
+  }
+  return list;
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "daemon/catalog/catalog.h"
+#include "daemon/catalog/loader.h"
+#include "daemon/config.h"
+#include "daemon/server/engine_thread.h"
+#include "daemon/server/session.h"
+#include "daemon/server/tasks.h"
+
+namespace hopd::daemon {
+
+// Answers clients' requests. It knows no socket, and never blocks the one thread that calls it:
+// sampling, loading and freeing happen on others, whose news comes back through the mailbox.
+class Service {
+ public:
+  Service(const Config& config, Hardware& hardware, Catalog& catalog);
+
+  std::uint64_t open_session();
+  void close_session(std::uint64_t client);
+
+  // Without its token.
+  wire::WelcomeT welcome(const wire::Hello& hello) const;
+
+  // The descriptor is open while `owner` lives.
+  struct Fetched {
+    int descriptor;
+    std::shared_ptr<const void> owner;
+  };
+  Fetched fetch(std::uint64_t client, const wire::Fetch& request);
+
+  // Any bytes at all. Whatever is wrong with them becomes a reply.
+  void handle(std::uint64_t client, std::span<const std::uint8_t> bytes);
+
+  Mailbox& mailbox() { return mailbox_; }
+
+  // One message for each client that has been answered since the last call.
+  std::vector<std::pair<std::uint64_t, wire::RepliesT>> take_replies();
+
+ private:
+  using Message = protocol::Message<wire::Requests>;
+  using Orders = std::vector<std::vector<Order>>;  // For each engine.
+
+  // What the loader's thread answers: a body, or else a graph to open under the load's handle.
+  struct LoaderReply {
+    wire::ReplyBodyUnion body;
+    GraphPtr graph;
+  };
+
+  void dispatch(Session& session, const wire::Request& request, const Message& message,
+                Orders& orders);
+  void sample(Session& session, std::uint64_t id, const wire::Sample& request, Orders& orders);
+  std::size_t engine_for(const Session& session, std::span<const std::uint8_t> gpu) const;
+  std::shared_ptr<shm::Arena> arena_for(Session& session, std::size_t engine, Memory memory);
+  void deliver(std::vector<Delivery> deliveries);
+  void on_loader(Session& session, std::uint64_t id, std::uint64_t handle, const Message& message,
+                 std::function<LoaderReply()> work);
+  void finish_loader_work(const Ticket& ticket, std::uint64_t handle, LoaderReply answer);
+  void reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body);
+  void let_go(GraphPtr graph);
+  wire::StatusT status() const;
+  wire::GraphListT list_graphs() const;
+
+  const Config& config_;
+  Hardware& hardware_;
+  Catalog& catalog_;
+  std::uint64_t most_queued_bytes_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::map<std::uint64_t, Session> sessions_;
+  std::uint64_t last_session_ = 0;
+  std::set<std::uint64_t> answered_;
+  Mailbox mailbox_;
+  Loader loader_;
+
+  // Last, so that they stop before what they use is destroyed.
+  Worker janitor_{"hopd-janitor"};  // Freeing GPU memory can wait for the whole GPU.
+  Worker loader_thread_{"hopd-loader"};
+  std::vector<std::unique_ptr<EngineThread>> engines_;
+};
+
+}  // namespace hopd::daemon

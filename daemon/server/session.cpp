@@ -1,0 +1,92 @@
+#include "daemon/server/session.h"
+
+#include <fmt/format.h>
+
+#include "libclient/protocol/limits.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+constexpr std::size_t kMaxHandles = 16'384;
+
+}  // namespace
+
+GraphPtr Session::open_handle(std::uint64_t handle, GraphPtr graph) {
+  if (handles_.size() >= kMaxHandles && !has_handle(handle)) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("this client has {} graph handles open. Reuse one, or let some go.",
+                            kMaxHandles));
+  }
+  return std::exchange(handles_[handle], std::move(graph));
+}
+
+GraphPtr Session::close_handle(std::uint64_t handle) {
+  auto entry = handles_.extract(handle);
+  return entry ? std::move(entry.mapped()) : nullptr;
+}
+
+const GraphPtr& Session::graph_for(const wire::GraphRef* reference, const Catalog& catalog) {
+  if (reference == nullptr) throw Error(ErrorCode::bad_message, "the request names no graph.");
+  const auto open = handles_.find(reference->handle());
+  if (open != handles_.end() && open->second) return open->second;
+
+  const std::string_view name = protocol::text_of(reference->name());
+  GraphPtr graph = catalog.find(name);
+  if (!graph || graph->version() != reference->version()) {
+    throw Error(
+        ErrorCode::graph_gone,
+        fmt::format("the version of graph {} that this handle names is gone: it was dropped "
+                    "or overwritten, and the connection that held it has ended. Open the "
+                    "graph again.",
+                    protocol::quote(name)));
+  }
+  open_handle(reference->handle(), std::move(graph));
+  return handles_.at(reference->handle());
+}
+
+std::shared_ptr<const shm::ChunkMemory> Session::chunk(std::uint64_t id) const {
+  for (const auto& [key, each] : arenas_) {
+    if (auto memory = each ? each->chunk(id) : nullptr) return memory;
+  }
+  throw Error(ErrorCode::bad_message, "this client has no such chunk of results.");
+}
+
+std::uint64_t Session::hand_over(shm::Slot slot) {
+  if (slot.place().size == 0) return 0;
+  slots_.emplace(++last_slot_, std::move(slot));
+  return last_slot_;
+}
+
+Ticket Session::enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes) {
+  if (queued_requests_ >= protocol::kMaxInFlight || queued_bytes_ + bytes > most_bytes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("this client already has {} requests waiting, of {}. Collect some "
+                            "answers first.",
+                            queued_requests_, protocol::byte_size(queued_bytes_)));
+  }
+  ++queued_requests_;
+  queued_bytes_ += bytes;
+  return {id_, request, bytes};
+}
+
+void Session::dequeue(const Ticket& ticket) {
+  --queued_requests_;
+  queued_bytes_ -= ticket.bytes;
+}
+
+void Session::reply(std::uint64_t request, wire::ReplyBodyUnion body) {
+  auto& added = *replies_.replies.emplace_back(std::make_unique<wire::ReplyT>());
+  added.id = request;
+  added.body = std::move(body);
+}
+
+wire::RepliesT Session::take_replies() {
+  for (const auto& [key, each] : arenas_) {
+    if (!each) continue;
+    for (const std::uint64_t chunk : each->take_retired()) replies_.retired_chunks.push_back(chunk);
+  }
+  return std::exchange(replies_, {});
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "daemon/catalog/catalog.h"
+#include "daemon/engine/device.h"
+#include "daemon/engine/order.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+// All that the daemon keeps for one client. Only the server's thread uses it. Bad requests throw
+// hopd::Error.
+class Session {
+ public:
+  explicit Session(std::uint64_t id) : id_(id) {}
+
+  std::uint64_t id() const { return id_; }
+
+  // A handle holds its graph, or null while that is being loaded. Both return what it held before.
+  GraphPtr open_handle(std::uint64_t handle, GraphPtr graph);
+  GraphPtr close_handle(std::uint64_t handle);
+  bool has_handle(std::uint64_t handle) const { return handles_.contains(handle); }
+
+  // Opens the handle again if it is from before a restart or a fork.
+  const GraphPtr& graph_for(const wire::GraphRef* reference, const Catalog& catalog);
+
+  // The arena for results that one engine writes to one kind of memory. Null until it is set.
+  std::shared_ptr<shm::Arena>& arena(std::size_t engine, Memory memory) {
+    return arenas_[{engine, memory}];
+  }
+  std::shared_ptr<const shm::ChunkMemory> chunk(std::uint64_t id) const;
+
+  // A slot enters here only once it is written, so a client can release no other. Returns its id.
+  std::uint64_t hand_over(shm::Slot slot);
+  void release(std::uint64_t slot) { slots_.erase(slot); }
+
+  // Counts a request as waiting, unless too many or too much already are.
+  Ticket enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes);
+  void dequeue(const Ticket& ticket);
+
+  void reply(std::uint64_t request, wire::ReplyBodyUnion body);
+  wire::RepliesT take_replies();
+
+ private:
+  std::uint64_t id_;
+  std::unordered_map<std::uint64_t, GraphPtr> handles_;
+  std::map<std::pair<std::size_t, Memory>, std::shared_ptr<shm::Arena>> arenas_;
+  std::unordered_map<std::uint64_t, shm::Slot> slots_;
+  std::uint64_t last_slot_ = 0;
+  std::size_t queued_requests_ = 0;
+  std::uint64_t queued_bytes_ = 0;
+  wire::RepliesT replies_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,37 @@
+add_library(hopd_protocol STATIC
+  protocol/checks.cpp protocol/content_hash.cpp protocol/paths.cpp protocol/text.cpp)
+hopd_add_schema(hopd_protocol protocol/wire.fbs)
+target_include_directories(hopd_protocol PUBLIC include)
+target_link_libraries(hopd_protocol PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
+
+# Shared, so that a trainer's build needs none of the libraries behind it.
+add_library(hopd_client SHARED
+  src/batch.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/epoch.cpp src/errors.cpp
+  src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp src/lease.cpp src/link.cpp
+  src/load.cpp src/result_arena.cpp src/sampling.cpp src/stream.cpp)
+add_library(hopd::client ALIAS hopd_client)
+set_target_properties(hopd_client PROPERTIES
+  OUTPUT_NAME hopd EXPORT_NAME client VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(hopd_client PUBLIC cxx_std_20)
+target_include_directories(hopd_client PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(hopd_client PRIVATE hopd_protocol hopd_shm cppzmq Threads::Threads)
+
+add_library(hopd_import STATIC
+  import/edge_collector.cpp import/edge_file.cpp import/fields.cpp import/input.cpp
+  import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
+target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol PRIVATE hopd_shm ZLIB::ZLIB)
+
+# The demo runs this copy. The tests also build it against an installed hopd.
+add_executable(hopd-example-trainer examples/trainer/trainer.cpp)
+target_link_libraries(hopd-example-trainer PRIVATE hopd::client)
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hopd)
+write_basic_package_version_file(hopdConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS hopd_client EXPORT hopd)
+install(EXPORT hopd NAMESPACE hopd:: FILE hopdConfig.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hopdConfigVersion.cmake DESTINATION ${package_dir})
+install(DIRECTORY include/hopd TYPE INCLUDE)

@@ -1,0 +1,82 @@
+#include "libclient/import/fields.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "libclient/import/fault.h"
+
+namespace hopd::import {
+namespace {
+
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+
+bool separates(char c, char separator) {
+  return separator == kBlanks ? is_blank(c) : c == separator;
+}
+
+void skip_padding(std::string_view& rest, char separator) {
+  const auto pads = [&](char c) { return is_blank(c) && (separator == kBlanks || c != separator); };
+  while (!rest.empty() && pads(rest.front())) rest.remove_prefix(1);
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+bool is_integer(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
+bool is_number(std::string_view text) {
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  // from_chars also reads the words "inf" and "nan", which may be names.
+  return text.find_first_of("0123456789") != std::string_view::npos &&
+         std::from_chars(text.data(), end, number).ptr == end;
+}
+
+const std::vector<std::string_view>& FieldSplitter::split(std::string_view line, char separator) {
+  fields_.clear();
+  if (!unescaped_.empty()) unescaped_.clear();
+  for (std::string_view rest = line;; rest.remove_prefix(1)) {
+    skip_padding(rest, separator);
+    // Between blanks, a '#' on its own starts a remark.
+    const bool remark = rest.starts_with("# ") && !fields_.empty();
+    if (separator == kBlanks && (rest.empty() || remark)) break;
+    if (rest.starts_with('"')) {
+      fields_.push_back(take_quoted(rest));
+      if (separator != kBlanks) skip_padding(rest, separator);
+      if (!rest.empty() && !separates(rest.front(), separator)) {
+        throw Fault(R"(text follows a closing quote. Write a quote inside quotes as "".)");
+      }
+    } else {
+      std::size_t size = 0;
+      while (size < rest.size() && !separates(rest[size], separator)) ++size;
+      fields_.push_back(trimmed(rest.substr(0, size)));
+      rest.remove_prefix(size);
+    }
+    if (rest.empty()) break;
+  }
+  return fields_;
+}
+
+std::string_view FieldSplitter::take_quoted(std::string_view& rest) {
+  std::string& field = unescaped_.emplace_back();
+  while (true) {
+    const std::size_t close = rest.find('"', 1);
+    if (close == std::string_view::npos) {
+      throw Fault("a quote is not closed. Close it, and keep each edge on one line.");
+    }
+    field += rest.substr(1, close - 1);
+    rest.remove_prefix(close + 1);
+    if (!rest.starts_with('"')) return field;
+    field += '"';
+  }
+}
+
+}  // namespace hopd::import

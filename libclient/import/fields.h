@@ -1,0 +1,30 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hopd::import {
+
+// As a separator: any run of spaces and tabs.
+inline constexpr char kBlanks = ' ';
+
+std::string_view trimmed(std::string_view text);
+bool is_integer(std::string_view text);
+bool is_number(std::string_view text);
+
+// Splits lines as RFC 4180 says, and trims what is not quoted. Throws Fault.
+class FieldSplitter {
+ public:
+  // Valid until the next call, and while `line` is.
+  const std::vector<std::string_view>& split(std::string_view line, char separator);
+
+ private:
+  std::string_view take_quoted(std::string_view& rest);
+
+  std::vector<std::string_view> fields_;
+  std::deque<std::string> unescaped_;
+};
+
+}  // namespace hopd::import

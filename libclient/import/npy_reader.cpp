@@ -1,0 +1,205 @@
+#include "libclient/import/npy_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "libclient/import/edge_collector.h"
+#include "libclient/import/fields.h"
+#include "libclient/import/table_layout.h"
+#include "libclient/protocol/text.h"
+#include "shm/graph_image.h"
+
+namespace hopd::import {
+namespace {
+
+constexpr std::size_t kMaxHeaderBytes = 65'536;
+
+struct Header {
+  std::size_t width = 0;
+  bool is_signed = false;
+  bool big_endian = false;
+  bool fortran_order = false;
+  std::vector<std::uint64_t> shape;
+};
+
+[[noreturn]] void refuse_header() {
+  throw Fault("its .npy header is damaged. Save the array again.");
+}
+
+std::string_view take(Input& input, std::size_t bytes) {
+  const std::string_view rest = input.peek(bytes);
+  if (rest.size() < bytes) throw Fault("the array is truncated. Copy or save the file again.");
+  input.skip(bytes);
+  return rest.substr(0, bytes);
+}
+
+std::uint64_t unsigned_from(std::string_view bytes, bool big_endian) {
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    value = (value << 8) | static_cast<unsigned char>(bytes[big_endian ? i : bytes.size() - 1 - i]);
+  }
+  return value;
+}
+
+// The header is a Python dict literal: {'descr': '<i8', 'fortran_order': False, 'shape': (2, 5), }
+std::string_view value_of(std::string_view dict, std::string_view key) {
+  const std::size_t colon = dict.find(':', std::min(dict.find(key), dict.size()));
+  if (colon == std::string_view::npos) refuse_header();
+  const std::string_view rest = trimmed(dict.substr(colon + 1));
+  return rest.substr(0, rest.starts_with('(') ? rest.find(')') : rest.find_first_of(",}"));
+}
+
+std::vector<std::uint64_t> shape_from(std::string_view tuple) {
+  if (!tuple.starts_with('(')) refuse_header();
+  std::vector<std::uint64_t> shape;
+  FieldSplitter splitter;
+  for (const std::string_view field : splitter.split(tuple.substr(1), ',')) {
+    if (field.empty()) continue;
+    const auto read =
+        std::from_chars(field.data(), field.data() + field.size(), shape.emplace_back());
+    if (read.ec != std::errc()) refuse_header();
+  }
+  return shape;
+}
+
+Header read_header(Input& input) {
+  const char version = take(input, 8)[6];
+  if (version < 1 || version > 3) refuse_header();
+  const std::uint64_t size = unsigned_from(take(input, version == 1 ? 2 : 4), false);
+  if (size > kMaxHeaderBytes) refuse_header();
+  const std::string_view dict = take(input, size);
+
+  const std::string_view type = value_of(dict, "descr");  // With its quotes.
+  if (type.size() != 5 || (type[2] != 'i' && type[2] != 'u') ||
+      std::string_view("1248").find(type[3]) == std::string_view::npos) {
+    throw Fault(
+        fmt::format("the array's type is {}, and node ids are integers. Save it after "
+                    "astype('int64').",
+                    protocol::printable(type.substr(0, 40))));
+  }
+  return {.width = static_cast<std::size_t>(type[3] - '0'),
+          .is_signed = type[2] == 'i',
+          .big_endian = type[1] == '>',
+          .fortran_order = value_of(dict, "fortran_order").starts_with("True"),
+          .shape = shape_from(value_of(dict, "shape"))};
+}
+
+// The array as `edges` records of `fields` values, stored record by record or field by field.
+struct Table {
+  std::uint64_t edges = 0;
+  std::uint64_t fields = 2;
+  bool by_field = false;
+  std::size_t source = 0;
+  std::size_t target = 1;
+  std::string description;
+};
+
+Table table_in(const Header& header, const ReadOptions& options) {
+  const std::vector<std::uint64_t>& shape = header.shape;
+  const bool chosen = !options.source_column.empty();
+  if (shape.size() != 2 || (!chosen && shape[0] != 2 && shape[1] != 2)) {
+    throw Fault(
+        fmt::format("the array's shape is [{}]. Save edges as [2, E] or [E, 2], or name two "
+                    "columns of [E, k] with --src and --dst.",
+                    fmt::join(shape, ", ")));
+  }
+  const bool edge_index = !chosen && shape[0] == 2;
+  Table table{.edges = shape[edge_index ? 1 : 0],
+              .fields = shape[edge_index ? 0 : 1],
+              .by_field = edge_index != header.fortran_order};
+  if (chosen) {
+    table.source = column_numbered(options.source_column, table.fields);
+    table.target = column_numbered(options.target_column, table.fields);
+    if (table.source == table.target) throw Fault("--src and --dst are one column. Give two.");
+  }
+  table.description =
+      fmt::format("a [{0}] array; edges run from {1} {2} to {1} {3}", fmt::join(shape, ", "),
+                  edge_index ? "row" : "column", table.source + 1, table.target + 1);
+  if (edge_index && shape[1] == 2) table.description += " (--src 1 --dst 2 reads columns)";
+  return table;
+}
+
+class NpyReader {
+ public:
+  NpyReader(Input& input, const ReadOptions& options)
+      : input_(input),
+        header_(read_header(input)),
+        table_(table_in(header_, options)),
+        edges_(options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::keep, options.num_nodes,
+               "edge") {}
+
+  EdgeFile read() && {
+    if (table_.by_field && table_.edges > 0) {
+      read_by_field();
+    } else {
+      read_by_record();
+    }
+    if (!input_.peek(1).empty()) throw Fault("more follows the array. Save one array in the file.");
+    return std::move(edges_).finish({table_.description});
+  }
+
+ private:
+  std::uint64_t next_value() {
+    const std::uint64_t value = unsigned_from(take(input_, header_.width), header_.big_endian);
+    const std::size_t unused = 64 - 8 * header_.width;
+    return header_.is_signed ? static_cast<std::int64_t>(value << unused) >> unused : value;
+  }
+
+  void read_by_record() {
+    for (std::uint64_t edge = 0; edge < table_.edges; ++edge) {
+      std::uint64_t source = 0;
+      std::uint64_t target = 0;
+      for (std::uint64_t field = 0; field < table_.fields; ++field) {
+        const std::uint64_t value = next_value();
+        if (field == table_.source) source = value;
+        if (field == table_.target) target = value;
+      }
+      add(edge, source, target);
+    }
+  }
+
+  void read_by_field() {
+    // Grown as values arrive: the header's count may be a lie.
+    std::vector<std::uint64_t> earlier;
+    const auto [first, second] = std::minmax(table_.source, table_.target);
+    for (std::uint64_t field = 0; field < table_.fields; ++field) {
+      for (std::uint64_t edge = 0; edge < table_.edges; ++edge) {
+        const std::uint64_t value = next_value();
+        if (field == first) earlier.push_back(value);
+        if (field != second) continue;
+        const bool is_source = field == table_.source;
+        add(edge, is_source ? value : earlier[edge], is_source ? earlier[edge] : value);
+      }
+    }
+  }
+
+  void add(std::uint64_t edge, std::uint64_t source, std::uint64_t target) {
+    const auto text = [&](std::uint64_t value) {
+      return header_.is_signed ? std::to_string(static_cast<std::int64_t>(value))
+                               : std::to_string(value);
+    };
+    try {
+      if (std::max(source, target) >= shm::kMaxNodes)
+        return edges_.add(text(source), text(target), edge);
+      edges_.add(static_cast<std::uint32_t>(source), static_cast<std::uint32_t>(target));
+    } catch (Fault& fault) {
+      fault.where = fmt::format("edge {}", edge);
+      throw;
+    }
+  }
+
+  Input& input_;
+  Header header_;
+  Table table_;
+  EdgeCollector edges_;
+};
+
+}  // namespace
+
+EdgeFile read_npy(Input& input, const ReadOptions& options) {
+  return NpyReader(input, options).read();
+}
+
+}  // namespace hopd::import

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "libclient/import/edge_file.h"
+
+namespace hopd::import {
+
+// How the lines of a text file hold edges.
+struct TableLayout {
+  char separator = ' ';
+  bool header = false;
+  std::size_t columns = 0;
+  std::size_t source = 0;  // From 0.
+  std::size_t target = 1;
+  std::string description;
+};
+
+// From the first two lines that are neither blank nor comments. `second` may be empty. Throws
+// Fault.
+TableLayout detect_layout(std::string_view first, std::string_view second,
+                          const ReadOptions& options);
+
+// The column, from 0, that text such as "2" numbers. Throws Fault if it is no number up to
+// `columns`.
+std::size_t column_numbered(std::string_view text, std::size_t columns);
+
+}  // namespace hopd::import

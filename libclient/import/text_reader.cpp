@@ -1,0 +1,168 @@
+#include "libclient/import/text_reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/import/edge_collector.h"
+#include "libclient/import/fields.h"
+#include "libclient/import/table_layout.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::import {
+namespace {
+
+constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
+
+bool is_comment(std::string_view line) {
+  return line.starts_with('#') || line.starts_with('%') || line.starts_with("// ");
+}
+
+class LineReader {
+ public:
+  explicit LineReader(Input& input) : input_(input) {
+    if (input.peek(3).starts_with("\xef\xbb\xbf")) input.skip(3);
+  }
+
+  // Without its end, which is LF, CRLF or CR. Valid until the next call.
+  std::optional<std::string_view> next() {
+    ++number_;
+    std::string_view rest = input_.peek(1);
+    if (rest.empty()) return std::nullopt;
+    std::size_t size = line_size(rest);
+    if (size + 1 >= rest.size()) {
+      rest = input_.peek(kMaxLineBytes + 2);
+      size = line_size(rest);
+    }
+    if (size < rest.size() && rest[size] == '\0') {
+      throw Fault("this is not text. Give an edge list in UTF-8, or a .npy file.");
+    }
+    if (size > kMaxLineBytes) {
+      throw Fault(fmt::format("the line is longer than {} bytes. Put each edge on its own line.",
+                              kMaxLineBytes));
+    }
+    input_.skip(std::min(size + (rest.substr(size).starts_with("\r\n") ? 2 : 1), rest.size()));
+    return rest.substr(0, size);
+  }
+
+  std::uint64_t number() const { return number_; }
+
+ private:
+  static std::size_t line_size(std::string_view text) {
+    return std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }) -
+           text.begin();
+  }
+
+  Input& input_;
+  std::uint64_t number_ = 0;
+};
+
+class TextReader {
+ public:
+  TextReader(Input& input, const ReadOptions& options)
+      : options_(options), lines_(input), edges_(options.ids, options.num_nodes, "line") {}
+
+  EdgeFile read() && {
+    try {
+      read_rows();
+    } catch (Fault& fault) {
+      fault.where = fmt::format("line {}", held_line_ != 0 ? held_line_ : lines_.number());
+      throw;
+    }
+    if (comments_ > 0) notes_.push_back(fmt::format("comment lines skipped: {}", comments_));
+    return std::move(edges_).finish(std::move(notes_));
+  }
+
+ private:
+  void read_rows() {
+    const std::string first(next_row().value_or(""));
+    if (first.empty()) return;
+    const std::uint64_t first_line = lines_.number();
+    std::optional<std::string_view> row = next_row();
+
+    held_line_ = first_line;
+    layout_ = detect_layout(first, row.value_or(""), options_);
+    notes_.insert(notes_.begin(), layout_.description);
+    if (!layout_.header) add_row(first, first_line);
+    held_line_ = 0;
+    for (; row; row = next_row()) add_row(*row, lines_.number());
+  }
+
+  std::optional<std::string_view> next_row() {
+    while (const std::optional<std::string_view> line = lines_.next()) {
+      const std::string_view text = trimmed(*line);
+      if (is_comment(text)) {
+        note_comment(text);
+      } else if (text.find_first_not_of(",;\t ") != std::string_view::npos) {
+        return line;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void note_comment(std::string_view comment) {
+    if (++comments_ == 1 && comment.starts_with("% sym")) {
+      notes_.emplace_back("it lists each edge of an undirected graph once: --undirected adds both");
+    }
+    // Among names, "#tag,alice" may well be an edge.
+    const bool spaced = comment.size() < 2 || comment[1] == ' ' || comment.starts_with("//");
+    if (spaced || !edges_.has_text_ids() || comment.find('"') != std::string_view::npos) return;
+    if (splitter_.split(comment, layout_.separator).size() != layout_.columns) return;
+    throw Fault(
+        fmt::format("{} could be a comment or an edge. Put the id in quotes, or a space "
+                    "after the '{}'.",
+                    protocol::quote(comment), comment.front()));
+  }
+
+  void add_row(std::string_view line, std::uint64_t number) {
+    const auto* fields = &splitter_.split(line, layout_.separator);
+    if (fields->size() == 1 && layout_.separator == '\t' && !edges_.has_text_ids()) {
+      // Files of numbers mix tabs and spaces.
+      fields = &splitter_.split(line, kBlanks);
+      if (!std::ranges::all_of(*fields, is_number)) fields = &splitter_.split(line, '\t');
+    }
+    if (fields->size() != layout_.columns) check_uneven_row(line, *fields);
+    const std::string_view source = (*fields)[layout_.source];
+    const std::string_view target = (*fields)[layout_.target];
+    if (source.empty() || target.empty()) {
+      throw Fault(fmt::format("{} has no {}. Fill it in, or remove the line.",
+                              protocol::quote(line), source.empty() ? "source" : "target"));
+    }
+    edges_.add(source, target, number);
+  }
+
+  // Rows of differing lengths are the mark of an adjacency list, or of a separator inside an id.
+  void check_uneven_row(std::string_view line, const std::vector<std::string_view>& fields) const {
+    const bool has_both = fields.size() > std::max(layout_.source, layout_.target);
+    const bool only_padded =
+        fields.size() > layout_.columns &&
+        std::ranges::all_of(std::span(fields).subspan(layout_.columns), &std::string_view::empty);
+    if (has_both && (only_padded || !options_.source_column.empty())) return;
+    throw Fault(fmt::format("{} has {} column(s), but the first row has {}. {}",
+                            protocol::quote(line), fields.size(), layout_.columns,
+                            has_both ? "Correct it, or name the two to read with --src and --dst."
+                                     : "Write a source and a target, or start the line with '#'."));
+  }
+
+  const ReadOptions& options_;
+  LineReader lines_;
+  FieldSplitter splitter_;
+  TableLayout layout_;
+  EdgeCollector edges_;
+  std::vector<std::string> notes_;
+  std::uint64_t comments_ = 0;
+  std::uint64_t held_line_ = 0;  // The first row's, while it is read after the second.
+};
+
+}  // namespace
+
+EdgeFile read_text(Input& input, const ReadOptions& options) {
+  try {
+    return TextReader(input, options).read();
+  } catch (const Fault&) {
+    input.check_rest();  // Corrupt gzip can look like a bad line long before its checksum.
+    throw;
+  }
+}
+
+}  // namespace hopd::import

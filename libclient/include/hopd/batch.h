@@ -1,0 +1,84 @@
+#pragma once
+
+#include <hopd/error.h>
+#include <hopd/options.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+struct CUstream_st;  // What a cudaStream_t points to.
+
+namespace hopd {
+
+namespace detail {
+class Lease;
+struct Call;
+class GraphHandle;
+}  // namespace detail
+
+// int64 values in host or GPU memory, the caller's to read and write. Copies share them, and they
+// stay valid while any copy lives, even if the daemon has gone.
+class HOPD_API Array {
+ public:
+  Array() = default;
+  Array(std::shared_ptr<detail::Lease> lease, std::span<std::int64_t> values, Device device)
+      : lease_(std::move(lease)), values_(values), device_(device) {}
+
+  std::int64_t* data() const { return values_.data(); }
+  std::size_t size() const { return values_.size(); }
+  bool empty() const { return values_.empty(); }
+  Device device() const { return device_; }
+
+  // These three are for host arrays, and throw for one on a GPU.
+  std::int64_t* begin() const;
+  std::int64_t* end() const { return begin() + size(); }
+  std::int64_t& operator[](std::size_t i) const { return begin()[i]; }
+
+  // A copy in host memory, from either device.
+  std::vector<std::int64_t> to_vector() const;
+
+  // Keeps the whole batch's memory from reuse until the work that is queued on `stream` when its
+  // last array goes has run. The stream must outlive the arrays. The legacy default stream is
+  // always covered. Does nothing for a host array.
+  void record_stream(CUstream_st* stream) const;
+
+ private:
+  std::shared_ptr<detail::Lease> lease_;
+  std::span<std::int64_t> values_;
+  Device device_;
+};
+
+struct Batch {
+  Array node;  // The seeds as given, then new nodes by first occurrence.
+  Array row;   // For each edge, its source's position in `node`.
+  Array col;   // And its target's. It directly follows `row`: together they are a [2, E] array.
+  Array edge;  // Edge ids, if asked for.
+  std::vector<std::int64_t> num_sampled_nodes;  // The seeds, then each hop's new nodes.
+  std::vector<std::int64_t> num_sampled_edges;  // One count a hop.
+  std::uint64_t seed = 0;                       // Draws this batch again.
+
+  void record_stream(CUstream_st* stream) const { node.record_stream(stream); }
+};
+
+// A sample that has been asked for. Dropping it discards the result.
+class HOPD_API PendingBatch {
+ public:
+  PendingBatch(std::shared_ptr<detail::GraphHandle> graph, std::shared_ptr<detail::Call> call)
+      : graph_(std::move(graph)), call_(std::move(call)) {}
+  PendingBatch(PendingBatch&&) = default;
+  PendingBatch& operator=(PendingBatch&&) = default;
+
+  // Whether the daemon has answered, with a batch or an error.
+  bool ready() const;
+
+  // Waits for the batch. Call it once.
+  Batch get();
+
+ private:
+  std::shared_ptr<detail::GraphHandle> graph_;
+  std::shared_ptr<detail::Call> call_;
+};
+
+}  // namespace hopd

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <hopd/batch.h>
+#include <hopd/ids.h>
+#include <hopd/info.h>
+#include <hopd/options.h>
+#include <hopd/stream.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hopd {
+
+namespace detail {
+class GraphHandle;
+}
+
+// The daemon's own copy of a graph, mapped read-only. The sources of the edges into node v are
+// sources[offsets[v]] up to, but not including, sources[offsets[v + 1]].
+struct Csc {
+  std::span<const std::int64_t> offsets;
+  IdView sources;
+  std::span<const std::int64_t> edge_ids;  // Empty if each edge's id is its place in `sources`.
+  std::shared_ptr<const void> owner;       // The views are valid while this lives.
+};
+
+// One version of a graph, which it keeps through `overwrite` and `drop`. Copies share the handle,
+// and any thread may use it.
+class HOPD_API Graph {
+ public:
+  explicit Graph(std::shared_ptr<detail::GraphHandle> handle) : handle_(std::move(handle)) {}
+
+  const GraphInfo& info() const;
+  std::int64_t num_nodes() const { return info().num_nodes; }
+  std::int64_t num_edges() const { return info().num_edges; }
+
+  // Each copies the ids before it returns.
+  Batch sample(IdView seeds, const SampleOptions& options) const;
+  PendingBatch sample_async(IdView seeds, const SampleOptions& options) const;
+  Stream stream(IdView seeds, const SampleOptions& options, const StreamOptions& stream = {}) const;
+
+  // Every edge between `nodes`, which must be distinct: by target as given, then in column order.
+  Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
+
+  Csc csc() const;
+
+  // Between the ids that the graph was loaded with and 0 .. num_nodes-1. Without an id map, an id
+  // is the index in decimal.
+  std::vector<std::int64_t> to_index(std::span<const std::string> ids) const;
+  std::vector<std::string> to_ids(IdView indices) const;
+
+ private:
+  std::shared_ptr<detail::GraphHandle> handle_;
+};
+
+}  // namespace hopd

@@ -1,0 +1,107 @@
+// Options are meant for designated initialisers. Later releases add members only at the end.
+#pragma once
+
+#include <hopd/ids.h>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hopd {
+
+// Where a result lies.
+class Device {
+ public:
+  constexpr Device() = default;
+  static constexpr Device cpu() { return {}; }
+
+  // `index` is in this process's own numbering, after CUDA_VISIBLE_DEVICES.
+  static constexpr Device cuda(int index = 0) { return Device(index); }
+
+  constexpr bool is_cuda() const { return cuda_; }
+  constexpr int index() const { return index_; }
+  constexpr bool operator==(const Device&) const = default;
+
+ private:
+  constexpr explicit Device(int index) : cuda_(true), index_(index) {}
+
+  bool cuda_ = false;
+  int index_ = 0;
+};
+
+// What to take from a column of d entries at fanout k.
+enum class Strategy : std::uint8_t {
+  uniform,    // min(k, d) distinct entries, every subset equally likely.
+  reservoir,  // The same distribution, by a pass over the whole column.
+  first,      // The first min(k, d) entries.
+};
+
+// Which nodes a hop expands.
+enum class Frontier : std::uint8_t {
+  newest,  // Those that the last hop found, as in PyG.
+  all,     // Every node so far, afresh, as in DGL.
+};
+
+struct SampleOptions {
+  std::vector<std::int64_t> fanouts{};  // The seeds' first. 0 takes no neighbour, -1 takes all.
+  Strategy strategy = Strategy::uniform;
+  bool replace = false;  // Only with `uniform`.
+  Frontier frontier = Frontier::newest;
+  bool edge_ids = false;
+  std::optional<std::uint64_t> seed{};  // Chosen at random if absent.
+  Device device{};
+};
+
+struct SubgraphOptions {
+  bool edge_ids = false;
+  Device device{};
+};
+
+struct StreamOptions {
+  std::size_t batch_size = 1024;
+  bool shuffle = false;
+  bool drop_last = false;
+  std::uint64_t epoch = 0;
+
+  // Ranks take equal shares of the seeds. The last few repeat the first to even them out, or with
+  // `drop_last` are left out. To shuffle alike, all ranks need the same SampleOptions::seed.
+  std::size_t rank = 0;
+  std::size_t world_size = 1;
+
+  // The most batches, and roughly the most bytes, to ask for before they are needed. By default
+  // as many batches as keep the daemon busy.
+  std::optional<std::size_t> read_ahead{};
+  std::size_t read_ahead_bytes = std::size_t{1} << 30;
+};
+
+// Edge i runs from sources[i] to targets[i], and has the id i. All of it is borrowed.
+struct EdgeList {
+  IdView sources{};
+  IdView targets{};
+  std::optional<std::int64_t> num_nodes{};  // By default ids.size(), or the largest index + 1.
+  std::span<const std::string> ids{};       // Each node's own id, to keep with the graph. Optional.
+};
+
+struct LoadOptions {
+  bool undirected = false;  // Adds each reverse edge under the same id; a self loop stays single.
+  bool coalesce = false;    // Then keeps only the first of repeated edges.
+  bool overwrite = false;   // Replaces other content of the same name.
+  std::function<void(double)> progress{};  // Hears the share done, from 0 to 1. May throw to abort.
+};
+
+struct ConnectOptions {
+  // By default HOPD_RUNTIME_DIR, else that of the user's own daemon, else the system's.
+  std::string runtime_dir{};
+
+  // How long a request waits for a daemon that has gone to come back.
+  std::chrono::milliseconds reconnect_wait = std::chrono::seconds(10);
+
+  // How long it waits for a daemon that is there but says nothing. A busy one still answers pings.
+  std::chrono::milliseconds silence_limit = std::chrono::seconds(30);
+};
+
+}  // namespace hopd

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <hopd/batch.h>
+
+#include <iterator>
+#include <memory>
+#include <optional>
+
+namespace hopd {
+
+namespace detail {
+class ReadAhead;
+}
+
+// One epoch of batches, in order, fetched ahead of the caller. One thread uses it at a time.
+class HOPD_API Stream {
+ public:
+  class Iterator {
+   public:
+    using value_type = Batch;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(Stream& stream) : stream_(&stream) { ++*this; }
+    Batch& operator*() const { return batch_; }
+    Batch* operator->() const { return &batch_; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return done_; }
+    void operator++(int) { ++*this; }
+    Iterator& operator++() {
+      batch_ = {};  // Its memory can serve the next.
+      std::optional<Batch> next = stream_->next();
+      done_ = !next;
+      if (next) batch_ = std::move(*next);
+      return *this;
+    }
+
+   private:
+    Stream* stream_;
+    mutable Batch batch_;
+    bool done_ = false;
+  };
+
+  explicit Stream(std::unique_ptr<detail::ReadAhead> read_ahead);
+  Stream(Stream&& other) noexcept;
+  Stream& operator=(Stream&& other) noexcept;
+  ~Stream();
+
+  // The batches in the whole epoch.
+  std::size_t size() const;
+
+  // Nothing once the epoch is over. After an error, calling again asks for the same batch.
+  std::optional<Batch> next();
+
+  // Carries on from the last batch delivered.
+  Iterator begin() { return Iterator(*this); }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  std::unique_ptr<detail::ReadAhead> read_ahead_;
+};
+
+}  // namespace hopd

@@ -1,0 +1,22 @@
+// Checks of a request that the daemon must make, and that a client makes first to fail early.
+// Each throws hopd::Error.
+#pragma once
+
+#include <hopd/ids.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace hopd::protocol {
+
+// A name is also a file's name.
+void check_graph_name(std::string_view name);
+
+// `what` is the argument's name, such as "seeds".
+void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
+                    std::uint64_t num_nodes);
+
+void check_seed_count(std::uint64_t seeds, std::uint64_t max_seeds);
+void check_hop_count(std::uint64_t hops, std::uint64_t max_hops);
+
+}  // namespace hopd::protocol

@@ -1,0 +1,43 @@
+#include "libclient/protocol/content_hash.h"
+
+#include <xxhash.h>
+
+#include <new>
+
+namespace hopd::protocol {
+namespace {
+
+std::shared_ptr<XXH3_state_t> new_state() {
+  std::shared_ptr<XXH3_state_t> state(XXH3_createState(), XXH3_freeState);
+  if (!state) throw std::bad_alloc();
+  XXH3_128bits_reset(state.get());
+  return state;
+}
+
+template <class T>
+void add(XXH3_state_t& state, std::span<const T> values) {
+  XXH3_128bits_update(&state, values.data(), values.size_bytes());
+}
+
+}  // namespace
+
+ContentHash::ContentHash() : sources_(new_state()), targets_(new_state()), arrays_(new_state()) {}
+
+void ContentHash::add_edges(std::span<const std::uint32_t> sources,
+                            std::span<const std::uint32_t> targets) {
+  add(*sources_, sources);
+  add(*targets_, targets);
+}
+
+void ContentHash::add_array_bytes(std::span<const std::uint8_t> bytes) { add(*arrays_, bytes); }
+
+Content ContentHash::finish(std::uint64_t num_nodes, bool undirected, bool coalesce) const {
+  const std::array<XXH128_hash_t, 4> parts{
+      XXH3_128bits_digest(sources_.get()), XXH3_128bits_digest(targets_.get()),
+      XXH3_128bits_digest(arrays_.get()),
+      XXH128_hash_t{num_nodes, (undirected ? 1U : 0U) | (coalesce ? 2U : 0U)}};
+  const XXH128_hash_t whole = XXH3_128bits(parts.data(), sizeof parts);
+  return {whole.high64, whole.low64};
+}
+
+}  // namespace hopd::protocol

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+struct XXH3_state_s;
+
+namespace hopd::protocol {
+
+using Content = std::array<std::uint64_t, 2>;
+
+// Identifies what a load would build, however it is cut into messages. Stored graphs carry it, so
+// the same input must keep the same hash.
+class ContentHash {
+ public:
+  ContentHash();
+
+  void add_edges(std::span<const std::uint32_t> sources, std::span<const std::uint32_t> targets);
+
+  // The arrays' bytes, one array after another.
+  void add_array_bytes(std::span<const std::uint8_t> bytes);
+
+  Content finish(std::uint64_t num_nodes, bool undirected, bool coalesce) const;
+
+ private:
+  using State = std::shared_ptr<XXH3_state_s>;
+  State sources_;
+  State targets_;
+  State arrays_;
+};
+
+}  // namespace hopd::protocol

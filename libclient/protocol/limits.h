@@ -1,0 +1,22 @@
+// What both ends of a connection must agree on, besides the schema.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hopd::protocol {
+
+inline constexpr std::uint32_t kVersion = 1;
+
+// Requests that one client may have unanswered. It bounds what a daemon queues for a client that
+// has stopped reading.
+inline constexpr std::size_t kMaxInFlight = 1024;
+
+// A client starts a new message once one has grown past this, and sends arrays in pieces of it.
+inline constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
+
+constexpr std::uint64_t max_message_bytes(std::uint64_t max_seeds) {
+  return max_seeds * sizeof(std::int64_t) + 2 * kMessageBytes;
+}
+
+}  // namespace hopd::protocol

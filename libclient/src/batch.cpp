@@ -1,0 +1,47 @@
+#include <hopd/batch.h>
+
+#include "libclient/src/errors.h"
+#include "libclient/src/lease.h"
+#include "libclient/src/sampling.h"
+
+namespace hopd {
+namespace {
+
+void check_not_taken(const std::shared_ptr<detail::Call>& call) {
+  if (call) return;
+  throw Error(ErrorCode::invalid_argument,
+              "this PendingBatch has already given its result. Keep the Batch, or ask again.");
+}
+
+}  // namespace
+
+std::int64_t* Array::begin() const {
+  if (!device_.is_cuda()) return data();
+  throw Error(ErrorCode::invalid_argument,
+              "the array is in GPU memory. Pass data() to a kernel, or copy it with to_vector().");
+}
+
+std::vector<std::int64_t> Array::to_vector() const {
+  if (!device_.is_cuda() || empty()) return {values_.begin(), values_.end()};
+  std::vector<std::int64_t> copy(size());
+  detail::reporting_errors([&] {
+    shm::copy_from_gpu(device_.index(), data(), std::as_writable_bytes(std::span(copy)));
+  });
+  return copy;
+}
+
+void Array::record_stream(CUstream_st* stream) const {
+  if (lease_) lease_->record_stream(stream);
+}
+
+bool PendingBatch::ready() const {
+  check_not_taken(call_);
+  return graph_->connection().is_answered(call_);
+}
+
+Batch PendingBatch::get() {
+  check_not_taken(call_);
+  return detail::collect(graph_->connection(), std::exchange(call_, nullptr)).batch;
+}
+
+}  // namespace hopd

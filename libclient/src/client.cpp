@@ -1,0 +1,112 @@
+#include <hopd/client.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "libclient/protocol/checks.h"
+#include "libclient/protocol/text.h"
+#include "libclient/src/errors.h"
+#include "libclient/src/graph_handle.h"
+#include "libclient/src/load.h"
+#include "shm/gpu.h"
+
+namespace hopd {
+namespace {
+
+// Where to look for a daemon, in order.
+std::vector<std::string> runtime_dirs(const ConnectOptions& options) {
+  if (!options.runtime_dir.empty()) return {options.runtime_dir};
+  const std::string named = protocol::environment("HOPD_RUNTIME_DIR");
+  if (!named.empty()) return {named};
+  const std::string own = protocol::user_runtime_dir();
+  if (!protocol::is_own_directory(own)) return {protocol::kSystemRuntimeDir};
+  if (access(protocol::kSystemRuntimeDir, F_OK) != 0) return {own};
+  return {own, protocol::kSystemRuntimeDir};
+}
+
+MemoryUse use_from(const std::unique_ptr<wire::MemoryUse>& use) {
+  return use ? MemoryUse{use->used(), use->limit()} : MemoryUse{};
+}
+
+}  // namespace
+
+Client Client::connect(const ConnectOptions& options) {
+  const std::vector<std::string> dirs = runtime_dirs(options);
+  for (std::size_t i = 0;; ++i) {
+    try {
+      return Client(std::make_shared<detail::Connection>(protocol::socket_paths(dirs[i]), options));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::daemon_unavailable || i + 1 == dirs.size()) throw;
+    }
+  }
+}
+
+Graph Client::graph(const std::string& name) const {
+  protocol::check_graph_name(name);
+  detail::HandleNumber handle(connection_);
+  wire::OpenGraphT open;
+  open.handle = handle.get();
+  open.name = name;
+  const wire::ReplyBodyUnion reply = connection_->ask(std::move(open));
+  return Graph(std::make_shared<detail::GraphHandle>(std::move(handle),
+                                                     detail::expect(reply.AsGraphInfo())));
+}
+
+Graph Client::load(const std::string& name, const EdgeList& edges,
+                   const LoadOptions& options) const {
+  return Graph(detail::load_graph(connection_, name, edges, options));
+}
+
+void Client::drop(const std::string& name) const {
+  protocol::check_graph_name(name);
+  wire::DropGraphT drop;
+  drop.name = name;
+  connection_->ask(std::move(drop), detail::Recovery::if_unsent);
+}
+
+std::vector<GraphInfo> Client::list() const {
+  const wire::ReplyBodyUnion reply = connection_->ask(wire::ListGraphsT{});
+  std::vector<GraphInfo> graphs;
+  for (const auto& graph : detail::expect(reply.AsGraphList()).graphs) {
+    graphs.push_back(detail::info_from(*graph));
+  }
+  return graphs;
+}
+
+Status Client::status() const {
+  const wire::ReplyBodyUnion reply = connection_->ask(wire::GetStatusT{});
+  const wire::StatusT& given = detail::expect(reply.AsStatus());
+  Status status{.version = given.version,
+                .pid = given.pid,
+                .uptime_seconds = given.uptime_seconds,
+                .clients = given.clients,
+                .graphs = given.graphs,
+                .graphs_built = given.graphs_built,
+                .host_graphs = use_from(given.host_graphs),
+                .host_results = use_from(given.host_results)};
+  for (const auto& engine : given.engines) {
+    status.engines.push_back({.device = engine->device,
+                              .model = engine->model,
+                              .uuid = engine->uuid.empty() ? "" : protocol::gpu_name(engine->uuid),
+                              .graphs = use_from(engine->graphs),
+                              .results = use_from(engine->results),
+                              .bursts = engine->bursts,
+                              .batches = engine->batches});
+  }
+  return status;
+}
+
+bool Client::serves(Device device) const {
+  if (!device.is_cuda()) return true;
+  const auto welcome = connection_->welcome();
+  try {
+    // With no GPU in the daemon, the driver is not even loaded.
+    return std::ranges::any_of(welcome->gpus, [&](const auto& gpu) {
+      return std::ranges::equal(gpu->uuid, shm::gpu_uuid(device.index()));
+    });
+  } catch (const shm::GpuError&) {
+    return false;
+  }
+}
+
+}  // namespace hopd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <hopd/options.h>
+
+#include <span>
+#include <vector>
+
+namespace hopd::detail {
+
+// Which seed nodes and which random seed each batch of one rank's epoch gets. It uses only what
+// the C++ standard defines to the bit, so every build agrees.
+class Epoch {
+ public:
+  Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOptions& options);
+
+  std::size_t batches() const { return batches_; }
+  std::span<const std::int64_t> nodes_of(std::size_t batch) const;
+  std::uint64_t seed_of(std::size_t batch) const;
+
+ private:
+  std::vector<std::int64_t> nodes_;
+  std::uint64_t seed_;
+  StreamOptions options_;
+  std::size_t batches_ = 0;
+};
+
+}  // namespace hopd::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <hopd/error.h>
+
+#include <exception>
+
+namespace hopd::detail {
+
+// The exception being handled, as the one type that the library throws.
+Error current_error();
+
+// Runs `work`, and turns whatever it throws into a hopd::Error.
+template <class Work>
+auto reporting_errors(Work work) {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    throw current_error();
+  }
+}
+
+}  // namespace hopd::detail

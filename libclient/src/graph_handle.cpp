@@ -1,0 +1,48 @@
+#include "libclient/src/graph_handle.h"
+
+#include "libclient/src/errors.h"
+
+namespace hopd::detail {
+
+GraphInfo info_from(const wire::GraphInfoT& info) {
+  GraphInfo total{.name = info.name, .version = info.version, .host_bytes = info.host_bytes};
+  for (const auto& type : info.node_types) {
+    total.num_nodes += static_cast<std::int64_t>(type->num_nodes);
+    total.mapped_ids |= type->mapped_ids;
+  }
+  for (const auto& relation : info.relations) {
+    total.num_edges += static_cast<std::int64_t>(relation->num_edges);
+    total.max_in_degree =
+        std::max(total.max_in_degree, static_cast<std::int64_t>(relation->max_in_degree));
+  }
+  for (const auto& placement : info.placements) {
+    total.placements.push_back({placement->device, placement->gpu_bytes, placement->pinned_bytes});
+  }
+  return total;
+}
+
+std::unique_ptr<wire::GraphRefT> GraphHandle::reference() const {
+  auto reference = std::make_unique<wire::GraphRefT>();
+  reference->handle = number_.get();
+  reference->name = info_.name;
+  reference->version = info_.version;
+  return reference;
+}
+
+std::shared_ptr<const SharedGraph> GraphHandle::shared() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (shared_) return shared_;
+  }
+  wire::FetchT fetch;
+  fetch.graph = reference();
+  const shm::Descriptor descriptor = connection().fetch(std::move(fetch));
+  auto mapped = reporting_errors([&] {
+    return std::make_shared<SharedGraph>(shm::Segment::map(descriptor, shm::Access::read_only));
+  });
+  const std::lock_guard lock(mutex_);
+  if (!shared_) shared_ = std::move(mapped);
+  return shared_;
+}
+
+}  // namespace hopd::detail

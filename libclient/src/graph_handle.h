@@ -1,0 +1,62 @@
+#pragma once
+
+#include <hopd/info.h>
+
+#include <memory>
+#include <mutex>
+
+#include "libclient/src/connection.h"
+#include "shm/graph_image.h"
+#include "shm/segment.h"
+
+namespace hopd::detail {
+
+// A number under which the daemon keeps a graph, or a load, for this client until it is destroyed.
+class HandleNumber {
+ public:
+  explicit HandleNumber(std::shared_ptr<Connection> connection)
+      : connection_(std::move(connection)), number_(connection_->new_handle()) {}
+  HandleNumber(HandleNumber&&) = default;
+  HandleNumber& operator=(HandleNumber&&) = delete;
+  ~HandleNumber() {
+    if (connection_) connection_->close_handle(number_);
+  }
+
+  Connection& connection() const { return *connection_; }
+  std::uint64_t get() const { return number_; }
+
+ private:
+  std::shared_ptr<Connection> connection_;
+  std::uint64_t number_;
+};
+
+struct SharedGraph {
+  explicit SharedGraph(shm::Segment mapped) : segment(std::move(mapped)), image(segment.bytes()) {}
+
+  shm::Segment segment;
+  shm::GraphImage image;
+};
+
+GraphInfo info_from(const wire::GraphInfoT& info);
+
+// What the copies of a Graph share.
+class GraphHandle {
+ public:
+  GraphHandle(HandleNumber number, const wire::GraphInfoT& info)
+      : number_(std::move(number)), info_(info_from(info)) {}
+
+  Connection& connection() const { return number_.connection(); }
+  const GraphInfo& info() const { return info_; }
+  std::unique_ptr<wire::GraphRefT> reference() const;
+
+  // Maps the daemon's copy on first use.
+  std::shared_ptr<const SharedGraph> shared();
+
+ private:
+  HandleNumber number_;
+  GraphInfo info_;
+  std::mutex mutex_;
+  std::shared_ptr<const SharedGraph> shared_;
+};
+
+}  // namespace hopd::detail

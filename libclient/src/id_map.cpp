@@ -1,0 +1,90 @@
+// Graph::to_index and Graph::to_ids. They read the map in the daemon's shared copy of the graph.
+#include <fmt/format.h>
+#include <hopd/graph.h>
+
+#include <charconv>
+#include <unordered_map>
+
+#include "libclient/protocol/checks.h"
+#include "libclient/protocol/text.h"
+#include "libclient/src/graph_handle.h"
+
+namespace hopd {
+namespace {
+
+constexpr std::int64_t kUnknown = -1;
+
+class IdMap {
+ public:
+  explicit IdMap(const shm::GraphImage& image)
+      : offsets_(image.array<const std::uint64_t>(shm::kIdOffsets, shm::Domain::node)),
+        text_(image.array<const char>(shm::kIdText, shm::Domain::node)) {}
+
+  std::string_view operator[](std::int64_t node) const {
+    return {text_.data() + offsets_[node], offsets_[node + 1] - offsets_[node]};
+  }
+
+ private:
+  std::span<const std::uint64_t> offsets_;
+  std::span<const char> text_;
+};
+
+std::int64_t parse_index(std::string_view id, std::int64_t num_nodes) {
+  std::int64_t index = kUnknown;
+  const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), index);
+  const bool whole = error == std::errc() && end == id.data() + id.size();
+  return whole && index >= 0 && index < num_nodes ? index : kUnknown;
+}
+
+// One pass over the map. An index of all ids would cost each client memory in step with the graph.
+std::vector<std::int64_t> search(const IdMap& map, std::int64_t num_nodes,
+                                 std::span<const std::string> ids) {
+  std::unordered_map<std::string_view, std::int64_t> found;
+  for (const std::string& id : ids) found.emplace(id, kUnknown);
+  std::size_t missing = found.size();
+  for (std::int64_t node = 0; node < num_nodes && missing > 0; ++node) {
+    const auto wanted = found.find(map[node]);
+    if (wanted == found.end() || wanted->second != kUnknown) continue;
+    wanted->second = node;
+    --missing;
+  }
+  std::vector<std::int64_t> indices(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) indices[i] = found[ids[i]];
+  return indices;
+}
+
+}  // namespace
+
+std::vector<std::int64_t> Graph::to_index(std::span<const std::string> ids) const {
+  std::vector<std::int64_t> indices;
+  if (info().mapped_ids) {
+    indices = search(IdMap(handle_->shared()->image), num_nodes(), ids);
+  } else {
+    for (const std::string& id : ids) indices.push_back(parse_index(id, num_nodes()));
+  }
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (indices[i] != kUnknown) continue;
+    const std::string remedy =
+        info().mapped_ids
+            ? "Give ids exactly as they stand in the file it was loaded from."
+            : fmt::format("It has {} nodes, numbered from 0: give ids in that range.", num_nodes());
+    throw Error(
+        ErrorCode::node_out_of_range,
+        fmt::format("graph '{}' has no node {}. {}", info().name, protocol::quote(ids[i]), remedy));
+  }
+  return indices;
+}
+
+std::vector<std::string> Graph::to_ids(IdView indices) const {
+  protocol::check_node_ids(indices, "indices", info().name, num_nodes());
+  std::vector<std::string> ids(indices.size());
+  if (info().mapped_ids) {
+    const IdMap map(handle_->shared()->image);
+    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = map[indices[i]];
+  } else {
+    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = std::to_string(indices[i]);
+  }
+  return ids;
+}
+
+}  // namespace hopd

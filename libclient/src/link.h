@@ -1,0 +1,66 @@
+#pragma once
+
+#include <hopd/error.h>
+#include <zmq.hpp>
+
+#include <chrono>
+#include <optional>
+#include <span>
+
+#include "libclient/protocol/message.h"
+#include "libclient/protocol/paths.h"
+#include "shm/unix_socket.h"
+
+namespace hopd::detail {
+
+// The daemon at the other end of a link has gone, or cannot be reached yet.
+class LinkLost : public Error {
+ public:
+  explicit LinkLost(const std::string& message) : Error(ErrorCode::daemon_unavailable, message) {}
+};
+
+// The two sockets to one run of one daemon. A link is never repaired: ZeroMQ would hand what was
+// queued for one daemon to the next. One thread uses it at a time.
+class Link {
+ public:
+  // `patience` bounds the greeting, and later each fetch.
+  Link(const protocol::SocketPaths& paths, std::chrono::milliseconds patience);
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link();
+
+  const std::shared_ptr<const wire::WelcomeT>& welcome() const { return welcome_; }
+
+  void send(std::span<const wire::RequestT* const> requests);
+
+  // Nothing if no message is waiting.
+  std::optional<wire::RepliesT> receive();
+
+  bool daemon_has_gone() const;
+
+  // Sleeps until there may be news on the link or on `wake_fd`. It alone may run beside the other
+  // calls, and it misses a message that arrived during one of them.
+  void sleep(int wake_fd, std::chrono::milliseconds longest) const;
+
+  shm::Descriptor fetch(wire::FetchT what, std::chrono::milliseconds patience);
+
+ private:
+  struct Answer {
+    wire::ReplyBodyUnion body;
+    shm::Descriptor descriptor;
+  };
+
+  Answer ask(wire::RequestBodyUnion body, std::chrono::milliseconds patience);
+  void send_message(const flatbuffers::FlatBufferBuilder& message);
+
+  shm::UnixSocket control_;
+  std::shared_ptr<const wire::WelcomeT> welcome_;
+  zmq::context_t context_;
+  zmq::socket_t jobs_;
+  int jobs_fd_ = -1;
+};
+
+// Throws the error that `body` carries, if it is a Failure.
+void throw_if_failure(const wire::ReplyBodyUnion& body);
+
+}  // namespace hopd::detail

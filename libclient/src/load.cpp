@@ -1,0 +1,230 @@
+#include "libclient/src/load.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <thread>
+
+#include "libclient/protocol/checks.h"
+#include "libclient/protocol/content_hash.h"
+#include "libclient/protocol/limits.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::detail {
+namespace {
+
+constexpr std::size_t kPieceEdges = protocol::kMessageBytes / (2 * sizeof(std::uint32_t));
+constexpr std::size_t kPiecesInFlight = 4;
+constexpr std::chrono::milliseconds kAskAgainAfter(50);
+
+// The edges are read three times: to check and hash them, to count them, and to place them.
+constexpr double kPasses = 3;
+
+struct ArrayToSend {
+  wire::ArraySpecT spec;
+  std::vector<std::uint8_t> bytes;
+};
+
+ArrayToSend node_array(std::string_view name, const char* dtype, std::uint64_t count) {
+  ArrayToSend array;
+  array.spec.name = name;
+  array.spec.dtype = dtype;
+  array.spec.shape = {count};
+  return array;
+}
+
+void check_distinct(std::span<const std::string> ids) {
+  std::vector<std::string_view> sorted(ids.begin(), ids.end());
+  std::ranges::sort(sorted);
+  const auto repeat = std::ranges::adjacent_find(sorted);
+  if (repeat == sorted.end()) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("two nodes have the id {}. Give each its own.", protocol::quote(*repeat)));
+}
+
+std::vector<ArrayToSend> id_arrays(std::span<const std::string> ids) {
+  if (ids.empty()) return {};
+  check_distinct(ids);
+  std::vector<std::uint64_t> offsets{0};
+  for (const std::string& id : ids) offsets.push_back(offsets.back() + id.size());
+  std::vector arrays{node_array(shm::kIdOffsets, "uint64", offsets.size()),
+                     node_array(shm::kIdText, "uint8", offsets.back())};
+  const auto* const raw = reinterpret_cast<const std::uint8_t*>(offsets.data());
+  arrays[0].bytes.assign(raw, raw + offsets.size() * sizeof(std::uint64_t));
+  for (const std::string& id : ids)
+    arrays[1].bytes.insert(arrays[1].bytes.end(), id.begin(), id.end());
+  return arrays;
+}
+
+// The node count that the caller gave, by number or by ids.
+std::optional<std::uint64_t> stated_nodes(const EdgeList& edges) {
+  if (edges.num_nodes && static_cast<std::uint64_t>(*edges.num_nodes) > shm::kMaxNodes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("num_nodes is {}. Give a count from 0 to {}.", *edges.num_nodes,
+                            shm::kMaxNodes));
+  }
+  if (edges.ids.empty()) return edges.num_nodes;
+  if (edges.num_nodes && *edges.num_nodes != std::ssize(edges.ids)) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("num_nodes is {}, but there are {} ids. Give one id for each node.",
+                            *edges.num_nodes, edges.ids.size()));
+  }
+  return edges.ids.size();
+}
+
+class Upload {
+ public:
+  Upload(const HandleNumber& handle, const EdgeList& edges, const LoadOptions& options)
+      : handle_(handle),
+        edges_(edges),
+        options_(options),
+        stated_nodes_(stated_nodes(edges)),
+        arrays_(id_arrays(edges.ids)) {
+    if (edges.sources.size() == edges.targets.size()) return;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there are {} sources but {} targets. Give one of each for every edge.",
+                            edges.sources.size(), edges.targets.size()));
+  }
+
+  wire::BeginLoadT describe(const std::string& name) {
+    protocol::ContentHash hash;
+    std::uint64_t num_nodes = stated_nodes_.value_or(0);
+    for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
+      hash.add_edges(piece.sources, piece.targets);
+      const std::uint64_t highest =
+          std::max(std::ranges::max(piece.sources), std::ranges::max(piece.targets));
+      num_nodes = std::max(num_nodes, highest + 1);
+    });
+
+    wire::BeginLoadT begin;
+    begin.handle = handle_.get();
+    begin.name = name;
+    begin.node_types.push_back(std::make_unique<wire::NodeTypeT>());
+    begin.node_types[0]->num_nodes = num_nodes;
+    begin.relations.push_back(std::make_unique<wire::RelationT>());
+    begin.relations[0]->num_edges = edges_.sources.size();
+    for (const ArrayToSend& array : arrays_) {
+      hash.add_array_bytes(array.bytes);
+      begin.arrays.push_back(std::make_unique<wire::ArraySpecT>(array.spec));
+    }
+    begin.undirected = options_.undirected;
+    begin.coalesce = options_.coalesce;
+    begin.overwrite = options_.overwrite;
+    const protocol::Content content = hash.finish(num_nodes, begin.undirected, begin.coalesce);
+    begin.content.resize(sizeof content);
+    std::memcpy(begin.content.data(), content.data(), sizeof content);
+    return begin;
+  }
+
+  wire::ReplyBodyUnion send_and_commit() {
+    const auto send_edges = [&](wire::LoadEdgesT piece) { send(std::move(piece)); };
+    for_each_piece(options_.undirected, send_edges);
+    for_each_piece(true, send_edges);
+    for (std::uint32_t i = 0; i < arrays_.size(); ++i) send_array(i);
+    leave_in_flight(0);
+    wire::CommitLoadT commit;
+    commit.handle = handle_.get();
+    return handle_.connection().ask(commit, Recovery::none);
+  }
+
+ private:
+  template <class Use>
+  void for_each_piece(bool with_sources, Use use) {
+    const std::size_t total = edges_.targets.size();
+    for (std::size_t begin = 0; begin < total; begin += kPieceEdges) {
+      const std::size_t count = std::min(kPieceEdges, total - begin);
+      wire::LoadEdgesT piece;
+      piece.handle = handle_.get();
+      if (with_sources) piece.sources = narrow(edges_.sources, "sources", begin, count);
+      piece.targets = narrow(edges_.targets, "targets", begin, count);
+      use(std::move(piece));
+      edges_read_ += count;
+      if (options_.progress) {
+        options_.progress(static_cast<double>(edges_read_) /
+                          (kPasses * static_cast<double>(total)));
+      }
+    }
+  }
+
+  std::vector<std::uint32_t> narrow(IdView ids, const char* what, std::size_t begin,
+                                    std::size_t count) const {
+    const std::uint64_t limit = stated_nodes_.value_or(shm::kMaxNodes);
+    std::vector<std::uint32_t> piece(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::int64_t id = ids[begin + i];
+      if (static_cast<std::uint64_t>(id) >= limit) refuse_id(what, begin + i, id);
+      piece[i] = static_cast<std::uint32_t>(id);
+    }
+    return piece;
+  }
+
+  [[noreturn]] void refuse_id(const char* what, std::size_t at, std::int64_t id) const {
+    const std::string remedy =
+        stated_nodes_ && id >= 0
+            ? fmt::format("the graph is to have {} nodes, numbered from 0. Raise the node count.",
+                          *stated_nodes_)
+            : fmt::format("nodes are numbered from 0, below {}. Renumber them.", shm::kMaxNodes);
+    throw Error(ErrorCode::node_out_of_range,
+                fmt::format("{}[{}] is {}, but {}", what, at, id, remedy));
+  }
+
+  void send_array(std::uint32_t index) {
+    for (std::span<const std::uint8_t> rest = arrays_[index].bytes; !rest.empty();) {
+      const std::span bytes = rest.first(std::min(rest.size(), protocol::kMessageBytes));
+      wire::LoadArrayT piece;
+      piece.handle = handle_.get();
+      piece.array = index;
+      piece.bytes.assign(bytes.begin(), bytes.end());
+      send(std::move(piece));
+      rest = rest.subspan(bytes.size());
+    }
+  }
+
+  template <class Piece>
+  void send(Piece piece) {
+    leave_in_flight(kPiecesInFlight - 1);
+    in_flight_.push_back(make_call(std::move(piece), Recovery::none));
+    handle_.connection().submit(in_flight_.back());
+  }
+
+  void leave_in_flight(std::size_t most) {
+    for (; in_flight_.size() > most; in_flight_.pop_front()) {
+      handle_.connection().take_answer(in_flight_.front());
+    }
+  }
+
+  const HandleNumber& handle_;
+  const EdgeList& edges_;
+  const LoadOptions& options_;
+  std::optional<std::uint64_t> stated_nodes_;
+  std::vector<ArrayToSend> arrays_;
+  std::deque<std::shared_ptr<Call>> in_flight_;
+  std::uint64_t edges_read_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<GraphHandle> load_graph(std::shared_ptr<Connection> connection,
+                                        const std::string& name, const EdgeList& edges,
+                                        const LoadOptions& options) {
+  protocol::check_graph_name(name);
+  HandleNumber handle(std::move(connection));
+  // A load may start on a restarted daemon, but does not outlive the one it starts on.
+  handle.connection().ask(wire::PingT{});
+  Upload upload(handle, edges, options);
+  const wire::BeginLoadT begin = upload.describe(name);
+
+  // The daemon says "later" only while another client's load of this content makes progress.
+  wire::ReplyBodyUnion reply = handle.connection().ask(wire::BeginLoadT(begin), Recovery::none);
+  while (reply.AsLater() != nullptr) {
+    std::this_thread::sleep_for(kAskAgainAfter);
+    reply = handle.connection().ask(wire::BeginLoadT(begin), Recovery::none);
+  }
+  if (reply.AsDone() != nullptr) reply = upload.send_and_commit();
+  if (options.progress) options.progress(1);
+  return std::make_shared<GraphHandle>(std::move(handle), expect(reply.AsGraphInfo()));
+}
+
+}  // namespace hopd::detail

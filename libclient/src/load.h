@@ -1,0 +1,14 @@
+#pragma once
+
+#include <hopd/options.h>
+
+#include "libclient/src/graph_handle.h"
+
+namespace hopd::detail {
+
+// Streams a graph to the daemon, in pieces, and returns a handle to it.
+std::shared_ptr<GraphHandle> load_graph(std::shared_ptr<Connection> connection,
+                                        const std::string& name, const EdgeList& edges,
+                                        const LoadOptions& options);
+
+}  // namespace hopd::detail

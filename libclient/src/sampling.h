@@ -1,0 +1,41 @@
+// From options to a request, and from its answer to a Batch.
+#pragma once
+
+#include <hopd/batch.h>
+
+#include "libclient/src/graph_handle.h"
+
+namespace hopd::detail {
+
+// Seeds that the library chooses stay below 2^53, so that any reader of JSON keeps them exact.
+inline constexpr std::uint64_t kChosenSeedMask = (std::uint64_t{1} << 53) - 1;
+
+std::uint64_t seed_of(const SampleOptions& options);
+
+std::vector<std::int64_t> copy_ids(IdView ids);
+
+// What the requests of one stream have in common.
+class SampleTemplate {
+ public:
+  SampleTemplate(const GraphHandle& graph, const SampleOptions& options);
+  SampleTemplate(const GraphHandle& graph, const SubgraphOptions& options);
+
+  std::shared_ptr<Call> call_for(IdView seeds, std::uint64_t seed, bool ahead) const;
+
+ private:
+  wire::SampleT request_;
+  Device device_;
+  std::uint64_t max_seeds_;
+};
+
+struct Collected {
+  Batch batch;
+  std::uint64_t bytes = 0;
+  bool was_put_off = false;  // It was read-ahead, for which there was no room at the time.
+};
+
+// Waits for a submitted sample. Asks again if it was put off, or refused for memory that this
+// client can give back.
+Collected collect(Connection& connection, const std::shared_ptr<Call>& call);
+
+}  // namespace hopd::detail

@@ -1,0 +1,12 @@
+add_library(hopd_shm STATIC arena.cpp descriptor.cpp graph_image.cpp segment.cpp unix_socket.cpp)
+hopd_add_schema(hopd_shm image.fbs)
+target_link_libraries(hopd_shm PRIVATE Boost::headers fmt::fmt PkgConfig::xxhash)
+
+if(HOPD_CUDA)
+  # Only the driver's header: the library is loaded when a GPU is first asked for.
+  target_sources(hopd_shm PRIVATE gpu.cpp)
+  target_include_directories(hopd_shm SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(hopd_shm PRIVATE ${CMAKE_DL_LIBS})
+else()
+  target_sources(hopd_shm PRIVATE no_gpu.cpp)
+endif()

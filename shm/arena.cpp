@@ -1,0 +1,150 @@
+#include "shm/arena.h"
+
+#include <algorithm>
+#include <new>
+
+namespace hopd::shm {
+namespace {
+
+// Chunks double until they reach this: few to map, and little unused in the last.
+constexpr std::uint64_t kLargestGrowth = std::uint64_t{256} << 20;
+
+std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+}  // namespace
+
+void Slot::shrink(std::uint64_t bytes) {
+  const std::uint64_t kept = round_up(bytes, Arena::kSlotGranule);
+  if (!arena_ || kept >= place_.size) return;
+  arena_->release(place_.chunk, place_.offset + kept, place_.size - kept);
+  place_.size = kept;
+}
+
+Arena::Arena(MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
+             std::chrono::milliseconds keep_unused)
+    : make_chunk_(std::move(make_chunk)),
+      quota_(quota),
+      budget_(budget),
+      keep_unused_(keep_unused) {}
+
+std::variant<Slot, Shortage> Arena::allocate(std::uint64_t bytes, Need need) {
+  if (bytes == 0) return Slot();
+  bytes = round_up(bytes, kSlotGranule);
+  if (need == Need::ahead && held_bytes() + bytes > quota_ / 2) return Shortage::quota;
+  std::optional<SlotPlace> place = take_gap(bytes);
+  // Any chunk that is empty now is too small, if no gap was found.
+  retire_unused_since(place ? Clock::now() - keep_unused_ : Clock::time_point::max());
+  while (!place) {
+    if (const auto shortage = grow(bytes, need)) return *shortage;
+    place = take_gap(bytes);
+  }
+  return Slot(shared_from_this(), *place);
+}
+
+std::optional<SlotPlace> Arena::take_gap(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [id, chunk] : chunks_) {
+    const auto gap =
+        std::ranges::find_if(chunk.gaps, [&](auto each) { return each.second >= bytes; });
+    if (gap == chunk.gaps.end()) continue;
+    const auto [offset, size] = *gap;
+    chunk.gaps.erase(gap);
+    if (size > bytes) chunk.gaps.emplace(offset + bytes, size - bytes);
+    held_bytes_ += bytes;
+    return SlotPlace{id, offset, bytes, chunk.memory->address + offset};
+  }
+  return std::nullopt;
+}
+
+// Making a chunk takes milliseconds, so the lock is not held meanwhile.
+std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
+  const std::uint64_t owned = chunk_bytes();
+  const std::uint64_t least = round_up(bytes, kChunkGranule);
+  const std::uint64_t ample = round_up(
+      round_up(std::clamp(owned, bytes, std::max(bytes, kLargestGrowth)), bytes), kChunkGranule);
+  if (owned + least > quota_) return Shortage::quota;
+
+  for (const std::uint64_t size : {ample, least}) {
+    if (owned + size > quota_) continue;
+    if (need == Need::ahead && budget_.used() + size > budget_.limit() / 2) continue;
+    std::optional<Reservation> reservation = budget_.reserve(size);
+    if (!reservation) continue;
+    Chunk chunk{.reservation = std::move(*reservation), .last_used = Clock::now()};
+    try {
+      chunk.memory = std::make_shared<ChunkMemory>(make_chunk_(size));
+    } catch (const std::bad_alloc&) {
+      if (size == least) throw;
+      continue;
+    }
+    chunk.gaps.emplace(0, chunk.memory->size);
+
+    static std::atomic<std::uint64_t> last_id = 0;
+    const std::lock_guard lock(mutex_);
+    chunk_bytes_ += chunk.memory->size;
+    chunks_.emplace(++last_id, std::move(chunk));
+    return std::nullopt;
+  }
+  return Shortage::budget;
+}
+
+void Arena::retire_unused_since(Clock::time_point time) {
+  std::vector<Chunk> unused;  // Freed after the lock is.
+  const std::lock_guard lock(mutex_);
+  for (auto entry = chunks_.begin(); entry != chunks_.end();) {
+    Chunk& chunk = entry->second;
+    const bool empty = !chunk.gaps.empty() && chunk.gaps.begin()->second == chunk.memory->size;
+    if (!empty || chunk.last_used > time) {
+      ++entry;
+      continue;
+    }
+    chunk_bytes_ -= chunk.memory->size;
+    retired_.push_back(entry->first);
+    unused.push_back(std::move(chunk));
+    entry = chunks_.erase(entry);
+  }
+}
+
+void Arena::release(std::uint64_t chunk, std::uint64_t offset, std::uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  held_bytes_ -= size;
+  Chunk& owner = chunks_.find(chunk)->second;
+  owner.last_used = Clock::now();
+  auto after = owner.gaps.lower_bound(offset);
+  if (after != owner.gaps.end() && after->first == offset + size) {
+    size += after->second;
+    after = owner.gaps.erase(after);
+  }
+  if (after != owner.gaps.begin()) {
+    auto& [before_offset, before_size] = *std::prev(after);
+    if (before_offset + before_size == offset) {
+      before_size += size;
+      return;
+    }
+  }
+  owner.gaps.emplace(offset, size);
+}
+
+std::shared_ptr<const ChunkMemory> Arena::chunk(std::uint64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = chunks_.find(id);
+  return found == chunks_.end() ? nullptr : found->second.memory;
+}
+
+std::vector<std::uint64_t> Arena::take_retired() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(retired_, {});
+}
+
+std::uint64_t Arena::held_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return held_bytes_;
+}
+
+std::uint64_t Arena::chunk_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return chunk_bytes_;
+}
+
+}  // namespace hopd::shm

@@ -1,0 +1,118 @@
+// The memory that one client's results are written to. All bookkeeping stays on the daemon's side:
+// the client can write every byte of a chunk, so nothing in one is ever read.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <variant>
+#include <vector>
+
+#include "shm/budget.h"
+
+namespace hopd::shm {
+
+// One shared segment, in host or GPU memory.
+struct ChunkMemory {
+  std::shared_ptr<void> owner;
+  std::byte* address;  // As the device that writes results sees it.
+  std::uint64_t size;
+  int descriptor;
+};
+
+struct SlotPlace {
+  std::uint64_t chunk = 0;  // Unique in the process.
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::byte* address = nullptr;
+};
+
+class Arena;
+
+// A stretch of a chunk, returned on destruction. A default slot is empty.
+class Slot {
+ public:
+  Slot() = default;
+  Slot(Slot&& other) noexcept = default;
+  Slot& operator=(Slot&& other) noexcept {
+    std::swap(arena_, other.arena_);
+    std::swap(place_, other.place_);
+    return *this;
+  }
+  ~Slot() { shrink(0); }
+
+  const SlotPlace& place() const { return place_; }
+  void shrink(std::uint64_t bytes);
+
+ private:
+  friend class Arena;
+  Slot(std::shared_ptr<Arena> arena, SlotPlace place) : arena_(std::move(arena)), place_(place) {}
+
+  std::shared_ptr<Arena> arena_;
+  SlotPlace place_;
+};
+
+// Read-ahead may fill only half of a client's quota, and grow only into half of the budget.
+enum class Need : std::uint8_t { now, ahead };
+
+enum class Shortage : std::uint8_t { quota, budget };
+
+// One thread allocates; any may call the rest, or drop a slot.
+class Arena : public std::enable_shared_from_this<Arena> {
+ public:
+  static constexpr std::uint64_t kChunkGranule = std::uint64_t{2} << 20;
+  static constexpr std::uint64_t kSlotGranule = 256;
+
+  // Makes a chunk of a whole number of granules, or throws.
+  using MakeChunk = std::function<ChunkMemory(std::uint64_t bytes)>;
+
+  // `quota` bounds this arena's chunks, and `budget` those of all the arenas that share it.
+  Arena(MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
+        std::chrono::milliseconds keep_unused = std::chrono::seconds(10));
+
+  // Passes on what `make_chunk` throws.
+  std::variant<Slot, Shortage> allocate(std::uint64_t bytes, Need need);
+
+  // Null if the chunk is not this arena's.
+  std::shared_ptr<const ChunkMemory> chunk(std::uint64_t id) const;
+
+  // The chunks given up since the last call. Their memory returns once the client unmaps them too.
+  std::vector<std::uint64_t> take_retired();
+
+  std::uint64_t held_bytes() const;   // In slots.
+  std::uint64_t chunk_bytes() const;  // In chunks.
+  std::uint64_t quota() const { return quota_; }
+  const Budget& budget() const { return budget_; }
+
+ private:
+  friend class Slot;
+  using Clock = std::chrono::steady_clock;
+
+  struct Chunk {
+    Reservation reservation;
+    std::shared_ptr<const ChunkMemory> memory;
+    std::map<std::uint64_t, std::uint64_t> gaps;  // Offset to size. No two touch.
+    Clock::time_point last_used;
+  };
+
+  std::optional<SlotPlace> take_gap(std::uint64_t bytes);
+  std::optional<Shortage> grow(std::uint64_t bytes, Need need);
+  void retire_unused_since(Clock::time_point time);
+  void release(std::uint64_t chunk, std::uint64_t offset, std::uint64_t size);
+
+  MakeChunk make_chunk_;
+  std::uint64_t quota_;
+  Budget& budget_;
+  std::chrono::milliseconds keep_unused_;
+
+  mutable std::mutex mutex_;
+  std::map<std::uint64_t, Chunk> chunks_;
+  std::vector<std::uint64_t> retired_;
+  std::uint64_t held_bytes_ = 0;
+  std::uint64_t chunk_bytes_ = 0;
+};
+
+}  // namespace hopd::shm

@@ -1,0 +1,51 @@
+// GPU memory that two processes share. It goes through the CUDA driver alone, which is loaded on
+// first use, so a program that never asks for a GPU needs none.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+
+#include "shm/descriptor.h"
+
+namespace hopd::shm {
+
+// Thrown for any failure but a lack of memory, which is std::bad_alloc.
+class GpuError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Ordinals, here as everywhere, are this process's own. Only a UUID means the same to another.
+using GpuUuid = std::array<std::uint8_t, 16>;
+GpuUuid gpu_uuid(int gpu);
+
+// Waits until the bytes have arrived.
+void copy_from_gpu(int gpu, const void* from, std::span<std::byte> to);
+
+// A mapping of shared GPU memory. The memory lasts until every process has dropped its own.
+struct GpuSegment {
+  std::shared_ptr<std::byte> address;  // Not readable by the host.
+  std::size_t size = 0;
+  Descriptor descriptor;  // Only the creator has one.
+};
+
+// At least `bytes` of zeroes.
+GpuSegment create_gpu_segment(int gpu, std::size_t bytes);
+GpuSegment map_gpu_segment(int gpu, const Descriptor& descriptor, std::size_t size);
+
+// Marks the work queued so far on a stream. Destroying it waits for that work.
+class GpuFence {
+ public:
+  // `stream` is a cudaStream_t. A stream that fails counts as finished: nothing more runs on it.
+  GpuFence(int gpu, void* stream);
+  bool reached() const;
+
+ private:
+  std::shared_ptr<void> event_;  // Null if the stream was idle.
+};
+
+}  // namespace hopd::shm

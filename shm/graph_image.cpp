@@ -1,0 +1,211 @@
+#include "shm/graph_image.h"
+
+#include <fmt/format.h>
+#include <image_generated.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace hopd::shm {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "images are mapped as they are stored");
+
+constexpr std::array<char, 8> kMagic{'h', 'o', 'p', 'd', 'g', 'r', 'p', 'h'};
+constexpr std::uint64_t kPage = 4096;
+constexpr std::uint32_t kMaxDirectoryBytes = 16 << 20;
+
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t directory_bytes;
+  std::uint64_t image_bytes;
+  std::uint64_t checksum;  // XXH3 of all that follows the header.
+};
+
+void require(bool holds, const char* fault) {
+  if (!holds) throw ImageError(fault);
+}
+
+std::uint64_t whole_pages(std::uint64_t bytes) { return (bytes + kPage - 1) / kPage * kPage; }
+
+Header read_header(std::span<const std::byte> bytes) {
+  Header header{};
+  require(bytes.size() >= sizeof header, "it is too short to be a graph");
+  std::memcpy(&header, bytes.data(), sizeof header);
+  return header;
+}
+
+std::uint64_t checksum_of(std::span<const std::byte> bytes) {
+  return XXH3_64bits(bytes.data() + sizeof(Header), bytes.size() - sizeof(Header));
+}
+
+flatbuffers::DetachedBuffer encode(const Directory& directory) {
+  flatbuffers::FlatBufferBuilder out;
+  out.ForceDefaults(true);  // So that the size does not depend on the offsets.
+  std::vector<flatbuffers::Offset<image::NodeType>> types(directory.node_types.size());
+  std::ranges::transform(directory.node_types, types.begin(), [&](const NodeTypeEntry& type) {
+    return image::CreateNodeTypeDirect(out, type.name.c_str(), type.num_nodes);
+  });
+  std::vector<flatbuffers::Offset<image::Relation>> relations(directory.relations.size());
+  std::ranges::transform(directory.relations, relations.begin(), [&](const RelationEntry& each) {
+    return image::CreateRelationDirect(out, each.name.c_str(), each.source_type, each.target_type,
+                                       each.num_edges, each.max_in_degree);
+  });
+  std::vector<flatbuffers::Offset<image::Array>> arrays(directory.arrays.size());
+  std::ranges::transform(directory.arrays, arrays.begin(), [&](const ArrayEntry& each) {
+    return image::CreateArrayDirect(out, each.name.c_str(), static_cast<std::uint8_t>(each.domain),
+                                    each.owner, each.dtype.c_str(), &each.shape, each.offset,
+                                    each.bytes);
+  });
+  out.Finish(image::CreateDirectoryDirect(out, directory.content[0], directory.content[1], &types,
+                                          &relations, &arrays));
+  return out.Release();
+}
+
+Directory decode(std::span<const std::byte> bytes) {
+  const auto* const data = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  flatbuffers::Verifier verifier(data, bytes.size());
+  require(image::VerifyDirectoryBuffer(verifier), "its directory is damaged");
+  const image::Directory& stored = *image::GetDirectory(data);
+
+  Directory directory{.content = {stored.content_high(), stored.content_low()}};
+  for (const image::NodeType* type : *stored.node_types()) {
+    require(type->num_nodes() <= kMaxNodes, "it counts too many nodes");
+    directory.node_types.push_back({type->name()->str(), type->num_nodes()});
+  }
+  for (const image::Relation* each : *stored.relations()) {
+    require(std::max(each->source_type(), each->target_type()) < directory.node_types.size(),
+            "a relation names an unknown node type");
+    directory.relations.push_back({each->name()->str(), each->source_type(), each->target_type(),
+                                   each->num_edges(), each->max_in_degree()});
+  }
+  for (const image::Array* each : *stored.arrays()) {
+    require(each->domain() <= static_cast<std::uint8_t>(Domain::edge), "an array has no owner");
+    // Copied as bytes: the verifier does not promise that a vector's elements are aligned.
+    std::vector<std::uint64_t> shape(each->shape()->size());
+    std::copy_n(each->shape()->Data(), shape.size() * sizeof(std::uint64_t),
+                reinterpret_cast<std::uint8_t*>(shape.data()));
+    directory.arrays.push_back({each->name()->str(), static_cast<Domain>(each->domain()),
+                                each->owner(), each->dtype()->str(), std::move(shape),
+                                each->bytes(), each->offset()});
+  }
+  return directory;
+}
+
+// Returns the longest step, if `offsets` climb from 0 to `end`.
+std::uint64_t check_offsets(std::span<const std::uint64_t> offsets, std::uint64_t end) {
+  require(offsets.front() == 0 && offsets.back() == end, "its offsets do not span their array");
+  std::uint64_t longest = 0;
+  for (std::size_t i = 1; i < offsets.size(); ++i) {
+    require(offsets[i] >= offsets[i - 1], "its offsets are out of order");
+    longest = std::max(longest, offsets[i] - offsets[i - 1]);
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::uint64_t lay_out(Directory& directory) {
+  std::uint64_t end = whole_pages(sizeof(Header) + encode(directory).size());
+  for (ArrayEntry& array : directory.arrays) {
+    array.offset = end;
+    end += whole_pages(array.bytes);
+  }
+  return end;
+}
+
+GraphImage GraphImage::format(std::span<std::byte> bytes, const Directory& directory) {
+  const flatbuffers::DetachedBuffer encoded = encode(directory);
+  const Header header{kMagic, kImageVersion, static_cast<std::uint32_t>(encoded.size()),
+                      bytes.size(), 0};
+  std::memcpy(bytes.data(), &header, sizeof header);
+  std::memcpy(bytes.data() + sizeof header, encoded.data(), encoded.size());
+  return GraphImage(bytes);
+}
+
+GraphImage::GraphImage(std::span<std::byte> bytes) : bytes_(bytes) {
+  const Header header = read_header(bytes);
+  require(header.magic == kMagic && header.version != 0, "it is not a hopd graph");
+  if (header.version > kImageVersion) {
+    throw NewerImageError(fmt::format("it has format version {}, and this hopd reads up to {}",
+                                      header.version, kImageVersion));
+  }
+  require(header.image_bytes == bytes.size(), "it has been cut short or added to");
+  require(header.directory_bytes <=
+              std::min<std::size_t>(kMaxDirectoryBytes, bytes.size() - sizeof header),
+          "its directory is damaged");
+  directory_ = decode(bytes.subspan(sizeof header, header.directory_bytes));
+  for (const ArrayEntry& array : directory_.arrays) {
+    require(array.offset % kPage == 0 && array.offset <= bytes.size() &&
+                array.bytes <= bytes.size() - array.offset,
+            "an array lies outside it");
+  }
+  check_array_sizes();
+}
+
+void GraphImage::check_array_sizes() const {
+  const auto holds = [](const ArrayEntry* entry, const char* dtype, std::uint64_t width,
+                        std::uint64_t count) {
+    return entry != nullptr && entry->dtype == dtype && entry->bytes % width == 0 &&
+           entry->bytes / width == count;
+  };
+  for (std::uint32_t i = 0; i < directory_.relations.size(); ++i) {
+    const RelationEntry& relation = directory_.relations[i];
+    const std::uint64_t targets = directory_.node_types[relation.target_type].num_nodes;
+    const ArrayEntry* const ids = find(kEdgeIds, Domain::edge, i);
+    require(holds(find(kOffsets, Domain::edge, i), "uint64", 8, targets + 1) &&
+                holds(find(kSources, Domain::edge, i), "uint32", 4, relation.num_edges) &&
+                (ids == nullptr || holds(ids, "uint64", 8, relation.num_edges)),
+            "its topology does not match its counts");
+  }
+  for (std::uint32_t i = 0; i < directory_.node_types.size(); ++i) {
+    const ArrayEntry* const offsets = find(kIdOffsets, Domain::node, i);
+    require(
+        offsets == nullptr || holds(offsets, "uint64", 8, directory_.node_types[i].num_nodes + 1),
+        "its id map does not match its node count");
+  }
+}
+
+const ArrayEntry* GraphImage::find(std::string_view name, Domain domain,
+                                   std::uint32_t owner) const {
+  const auto found = std::ranges::find_if(directory_.arrays, [&](const ArrayEntry& array) {
+    return array.name == name && array.domain == domain && array.owner == owner;
+  });
+  return found == directory_.arrays.end() ? nullptr : &*found;
+}
+
+void GraphImage::finish() const {
+  Header header = read_header(bytes_);
+  header.checksum = checksum_of(bytes_);
+  std::memcpy(bytes_.data(), &header, sizeof header);
+}
+
+void GraphImage::verify() const {
+  require(read_header(bytes_).checksum == checksum_of(bytes_), "its checksum does not match");
+  for (std::uint32_t i = 0; i < directory_.relations.size(); ++i) verify_topology(i);
+  for (std::uint32_t i = 0; i < directory_.node_types.size(); ++i) verify_ids(i);
+}
+
+void GraphImage::verify_topology(std::uint32_t relation) const {
+  const RelationEntry& entry = directory_.relations[relation];
+  const std::uint64_t longest =
+      check_offsets(array<const std::uint64_t>(kOffsets, Domain::edge, relation), entry.num_edges);
+  require(longest == entry.max_in_degree && longest <= kMaxInDegree, "its largest degree is wrong");
+  std::uint32_t highest = 0;
+  for (const std::uint32_t source : array<const std::uint32_t>(kSources, Domain::edge, relation)) {
+    highest = std::max(highest, source);
+  }
+  require(entry.num_edges == 0 || highest < directory_.node_types[entry.source_type].num_nodes,
+          "an edge comes from a node that it lacks");
+}
+
+void GraphImage::verify_ids(std::uint32_t node_type) const {
+  const auto offsets = array<const std::uint64_t>(kIdOffsets, Domain::node, node_type);
+  if (offsets.empty()) return;
+  check_offsets(offsets, array<const char>(kIdText, Domain::node, node_type).size());
+}
+
+}  // namespace hopd::shm

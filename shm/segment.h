@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "shm/descriptor.h"
+
+namespace hopd::shm {
+
+enum class Access : std::uint8_t { read_only, read_write };
+
+// Shared host memory: a sealed memfd and this process's mapping of it. It has no name in any file
+// system, so it ends with its last holder. Failures throw std::system_error.
+class Segment {
+ public:
+  // Reserves `bytes` of zeroes, which no one can then resize. This mapping is writable, and
+  // others' are as `others` says. `label` shows in /proc/PID/maps.
+  static Segment create(const char* label, std::size_t bytes, Access others);
+
+  // Maps a segment that another process created. It needs no descriptor afterwards.
+  static Segment map(const Descriptor& descriptor, Access access);
+
+  std::span<std::byte> bytes() const { return bytes_; }
+
+  // What to send to another process. Only the creator has one.
+  const Descriptor& descriptor() const { return descriptor_; }
+
+ private:
+  Segment() = default;
+
+  Descriptor descriptor_;
+  std::shared_ptr<void> mapping_;
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace hopd::shm

@@ -1,0 +1,8 @@
+# The unit names absolute paths, so it is filled in at install time, when the prefix is final.
+install(CODE "
+  set(bindir \"${CMAKE_INSTALL_BINDIR}\")
+  set(sysconfdir \"${CMAKE_INSTALL_SYSCONFDIR}\")
+  set(source_dir \"${CMAKE_CURRENT_SOURCE_DIR}\")
+  set(binary_dir \"${CMAKE_CURRENT_BINARY_DIR}\")")
+install(SCRIPT install.cmake)
+install(FILES hopd.sysusers RENAME hopd.conf DESTINATION lib/sysusers.d)

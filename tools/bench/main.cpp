@@ -1,0 +1,49 @@
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+#include "tools/bench/measure.h"
+#include "tools/bench/roles.h"
+
+int main(int argc, char** argv) try {
+  namespace bench = hopd::bench;
+  CLI::App app("Measures the standard job through a daemon of its own.", "hopd-bench");
+  bench::Settings settings;
+  bool json = false;
+  app.set_version_flag("--version", "hopd-bench " HOPD_VERSION);
+  app.add_option("--device", settings.device, "auto (the default), cpu, or a GPU's number")
+      ->type_name("DEVICE")
+      ->check(CLI::IsMember({"auto", "cpu"}) | CLI::Range(0, 1023));
+  app.add_flag("--json", json, "Print one JSON value");
+  app.add_option("--nodes", settings.nodes, "Another size of graph, for a trial run")
+      ->check(CLI::Range(std::int64_t{2048}, std::int64_t{2'000'000'000}));
+  app.add_option("--seconds", settings.seconds, "The length of each repeat")
+      ->check(CLI::Range(0.01, 10.0));
+  app.add_option("--repeats", settings.repeats, "After one to warm up")->check(CLI::Range(1, 100));
+
+  // For the processes that a run starts itself.
+  int busy_gpu = -1;
+  std::string runtime_dir;
+  app.add_option("--play-busy", busy_gpu)->group("");
+  app.add_option("--play-client", runtime_dir)->group("");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  if (busy_gpu >= 0) {
+    bench::play_busy_trainer(busy_gpu);
+  } else if (!runtime_dir.empty()) {
+    const bool cpu = settings.device == "cpu";
+    bench::play_client(runtime_dir,
+                       cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
+  } else {
+    const bench::Json figures = bench::measure(settings);
+    std::cout << (json ? figures.dump(2) + '\n' : bench::report(figures));
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "hopd-bench: " << error.what() << '\n';
+  return 1;
+}

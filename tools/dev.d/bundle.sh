@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# tools/dev bundle [DIR]
+
+# The host has these, and its driver needs its own.
+host_libraries='^(ld-linux|linux-vdso|lib(c|m|dl|rt|pthread|resolv|stdc\+\+|gcc_s|cuda|nccl)\.)'
+
+bundle() {
+  local dir=build/bundle program name path
+  if (($# > 0)); then dir=$(from_caller "$1"); fi
+  if [[ -n $(ls -A "$dir" 2>/dev/null) && ! -f $dir/bin/hopd ]]; then
+    die "$dir holds something other than a bundle; name a new folder"
+  fi
+  configure build
+  compile build
+
+  mkdir -p "$dir"/{bin,lib}
+  for program in build/bin/*; do strip -o "$dir/bin/${program##*/}" "$program"; done
+  ldd build/bin/* | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
+    [[ $name =~ $host_libraries ]] || strip -o "$dir/lib/$name" "$path"
+  done
+  cp --parents pyproject.toml tests/end_to_end/*.py "$dir"
+  cp tools/dev.d/run-bundle "$dir/run"
+  say "Bundled $(du -sh "$dir" | cut -f1) in $dir. On the other host, start with: ./run"
+}

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# tools/dev lint [--fix]
+
+# sources PATTERN...: the project's files, each ended by a zero byte.
+sources() {
+  local pattern tests=()
+  for pattern; do tests+=(-o -name "$pattern"); done
+  find daemon kernels libclient shm tests tools -type f \( -false "${tests[@]}" \) -print0
+}
+
+cxx_sources() { sources '*.h' '*.cpp' '*.cu' '*.cuh'; }
+
+# clang cannot take nvcc's command lines, so these get their own. It parses them for the host, and
+# expects a header that CUDA 13 no longer has.
+tidy_cuda() {
+  local cuda
+  cuda=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
+  mkdir -p build/lint
+  : >build/lint/texture_fetch_functions.h
+  sources '*.cu' | xargs -0 -P "$(nproc)" -I '{}' clang-tidy-19 --quiet '{}' -- \
+    -x cuda --cuda-host-only "--cuda-path=$cuda" -Wno-unknown-cuda-version -std=c++20 \
+    -I . -I libclient/include -isystem build/lint -isystem "$cuda/include/cccl"
+}
+
+# A file that this build leaves out borrows a neighbour's flags.
+tidy_cxx() {
+  local skip='^$'
+  command -v nvcc >/dev/null || skip='/cuda/|/gpu(_device)?\.cpp$'
+  sources '*.cpp' | grep -zEv "$skip" | xargs -0 -P "$(nproc)" -n 1 \
+    clang-tidy-19 --quiet -p build --extra-arg=-Wno-unknown-warning-option
+}
+
+lint() {
+  install_packages "${lint_packages[@]}"
+  install_python_tools
+  if [[ ${1:-} == --fix ]]; then
+    cxx_sources | xargs -0 clang-format-19 -i
+    build/venv/bin/ruff format --quiet tests
+    return
+  fi
+
+  say "clang-format, ruff, shellcheck"
+  cxx_sources | xargs -0 clang-format-19 --dry-run --Werror
+  build/venv/bin/ruff format --check --quiet tests
+  build/venv/bin/ruff check --quiet tests
+  shellcheck -x .ci/run tools/dev tools/dev.d/*
+
+  configure build
+  compile build hopd_protocol hopd_shm # For their generated headers.
+  say "clang-tidy"
+  # It counts, on standard error, the warnings that it hid in system headers.
+  tidy_cxx 2>&1 | sed '/ generated.*\.$/d'
+  if command -v nvcc >/dev/null; then tidy_cuda 2>&1 | sed '/ generated.*\.$/d'; fi
+}

@@ -1,0 +1,223 @@
+#include "tools/hopctl/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <charconv>
+#include <map>
+
+#include "libclient/import/fault.h"
+#include "libclient/import/fields.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::hopctl {
+namespace {
+
+// Thrown by a value's reader: what the option should have been given.
+struct Expected {
+  std::string what;
+};
+
+// Decimal only, and in range. CLI11 would read 010 as 8, and -1 as 2^64 - 1.
+template <class Number>
+Number number_from(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && end == text.data() + text.size()) return number;
+  throw Expected{std::is_signed_v<Number> ? "whole numbers" : "a whole number, 0 or more"};
+}
+
+std::vector<std::string> list_from(std::string_view text) {
+  if (import::trimmed(text).empty()) return {};
+  try {
+    import::FieldSplitter splitter;
+    const auto& fields = splitter.split(text, ',');
+    return {fields.begin(), fields.end()};
+  } catch (const import::Fault&) {
+    throw Expected{R"(a list such as a,b,"c,d")"};
+  }
+}
+
+std::vector<std::int64_t> fanouts_from(std::string_view text) {
+  std::vector<std::int64_t> fanouts;
+  for (const std::string& each : list_from(text))
+    fanouts.push_back(number_from<std::int64_t>(each));
+  return fanouts;
+}
+
+Device device_from(std::string_view text) {
+  if (text == "cpu") return Device::cpu();
+  if (text == "cuda") return Device::cuda();
+  if (!text.starts_with("cuda:")) throw Expected{"cpu or cuda:N"};
+  return Device::cuda(number_from<std::uint16_t>(text.substr(5)));
+}
+
+template <class Value, class Read>
+CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& kind,
+                       Value& value, Read read, const std::string& help) {
+  const auto store = [name, &value, read](const std::string& text) {
+    try {
+      value = read(text);
+    } catch (const Expected& expected) {
+      throw CLI::ValidationError(
+          fmt::format("{} takes {}, not {}", name, expected.what, protocol::quote(text)));
+    }
+  };
+  return command.add_option_function<std::string>(name, store, help)->type_name(kind);
+}
+
+template <class Value>
+void add_choice(CLI::App& command, const std::string& name, Value& value,
+                const std::vector<std::pair<std::string, Value>>& choices,
+                const std::string& help) {
+  std::string names;
+  for (const auto& [choice, each] : choices) names += (names.empty() ? "" : "|") + choice;
+  const auto read = [=](const std::string& text) {
+    for (const auto& [choice, each] : choices) {
+      if (choice == text) return each;
+    }
+    throw Expected{names};
+  };
+  add_value(command, name, names, value, read, help);
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "hopctl " HOPD_VERSION);
+    app_.require_subcommand(1);
+    add_common(app_);
+    add_load();
+    add_sample();
+    add_subgraph();
+    add_command("list", "List the graphs", list);
+    add_name(add_command("info", "Describe a graph",
+                         [this](auto& client) { return info(client, name_); }),
+             name_);
+    add_name(add_command("drop", "Delete a graph; open handles keep it until they close",
+                         [this](auto& client) { return drop(client, name_); }),
+             name_);
+    add_command("status", "Show the daemon's devices, clients and memory", status);
+  }
+
+  CLI::App& app() { return app_; }
+  const Invocation& invocation() const { return invocation_; }
+
+ private:
+  void add_common(CLI::App& command) {
+    command
+        .add_option("--runtime-dir", invocation_.connect.runtime_dir,
+                    "The daemon's; else HOPD_RUNTIME_DIR, your own daemon's, or the system's")
+        ->type_name("DIR");
+    command.add_flag_callback(
+        "--json", [this] { invocation_.json = true; }, "Print one JSON value");
+  }
+
+  CLI::App& add_command(const char* name, const char* help,
+                        std::function<Report(const Client&)> run) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    command.callback([this, run = std::move(run)] { invocation_.run = run; });
+    add_common(command);
+    return command;
+  }
+
+  static void add_name(CLI::App& command, std::string& name) {
+    command.add_option("NAME", name, "The graph's name")->required()->type_name("");
+  }
+
+  void add_load() {
+    CLI::App& command = add_command("load", "Load an edge list or a .npy array, gzipped or not",
+                                    [this](auto& client) { return load(client, load_); });
+    // A load does not wait for a daemon to come back.
+    command.preparse_callback([this](std::size_t) { invocation_.connect.reconnect_wait = {}; });
+    add_name(command, load_.name);
+    command.add_option("PATH", load_.path, "One edge a line, source first")
+        ->required()
+        ->type_name("");
+    command.add_flag("--undirected", load_.load.undirected,
+                     "Add each edge's reverse, under its id");
+    command.add_flag("--coalesce", load_.load.coalesce, "Keep only the first of repeated edges");
+    command.add_flag("--reverse", load_.reverse, "Turn every edge round");
+    CLI::Option* const source = command.add_option("--src", load_.read.source_column,
+                                                   "Sources: a name, or a number from 1");
+    CLI::Option* const target =
+        command.add_option("--dst", load_.read.target_column, "Targets, likewise");
+    source->type_name("COL")->needs(target);
+    target->type_name("COL")->needs(source);
+    command.add_flag_function(
+        "--header,!--no-header", [this](std::int64_t count) { load_.read.header = count > 0; },
+        "Whether the first row names the columns; by default guessed");
+    add_choice(command, "--ids", load_.read.ids,
+               {{"keep", import::IdPolicy::keep}, {"map", import::IdPolicy::map}},
+               "Use ids as node numbers, or number them as they appear");
+    add_value(command, "--num-nodes", "N", load_.read.num_nodes, number_from<std::uint32_t>,
+              "The node count, where the last nodes have no edges");
+    command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
+  }
+
+  void add_sample() {
+    CLI::App& command = add_command("sample", "Draw one sample",
+                                    [this](auto& client) { return sample(client, sample_); });
+    SampleOptions& options = sample_.options;
+    add_name(command, sample_.name);
+    add_value(command, "--seeds", "A,B", sample_.nodes, list_from, "The file's own ids")
+        ->required();
+    add_value(command, "--fanouts", "15,10", options.fanouts, fanouts_from,
+              "One a hop, the seeds' first; -1 takes every neighbour")
+        ->required();
+    add_choice(command, "--strategy", options.strategy,
+               {{"uniform", Strategy::uniform},
+                {"reservoir", Strategy::reservoir},
+                {"first", Strategy::first}},
+               "By default uniform");
+    command.add_flag("--replace", options.replace, "Draw with replacement");
+    add_value(command, "--seed", "N", options.seed, number_from<std::uint64_t>,
+              "The random seed; by default one is chosen");
+    add_choice(command, "--frontier", options.frontier,
+               {{"new", Frontier::newest}, {"all", Frontier::all}},
+               "Expand the last hop's new nodes (PyG), or all so far (DGL)");
+    add_device(command);
+  }
+
+  void add_subgraph() {
+    CLI::App& command = add_command("subgraph", "List the edges between some nodes",
+                                    [this](auto& client) { return subgraph(client, sample_); });
+    add_name(command, sample_.name);
+    add_value(command, "--nodes", "A,B", sample_.nodes, list_from, "The file's own ids")
+        ->required();
+    add_device(command);
+  }
+
+  void add_device(CLI::App& command) {
+    add_value(command, "--device", "cpu|cuda:N", sample_.options.device, device_from,
+              "Where to receive the result before printing it");
+  }
+
+  CLI::App app_{"Loads, samples and inspects the graphs of a hopd daemon.", "hopctl"};
+  Invocation invocation_;
+  LoadCommand load_;
+  SampleCommand sample_;
+  std::string name_;
+};
+
+}  // namespace
+
+std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
+  const auto parser = std::make_shared<Parser>();
+  parser->app().failure_message([](const CLI::App* app, const CLI::Error& error) {
+    const auto chosen = app->get_subcommands();
+    return fmt::format("hopctl: {}. See 'hopctl {}--help'.\n", protocol::printable(error.what()),
+                       chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  });
+  try {
+    parser->app().parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return parser->app().exit(error) == 0 ? 0 : 2;
+  }
+  Invocation invocation = parser->invocation();
+  // The command reads its arguments from the parser.
+  invocation.run = [parser](const Client& client) { return parser->invocation().run(client); };
+  return invocation;
+}
+
+}  // namespace hopd::hopctl

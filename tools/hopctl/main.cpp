@@ -1,0 +1,37 @@
+#include <iostream>
+
+#include "libclient/protocol/text.h"
+#include "tools/hopctl/arguments.h"
+
+namespace hopd::hopctl {
+namespace {
+
+// In ASCII, so that no id can steer a terminal.
+std::string json_line(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+int run(const Invocation& invocation) {
+  try {
+    const Report report = invocation.run(Client::connect(invocation.connect));
+    std::cout << (invocation.json ? json_line(report.json()) : report.text()) << std::flush;
+    if (std::cout) return 0;
+    std::cerr << "hopctl: the output could not be written. Check where it goes.\n";
+  } catch (const std::exception& error) {
+    std::cerr << "hopctl: " << protocol::printable(error.what()) << '\n';
+    if (invocation.json) std::cout << json_line({{"error", error.what()}});
+  }
+  return 1;
+}
+
+}  // namespace
+}  // namespace hopd::hopctl
+
+int main(int argc, char** argv) try {
+  const auto parsed = hopd::hopctl::parse_arguments(argc, argv);
+  if (const int* const status = std::get_if<int>(&parsed)) return *status;
+  return hopd::hopctl::run(std::get<hopd::hopctl::Invocation>(parsed));
+} catch (const std::exception& error) {
+  std::cerr << "hopctl: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,92 @@
+// hopctl sample and hopctl subgraph.
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+#include "libclient/protocol/text.h"
+#include "tools/hopctl/commands.h"
+#include "tools/hopctl/terminal.h"
+
+namespace hopd::hopctl {
+namespace {
+
+constexpr std::size_t kEdgesShown = 40;
+
+Json arrays_json(const Graph& graph, const Batch& batch) {
+  const std::vector<std::int64_t> nodes = batch.node.to_vector();
+  return {{"node", graph.info().mapped_ids ? Json(graph.to_ids(nodes)) : Json(nodes)},
+          {"row", batch.row.to_vector()},
+          {"col", batch.col.to_vector()},
+          {"edge", batch.edge.to_vector()}};
+}
+
+std::string edges_text(const Graph& graph, const Batch& batch) {
+  if (batch.row.empty()) return "";
+  const std::vector<std::int64_t> nodes = batch.node.to_vector();
+  const std::vector<std::int64_t> row = batch.row.to_vector();
+  const std::vector<std::int64_t> col = batch.col.to_vector();
+  const std::vector<std::int64_t> edge = batch.edge.to_vector();
+  Table table("rrr");
+  table.add({"SOURCE", "TARGET", "EDGE"});
+  for (std::size_t i = 0; i < std::min(row.size(), kEdgesShown); ++i) {
+    const std::vector<std::string> ends = graph.to_ids({nodes[row[i]], nodes[col[i]]});
+    table.add({ends[0], ends[1], std::to_string(edge[i])});
+  }
+  const std::string rest = row.size() > kEdgesShown
+                               ? fmt::format("and {} more; --json prints them all\n",
+                                             with_commas(row.size() - kEdgesShown))
+                               : "";
+  return "\n" + table.text() + rest;
+}
+
+std::string totals_text(const Batch& batch) {
+  return fmt::format("{} nodes, {} edges", with_commas(batch.node.size()),
+                     with_commas(batch.row.size()));
+}
+
+std::string hops_text(const Batch& batch) {
+  Table table("lrr");
+  table.add({"HOP", "NEW NODES", "EDGES"});
+  table.add({"seeds", with_commas(batch.num_sampled_nodes[0])});
+  for (std::size_t hop = 1; hop < batch.num_sampled_nodes.size(); ++hop) {
+    table.add({std::to_string(hop), with_commas(batch.num_sampled_nodes[hop]),
+               with_commas(batch.num_sampled_edges[hop - 1])});
+  }
+  return table.text();
+}
+
+}  // namespace
+
+Report sample(const Client& client, SampleCommand command) {
+  const Graph graph = client.graph(command.name);
+  command.options.edge_ids = true;
+  const Batch batch = graph.sample(graph.to_index(command.nodes), command.options);
+  return {[=] {
+            Json json = arrays_json(graph, batch);
+            json["num_sampled_nodes"] = batch.num_sampled_nodes;
+            json["num_sampled_edges"] = batch.num_sampled_edges;
+            json["seed"] = batch.seed;
+            return json;
+          },
+          [=] {
+            return fmt::format("{}, drawn with --seed {}\n\n{}{}", totals_text(batch), batch.seed,
+                               hops_text(batch), edges_text(graph, batch));
+          }};
+}
+
+Report subgraph(const Client& client, const SampleCommand& command) {
+  // The daemon would refuse this too, but could name only the index.
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& node : command.nodes) {
+    if (seen.insert(node).second) continue;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("node {} is given twice. Name each node once.", protocol::quote(node)));
+  }
+  const Graph graph = client.graph(command.name);
+  const Batch batch = graph.subgraph(graph.to_index(command.nodes),
+                                     {.edge_ids = true, .device = command.options.device});
+  return {[=] { return arrays_json(graph, batch); },
+          [=] { return totals_text(batch) + "\n" + edges_text(graph, batch); }};
+}
+
+}  // namespace hopd::hopctl
