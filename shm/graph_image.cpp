@@ -22,7 +22,7 @@ struct Header {
   std::uint32_t version;
   std::uint32_t directory_bytes;
   std::uint64_t image_bytes;
-  std::uint64_t checksum;  // XXH3 of all that follows the header.
+  std::uint64_t checksum;  // XXH3 of all that follows the header, seeded with directory_bytes.
 };
 
 void require(bool holds, const char* fault) {
@@ -39,7 +39,8 @@ Header read_header(std::span<const std::byte> bytes) {
 }
 
 std::uint64_t checksum_of(std::span<const std::byte> bytes) {
-  return XXH3_64bits(bytes.data() + sizeof(Header), bytes.size() - sizeof(Header));
+  return XXH3_64bits_withSeed(bytes.data() + sizeof(Header), bytes.size() - sizeof(Header),
+                              read_header(bytes).directory_bytes);
 }
 
 flatbuffers::DetachedBuffer encode(const Directory& directory) {

@@ -10,10 +10,29 @@ function(hopd_add_test name)
   add_executable(${name}_test ${test_SOURCES})
   target_link_libraries(${name}_test PRIVATE hopd_test_support ${test_LIBRARIES})
   # Tests are quick to run and slow to optimise.
-  target_compile_options(${name}_test PRIVATE -O1)
+  target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
 hopd_add_test(kernels LIBRARIES hopd_kernels SOURCES
   kernels/distribution_test.cpp kernels/rig.cpp kernels/rules_test.cpp kernels/sampler_test.cpp)
+
+hopd_add_test(shm LIBRARIES hopd_shm SOURCES
+  shm/arena_test.cpp shm/graph_image_test.cpp shm/segment_test.cpp)
+
+hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
+  daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/scheduler_test.cpp)
+
+hopd_add_test(end_to_end LIBRARIES hopd_processes hopd_protocol cppzmq SOURCES
+  end_to_end/fault_test.cpp end_to_end/fixture.cpp end_to_end/load_test.cpp
+  end_to_end/memory_test.cpp end_to_end/sampling_test.cpp end_to_end/stream_test.cpp
+  end_to_end/wire_test.cpp)
+add_dependencies(end_to_end_test hopd test-trainer)
+if(HOPD_CUDA)
+  target_sources(end_to_end_test PRIVATE end_to_end/gpu_test.cpp end_to_end/slow_copy.cu)
+  target_link_libraries(end_to_end_test PRIVATE hopd_kernels)
+endif()
+
+add_executable(test-trainer end_to_end/test_trainer.cpp)
+target_link_libraries(test-trainer PRIVATE hopd::client)

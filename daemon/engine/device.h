@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,8 +32,9 @@ struct PlacedArray {
 struct DeviceDescription {
   std::string name;  // "cpu" or "cuda:N".
   std::string model;
-  std::vector<std::uint8_t> uuid;  // Empty for the CPU.
-  std::uint32_t burst_jobs = 1;    // How many jobs of the usual size keep it busy.
+  std::vector<std::uint8_t> uuid;    // Empty for the CPU.
+  std::uint32_t burst_jobs = 1;      // How many jobs of the usual size keep it busy.
+  std::chrono::microseconds spin{};  // How long its threads look out for work before they sleep.
 };
 
 // What an engine runs on. Any thread may call it.

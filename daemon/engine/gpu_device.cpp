@@ -7,6 +7,7 @@
 #include "libclient/protocol/text.h"
 #include "shm/gpu.h"
 #include "shm/segment.h"
+#include "shm/spin.h"
 
 namespace hopd::daemon {
 namespace {
@@ -41,7 +42,8 @@ class GpuDevice final : public Device {
       : Device({fmt::format("cuda:{}", gpu),
                 properties.name,
                 {properties.uuid.begin(), properties.uuid.end()},
-                kBurstJobs},
+                kBurstJobs,
+                shm::kSpinBesideGpu},
                memory.gpu_graphs.of(properties.memory), memory.gpu_results.of(properties.memory)),
         gpu_(gpu),
         pinned_(pinned) {}

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "shm/spin.h"
+
 namespace hopd::daemon {
 namespace {
 
@@ -38,6 +40,7 @@ void EngineThread::submit(std::vector<Order> orders) {
     const std::lock_guard lock(mutex_);
     for (Order& order : orders) scheduler_.add(std::move(order));
   }
+  has_news_ = true;
   changed_.notify_one();
 }
 
@@ -64,6 +67,12 @@ void EngineThread::serve() {
 std::vector<Order> EngineThread::wait_for_burst() {
   const auto has_work = [this] { return stopping_ || !scheduler_.empty(); };
   std::unique_lock lock(mutex_);
+  if (!has_work()) {
+    has_news_ = false;
+    lock.unlock();
+    shm::spin_until([this] { return has_news_.load(); }, device_.description().spin);
+    lock.lock();
+  }
   if (!changed_.wait_for(lock, kKeepScratchFor, has_work)) {
     lock.unlock();
     engine_.free_scratch();

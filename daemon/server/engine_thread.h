@@ -43,6 +43,7 @@ class EngineThread {
   std::uint64_t burst_work_;
   std::atomic<std::uint64_t> bursts_ = 0;
   std::atomic<std::uint64_t> batches_ = 0;
+  std::atomic<bool> has_news_ = false;  // Lets the thread look out for work without the lock.
 
   std::mutex mutex_;
   std::condition_variable changed_;

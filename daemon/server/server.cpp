@@ -11,6 +11,7 @@
 
 #include "daemon/server/describe.h"
 #include "libclient/protocol/limits.h"
+#include "shm/spin.h"
 
 namespace hopd::daemon {
 namespace {
@@ -78,7 +79,13 @@ void Server::run(Service& service, int stop_fd) {
   while (true) {
     // With no descriptor to accept into, the listener stays readable: leave it out for a while.
     listener.events = accepting_ ? ZMQ_POLLIN : 0;
-    const int ready = zmq_poll(items.data(), items.size(), accepting_ ? -1 : 100);
+    int ready = 0;
+    const auto poll_for = [&](long milliseconds) {
+      ready = zmq_poll(items.data(), items.size(), milliseconds);
+      return ready != 0;
+    };
+    if (!shm::spin_until([&] { return poll_for(0); }, service.spin()))
+      poll_for(accepting_ ? -1 : 100);
     if (ready < 0 && errno == EINTR) continue;
     if (ready < 0) shm::throw_errno("waiting for requests");
     if (stop.revents != 0) break;

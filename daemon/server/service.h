@@ -37,6 +37,7 @@ class Service {
   void handle(std::uint64_t client, std::span<const std::uint8_t> bytes);
 
   Mailbox& mailbox() { return mailbox_; }
+  std::chrono::microseconds spin() const { return hardware_.devices.front()->description().spin; }
 
   // One message for each client that has been answered since the last call.
   std::vector<std::pair<std::uint64_t, wire::RepliesT>> take_replies();

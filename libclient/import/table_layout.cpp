@@ -54,6 +54,7 @@ Row try_split(std::string_view line, char separator) {
   }
 }
 
+// The one that yields two numbers; else one that cuts both lines alike; else any that cuts.
 Separator detect_separator(std::string_view first, std::string_view second) {
   for (const std::string_view line : {first, second}) {
     for (const Separator separator : kSeparators) {
@@ -63,8 +64,11 @@ Separator detect_separator(std::string_view first, std::string_view second) {
         return separator;
     }
   }
-  for (const Separator separator : kSeparators) {
-    if (try_split(first, separator.character).size() >= 2) return separator;
+  for (const std::string_view line : {second, first}) {
+    for (const Separator separator : kSeparators) {
+      const std::size_t columns = try_split(first, separator.character).size();
+      if (columns >= 2 && try_split(line, separator.character).size() == columns) return separator;
+    }
   }
   return kSeparators.back();
 }

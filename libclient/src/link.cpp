@@ -9,6 +9,7 @@
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/fork_guard.h"
+#include "shm/spin.h"
 
 namespace hopd::detail {
 namespace {
@@ -133,7 +134,12 @@ bool Link::daemon_has_gone() const {
 void Link::sleep(int wake_fd, milliseconds longest) const {
   std::array<pollfd, 3> watched{
       {{jobs_fd_, POLLIN, 0}, {control_.fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
-  poll(watched.data(), watched.size(), static_cast<int>(longest.count()));
+  const auto news_within = [&](milliseconds wait) {
+    return poll(watched.data(), watched.size(), static_cast<int>(wait.count())) != 0;
+  };
+  const auto news_now = [&] { return news_within({}); };
+  if (welcome_->gpus.empty() || !shm::spin_until(news_now, shm::kSpinBesideGpu))
+    news_within(longest);
 }
 
 shm::Descriptor Link::fetch(wire::FetchT what, milliseconds patience) {

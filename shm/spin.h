@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+#include <thread>
+
+namespace hopd::shm {
+
+// Waking a thread takes tens of microseconds, and a request passes through several. Where a GPU
+// does the sampling that is most of a round trip, so each thread looks out this long before it
+// sleeps. Where the CPU does it, the cores are better spent on that.
+inline constexpr std::chrono::microseconds kSpinBesideGpu(300);
+
+// Returns whether `ready` came true in time.
+template <class Ready>
+bool spin_until(Ready ready, std::chrono::microseconds longest) {
+  const auto end = std::chrono::steady_clock::now() + longest;
+  while (std::chrono::steady_clock::now() < end) {
+    if (ready()) return true;
+    std::this_thread::yield();
+  }
+  return false;
+}
+
+}  // namespace hopd::shm

@@ -1,0 +1,147 @@
+// The engine on a CPU sampler that fails as a GPU can.
+#include <gmock/gmock.h>
+#include <sysexits.h>
+
+#include <numeric>
+
+#include "daemon/server/engine_thread.h"
+#include "kernels/cpu/cpu_sampler.h"
+
+namespace hopd::daemon {
+namespace {
+
+struct Weakness {
+  std::size_t most_jobs = kernels::kMaxBurstJobs;  // A larger burst finds no memory.
+  bool faults = false;
+};
+
+class WeakSampler final : public kernels::Sampler {
+ public:
+  WeakSampler(Weakness weakness, int& waits) : weakness_(weakness), waits_(waits) {}
+
+  void begin(std::span<const kernels::Job* const> jobs) override {
+    if (weakness_.faults) throw std::runtime_error("running on the GPU: an illegal address");
+    if (jobs.size() > weakness_.most_jobs) throw std::bad_alloc();
+    real_->begin(jobs);
+  }
+  void expand(std::size_t hop) override { real_->expand(hop); }
+  void merge(std::size_t hop) override { real_->merge(hop); }
+  void trim() override { real_->trim(); }
+  std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override {
+    ++waits_;
+    return real_->emit(results);
+  }
+
+ private:
+  Weakness weakness_;
+  int& waits_;
+  std::unique_ptr<kernels::Sampler> real_ = kernels::make_cpu_sampler(1);
+};
+
+class WeakDevice final : public Device {
+ public:
+  explicit WeakDevice(Weakness weakness)
+      : Device({.name = "weak", .burst_jobs = 16}, 0, 1 << 30), weakness_(weakness) {}
+
+  std::unique_ptr<kernels::Sampler> make_sampler() override {
+    return std::make_unique<WeakSampler>(weakness_, waits);
+  }
+  PlacedArray place(HostArray& array) override { return cpu_->place(array); }
+  shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
+    return cpu_->make_chunk(memory, bytes);
+  }
+
+  int waits = 0;
+
+ private:
+  Weakness weakness_;
+  std::unique_ptr<Device> cpu_ = open_cpu(1);
+};
+
+// Nodes 1 to 50,000 point to node 0, whose whole column each job takes.
+class StarJobs {
+ public:
+  static constexpr std::uint32_t kLeaves = 50'000;
+
+  explicit StarJobs(Weakness weakness) : device(weakness) {
+    offsets_[0] = 0;
+    std::iota(sources_.begin(), sources_.end(), 1);
+  }
+
+  std::vector<Delivery> run(std::size_t count, kernels::Position capacity = kLeaves) {
+    std::vector<Order> orders(count);
+    for (Order& order : orders) {
+      order = {
+          .job = {.graph = {offsets_.data(), sources_.data(), nullptr, kLeaves + 1, kLeaves},
+                  .seeds = {0},
+                  .hops = {{{kernels::Strategy::first, false, kernels::kWholeColumn}, capacity}}},
+          .shape = std::make_shared<GraphShape>(),
+          .arena = arena_};
+    }
+    engine_.submit(std::move(orders));
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::minutes(1), [&] { return delivered_.size() == count; });
+    return std::exchange(delivered_, {});
+  }
+
+  WeakDevice device;
+
+ private:
+  std::vector<kernels::EdgeOffset> offsets_ =
+      std::vector<kernels::EdgeOffset>(kLeaves + 2, kLeaves);
+  std::vector<kernels::NodeId> sources_ = std::vector<kernels::NodeId>(kLeaves);
+  std::shared_ptr<shm::Arena> arena_ = std::make_shared<shm::Arena>(
+      [this](std::uint64_t bytes) { return device.make_chunk(Memory::host, bytes); }, 1 << 30,
+      device.result_budget());
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Delivery> delivered_;
+  EngineThread engine_{device, 1 << 20, [this](std::vector<Delivery> deliveries) {
+                         const std::lock_guard lock(mutex_);
+                         std::ranges::move(deliveries, std::back_inserter(delivered_));
+                         changed_.notify_one();
+                       }};
+};
+
+void expect_whole_stars(const std::vector<Delivery>& deliveries, std::size_t count) {
+  ASSERT_EQ(deliveries.size(), count);
+  for (const Delivery& delivery : deliveries) {
+    const auto& sample = std::get<Sample>(delivery.result);
+    ASSERT_EQ(sample.outcome.back().edge_end, StarJobs::kLeaves);
+    const auto* const row = reinterpret_cast<const std::int64_t*>(sample.slot.place().address);
+    EXPECT_EQ(row[StarJobs::kLeaves - 1], StarJobs::kLeaves);
+  }
+}
+
+TEST(Engine, ABurstOfAFamiliarKindTakesOneWait) {
+  StarJobs jobs({});
+  expect_whole_stars(jobs.run(1), 1);
+  jobs.device.waits = 0;
+  expect_whole_stars(jobs.run(16), 16);
+  EXPECT_EQ(jobs.device.waits, 1);
+}
+
+TEST(Engine, AJobThatOverflowsIsRunAgainAndNotCutShort) {
+  StarJobs jobs({});
+  expect_whole_stars(jobs.run(3, 10), 3);
+}
+
+TEST(Engine, ABurstWithoutRoomForScratchRunsJobByJob) {
+  StarJobs jobs({.most_jobs = 1});
+  expect_whole_stars(jobs.run(5), 5);
+}
+
+TEST(Engine, AJobWithoutRoomEvenAloneIsRefused) {
+  StarJobs jobs({.most_jobs = 0});
+  const std::vector<Delivery> deliveries = jobs.run(2);
+  ASSERT_EQ(deliveries.size(), 2);
+  EXPECT_EQ(std::get<Error>(deliveries[1].result).code(), ErrorCode::out_of_memory);
+}
+
+TEST(Engine, AFaultOfTheDeviceEndsTheProcess) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(StarJobs({.faults = true}).run(1), testing::ExitedWithCode(EX_SOFTWARE), "");
+}
+
+}  // namespace
+}  // namespace hopd::daemon

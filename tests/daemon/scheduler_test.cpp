@@ -1,0 +1,76 @@
+#include "daemon/server/scheduler.h"
+
+#include <gmock/gmock.h>
+
+#include "kernels/sampler.h"
+
+namespace hopd::daemon {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr std::uint32_t kJob = 1'000'000;
+
+Order order_of(std::uint64_t client, std::uint32_t edges, std::uint64_t request = 0) {
+  return {.ticket = {client, request}, .job = {.hops = {{{}, edges}}}};
+}
+
+void add_many(Scheduler& scheduler, std::uint64_t client, std::uint32_t edges, int count) {
+  for (int i = 0; i < count; ++i) scheduler.add(order_of(client, edges, i));
+}
+
+std::vector<std::uint64_t> next(Scheduler& scheduler,
+                                std::uint64_t Ticket::* field = &Ticket::client) {
+  std::vector<std::uint64_t> values;
+  for (const Order& order : scheduler.next_burst()) values.push_back(order.ticket.*field);
+  return values;
+}
+
+TEST(Scheduler, ALoneJobGoesAtOnceWhateverItsSize) {
+  Scheduler scheduler(kJob);
+  scheduler.add(order_of(1, 100 * kJob));
+  EXPECT_THAT(next(scheduler), ElementsAre(1));
+  EXPECT_TRUE(scheduler.empty());
+}
+
+TEST(Scheduler, SharesByWorkAndNotByCount) {
+  Scheduler scheduler(100 * kJob);
+  add_many(scheduler, 1, 3 * kJob, 3);
+  add_many(scheduler, 2, kJob, 6);
+  EXPECT_THAT(next(scheduler), ElementsAre(1, 2, 2, 2, 1, 2, 2, 2, 1));
+}
+
+TEST(Scheduler, ANewcomerNeitherWaitsForABacklogNorOwnsTheEngine) {
+  Scheduler scheduler(4 * kJob + kJob / 2);
+  add_many(scheduler, 1, kJob, 100);
+  for (int burst = 0; burst < 10; ++burst) next(scheduler);
+  add_many(scheduler, 2, kJob, 100);
+  EXPECT_THAT(next(scheduler), ElementsAre(2, 1, 2, 1));
+}
+
+TEST(Scheduler, ABurstHasAtMostWhatASamplerTakes) {
+  Scheduler scheduler(100 * kJob);
+  add_many(scheduler, 1, 1, 100);
+  EXPECT_EQ(next(scheduler).size(), kernels::kMaxBurstJobs);
+}
+
+TEST(Scheduler, ARerunGoesFirstAndAloneIfItMust) {
+  Scheduler scheduler(100 * kJob);
+  add_many(scheduler, 1, kJob, 2);
+  Order rerun = order_of(1, kJob, 9);
+  rerun.alone = true;
+  scheduler.add_rerun(std::move(rerun));
+  EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(9));
+  EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(0, 1));
+}
+
+TEST(Scheduler, AForgottenClientLeavesNothing) {
+  Scheduler scheduler(kJob);
+  add_many(scheduler, 1, kJob, 5);
+  EXPECT_EQ(scheduler.forget(1).size(), 5);
+  scheduler.add_rerun(order_of(1, kJob));
+  EXPECT_TRUE(scheduler.empty());
+}
+
+}  // namespace
+}  // namespace hopd::daemon

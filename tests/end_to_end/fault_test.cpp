@@ -1,0 +1,162 @@
+#include <csignal>
+#include <thread>
+
+#include "tests/end_to_end/fixture.h"
+
+namespace hopd::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+std::string order(const Child& trainer, const std::string& command) {
+  trainer.tell(command);
+  return trainer.hear();
+}
+
+class Faults : public InEachMode {};
+
+TEST_P(Faults, AStoppedClientDelaysNoOneAndLosesNothing) {
+  const PrivateDaemon& daemon = shared_daemon(config());
+  load(daemon.connect(), large_random_edges());
+  const Child stopped(trainer_command(daemon, device()));
+  const Child other(trainer_command(daemon, device()));
+  order(stopped, "start");
+  order(stopped, "take");
+  stopped.tell("finish");
+  stopped.signal(SIGSTOP);
+
+  order(other, "start");
+  const std::string digest = order(other, "finish");
+  EXPECT_THAT(digest, testing::MatchesRegex("[1-9][0-9]+"));
+  stopped.signal(SIGCONT);
+  EXPECT_EQ(stopped.hear(), digest);
+}
+
+TEST_P(Faults, AStreamCarriesOnAcrossRestarts) {
+  PrivateDaemon daemon(config());
+  const Graph graph = load(daemon.connect({.reconnect_wait = 60s}), skewed_edges(2000, 40'000, 8));
+  const auto epoch = [&] {
+    return graph.stream(first_ids(2000), {.fanouts = {5, 5}, .seed = 1, .device = device()},
+                        {.batch_size = 10});
+  };
+  const std::vector<Sample> expected = contents(epoch());
+
+  std::atomic<int> taken = 0;
+  std::atomic<int> kills = 0;
+  std::vector<Batch> batches;
+  std::jthread trainer([&] {
+    for (Batch& batch : epoch()) {
+      batches.push_back(std::move(batch));
+      if (++taken % 70 == 0) eventually([&] { return kills == taken / 70; });
+    }
+  });
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    ASSERT_TRUE(eventually([&] { return taken == 70 * (kills + 1); }));
+    daemon.stop(signal);
+    ++kills;
+    std::this_thread::sleep_for(100ms);  // So that the trainer finds no daemon at first.
+    daemon.start(config());
+  }
+  trainer.join();
+  ASSERT_EQ(batches.size(), expected.size());
+  for (std::size_t i = 0; i < batches.size(); ++i) EXPECT_EQ(contents(batches[i]), expected[i]);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Faults, testing::Values(kCpu, kGpu), mode_name);
+
+class OwnDaemon : public testing::Test {
+ protected:
+  PrivateDaemon daemon{kCpu.config};
+};
+
+TEST_F(OwnDaemon, ThatStaysAwayGivesAnErrorAndMayStillComeBack) {
+  const Graph graph = load(daemon.connect({.reconnect_wait = 200ms}), star(3));
+  Stream stream = graph.stream({0, 1}, {.fanouts = {-1}}, {.batch_size = 1});
+  daemon.stop(SIGKILL);
+  EXPECT_THAT(failure(ErrorCode::daemon_unavailable, [&] { stream.next(); }), HasSubstr("200 ms"));
+  PendingBatch pending = graph.sample_async({0}, {});
+  ASSERT_TRUE(eventually([&] { return pending.ready(); }));
+  failure(ErrorCode::daemon_unavailable, [&] { pending.get(); });
+  EXPECT_THAT(failure(ErrorCode::daemon_unavailable, [&] { daemon.connect(); }),
+              HasSubstr("Start hopd"));
+
+  daemon.start(kCpu.config);
+  EXPECT_EQ(stream.next().value().row.size(), 3);
+}
+
+TEST_F(OwnDaemon, ThatIsStoppedGivesAnErrorAndNoHang) {
+  const Client client = daemon.connect({.silence_limit = 1s});
+  client.status();
+  daemon.process().signal(SIGSTOP);
+  EXPECT_THAT(failure(ErrorCode::daemon_unavailable,
+                      [&] {
+                        while (true) client.status();  // Until the signal has landed.
+                      }),
+              HasSubstr("stopped"));
+  EXPECT_THAT(
+      failure(ErrorCode::daemon_unavailable, [&] { daemon.connect({.silence_limit = 100ms}); }),
+      HasSubstr("stopped"));
+  daemon.process().signal(SIGCONT);
+  EXPECT_EQ(client.status().pid, daemon.process().pid());
+}
+
+TEST_F(OwnDaemon, ThatDiesFailsALoadWithoutWaitingAndKeepsTheOldGraph) {
+  const Client client = daemon.connect({.reconnect_wait = 24h});
+  load(client, star(3));
+  const Edges& edges = large_random_edges();
+  const auto kill_midway = [&](double share) {
+    if (share > 0.7) daemon.stop(SIGKILL);
+  };
+  failure(ErrorCode::daemon_unavailable, [&] {
+    client.load("g", {edges.sources, edges.targets}, {.overwrite = true, .progress = kill_midway});
+  });
+  daemon.start(kCpu.config);
+  EXPECT_EQ(client.graph("g").num_edges(), 3);
+}
+
+TEST_F(OwnDaemon, LetsAnotherClientFinishALoadThatHasStalled) {
+  const Child stalled(trainer_command(daemon, Device::cpu()));
+  ASSERT_EQ(order(stalled, "load"), "paused");
+  const Client client = daemon.connect();
+  const Ids ids = first_ids(10'000);
+  EXPECT_EQ(client.load("slow", {ids, ids}).num_edges(), 10'000);
+  EXPECT_EQ(order(stalled, "go on"), "0");
+  EXPECT_EQ(client.status().graphs_built, 1);
+}
+
+TEST_F(OwnDaemon, ServesAForkedChildAndItsParentTheSameEpoch) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer allows no thread after a fork";
+#endif
+  load(daemon.connect(), skewed_edges(10'000, 200'000, 9));
+  const Child trainer(trainer_command(daemon, Device::cpu()));
+  order(trainer, "start");
+  const std::string at_fork = order(trainer, "take");
+  const std::string in_child = order(trainer, "fork-and-finish");
+  EXPECT_EQ(trainer.hear(), at_fork);
+  EXPECT_NE(in_child, at_fork);
+  EXPECT_EQ(order(trainer, "finish"), in_child);
+}
+
+TEST(Admission, AClientPastTheLimitIsToldSo) {
+  const PrivateDaemon daemon("device = 'cpu'\nlimits.clients = 2");
+  std::vector<Client> clients;
+  // The daemon may not yet have seen the probe that started it leave.
+  const auto join = [&] {
+    try {
+      clients.push_back(daemon.connect());
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  ASSERT_TRUE(eventually(join) && eventually(join));
+  EXPECT_THAT(failure(ErrorCode::limit_exceeded, [&] { daemon.connect(); }),
+              HasSubstr("limits.clients"));
+  clients.pop_back();
+  EXPECT_TRUE(eventually(join));
+}
+
+}  // namespace
+}  // namespace hopd::test

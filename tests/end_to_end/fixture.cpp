@@ -1,0 +1,88 @@
+#include "tests/end_to_end/fixture.h"
+
+#include <csignal>
+#include <map>
+#include <thread>
+
+#include "shm/gpu.h"
+
+namespace hopd::test {
+
+bool has_gpu() {
+  try {
+    shm::gpu_uuid(0);
+    return true;
+  } catch (const shm::GpuError&) {
+    return false;
+  }
+}
+
+PrivateDaemon& shared_daemon(const std::string& config) {
+  // Stopped politely, so that a sanitizer's findings in a daemon fail the tests.
+  struct Daemons : std::map<std::string, PrivateDaemon> {
+    ~Daemons() {
+      for (auto& [key, daemon] : *this) {
+        if (daemon.stop(SIGTERM) != 0) std::abort();
+      }
+    }
+  };
+  static Daemons daemons;
+  return daemons.try_emplace(config, config).first->second;
+}
+
+std::string mode_name(const testing::TestParamInfo<Mode>& info) { return info.param.name; }
+std::ostream& operator<<(std::ostream& out, const Mode& mode) { return out << mode.name; }
+
+Graph load(const Client& client, const Edges& edges, const std::string& name) {
+  return client.load(name, {edges.sources, edges.targets, edges.num_nodes}, {.overwrite = true});
+}
+
+const Edges& large_random_edges() {
+  static const Edges edges = random_edges(100'000, 2'000'000, 1);
+  return edges;
+}
+
+Sample contents(const Batch& batch) {
+  return {batch.node.to_vector(), batch.row.to_vector(),   batch.col.to_vector(),
+          batch.edge.to_vector(), batch.num_sampled_nodes, batch.num_sampled_edges};
+}
+
+std::vector<Sample> contents(Stream stream) {
+  std::vector<Sample> samples;
+  for (const Batch& batch : stream) samples.push_back(contents(batch));
+  return samples;
+}
+
+std::string failure(ErrorCode code, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), code) << error.what();
+    return error.what();
+  }
+  ADD_FAILURE() << "no error was thrown";
+  return "";
+}
+
+bool eventually(const std::function<bool()>& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (holds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return false;
+}
+
+std::uint64_t result_bytes(const Client& client) {
+  const Status status = client.status();
+  std::uint64_t bytes = status.host_results.used;
+  for (const EngineStatus& engine : status.engines) bytes += engine.results.used;
+  return bytes;
+}
+
+std::vector<std::string> trainer_command(const PrivateDaemon& daemon, Device device) {
+  return {bench::program_dir() / "test-trainer", daemon.runtime_dir(),
+          device.is_cuda() ? "cuda" : "cpu"};
+}
+
+}  // namespace hopd::test

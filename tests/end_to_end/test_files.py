@@ -1,0 +1,193 @@
+"""What `hopctl load` makes of a file."""
+
+import gzip
+import io
+import random
+
+import numpy as np
+import pytest
+
+EDGES = [(1, 0), (2, 0), (3, 1)]
+PLAIN = b"1 0\n2 0\n3 1\n"
+
+
+def npy(array, **options):
+    out = io.BytesIO()
+    np.lib.format.write_array(out, array, **options)
+    return out.getvalue()
+
+
+def refusal(daemon, content, *flags):
+    message = daemon.refusal("load", "refused", daemon.file(content), *flags)
+    assert "refused" not in daemon.names()
+    return message
+
+
+SAME_GRAPH = {
+    "no last line end": "1 0\n2 0\n3 1",
+    "tabs": "1\t0\n2\t0\n3\t1\n",
+    "tabs and spaces": "1\t0\n2 0\n  3   1 \n",
+    "commas": "1,0\n2, 0\n 3 ,1\n",
+    "semicolons beside decimal commas": "1;0;0,5\n2;0;1,5\n3;1;2\n",
+    "CRLF and a BOM": "\ufeff1,0\r\n2,0\r\n3,1\r\n",
+    "CR": "1 0\r2 0\r3 1\r",
+    "comments and blank lines": "# a, b\n% c\n\n1 0\n#2 3\n \n2 0 # why\n3 1\n\n",
+    "a header": "cited,citing\n1,0\n2,0\n3,1\n",
+    "named ends, in any place": ",Target,w,Source\n0,0,.5,1\n1,0,.5,2\n2,1,.5,3\n",
+    "quotes": '"from","to"\n"1","0"\n"2","0"\n"3","1"\n',
+    "more columns": "1 0 0.5 2020\n2 0 1e3 2021\n3 1 -1 2022\n",
+    "a spreadsheet's padding": "1,0\n,,\n2,0,\n3,1,,\n",
+    "gzip": gzip.compress(PLAIN),
+    "gzip in members, padded": gzip.compress(PLAIN[:5]) + gzip.compress(PLAIN[5:]) + bytes(9),
+    "npy [2, E]": npy(np.array(EDGES).T.copy()),
+    "npy [2, E], Fortran order": npy(np.array(EDGES, dtype="<i4").T),
+    "npy [E, 2], big-endian": npy(np.array(EDGES, dtype=">u2"), version=(2, 0)),
+    "npy [E, 2], Fortran order": npy(np.asfortranarray(np.array(EDGES, dtype="i1"))),
+    "npy, gzipped": gzip.compress(npy(np.array(EDGES))),
+}
+
+
+@pytest.mark.parametrize("content", SAME_GRAPH.values(), ids=SAME_GRAPH)
+def test_ways_to_write_one_graph(daemon, content):
+    assert daemon.load(content)["num_nodes"] == 4
+    assert daemon.edges(range(4)) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ("x,a,b\n9,0,1\n9,0,2\n9,1,3\n", "--src b --dst a"),
+        ("9 0 1\n9 0 2 extra\n9 1 3\n", "--src 3 --dst 2"),
+        ("0 1\n0 2\n1 3\n", "--reverse"),
+        ("0,1\n1,0\n2,0\n3,1\n", "--header"),
+        ("01 00\n02 00\n03 01\n", "--ids keep"),
+        (npy(np.array([[7, 0, 1], [7, 0, 2], [7, 1, 3]])), "--src 3 --dst 2"),
+        (npy(np.array([[7, 7, 7], [0, 0, 1], [1, 2, 3]]).T), "--src 3 --dst 2"),
+    ],
+)
+def test_flags_that_choose_the_columns(daemon, content, flags):
+    daemon.load(content, *flags.split())
+    assert daemon.edges(range(4)) == EDGES
+
+
+def test_a_pipe_is_read_like_a_file(daemon):
+    daemon.json("load", "g", "/dev/stdin", "--overwrite", input=PLAIN.decode())
+    assert daemon.edges(range(4)) == EDGES
+
+
+def test_lines_that_straddle_the_buffer_are_whole(daemon):
+    draw = random.Random(1)
+    edges = [(draw.randrange(300), draw.randrange(300)) for _ in range(300_000)]
+    text = "".join(f"{source}\t{target}\r\n" for source, target in edges)
+    for content in [text, gzip.compress(text.encode(), 1)]:
+        daemon.load(content)
+        assert daemon.edges(range(300)) == edges
+    assert "line 300001" in refusal(daemon, text + "7\r\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "ids", "num_nodes"),
+    [
+        ("0 31\n", "", "kept", 32),
+        ("0 32\n", "", "mapped", 2),
+        ("0 32\n0 32\n0 32\n", "", "mapped", 2),
+        ("0 32\n", "--num-nodes 33", "kept", 33),
+        ("0 32\n", "--ids keep", "kept", 33),
+        ("0 1\n", "--ids map", "mapped", 2),
+        ("0 1\n1 -1\n", "", "mapped", 3),
+        ("0 1\n1 4294967296\n", "", "mapped", 3),
+        ("7 1\n007 1\n", "", "mapped", 3),
+        ("# nothing\n", "--num-nodes 3", "kept", 3),
+        (npy(np.array([[0, 900, 1]] * 2)), "", "kept", 901),
+        (npy(np.array([[-5, 2**40, 1]] * 2)), "--ids map", "mapped", 3),
+    ],
+)
+def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids, num_nodes):
+    result = daemon.run("load", "g", daemon.file(content), "--overwrite", *flags.split())
+    assert f"ids {ids}" in result.stderr
+    assert daemon.json("info", "g").items() >= {"ids": ids, "num_nodes": num_nodes}.items()
+
+
+@pytest.mark.parametrize(
+    ("content", "edges"),
+    [
+        ("ann bob\nbob zoë\n", [("ann", "bob"), ("bob", "zoë")]),
+        ("source\ttarget\nNew York\tSão Paulo\n", [("New York", "São Paulo")]),
+        ('a,b,w\n"Doe, J.",x,1\n', [("Doe, J.", "x")]),
+        ("a;b,c\nc,d\n", [("a;b", "c"), ("c", "d")]),
+        ("5 6\n6 x\n", [("5", "6"), ("6", "x")]),
+        ("900 5000\n", [("900", "5000")]),
+    ],
+)
+def test_mapped_ids_come_back_as_strings(daemon, content, edges):
+    daemon.load(content)
+    assert daemon.edges({node for edge in edges for node in edge}) == edges
+
+
+def test_undirected_and_coalesce(daemon):
+    content = "0 1\n1 1\n1 0\n"
+    assert daemon.load(content, "--undirected")["num_edges"] == 5
+    assert daemon.json("sample", "g", "--seeds", 1, "--fanouts", -1)["edge"] == [0, 1, 2]
+    assert daemon.load(content, "--undirected", "--coalesce")["num_edges"] == 3
+    assert daemon.json("subgraph", "g", "--nodes", "0,1")["edge"] == [0, 0, 1]
+
+
+BAD_FILES = {
+    "one column": ("# c\n0 1\n2\n", "", ["line 3", "'2'"]),
+    "one column first": ("\nhello\n0 1\n", "", ["line 2", "'hello'"]),
+    "an empty field": ("0,1\n2,\n", "", ["line 2", "no target"]),
+    "an adjacency list": ("0 1\n1 2 3\n", "", ["line 2", "--src"]),
+    "another separator": ("0,1\n2 3\n", "", ["line 2"]),
+    "an open quote": ('a,b\n"c,d\n', "", ["line 2", "quote"]),
+    "a hashtag": ("a,b\nb,c\n#tag,a\n", "", ["line 3", "comment or an edge"]),
+    "a word to keep": ("0 1\n1 x\n", "--ids keep", ["line 2", "'x'", "--ids map"]),
+    "an id past the count": ("0 1\n1 5\n", "--ids keep --num-nodes 5", ["line 2", "5"]),
+    "a count for mapped ids": ("a b\n", "--num-nodes 5", ["--num-nodes"]),
+    "an unknown column": ("a,b\n0,1\n", "--src a --dst c", ["'c'", "a, b"]),
+    "a column too far": ("0,1\n", "--src 1 --dst 3", ["'3'", "1 to 2"]),
+    "Latin-1": (b"a b\nzo\xeb b\n", "", ["line 2", "UTF-8"]),
+    "binary": (b"0 1\n\0\1\2", "", ["line 2", "not text"]),
+    "an endless line": (b"1" * 3_000_000, "", ["line 1", "longer than"]),
+    "nothing": ("", "", ["no edges"]),
+    "only a header": ("src,dst\n", "", ["no edges"]),
+    "MatrixMarket": ("%%MatrixMarket matrix\n2 2 1\n1 2 1\n", "", ["MatrixMarket"]),
+    "UTF-16": ("0 1\n".encode("utf-16"), "", ["UTF-16"]),
+    "junk between gzip members": (
+        gzip.compress(PLAIN) + b"junk" + gzip.compress(PLAIN),
+        "",
+        ["corrupt"],
+    ),
+    "floats": (npy(np.zeros((2, 3))), "", ["<f8", "astype"]),
+    "objects": (npy(np.zeros((2, 3), dtype=object)), "", ["integers"]),
+    "a matrix": (npy(np.zeros((3, 3), dtype=int)), "", ["[3, 3]"]),
+    "a negative index": (npy(np.array([[0, 1, 2], [1, -1, 0]])), "", ["edge 1", "'-1'"]),
+    "a short array": (npy(np.array(EDGES))[:-1], "", ["truncated"]),
+    "a shape that lies": (
+        npy(np.array(EDGES)).replace(b"(3, 2), }" + b" " * 15, b"(2, 9" + b"9" * 15 + b"), }"),
+        "",
+        ["truncated"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("content", "flags", "words"), BAD_FILES.values(), ids=BAD_FILES)
+def test_a_bad_file_is_refused_with_its_place(daemon, content, flags, words):
+    message = refusal(daemon, content, *flags.split())
+    assert all(word in message for word in [str(daemon.folder / "edges"), *words]), message
+
+
+def test_gzip_cut_anywhere_is_refused(daemon):
+    packed = gzip.compress(PLAIN)
+    for size in range(2, len(packed)):
+        assert "truncated" in refusal(daemon, packed[:size]), size
+
+
+def test_a_changed_digit_in_gzip_is_refused(daemon):
+    stored = gzip.compress(PLAIN, compresslevel=0)
+    for damaged in [stored.replace(b"2 0", b"3 0"), stored.replace(b"2 0", b"2_0")]:
+        assert "corrupt" in refusal(daemon, damaged)
+
+
+def test_a_missing_file_or_a_folder_is_named(daemon):
+    assert "No such file" in daemon.refusal("load", "refused", daemon.folder / "absent")
+    assert "directory" in daemon.refusal("load", "refused", daemon.folder)
