@@ -31,7 +31,7 @@ tidy_cxx() {
 }
 
 lint() {
-  install_packages "${lint_packages[@]}"
+  install_packages clang-format-19 clang-tidy-19 python3-venv shellcheck
   install_python_tools
   if [[ ${1:-} == --fix ]]; then
     cxx_sources | xargs -0 clang-format-19 -i

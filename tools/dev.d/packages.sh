@@ -9,7 +9,6 @@ build_packages=(
   libgmock-dev libgtest-dev librapidcheck-dev
 )
 test_packages=(python3-venv systemd)
-lint_packages=(clang-format-19 clang-tidy-19 python3-venv shellcheck)
 
 install_packages() {
   local package missing=() as_root=()
