@@ -4,8 +4,8 @@ add_library(hopd_daemon STATIC
   catalog/catalog.cpp catalog/csc_builder.cpp catalog/graph.cpp catalog/load.cpp
   catalog/loader.cpp catalog/store.cpp
   engine/capacity.cpp engine/cpu_device.cpp engine/engine.cpp engine/hardware.cpp
-  server/describe.cpp server/engine_thread.cpp server/sample_request.cpp server/scheduler.cpp
-  server/server.cpp server/service.cpp server/session.cpp)
+  server/arenas.cpp server/describe.cpp server/engine_thread.cpp server/sample_request.cpp
+  server/scheduler.cpp server/server.cpp server/service.cpp server/session.cpp)
 target_link_libraries(hopd_daemon
   PUBLIC hopd_kernels hopd_protocol hopd_shm cppzmq spdlog::spdlog
   PRIVATE Boost::headers tomlplusplus::tomlplusplus)

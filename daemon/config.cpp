@@ -97,6 +97,7 @@ Settings settings_of(Config& config, const std::string& path) {
       {"limits.seeds", number(config.limits.seeds, 1, 1 << 26)},
       {"limits.hops", number(config.limits.hops, 1, 1024)},
       {"limits.sample_edges", number(config.limits.sample_edges, 1, 2'000'000'000)},
+      {"limits.scored_entries", number(config.limits.scored_entries, 1, std::int64_t{1} << 50)},
   };
 }
 

@@ -53,6 +53,7 @@ struct Limits {
   std::uint64_t seeds = 1 << 23;
   std::uint64_t hops = 32;
   std::uint64_t sample_edges = 1 << 28;
+  std::uint64_t scored_entries = std::uint64_t{1} << 32;
 };
 
 inline constexpr std::uint64_t kMaxThreads = 1024;

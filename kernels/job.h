@@ -12,7 +12,7 @@ namespace hopd::kernels {
 
 struct Hop {
   PickRule rule;
-  Position edge_capacity;  // A hop that draws more than this overflows.
+  Capacity capacity;
 };
 
 // One sample to draw. Samplers check nothing: every seed must be a node of the graph, and the
@@ -28,7 +28,7 @@ struct Job {
 
   std::uint64_t edge_capacity() const {
     std::uint64_t edges = 0;
-    for (const Hop& hop : hops) edges += hop.edge_capacity;
+    for (const Hop& hop : hops) edges += hop.capacity.edges;
     return edges;
   }
 
@@ -40,9 +40,10 @@ struct Job {
   // The most rows that `hop` can expand if no hop before it overflows.
   std::uint64_t max_rows(std::size_t hop) const {
     if (hop == 0) return seeds.size();
-    if (frontier == Frontier::newest) return std::min(hops[hop - 1].edge_capacity, graph.num_nodes);
+    if (frontier == Frontier::newest)
+      return std::min(hops[hop - 1].capacity.edges, graph.num_nodes);
     std::uint64_t edges = 0;
-    for (std::size_t earlier = 0; earlier < hop; ++earlier) edges += hops[earlier].edge_capacity;
+    for (std::size_t earlier = 0; earlier < hop; ++earlier) edges += hops[earlier].capacity.edges;
     return max_nodes(edges);
   }
 };
@@ -50,10 +51,10 @@ struct Job {
 // The sizes that a job reached: the seeds' entry, then one a hop.
 using Outcome = std::vector<Progress>;
 
-// The first hop that drew more than its capacity. Nothing after it means anything.
+// The first hop that wanted more than its capacity. Nothing after it means anything.
 inline std::optional<std::size_t> overflowed_hop(const Job& job, const Outcome& outcome) {
   for (std::size_t hop = 0; hop < job.hops.size(); ++hop) {
-    if (outcome[hop + 1].edges_wanted > job.hops[hop].edge_capacity) return hop;
+    if (!job.hops[hop].capacity.holds(outcome[hop + 1])) return hop;
   }
   return std::nullopt;
 }

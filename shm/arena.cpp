@@ -13,6 +13,11 @@ std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+// A small slot that stayed would keep a chunk made for a far larger one from being given up.
+bool suits(std::uint64_t made_for, std::uint64_t slot) {
+  return made_for <= std::max(16 * slot, Arena::kChunkGranule);
+}
+
 }  // namespace
 
 void Slot::shrink(std::uint64_t bytes) {
@@ -23,29 +28,46 @@ void Slot::shrink(std::uint64_t bytes) {
 }
 
 Arena::Arena(MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
-             std::chrono::milliseconds keep_unused)
+             std::function<void()> reclaim)
     : make_chunk_(std::move(make_chunk)),
       quota_(quota),
       budget_(budget),
-      keep_unused_(keep_unused) {}
+      reclaim_(std::move(reclaim)) {}
 
 std::variant<Slot, Shortage> Arena::allocate(std::uint64_t bytes, Need need) {
   if (bytes == 0) return Slot();
   bytes = round_up(bytes, kSlotGranule);
   if (need == Need::ahead && held_bytes() + bytes > quota_ / 2) return Shortage::quota;
-  std::optional<SlotPlace> place = take_gap(bytes);
-  // Any chunk that is empty now is too small, if no gap was found.
-  retire_unused_since(place ? Clock::now() - keep_unused_ : Clock::time_point::max());
-  while (!place) {
-    if (const auto shortage = grow(bytes, need)) return *shortage;
-    place = take_gap(bytes);
+  // Another thread may retire a new chunk before it is used.
+  for (std::optional<Shortage> shortage;; shortage = make_room(bytes, need)) {
+    if (const auto place = take_gap(bytes, shortage.has_value()))
+      return Slot(shared_from_this(), *place);
+    if (shortage) return *shortage;
   }
-  return Slot(shared_from_this(), *place);
 }
 
-std::optional<SlotPlace> Arena::take_gap(std::uint64_t bytes) {
+std::optional<Shortage> Arena::make_room(std::uint64_t bytes, Need need) {
+  std::optional<Shortage> shortage = grow(bytes, need);
+  if (!shortage || need == Need::ahead) return shortage;
+  retire_unused_since(Clock::time_point::max());
+  shortage = grow(bytes, need);
+  if (shortage != Shortage::budget) return shortage;
+  reclaim_();
+  return grow(bytes, need);
+}
+
+std::uint64_t Arena::bytes_suiting(std::uint64_t slot) const {
+  const std::lock_guard lock(mutex_);
+  std::uint64_t bytes = 0;
+  for (const auto& [id, chunk] : chunks_)
+    bytes += suits(chunk.made_for, slot) ? chunk.memory->size : 0;
+  return bytes;
+}
+
+std::optional<SlotPlace> Arena::take_gap(std::uint64_t bytes, bool any_chunk) {
   const std::lock_guard lock(mutex_);
   for (auto& [id, chunk] : chunks_) {
+    if (!any_chunk && !suits(chunk.made_for, bytes)) continue;
     const auto gap =
         std::ranges::find_if(chunk.gaps, [&](auto each) { return each.second >= bytes; });
     if (gap == chunk.gaps.end()) continue;
@@ -62,8 +84,8 @@ std::optional<SlotPlace> Arena::take_gap(std::uint64_t bytes) {
 std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
   const std::uint64_t owned = chunk_bytes();
   const std::uint64_t least = round_up(bytes, kChunkGranule);
-  const std::uint64_t ample = round_up(
-      round_up(std::clamp(owned, bytes, std::max(bytes, kLargestGrowth)), bytes), kChunkGranule);
+  const std::uint64_t doubled = std::max(bytes, std::min(bytes_suiting(bytes), kLargestGrowth));
+  const std::uint64_t ample = round_up(round_up(doubled, bytes), kChunkGranule);
   if (owned + least > quota_) return Shortage::quota;
 
   for (const std::uint64_t size : {ample, least}) {
@@ -71,7 +93,8 @@ std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
     if (need == Need::ahead && budget_.used() + size > budget_.limit() / 2) continue;
     std::optional<Reservation> reservation = budget_.reserve(size);
     if (!reservation) continue;
-    Chunk chunk{.reservation = std::move(*reservation), .last_used = Clock::now()};
+    Chunk chunk{
+        .reservation = std::move(*reservation), .last_used = Clock::now(), .made_for = bytes};
     try {
       chunk.memory = std::make_shared<ChunkMemory>(make_chunk_(size));
     } catch (const std::bad_alloc&) {

@@ -69,12 +69,19 @@ class Arena : public std::enable_shared_from_this<Arena> {
   // Makes a chunk of a whole number of granules, or throws.
   using MakeChunk = std::function<ChunkMemory(std::uint64_t bytes)>;
 
+  using Clock = std::chrono::steady_clock;
+
   // `quota` bounds this arena's chunks, and `budget` those of all the arenas that share it.
-  Arena(MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
-        std::chrono::milliseconds keep_unused = std::chrono::seconds(10));
+  // `reclaim` is called when the budget is spent, to have those others give up what they can.
+  Arena(
+      MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
+      std::function<void()> reclaim = [] {});
 
   // Passes on what `make_chunk` throws.
   std::variant<Slot, Shortage> allocate(std::uint64_t bytes, Need need);
+
+  // Gives up the chunks that have held nothing since `time`.
+  void retire_unused_since(Clock::time_point time);
 
   // Null if the chunk is not this arena's.
   std::shared_ptr<const ChunkMemory> chunk(std::uint64_t id) const;
@@ -89,24 +96,25 @@ class Arena : public std::enable_shared_from_this<Arena> {
 
  private:
   friend class Slot;
-  using Clock = std::chrono::steady_clock;
 
   struct Chunk {
     Reservation reservation;
     std::shared_ptr<const ChunkMemory> memory;
     std::map<std::uint64_t, std::uint64_t> gaps;  // Offset to size. No two touch.
     Clock::time_point last_used;
+    std::uint64_t made_for;  // The size of the slot that called for it.
   };
 
-  std::optional<SlotPlace> take_gap(std::uint64_t bytes);
+  std::optional<SlotPlace> take_gap(std::uint64_t bytes, bool any_chunk);
+  std::optional<Shortage> make_room(std::uint64_t bytes, Need need);
   std::optional<Shortage> grow(std::uint64_t bytes, Need need);
-  void retire_unused_since(Clock::time_point time);
+  std::uint64_t bytes_suiting(std::uint64_t slot) const;
   void release(std::uint64_t chunk, std::uint64_t offset, std::uint64_t size);
 
   MakeChunk make_chunk_;
   std::uint64_t quota_;
   Budget& budget_;
-  std::chrono::milliseconds keep_unused_;
+  std::function<void()> reclaim_;
 
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Chunk> chunks_;

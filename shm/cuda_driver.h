@@ -74,6 +74,7 @@ class CudaDriver {
   HOPD_CALL(cuMemsetD8);
   HOPD_CALL(cuStreamQuery);
   HOPD_CALL(cuStreamSynchronize);
+  HOPD_CALL(cuThreadExchangeStreamCaptureMode);
 #undef HOPD_CALL
 #undef HOPD_QUOTE
 };

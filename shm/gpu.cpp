@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <map>
@@ -11,6 +12,8 @@
 
 namespace hopd::shm {
 namespace {
+
+std::atomic<bool> has_context = false;
 
 const CudaDriver& driver() { return CudaDriver::get(); }
 
@@ -28,6 +31,7 @@ CUcontext primary_context(int gpu) {
   CUcontext& context = contexts[gpu];
   if (context == nullptr) {
     driver().check(driver().cuDevicePrimaryCtxRetain(&context, device_at(gpu)), "opening the GPU");
+    has_context = true;
   }
   return context;
 }
@@ -84,6 +88,11 @@ GpuUuid gpu_uuid(int gpu) {
   CUuuid uuid{};
   driver().check(driver().cuDeviceGetUuid(&uuid, device_at(gpu)), "identifying the GPU");
   return std::bit_cast<GpuUuid>(uuid);
+}
+
+void work_beside_stream_capture() {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  if (has_context) driver().cuThreadExchangeStreamCaptureMode(&mode);
 }
 
 void copy_from_gpu(int gpu, const void* from, std::span<std::byte> to) {

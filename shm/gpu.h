@@ -23,6 +23,10 @@ class GpuError : public std::runtime_error {
 using GpuUuid = std::array<std::uint8_t, 16>;
 GpuUuid gpu_uuid(int gpu);
 
+// For a thread of the library's own, whose calls would otherwise spoil a CUDA graph that another
+// thread is capturing. Does nothing until this process has used a GPU.
+void work_beside_stream_capture();
+
 // Waits until the bytes have arrived.
 void copy_from_gpu(int gpu, const void* from, std::span<std::byte> to);
 

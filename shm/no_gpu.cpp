@@ -9,6 +9,7 @@ namespace {
 }  // namespace
 
 GpuUuid gpu_uuid(int /*gpu*/) { refuse(); }
+void work_beside_stream_capture() {}
 void copy_from_gpu(int /*gpu*/, const void* /*from*/, std::span<std::byte> /*to*/) { refuse(); }
 GpuSegment create_gpu_segment(int /*gpu*/, std::size_t /*bytes*/) { refuse(); }
 GpuSegment map_gpu_segment(int /*gpu*/, const Descriptor& /*descriptor*/, std::size_t /*size*/) {

@@ -43,18 +43,27 @@ void Catalog::set(const std::string& name, std::optional<Entry> entry) {
   decltype(entries_)::node_type old;  // Freed after the lock is.
   const std::lock_guard lock(mutex_);
   old = entries_.extract(name);
+  std::erase_if(versions_, [](const auto& version) { return version.second.expired(); });
+  if (entry && entry->graph) versions_.emplace(name, entry->graph);
   if (entry) entries_.emplace(name, std::move(*entry));
 }
 
-GraphPtr Catalog::find(std::string_view name) const { return entry(name).value_or(Entry{}).graph; }
+GraphPtr Catalog::find(std::string_view name, std::uint64_t version) const {
+  const std::lock_guard lock(mutex_);
+  for (auto [each, end] = versions_.equal_range(name); each != end; ++each) {
+    GraphPtr graph = each->second.lock();
+    if (graph && graph->version() == version) return graph;
+  }
+  return nullptr;
+}
 
 GraphPtr Catalog::get(std::string_view name) const {
   const std::optional<Entry> found = entry(name);
   if (!found) throw no_such_graph(name);
   if (found->graph) return found->graph;
   throw Error(ErrorCode::graph_not_found,
-              fmt::format("graph '{}' is stored, but was not opened when the daemon started: {}",
-                          name, found->why_not_served));
+              fmt::format("graph '{}' was not opened when the daemon started: {}", name,
+                          found->why_not_served));
 }
 
 std::vector<GraphPtr> Catalog::list() const {
@@ -78,6 +87,7 @@ GraphPtr Catalog::read_stored(const std::string& name) {
 
 void Catalog::restore(const std::string& name) {
   std::string cause;
+  bool stored = true;
   try {
     const GraphPtr graph = read_stored(name);
     set(name, Entry{graph});
@@ -86,14 +96,14 @@ void Catalog::restore(const std::string& name) {
   } catch (const shm::NewerImageError& error) {
     cause = fmt::format("{}. Upgrade hopd.", error.what());
   } catch (const shm::ImageError& error) {
-    spdlog::error("stored graph '{}' is damaged: {}. It is set aside as {}; load it again.", name,
-                  error.what(), printable(store_.set_aside(name).native()));
-    return;
+    cause = fmt::format("its file is damaged: {}. It is set aside as {}; load the graph again.",
+                        error.what(), printable(store_.set_aside(name).native()));
+    stored = false;
   } catch (const std::exception& error) {
     cause = printable(error.what());
   }
   spdlog::error("not serving stored graph {}: {}", quote(name), cause);
-  set(name, Entry{nullptr, cause});
+  set(name, Entry{nullptr, cause, stored});
 }
 
 GraphPtr Catalog::find_loaded(const LoadPlan& plan) const {
@@ -101,7 +111,7 @@ GraphPtr Catalog::find_loaded(const LoadPlan& plan) const {
   if (found && found->graph && found->graph->image().directory().content == plan.content) {
     return found->graph;
   }
-  if (!found || plan.overwrite) return nullptr;
+  if (!found || !found->stored || plan.overwrite) return nullptr;
   throw Error(ErrorCode::graph_exists,
               fmt::format("graph '{}' already exists, {}. Choose another name, or replace it with "
                           "--overwrite (the option `overwrite`).",

@@ -21,7 +21,8 @@ class Catalog {
       : store_(state_dir), hardware_(hardware) {}
 
   GraphPtr get(std::string_view name) const;
-  GraphPtr find(std::string_view name) const;  // Null if there is none.
+  // Also finds a version that was overwritten or dropped, while any handle holds it. Else null.
+  GraphPtr find(std::string_view name, std::uint64_t version) const;
   std::vector<GraphPtr> list() const;
   std::uint64_t graphs_built() const { return built_; }
 
@@ -41,6 +42,7 @@ class Catalog {
   struct Entry {
     GraphPtr graph;
     std::string why_not_served;
+    bool stored = true;  // False once a damaged file has been set aside.
   };
 
   std::optional<Entry> entry(std::string_view name) const;
@@ -52,6 +54,7 @@ class Catalog {
   std::atomic<std::uint64_t> built_ = 0;
   mutable std::mutex mutex_;
   std::map<std::string, Entry, std::less<>> entries_;
+  std::multimap<std::string, std::weak_ptr<const Graph>, std::less<>> versions_;
 };
 
 }  // namespace hopd::daemon

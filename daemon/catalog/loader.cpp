@@ -89,7 +89,11 @@ void Loader::add(std::uint64_t client, const wire::LoadArray& request) {
 }
 
 GraphPtr Loader::commit(std::uint64_t client, const wire::CommitLoad& request) {
-  return catalog_.commit(std::move(*take({client, request.handle()})));
+  const Clock::time_point start = Clock::now();
+  GraphPtr graph = catalog_.commit(std::move(*take({client, request.handle()})));
+  // The other loads stood still for this one, and not for their clients.
+  for (auto& [key, active] : loads_) active.last_step += Clock::now() - start;
+  return graph;
 }
 
 void Loader::abandon_all(std::uint64_t client) {

@@ -8,34 +8,79 @@
 namespace hopd::daemon {
 namespace {
 
-// Up to this, room for the worst case costs less than the chance of a rerun.
-constexpr std::uint64_t kSmallHop = std::uint64_t{1} << 20;
+// Below the first of each pair, ample room costs less than the chance of a rerun. Past the second,
+// an overflow is the cheaper way to learn a hop's size.
+constexpr std::pair<double, double> kEstimatedEdges{1 << 20, 1 << 25};
+constexpr std::pair<double, double> kEstimatedScores{1 << 22, 1 << 30};
 
-// Past this, an overflow is the cheaper way to learn a hop's size.
-constexpr double kLargestEstimate = 1 << 25;
+std::uint64_t with_margin(double expected, double one_row, std::pair<double, double> range) {
+  return static_cast<std::uint64_t>(std::clamp(2 * expected + one_row, range.first, range.second));
+}
 
-// Plans the hops from `first` on. `rows` and `nodes` are what it is expected to start with.
+// An induced job keeps only some of the edges that it reads.
+std::uint64_t result_bytes_an_edge(const kernels::Job& job) {
+  return job.induced ? 0 : (job.edge_ids ? 3 : 2) * sizeof(std::int64_t);
+}
+
+std::uint64_t most_edges(const kernels::Job& job, const Allowance& allowance) {
+  const std::uint64_t each = result_bytes_an_edge(job);
+  return each == 0 ? allowance.edges : std::min(allowance.edges, allowance.result_bytes / each);
+}
+
+// Plans the hops from `first` on, within what is left. `rows` and `nodes` are what that hop is
+// expected to start with.
 void plan_from(kernels::Job& job, std::size_t first, double rows, double nodes,
-               const GraphShape& shape, std::uint64_t room) {
+               const GraphShape& shape, std::uint64_t edges_left, std::uint64_t scores_left) {
   for (std::size_t hop = first; hop < job.hops.size(); ++hop) {
-    const kernels::PickRule rule = job.hops[hop].rule;
-    const std::uint64_t widest = kernels::plan_row(rule, job.graph.max_degree).count;
-    std::uint64_t worst = job.max_rows(hop) * widest;
+    auto& [rule, capacity] = job.hops[hop];
+    const kernels::RowPlan widest = kernels::plan_row(rule, job.graph.max_degree);
+    std::uint64_t worst = job.max_rows(hop) * widest.count;
     // Only a repeated seed can take an edge twice.
-    if (!rule.replace) worst = std::min(worst, shape.num_edges + job.seeds.size() * widest);
+    if (!rule.replace) worst = std::min(worst, shape.num_edges + job.seeds.size() * widest.count);
 
     const double degree = hop == 0 ? shape.mean_degree : shape.mean_source_degree;
-    const auto most = static_cast<double>(widest);
+    const double most = widest.count;
     const double expected = rows * (rule.replace ? most : std::min(most, degree));
-    const auto estimate =
-        static_cast<std::uint64_t>(std::min(2 * expected + most, kLargestEstimate));
-    const std::uint64_t capacity = std::min({worst, std::max(estimate, kSmallHop), room});
-    job.hops[hop].edge_capacity = static_cast<kernels::Position>(capacity);
-    room -= capacity;
+    capacity.edges = static_cast<kernels::Position>(
+        std::min({worst, with_margin(expected, most, kEstimatedEdges), edges_left}));
+    const std::uint32_t most_scores = kernels::scores_for(widest, job.graph.max_degree);
+    capacity.scores =
+        std::min({job.max_rows(hop) * most_scores,
+                  with_margin(rows * degree, most_scores, kEstimatedScores), scores_left});
+    edges_left -= capacity.edges;
+    scores_left -= capacity.scores;
 
     const double found = std::min(expected, static_cast<double>(job.graph.num_nodes));
     nodes += found;
     rows = job.frontier == kernels::Frontier::all ? nodes : found;
+  }
+}
+
+void check_allowance(const kernels::Job& job, std::uint64_t edges, std::uint64_t scores,
+                     const Allowance& allowance) {
+  if (edges > allowance.edges) {
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt::format(
+            "the request reaches {} edges or more, and the daemon allows {}. Use fewer "
+            "seeds or smaller fanouts, or raise limits.sample_edges in the daemon's configuration.",
+            edges, allowance.edges));
+  }
+  if (edges > most_edges(job, allowance)) {
+    throw Error(
+        ErrorCode::quota_exceeded,
+        fmt::format("the result needs {} bytes or more, and this client's whole quota is {} bytes. "
+                    "Ask for less, or raise memory.client_results in the daemon's configuration.",
+                    edges * result_bytes_an_edge(job), allowance.result_bytes));
+  }
+  if (scores > allowance.scores) {
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt::format(
+            "the request passes over {} column entries or more, and the daemon allows {}. "
+            "Use fewer seeds, or 'uniform' with fanouts up to {}, or raise limits.scored_entries "
+            "in the daemon's configuration.",
+            scores, allowance.scores, kernels::kMaxFloydFanout));
   }
 }
 
@@ -51,29 +96,27 @@ GraphShape measure_shape(kernels::CscView graph, std::uint64_t num_edges) {
   return {num_edges, static_cast<double>(num_edges) / graph.num_nodes, degrees / kProbes};
 }
 
-void plan_capacities(kernels::Job& job, const GraphShape& shape, std::uint64_t max_edges) {
+void plan_capacities(kernels::Job& job, const GraphShape& shape, const Allowance& allowance) {
   const auto seeds = static_cast<double>(job.seeds.size());
-  plan_from(job, 0, seeds, seeds, shape, max_edges);
+  plan_from(job, 0, seeds, seeds, shape, most_edges(job, allowance), allowance.scores);
 }
 
 void raise_capacities(kernels::Job& job, const kernels::Outcome& outcome, std::size_t hop,
-                      const GraphShape& shape, std::uint64_t max_edges) {
+                      const GraphShape& shape, const Allowance& allowance) {
   std::uint64_t edges = 0;
+  std::uint64_t scores = 0;
   for (std::size_t done = 0; done <= hop; ++done) {
-    edges += outcome[done + 1].edges_wanted;
-    job.hops[done].edge_capacity = static_cast<kernels::Position>(outcome[done + 1].edges_wanted);
+    const kernels::Progress& wanted = outcome[done + 1];
+    edges += wanted.edges_wanted;
+    scores += wanted.scores_wanted;
+    job.hops[done].capacity = {static_cast<kernels::Position>(wanted.edges_wanted),
+                               wanted.scores_wanted};
   }
-  if (edges > max_edges) {
-    throw Error(ErrorCode::limit_exceeded,
-                fmt::format("the request reaches {} edges or more by hop {}, and the daemon allows "
-                            "{}. Use fewer seeds or smaller fanouts, or raise limits.sample_edges "
-                            "in the daemon's configuration.",
-                            edges, hop + 1, max_edges));
-  }
-  const double found = std::min(job.hops[hop].edge_capacity, job.graph.num_nodes);
+  check_allowance(job, edges, scores, allowance);
+  const double found = std::min(job.hops[hop].capacity.edges, job.graph.num_nodes);
   const double nodes = outcome[hop].node_end + found;
   plan_from(job, hop + 1, job.frontier == kernels::Frontier::all ? nodes : found, nodes, shape,
-            max_edges - edges);
+            most_edges(job, allowance) - edges, allowance.scores - scores);
 }
 
 }  // namespace hopd::daemon

@@ -16,12 +16,19 @@ struct GraphShape {
 // Reads a few thousand entries of a graph in host memory.
 GraphShape measure_shape(kernels::CscView graph, std::uint64_t num_edges);
 
-// Gives each hop its worst case if that is small, else an estimate; together at most `max_edges`.
-void plan_capacities(kernels::Job& job, const GraphShape& shape, std::uint64_t max_edges);
+// The most that one job may take.
+struct Allowance {
+  std::uint64_t edges = 0;
+  std::uint64_t scores = 0;
+  std::uint64_t result_bytes = 0;  // Its client's quota: a larger result is not worth drawing.
+};
 
-// After `hop` overflowed: gives the hops through it exactly what they drew, and plans the rest
-// again. Throws hopd::Error if they drew more than `max_edges`.
+// Gives each hop its worst case if that is small, else an estimate; together within `allowance`.
+void plan_capacities(kernels::Job& job, const GraphShape& shape, const Allowance& allowance);
+
+// After `hop` overflowed: gives the hops through it exactly what they wanted, and plans the rest
+// again. Throws hopd::Error if that is past `allowance`.
 void raise_capacities(kernels::Job& job, const kernels::Outcome& outcome, std::size_t hop,
-                      const GraphShape& shape, std::uint64_t max_edges);
+                      const GraphShape& shape, const Allowance& allowance);
 
 }  // namespace hopd::daemon

@@ -25,12 +25,12 @@ Error refusal(const shm::Arena& arena, shm::Shortage shortage, std::uint64_t byt
                         byte_size(bytes), byte_size(arena.budget().used()),
                         byte_size(arena.budget().limit()))};
   }
-  return {
-      ErrorCode::quota_exceeded,
-      fmt::format("the result needs {} bytes, and this client holds {} bytes of batches, with a "
-                  "quota of {}. Let earlier batches go, ask for less, or raise "
-                  "memory.client_results in the daemon's configuration.",
-                  bytes, arena.held_bytes(), byte_size(arena.quota()))};
+  return {ErrorCode::quota_exceeded,
+          fmt::format("the result needs {} bytes, and this client holds {} bytes of batches, which "
+                      "keep {} of its quota of {} in use. Let earlier batches go, ask for less, or "
+                      "raise memory.client_results in the daemon's configuration.",
+                      bytes, arena.held_bytes(), byte_size(arena.chunk_bytes()),
+                      byte_size(arena.quota()))};
 }
 
 std::variant<shm::Slot, Error> allocate(const Order& order, std::uint64_t bytes) {
@@ -167,10 +167,10 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
   for (const auto& [each, hop] : overflows) rerun_larger(*each, hop, result);
 }
 
-void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) const {
+void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) {
   Order& order = overflowed.order;
   try {
-    raise_capacities(order.job, overflowed.outcome, hop, *order.shape, max_edges_);
+    raise_capacities(order.job, overflowed.outcome, hop, *order.shape, order.allowance);
     result.reruns.push_back(std::move(order));
   } catch (const Error& error) {
     result.deliveries.push_back({order.ticket, error});

@@ -19,8 +19,7 @@ struct BurstResult {
 // `run` throws is a fault of the device.
 class Engine {
  public:
-  Engine(std::unique_ptr<kernels::Sampler> sampler, std::uint64_t max_edges)
-      : sampler_(std::move(sampler)), max_edges_(max_edges) {}
+  explicit Engine(std::unique_ptr<kernels::Sampler> sampler) : sampler_(std::move(sampler)) {}
 
   BurstResult run(std::vector<Order> orders);
 
@@ -41,12 +40,12 @@ class Engine {
   void run_hops(std::vector<Running>& burst);
   void emit(std::vector<Running>& burst);
   void settle(std::vector<Running>& burst, BurstResult& result);
-  void rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) const;
+  static void rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result);
   std::uint64_t likely_bytes(const kernels::Job& job) const;
   void remember_bytes(const kernels::Job& job, std::uint64_t bytes);
 
   std::unique_ptr<kernels::Sampler> sampler_;
-  std::uint64_t max_edges_;
+
   std::map<JobKind, std::uint64_t> recent_bytes_;
 };
 

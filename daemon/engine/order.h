@@ -24,11 +24,18 @@ struct Order {
   kernels::Job job;
   std::shared_ptr<const GraphShape> shape;  // Also keeps the job's graph alive.
   std::shared_ptr<shm::Arena> arena;
+  Allowance allowance;
   shm::Need need = shm::Need::now;
   bool alone = false;  // Its last burst found no memory for scratch.
 
-  // In edges. Even an empty job costs something.
-  std::uint64_t work() const { return job.edge_capacity() + job.seeds.size() + 4096; }
+  // In edges. On a GPU a score's capacity costs about a hundredth of an edge's, and even an empty
+  // job costs something.
+  std::uint64_t work() const {
+    std::uint64_t edges = job.seeds.size() + 4096;
+    for (const kernels::Hop& hop : job.hops)
+      edges += hop.capacity.edges + hop.capacity.scores / 128;
+    return edges;
+  }
 };
 
 struct Sample {

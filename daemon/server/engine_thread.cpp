@@ -18,9 +18,9 @@ constexpr std::chrono::seconds kKeepScratchFor(10);
 
 }  // namespace
 
-EngineThread::EngineThread(Device& device, std::uint64_t max_edges, Deliver deliver)
+EngineThread::EngineThread(Device& device, Deliver deliver)
     : device_(device),
-      engine_(device.make_sampler(), max_edges),
+      engine_(device.make_sampler()),
       deliver_(std::move(deliver)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
       scheduler_(burst_work_),
@@ -92,9 +92,8 @@ void EngineThread::run(std::vector<Order> burst) {
   deliver_(std::move(result.deliveries));
   if (outsized) engine_.free_scratch();
   const std::lock_guard lock(mutex_);
-  for (auto rerun = result.reruns.rbegin(); rerun != result.reruns.rend(); ++rerun) {
-    scheduler_.add_rerun(std::move(*rerun));
-  }
+  std::ranges::reverse(result.reruns);  // Each goes to the front.
+  for (Order& rerun : result.reruns) scheduler_.add_rerun(std::move(rerun));
 }
 
 }  // namespace hopd::daemon

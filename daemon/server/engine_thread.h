@@ -18,7 +18,7 @@ class EngineThread {
   using Deliver = std::function<void(std::vector<Delivery>)>;
 
   // `deliver` is called on the engine's thread, once a burst.
-  EngineThread(Device& device, std::uint64_t max_edges, Deliver deliver);
+  EngineThread(Device& device, Deliver deliver);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
 

@@ -55,7 +55,7 @@ kernels::Frontier frontier_of(const wire::Sample& request) {
 }
 
 std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Limits& limits) {
-  if (request.subgraph()) return {{{kernels::Strategy::first, false, kernels::kWholeColumn}, 0}};
+  if (request.subgraph()) return {{{kernels::Strategy::first, false, kernels::kWholeColumn}, {}}};
   protocol::check_hop_count(protocol::size_of(only_list(request.fanouts())), limits.hops);
   const kernels::Strategy strategy = strategy_of(request);
   std::vector<kernels::Hop> hops;
@@ -70,15 +70,30 @@ std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Limits& lim
     const std::uint64_t most = kernels::kWholeColumn - (replace ? 1 : 0);
     const auto count =
         static_cast<std::uint32_t>(std::min(static_cast<std::uint64_t>(fanout), most));
-    hops.push_back({{strategy, replace, count}, 0});
+    hops.push_back({{strategy, replace, count}, {}});
   }
   return hops;
 }
 
-void check_distinct(std::vector<kernels::NodeId> nodes) {
+// This runs on the server's thread, so a long list is not sorted where a bitmap is quicker.
+std::optional<kernels::NodeId> find_repeat(std::vector<kernels::NodeId> nodes,
+                                           std::size_t num_nodes) {
+  if (num_nodes / 1024 < nodes.size()) {
+    std::vector<bool> seen(num_nodes);
+    for (const kernels::NodeId node : nodes) {
+      if (seen[node]) return node;
+      seen[node] = true;
+    }
+    return std::nullopt;
+  }
   std::ranges::sort(nodes);
   const auto repeat = std::ranges::adjacent_find(nodes);
-  if (repeat == nodes.end()) return;
+  return repeat == nodes.end() ? std::nullopt : std::optional(*repeat);
+}
+
+void check_distinct(const kernels::Job& job) {
+  const std::optional<kernels::NodeId> repeat = find_repeat(job.seeds, job.graph.num_nodes);
+  if (!repeat) return;
   throw Error(ErrorCode::invalid_argument,
               fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
 }
@@ -100,8 +115,8 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .frontier = frontier_of(request),
                    .edge_ids = request.edge_ids(),
                    .induced = request.subgraph()};
-  if (job.induced) check_distinct(job.seeds);
-  plan_capacities(job, graph.shape(), limits.sample_edges);
+  if (job.induced) check_distinct(job);
+
   return job;
 }
 

@@ -8,7 +8,7 @@
 namespace hopd::daemon {
 
 // The one gate between a client's request and the kernels: it checks every id and option. Throws
-// hopd::Error.
+// hopd::Error. The job has no capacities yet.
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t engine,
                       const Limits& limits);
 

@@ -76,7 +76,7 @@ void Server::run(Service& service, int stop_fd) {
                                         {nullptr, control_events_.get(), ZMQ_POLLIN, 0},
                                         {nullptr, listener_.fd(), ZMQ_POLLIN, 0}}};
   auto& [stop, mail, jobs, control, listener] = items;
-  while (true) {
+  for (bool was_busy = false;;) {
     // With no descriptor to accept into, the listener stays readable: leave it out for a while.
     listener.events = accepting_ ? ZMQ_POLLIN : 0;
     int ready = 0;
@@ -84,8 +84,9 @@ void Server::run(Service& service, int stop_fd) {
       ready = zmq_poll(items.data(), items.size(), milliseconds);
       return ready != 0;
     };
-    if (!shm::spin_until([&] { return poll_for(0); }, service.spin()))
-      poll_for(accepting_ ? -1 : 100);
+    const bool found = was_busy && shm::spin_until([&] { return poll_for(0); }, service.spin());
+    if (!found) poll_for(accepting_ && clients_.empty() ? -1 : Service::kTidyEvery.count());
+    was_busy = ready > 0;
     if (ready < 0 && errno == EINTR) continue;
     if (ready < 0) shm::throw_errno("waiting for requests");
     if (stop.revents != 0) break;
@@ -93,6 +94,7 @@ void Server::run(Service& service, int stop_fd) {
     if (jobs.revents != 0) receive_jobs(service);
     if (control.revents != 0) serve_control_sockets(service);
     if (listener.revents != 0 || !accepting_) accept_clients(service);
+    service.tidy();
     send_replies(service);
   }
   // At once, so that clients need not wait for the engines and the loader to wind down.
@@ -131,8 +133,10 @@ void Server::accept_clients(Service& service) {
 
 void Server::check_admission(const shm::Peer& peer) const {
   const bool in_group = std::ranges::find(peer.groups, getegid()) != peer.groups.end();
-  if (peer.uid != 0 && peer.uid != geteuid() && config_.admit != Admit::everyone &&
-      !(config_.admit == Admit::group && in_group)) {
+  const bool admitted = peer.uid == 0 || peer.uid == geteuid() ||
+                        config_.admit == Admit::everyone ||
+                        (config_.admit == Admit::group && in_group);
+  if (!admitted) {
     throw Error(ErrorCode::permission_denied,
                 fmt::format("user {} may not use this daemon. Join its group, or change `admit` in "
                             "its configuration.",
@@ -189,7 +193,10 @@ bool Server::answer_packet(Service& service, std::uint64_t id,
 void Server::receive_jobs(Service& service) {
   zmq::message_t token;
   zmq::message_t body;
-  for (int turn = 0; turn < kTurns && jobs_.recv(token, zmq::recv_flags::dontwait); ++turn) {
+  for (int turn = 0; turn < kTurns; ++turn) {
+    // A large message took long enough to check: the others get their turn.
+    if (body.size() > protocol::kMessageBytes / 4) return;
+    if (!jobs_.recv(token, zmq::recv_flags::dontwait)) return;
     int frames = 0;
     for (bool more = token.more(); more && jobs_.recv(body, zmq::recv_flags::dontwait); ++frames) {
       more = body.more();

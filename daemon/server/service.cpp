@@ -15,6 +15,9 @@ namespace {
 
 using protocol::text_of;
 
+// Longer than the pause between two epochs.
+constexpr std::chrono::seconds kKeepUnusedChunks(10);
+
 // The verifier passes a request whose body is missing.
 template <class Table>
 const Table& body_as(const wire::Request& request) {
@@ -29,15 +32,15 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog)
       hardware_(hardware),
       catalog_(catalog),
       most_queued_bytes_(8 * protocol::max_message_bytes(config.limits.seeds)),
-      loader_(catalog, hardware.host_graphs) {
+      loader_(catalog, hardware.host_graphs),
+      arenas_(hardware, config.memory.client_results) {
   const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
     mailbox_.post([this, shared = std::make_shared<std::vector<Delivery>>(std::move(deliveries))] {
       deliver(std::move(*shared));
     });
   };
   for (const auto& device : hardware.devices) {
-    engines_.push_back(
-        std::make_unique<EngineThread>(*device, config.limits.sample_edges, post_deliveries));
+    engines_.push_back(std::make_unique<EngineThread>(*device, post_deliveries));
   }
 }
 
@@ -183,10 +186,16 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
   const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
   const std::size_t engine = engine_for(session, gpu);
-  Order order{.job = job_from(request, *graph, engine, config_.limits),
-              .shape = {graph, &graph->shape()},
-              .arena = arena_for(session, engine, gpu.empty() ? Memory::host : Memory::gpu),
-              .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
+  const Memory memory = gpu.empty() ? Memory::host : Memory::gpu;
+  std::shared_ptr<shm::Arena>& arena = session.arena(engine, memory);
+  if (!arena) arena = arenas_.make(*hardware_.devices[engine], memory);
+  Order order{
+      .job = job_from(request, *graph, engine, config_.limits),
+      .shape = {graph, &graph->shape()},
+      .arena = arena,
+      .allowance = {config_.limits.sample_edges, config_.limits.scored_entries, arena->quota()},
+      .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
+  plan_capacities(order.job, graph->shape(), order.allowance);
   try {
     order.ticket =
         session.enqueue(id, order.job.seeds.size() * sizeof(kernels::NodeId), most_queued_bytes_);
@@ -211,16 +220,14 @@ std::size_t Service::engine_for(const Session& session, std::span<const std::uin
                           protocol::gpu_name(gpu.first(std::min<std::size_t>(gpu.size(), 16)))));
 }
 
-std::shared_ptr<shm::Arena> Service::arena_for(Session& session, std::size_t engine,
-                                               Memory memory) {
-  std::shared_ptr<shm::Arena>& arena = session.arena(engine, memory);
-  if (arena) return arena;
-  Device& device = *hardware_.devices[engine];
-  shm::Budget& budget = memory == Memory::gpu ? device.result_budget() : hardware_.host_results;
-  arena = std::make_shared<shm::Arena>(
-      [&device, memory](std::uint64_t bytes) { return device.make_chunk(memory, bytes); },
-      config_.memory.client_results.of(budget.limit()), budget);
-  return arena;
+void Service::tidy() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_tidying_) return;
+  next_tidying_ = now + kTidyEvery;
+  janitor_.post([this, now] { arenas_.retire_unused_since(now - kKeepUnusedChunks); });
+  for (auto& [id, session] : sessions_) {
+    if (session.note_retired_chunks()) answered_.insert(id);
+  }
 }
 
 void Service::deliver(std::vector<Delivery> deliveries) {

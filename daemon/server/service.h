@@ -8,6 +8,7 @@
 #include "daemon/catalog/catalog.h"
 #include "daemon/catalog/loader.h"
 #include "daemon/config.h"
+#include "daemon/server/arenas.h"
 #include "daemon/server/engine_thread.h"
 #include "daemon/server/session.h"
 #include "daemon/server/tasks.h"
@@ -36,6 +37,11 @@ class Service {
   // Any bytes at all. Whatever is wrong with them becomes a reply.
   void handle(std::uint64_t client, std::span<const std::uint8_t> bytes);
 
+  // Gives up result memory that has lain unused, and tells its clients. Call it every kTidyEvery
+  // or more often.
+  static constexpr std::chrono::milliseconds kTidyEvery{1000};
+  void tidy();
+
   Mailbox& mailbox() { return mailbox_; }
   std::chrono::microseconds spin() const { return hardware_.devices.front()->description().spin; }
 
@@ -56,7 +62,7 @@ class Service {
                 Orders& orders);
   void sample(Session& session, std::uint64_t id, const wire::Sample& request, Orders& orders);
   std::size_t engine_for(const Session& session, std::span<const std::uint8_t> gpu) const;
-  std::shared_ptr<shm::Arena> arena_for(Session& session, std::size_t engine, Memory memory);
+
   void deliver(std::vector<Delivery> deliveries);
   void on_loader(Session& session, std::uint64_t id, std::uint64_t handle, const Message& message,
                  std::function<LoaderReply()> work);
@@ -76,6 +82,8 @@ class Service {
   std::set<std::uint64_t> answered_;
   Mailbox mailbox_;
   Loader loader_;
+  Arenas arenas_;
+  std::chrono::steady_clock::time_point next_tidying_;
 
   // Last, so that they stop before what they use is destroyed.
   Worker janitor_{"hopd-janitor"};  // Freeing GPU memory can wait for the whole GPU.

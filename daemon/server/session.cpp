@@ -32,8 +32,8 @@ const GraphPtr& Session::graph_for(const wire::GraphRef* reference, const Catalo
   if (open != handles_.end() && open->second) return open->second;
 
   const std::string_view name = protocol::text_of(reference->name());
-  GraphPtr graph = catalog.find(name);
-  if (!graph || graph->version() != reference->version()) {
+  GraphPtr graph = catalog.find(name, reference->version());
+  if (!graph) {
     throw Error(
         ErrorCode::graph_gone,
         fmt::format("the version of graph {} that this handle names is gone: it was dropped "
@@ -81,11 +81,16 @@ void Session::reply(std::uint64_t request, wire::ReplyBodyUnion body) {
   added.body = std::move(body);
 }
 
-wire::RepliesT Session::take_replies() {
+bool Session::note_retired_chunks() {
   for (const auto& [key, each] : arenas_) {
     if (!each) continue;
     for (const std::uint64_t chunk : each->take_retired()) replies_.retired_chunks.push_back(chunk);
   }
+  return !replies_.retired_chunks.empty();
+}
+
+wire::RepliesT Session::take_replies() {
+  note_retired_chunks();
   return std::exchange(replies_, {});
 }
 

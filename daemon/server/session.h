@@ -42,6 +42,7 @@ class Session {
   void dequeue(const Ticket& ticket);
 
   void reply(std::uint64_t request, wire::ReplyBodyUnion body);
+  bool note_retired_chunks();  // Returns whether there are any to tell of.
   wire::RepliesT take_replies();
 
  private:

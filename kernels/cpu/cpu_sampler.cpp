@@ -27,9 +27,7 @@ struct Workspace {
 
   ResultLayout layout() const { return result_layout(progress.back(), job->edge_ids); }
 
-  bool fits(std::size_t hop) const {
-    return progress[hop + 1].edges_wanted <= job->hops[hop].edge_capacity;
-  }
+  bool fits(std::size_t hop) const { return job->hops[hop].capacity.holds(progress[hop + 1]); }
 };
 
 // Some rows of one job's frontier: what a thread takes at a time.
@@ -37,6 +35,7 @@ struct Tile {
   Workspace* work;
   Rows rows;
   std::uint64_t edges = 0;
+  std::uint64_t scores = 0;
   std::uint64_t first_edge = 0;
 };
 
@@ -49,7 +48,10 @@ void count_edges(Tile& tile, std::size_t hop) {
   const Job& job = *tile.work->job;
   const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
   for (Position i = 0; i < tile.rows.count; ++i) {
-    tile.edges += plan_row(job.hops[hop].rule, job.graph.column(nodes[i]).degree).count;
+    const ColumnOffset degree = job.graph.column(nodes[i]).degree;
+    const RowPlan plan = plan_row(job.hops[hop].rule, degree);
+    tile.edges += plan.count;
+    tile.scores += scores_for(plan, degree);
   }
 }
 
@@ -169,6 +171,7 @@ class CpuSampler final : public Sampler {
       Outcome& progress = tile.work->progress;
       tile.first_edge = progress[hop].edge_end + progress[hop + 1].edges_wanted;
       progress[hop + 1].edges_wanted += tile.edges;
+      progress[hop + 1].scores_wanted += tile.scores;
     }
     std::erase_if(tiles, [&](const Tile& tile) { return !tile.work->fits(hop); });
     for (const Tile& tile : tiles) {

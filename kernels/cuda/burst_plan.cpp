@@ -113,13 +113,13 @@ class Planner {
   }
 
   HopTask plan_hop(const Job& job, const JobTask& job_task, std::uint32_t hop) {
-    const auto [rule, edge_capacity] = job.hops[hop];
+    const auto [rule, capacity] = job.hops[hop];
     const RowPlan widest = plan_row(rule, job.graph.max_degree);
     const Crew crew = crew_for(widest, job.graph.max_degree);
     const std::uint32_t tile_rows = tile_rows_for(widest);
     const auto rows = static_cast<std::uint32_t>(job.max_rows(hop));
     const std::uint32_t expand_tiles = divide_up(rows, tile_rows);
-    const std::uint32_t merge_tiles = std::max(divide_up(edge_capacity, kMergeTileEdges), 1U);
+    const std::uint32_t merge_tiles = std::max(divide_up(capacity.edges, kMergeTileEdges), 1U);
     const std::uint32_t wide_rows = crew == Crew::tile ? 0 : rows;
 
     HopLaunch& launch = plan_.hops[hop];
@@ -137,7 +137,7 @@ class Planner {
             .rule = rule,
             .frontier = job.frontier,
             .hop = hop,
-            .edge_capacity = edge_capacity,
+            .capacity = capacity,
             .tile_rows = tile_rows};
   }
 

@@ -29,6 +29,7 @@ struct Tile {
   ColumnOffset picks[kStagedPicks];        // `fanout` for each row.
   std::uint64_t edges_before;
   std::uint32_t next_scored_row;
+  bool may_score;
 
   // The last row that begins at or before `own`: rows without edges are passed over.
   __device__ std::uint32_t row_of(std::uint32_t own) const {
@@ -40,6 +41,21 @@ struct Tile {
     return row;
   }
 };
+
+// Counts the tile's scores against the hop's capacity. Which tiles are refused depends on timing,
+// but any refusal means that the hop overflows, and then nothing that it drew is used.
+__device__ void ask_to_score(const HopTask& task, Tile& tile, std::uint64_t row_scores) {
+  std::uint64_t scores = 0;
+  __syncthreads();  // The scan's storage is used again.
+  CountScan(tile.scan).ExclusiveSum(row_scores, row_scores, scores);
+  if (threadIdx.x == 0) {
+    cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> wanted(
+        task.job.progress[task.hop + 1].scores_wanted);
+    tile.may_score =
+        wanted.fetch_add(scores, cuda::memory_order_relaxed) + scores <= task.capacity.scores;
+  }
+  __syncthreads();
+}
 
 // Warps take rows as they come free, since columns differ a thousandfold in length.
 __device__ void score_rows(const HopTask& task, Tile& tile, Rows rows) {
@@ -126,7 +142,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restric
     pick_floyd(row_key(task.key, rows.begin + row), column.degree, plan.count,
                tile.picks + row * plan.count);
   }
-  if constexpr (kScores) __syncthreads();
+  if constexpr (kScores) ask_to_score(task, tile, scores_for(plan, column.degree));
   if (row < kWarpThreads) {
     const std::uint64_t edges_before = sum_before_tile(task.expand_states, blockIdx.x, edges);
     if (row == 0) {
@@ -136,10 +152,13 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restric
       }
     }
   }
-  if constexpr (kScores) score_rows(task, tile, rows);
+  if constexpr (kScores) {
+    if (!tile.may_score) return;
+    score_rows(task, tile, rows);
+  }
   __syncthreads();
 
-  if (tile.edges_before + edges > task.edge_capacity) return;
+  if (tile.edges_before + edges > task.capacity.edges) return;
   const Position first_edge = hop_first_edge + static_cast<Position>(tile.edges_before);
   if (crew != Crew::tile) {
     hand_over(task.wide, crew, {rows.begin + row, first_edge + tile.edge_begin[row]});

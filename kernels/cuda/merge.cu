@@ -41,8 +41,8 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
   const JobTask job = task.job;
   const Progress before = job.progress[task.hop];
   Progress& after = job.progress[task.hop + 1];
-  const std::uint64_t wanted = after.edges_wanted;
-  const auto edges = static_cast<Position>(wanted <= task.edge_capacity ? wanted : 0);
+  const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
+  const auto edges = static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
   // Block 0 runs even with no edges, to carry the totals forward.
   const std::uint32_t last_tile = edges == 0 ? 0 : (edges - 1) / kMergeTileEdges;
   if (blockIdx.x > last_tile) return;

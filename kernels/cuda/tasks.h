@@ -82,7 +82,7 @@ struct HopTask {
   PickRule rule;
   Frontier frontier;
   std::uint32_t hop;
-  Position edge_capacity;
+  Capacity capacity;
   std::uint32_t tile_rows;
 };
 

@@ -9,9 +9,20 @@ enum class Frontier : std::uint8_t { newest, all };
 
 // A job has one of these for its seeds, then one for each hop.
 struct Progress {
-  Position node_end;           // Nodes so far.
-  Position edge_end;           // Edges so far.
-  std::uint64_t edges_wanted;  // What the hop drew. If over its capacity, it kept none of them.
+  Position node_end;            // Nodes so far.
+  Position edge_end;            // Edges so far.
+  std::uint64_t edges_wanted;   // What the hop asked for, whether or not it had the capacity.
+  std::uint64_t scores_wanted;  // Likewise: the summed degrees of the rows picked by their scores.
+};
+
+// What a hop may take, in memory and in time. One that wants more overflows: it keeps no edge.
+struct Capacity {
+  Position edges;
+  std::uint64_t scores;
+
+  HOPD_HOST_DEVICE constexpr bool holds(const Progress& hop) const {
+    return hop.edges_wanted <= edges && hop.scores_wanted <= scores;
+  }
 };
 
 struct Rows {

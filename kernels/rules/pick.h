@@ -43,6 +43,10 @@ HOPD_HOST_DEVICE constexpr RowPlan plan_row(PickRule rule, ColumnOffset degree) 
   return {floyd ? Method::floyd : Method::lowest_scores, rule.fanout};
 }
 
+HOPD_HOST_DEVICE constexpr std::uint32_t scores_for(RowPlan plan, ColumnOffset degree) {
+  return plan.method == Method::lowest_scores ? degree : 0;
+}
+
 // True if each pick can be computed without the row's other picks.
 HOPD_HOST_DEVICE constexpr bool is_independent(Method method) {
   return method == Method::run || method == Method::replacement;

@@ -1,7 +1,9 @@
-// Wording that errors, logs and tables share.
+// Text as errors, logs and tables write it, and numbers as users do.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +17,15 @@ std::string printable(std::string_view text);
 std::string quote(std::string_view text);
 
 bool is_utf8(std::string_view text);
+
+// The number that all of `text` spells in decimal, if it fits.
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
 
 // "1.5 GiB"
 std::string byte_size(std::uint64_t bytes);

@@ -15,8 +15,7 @@ void check_not_taken(const std::shared_ptr<detail::Call>& call) {
 
 }  // namespace
 
-std::int64_t* Array::begin() const {
-  if (!device_.is_cuda()) return data();
+void Array::refuse_host_access() {
   throw Error(ErrorCode::invalid_argument,
               "the array is in GPU memory. Pass data() to a kernel, or copy it with to_vector().");
 }

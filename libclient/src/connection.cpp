@@ -7,12 +7,14 @@
 #include "libclient/protocol/limits.h"
 #include "libclient/src/dispatcher.h"
 #include "libclient/src/errors.h"
+#include "libclient/src/ticker.h"
 
 namespace hopd::detail {
 namespace {
 
 constexpr std::chrono::milliseconds kListenSlice(100);
 constexpr std::chrono::milliseconds kReconnectSlice(20);
+constexpr std::chrono::milliseconds kTidyEvery(500);
 
 }  // namespace
 
@@ -31,6 +33,15 @@ class Connection::Shared {
     ~Turn() { shared_.spread_news(); }
 
     Dispatcher* operator->() { return &shared_.dispatcher_; }
+
+    // So that memory returns even if the program never calls again. Not begun with the rest,
+    // because a child's are made inside fork.
+    void keep_tidying() {
+      if (shared_.ticker_) return;
+      shared_.ticker_ = reporting_errors([&shared = shared_] {
+        return std::make_unique<Ticker>(kTidyEvery, [&shared] { shared.tidy(); });
+      });
+    }
 
     // Other threads take turns meanwhile.
     template <class Done>
@@ -54,6 +65,17 @@ class Connection::Shared {
   };
 
  private:
+  void tidy() noexcept {
+    try {
+      shm::work_beside_stream_capture();
+      Turn turn(*this);
+      turn->tidy();
+      turn->receive();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // The program's next call meets the same failure, and can report it.
+    }
+  }
+
   void spread_news() {
     if (news_spread_ == dispatcher_.news()) return;
     news_spread_ = dispatcher_.news();
@@ -85,6 +107,7 @@ class Connection::Shared {
   std::unique_ptr<shm::Wakeup> wakeup_;
   bool listening_ = false;
   std::uint64_t news_spread_ = 0;
+  std::unique_ptr<Ticker> ticker_;  // Last, so that it stops first.
 };
 
 Connection::Connection(protocol::SocketPaths paths, ConnectOptions options)
@@ -105,6 +128,7 @@ Connection::~Connection() = default;
 void Connection::submit(std::span<const std::shared_ptr<Call>> calls) {
   Shared::Turn turn(*shared_);
   turn.wait_until([&] { return turn->in_flight() + calls.size() <= protocol::kMaxInFlight; });
+  turn.keep_tidying();
   turn->submit(calls);
 }
 

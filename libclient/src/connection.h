@@ -11,8 +11,8 @@
 
 namespace hopd::detail {
 
-// A client's conversation with the daemon, for any number of threads. It has no thread of its own:
-// whoever waits reads the socket for all. Failures throw hopd::Error.
+// A client's conversation with the daemon, for any number of threads. Whoever waits reads the
+// socket for all, so no reply has to be handed from thread to thread. Failures throw hopd::Error.
 class Connection {
  public:
   Connection(protocol::SocketPaths paths, ConnectOptions options);

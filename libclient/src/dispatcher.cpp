@@ -15,6 +15,12 @@ using std::chrono::milliseconds;
 // A longer gap between two looks means that this process was stopped or busy, not the daemon.
 constexpr milliseconds kLongestCountedGap(250);
 
+// For one try at a new daemon, which holds up this client's other threads.
+constexpr milliseconds kGreetingPatience(500);
+
+// No call has it, so any reply to a notice is ignored.
+constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
+
 }  // namespace
 
 Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
@@ -28,7 +34,7 @@ void Dispatcher::connect(milliseconds patience) {
 }
 
 void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
-  receive();
+  tidy();
   if (unanswered_.empty()) last_attended_ = Clock::now();
   for (const auto& call : calls) {
     call->request.id = ++last_id_;
@@ -37,7 +43,7 @@ void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
     call->sends = 0;
     unanswered_.emplace(call->request.id, call);
   }
-  if (link_) release(arena_.returns()->take(false));
+
   if (link_) {
     send(calls);
   } else {
@@ -64,12 +70,18 @@ void Dispatcher::send(std::span<const std::shared_ptr<Call>> calls) {
 void Dispatcher::notify(wire::RequestBodyUnion body) {
   if (!link_) return;
   wire::RequestT request;
+  request.id = kNoticeId;
   request.body = std::move(body);
   try {
     link_->send(std::array{static_cast<const wire::RequestT*>(&request)});
   } catch (const LinkLost& lost) {
     lose_link(lost.what());
   }
+}
+
+void Dispatcher::tidy() {
+  receive();
+  if (link_) release(arena_.returns()->take(false));
 }
 
 void Dispatcher::release(std::vector<std::uint64_t> slots) {
@@ -165,9 +177,8 @@ void Dispatcher::attend() {
 }
 
 void Dispatcher::reconnect() {
-  const auto left = std::chrono::ceil<milliseconds>(options_.reconnect_wait - waited_);
   try {
-    connect(std::max(left, kLongestCountedGap));
+    connect(kGreetingPatience);
   } catch (const LinkLost& lost) {
     waited_ += Clock::now() - last_attended_;
     last_attended_ = Clock::now();
@@ -207,8 +218,10 @@ bool Dispatcher::read_ahead_in_flight() const {
 void Dispatcher::drop_read_ahead() {
   for (const auto& answered : std::exchange(read_ahead_, {})) {
     const std::shared_ptr<Call> call = answered.lock();
-    if (!call || !call->answer || !call->answer->lease || !call->is_read_ahead()) continue;
-    call->answer = {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})};
+    if (!call) continue;
+    std::optional<Answer>& answer = call->answer;
+    if (!answer || !answer->lease || !call->is_read_ahead()) continue;
+    answer = {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})};
   }
 }
 

@@ -30,6 +30,9 @@ class Dispatcher {
   // Takes in the replies that have arrived, and notices a daemon that has gone.
   void receive();
 
+  // Also returns the slots that are ready to go.
+  void tidy();
+
   // For a caller who is waiting: pings a silent daemon or looks for a new one, and fails all calls
   // when the time for that is up.
   void attend();

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <hopd/graph.h>
 
-#include <charconv>
 #include <unordered_map>
 
 #include "libclient/protocol/checks.h"
@@ -30,10 +29,8 @@ class IdMap {
 };
 
 std::int64_t parse_index(std::string_view id, std::int64_t num_nodes) {
-  std::int64_t index = kUnknown;
-  const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), index);
-  const bool whole = error == std::errc() && end == id.data() + id.size();
-  return whole && index >= 0 && index < num_nodes ? index : kUnknown;
+  const std::int64_t index = protocol::number_in<std::int64_t>(id).value_or(kUnknown);
+  return index >= 0 && index < num_nodes ? index : kUnknown;
 }
 
 // One pass over the map. An index of all ids would cost each client memory in step with the graph.

@@ -43,6 +43,13 @@ Lease::~Lease() {
 
 void Lease::record_stream(CUstream_st* stream) {
   if (!chunk_->device.is_cuda()) return;
+  // It would name the stream of whichever thread drops the last array.
+  constexpr std::uintptr_t kPerThreadStream = 2;
+  if (reinterpret_cast<std::uintptr_t>(stream) == kPerThreadStream) {
+    throw Error(ErrorCode::invalid_argument,
+                "a batch cannot be protected on cudaStreamPerThread. Create a stream, or "
+                "synchronise before dropping the batch.");
+  }
   const std::lock_guard lock(mutex_);
   if (std::ranges::find(streams_, stream) == streams_.end()) streams_.push_back(stream);
 }

@@ -71,12 +71,13 @@ class StarJobs {
   std::vector<Delivery> run(std::size_t count, kernels::Position capacity = kLeaves) {
     std::vector<Order> orders(count);
     for (Order& order : orders) {
-      order = {
-          .job = {.graph = {offsets_.data(), sources_.data(), nullptr, kLeaves + 1, kLeaves},
-                  .seeds = {0},
-                  .hops = {{{kernels::Strategy::first, false, kernels::kWholeColumn}, capacity}}},
-          .shape = std::make_shared<GraphShape>(),
-          .arena = arena_};
+      order = {.job = {.graph = {offsets_.data(), sources_.data(), nullptr, kLeaves + 1, kLeaves},
+                       .seeds = {0},
+                       .hops = {{{kernels::Strategy::first, false, kernels::kWholeColumn},
+                                 {capacity, 0}}}},
+               .shape = std::make_shared<GraphShape>(),
+               .arena = arena_,
+               .allowance = {.edges = 1 << 20, .result_bytes = 1 << 30}};
     }
     engine_.submit(std::move(orders));
     std::unique_lock lock(mutex_);
@@ -96,7 +97,7 @@ class StarJobs {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Delivery> delivered_;
-  EngineThread engine_{device, 1 << 20, [this](std::vector<Delivery> deliveries) {
+  EngineThread engine_{device, [this](std::vector<Delivery> deliveries) {
                          const std::lock_guard lock(mutex_);
                          std::ranges::move(deliveries, std::back_inserter(delivered_));
                          changed_.notify_one();

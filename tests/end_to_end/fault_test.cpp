@@ -133,6 +133,7 @@ TEST_F(OwnDaemon, ServesAForkedChildAndItsParentTheSameEpoch) {
   const Child trainer(trainer_command(daemon, Device::cpu()));
   order(trainer, "start");
   const std::string at_fork = order(trainer, "take");
+  load(daemon.connect(), star(3));  // The parent's handle keeps the old version for both.
   const std::string in_child = order(trainer, "fork-and-finish");
   EXPECT_EQ(trainer.hear(), at_fork);
   EXPECT_NE(in_child, at_fork);

@@ -60,6 +60,7 @@ TEST_F(OnGpu, AGpuArrayIsNotReadAsHostMemory) {
   EXPECT_FALSE(client.serves(Device::cuda(99)));
   const Batch batch = load(client, star(3)).sample({0}, {.device = Device::cuda()});
   EXPECT_THAT(failure(ErrorCode::invalid_argument, [&] { batch.node[0]; }), HasSubstr("to_vector"));
+  failure(ErrorCode::invalid_argument, [&] { batch.record_stream(cudaStreamPerThread); });
 }
 
 TEST_F(OnGpu, EachArrayIsPlacedOnItsOwnAndAFailedPinFailsOnlyItsLoad) {

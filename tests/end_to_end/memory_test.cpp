@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <csignal>
 #include <fstream>
 
@@ -54,7 +56,8 @@ TEST_P(Memory, PastItsQuotaAClientIsToldAndCanGoOn) {
 
   held.clear();
   EXPECT_EQ(contents(std::move(stream)).size(), 32);
-  failure(ErrorCode::quota_exceeded, [&] { graph.sample(Ids(20, 0), whole()); });
+  EXPECT_THAT(failure(ErrorCode::quota_exceeded, [&] { graph.sample(Ids(20, 0), whole()); }),
+              HasSubstr("whole quota"));
 }
 
 TEST_P(Memory, ReadAheadGivesWayToARequestThatNeedsItAll) {
@@ -78,6 +81,27 @@ TEST_P(Memory, WhatOthersHoldIsNamedAndComesBackWhenTheyGo) {
   }
   ASSERT_TRUE(eventually([&] { return result_bytes(daemon.connect()) == 0; }));
   EXPECT_EQ(graph.sample(Ids(12, 0), whole()).row.size(), 960'000);
+}
+
+TEST_P(Memory, WhatAnIdleClientHasDroppedServesOthersAndIsUnmapped) {
+  PrivateDaemon daemon(tight());
+  const Graph idle = load(daemon.connect(), star(80'000));
+  const int segments_before = holdings(getpid()).second;
+  idle.sample(Ids(12, 0), whole());
+  {
+    const Graph other = daemon.connect().graph("g");
+    EXPECT_TRUE(eventually([&] {
+      try {
+        return other.sample(Ids(12, 0), whole()).row.size() == 960'000;
+      } catch (const Error&) {
+        return false;
+      }
+    }));
+  }
+  EXPECT_TRUE(eventually([&] { return holdings(getpid()).second == segments_before; }));
+  idle.sample({0}, whole());
+  const Client watcher = daemon.connect();
+  EXPECT_TRUE(eventually([&] { return result_bytes(watcher) == 0; }));
 }
 
 TEST_P(Memory, AClientKilledAtAnyStepLeavesNothing) {

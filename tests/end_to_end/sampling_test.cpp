@@ -93,6 +93,14 @@ TEST_P(Sampling, AJobThatOutgrowsItsEstimateIsWhole) {
                                               {.fanouts = {-1, -1}, .frontier = Frontier::all})));
 }
 
+TEST_P(Sampling, ARequestThatWouldHoldTheEngineForMinutesIsRefused) {
+  const Graph graph = load(connect(), star(400'000));
+  const SampleOptions options{.fanouts = {2}, .strategy = Strategy::reservoir};
+  EXPECT_THAT(failure(ErrorCode::limit_exceeded, [&] { draw(graph, Ids(200'000, 0), options); }),
+              HasSubstr("limits.scored_entries"));
+  EXPECT_EQ(draw(graph, Ids(20, 0), options).edge.size(), 40);
+}
+
 TEST_P(Sampling, EveryPairIsDrawnEquallyOften) {
   const Graph graph = load(connect(), star(4));
   for (const auto& [strategy, replace] : {std::pair{Strategy::uniform, false},
@@ -130,11 +138,13 @@ TEST_P(Sampling, SubgraphsEqualTheReference) {
   }
   EXPECT_THAT(failure(ErrorCode::invalid_argument, [&] { graph.subgraph({4, 7, 4}); }),
               HasSubstr("node 4 is given twice"));
+  failure(ErrorCode::invalid_argument, [&] { graph.subgraph({7, 7}); });
 }
 
 TEST_P(Sampling, MoreRequestsThanFitInFlightAreCollectedInAnyOrder) {
   const Graph graph = load(connect(), star(2000));
   std::vector<PendingBatch> pending;
+  pending.reserve(1500);
   for (std::int64_t fanout = 0; fanout < 1500; ++fanout) {
     pending.push_back(graph.sample_async({0}, {.fanouts = {fanout % 50}, .device = device()}));
   }

@@ -96,7 +96,9 @@ def test_a_damaged_graph_is_set_aside_and_a_newer_one_left_alone(new_daemon):
         (daemon.graphs_dir / f"{name}.hopd").write_bytes(content)
     daemon.start()
     assert daemon.names() == ["g"]
-    assert "'flipped' is damaged: its checksum" in daemon.log()
+    assert "'flipped': its file is damaged: its checksum" in daemon.log()
+    assert "set aside" in daemon.refusal("info", "flipped")
+    assert daemon.json("load", "flipped", daemon.file("0 1\n"))["num_edges"] == 1
     assert sorted(path.stem for path in daemon.graphs_dir.glob("*.damaged")) == [
         "empty",
         "flipped",

@@ -107,6 +107,7 @@ std::vector<Sample> Rig::run(const std::vector<kernels::Job>& jobs) {
   }
   const auto memory = share(Ids(ends.back() + 1, kUnwritten));
   std::vector<kernels::Result> results;
+  results.reserve(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     results.emplace_back(memory.get() + (i == 0 ? 0 : ends[i - 1] + 1), memory.get() + ends[i]);
   }
@@ -143,7 +144,8 @@ kernels::Job job_for(kernels::CscView graph, const Question& question, kernels::
       .edge_ids = true};
   for (const std::int64_t fanout : question.fanouts) {
     const bool replace = question.draw == Draw::with_replacement && fanout != -1;
-    job.hops.push_back({{strategy, replace, static_cast<std::uint32_t>(fanout)}, capacity});
+    job.hops.push_back(
+        {{strategy, replace, static_cast<std::uint32_t>(fanout)}, {capacity, UINT64_MAX}});
   }
   return job;
 }

@@ -173,6 +173,19 @@ TEST_P(Sampler, AnOverflowReportsItsNeedAndSparesTheRestOfTheBurst) {
   EXPECT_TRUE(graph.allows(whole, samples[1]));
 }
 
+TEST_P(Sampler, ScoringPastItsCapacityIsAnOverflowToo) {
+  const Reference graph(star(500));
+  const Question question{Ids(1000, 0), {2}, Draw::distinct};
+  std::vector jobs(2, job_for(rig().place(graph), question, Strategy::reservoir, 2000));
+  jobs[0].hops[0].capacity.scores = 499'999;
+  jobs[1].hops[0].capacity.scores = 500'000;
+  const std::vector<Sample> samples = rig().run(jobs);
+  EXPECT_THAT(kernels::overflowed_hop(jobs[0], rig().last_outcomes()[0]), testing::Optional(0));
+  EXPECT_EQ(rig().last_outcomes()[0][1].scores_wanted, 500'000);
+  EXPECT_EQ(rig().last_outcomes()[0][1].edges_wanted, 2000);
+  EXPECT_TRUE(graph.allows(question, samples[1]));
+}
+
 TEST_P(Sampler, AnOverflowPast32BitsIsStillAnOverflow) {
   const Question question{Ids(4, 0), {std::int64_t{1} << 30}, Draw::with_replacement};
   rig().run(job_for(rig().place(Reference(star(3))), question, Strategy::uniform, 100));

@@ -76,14 +76,17 @@ TEST(Arena, ReadAheadLeavesHalfOfTheQuotaAndOfTheBudget) {
   EXPECT_EQ(granted(*second, 8 * kMiB).place().size, 8 * kMiB);
 }
 
-TEST(Arena, RetiresChunksThatStayUnused) {
+TEST(Arena, ASmallSlotDoesNotKeepALargeChunkFromBeingRetired) {
   Budget budget(64 * kMiB);
-  const auto arena =
-      std::make_shared<Arena>(plain_chunk, 64 * kMiB, budget, std::chrono::seconds(0));
-  Slot small = granted(*arena, kMiB);
-  const std::uint64_t large_chunk = granted(*arena, 20 * kMiB).place().chunk;
-  small = granted(*arena, 100);
+  const auto arena = std::make_shared<Arena>(plain_chunk, 32 * kMiB, budget);
+  const std::uint64_t large_chunk = granted(*arena, 18 * kMiB).place().chunk;
+  const Slot small = granted(*arena, 100);
+  arena->retire_unused_since(Arena::Clock::now() - std::chrono::hours(1));
+  EXPECT_EQ(granted(*arena, 18 * kMiB).place().chunk, large_chunk);
+
+  EXPECT_EQ(granted(*arena, 20 * kMiB).place().size, 20 * kMiB);
   EXPECT_EQ(arena->take_retired(), std::vector{large_chunk});
+  arena->retire_unused_since(Arena::Clock::now());
   EXPECT_EQ(budget.used(), 2 * kMiB);
 }
 

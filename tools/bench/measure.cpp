@@ -110,7 +110,7 @@ class Run {
 
   // The median of as many calls as fit in one repeat.
   template <class Call>
-  double time_calls(Call call) {
+  double time_calls(const Call& call) {
     std::vector<double> times;
     for (const Clock::time_point begin = Clock::now();
          times.empty() || seconds_since(begin) < settings_.seconds;) {

@@ -19,7 +19,8 @@ class GraphHandle;
 }  // namespace detail
 
 // int64 values in host or GPU memory, the caller's to read and write. Copies share them, and they
-// stay valid while any copy lives, even if the daemon has gone.
+// stay valid while any copy lives, even if the daemon has gone. A forked child must not read the
+// copies it inherits: they are still its parent's.
 class HOPD_API Array {
  public:
   Array() = default;
@@ -32,7 +33,10 @@ class HOPD_API Array {
   Device device() const { return device_; }
 
   // These three are for host arrays, and throw for one on a GPU.
-  std::int64_t* begin() const;
+  std::int64_t* begin() const {
+    if (device_.is_cuda()) refuse_host_access();
+    return data();
+  }
   std::int64_t* end() const { return begin() + size(); }
   std::int64_t& operator[](std::size_t i) const { return begin()[i]; }
 
@@ -41,10 +45,12 @@ class HOPD_API Array {
 
   // Keeps the whole batch's memory from reuse until the work that is queued on `stream` when its
   // last array goes has run. The stream must outlive the arrays. The legacy default stream is
-  // always covered. Does nothing for a host array.
+  // always covered; the per-thread one is refused. Does nothing for a host array.
   void record_stream(CUstream_st* stream) const;
 
  private:
+  [[noreturn]] static void refuse_host_access();
+
   std::shared_ptr<detail::Lease> lease_;
   std::span<std::int64_t> values_;
   Device device_;
@@ -59,7 +65,9 @@ struct Batch {
   std::vector<std::int64_t> num_sampled_edges;  // One count a hop.
   std::uint64_t seed = 0;                       // Draws this batch again.
 
-  void record_stream(CUstream_st* stream) const { node.record_stream(stream); }
+  void record_stream(CUstream_st* stream) const {
+    for (const Array* array : {&node, &row, &col, &edge}) array->record_stream(stream);
+  }
 };
 
 // A sample that has been asked for. Dropping it discards the result.

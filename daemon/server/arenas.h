@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "daemon/config.h"
+#include "daemon/engine/hardware.h"
+#include "shm/arena.h"
+
+namespace hopd::daemon {
+
+// Makes every client's result arenas and keeps track of them, so that what one has stopped using
+// can serve another. Any thread may call it.
+class Arenas {
+ public:
+  Arenas(Hardware& hardware, Amount client_share)
+      : hardware_(hardware), client_share_(client_share) {}
+
+  std::shared_ptr<shm::Arena> make(Device& device, Memory memory);
+
+  // In the arenas that draw on `budget`, or in all.
+  void retire_unused_since(shm::Arena::Clock::time_point time, const shm::Budget* budget = nullptr);
+
+ private:
+  std::vector<std::shared_ptr<shm::Arena>> living();
+
+  Hardware& hardware_;
+  Amount client_share_;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<shm::Arena>> arenas_;
+};
+
+}  // namespace hopd::daemon
