@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
+#include <cmath>
 
 #include "libclient/import/fault.h"
+#include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
 #include "shm/graph_image.h"
 
@@ -52,14 +54,39 @@ EdgeCollector::EdgeCollector(IdPolicy policy, std::optional<std::uint64_t> num_n
 }
 
 // "007" is a number only when ids must be kept: otherwise it may be another node than "7".
-std::optional<std::uint32_t> EdgeCollector::number_in(std::string_view id) const {
-  std::uint32_t number = 0;
-  const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), number);
-  if (error != std::errc() || end != id.data() + id.size() || number >= shm::kMaxNodes) {
-    return std::nullopt;
+std::optional<std::uint32_t> EdgeCollector::number_in(std::string_view id) {
+  if (const auto number = protocol::number_in<std::uint32_t>(id)) {
+    const bool padded = id.size() > 1 && id.front() == '0' && policy_ != IdPolicy::keep;
+    return padded || *number >= shm::kMaxNodes ? std::nullopt : number;
   }
-  if (id.size() > 1 && id.front() == '0' && policy_ != IdPolicy::keep) return std::nullopt;
-  return number;
+  // As NumPy and pandas write a column of whole numbers that has become floats.
+  const double real = protocol::number_in<double>(id).value_or(-1);
+  const bool whole = real >= 0 && real < shm::kMaxNodes && real == std::floor(real);
+  if (!whole || id.find('.') == std::string_view::npos) return std::nullopt;
+  has_float_ids_ = true;
+  return static_cast<std::uint32_t>(real);
+}
+
+// `id` is the first that is no node number.
+void EdgeCollector::check_may_map(std::string_view id) const {
+  constexpr std::array<std::string_view, 9> kMissing{"NA",   "N/A",  "#N/A", "NaN", "nan",
+                                                     "NULL", "null", "None", "\\N"};
+  const bool after_numbers = !file_.sources.empty();
+  std::string fault;
+  if (policy_ == IdPolicy::keep) {
+    fault = fmt::format("is not a whole number from 0 to {}", shm::kMaxNodes - 1);
+  } else if (has_float_ids_) {
+    fault = "follows ids such as 1.0, which were read as whole numbers";
+  } else if (after_numbers && std::ranges::find(kMissing, id) != kMissing.end()) {
+    fault = "looks like a missing value";
+  } else if (is_integer(trimmed(id.substr(0, id.find('#')))) &&
+             id.find(" #") != std::string_view::npos) {
+    fault = "looks like a number and a remark";
+  } else {
+    return;
+  }
+  throw Fault(fmt::format("the id {} {}. Correct it, or take all ids as text with --ids map.",
+                          protocol::quote(id), fault));
 }
 
 void EdgeCollector::add(std::string_view source, std::string_view target, std::uint64_t place) {
@@ -67,14 +94,9 @@ void EdgeCollector::add(std::string_view source, std::string_view target, std::u
     const std::optional<std::uint32_t> from = number_in(source);
     const std::optional<std::uint32_t> to = number_in(target);
     if (from && to) return add(*from, *to);
-    const std::string odd = protocol::quote(from ? target : source);
-    if (policy_ == IdPolicy::keep) {
-      throw Fault(
-          fmt::format("the id {} is not a whole number from 0 to {}, so it cannot be kept. "
-                      "Correct it, or load with --ids map.",
-                      odd, shm::kMaxNodes - 1));
-    }
-    start_mapping(fmt::format("because {} {} has the id {}", unit_, place, odd));
+    const std::string_view odd = from ? target : source;
+    check_may_map(odd);
+    start_mapping(fmt::format("because {} {} has the id {}", unit_, place, protocol::quote(odd)));
   }
   file_.sources.push_back(index_of(source));
   file_.targets.push_back(index_of(target));

@@ -35,7 +35,8 @@ class EdgeCollector {
   EdgeFile finish(std::vector<std::string> notes) &&;
 
  private:
-  std::optional<std::uint32_t> number_in(std::string_view id) const;
+  std::optional<std::uint32_t> number_in(std::string_view id);
+  void check_may_map(std::string_view id) const;
   std::uint32_t index_of(std::string_view id);
   std::uint32_t index_of(std::uint32_t number);
   void start_mapping(std::string reason);
@@ -48,6 +49,7 @@ class EdgeCollector {
   std::uint32_t largest_ = 0;
   bool mapping_ = false;
   bool has_text_ids_ = false;
+  bool has_float_ids_ = false;  // Such as 1.0, read as 1.
   std::string reason_to_map_;
   IdTable table_;
 };

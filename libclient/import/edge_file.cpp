@@ -28,7 +28,6 @@ constexpr std::array kUnread{
     Unread{"PAR1\x15", "it is Parquet. Save its two id columns as CSV or .npy."},
     Unread{"\xff\xfe", "it is UTF-16 text. Save it as UTF-8."},
     Unread{"\xfe\xff", "it is UTF-16 text. Save it as UTF-8."},
-    Unread{"%%MatrixMarket", "it is MatrixMarket, not an edge list. Save its entries as one."},
     Unread{"% bip", "its two columns number two kinds of node. Give each kind its own ids."},
 };
 
@@ -44,7 +43,9 @@ EdgeFile read(const std::string& path, const ReadOptions& options) {
   EdgeFile file =
       start.starts_with("\x93NUMPY") ? read_npy(input, options) : read_text(input, options);
   if (file.sources.empty() && !options.num_nodes) {
-    throw Fault("it holds no edges. For a graph without any, give --num-nodes.");
+    throw Fault(
+        "it holds no edges; lines that start with '#' or '%' are comments. For a graph without "
+        "edges, give --num-nodes.");
   }
   return file;
 }

@@ -1,9 +1,9 @@
 #include "libclient/import/fields.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "libclient/import/fault.h"
+#include "libclient/protocol/text.h"
 
 namespace hopd::import {
 namespace {
@@ -33,11 +33,10 @@ bool is_integer(std::string_view text) {
 }
 
 bool is_number(std::string_view text) {
-  double number = 0;
-  const char* const end = text.data() + text.size();
-  // from_chars also reads the words "inf" and "nan", which may be names.
+  if (text.starts_with('+')) text.remove_prefix(1);
+  // The words "inf" and "nan" may be names.
   return text.find_first_of("0123456789") != std::string_view::npos &&
-         std::from_chars(text.data(), end, number).ptr == end;
+         protocol::number_in<double>(text);
 }
 
 const std::vector<std::string_view>& FieldSplitter::split(std::string_view line, char separator) {
@@ -45,8 +44,9 @@ const std::vector<std::string_view>& FieldSplitter::split(std::string_view line,
   if (!unescaped_.empty()) unescaped_.clear();
   for (std::string_view rest = line;; rest.remove_prefix(1)) {
     skip_padding(rest, separator);
-    // Between blanks, a '#' on its own starts a remark.
-    const bool remark = rest.starts_with("# ") && !fields_.empty();
+    // Between blanks, a '#' on its own starts a remark, and a dict NetworkX's attributes.
+    const bool remark = fields_.size() >= 2 && (rest.starts_with("# ") || rest.starts_with("{'") ||
+                                                rest.starts_with("{}"));
     if (separator == kBlanks && (rest.empty() || remark)) break;
     if (rest.starts_with('"')) {
       fields_.push_back(take_quoted(rest));

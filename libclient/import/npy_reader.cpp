@@ -105,7 +105,8 @@ Table table_in(const Header& header, const ReadOptions& options) {
                     "columns of [E, k] with --src and --dst.",
                     fmt::join(shape, ", ")));
   }
-  const bool edge_index = !chosen && shape[0] == 2;
+  // The longer side counts the edges.
+  const bool edge_index = chosen ? shape[0] < shape[1] : shape[0] == 2;
   Table table{.edges = shape[edge_index ? 1 : 0],
               .fields = shape[edge_index ? 0 : 1],
               .by_field = edge_index != header.fortran_order};

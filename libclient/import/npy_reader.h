@@ -5,7 +5,8 @@
 
 namespace hopd::import {
 
-// A NumPy array of integers, [2, E] or [E, 2]; or [E, k] with two columns chosen. Throws Fault.
+// A NumPy array of integers, [2, E] or [E, 2]; or any with two columns or rows chosen. Throws
+// Fault.
 EdgeFile read_npy(Input& input, const ReadOptions& options);
 
 }  // namespace hopd::import

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
@@ -28,8 +27,9 @@ constexpr std::array kSeparators{Separator{'\t', "tabs"}, Separator{';', "semico
                                  Separator{kBlanks, "spaces"}};
 
 // Headers that name the two ends, as `plain_name` leaves them.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kEndNames{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kEndNames{
     {{"src", "dst"},
+     {"start", "end"},
      {"src", "dest"},
      {"src", "tgt"},
      {"src", "trg"},
@@ -43,6 +43,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kEndName
      {"id1", "id2"},
      {"nodea", "nodeb"}}};
 
+bool is_letter(unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; }
+
 // Empty if the line cannot be split that way.
 Row try_split(std::string_view line, char separator) {
   try {
@@ -54,7 +56,8 @@ Row try_split(std::string_view line, char separator) {
   }
 }
 
-// The one that yields two numbers; else one that cuts both lines alike; else any that cuts.
+// The one that yields two numbers; else tabs; else one that cuts both lines alike; else any that
+// cuts.
 Separator detect_separator(std::string_view first, std::string_view second) {
   for (const std::string_view line : {first, second}) {
     for (const Separator separator : kSeparators) {
@@ -64,6 +67,8 @@ Separator detect_separator(std::string_view first, std::string_view second) {
         return separator;
     }
   }
+  if (first.find('\t') != std::string_view::npos) return kSeparators.front();
+  if (first.find(" {'") != std::string_view::npos) return kSeparators.back();
   for (const std::string_view line : {second, first}) {
     for (const Separator separator : kSeparators) {
       const std::size_t columns = try_split(first, separator.character).size();
@@ -86,22 +91,80 @@ std::string plain_name(std::string_view header) {
   return name;
 }
 
+// "from_user" and ":START_ID" become "from" and "start".
+std::string first_word(std::string_view header) {
+  header.remove_prefix(std::min(header.find_first_not_of(":#% "), header.size()));
+  return plain_name(header.substr(0, header.find_first_of("_-. ")));
+}
+
 std::optional<Columns> columns_named_like_ends(const Row& row) {
-  Row names(row.size());
-  std::ranges::transform(row, names.begin(), plain_name);
-  for (const auto& [source, target] : kEndNames) {
-    const auto from = std::ranges::find(names, source);
-    const auto to = std::ranges::find(names, target);
-    if (from != names.end() && to != names.end())
-      return Columns(from - names.begin(), to - names.begin());
+  for (const auto reduce : {plain_name, first_word}) {
+    Row names(row.size());
+    std::ranges::transform(row, names.begin(), reduce);
+    for (const auto& [source, target] : kEndNames) {
+      if (std::ranges::count(names, source) != 1 || std::ranges::count(names, target) != 1)
+        continue;
+      return Columns(std::ranges::find(names, source) - names.begin(),
+                     std::ranges::find(names, target) - names.begin());
+    }
   }
   return std::nullopt;
 }
 
-// A header holds no number, and either names the ends or stands above one.
+// A header holds no number and none of the next row's ids, and either names the ends or stands
+// above a number. Only a header, of a table with row labels, starts with an empty cell.
 bool looks_like_header(const Row& first, const Row& second) {
+  if (first.front().empty() && first.size() > 2) return true;
   if (std::ranges::any_of(first, is_number)) return false;
+  if (std::ranges::find_first_of(first, second) != first.end()) return false;
   return columns_named_like_ends(first) || std::ranges::any_of(second, is_number);
+}
+
+// Where no flag and no name tells, the first two columns are the ends, if nothing speaks against.
+Columns default_columns(const Row& first, const Row& second, bool header) {
+  constexpr std::size_t kMostPlainColumns = 16;
+  if (const auto named = header ? columns_named_like_ends(first) : std::nullopt) return *named;
+  if (first.size() > kMostPlainColumns) {
+    throw Fault(
+        fmt::format("it has {} columns, as a matrix or an edge index would. Write one edge a line, "
+                    "or name two columns with --src and --dst.",
+                    first.size()));
+  }
+  if (first.size() == 2) return {0, 1};
+  constexpr std::array<std::string_view, 6> kRowLabels{"",      "unnamed0", "id",
+                                                       "index", "idx",      "edge"};
+  if (header && std::ranges::find(kRowLabels, plain_name(first[0])) != kRowLabels.end())
+    return {1, 2};
+  const Row& data = header ? second : first;
+  const auto is_word = [](const std::string& field) {
+    return !is_number(field) && std::ranges::any_of(field, is_letter);
+  };
+  if (data.size() == 3 &&
+      (data[1] == "->" || data[1] == "--" || (is_word(data[1]) && is_word(data[2])))) {
+    throw Fault(
+        "the target could be the second column or the third. Name the ends with --src and --dst.");
+  }
+  return {0, 1};
+}
+
+// Other formats, whose lines would split into two "ids" all the same.
+void check_is_table(std::string_view first, const Row& top, const Row& second,
+                    bool header_settled) {
+  for (const std::string_view start :
+       {"[", "{\"", "*Vertices", "p sp ", "p edge ", "<?xml", "sep="}) {
+    if (!trimmed(first).starts_with(start)) continue;
+    throw Fault(
+        fmt::format("a file that starts with {} is not a plain edge list. Write only a source and "
+                    "a target on each line.",
+                    protocol::quote(start)));
+  }
+  if (top[0].starts_with('(') && top[0].find(')') == std::string::npos) {
+    throw Fault("the edges are in brackets. Write only a source and a target on each line.");
+  }
+  if (!header_settled && second.size() >= 2 && second != top && columns_named_like_ends(second) &&
+      second[0].size() > 1) {
+    throw Fault("this looks like a title above a header. Start it with '#', or pass --no-header.");
+  }
 }
 
 std::size_t column_called(const std::string& wanted, const Row& first, bool header) {
@@ -115,12 +178,13 @@ std::size_t column_called(const std::string& wanted, const Row& first, bool head
 
 }  // namespace
 
+bool names_the_ends(std::string_view line, char separator) {
+  return columns_named_like_ends(try_split(line, separator)).has_value();
+}
+
 std::size_t column_numbered(std::string_view text, std::size_t columns) {
-  std::size_t number = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, number).ptr == end && number >= 1 && number <= columns) {
-    return number - 1;
-  }
+  const std::size_t number = protocol::number_in<std::size_t>(text).value_or(0);
+  if (number >= 1 && number <= columns) return number - 1;
   throw Fault(fmt::format("there is no column {}. Give a number from 1 to {}.",
                           protocol::quote(text), columns));
 }
@@ -133,8 +197,8 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
   const Row top(fields.begin(), fields.end());
   if (top.size() < 2) {
     throw Fault(
-        fmt::format("{} is not an edge. Write a source and a target on each line, and start "
-                    "any other line with '#'.",
+        fmt::format("{} is not an edge. Write a source and a target on each line, with a space, "
+                    "tab, comma or semicolon between, and start any other line with '#'.",
                     protocol::quote(first)));
   }
 
@@ -142,13 +206,15 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
   const bool chosen_by_name =
       chosen && !(is_integer(options.source_column) && is_integer(options.target_column));
   TableLayout layout{.separator = separator.character, .columns = top.size()};
-  layout.header = options.header.value_or(
-      chosen_by_name || looks_like_header(top, try_split(second, separator.character)));
+  const Row below = try_split(second, separator.character);
+  layout.header = options.header.value_or(chosen_by_name || looks_like_header(top, below));
+  check_is_table(first, top, below, layout.header || options.header.has_value());
+  if (layout.header) layout.header_line = first;
   if (chosen) {
     layout.source = column_called(options.source_column, top, layout.header);
     layout.target = column_called(options.target_column, top, layout.header);
-  } else if (layout.header) {
-    std::tie(layout.source, layout.target) = columns_named_like_ends(top).value_or(Columns{0, 1});
+  } else {
+    std::tie(layout.source, layout.target) = default_columns(top, below, layout.header);
   }
   if (layout.source == layout.target) throw Fault("--src and --dst are one column. Give two.");
 

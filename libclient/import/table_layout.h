@@ -11,6 +11,7 @@ namespace hopd::import {
 struct TableLayout {
   char separator = ' ';
   bool header = false;
+  std::string header_line;
   std::size_t columns = 0;
   std::size_t source = 0;  // From 0.
   std::size_t target = 1;
@@ -21,6 +22,9 @@ struct TableLayout {
 // Fault.
 TableLayout detect_layout(std::string_view first, std::string_view second,
                           const ReadOptions& options);
+
+// Whether a line is a header such as "src,dst".
+bool names_the_ends(std::string_view line, char separator);
 
 // The column, from 0, that text such as "2" numbers. Throws Fault if it is no number up to
 // `columns`.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "libclient/import/edge_collector.h"
 #include "libclient/import/fields.h"
@@ -13,6 +14,7 @@ namespace hopd::import {
 namespace {
 
 constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
+constexpr std::size_t kMostDoubtfulComments = 64;
 
 bool is_comment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('%') || line.starts_with("// ");
@@ -20,9 +22,7 @@ bool is_comment(std::string_view line) {
 
 class LineReader {
  public:
-  explicit LineReader(Input& input) : input_(input) {
-    if (input.peek(3).starts_with("\xef\xbb\xbf")) input.skip(3);
-  }
+  explicit LineReader(Input& input) : input_(input) {}
 
   // Without its end, which is LF, CRLF or CR. Valid until the next call.
   std::optional<std::string_view> next() {
@@ -42,7 +42,9 @@ class LineReader {
                               kMaxLineBytes));
     }
     input_.skip(std::min(size + (rest.substr(size).starts_with("\r\n") ? 2 : 1), rest.size()));
-    return rest.substr(0, size);
+    const std::string_view line = rest.substr(0, size);
+    // Files that were joined have a byte order mark in the middle too.
+    return line.substr(line.starts_with("\xef\xbb\xbf") ? 3 : 0);
   }
 
   std::uint64_t number() const { return number_; }
@@ -86,6 +88,7 @@ class TextReader {
     if (!layout_.header) add_row(first, first_line);
     held_line_ = 0;
     for (; row; row = next_row()) add_row(*row, lines_.number());
+    check_doubtful_comments();
   }
 
   std::optional<std::string_view> next_row() {
@@ -104,17 +107,37 @@ class TextReader {
     if (++comments_ == 1 && comment.starts_with("% sym")) {
       notes_.emplace_back("it lists each edge of an undirected graph once: --undirected adds both");
     }
-    // Among names, "#tag,alice" may well be an edge.
+    constexpr std::string_view kBanner = "matrixmarket";
+    const std::string_view word =
+        comment.substr(std::min(comment.find_first_not_of('%'), comment.size()), kBanner.size());
+    if (std::ranges::equal(word, kBanner,
+                           [](unsigned char a, char b) { return std::tolower(a) == b; })) {
+      throw Fault("this is MatrixMarket, not an edge list. Save its entries as one.");
+    }
+    if (comment.starts_with("#N/A"))
+      throw Fault("the source is missing. Fill it in, or remove the line.");
     const bool spaced = comment.size() < 2 || comment[1] == ' ' || comment.starts_with("//");
-    if (spaced || !edges_.has_text_ids() || comment.find('"') != std::string_view::npos) return;
-    if (splitter_.split(comment, layout_.separator).size() != layout_.columns) return;
-    throw Fault(
-        fmt::format("{} could be a comment or an edge. Put the id in quotes, or a space "
-                    "after the '{}'.",
-                    protocol::quote(comment), comment.front()));
+    if (!spaced && doubtful_.size() < kMostDoubtfulComments)
+      doubtful_.emplace_back(lines_.number(), comment);
+  }
+
+  // Among names, "#tag,alice" may well be an edge. Only the whole file shows whether it has names.
+  void check_doubtful_comments() {
+    if (!edges_.has_text_ids()) return;
+    for (const auto& [number, comment] : doubtful_) {
+      held_line_ = number;
+      if (comment.find('"') != std::string::npos || names_the_ends(comment, layout_.separator) ||
+          splitter_.split(comment, layout_.separator).size() != layout_.columns) {
+        continue;
+      }
+      throw Fault(fmt::format(
+          "{} could be a comment or an edge. Put the id in quotes, or a space after the '{}'.",
+          protocol::quote(comment), comment.front()));
+    }
   }
 
   void add_row(std::string_view line, std::uint64_t number) {
+    if (line == layout_.header_line) throw Fault("the header stands here again. Remove the line.");
     const auto* fields = &splitter_.split(line, layout_.separator);
     if (fields->size() == 1 && layout_.separator == '\t' && !edges_.has_text_ids()) {
       // Files of numbers mix tabs and spaces.
@@ -137,11 +160,16 @@ class TextReader {
     const bool only_padded =
         fields.size() > layout_.columns &&
         std::ranges::all_of(std::span(fields).subspan(layout_.columns), &std::string_view::empty);
-    if (has_both && (only_padded || !options_.source_column.empty())) return;
+    // Under a header, an extra column may as well be the first: R writes its row names so.
+    if (has_both && (only_padded || (!options_.source_column.empty() && !layout_.header))) return;
+    const char* remedy = "Write a source and a target, or start the line with '#'.";
+    if (has_both) {
+      remedy = layout_.header ? "Give the header a name for each column."
+                              : "If each line is one edge, name its ends with --src and --dst. An "
+                                "adjacency list, such as METIS's, must be converted first.";
+    }
     throw Fault(fmt::format("{} has {} column(s), but the first row has {}. {}",
-                            protocol::quote(line), fields.size(), layout_.columns,
-                            has_both ? "Correct it, or name the two to read with --src and --dst."
-                                     : "Write a source and a target, or start the line with '#'."));
+                            protocol::quote(line), fields.size(), layout_.columns, remedy));
   }
 
   const ReadOptions& options_;
@@ -151,7 +179,8 @@ class TextReader {
   EdgeCollector edges_;
   std::vector<std::string> notes_;
   std::uint64_t comments_ = 0;
-  std::uint64_t held_line_ = 0;  // The first row's, while it is read after the second.
+  std::vector<std::pair<std::uint64_t, std::string>> doubtful_;
+  std::uint64_t held_line_ = 0;  // The line at fault, where that is not the last one read.
 };
 
 }  // namespace

@@ -37,6 +37,12 @@ SAME_GRAPH = {
     "quotes": '"from","to"\n"1","0"\n"2","0"\n"3","1"\n',
     "more columns": "1 0 0.5 2020\n2 0 1e3 2021\n3 1 -1 2022\n",
     "a spreadsheet's padding": "1,0\n,,\n2,0,\n3,1,,\n",
+    "a data frame's index": ",a,b\n0,1,0\n1,2,0\n2,3,1\n",
+    "a data frame without names": ",0,1\n0,1,0\n1,2,0\n2,3,1\n",
+    "ends named by a first word": "edge_id,to_user,from_user\n0,0,1\n1,0,2\n2,1,3\n",
+    "floats": "1.0 0\n2.000000e+00 0.0\n3 1.\n",
+    "NetworkX": "1 0 {}\n2 0 {'weight': 3, 'c': 1}\n3 1 {}\n",
+    "a BOM in the middle": "1,0\n\ufeff2,0\n3,1\n",
     "gzip": gzip.compress(PLAIN),
     "gzip in members, padded": gzip.compress(PLAIN[:5]) + gzip.compress(PLAIN[5:]) + bytes(9),
     "npy [2, E]": npy(np.array(EDGES).T.copy()),
@@ -62,6 +68,7 @@ def test_ways_to_write_one_graph(daemon, content):
         ("0,1\n1,0\n2,0\n3,1\n", "--header"),
         ("01 00\n02 00\n03 01\n", "--ids keep"),
         (npy(np.array([[7, 0, 1], [7, 0, 2], [7, 1, 3]])), "--src 3 --dst 2"),
+        (npy(np.array([[0, 0, 1], [1, 2, 3]])), "--src 2 --dst 1"),
         (npy(np.array([[7, 7, 7], [0, 0, 1], [1, 2, 3]]).T), "--src 3 --dst 2"),
     ],
 )
@@ -71,7 +78,7 @@ def test_flags_that_choose_the_columns(daemon, content, flags):
 
 
 def test_a_pipe_is_read_like_a_file(daemon):
-    daemon.json("load", "g", "/dev/stdin", "--overwrite", input=PLAIN.decode())
+    daemon.json("load", "g", "-", "--overwrite", input=PLAIN.decode())
     assert daemon.edges(range(4)) == EDGES
 
 
@@ -115,6 +122,10 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
         ("source\ttarget\nNew York\tSão Paulo\n", [("New York", "São Paulo")]),
         ('a,b,w\n"Doe, J.",x,1\n', [("Doe, J.", "x")]),
         ("a;b,c\nc,d\n", [("a;b", "c"), ("c", "d")]),
+        ("u v\nv w\n", [("u", "v"), ("v", "w")]),
+        ("ann,bob\n1984,bob\n", [("ann", "bob"), ("1984", "bob")]),
+        ("#source,target\nZA,NA\n", [("ZA", "NA")]),
+        ("a b {'w': 3, 'c': 1}\nb c {'w': 3, 'c': 2}\n", [("a", "b"), ("b", "c")]),
         ("5 6\n6 x\n", [("5", "6"), ("6", "x")]),
         ("900 5000\n", [("900", "5000")]),
     ],
@@ -140,6 +151,21 @@ BAD_FILES = {
     "another separator": ("0,1\n2 3\n", "", ["line 2"]),
     "an open quote": ('a,b\n"c,d\n', "", ["line 2", "quote"]),
     "a hashtag": ("a,b\nb,c\n#tag,a\n", "", ["line 3", "comment or an edge"]),
+    "a hashtag first": ("#tag,a\na,b\n", "", ["line 1", "comment or an edge"]),
+    "a missing value": ("0,1\n1,NA\n", "", ["line 2", "missing"]),
+    "a spreadsheet's missing value": ("0,1\n#N/A,2\n", "", ["line 2", "missing"]),
+    "a remark after a comma": ("0,1 # first\n", "", ["line 1", "remark"]),
+    "a word among floats": ("0.0 1.0\n1.0 x\n", "", ["line 2", "--ids map"]),
+    "a second header": ("a,b\n0,1\na,b\n1,2\n", "", ["line 3", "header"]),
+    "a title": ("My graph\nsrc dst\n0 1\n", "", ["line 1", "title"]),
+    "row names": ('"from" "to"\n"1" 5 6\n', "--src from --dst to", ["line 2", "header"]),
+    "triples": ("ann\tknows\tbob\nbob\tknows\tcy\n", "", ["--src"]),
+    "arrows": ("a -> b\nb -> c\n", "", ["--src"]),
+    "arrows between numbers": ("0 -> 1\n1 -> 2\n", "", ["--src"]),
+    "an edge index as text": (("1 " * 50 + "\n") * 2, "", ["50 columns"]),
+    "tuples": ("(0, 1)\n(1, 2)\n", "", ["brackets"]),
+    "JSON": ("[[0, 1], [1, 2]]", "", ["not a plain edge list"]),
+    "MatrixMarket, loosely": ("\n%matrixmarket matrix\n2 2 1\n1 2 1\n", "", ["MatrixMarket"]),
     "a word to keep": ("0 1\n1 x\n", "--ids keep", ["line 2", "'x'", "--ids map"]),
     "an id past the count": ("0 1\n1 5\n", "--ids keep --num-nodes 5", ["line 2", "5"]),
     "a count for mapped ids": ("a b\n", "--num-nodes 5", ["--num-nodes"]),

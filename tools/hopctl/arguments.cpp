@@ -3,9 +3,6 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include <charconv>
-#include <map>
-
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
@@ -21,9 +18,7 @@ struct Expected {
 // Decimal only, and in range. CLI11 would read 010 as 8, and -1 as 2^64 - 1.
 template <class Number>
 Number number_from(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) return number;
+  if (const std::optional<Number> number = protocol::number_in<Number>(text)) return *number;
   throw Expected{std::is_signed_v<Number> ? "whole numbers" : "a whole number, 0 or more"};
 }
 
@@ -54,8 +49,8 @@ Device device_from(std::string_view text) {
 
 template <class Value, class Read>
 CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& kind,
-                       Value& value, Read read, const std::string& help) {
-  const auto store = [name, &value, read](const std::string& text) {
+                       Value& value, const Read& read, const std::string& help) {
+  const auto store = [name, &value, read = std::decay_t<Read>(read)](const std::string& text) {
     try {
       value = read(text);
     } catch (const Expected& expected) {
@@ -131,7 +126,7 @@ class Parser {
     // A load does not wait for a daemon to come back.
     command.preparse_callback([this](std::size_t) { invocation_.connect.reconnect_wait = {}; });
     add_name(command, load_.name);
-    command.add_option("PATH", load_.path, "One edge a line, source first")
+    command.add_option("PATH", load_.path, "One edge a line, source first; - for standard input")
         ->required()
         ->type_name("");
     command.add_flag("--undirected", load_.load.undirected,
@@ -142,8 +137,11 @@ class Parser {
                                                    "Sources: a name, or a number from 1");
     CLI::Option* const target =
         command.add_option("--dst", load_.read.target_column, "Targets, likewise");
-    source->type_name("COL")->needs(target);
-    target->type_name("COL")->needs(source);
+    const auto not_empty = [](const std::string& text) {
+      return text.empty() ? "name a column" : "";
+    };
+    source->type_name("COL")->needs(target)->check(not_empty);
+    target->type_name("COL")->needs(source)->check(not_empty);
     command.add_flag_function(
         "--header,!--no-header", [this](std::int64_t count) { load_.read.header = count > 0; },
         "Whether the first row names the columns; by default guessed");
@@ -206,6 +204,10 @@ std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
   const auto parser = std::make_shared<Parser>();
   parser->app().failure_message([](const CLI::App* app, const CLI::Error& error) {
     const auto chosen = app->get_subcommands();
+    if (chosen.empty() && !app->remaining().empty()) {
+      return fmt::format("hopctl: there is no command {}. See 'hopctl --help'.\n",
+                         protocol::quote(app->remaining().front()));
+    }
     return fmt::format("hopctl: {}. See 'hopctl {}--help'.\n", protocol::printable(error.what()),
                        chosen.empty() ? "" : chosen[0]->get_name() + " ");
   });

@@ -16,7 +16,7 @@ import::EdgeFile read_file(const Client& client, LoadCommand& command) {
     // A long read should not outlast the daemon that it is for.
     if (bar.show(share)) client.status();
   };
-  return import::read_edge_file(command.path, command.read);
+  return import::read_edge_file(command.path == "-" ? "/dev/stdin" : command.path, command.read);
 }
 
 GraphInfo send_graph(const Client& client, LoadCommand& command, const import::EdgeFile& file) {
@@ -39,8 +39,10 @@ Report load(const Client& client, LoadCommand command) {
   const GraphInfo loaded = send_graph(client, command, file);
   for (const Placement& placement : loaded.placements) {
     if (placement.pinned_bytes == 0) continue;
-    std::cerr << fmt::format("note: {} has no room on {}, and is read from pinned host memory\n",
-                             protocol::byte_size(placement.pinned_bytes), placement.device);
+    std::cerr << fmt::format(
+        "note: {} has no room on {}, and is read from pinned host memory. If an older version held "
+        "the room, drop the graph and load it again\n",
+        protocol::byte_size(placement.pinned_bytes), placement.device);
   }
   return {[loaded] { return to_json(loaded); },
           [loaded] {
