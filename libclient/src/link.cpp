@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <array>
+#include <mutex>
 #include <system_error>
 
 #include "libclient/protocol/limits.h"
@@ -15,6 +16,20 @@ namespace hopd::detail {
 namespace {
 
 using std::chrono::milliseconds;
+
+// One for the process, and never destroyed: libzmq's PGM support races when one context ends while
+// another starts. A forked child needs its own, as the inherited one has lost its threads.
+zmq::context_t& process_context() {
+  struct Lazy {
+    std::mutex mutex;
+    std::unique_ptr<zmq::context_t> context;
+  };
+  static Lazy* current = new Lazy;
+  [[maybe_unused]] static const auto* const renew = new InChildren([] { current = new Lazy; });
+  const std::lock_guard lock(current->mutex);
+  if (!current->context) current->context = std::make_unique<zmq::context_t>();
+  return *current->context;
+}
 
 shm::UnixSocket connect_control(const std::string& path) {
   try {
@@ -77,7 +92,7 @@ void throw_if_failure(const wire::ReplyBodyUnion& body) {
 }
 
 Link::Link(const protocol::SocketPaths& paths, milliseconds patience)
-    : control_(connect_control(paths.control)), jobs_(context_, zmq::socket_type::dealer) {
+    : control_(connect_control(paths.control)), jobs_(process_context(), zmq::socket_type::dealer) {
   jobs_.set(zmq::sockopt::linger, 0);
   wire::HelloT hello;
   hello.protocol = protocol::kVersion;

@@ -55,7 +55,7 @@ class Link {
 
   shm::UnixSocket control_;
   std::shared_ptr<const wire::WelcomeT> welcome_;
-  zmq::context_t context_;
+
   zmq::socket_t jobs_;
   int jobs_fd_ = -1;
 };
