@@ -47,12 +47,17 @@ void grow_to(std::vector<T>& values, std::size_t size) {
 void count_edges(Tile& tile, std::size_t hop) {
   const Job& job = *tile.work->job;
   const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
+  // Summed apart from the tile, which shares a cache line with another thread's.
+  std::uint64_t edges = 0;
+  std::uint64_t scores = 0;
   for (Position i = 0; i < tile.rows.count; ++i) {
     const ColumnOffset degree = job.graph.column(nodes[i]).degree;
     const RowPlan plan = plan_row(job.hops[hop].rule, degree);
-    tile.edges += plan.count;
-    tile.scores += scores_for(plan, degree);
+    edges += plan.count;
+    scores += scores_for(plan, degree);
   }
+  tile.edges = edges;
+  tile.scores = scores;
 }
 
 // Draws a few rows ahead of reading them, so that their cache misses overlap.
