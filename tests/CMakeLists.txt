@@ -12,7 +12,7 @@ function(hopd_add_test name)
   # Tests are quick to run and slow to optimise.
   target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
 endfunction()
 
 hopd_add_test(kernels LIBRARIES hopd_kernels SOURCES

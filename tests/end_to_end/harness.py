@@ -13,7 +13,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOPD_BUILD_DIR", SOURCE / "build"))
 BIN = BUILD / "bin"
 DATA = Path(os.environ.get("HOPD_TEST_DATA", SOURCE.parent / "shared" / "data"))
-HANG = 60
+# Seconds after which a wait is a hang. Sanitizers need more.
+HANG = int(os.environ.get("HOPD_TEST_PATIENCE", "60"))
 
 
 def run(*command, timeout=HANG, **options):
