@@ -40,8 +40,9 @@ struct Job {
   // The most rows that `hop` can expand if no hop before it overflows.
   std::uint64_t max_rows(std::size_t hop) const {
     if (hop == 0) return seeds.size();
-    if (frontier == Frontier::newest)
+    if (frontier == Frontier::newest) {
       return std::min(hops[hop - 1].capacity.edges, graph.num_nodes);
+    }
     std::uint64_t edges = 0;
     for (std::size_t earlier = 0; earlier < hop; ++earlier) edges += hops[earlier].capacity.edges;
     return max_nodes(edges);

@@ -40,8 +40,9 @@ std::variant<Slot, Shortage> Arena::allocate(std::uint64_t bytes, Need need) {
   if (need == Need::ahead && held_bytes() + bytes > quota_ / 2) return Shortage::quota;
   // Another thread may retire a new chunk before it is used.
   for (std::optional<Shortage> shortage;; shortage = make_room(bytes, need)) {
-    if (const auto place = take_gap(bytes, shortage.has_value()))
+    if (const auto place = take_gap(bytes, shortage.has_value())) {
       return Slot(shared_from_this(), *place);
+    }
     if (shortage) return *shortage;
   }
 }
@@ -59,8 +60,9 @@ std::optional<Shortage> Arena::make_room(std::uint64_t bytes, Need need) {
 std::uint64_t Arena::bytes_suiting(std::uint64_t slot) const {
   const std::lock_guard lock(mutex_);
   std::uint64_t bytes = 0;
-  for (const auto& [id, chunk] : chunks_)
+  for (const auto& [id, chunk] : chunks_) {
     bytes += suits(chunk.made_for, slot) ? chunk.memory->size : 0;
+  }
   return bytes;
 }
 

@@ -67,8 +67,9 @@ Load::Load(LoadPlan plan, shm::Budget& budget)
 }
 
 void Load::start_draft_once_counted() {
-  if (builder_.has_counted())
+  if (builder_.has_counted()) {
     builder_.begin_placing(draft_.emplace(plan_, builder_.sizes(), budget_).csc());
+  }
 }
 
 Load::Draft& Load::draft() {

@@ -42,8 +42,9 @@ Hardware::Hardware(const Config& config)
                       gpu, error.what()));
     }
   }
-  if (devices.empty())
+  if (devices.empty()) {
     devices.push_back(open_cpu(config.threads > 0 ? config.threads : usable_cores()));
+  }
   for (const auto& device : devices) {
     spdlog::info("sampling on {} ({})", device->description().name, device->description().model);
   }

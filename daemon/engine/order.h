@@ -32,8 +32,9 @@ struct Order {
   // job costs something.
   std::uint64_t work() const {
     std::uint64_t edges = job.seeds.size() + 4096;
-    for (const kernels::Hop& hop : job.hops)
+    for (const kernels::Hop& hop : job.hops) {
       edges += hop.capacity.edges + hop.capacity.scores / 128;
+    }
     return edges;
   }
 };

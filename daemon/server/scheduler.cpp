@@ -28,8 +28,9 @@ std::deque<Order> Scheduler::forget(std::uint64_t client) {
 Scheduler::Client* Scheduler::least_served() {
   Client* least = nullptr;
   for (auto& [id, client] : clients_) {
-    if (!client.orders.empty() && (least == nullptr || client.served < least->served))
+    if (!client.orders.empty() && (least == nullptr || client.served < least->served)) {
       least = &client;
+    }
   }
   return least;
 }

@@ -157,8 +157,9 @@ void Server::serve_control_sockets(Service& service) {
     const std::uint64_t id = events[i].data.u64;
     const std::optional<shm::Packet> packet = clients_.at(id).control.receive();
     if (!packet) continue;
-    if (packet->bytes.empty() || !answer_packet(service, id, packet->bytes))
+    if (packet->bytes.empty() || !answer_packet(service, id, packet->bytes)) {
       disconnect(service, id);
+    }
   }
 }
 

@@ -272,8 +272,9 @@ void Service::finish_loader_work(const Ticket& ticket, std::uint64_t handle, Loa
     Session& session = found->second;
     session.dequeue(ticket);
     if (answer.graph) answer.body = reply_of(describe(*answer.graph, hardware_));
-    if (answer.graph && session.has_handle(handle))
+    if (answer.graph && session.has_handle(handle)) {
       let_go(session.open_handle(handle, answer.graph));
+    }
     reply(session, ticket.request, std::move(answer.body));
   }
   let_go(std::move(answer.graph));

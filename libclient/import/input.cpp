@@ -60,8 +60,9 @@ void Input::refill(std::size_t least) {
 void Input::check_rest() {
   // Bounded, so that a bad line at the top of a huge file is still reported quickly.
   constexpr int kMostBlocks = 256;
-  for (int block = 0; block < kMostBlocks && gzip_ && !peek(1).empty(); ++block)
+  for (int block = 0; block < kMostBlocks && gzip_ && !peek(1).empty(); ++block) {
     skip(end_ - begin_);
+  }
 }
 
 std::size_t Input::read_file(std::span<char> into) {

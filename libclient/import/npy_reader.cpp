@@ -182,8 +182,9 @@ class NpyReader {
                                : std::to_string(value);
     };
     try {
-      if (std::max(source, target) >= shm::kMaxNodes)
+      if (std::max(source, target) >= shm::kMaxNodes) {
         return edges_.add(text(source), text(target), edge);
+      }
       edges_.add(static_cast<std::uint32_t>(source), static_cast<std::uint32_t>(target));
     } catch (Fault& fault) {
       fault.where = fmt::format("edge {}", edge);

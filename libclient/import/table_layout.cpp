@@ -63,8 +63,9 @@ Separator detect_separator(std::string_view first, std::string_view second) {
     for (const Separator separator : kSeparators) {
       const Row row = try_split(line, separator.character);
       const bool splits_first = try_split(first, separator.character).size() >= 2;
-      if (splits_first && row.size() >= 2 && is_integer(row[0]) && is_integer(row[1]))
+      if (splits_first && row.size() >= 2 && is_integer(row[0]) && is_integer(row[1])) {
         return separator;
+      }
     }
   }
   if (first.find('\t') != std::string_view::npos) return kSeparators.front();
@@ -85,8 +86,9 @@ std::string plain_name(std::string_view header) {
     if (std::isalnum(c) != 0 || c >= 0x80) name += static_cast<char>(std::tolower(c));
   }
   for (const std::string_view suffix : {"id", "node"}) {
-    if (name.size() > suffix.size() && name.ends_with(suffix))
+    if (name.size() > suffix.size() && name.ends_with(suffix)) {
       name.resize(name.size() - suffix.size());
+    }
   }
   return name;
 }
@@ -102,8 +104,9 @@ std::optional<Columns> columns_named_like_ends(const Row& row) {
     Row names(row.size());
     std::ranges::transform(row, names.begin(), reduce);
     for (const auto& [source, target] : kEndNames) {
-      if (std::ranges::count(names, source) != 1 || std::ranges::count(names, target) != 1)
+      if (std::ranges::count(names, source) != 1 || std::ranges::count(names, target) != 1) {
         continue;
+      }
       return Columns(std::ranges::find(names, source) - names.begin(),
                      std::ranges::find(names, target) - names.begin());
     }
@@ -133,8 +136,9 @@ Columns default_columns(const Row& first, const Row& second, bool header) {
   if (first.size() == 2) return {0, 1};
   constexpr std::array<std::string_view, 6> kRowLabels{"",      "unnamed0", "id",
                                                        "index", "idx",      "edge"};
-  if (header && std::ranges::find(kRowLabels, plain_name(first[0])) != kRowLabels.end())
+  if (header && std::ranges::find(kRowLabels, plain_name(first[0])) != kRowLabels.end()) {
     return {1, 2};
+  }
   const Row& data = header ? second : first;
   const auto is_word = [](const std::string& field) {
     return !is_number(field) && std::ranges::any_of(field, is_letter);

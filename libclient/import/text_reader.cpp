@@ -114,11 +114,13 @@ class TextReader {
                            [](unsigned char a, char b) { return std::tolower(a) == b; })) {
       throw Fault("this is MatrixMarket, not an edge list. Save its entries as one.");
     }
-    if (comment.starts_with("#N/A"))
+    if (comment.starts_with("#N/A")) {
       throw Fault("the source is missing. Fill it in, or remove the line.");
+    }
     const bool spaced = comment.size() < 2 || comment[1] == ' ' || comment.starts_with("//");
-    if (!spaced && doubtful_.size() < kMostDoubtfulComments)
+    if (!spaced && doubtful_.size() < kMostDoubtfulComments) {
       doubtful_.emplace_back(lines_.number(), comment);
+    }
   }
 
   // Among names, "#tag,alice" may well be an edge. Only the whole file shows whether it has names.

@@ -153,8 +153,9 @@ void Link::sleep(int wake_fd, milliseconds longest) const {
     return poll(watched.data(), watched.size(), static_cast<int>(wait.count())) != 0;
   };
   const auto news_now = [&] { return news_within({}); };
-  if (welcome_->gpus.empty() || !shm::spin_until(news_now, shm::kSpinBesideGpu))
+  if (welcome_->gpus.empty() || !shm::spin_until(news_now, shm::kSpinBesideGpu)) {
     news_within(longest);
+  }
 }
 
 shm::Descriptor Link::fetch(wire::FetchT what, milliseconds patience) {

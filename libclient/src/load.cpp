@@ -53,8 +53,9 @@ std::vector<ArrayToSend> id_arrays(std::span<const std::string> ids) {
                      node_array(shm::kIdText, "uint8", offsets.back())};
   const auto* const raw = reinterpret_cast<const std::uint8_t*>(offsets.data());
   arrays[0].bytes.assign(raw, raw + offsets.size() * sizeof(std::uint64_t));
-  for (const std::string& id : ids)
+  for (const std::string& id : ids) {
     arrays[1].bytes.insert(arrays[1].bytes.end(), id.begin(), id.end());
+  }
   return arrays;
 }
 

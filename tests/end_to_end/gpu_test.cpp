@@ -94,8 +94,9 @@ TEST_F(OnGpu, TwoEnginesBothServe) {
   const Client first = daemon.connect();
   const Client second = daemon.connect();
   const Status before = first.status();
-  for (const Client& client : {first, second})
+  for (const Client& client : {first, second}) {
     client.graph("g").sample({0}, {.device = Device::cuda()});
+  }
   for (const int engine : {0, 1}) {
     EXPECT_EQ(first.status().engines.at(engine).batches, before.engines.at(engine).batches + 1);
   }

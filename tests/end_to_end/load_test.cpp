@@ -32,13 +32,15 @@ Columns expected_columns(const Edges& edges, const LoadOptions& options) {
   Columns columns(edges.num_nodes);
   std::set<std::pair<std::int64_t, std::int64_t>> seen;
   const auto add = [&](std::int64_t source, std::int64_t target, std::int64_t id) {
-    if (!options.coalesce || seen.emplace(source, target).second)
+    if (!options.coalesce || seen.emplace(source, target).second) {
       columns[target].emplace_back(source, id);
+    }
   };
   for (std::int64_t id = 0; id < std::ssize(edges.sources); ++id) {
     add(edges.sources[id], edges.targets[id], id);
-    if (options.undirected && edges.sources[id] != edges.targets[id])
+    if (options.undirected && edges.sources[id] != edges.targets[id]) {
       add(edges.targets[id], edges.sources[id], id);
+    }
   }
   return columns;
 }

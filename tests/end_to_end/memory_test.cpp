@@ -21,8 +21,9 @@ std::pair<std::ptrdiff_t, int> holdings(pid_t pid) {
   const std::string dir = "/proc/" + std::to_string(pid);
   std::ifstream maps(dir + "/maps");
   int segments = 0;
-  for (std::string line; std::getline(maps, line);)
+  for (std::string line; std::getline(maps, line);) {
     segments += line.find("memfd:hopd") != std::string::npos ? 1 : 0;
+  }
   return {entries_in(dir + "/fd"), segments};
 }
 

@@ -188,8 +188,9 @@ TEST_P(SameBytes, WithAnyThreadsIdleOrBusyAndAfterARestart) {
   {
     const std::jthread busy([&](const std::stop_token& stop) {
       const Graph other = daemon.connect().graph("g");
-      while (!stop.stop_requested())
+      while (!stop.stop_requested()) {
         contents(other.stream(first_ids(4000), {.fanouts = {5, 5}}, {.batch_size = 100}));
+      }
     });
     for (int i = 0; i < 10; ++i) EXPECT_EQ(sample(graph, device()), expected);
   }

@@ -200,8 +200,9 @@ TEST_F(Wire, ALoadIsCommittedOnlyWholeAndAsAnnounced) {
   RawClient client(daemon);
   for (const int passes : {0, 1, 2}) {
     ASSERT_NE(client.ask(message_of(load_request())).AsDone(), nullptr);
-    for (int pass = 0; pass < passes; ++pass)
+    for (int pass = 0; pass < passes; ++pass) {
       ASSERT_NE(client.ask(message_of(edges_request())).AsDone(), nullptr);
+    }
     EXPECT_THAT(refusal(client.ask(message_of(wire::CommitLoadT{}))), HasSubstr("announced"));
   }
   EXPECT_EQ(daemon.connect().list().size(), 1);

@@ -36,8 +36,9 @@ void play_busy_trainer(int gpu) {
   for (std::string line;;) {
     const Clock::time_point start = Clock::now();
     double steps = 0;
-    for (pollfd input{STDIN_FILENO, POLLIN, 0}; steps == 0 || poll(&input, 1, 0) == 0; ++steps)
+    for (pollfd input{STDIN_FILENO, POLLIN, 0}; steps == 0 || poll(&input, 1, 0) == 0; ++steps) {
       step();
+    }
     if (!std::getline(std::cin, line)) return;
     answer(steps / seconds_since(start));
   }

@@ -35,8 +35,9 @@ std::vector<std::string> list_from(std::string_view text) {
 
 std::vector<std::int64_t> fanouts_from(std::string_view text) {
   std::vector<std::int64_t> fanouts;
-  for (const std::string& each : list_from(text))
+  for (const std::string& each : list_from(text)) {
     fanouts.push_back(number_from<std::int64_t>(each));
+  }
   return fanouts;
 }
 

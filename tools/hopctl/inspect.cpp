@@ -90,8 +90,9 @@ std::string status_text(const Status& status) {
   for (const EngineStatus& engine : status.engines) {
     engines.add(
         {engine.device, engine.model, with_commas(engine.batches), with_commas(engine.bursts)});
-    if (!engine.uuid.empty())
+    if (!engine.uuid.empty()) {
       memory.add({engine.device, use_text(engine.graphs), use_text(engine.results)});
+    }
   }
   return summary.text() + "\n" + engines.text() + "\n" + memory.text();
 }
