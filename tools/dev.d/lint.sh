@@ -11,12 +11,16 @@ sources() {
 cxx_sources() { sources '*.h' '*.cpp' '*.cu' '*.cuh'; }
 
 # clang cannot take nvcc's command lines, so these get their own. It parses them for the host, and
-# expects a header that CUDA 13 no longer has.
+# expects a header that CUDA 13 no longer has. Ours declares the cache hints that clang lacks.
 tidy_cuda() {
   local cuda
   cuda=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
   mkdir -p build/lint
-  : >build/lint/texture_fetch_functions.h
+  cat >build/lint/texture_fetch_functions.h <<'END'
+template <class T> __attribute__((device)) T __ldcg(const T*);
+template <class T> __attribute__((device)) T __ldcs(const T*);
+template <class T> __attribute__((device)) void __stcs(T*, T);
+END
   sources '*.cu' | xargs -0 -P "$(nproc)" -I '{}' clang-tidy-19 --quiet '{}' -- \
     -x cuda --cuda-host-only "--cuda-path=$cuda" -Wno-unknown-cuda-version -std=c++20 \
     -I . -I libclient/include -isystem build/lint -isystem "$cuda/include/cccl"
@@ -49,6 +53,6 @@ lint() {
   compile build hopd_protocol hopd_shm # For their generated headers.
   say "clang-tidy"
   # It counts, on standard error, the warnings that it hid in system headers.
-  tidy_cxx 2>&1 | sed '/ generated.*\.$/d'
-  if command -v nvcc >/dev/null; then tidy_cuda 2>&1 | sed '/ generated.*\.$/d'; fi
+  tidy_cxx 2>&1 | sed -u '/ generated.*\.$/d'
+  if command -v nvcc >/dev/null; then tidy_cuda 2>&1 | sed -u '/ generated.*\.$/d'; fi
 }
