@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 #include <hopd/error.h>
 #include <toml++/toml.h>
+#include <zmq.h>
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <charconv>
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "libclient/protocol/text.h"
 
@@ -35,21 +37,27 @@ std::optional<std::string> text_of(const toml::node& node) {
 }
 
 template <class T>
-Setting parsed(T& value, std::string expected) {
-  return {std::move(expected), [&value](const toml::node& node) {
-            const std::optional<T> read = T::parse(text_of(node).value_or(""));
+using Parse = std::optional<T> (*)(std::string_view);
+
+template <class Value, class T>
+Setting parsed(Value& value, Parse<T> parse, std::string expected) {
+  return {std::move(expected), [&value, parse](const toml::node& node) {
+            const std::optional<T> read = parse(text_of(node).value_or(""));
             if (read) value = *read;
             return read.has_value();
           }};
 }
 
-Setting amount(Amount& value) { return parsed(value, R"(a size such as "8GiB" or "50%")"); }
+Setting amount(Amount& value) {
+  return parsed(value, Amount::parse, R"(a size such as "8GiB" or "50%")");
+}
 
-Setting number(std::uint64_t& value, std::int64_t least, std::int64_t most) {
+template <class Number>
+Setting number(Number& value, std::int64_t least, std::int64_t most) {
   return {fmt::format("a whole number from {} to {}", least, most),
           [&value, least, most](const toml::node& node) {
             const std::int64_t read = node.value_exact<std::int64_t>().value_or(-1);
-            value = read;
+            value = static_cast<Number>(read);
             return read >= least && read <= most;
           }};
 }
@@ -74,15 +82,45 @@ Setting folder(std::string& value, const std::filesystem::path& file) {
           }};
 }
 
+template <class T>
+Setting for_each_rank(std::vector<T>& values, Parse<T> parse, const char* what) {
+  return {fmt::format("a list of 1 to {} {}", protocol::kMaxRanks, what),
+          [&values, parse](const toml::node& node) {
+            if (!node.is_array()) return false;
+            std::set<std::string> distinct;
+            for (const toml::node& each : *node.as_array()) {
+              const std::string text = each.value_or(std::string());
+              const std::optional<T> read = parse(text);
+              if (!read || !distinct.insert(text).second) return false;
+              values.push_back(*read);
+            }
+            return !values.empty() && values.size() <= protocol::kMaxRanks;
+          }};
+}
+
+std::optional<std::string> parse_key(std::string_view text) {
+  std::string key(text);
+  return public_key_of(key).empty() ? std::nullopt : std::optional(std::move(key));
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  const std::optional<Amount> size = Amount::parse(text);
+  return size && !size->is_share() ? std::optional(size->of(0)) : std::nullopt;
+}
+
 Settings settings_of(Config& config, const std::string& path) {
   const std::map<std::string, std::string> levels{
       {"debug", "debug"}, {"info", "info"}, {"warning", "warning"}, {"error", "error"}};
   const std::map<std::string, Admit> admits{
       {"user", Admit::user}, {"group", Admit::group}, {"everyone", Admit::everyone}};
+  const std::map<std::string, std::string> transports{
+      {"auto", "auto"}, {"nccl", "nccl"}, {"zeromq", "zeromq"}};
+  ClusterConfig& cluster = config.cluster;
   return {
       {"runtime_dir", folder(config.runtime_dir, path)},
       {"state_dir", folder(config.state_dir, path)},
-      {"device", parsed(config.device, R"("auto", "cpu", or GPU numbers such as "0,1")")},
+      {"device", parsed(config.device, DeviceChoice::parse,
+                        R"("auto", "cpu", or GPU numbers such as "0,1")")},
       {"threads", number(config.threads, 0, kMaxThreads)},
       {"log_level", choice(config.log_level, levels)},
       {"admit", choice(config.admit, admits)},
@@ -98,6 +136,18 @@ Settings settings_of(Config& config, const std::string& path) {
       {"limits.hops", number(config.limits.hops, 1, 1024)},
       {"limits.sample_edges", number(config.limits.sample_edges, 1, 2'000'000'000)},
       {"limits.scored_entries", number(config.limits.scored_entries, 1, std::int64_t{1} << 50)},
+      {"cluster.rank", number(cluster.rank, 0, protocol::kMaxRanks - 1)},
+      {"cluster.hosts", for_each_rank(cluster.hosts, protocol::Address::parse,
+                                      R"(different addresses such as "node1:7400")")},
+      {"cluster.public_keys",
+       for_each_rank(cluster.public_keys, parse_key, "different keys from 'hopctl cluster init'")},
+      {"cluster.secret_key",
+       parsed(cluster.secret_key, parse_key, "a key from 'hopctl cluster init'")},
+      {"cluster.listen",
+       parsed(cluster.listen, protocol::Address::parse, R"(an address such as "0.0.0.0:7400")")},
+      {"cluster.transport", choice(cluster.transport, transports)},
+      {"cluster.deadline", number(cluster.deadline_seconds, 1, 86'400)},
+      {"cluster.buffers", parsed(cluster.buffer_bytes, parse_size, R"(a size such as "256MiB")")},
   };
 }
 
@@ -123,24 +173,27 @@ void apply(const Settings& settings, const std::string& key, const toml::node& n
   }
 }
 
+void check_cluster(const ClusterConfig& cluster, const std::string& path) {
+  const bool alone = cluster.rank == 0 && cluster.hosts.empty() && cluster.public_keys.empty() &&
+                     cluster.secret_key.empty();
+  if (alone) return;
+  const auto require = [&](bool holds, const char* fault) {
+    if (holds) return;
+    refuse(path, 0, fmt::format("{}. Use a file that 'hopctl cluster init' wrote.", fault));
+  };
+  require(cluster.rank < cluster.ranks(), "cluster.hosts has no address for cluster.rank");
+  require(cluster.public_keys.size() == cluster.hosts.size(),
+          "cluster.public_keys must have one key for each of cluster.hosts");
+  require(!cluster.secret_key.empty(), "cluster.secret_key is missing");
+}
+
 }  // namespace
 
-std::optional<Amount> Amount::parse(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || !(value >= 0)) return std::nullopt;
-  std::string unit(end, text.data() + text.size());
-  std::erase(unit, ' ');
-  if (unit == "%") return value <= 100 ? std::optional(percent(value)) : std::nullopt;
-
-  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
-  const std::map<std::string, double> units{
-      {"", 1},         {"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
-      {"tb", 1e12},    {"k", 0x1p10},   {"m", 0x1p20},   {"g", 0x1p30},  {"t", 0x1p40},
-      {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
-  const auto scale = units.find(unit);
-  if (scale == units.end() || value * scale->second > 0x1p60) return std::nullopt;
-  return Amount(value * scale->second, false);
+std::string public_key_of(const std::string& secret_key) {
+  std::array<char, 41> key{};
+  const bool sound = std::string_view(secret_key.c_str()).size() == key.size() - 1 &&
+                     zmq_curve_public(key.data(), secret_key.c_str()) == 0;
+  return sound ? key.data() : "";
 }
 
 std::optional<DeviceChoice> DeviceChoice::parse(std::string_view text) {
@@ -180,6 +233,7 @@ Config read_config(const std::string& path) {
       apply(settings, fmt::format("{}.{}", name, inner.str()), value, path);
     }
   }
+  check_cluster(config.cluster, path);
   return config;
 }
 

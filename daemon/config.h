@@ -1,32 +1,18 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "libclient/protocol/address.h"
+#include "libclient/protocol/amount.h"
+
 namespace hopd::daemon {
 
-// An amount of memory: bytes, or a share of some whole.
-class Amount {
- public:
-  static Amount bytes(std::uint64_t count) { return {static_cast<double>(count), false}; }
-  static Amount percent(double share) { return {share, true}; }
-
-  // "512MiB", "1.5 GB", "25%" or "4096". Nothing for any other text.
-  static std::optional<Amount> parse(std::string_view text);
-
-  std::uint64_t of(std::uint64_t whole) const {
-    return static_cast<std::uint64_t>(share_ ? static_cast<double>(whole) * value_ / 100 : value_);
-  }
-
- private:
-  Amount(double value, bool share) : value_(value), share_(share) {}
-
-  double value_;
-  bool share_;
-};
+using protocol::Amount;
 
 struct DeviceChoice {
   bool automatic = true;  // Every GPU, or the CPU if there is none.
@@ -56,6 +42,23 @@ struct Limits {
   std::uint64_t scored_entries = std::uint64_t{1} << 32;
 };
 
+struct ClusterConfig {
+  std::uint32_t rank = 0;
+  std::vector<protocol::Address> hosts;  // By rank, like the keys. Empty for a daemon on its own.
+  std::vector<std::string> public_keys;
+  std::string secret_key;
+  std::optional<protocol::Address> listen;
+  std::string transport = "auto";
+  std::uint32_t deadline_seconds = 15;
+  std::uint64_t buffer_bytes = std::uint64_t{256} << 20;
+
+  std::uint32_t ranks() const { return static_cast<std::uint32_t>(hosts.size()); }
+  std::chrono::milliseconds deadline() const { return std::chrono::seconds(deadline_seconds); }
+};
+
+// Both in Z85. Empty if `secret_key` is no key.
+std::string public_key_of(const std::string& secret_key);
+
 inline constexpr std::uint64_t kMaxThreads = 1024;
 
 struct Config {
@@ -67,6 +70,7 @@ struct Config {
   Admit admit = Admit::group;
   MemoryConfig memory;
   Limits limits;
+  ClusterConfig cluster;
 };
 
 // Throws hopd::Error, naming the line, for anything it does not understand.

@@ -8,6 +8,8 @@
 #include <csignal>
 
 #include "daemon/catalog/catalog.h"
+#include "daemon/cluster/cluster.h"
+#include "daemon/cluster/network.h"
 #include "daemon/config.h"
 #include "daemon/directories.h"
 #include "daemon/engine/hardware.h"
@@ -92,14 +94,19 @@ void serve(const Config& config) {
   raise_soft_limits();
   // Else a kernel's first launch loads it, and may wait for the whole GPU to do so.
   setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+  const bool clustered = config.cluster.ranks() > 0;
+  if (clustered) prepare_nccl_environment(config.cluster);
   const shm::Descriptor stop = watch_for_stop_signals();
 
   const Directories directories(config);
   Server server(protocol::socket_paths(directories.runtime()), config);
   Hardware hardware(config);
-  Catalog catalog(directories.state(), hardware);
+  Catalog catalog(directories.state(), hardware, config.cluster);
   restore_graphs(catalog, stop);
-  Service service(config, hardware, catalog);
+  const auto cluster =
+      clustered ? std::make_unique<Cluster>(config.cluster, directories.state(), hardware, catalog)
+                : nullptr;
+  Service service(config, hardware, catalog, cluster.get());
 
   spdlog::info("hopd {} is serving at {}", HOPD_VERSION,
                protocol::printable(directories.runtime().native()));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/rules/frontier.h"
+#include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
 #include "kernels/rules/types.h"
 
@@ -25,6 +26,8 @@ struct Job {
   Frontier frontier = Frontier::newest;
   bool edge_ids = false;
   bool induced = false;  // One hop that adds no nodes, and keeps only the edges among the seeds.
+  const PartIndex* part = nullptr;  // Set if `graph` is only this rank's part: see router.h.
+  bool far_result = false;          // Its result lies on another GPU, and is copied there.
 
   std::uint64_t edge_capacity() const {
     std::uint64_t edges = 0;

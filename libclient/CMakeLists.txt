@@ -1,14 +1,16 @@
 add_library(hopd_protocol STATIC
-  protocol/checks.cpp protocol/content_hash.cpp protocol/paths.cpp protocol/text.cpp)
-hopd_add_schema(hopd_protocol protocol/wire.fbs)
+  protocol/address.cpp protocol/amount.cpp protocol/book.cpp protocol/checks.cpp
+  protocol/cluster_files.cpp protocol/content_hash.cpp protocol/paths.cpp protocol/text.cpp)
+hopd_use_schemas(hopd_protocol)
 target_include_directories(hopd_protocol PUBLIC include)
-target_link_libraries(hopd_protocol PUBLIC fmt::fmt PRIVATE PkgConfig::xxhash)
+target_link_libraries(hopd_protocol PUBLIC fmt::fmt PRIVATE cppzmq PkgConfig::xxhash)
 
 # Shared, so that a trainer's build needs none of the libraries behind it.
 add_library(hopd_client SHARED
-  src/batch.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/epoch.cpp src/errors.cpp
-  src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp src/lease.cpp src/link.cpp
-  src/load.cpp src/result_arena.cpp src/sampling.cpp src/stream.cpp)
+  src/batch.cpp src/book_to_send.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp
+  src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp
+  src/lease.cpp src/link.cpp src/load.cpp src/partition_book.cpp src/result_arena.cpp
+  src/sampling.cpp src/stream.cpp)
 add_library(hopd::client ALIAS hopd_client)
 set_target_properties(hopd_client PROPERTIES
   OUTPUT_NAME hopd EXPORT_NAME client VERSION ${PROJECT_VERSION}
@@ -21,8 +23,14 @@ target_link_libraries(hopd_client PRIVATE hopd_protocol hopd_shm cppzmq Threads:
 
 add_library(hopd_import STATIC
   import/edge_collector.cpp import/edge_file.cpp import/fields.cpp import/input.cpp
-  import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
+  import/node_files.cpp import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
 target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol PRIVATE hopd_shm ZLIB::ZLIB)
+
+# Apart from the client library, which then needs neither METIS nor CUDA's runtime.
+add_library(hopd_partition STATIC
+  partition/by_hotness.cpp partition/by_metis.cpp partition/partition.cpp partition/topology.cpp)
+target_link_libraries(hopd_partition PUBLIC hopd_import PRIVATE hopd_kernels hopd_shm ${METIS_LIBRARY})
+target_include_directories(hopd_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 
 # The demo runs this copy. The tests also build it against an installed hopd.
 add_executable(hopd-example-trainer examples/trainer/trainer.cpp)

@@ -1,5 +1,5 @@
 add_library(hopd_shm STATIC arena.cpp descriptor.cpp graph_image.cpp segment.cpp unix_socket.cpp)
-hopd_add_schema(hopd_shm image.fbs)
+hopd_use_schemas(hopd_shm)
 target_link_libraries(hopd_shm PRIVATE Boost::headers fmt::fmt PkgConfig::xxhash)
 
 if(HOPD_CUDA)

@@ -61,8 +61,13 @@ flatbuffers::DetachedBuffer encode(const Directory& directory) {
                                     each.owner, each.dtype.c_str(), &each.shape, each.offset,
                                     each.bytes);
   });
+  flatbuffers::Offset<image::Part> part;
+  if (const auto& given = directory.part) {
+    part = image::CreatePartDirect(out, given->rank, given->ranks, given->rows, given->edges,
+                                   given->layout, given->method.c_str());
+  }
   out.Finish(image::CreateDirectoryDirect(out, directory.content[0], directory.content[1], &types,
-                                          &relations, &arrays));
+                                          &relations, &arrays, part));
   return out.Release();
 }
 
@@ -93,7 +98,29 @@ Directory decode(std::span<const std::byte> bytes) {
                                 each->owner(), each->dtype()->str(), std::move(shape),
                                 each->bytes(), each->offset()});
   }
+  if (const image::Part* const part = stored.part()) {
+    require(part->rank() < part->ranks() && part->rows() <= kMaxNodes &&
+                directory.relations.size() == 1,
+            "it is no part of a graph");
+    directory.part = {part->rank(),  part->ranks(),  part->rows(),
+                      part->edges(), part->layout(), part->method()->str()};
+  }
   return directory;
+}
+
+template <class T>
+void add_array(Directory& directory, std::string_view name, std::uint64_t count,
+               std::uint32_t relation = 0) {
+  directory.arrays.push_back({std::string(name),
+                              Domain::edge,
+                              relation,
+                              fmt::format("uint{}", 8 * sizeof(T)),
+                              {count},
+                              count * sizeof(T)});
+}
+
+std::uint64_t stored_edges(const Directory& directory, std::uint32_t relation) {
+  return directory.part ? directory.part->edges : directory.relations[relation].num_edges;
 }
 
 // Returns the longest step, if `offsets` climb from 0 to `end`.
@@ -109,6 +136,30 @@ std::uint64_t check_offsets(std::span<const std::uint64_t> offsets, std::uint64_
 
 }  // namespace
 
+void add_topology_arrays(Directory& directory, bool edge_ids, std::uint32_t relation) {
+  const std::uint64_t columns =
+      directory.part ? directory.part->rows
+                     : directory.node_types[directory.relations[relation].target_type].num_nodes;
+  const std::uint64_t edges = stored_edges(directory, relation);
+  add_array<std::uint64_t>(directory, kOffsets, columns + 1, relation);
+  add_array<std::uint32_t>(directory, kSources, edges, relation);
+  if (edge_ids) add_array<std::uint64_t>(directory, kEdgeIds, edges, relation);
+}
+
+void add_part_arrays(Directory& directory, bool edge_ids, bool ranges, std::uint64_t hubs) {
+  const PartEntry part = directory.part.value_or(PartEntry{});
+  const std::uint64_t nodes = directory.node_types[0].num_nodes;
+  add_topology_arrays(directory, edge_ids);
+  add_array<std::uint32_t>(directory, kRowNodes, part.rows);
+  if (!edge_ids) add_array<std::uint64_t>(directory, kFirstEdgeIds, part.rows);
+  add_array<std::uint32_t>(directory, kHeld, (nodes + 31) / 32 * 2);
+  if (ranges) add_array<std::uint32_t>(directory, kRangeEnds, part.ranks);
+  if (!ranges) add_array<std::uint8_t>(directory, kOwners, nodes);
+  add_array<std::uint8_t>(directory, kDegrees, nodes);
+  add_array<std::uint32_t>(directory, kHubs, 2 * hubs);
+  add_array<std::uint64_t>(directory, kShares, part.ranks * sizeof(Share) / sizeof(std::uint64_t));
+}
+
 std::uint64_t lay_out(Directory& directory) {
   std::uint64_t end = whole_pages(sizeof(Header) + encode(directory).size());
   for (ArrayEntry& array : directory.arrays) {
@@ -118,12 +169,18 @@ std::uint64_t lay_out(Directory& directory) {
   return end;
 }
 
-GraphImage GraphImage::format(std::span<std::byte> bytes, const Directory& directory) {
+std::vector<std::byte> image_head(const Directory& directory, std::uint64_t image_bytes) {
   const flatbuffers::DetachedBuffer encoded = encode(directory);
   const Header header{kMagic, kImageVersion, static_cast<std::uint32_t>(encoded.size()),
-                      bytes.size(), 0};
-  std::memcpy(bytes.data(), &header, sizeof header);
-  std::memcpy(bytes.data() + sizeof header, encoded.data(), encoded.size());
+                      image_bytes, 0};
+  std::vector<std::byte> head(sizeof header + encoded.size());
+  std::memcpy(head.data(), &header, sizeof header);
+  std::memcpy(head.data() + sizeof header, encoded.data(), encoded.size());
+  return head;
+}
+
+GraphImage GraphImage::format(std::span<std::byte> bytes, const Directory& directory) {
+  std::ranges::copy(image_head(directory, bytes.size()), bytes.begin());
   return GraphImage(bytes);
 }
 
@@ -147,26 +204,31 @@ GraphImage::GraphImage(std::span<std::byte> bytes) : bytes_(bytes) {
   check_array_sizes();
 }
 
+// Lists the arrays that the counts call for, and looks for each.
 void GraphImage::check_array_sizes() const {
-  const auto holds = [](const ArrayEntry* entry, const char* dtype, std::uint64_t width,
-                        std::uint64_t count) {
-    return entry != nullptr && entry->dtype == dtype && entry->bytes % width == 0 &&
-           entry->bytes / width == count;
-  };
-  for (std::uint32_t i = 0; i < directory_.relations.size(); ++i) {
-    const RelationEntry& relation = directory_.relations[i];
-    const std::uint64_t targets = directory_.node_types[relation.target_type].num_nodes;
-    const ArrayEntry* const ids = find(kEdgeIds, Domain::edge, i);
-    require(holds(find(kOffsets, Domain::edge, i), "uint64", 8, targets + 1) &&
-                holds(find(kSources, Domain::edge, i), "uint32", 4, relation.num_edges) &&
-                (ids == nullptr || holds(ids, "uint64", 8, relation.num_edges)),
+  Directory wanted{.node_types = directory_.node_types,
+                   .relations = directory_.relations,
+                   .part = directory_.part};
+  for (std::uint32_t i = 0; i < wanted.relations.size(); ++i) {
+    require(stored_edges(wanted, i) <= bytes_.size(), "it counts too many edges");
+    const bool edge_ids = find(kEdgeIds, Domain::edge, i) != nullptr;
+    if (wanted.part) {
+      add_part_arrays(wanted, edge_ids, find(kOwners, Domain::edge) == nullptr,
+                      array<const std::uint64_t>(kHubs, Domain::edge).size());
+    } else {
+      add_topology_arrays(wanted, edge_ids, i);
+    }
+  }
+  for (const ArrayEntry& each : wanted.arrays) {
+    const ArrayEntry* const found = find(each.name, each.domain, each.owner);
+    require(found != nullptr && found->dtype == each.dtype && found->bytes == each.bytes,
             "its topology does not match its counts");
   }
-  for (std::uint32_t i = 0; i < directory_.node_types.size(); ++i) {
+  for (std::uint32_t i = 0; i < wanted.node_types.size(); ++i) {
     const ArrayEntry* const offsets = find(kIdOffsets, Domain::node, i);
-    require(
-        offsets == nullptr || holds(offsets, "uint64", 8, directory_.node_types[i].num_nodes + 1),
-        "its id map does not match its node count");
+    const std::uint64_t bytes = (wanted.node_types[i].num_nodes + 1) * sizeof(std::uint64_t);
+    require(offsets == nullptr || (offsets->dtype == "uint64" && offsets->bytes == bytes),
+            "its id map does not match its node count");
   }
 }
 
@@ -192,14 +254,17 @@ void GraphImage::verify() const {
 
 void GraphImage::verify_topology(std::uint32_t relation) const {
   const RelationEntry& entry = directory_.relations[relation];
+  const std::uint64_t edges = stored_edges(directory_, relation);
   const std::uint64_t longest =
-      check_offsets(array<const std::uint64_t>(kOffsets, Domain::edge, relation), entry.num_edges);
-  require(longest == entry.max_in_degree && longest <= kMaxInDegree, "its largest degree is wrong");
+      check_offsets(array<const std::uint64_t>(kOffsets, Domain::edge, relation), edges);
+  require(entry.max_in_degree <= kMaxInDegree &&
+              (directory_.part ? longest <= entry.max_in_degree : longest == entry.max_in_degree),
+          "its largest degree is wrong");
   std::uint32_t highest = 0;
   for (const std::uint32_t source : array<const std::uint32_t>(kSources, Domain::edge, relation)) {
     highest = std::max(highest, source);
   }
-  require(entry.num_edges == 0 || highest < directory_.node_types[entry.source_type].num_nodes,
+  require(edges == 0 || highest < directory_.node_types[entry.source_type].num_nodes,
           "an edge comes from a node that it lacks");
 }
 

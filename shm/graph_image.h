@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,27 @@ inline constexpr std::uint64_t kMaxInDegree = 0xffffffff;
 inline constexpr std::string_view kOffsets = "hopd.offsets";   // uint64, targets + 1
 inline constexpr std::string_view kSources = "hopd.sources";   // uint32, one an edge
 inline constexpr std::string_view kEdgeIds = "hopd.edge_ids";  // uint64, one an edge
+
+// A part's topology has a column, or row, only for the nodes that it owns or has a copy of. It also
+// has these, but only one of each pair that is marked as such.
+inline constexpr std::string_view kRowNodes = "hopd.row_nodes";  // uint32, rows
+inline constexpr std::string_view kFirstEdgeIds =
+    "hopd.first_edge_ids";                                         // uint64, rows; or kEdgeIds
+inline constexpr std::string_view kHeld = "hopd.held";             // uint32, 2 for 32 nodes
+inline constexpr std::string_view kOwners = "hopd.owners";         // uint8, nodes
+inline constexpr std::string_view kRangeEnds = "hopd.range_ends";  // uint32, ranks; or kOwners
+inline constexpr std::string_view kDegrees = "hopd.degrees";       // uint8, nodes
+inline constexpr std::string_view kHubs = "hopd.hubs";             // uint32, 2 a hub
+inline constexpr std::string_view kShares = "hopd.shares";         // uint64, a Share a rank
+
+struct Share {
+  std::uint64_t nodes;  // Those that the rank owns, and the edges into them.
+  std::uint64_t edges;
+  std::uint64_t cut_edges;  // Those of them from another rank's node.
+  std::uint64_t copied_nodes;
+  std::uint64_t copied_edges;
+  std::uint64_t host_bytes;
+};
 
 // A node type's own ids, if they were mapped: node i's is text[offsets[i], offsets[i + 1]).
 inline constexpr std::string_view kIdOffsets = "hopd.id_offsets";  // uint64, nodes + 1
@@ -64,15 +86,32 @@ struct ArrayEntry {
   std::uint64_t offset = 0;  // Set by lay_out.
 };
 
+struct PartEntry {
+  std::uint32_t rank = 0;
+  std::uint32_t ranks = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t edges = 0;
+  std::uint64_t layout = 0;  // A hash of how it was partitioned.
+  std::string method;
+};
+
 struct Directory {
   std::array<std::uint64_t, 2> content{};  // A hash of what was loaded, and how.
   std::vector<NodeTypeEntry> node_types;
   std::vector<RelationEntry> relations;
   std::vector<ArrayEntry> arrays;
+  std::optional<PartEntry> part;
 };
+
+// These list the arrays of one relation, sized by the directory's counts.
+void add_topology_arrays(Directory& directory, bool edge_ids, std::uint32_t relation = 0);
+void add_part_arrays(Directory& directory, bool edge_ids, bool ranges, std::uint64_t hubs);
 
 // Gives each array its offset, and returns the size of the image.
 std::uint64_t lay_out(Directory& directory);
+
+// The bytes with which such an image starts, but for its checksum.
+std::vector<std::byte> image_head(const Directory& directory, std::uint64_t image_bytes);
 
 // Borrows an image's bytes. Writing through it needs a writable mapping.
 class GraphImage {

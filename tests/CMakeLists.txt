@@ -16,7 +16,8 @@ function(hopd_add_test name)
 endfunction()
 
 hopd_add_test(kernels LIBRARIES hopd_kernels SOURCES
-  kernels/distribution_test.cpp kernels/rig.cpp kernels/rules_test.cpp kernels/sampler_test.cpp)
+  kernels/distribution_test.cpp kernels/hotness_test.cpp kernels/rig.cpp kernels/router_test.cpp
+  kernels/rules_test.cpp kernels/sampler_test.cpp)
 
 hopd_add_test(shm LIBRARIES hopd_shm SOURCES
   shm/arena_test.cpp shm/graph_image_test.cpp shm/segment_test.cpp)
@@ -24,14 +25,14 @@ hopd_add_test(shm LIBRARIES hopd_shm SOURCES
 hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
   daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/scheduler_test.cpp)
 
-hopd_add_test(end_to_end LIBRARIES hopd_processes hopd_protocol cppzmq SOURCES
+hopd_add_test(end_to_end LIBRARIES hopd_processes hopd_daemon SOURCES
+  end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
   end_to_end/fault_test.cpp end_to_end/fixture.cpp end_to_end/load_test.cpp
-  end_to_end/memory_test.cpp end_to_end/sampling_test.cpp end_to_end/stream_test.cpp
-  end_to_end/wire_test.cpp)
+  end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp
+  end_to_end/stream_test.cpp end_to_end/wire_test.cpp)
 add_dependencies(end_to_end_test hopd test-trainer)
 if(HOPD_CUDA)
   target_sources(end_to_end_test PRIVATE end_to_end/gpu_test.cpp end_to_end/slow_copy.cu)
-  target_link_libraries(end_to_end_test PRIVATE hopd_kernels)
 endif()
 
 add_executable(test-trainer end_to_end/test_trainer.cpp)

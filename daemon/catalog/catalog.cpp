@@ -1,8 +1,9 @@
 #include "daemon/catalog/catalog.h"
 
-#include <hopd/error.h>
 #include <spdlog/spdlog.h>
 
+#include "daemon/catalog/files.h"
+#include "daemon/catalog/part.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 
@@ -12,18 +13,6 @@ namespace {
 using protocol::printable;
 using protocol::quote;
 
-Error no_such_graph(std::string_view name) {
-  return {ErrorCode::graph_not_found,
-          fmt::format("there is no graph {}. See 'hopctl list', or load it first.", quote(name))};
-}
-
-Error disk_failure(const char* doing, std::string_view name, const std::system_error& error) {
-  return {ErrorCode::system,
-          fmt::format("the daemon could not {} graph '{}': {}. Check the space and permissions of "
-                      "its state directory.",
-                      doing, name, printable(error.what()))};
-}
-
 void log_served(const char* how, const Graph& graph) {
   const shm::Directory& directory = graph.image().directory();
   spdlog::info("{} graph '{}': {} nodes, {} edges, {}", how, graph.name(),
@@ -32,6 +21,25 @@ void log_served(const char* how, const Graph& graph) {
 }
 
 }  // namespace
+
+Error no_such_graph(std::string_view name) {
+  return {ErrorCode::graph_not_found,
+          fmt::format("there is no graph {}. See 'hopctl list', or load it first.", quote(name))};
+}
+
+Error graph_exists(std::string_view name, const char* how) {
+  return {ErrorCode::graph_exists,
+          fmt::format("graph {} already exists, {}. Choose another name, or replace it with "
+                      "--overwrite (the option `overwrite`).",
+                      quote(name), how)};
+}
+
+Error disk_failure(std::string_view to_do, const std::system_error& error) {
+  return {ErrorCode::system,
+          fmt::format("the daemon could not {}: {}. Check the space and permissions of its state "
+                      "directory.",
+                      to_do, printable(error.what()))};
+}
 
 std::optional<Catalog::Entry> Catalog::entry(std::string_view name) const {
   const std::lock_guard lock(mutex_);
@@ -43,16 +51,14 @@ void Catalog::set(const std::string& name, std::optional<Entry> entry) {
   decltype(entries_)::node_type old;  // Freed after the lock is.
   const std::lock_guard lock(mutex_);
   old = entries_.extract(name);
-  std::erase_if(versions_, [](const auto& version) { return version.second.expired(); });
-  if (entry && entry->graph) versions_.emplace(name, entry->graph);
   if (entry) entries_.emplace(name, std::move(*entry));
 }
 
 GraphPtr Catalog::find(std::string_view name, std::uint64_t version) const {
   const std::lock_guard lock(mutex_);
   for (auto [each, end] = versions_.equal_range(name); each != end; ++each) {
-    GraphPtr graph = each->second.lock();
-    if (graph && graph->version() == version) return graph;
+    if (each->second.version != version) continue;
+    if (GraphPtr graph = each->second.graph.lock()) return graph;
   }
   return nullptr;
 }
@@ -62,8 +68,7 @@ GraphPtr Catalog::get(std::string_view name) const {
   if (!found) throw no_such_graph(name);
   if (found->graph) return found->graph;
   throw Error(ErrorCode::graph_not_found,
-              fmt::format("graph '{}' was not opened when the daemon started: {}", name,
-                          found->why_not_served));
+              fmt::format("graph '{}' is not served: {}", name, found->why_not_served));
 }
 
 std::vector<GraphPtr> Catalog::list() const {
@@ -75,14 +80,54 @@ std::vector<GraphPtr> Catalog::list() const {
   return graphs;
 }
 
+GraphPtr Catalog::served(std::string_view name) const {
+  return entry(name).value_or(Entry{}).graph;
+}
+
+GraphPtr Catalog::find_part(std::uint64_t version) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, each] : versions_) {
+    if (each.is_part && each.version == version) {
+      if (GraphPtr graph = each.graph.lock()) return graph;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<GraphPtr> Catalog::parts() const {
+  std::vector<GraphPtr> parts;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, each] : versions_) {
+    if (GraphPtr graph = each.is_part ? each.graph.lock() : nullptr)
+      parts.push_back(std::move(graph));
+  }
+  return parts;
+}
+
+GraphPtr Catalog::place(const std::string& name, ImageMemory image) {
+  const auto graph = std::make_shared<const Graph>(name, std::move(image), hardware_);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(versions_, [](const auto& version) { return version.second.graph.expired(); });
+  versions_.emplace(name, Version{graph, graph->version(), graph->is_part()});
+  return graph;
+}
+
 GraphPtr Catalog::read_stored(const std::string& name) {
   protocol::check_graph_name(name);
   const std::uint64_t bytes = std::filesystem::file_size(store_.path_of(name));
   if (bytes == 0) throw shm::ImageError("it is empty");
   ImageMemory memory(hardware_.host_graphs, bytes);
-  store_.read(name, memory.segment.bytes());
-  shm::GraphImage(memory.segment.bytes()).verify();
-  return std::make_shared<Graph>(name, std::move(memory), hardware_);
+  read_file(store_.path_of(name), memory.segment.bytes());
+  const shm::GraphImage image(memory.segment.bytes());
+  verify_graph(image);
+  const std::optional<shm::PartEntry>& part = image.directory().part;
+  if (part && (part->rank != cluster_.rank || part->ranks != cluster_.ranks())) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("what is stored is the part of rank {} of {}. Start the daemon as that "
+                            "rank, or load the graph again with --overwrite.",
+                            part->rank, part->ranks));
+  }
+  return place(name, std::move(memory));
 }
 
 void Catalog::restore(const std::string& name) {
@@ -106,33 +151,62 @@ void Catalog::restore(const std::string& name) {
   set(name, Entry{nullptr, cause, stored});
 }
 
-GraphPtr Catalog::find_loaded(const LoadPlan& plan) const {
-  const std::optional<Entry> found = entry(plan.name);
-  if (found && found->graph && found->graph->image().directory().content == plan.content) {
-    return found->graph;
+GraphPtr Catalog::find_loaded(const std::string& name, protocol::Content content,
+                              std::optional<std::uint64_t> layout, bool overwrite) const {
+  const Entry found = entry(name).value_or(Entry{.stored = false});
+  const char* how = "but is not served";
+  if (found.graph) {
+    const shm::Directory& directory = found.graph->image().directory();
+    const bool laid_out = !layout || (directory.part && directory.part->layout == *layout);
+    if (directory.content == content && laid_out) return found.graph;
+    how = directory.content == content ? "partitioned in another way" : "with other content";
   }
-  if (!found || !found->stored || plan.overwrite) return nullptr;
-  throw Error(ErrorCode::graph_exists,
-              fmt::format("graph '{}' already exists, {}. Choose another name, or replace it with "
-                          "--overwrite (the option `overwrite`).",
-                          plan.name, found->graph ? "with other content" : "but is not served"));
+  if (!found.stored || overwrite) return nullptr;
+  throw graph_exists(name, how);
 }
 
-GraphPtr Catalog::commit(Load load) {
-  if (GraphPtr loaded = find_loaded(load.plan())) return loaded;
-  const std::string name = load.plan().name;
-  ImageMemory memory = std::move(load).finish();
+// Only a graph that could be placed gets to `path`.
+GraphPtr Catalog::store_and_place(const std::string& name, ImageMemory image,
+                                  const std::filesystem::path& path) {
   try {
-    const Store::Staged staged(store_, name, memory.segment.bytes());
-    const auto graph = std::make_shared<const Graph>(name, std::move(memory), hardware_);
-    staged.commit();
-    set(name, Entry{graph});
+    const PartialFile file(path, image.segment.bytes());
+    GraphPtr graph = place(name, std::move(image));
+    file.commit();
     ++built_;
-    log_served("loaded", *graph);
     return graph;
   } catch (const std::system_error& error) {
-    throw disk_failure("store", name, error);
+    throw disk_failure(fmt::format("store graph '{}'", name), error);
   }
+}
+
+GraphPtr Catalog::commit(const std::string& name, ImageMemory image) {
+  GraphPtr graph = store_and_place(name, std::move(image), store_.path_of(name));
+  set(name, Entry{graph});
+  log_served("loaded", *graph);
+  return graph;
+}
+
+GraphPtr Catalog::stage(const std::string& name, std::uint64_t ticket, ImageMemory image) {
+  return store_and_place(name, std::move(image), store_.staged_path_of(name, ticket));
+}
+
+void Catalog::adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged) {
+  try {
+    rename_durably(store_.staged_path_of(name, ticket), store_.path_of(name));
+  } catch (const std::system_error& error) {
+    return withhold(name, disk_failure("rename its file", error).what());
+  }
+  if (!staged) {
+    set(name, Entry{nullptr, "its new version is being opened. Ask again."});
+    return restore(name);
+  }
+  log_served("loaded", *staged);
+  set(name, Entry{std::move(staged)});
+}
+
+void Catalog::withhold(const std::string& name, const std::string& why) {
+  spdlog::error("not serving graph {}: {}", quote(name), why);
+  set(name, Entry{nullptr, why, false});
 }
 
 void Catalog::drop(const std::string& name) {
@@ -140,7 +214,7 @@ void Catalog::drop(const std::string& name) {
   try {
     store_.remove(name);
   } catch (const std::system_error& error) {
-    throw disk_failure("delete", name, error);
+    throw disk_failure(fmt::format("delete graph '{}'", name), error);
   }
   set(name, std::nullopt);
   spdlog::info("dropped graph {}", quote(name));

@@ -1,16 +1,23 @@
+// A counting sort of edges by target that sees them twice and keeps none: the only memory besides
+// the result is a counter a node. It trusts neither pass, and throws hopd::Error if they differ.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "libclient/protocol/limits.h"
+
 namespace hopd::daemon {
+
+// Throws hopd::Error unless `holds`.
+void require_as_planned(bool holds);
 
 // Borrowed arrays to build into.
 struct CscArrays {
   std::span<std::uint64_t> offsets;
   std::span<std::uint32_t> sources;
-  std::span<std::uint64_t> edge_ids;  // Empty if each edge's id is its place in `sources`.
+  std::span<std::uint64_t> edge_ids;  // Empty if the ids follow from the order.
 };
 
 struct CscSizes {
@@ -19,41 +26,87 @@ struct CscSizes {
   bool needs_edge_ids = false;
 };
 
-// A counting sort of edges by target that sees them twice and keeps none: the only memory besides
-// the result is a counter a node. It trusts neither pass, and throws hopd::Error if they differ.
-class CscBuilder {
- public:
-  using Ids = std::span<const std::uint32_t>;
+using NodeSpan = std::span<const std::uint32_t>;
 
-  CscBuilder(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected);
+// Input edges whose nodes have been checked.
+struct EdgePiece {
+  NodeSpan sources;
+  NodeSpan targets;
+  std::uint64_t first_id;
+  bool undirected;
 
-  // The first pass. A directed graph's sources are not read.
-  void count(Ids sources, Ids targets);
-  bool has_counted() const { return counted_ == input_edges_; }
-  CscSizes sizes() const;
+  // Calls visit(source, target, id) for the edges that the i-th stands for.
+  template <class Visit>
+  void for_each_stored(std::size_t i, Visit visit) const {
+    if (targets[i] == protocol::kLeftOut) return;
+    visit(sources[i], targets[i], first_id + i);
+    if (undirected && sources[i] != targets[i]) visit(targets[i], sources[i], first_id + i);
+  }
 
-  // The second pass, into arrays of those sizes.
-  void begin_placing(CscArrays arrays);
-  void place(Ids sources, Ids targets);
-  bool has_placed() const { return placed_ == input_edges_ && stored_ == arrays_.sources.size(); }
-
- private:
-  void check_nodes(Ids nodes) const;
-  void append(std::uint32_t source, std::uint32_t target, std::uint64_t id);
-
-  std::uint64_t input_edges_;
-  bool undirected_;
-  std::vector<std::uint64_t> cursors_;  // Each column's degree, then where its next entry goes.
-  std::uint64_t counted_ = 0;
-  std::uint64_t placed_ = 0;
-  std::uint64_t stored_ = 0;
-  std::uint32_t last_target_ = 0;
-  bool in_column_order_ = true;
-  CscArrays arrays_;
+  template <class Visit>
+  void for_each_stored(Visit visit) const {
+    for (std::size_t i = 0; i < targets.size(); ++i) for_each_stored(i, visit);
+  }
 };
 
-// The sizes of `csc` with only the first of each column's repeated sources, and that graph itself.
-CscSizes coalesced_sizes(CscArrays csc);
-void coalesce(CscArrays csc, CscArrays result);
+class EdgeCounter {
+ public:
+  EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected);
+
+  // The first pass. A directed graph's sources are not read.
+  void count(NodeSpan sources, NodeSpan targets);
+  bool has_counted() const { return counted_ == input_edges_; }
+
+  // Once it has.
+  CscSizes sizes() const;
+  std::span<const std::uint64_t> degrees() const { return degrees_; }
+  std::vector<std::uint64_t> take_degrees() { return std::move(degrees_); }
+
+  // The second pass.
+  EdgePiece check_again(NodeSpan sources, NodeSpan targets);
+  bool has_seen_again() const { return seen_again_ == input_edges_; }
+
+ private:
+  void check_nodes(NodeSpan sources, NodeSpan targets) const;
+
+  std::uint64_t num_nodes_;
+  std::uint64_t input_edges_;
+  bool undirected_;
+  std::vector<std::uint64_t> degrees_;
+  std::uint64_t counted_ = 0;
+  std::uint64_t seen_again_ = 0;
+  std::uint32_t last_target_ = 0;
+  bool in_column_order_ = true;
+};
+
+class ColumnFiller {
+ public:
+  // The offsets must be written. `spare` only lends its memory.
+  ColumnFiller(CscArrays arrays, std::vector<std::uint64_t> spare);
+
+  // Returns the edge's place in the sources.
+  std::uint64_t append(std::uint32_t source, std::uint32_t column, std::uint64_t id) {
+    if (column >= cursors_.size()) require_as_planned(false);
+    const std::uint64_t entry = cursors_[column]++;
+    if (entry >= arrays_.offsets[column + std::size_t{1}] || entry >= arrays_.sources.size()) {
+      require_as_planned(false);
+    }
+    arrays_.sources[entry] = source;
+    if (stores_ids()) arrays_.edge_ids[entry] = id;
+    ++stored_;
+    return entry;
+  }
+
+  // Where column i is node i's.
+  void append(const EdgePiece& piece);
+
+  bool stores_ids() const { return !arrays_.edge_ids.empty(); }
+  bool is_full() const { return stored_ == arrays_.sources.size(); }
+
+ private:
+  CscArrays arrays_;
+  std::vector<std::uint64_t> cursors_;  // Where each column's next entry goes.
+  std::uint64_t stored_ = 0;
+};
 
 }  // namespace hopd::daemon

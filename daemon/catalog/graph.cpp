@@ -5,8 +5,10 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <map>
 #include <system_error>
 
+#include "daemon/catalog/part.h"
 #include "daemon/machine.h"
 #include "libclient/protocol/text.h"
 
@@ -26,30 +28,57 @@ shm::Segment create_segment(std::uint64_t bytes) {
   }
 }
 
-// Offsets, sources and edge ids: the order in which they deserve room on a GPU.
-using Topology = std::array<HostArray, 3>;
+// In the order in which they deserve room on a GPU. A whole graph has only three of them.
+constexpr std::array kPlacedArrays{shm::kHeld,    shm::kRangeEnds, shm::kOwners,
+                                   shm::kDegrees, shm::kHubs,      shm::kOffsets,
+                                   shm::kSources, shm::kEdgeIds,   shm::kFirstEdgeIds};
 
-kernels::CscView view_of(const std::array<const std::byte*, 3>& arrays,
-                         const shm::Directory& directory) {
-  return {.offsets = reinterpret_cast<const kernels::EdgeOffset*>(arrays[0]),
-          .sources = reinterpret_cast<const kernels::NodeId*>(arrays[1]),
-          .edge_ids = reinterpret_cast<const kernels::EdgeOffset*>(arrays[2]),
-          .num_nodes = static_cast<kernels::NodeId>(directory.node_types[0].num_nodes),
-          .max_degree = static_cast<kernels::ColumnOffset>(directory.relations[0].max_in_degree)};
+using HostArrays = std::map<std::string_view, HostArray>;
+
+// The graph with each array at address_of(name).
+template <class AddressOf>
+Placement view_through(const shm::GraphImage& image, AddressOf address_of) {
+  const shm::Directory& directory = image.directory();
+  Placement placement;
+  const auto point = [&]<class T>(const T*& pointer, std::string_view name) {
+    pointer = reinterpret_cast<const T*>(address_of(name));
+  };
+  kernels::CscView& view = placement.view;
+  view.num_nodes = static_cast<kernels::NodeId>(directory.node_types[0].num_nodes);
+  view.max_degree = static_cast<kernels::ColumnOffset>(directory.relations[0].max_in_degree);
+  point(view.offsets, shm::kOffsets);
+  point(view.sources, shm::kSources);
+  point(view.edge_ids, shm::kEdgeIds);
+  if (!directory.part) return placement;
+  kernels::PartIndex& part = placement.part = part_index_of(image);
+  point(part.held, shm::kHeld);
+  point(part.range_ends, shm::kRangeEnds);
+  point(part.owners, shm::kOwners);
+  point(part.degrees, shm::kDegrees);
+  point(part.hubs, shm::kHubs);
+  point(part.first_edge_ids, shm::kFirstEdgeIds);
+  return placement;
 }
 
-Placement place_on(Device& device, Topology& topology, const shm::Directory& directory) {
-  Placement placement;
-  std::array<const std::byte*, 3> addresses{};
-  for (std::size_t i = 0; i < topology.size(); ++i) {
-    PlacedArray placed = device.place(topology[i]);
-    addresses[i] = placed.address;
-    placement.gpu_bytes += placed.gpu_bytes;
-    placement.pinned_bytes += placed.pinned_bytes;
-    placement.owners.push_back(std::move(placed.owner));
+Placement place_on(Device& device, HostArrays& arrays, const shm::GraphImage& image) {
+  std::map<std::string_view, PlacedArray> placed;
+  for (const std::string_view name : kPlacedArrays) placed[name] = device.place(arrays[name]);
+  Placement placement = view_through(image, [&](auto name) { return placed[name].address; });
+  for (auto& [name, array] : placed) {
+    placement.gpu_bytes += array.gpu_bytes;
+    placement.pinned_bytes += array.pinned_bytes;
+    placement.owners.push_back(std::move(array.owner));
   }
-  placement.view = view_of(addresses, directory);
   return placement;
+}
+
+GraphShape shape_of(const shm::GraphImage& image, HostArrays& arrays) {
+  const Placement host = view_through(image, [&](auto name) { return arrays[name].bytes.data(); });
+  const bool is_part = image.directory().part.has_value();
+  return measure_shape(host.view.num_nodes, image.directory().relations[0].num_edges,
+                       csc_of(image).sources, [&](kernels::NodeId node) {
+                         return is_part ? host.part.degree(node) : host.view.column(node).degree;
+                       });
 }
 
 }  // namespace
@@ -76,25 +105,28 @@ ImageMemory::ImageMemory(shm::Budget& budget, std::uint64_t bytes)
     : reservation(reserve_for_graph(budget, bytes)), segment(create_segment(bytes)) {}
 
 Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
-    : name_(std::move(name)), memory_(std::move(memory)), image_(memory_.segment.bytes()) {
+    : name_(std::move(name)),
+      memory_(std::move(memory)),
+      image_(memory_.segment.bytes()),
+      version_(version_of(image_.directory())) {
   const shm::Directory& directory = image_.directory();
   if (directory.node_types.size() != 1 || directory.relations.size() != 1) {
     throw shm::NewerImageError(
         "it has several node types or relations, which this hopd cannot serve");
   }
-  const auto array = [&](std::string_view array_name) {
-    return HostArray{image_.array<std::byte>(array_name, shm::Domain::edge)};
-  };
-  Topology topology{array(shm::kOffsets), array(shm::kSources), array(shm::kEdgeIds)};
-  shape_ = measure_shape(view_of({topology[0].bytes.data(), topology[1].bytes.data()}, directory),
-                         directory.relations[0].num_edges);
+  HostArrays arrays;
+  for (const std::string_view array : kPlacedArrays) {
+    arrays[array].bytes = image_.array<std::byte>(array, shm::Domain::edge);
+  }
+  shape_ = shape_of(image_, arrays);
 
   // Keeps it out of swap where the limit allows. Sampling is right either way.
   if (mlock(segment().bytes().data(), segment().bytes().size()) != 0) {
     spdlog::debug("graph '{}' may be swapped out: it is over the limit on locked memory", name_);
   }
   for (const auto& device : hardware.devices) {
-    placements_.push_back(place_on(*device, topology, directory));
+    if (is_part() && !placements_.empty()) break;
+    placements_.push_back(place_on(*device, arrays, image_));
     if (placements_.back().pinned_bytes == 0) continue;
     spdlog::warn("graph '{}' has no room for {} on {}, and reads it from pinned host memory", name_,
                  byte_size(placements_.back().pinned_bytes), device->description().name);

@@ -25,12 +25,14 @@ struct ImageMemory {
 // A graph as one device reads it.
 struct Placement {
   kernels::CscView view{};
+  kernels::PartIndex part{};
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
   std::vector<std::shared_ptr<void>> owners;
 };
 
-// One version of a graph, in shared host memory and placed on every device. It never changes.
+// One version of a graph, or this rank's part of one, in shared host memory and placed on the
+// devices. It never changes.
 class Graph {
  public:
   // `memory` holds a sound image. Throws hopd::Error if a device has no room for it.
@@ -40,15 +42,17 @@ class Graph {
   const shm::GraphImage& image() const { return image_; }
   const shm::Segment& segment() const { return memory_.segment; }
   const GraphShape& shape() const { return shape_; }
-  std::uint64_t version() const { return image_.directory().content[1]; }
+  std::uint64_t version() const { return version_; }
+  bool is_part() const { return image_.directory().part.has_value(); }
 
-  // In the order of Hardware::devices.
+  // In the order of Hardware::devices. A part is on the first alone.
   const std::vector<Placement>& placements() const { return placements_; }
 
  private:
   std::string name_;
   ImageMemory memory_;
   shm::GraphImage image_;
+  std::uint64_t version_;
   GraphShape shape_;
   std::vector<Placement> placements_;  // Last, so that pins go before the memory they pin.
 };

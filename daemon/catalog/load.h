@@ -1,59 +1,37 @@
 #pragma once
 
-#include <optional>
-
-#include "daemon/catalog/csc_builder.h"
-#include "daemon/catalog/graph.h"
+#include "daemon/catalog/depot.h"
 #include "libclient/protocol/content_hash.h"
 
 namespace hopd::daemon {
 
-// What a client says that it will send.
-struct LoadPlan {
-  std::string name;
-  protocol::Content content{};
-  std::uint64_t num_nodes = 0;
-  std::uint64_t num_edges = 0;
-  std::vector<shm::ArrayEntry> arrays;  // Besides the topology.
-  bool undirected = false;
-  bool coalesce = false;
-  bool overwrite = false;
-};
-
-// One graph's image, built from pieces as they arrive. Each step throws hopd::Error if the pieces
-// are not those of the plan, after which the load is of no use.
+// One client's load, checked piece by piece on its way to a destination. Each step throws
+// hopd::Error if the pieces are not those of the plan, after which the load is of no use.
 class Load {
  public:
-  Load(LoadPlan plan, shm::Budget& budget);
+  Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
+       std::unique_ptr<Destination> destination, shm::Budget& budget);
 
   const LoadPlan& plan() const { return plan_; }
 
-  void add_edges(CscBuilder::Ids sources, CscBuilder::Ids targets);
+  // In this order.
+  void add_book(std::span<const std::uint8_t> owners, NodeSpan copied);
+  void add_edges(NodeSpan sources, NodeSpan targets);
   void add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes);
-
-  // A complete image, with its checksum.
-  ImageMemory finish() &&;
+  GraphPtr commit();
 
  private:
-  struct Draft {
-    Draft(const LoadPlan& plan, CscSizes sizes, shm::Budget& budget);
-    CscArrays csc() const;
-    std::span<std::uint8_t> array(const shm::ArrayEntry& entry) const;
-
-    shm::Directory directory;
-    ImageMemory memory;
-    shm::GraphImage image;
-  };
-
-  void start_draft_once_counted();
-  Draft& draft();
+  std::uint64_t num_owners() const;
+  void open_once_counted();
 
   LoadPlan plan_;
-  shm::Budget& budget_;
+  std::uint64_t num_copied_;
+  std::uint32_t ranks_;
   shm::Reservation counters_;
-  CscBuilder builder_;
+  EdgeCounter counter_;
   protocol::ContentHash hash_;
-  std::optional<Draft> draft_;
+  std::unique_ptr<Destination> destination_;
+  ImageWriter* writer_ = nullptr;
   std::size_t current_array_ = 0;
   std::vector<std::uint64_t> array_bytes_;
 };

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 
+#include "libclient/protocol/book.h"
 #include "libclient/protocol/checks.h"
 
 namespace hopd::daemon {
 namespace {
-
-// A load that has been still for this long no longer makes others of the same content wait.
-constexpr std::chrono::seconds kStalledAfter(5);
 
 // Far past any memory, and small enough that no size computed from it wraps.
 constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 48;
@@ -31,6 +29,14 @@ shm::ArrayEntry id_array(const wire::ArraySpec& spec, std::string_view name, con
   return {std::string(name), shm::Domain::node, 0, dtype, shape, shape[0] * width};
 }
 
+PartitionPlan partition_from(const wire::Partitioning* request) {
+  if (request == nullptr) return {.layout = protocol::layout_of({}, {}, {})};
+  require_supported(request->method() <= wire::PartitionMethod::MAX, "with that partitioner");
+  const std::string_view label = protocol::text_of(request->label());
+  protocol::check_partition_label(label);
+  return {request->method(), std::string(label), request->layout()};
+}
+
 LoadPlan plan_from(const wire::BeginLoad& request) {
   protocol::check_graph_name(protocol::text_of(request.name()));
   require_supported(
@@ -40,8 +46,8 @@ LoadPlan plan_from(const wire::BeginLoad& request) {
                 .num_nodes = request.node_types()->Get(0)->num_nodes(),
                 .num_edges = request.relations()->Get(0)->num_edges(),
                 .undirected = request.undirected(),
-                .coalesce = request.coalesce(),
-                .overwrite = request.overwrite()};
+                .overwrite = request.overwrite(),
+                .partition = partition_from(request.partitioning())};
   if (plan.num_nodes > shm::kMaxNodes || plan.num_edges > kMaxCount) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("a graph may have {} nodes and {} edges, and this one has {} and {}. "
@@ -61,18 +67,28 @@ LoadPlan plan_from(const wire::BeginLoad& request) {
 
 }  // namespace
 
-Loader::Start Loader::begin(std::uint64_t client, const wire::BeginLoad& request) {
+Depot::Start Loader::begin(std::uint64_t client, const wire::BeginLoad& request) {
   const Key key{client, request.handle()};
   loads_.erase(key);
   LoadPlan plan = plan_from(request);
-  if (GraphPtr loaded = catalog_.find_loaded(plan)) return {.loaded = std::move(loaded)};
   const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
     const LoadPlan& other = entry.second.load->plan();
     return other.name == plan.name && other.content == plan.content &&
-           Clock::now() - entry.second.last_step < kStalledAfter;
+           Clock::now() - entry.second.last_step < kLoadStallsAfter;
   });
-  if (!under_way) keep(key, std::make_unique<Load>(std::move(plan), budget_));
-  return {.later = under_way};
+  if (under_way) return {.later = true};
+  Depot::Start start = depot_.begin(plan);
+  if (!start.destination) return start;
+  const wire::Partitioning* const partitioning = request.partitioning();
+  keep(key, std::make_unique<Load>(std::move(plan), partitioning ? partitioning->num_copied() : 0,
+                                   depot_.ranks(), std::move(start.destination), budget_));
+  return {};
+}
+
+void Loader::add(std::uint64_t client, const wire::LoadBook& request) {
+  std::unique_ptr<Load> load = take({client, request.handle()});
+  load->add_book(protocol::span_of(request.owners()), protocol::span_of(request.copied()));
+  keep({client, request.handle()}, std::move(load));
 }
 
 void Loader::add(std::uint64_t client, const wire::LoadEdges& request) {
@@ -90,7 +106,7 @@ void Loader::add(std::uint64_t client, const wire::LoadArray& request) {
 
 GraphPtr Loader::commit(std::uint64_t client, const wire::CommitLoad& request) {
   const Clock::time_point start = Clock::now();
-  GraphPtr graph = catalog_.commit(std::move(*take({client, request.handle()})));
+  GraphPtr graph = take({client, request.handle()})->commit();
   // The other loads stood still for this one, and not for their clients.
   for (auto& [key, active] : loads_) active.last_step += Clock::now() - start;
   return graph;

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 
-#include "daemon/catalog/catalog.h"
 #include "daemon/catalog/load.h"
 #include "libclient/protocol/message.h"
 
@@ -14,14 +13,11 @@ namespace hopd::daemon {
 // client that stops holds up no one. One thread uses it. A step that throws ends its load.
 class Loader {
  public:
-  Loader(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
+  Loader(Depot& depot, shm::Budget& budget) : depot_(depot), budget_(budget) {}
 
-  struct Start {
-    GraphPtr loaded;     // The name already holds this content.
-    bool later = false;  // Another client is sending it.
-  };
-
-  Start begin(std::uint64_t client, const wire::BeginLoad& request);
+  // Gives no destination: it keeps that.
+  Depot::Start begin(std::uint64_t client, const wire::BeginLoad& request);
+  void add(std::uint64_t client, const wire::LoadBook& request);
   void add(std::uint64_t client, const wire::LoadEdges& request);
   void add(std::uint64_t client, const wire::LoadArray& request);
   GraphPtr commit(std::uint64_t client, const wire::CommitLoad& request);
@@ -41,7 +37,7 @@ class Loader {
   std::unique_ptr<Load> take(Key key);
   void keep(Key key, std::unique_ptr<Load> load);
 
-  Catalog& catalog_;
+  Depot& depot_;
   shm::Budget& budget_;
   std::map<Key, Active> loads_;
 };

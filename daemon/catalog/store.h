@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,23 +17,10 @@ class Store {
   std::vector<std::string> names() const;
   std::filesystem::path path_of(const std::string& name) const;
 
-  // `image` has the file's size.
-  void read(const std::string& name, std::span<std::byte> image) const;
-
-  // On disk, but not under its name until `commit`. Deleted if it never gets there.
-  class Staged {
-   public:
-    Staged(const Store& store, const std::string& name, std::span<const std::byte> image);
-    Staged(const Staged&) = delete;
-    Staged& operator=(const Staged&) = delete;
-    ~Staged();
-
-    void commit() const;
-
-   private:
-    std::filesystem::path path_;
-    std::filesystem::path destination_;
-  };
+  // Where a cluster's load waits, through restarts, for rank 0 to commit or abandon it.
+  std::filesystem::path staged_path_of(const std::string& name, std::uint64_t ticket) const;
+  bool has_staged(const std::string& name, std::uint64_t ticket) const;
+  void discard_staged(const std::function<bool(std::uint64_t ticket)>& is_over) const;
 
   void remove(const std::string& name) const;
 

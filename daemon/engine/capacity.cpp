@@ -86,14 +86,18 @@ void check_allowance(const kernels::Job& job, std::uint64_t edges, std::uint64_t
 
 }  // namespace
 
-GraphShape measure_shape(kernels::CscView graph, std::uint64_t num_edges) {
+GraphShape measure_shape(std::uint64_t num_nodes, std::uint64_t num_edges,
+                         std::span<const kernels::NodeId> sources,
+                         const std::function<kernels::ColumnOffset(kernels::NodeId)>& degree_of) {
   if (num_edges == 0) return {};
+  const double mean_degree = static_cast<double>(num_edges) / static_cast<double>(num_nodes);
+  if (sources.empty()) return {num_edges, mean_degree, mean_degree};
   constexpr std::uint64_t kProbes = 4096;
   double degrees = 0;
   for (std::uint64_t probe = 0; probe < kProbes; ++probe) {
-    degrees += graph.column(graph.sources[kernels::random_bits(0, probe) % num_edges]).degree;
+    degrees += degree_of(sources[kernels::random_bits(0, probe) % sources.size()]);
   }
-  return {num_edges, static_cast<double>(num_edges) / graph.num_nodes, degrees / kProbes};
+  return {num_edges, mean_degree, degrees / kProbes};
 }
 
 void plan_capacities(kernels::Job& job, const GraphShape& shape, const Allowance& allowance) {

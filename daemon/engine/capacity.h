@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 
 #include "kernels/job.h"
 
@@ -13,8 +15,10 @@ struct GraphShape {
   double mean_source_degree = 0;  // Of a node reached over an edge. Hubs make it the larger.
 };
 
-// Reads a few thousand entries of a graph in host memory.
-GraphShape measure_shape(kernels::CscView graph, std::uint64_t num_edges);
+// Reads a few thousand of `sources`, which may be only some of the graph's.
+GraphShape measure_shape(std::uint64_t num_nodes, std::uint64_t num_edges,
+                         std::span<const kernels::NodeId> sources,
+                         const std::function<kernels::ColumnOffset(kernels::NodeId)>& degree_of);
 
 // The most that one job may take.
 struct Allowance {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/engine/device.h"
+#include "kernels/cpu/cpu_router.h"
 #include "kernels/cpu/cpu_sampler.h"
 #include "shm/segment.h"
 
@@ -22,7 +23,11 @@ class CpuDevice final : public Device {
       : Device(describe_cpu(threads), 0, 0), threads_(threads) {}
 
   std::unique_ptr<kernels::Sampler> make_sampler() override {
-    return kernels::make_cpu_sampler(threads_);
+    return std::make_unique<kernels::CpuSampler>(threads_);
+  }
+
+  std::unique_ptr<kernels::Router> make_router() override {
+    return kernels::make_cpu_router(threads_);
   }
 
   PlacedArray place(HostArray& array) override { return {.address = array.bytes.data()}; }

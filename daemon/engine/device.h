@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/config.h"
-#include "kernels/sampler.h"
+#include "kernels/router.h"
 #include "shm/arena.h"
 #include "shm/budget.h"
 
@@ -47,6 +47,7 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::unique_ptr<kernels::Sampler> make_sampler() = 0;
+  virtual std::unique_ptr<kernels::Router> make_router() = 0;
 
   // Throws hopd::Error if the array can be neither copied nor pinned.
   virtual PlacedArray place(HostArray& array) = 0;

@@ -64,8 +64,19 @@ BurstResult Engine::run(std::vector<Order> orders) {
   if (burst.empty()) return result;
   try {
     run_hops(burst);
+    settle(burst, result);
+  } catch (const BurstInterrupted& interruption) {
+    for (std::size_t i = 0; i < burst.size(); ++i) {
+      if (burst[i].answered) continue;
+      if (const std::optional<Error>& failure = interruption.failures[i]) {
+        result.deliveries.push_back({burst[i].order.ticket, *failure});
+      } else {
+        result.reruns.push_back(std::move(burst[i].order));
+      }
+    }
   } catch (const std::bad_alloc&) {
     sampler_->trim();
+    std::erase_if(burst, [](const Running& each) { return each.answered; });
     for (Running& each : burst) {
       each.order.alone = true;
       if (burst.size() > 1) {
@@ -77,9 +88,7 @@ BurstResult Engine::run(std::vector<Order> orders) {
                             "the device has no memory left to draw this sample in. Use fewer seeds "
                             "or smaller fanouts, or free memory on it.")));
     }
-    return result;
   }
-  settle(burst, result);
   return result;
 }
 
@@ -131,6 +140,7 @@ std::vector<Engine::Running> Engine::admit(std::vector<Order> orders, BurstResul
 // emitted again, into slots of their true size.
 void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
   const auto deliver = [&](Running& done) {
+    done.answered = true;
     const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
     result.deliveries.push_back(
         {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
@@ -159,6 +169,7 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
       each->slot = std::move(*slot);
       second_try.push_back(each);
     } else {
+      each->answered = true;
       result.deliveries.push_back(lacking_memory(each->order, std::get<Error>(granted)));
     }
   }
@@ -168,6 +179,7 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
 }
 
 void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) {
+  overflowed.answered = true;
   Order& order = overflowed.order;
   try {
     raise_capacities(order.job, overflowed.outcome, hop, *order.shape, order.allowance);

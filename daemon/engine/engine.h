@@ -15,11 +15,20 @@ struct BurstResult {
   std::vector<Order> reruns;  // Jobs that overflowed, with more room; or that must run alone.
 };
 
+// From a sampler that must stop a burst for a cause outside this machine. The jobs that it does
+// not fail start again.
+struct BurstInterrupted : std::exception {
+  explicit BurstInterrupted(std::vector<std::optional<Error>> for_each_job)
+      : failures(std::move(for_each_job)) {}
+
+  std::vector<std::optional<Error>> failures;
+};
+
 // Runs bursts on one device, from one thread. A job's own troubles become its delivery. What
 // `run` throws is a fault of the device.
 class Engine {
  public:
-  explicit Engine(std::unique_ptr<kernels::Sampler> sampler) : sampler_(std::move(sampler)) {}
+  explicit Engine(std::shared_ptr<kernels::Sampler> sampler) : sampler_(std::move(sampler)) {}
 
   BurstResult run(std::vector<Order> orders);
 
@@ -30,6 +39,7 @@ class Engine {
     Order order;
     shm::Slot slot;
     kernels::Outcome outcome;
+    bool answered = false;
   };
 
   // Jobs alike in these give results of about one size.
@@ -44,7 +54,7 @@ class Engine {
   std::uint64_t likely_bytes(const kernels::Job& job) const;
   void remember_bytes(const kernels::Job& job, std::uint64_t bytes);
 
-  std::unique_ptr<kernels::Sampler> sampler_;
+  std::shared_ptr<kernels::Sampler> sampler_;
 
   std::map<JobKind, std::uint64_t> recent_bytes_;
 };

@@ -2,6 +2,7 @@
 #include <hopd/error.h>
 
 #include "daemon/engine/device.h"
+#include "kernels/cuda/cuda_router.h"
 #include "kernels/cuda/cuda_sampler.h"
 #include "kernels/cuda/runtime.h"
 #include "libclient/protocol/text.h"
@@ -49,7 +50,11 @@ class GpuDevice final : public Device {
         pinned_(pinned) {}
 
   std::unique_ptr<kernels::Sampler> make_sampler() override {
-    return kernels::make_cuda_sampler(gpu_);
+    return std::make_unique<kernels::CudaSampler>(gpu_);
+  }
+
+  std::unique_ptr<kernels::Router> make_router() override {
+    return kernels::make_cuda_router(gpu_);
   }
 
   PlacedArray place(HostArray& array) override {

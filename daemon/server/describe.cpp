@@ -1,9 +1,8 @@
 #include "daemon/server/describe.h"
 
-#include <spdlog/spdlog.h>
-
+#include "daemon/cluster/holdings.h"
+#include "daemon/current_error.h"
 #include "kernels/rules/result_layout.h"
-#include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
 namespace {
@@ -22,25 +21,9 @@ wire::FailureT describe(const Error& error) {
   return failure;
 }
 
-wire::FailureT describe_current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return describe(error);
-  } catch (const std::bad_alloc&) {
-    return describe(Error(ErrorCode::out_of_memory,
-                          "the daemon is out of memory. Drop a graph, or ask for less."));
-  } catch (const shm::ImageError& error) {
-    return describe(Error(ErrorCode::invalid_argument,
-                          fmt::format("the graph is not sound: {}.", error.what())));
-  } catch (const std::exception& error) {
-    const std::string cause = protocol::printable(error.what());
-    spdlog::error("a request failed: {}", cause);
-    return describe(Error(ErrorCode::internal, fmt::format("{}. See the daemon's log.", cause)));
-  }
-}
+wire::FailureT describe_current_error() { return describe(current_error()); }
 
-wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware) {
+wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Holdings* holdings) {
   const shm::Directory& directory = graph.image().directory();
   wire::GraphInfoT info;
   info.name = graph.name();
@@ -60,12 +43,27 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware) {
     relation.num_edges = entry.num_edges;
     relation.max_in_degree = entry.max_in_degree;
   }
-  for (std::size_t i = 0; i < hardware.devices.size(); ++i) {
+  for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
     wire::PlacementT& placement = append(info.placements);
     placement.device = hardware.devices[i]->description().name;
     placement.gpu_bytes = graph.placements()[i].gpu_bytes;
     placement.pinned_bytes = graph.placements()[i].pinned_bytes;
+  }
+  if (!directory.part) return info;
+  info.partitioner = directory.part->method;
+  for (const shm::Share& share : graph.image().array<shm::Share>(shm::kShares, shm::Domain::edge)) {
+    const auto rank = static_cast<Rank>(info.parts.size());
+    const auto held = holdings->part_at(rank, graph.version()).value_or(peers::HeldPartT{});
+    wire::PartT& part = append(info.parts);
+    part.nodes = share.nodes;
+    part.edges = share.edges;
+    part.cut_edges = share.cut_edges;
+    part.copied_nodes = share.copied_nodes;
+    part.copied_edges = share.copied_edges;
+    part.host_bytes = share.host_bytes;
+    part.gpu_bytes = held.gpu_bytes;
+    part.pinned_bytes = held.pinned_bytes;
   }
   return info;
 }

@@ -8,6 +8,8 @@
 
 namespace hopd::daemon {
 
+class Holdings;
+
 template <class Table>
 wire::ReplyBodyUnion reply_of(Table table) {
   return protocol::body_of<wire::ReplyBodyUnion>(std::move(table));
@@ -15,10 +17,10 @@ wire::ReplyBodyUnion reply_of(Table table) {
 
 wire::FailureT describe(const Error& error);
 
-// The exception being handled. One that is no hopd::Error is logged too.
 wire::FailureT describe_current_error();
 
-wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware);
+// `holdings` is null on a daemon without a cluster, which has no parts.
+wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Holdings* holdings);
 
 // Without its slot's id, which the session gives.
 wire::SampledT describe(const Sample& sample);

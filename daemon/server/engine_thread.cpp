@@ -18,10 +18,12 @@ constexpr std::chrono::seconds kKeepScratchFor(10);
 
 }  // namespace
 
-EngineThread::EngineThread(Device& device, Deliver deliver)
+EngineThread::EngineThread(Device& device, std::shared_ptr<kernels::Sampler> sampler,
+                           Deliver deliver, std::shared_ptr<Companion> companion)
     : device_(device),
-      engine_(device.make_sampler()),
+      engine_(std::move(sampler)),
       deliver_(std::move(deliver)),
+      companion_(std::move(companion)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
       scheduler_(burst_work_),
       thread_([this] { serve(); }) {}
@@ -49,11 +51,21 @@ std::deque<Order> EngineThread::forget(std::uint64_t client) {
   return scheduler_.forget(client);
 }
 
+void EngineThread::wake() {
+  {
+    const std::lock_guard lock(mutex_);
+    woken_ = true;
+  }
+  has_news_ = true;
+  changed_.notify_one();
+}
+
 void EngineThread::serve() {
-  pthread_setname_np(pthread_self(), "hopd-engine");
+  pthread_setname_np(pthread_self(), companion_ ? "hopd-rounds" : "hopd-engine");
+  if (companion_) companion_->watch([this] { wake(); });
   try {
-    for (auto burst = wait_for_burst(); !burst.empty(); burst = wait_for_burst()) {
-      run(std::move(burst));
+    while (std::optional<std::vector<Order>> burst = wait_for_burst()) {
+      if (!burst->empty()) run(std::move(*burst));
     }
   } catch (const std::exception& error) {
     // After such an error CUDA fails every later call of this process.
@@ -61,11 +73,16 @@ void EngineThread::serve() {
                      error.what());
     std::_Exit(EX_SOFTWARE);
   }
+  if (companion_) companion_->watch(nullptr);
 }
 
-// Empty only when stopping.
-std::vector<Order> EngineThread::wait_for_burst() {
-  const auto has_work = [this] { return stopping_ || !scheduler_.empty(); };
+// Nothing when stopping. Empty if only the companion has something to do.
+std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
+  const bool wants_turn = companion_ && companion_->take_turn();
+  const bool may_run = !companion_ || !companion_->holds_jobs_back();
+  const auto has_work = [&] {
+    return stopping_ || woken_ || wants_turn || (may_run && !scheduler_.empty());
+  };
   std::unique_lock lock(mutex_);
   if (!has_work()) {
     has_news_ = false;
@@ -79,7 +96,9 @@ std::vector<Order> EngineThread::wait_for_burst() {
     lock.lock();
     changed_.wait(lock, has_work);
   }
-  return stopping_ ? std::vector<Order>() : scheduler_.next_burst();
+  woken_ = false;
+  if (stopping_) return std::nullopt;
+  return may_run ? scheduler_.next_burst() : std::vector<Order>();
 }
 
 void EngineThread::run(std::vector<Order> burst) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "daemon/engine/companion.h"
 #include "daemon/engine/device.h"
 #include "daemon/engine/engine.h"
 #include "daemon/server/scheduler.h"
@@ -18,7 +19,8 @@ class EngineThread {
   using Deliver = std::function<void(std::vector<Delivery>)>;
 
   // `deliver` is called on the engine's thread, once a burst.
-  EngineThread(Device& device, Deliver deliver);
+  EngineThread(Device& device, std::shared_ptr<kernels::Sampler> sampler, Deliver deliver,
+               std::shared_ptr<Companion> companion = nullptr);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
 
@@ -34,12 +36,14 @@ class EngineThread {
 
  private:
   void serve();
-  std::vector<Order> wait_for_burst();
+  void wake();
+  std::optional<std::vector<Order>> wait_for_burst();
   void run(std::vector<Order> burst);
 
   Device& device_;
   Engine engine_;
   Deliver deliver_;
+  std::shared_ptr<Companion> companion_;
   std::uint64_t burst_work_;
   std::atomic<std::uint64_t> bursts_ = 0;
   std::atomic<std::uint64_t> batches_ = 0;
@@ -48,6 +52,7 @@ class EngineThread {
   std::mutex mutex_;
   std::condition_variable changed_;
   Scheduler scheduler_;
+  bool woken_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -100,9 +100,10 @@ void check_distinct(const kernels::Job& job) {
 
 }  // namespace
 
-kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t engine,
+kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
                       const Limits& limits) {
-  const kernels::CscView view = graph.placements()[engine].view;
+  const Placement& placement = graph.placements()[graph.is_part() ? 0 : device];
+  const kernels::CscView view = placement.view;
   protocol::check_seed_count(protocol::size_of(only_list(request.seeds())), limits.seeds);
   const std::vector<std::int64_t> seeds = protocol::copy_of(only_list(request.seeds()));
   protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
@@ -114,7 +115,9 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .seed = request.seed(),
                    .frontier = frontier_of(request),
                    .edge_ids = request.edge_ids(),
-                   .induced = request.subgraph()};
+                   .induced = request.subgraph(),
+                   .part = graph.is_part() ? &placement.part : nullptr,
+                   .far_result = graph.is_part() && device != 0};
   if (job.induced) check_distinct(job);
 
   return job;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "daemon/cluster/cluster.h"
 #include "daemon/server/describe.h"
 #include "daemon/server/sample_request.h"
 #include "libclient/protocol/limits.h"
@@ -27,12 +28,15 @@ const Table& body_as(const wire::Request& request) {
 
 }  // namespace
 
-Service::Service(const Config& config, Hardware& hardware, Catalog& catalog)
+Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Cluster* cluster)
     : config_(config),
       hardware_(hardware),
       catalog_(catalog),
+      cluster_(cluster),
+      local_depot_(make_local_depot(catalog, hardware.host_graphs)),
+      depot_(cluster != nullptr ? cluster->depot() : *local_depot_),
       most_queued_bytes_(8 * protocol::max_message_bytes(config.limits.seeds)),
-      loader_(catalog, hardware.host_graphs),
+      loader_(depot_, hardware.host_graphs),
       arenas_(hardware, config.memory.client_results) {
   const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
     mailbox_.post([this, shared = std::make_shared<std::vector<Delivery>>(std::move(deliveries))] {
@@ -40,8 +44,17 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog)
     });
   };
   for (const auto& device : hardware.devices) {
-    engines_.push_back(std::make_unique<EngineThread>(*device, post_deliveries));
+    engines_.push_back(
+        std::make_unique<EngineThread>(*device, device->make_sampler(), post_deliveries));
   }
+  if (cluster == nullptr) return;
+  const std::shared_ptr<ClusterSampler> sampler = cluster->make_sampler();
+  engines_.push_back(
+      std::make_unique<EngineThread>(*hardware.devices.front(), sampler, post_deliveries, sampler));
+}
+
+Service::~Service() {
+  if (cluster_ != nullptr) cluster_->stop();
 }
 
 std::uint64_t Service::open_session() {
@@ -63,6 +76,8 @@ wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
   welcome.protocol = std::min(hello.protocol(), protocol::kVersion);
   welcome.max_seeds = config_.limits.seeds;
   welcome.max_hops = static_cast<std::uint32_t>(config_.limits.hops);
+  welcome.rank = config_.cluster.rank;
+  welcome.ranks = depot_.ranks();
   for (const auto& device : hardware_.devices) {
     const DeviceDescription& description = device->description();
     welcome.burst = std::max(welcome.burst, description.burst_jobs);
@@ -141,7 +156,7 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       const auto& open = body_as<wire::OpenGraph>(request);
       const GraphPtr graph = catalog_.get(text_of(open.name()));
       let_go(session.open_handle(open.handle(), graph));
-      return reply(session, id, reply_of(describe(*graph, hardware_)));
+      return reply(session, id, reply_of(info_of(*graph)));
     }
     case wire::RequestBody::CloseGraph: {
       const std::uint64_t handle = body_as<wire::CloseGraph>(request).handle();
@@ -151,18 +166,20 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
     }
     case wire::RequestBody::DropGraph:
       return on_loader(session, id, 0, message, [this, &drop = body_as<wire::DropGraph>(request)] {
-        catalog_.drop(std::string(text_of(drop.name())));
+        depot_.drop(std::string(text_of(drop.name())));
         return LoaderReply{reply_of(wire::DoneT{})};
       });
     case wire::RequestBody::BeginLoad: {
       const auto& begin = body_as<wire::BeginLoad>(request);
       let_go(session.open_handle(begin.handle(), nullptr));
       return on_loader(session, id, begin.handle(), message, [this, client, &begin] {
-        const Loader::Start start = loader_.begin(client, begin);
+        const Depot::Start start = loader_.begin(client, begin);
         return LoaderReply{start.later ? reply_of(wire::LaterT{}) : reply_of(wire::DoneT{}),
                            start.loaded};
       });
     }
+    case wire::RequestBody::LoadBook:
+      return add_to_load(body_as<wire::LoadBook>(request));
     case wire::RequestBody::LoadEdges:
       return add_to_load(body_as<wire::LoadEdges>(request));
     case wire::RequestBody::LoadArray:
@@ -185,12 +202,13 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
                      Orders& orders) {
   const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
   const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
-  const std::size_t engine = engine_for(session, gpu);
+  const std::size_t device = graph->is_part() && gpu.empty() ? 0 : device_for(session, gpu);
+  const std::size_t engine = graph->is_part() ? engines_.size() - 1 : device;
   const Memory memory = gpu.empty() ? Memory::host : Memory::gpu;
-  std::shared_ptr<shm::Arena>& arena = session.arena(engine, memory);
-  if (!arena) arena = arenas_.make(*hardware_.devices[engine], memory);
+  std::shared_ptr<shm::Arena>& arena = session.arena(engine, device, memory);
+  if (!arena) arena = arenas_.make(*hardware_.devices[device], memory);
   Order order{
-      .job = job_from(request, *graph, engine, config_.limits),
+      .job = job_from(request, *graph, device, config_.limits),
       .shape = {graph, &graph->shape()},
       .arena = arena,
       .allowance = {config_.limits.sample_edges, config_.limits.scored_entries, arena->quota()},
@@ -206,12 +224,12 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   orders[engine].push_back(std::move(order));
 }
 
-// A job runs on the GPU of its result. Where several engines would do, clients are dealt out.
-std::size_t Service::engine_for(const Session& session, std::span<const std::uint8_t> gpu) const {
+// The GPU of the result. Where several devices would do, clients are dealt out.
+std::size_t Service::device_for(const Session& session, std::span<const std::uint8_t> gpu) const {
   std::vector<std::size_t> able;
-  for (std::size_t engine = 0; engine < engines_.size(); ++engine) {
-    const auto& uuid = hardware_.devices[engine]->description().uuid;
-    if (gpu.empty() || std::ranges::equal(gpu, uuid)) able.push_back(engine);
+  for (std::size_t device = 0; device < hardware_.devices.size(); ++device) {
+    const auto& uuid = hardware_.devices[device]->description().uuid;
+    if (gpu.empty() || std::ranges::equal(gpu, uuid)) able.push_back(device);
   }
   if (!able.empty()) return able[session.id() % able.size()];
   throw Error(ErrorCode::device_unavailable,
@@ -271,7 +289,7 @@ void Service::finish_loader_work(const Ticket& ticket, std::uint64_t handle, Loa
   if (const auto found = sessions_.find(ticket.client); found != sessions_.end()) {
     Session& session = found->second;
     session.dequeue(ticket);
-    if (answer.graph) answer.body = reply_of(describe(*answer.graph, hardware_));
+    if (answer.graph) answer.body = reply_of(info_of(*answer.graph));
     if (answer.graph && session.has_handle(handle)) {
       let_go(session.open_handle(handle, answer.graph));
     }
@@ -297,6 +315,10 @@ std::vector<std::pair<std::uint64_t, wire::RepliesT>> Service::take_replies() {
   return messages;
 }
 
+wire::GraphInfoT Service::info_of(const Graph& graph) const {
+  return describe(graph, hardware_, cluster_ != nullptr ? &cluster_->holdings() : nullptr);
+}
+
 wire::StatusT Service::status() const {
   wire::StatusT status;
   status.version = HOPD_VERSION;
@@ -308,7 +330,7 @@ wire::StatusT Service::status() const {
   status.graphs_built = catalog_.graphs_built();
   status.host_graphs = describe(hardware_.host_graphs);
   status.host_results = describe(hardware_.host_results);
-  for (std::size_t i = 0; i < engines_.size(); ++i) {
+  for (std::size_t i = 0; i < hardware_.devices.size(); ++i) {
     Device& device = *hardware_.devices[i];
     auto& engine = *status.engines.emplace_back(std::make_unique<wire::EngineStatusT>());
     engine.device = device.description().name;
@@ -319,13 +341,17 @@ wire::StatusT Service::status() const {
     engine.bursts = engines_[i]->bursts();
     engine.batches = engines_[i]->batches();
   }
+  if (cluster_ == nullptr) return status;
+  status.cluster = std::make_unique<wire::ClusterStatusT>(cluster_->status());
+  status.engines.front()->bursts += engines_.back()->bursts();
+  status.engines.front()->batches += engines_.back()->batches();
   return status;
 }
 
 wire::GraphListT Service::list_graphs() const {
   wire::GraphListT list;
   for (const GraphPtr& graph : catalog_.list()) {
-    list.graphs.push_back(std::make_unique<wire::GraphInfoT>(describe(*graph, hardware_)));
+    list.graphs.push_back(std::make_unique<wire::GraphInfoT>(info_of(*graph)));
   }
   return list;
 }

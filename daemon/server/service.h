@@ -11,15 +11,21 @@
 #include "daemon/server/arenas.h"
 #include "daemon/server/engine_thread.h"
 #include "daemon/server/session.h"
-#include "daemon/server/tasks.h"
+#include "daemon/tasks.h"
 
 namespace hopd::daemon {
+
+class Cluster;
 
 // Answers clients' requests. It knows no socket, and never blocks the one thread that calls it:
 // sampling, loading and freeing happen on others, whose news comes back through the mailbox.
 class Service {
  public:
-  Service(const Config& config, Hardware& hardware, Catalog& catalog);
+  // `cluster` is null for a daemon on its own.
+  Service(const Config& config, Hardware& hardware, Catalog& catalog, Cluster* cluster);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service();
 
   std::uint64_t open_session();
   void close_session(std::uint64_t client);
@@ -61,7 +67,7 @@ class Service {
   void dispatch(Session& session, const wire::Request& request, const Message& message,
                 Orders& orders);
   void sample(Session& session, std::uint64_t id, const wire::Sample& request, Orders& orders);
-  std::size_t engine_for(const Session& session, std::span<const std::uint8_t> gpu) const;
+  std::size_t device_for(const Session& session, std::span<const std::uint8_t> gpu) const;
 
   void deliver(std::vector<Delivery> deliveries);
   void on_loader(Session& session, std::uint64_t id, std::uint64_t handle, const Message& message,
@@ -69,12 +75,16 @@ class Service {
   void finish_loader_work(const Ticket& ticket, std::uint64_t handle, LoaderReply answer);
   void reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body);
   void let_go(GraphPtr graph);
+  wire::GraphInfoT info_of(const Graph& graph) const;
   wire::StatusT status() const;
   wire::GraphListT list_graphs() const;
 
   const Config& config_;
   Hardware& hardware_;
   Catalog& catalog_;
+  Cluster* cluster_;
+  std::unique_ptr<Depot> local_depot_;
+  Depot& depot_;
   std::uint64_t most_queued_bytes_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::map<std::uint64_t, Session> sessions_;
@@ -88,6 +98,7 @@ class Service {
   // Last, so that they stop before what they use is destroyed.
   Worker janitor_{"hopd-janitor"};  // Freeing GPU memory can wait for the whole GPU.
   Worker loader_thread_{"hopd-loader"};
+  // One a device, and then a cluster's, so that no local job queues behind a round.
   std::vector<std::unique_ptr<EngineThread>> engines_;
 };
 

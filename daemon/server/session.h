@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <tuple>
 #include <unordered_map>
 
 #include "daemon/catalog/catalog.h"
@@ -27,9 +28,9 @@ class Session {
   // Opens the handle again if it is from before a restart or a fork.
   const GraphPtr& graph_for(const wire::GraphRef* reference, const Catalog& catalog);
 
-  // The arena for results that one engine writes to one kind of memory. Null until it is set.
-  std::shared_ptr<shm::Arena>& arena(std::size_t engine, Memory memory) {
-    return arenas_[{engine, memory}];
+  // The arena for results that one engine writes to one device's memory. Null until it is set.
+  std::shared_ptr<shm::Arena>& arena(std::size_t engine, std::size_t device, Memory memory) {
+    return arenas_[{engine, device, memory}];
   }
   std::shared_ptr<const shm::ChunkMemory> chunk(std::uint64_t id) const;
 
@@ -48,7 +49,7 @@ class Session {
  private:
   std::uint64_t id_;
   std::unordered_map<std::uint64_t, GraphPtr> handles_;
-  std::map<std::pair<std::size_t, Memory>, std::shared_ptr<shm::Arena>> arenas_;
+  std::map<std::tuple<std::size_t, std::size_t, Memory>, std::shared_ptr<shm::Arena>> arenas_;
   std::unordered_map<std::uint64_t, shm::Slot> slots_;
   std::uint64_t last_slot_ = 0;
   std::size_t queued_requests_ = 0;

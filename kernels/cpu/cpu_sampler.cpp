@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/cpu/node_numbering.h"
 #include "kernels/cpu/row_picker.h"
-#include "kernels/cpu/thread_pool.h"
-#include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {
 namespace {
@@ -14,21 +11,6 @@ namespace {
 constexpr Position kTileRows = 1024;
 constexpr Position kPrefetchRows = 16;
 constexpr std::size_t kEmitTile = 1 << 16;
-
-// A job's scratch. The vectors keep their memory from burst to burst.
-struct Workspace {
-  const Job* job = nullptr;
-  Outcome progress;
-  std::vector<NodeId> nodes;
-  std::vector<std::uint32_t> sources;  // Node ids after `expand`, positions after `merge`.
-  std::vector<Position> targets;
-  std::vector<EdgeOffset> edge_ids;
-  NodeNumbering numbering;
-
-  ResultLayout layout() const { return result_layout(progress.back(), job->edge_ids); }
-
-  bool fits(std::size_t hop) const { return job->hops[hop].capacity.holds(progress[hop + 1]); }
-};
 
 // Some rows of one job's frontier: what a thread takes at a time.
 struct Tile {
@@ -38,11 +20,6 @@ struct Tile {
   std::uint64_t scores = 0;
   std::uint64_t first_edge = 0;
 };
-
-template <class T>
-void grow_to(std::vector<T>& values, std::size_t size) {
-  if (values.size() < size) values.resize(size);
-}
 
 void count_edges(Tile& tile, std::size_t hop) {
   const Job& job = *tile.work->job;
@@ -153,93 +130,72 @@ void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   widen(work.nodes, total.node_end, layout.node);
 }
 
-class CpuSampler final : public Sampler {
- public:
-  explicit CpuSampler(std::size_t threads) : pool_(threads) {}
-
-  void begin(std::span<const Job* const> jobs) override {
-    grow_to(workspaces_, jobs.size());
-    burst_ = std::span(workspaces_).first(jobs.size());
-    for (std::size_t i = 0; i < jobs.size(); ++i) {
-      Workspace& work = burst_[i];
-      work.job = jobs[i];
-      work.nodes = jobs[i]->seeds;
-      work.progress.assign(jobs[i]->hops.size() + 1, {});
-      work.progress[0].node_end = static_cast<Position>(work.nodes.size());
+std::vector<Tile> frontier_tiles(std::span<Workspace> burst, std::size_t hop) {
+  std::vector<Tile> tiles;
+  for (Workspace& work : burst) {
+    if (!work.has(hop)) continue;
+    const Rows rows = work.frontier(hop);
+    for (Position done = 0; done < rows.count; done += kTileRows) {
+      tiles.push_back({&work, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
     }
   }
-
-  void expand(std::size_t hop) override {
-    std::vector<Tile> tiles = frontier_tiles(hop);
-    pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i], hop); });
-    for (Tile& tile : tiles) {
-      Outcome& progress = tile.work->progress;
-      tile.first_edge = progress[hop].edge_end + progress[hop + 1].edges_wanted;
-      progress[hop + 1].edges_wanted += tile.edges;
-      progress[hop + 1].scores_wanted += tile.scores;
-    }
-    std::erase_if(tiles, [&](const Tile& tile) { return !tile.work->fits(hop); });
-    for (const Tile& tile : tiles) {
-      Workspace& work = *tile.work;
-      const std::size_t edges = work.progress[hop].edge_end + work.progress[hop + 1].edges_wanted;
-      grow_to(work.sources, edges);
-      grow_to(work.targets, edges);
-      if (work.job->edge_ids) grow_to(work.edge_ids, edges);
-    }
-    pool_.for_each(tiles.size(), [&](std::size_t i) { pick_edges(tiles[i], hop); });
-  }
-
-  void merge(std::size_t hop) override {
-    pool_.for_each(burst_.size(), [&](std::size_t i) {
-      if (hop < burst_[i].job->hops.size()) merge_job(burst_[i], hop);
-    });
-  }
-
-  std::vector<Outcome> emit(std::span<const Result> results) override {
-    std::vector<Outcome> outcomes;
-    std::vector<std::pair<std::size_t, std::size_t>> tiles;
-    for (std::size_t i = 0; i < burst_.size(); ++i) {
-      outcomes.push_back(burst_[i].progress);
-      if (burst_[i].layout().end > results[i].size()) continue;
-      const Progress& total = burst_[i].progress.back();
-      const std::size_t longest = std::max(total.node_end, total.edge_end);
-      for (std::size_t begin = 0; begin < longest; begin += kEmitTile) tiles.emplace_back(i, begin);
-    }
-    pool_.for_each(tiles.size(), [&](std::size_t i) {
-      const auto [job, begin] = tiles[i];
-      emit_tile(burst_[job], results[job].data(), begin);
-    });
-    return outcomes;
-  }
-
-  void trim() override {
-    burst_ = {};
-    workspaces_.clear();
-  }
-
- private:
-  std::vector<Tile> frontier_tiles(std::size_t hop) {
-    std::vector<Tile> tiles;
-    for (Workspace& work : burst_) {
-      if (hop >= work.job->hops.size()) continue;
-      const Rows rows =
-          frontier_rows(work.job->frontier, work.progress.data(), static_cast<std::uint32_t>(hop));
-      for (Position done = 0; done < rows.count; done += kTileRows) {
-        tiles.push_back({&work, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
-      }
-    }
-    return tiles;
-  }
-
-  ThreadPool pool_;
-  std::vector<Workspace> workspaces_;
-  std::span<Workspace> burst_;
-};
+  return tiles;
+}
 
 }  // namespace
 
-std::unique_ptr<Sampler> make_cpu_sampler(std::size_t threads) {
-  return std::make_unique<CpuSampler>(threads);
+void CpuSampler::begin(std::span<const Job* const> jobs) {
+  grow_to(workspaces_, jobs.size());
+  burst_ = std::span(workspaces_).first(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    Workspace& work = burst_[i];
+    work.job = jobs[i];
+    work.nodes = jobs[i]->seeds;
+    work.progress.assign(jobs[i]->hops.size() + 1, {});
+    work.progress[0].node_end = static_cast<Position>(work.nodes.size());
+  }
+}
+
+void CpuSampler::expand(std::size_t hop) {
+  std::vector<Tile> tiles = frontier_tiles(burst_, hop);
+  pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i], hop); });
+  for (Tile& tile : tiles) {
+    Outcome& progress = tile.work->progress;
+    tile.first_edge = progress[hop].edge_end + progress[hop + 1].edges_wanted;
+    progress[hop + 1].edges_wanted += tile.edges;
+    progress[hop + 1].scores_wanted += tile.scores;
+  }
+  std::erase_if(tiles, [&](const Tile& tile) { return !tile.work->fits(hop); });
+  for (const Tile& tile : tiles) tile.work->make_room_for(hop);
+  pool_.for_each(tiles.size(), [&](std::size_t i) { pick_edges(tiles[i], hop); });
+}
+
+void CpuSampler::merge(std::size_t hop) {
+  pool_.for_each(burst_.size(), [&](std::size_t i) {
+    if (burst_[i].has(hop)) merge_job(burst_[i], hop);
+  });
+}
+
+std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
+  std::vector<Outcome> outcomes;
+  std::vector<std::pair<std::size_t, std::size_t>> tiles;
+  for (std::size_t i = 0; i < burst_.size(); ++i) {
+    outcomes.push_back(burst_[i].progress);
+    if (burst_[i].layout().end > results[i].size()) continue;
+    const Progress& total = burst_[i].progress.back();
+    const std::size_t longest = std::max(total.node_end, total.edge_end);
+    for (std::size_t begin = 0; begin < longest; begin += kEmitTile) tiles.emplace_back(i, begin);
+  }
+  pool_.for_each(tiles.size(), [&](std::size_t i) {
+    const auto [job, begin] = tiles[i];
+    emit_tile(burst_[job], results[job].data(), begin);
+  });
+  return outcomes;
+}
+
+void CpuSampler::trim() {
+  burst_ = {};
+  workspaces_.clear();
 }
 
 }  // namespace hopd::kernels

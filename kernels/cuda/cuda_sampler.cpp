@@ -1,101 +1,73 @@
 #include "kernels/cuda/cuda_sampler.h"
 
 #include <algorithm>
-#include <bit>
-
-#include "kernels/cuda/burst_plan.h"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/runtime.h"
 
 namespace hopd::kernels {
-namespace {
 
-// Allocating waits for the whole GPU, so buffers grow in steps large enough to make it rare.
-constexpr std::size_t kDeviceGrowth = std::size_t{32} << 20;
-constexpr std::size_t kLeastPinned = std::size_t{1} << 20;
+CudaSampler::CudaSampler(int gpu)
+    : gpu_(gpu),
+      stream_(gpu),
+      crew_blocks_(multiprocessors(gpu)),
+      histograms_(gpu, sizeof(std::uint32_t) * kBlockThreads * crew_blocks_),
+      memory_(gpu) {}
 
-std::uint32_t multiprocessors(int gpu) {
-  int count = 0;
-  check_cuda(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, gpu),
-             "counting multiprocessors");
-  return static_cast<std::uint32_t>(count);
+void CudaSampler::begin(std::span<const Job* const> jobs) {
+  use_gpu(gpu_);
+  // A burst that was cut short may still be reading the buffers.
+  if (running_) stream_.wait();
+  running_ = true;
+  jobs_.assign(jobs.begin(), jobs.end());
+  plan_ = memory_.lay_out([&](Regions& memory) { return plan_burst(jobs, memory); }, stream_.get());
+  launch_seeds(plan_.jobs, stream_.get());
 }
 
-class CudaSampler final : public Sampler {
- public:
-  explicit CudaSampler(int gpu)
-      : gpu_(gpu),
-        stream_(gpu),
-        crew_blocks_(multiprocessors(gpu)),
-        histograms_(gpu, sizeof(std::uint32_t) * kBlockThreads * crew_blocks_) {}
+void CudaSampler::expand(std::size_t hop) {
+  launch_expand(plan_.hops[hop].expand, stream_.get());
+  launch_expand_wide(plan_.hops[hop].expand, crew(), stream_.get());
+}
 
-  void begin(std::span<const Job* const> jobs) override {
-    use_gpu(gpu_);
-    // A burst that was cut short may still be reading the buffers.
-    if (running_) stream_.wait();
-    const BurstRegions<std::size_t> bytes = measure_burst(jobs);
-    reserve(bytes.tasks + bytes.blank + bytes.scratch, bytes.tasks + bytes.io);
-    const BurstRegions<std::byte*> memory{.tasks = device_.data(),
-                                          .blank = device_.data() + bytes.tasks,
-                                          .scratch = device_.data() + bytes.tasks + bytes.blank,
-                                          .io = pinned_.data() + bytes.tasks};
-    plan_ = plan_burst(jobs, memory, pinned_.data());
-    running_ = true;
-    launch_prepare(pinned_.data(), {memory.tasks, bytes.tasks}, {memory.blank, bytes.blank},
-                   stream_.get());
-    launch_seeds(plan_.jobs, stream_.get());
+void CudaSampler::merge(std::size_t hop) { launch_merge(plan_.hops[hop], stream_.get()); }
+
+// Each far result gets a stand-in on this GPU, cleared so that no client sees another's bytes.
+Results CudaSampler::reachable(std::span<const Result> results) {
+  Results addresses{};
+  std::ranges::copy(results, addresses.begin());
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (jobs_[i]->far_result) bytes += results[i].size_bytes();
   }
-
-  void expand(std::size_t hop) override {
-    const GridCrew crew{crew_blocks_, reinterpret_cast<std::uint32_t*>(histograms_.data())};
-    launch_expand(plan_.hops[hop], stream_.get());
-    launch_expand_wide(plan_.hops[hop], crew, stream_.get());
+  if (bytes == 0) return addresses;
+  if (far_results_.size() < bytes) {
+    far_results_ = {};
+    far_results_ = DeviceBuffer(gpu_, bytes + bytes / 4);
   }
-
-  void merge(std::size_t hop) override { launch_merge(plan_.hops[hop], stream_.get()); }
-
-  std::vector<Outcome> emit(std::span<const Result> results) override {
-    Results addresses{};
-    std::ranges::copy(results, addresses.begin());
-    launch_emit(plan_.jobs, addresses, stream_.get());
-    stream_.wait();
-    running_ = false;
-    std::vector<Outcome> outcomes;
-    outcomes.reserve(plan_.reports.size());
-    for (const auto report : plan_.reports) outcomes.emplace_back(report.begin(), report.end());
-    return outcomes;
+  stream_.fill({far_results_.data(), bytes}, 0);
+  auto* next = far_results_.as<std::int64_t>();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!jobs_[i]->far_result) continue;
+    addresses[i] = {next, results[i].size()};
+    next += results[i].size();
   }
+  return addresses;
+}
 
-  void trim() override {
-    device_ = {};
-    pinned_ = {};
+std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
+  const Results written = reachable(results);
+  launch_emit(plan_.jobs, written, stream_.get());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (jobs_[i]->far_result) stream_.copy(std::as_bytes(written[i]), results[i].data());
   }
+  stream_.wait();
+  running_ = false;
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(plan_.reports.size());
+  for (const auto report : plan_.reports) outcomes.emplace_back(report.begin(), report.end());
+  return outcomes;
+}
 
- private:
-  // The old buffer goes first, so that the two are never needed together.
-  void reserve(std::size_t device_bytes, std::size_t pinned_bytes) {
-    if (device_.size() < device_bytes) {
-      device_ = {};
-      device_ = DeviceBuffer(gpu_, round_up(device_bytes, kDeviceGrowth));
-    }
-    if (pinned_.size() < pinned_bytes) {
-      pinned_ = {};
-      pinned_ = PinnedBuffer(std::max(std::bit_ceil(pinned_bytes), kLeastPinned));
-    }
-  }
-
-  int gpu_;
-  Stream stream_;
-  std::uint32_t crew_blocks_;
-  DeviceBuffer histograms_;
-  DeviceBuffer device_;
-  PinnedBuffer pinned_;
-  BurstPlan plan_;
-  bool running_ = false;
-};
-
-}  // namespace
-
-std::unique_ptr<Sampler> make_cuda_sampler(int gpu) { return std::make_unique<CudaSampler>(gpu); }
+void CudaSampler::trim() {
+  memory_.free();
+  far_results_ = {};
+}
 
 }  // namespace hopd::kernels

@@ -1,13 +1,38 @@
 #pragma once
 
-#include <memory>
-
+#include "kernels/cuda/burst_plan.h"
 #include "kernels/sampler.h"
 
 namespace hopd::kernels {
 
-// Its jobs' graphs and results must be addressable from `gpu`. Its steps throw CudaError when the
-// GPU fails.
-std::unique_ptr<Sampler> make_cuda_sampler(int gpu);
+// Its jobs' graphs must be addressable from `gpu`. Its steps throw CudaError when the GPU fails.
+class CudaSampler final : public Sampler {
+ public:
+  explicit CudaSampler(int gpu);
+
+  void begin(std::span<const Job* const> jobs) override;
+  void expand(std::size_t hop) override;
+  void merge(std::size_t hop) override;
+  std::vector<Outcome> emit(std::span<const Result> results) override;
+  void trim() override;
+
+  // For the router.
+  const Stream& stream() const { return stream_; }
+  const BurstPlan& plan() const { return plan_; }
+  GridCrew crew() const { return {crew_blocks_, histograms_.as<std::uint32_t>()}; }
+
+ private:
+  Results reachable(std::span<const Result> results);
+
+  int gpu_;
+  Stream stream_;
+  std::uint32_t crew_blocks_;
+  DeviceBuffer histograms_;
+  BurstMemory memory_;
+  DeviceBuffer far_results_;
+  std::vector<const Job*> jobs_;
+  BurstPlan plan_;
+  bool running_ = false;
+};
 
 }  // namespace hopd::kernels

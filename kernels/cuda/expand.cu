@@ -4,9 +4,9 @@
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/launch.h"
-#include "kernels/cuda/record_edge.cuh"
 #include "kernels/cuda/reservoir.cuh"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/task_access.cuh"
 #include "kernels/cuda/tile_scan.cuh"
 
 namespace hopd::kernels {
@@ -44,21 +44,18 @@ struct Tile {
 
 // Counts the tile's scores against the hop's capacity. Which tiles are refused depends on timing,
 // but any refusal means that the hop overflows, and then nothing that it drew is used.
-__device__ void ask_to_score(const HopTask& task, Tile& tile, std::uint64_t row_scores) {
+template <class Task>
+__device__ void ask_to_score(const Task& task, Tile& tile, std::uint64_t row_scores) {
   std::uint64_t scores = 0;
   __syncthreads();  // The scan's storage is used again.
   CountScan(tile.scan).ExclusiveSum(row_scores, row_scores, scores);
-  if (threadIdx.x == 0) {
-    cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> wanted(
-        task.job.progress[task.hop + 1].scores_wanted);
-    tile.may_score =
-        wanted.fetch_add(scores, cuda::memory_order_relaxed) + scores <= task.capacity.scores;
-  }
+  if (threadIdx.x == 0) tile.may_score = add_scores(task, scores) <= task.capacity.scores;
   __syncthreads();
 }
 
 // Warps take rows as they come free, since columns differ a thousandfold in length.
-__device__ void score_rows(const HopTask& task, Tile& tile, Rows rows) {
+template <class Task>
+__device__ void score_rows(const Task& task, Tile& tile, Rows rows) {
   while (true) {
     std::uint32_t row = 0;
     if (threadIdx.x % kWarpThreads == 0) row = atomicAdd(&tile.next_scored_row, 1);
@@ -67,7 +64,7 @@ __device__ void score_rows(const HopTask& task, Tile& tile, Rows rows) {
     const ColumnOffset degree = tile.degree[row];
     const RowPlan plan = plan_row(task.rule, degree);
     if (plan.method != Method::lowest_scores || crew_for(plan, degree) != Crew::tile) continue;
-    warp_lowest_scores(row_key(task.key, rows.begin + row), degree, plan.count,
+    warp_lowest_scores(key_of(task, rows.begin + row), degree, plan.count,
                        tile.picks + row * plan.count);
   }
 }
@@ -77,7 +74,8 @@ __device__ void hand_over(WideRows wide, Crew crew, WideRow row) {
   wide.rows[crew == Crew::grid ? wide.capacity - 1 - taken : taken] = row;
 }
 
-__device__ void read_edges(const HopTask& task, const Tile& tile, Position first_row,
+template <class Task>
+__device__ void read_edges(const Task& task, const Tile& tile, Position first_row,
                            Position first_edge, std::uint32_t own_edges) {
   for (std::uint32_t base = threadIdx.x; base < own_edges; base += kReadsInFlight * kBlockThreads) {
     PickedEdge picked[kReadsInFlight];
@@ -91,27 +89,26 @@ __device__ void read_edges(const HopTask& task, const Tile& tile, Position first
       const RowPlan plan = plan_row(task.rule, tile.degree[row]);
       const ColumnOffset offset =
           is_independent(plan.method)
-              ? pick_independent(plan.method, row_key(task.key, first_row + row), tile.degree[row],
-                                 draw)
+              ? pick_independent(plan.method, key_of(task, first_row + row), tile.degree[row], draw)
               : tile.picks[row * plan.count + draw];
-      picked[i] = read_edge(task, tile.column_begin[row] + offset);
+      picked[i] = read_edge(task, first_row + row, tile.column_begin[row] + offset);
     }
 #pragma unroll
     for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
       const std::uint32_t own = base + i * kBlockThreads;
       if (own >= own_edges) break;
       const Position edge = first_edge + tile.edge_begin[rows[i]] + (own - tile.own_begin[rows[i]]);
-      record_edge(task.job, edge, first_row + rows[i], picked[i]);
+      record_edge(task, edge, first_row + rows[i], picked[i]);
     }
   }
 }
 
-template <bool kScores>
-__global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restrict__ tasks) {
+template <class Task, bool kScores>
+__global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
-  const HopTask task = tasks[blockIdx.y];
-  const Rows frontier = frontier_rows(task.frontier, task.job.progress, task.hop);
-  const Position hop_first_edge = task.job.progress[task.hop].edge_end;
+  const Task task = tasks[blockIdx.y];
+  const Rows frontier = rows_of(task);
+  const Position hop_first_edge = first_edge_of(task);
   const std::uint64_t rows_before = std::uint64_t{blockIdx.x} * task.tile_rows;
   if (rows_before >= frontier.count) return;
   const Position rows_left = frontier.count - static_cast<Position>(rows_before);
@@ -119,8 +116,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restric
                   min(rows_left, task.tile_rows)};
 
   const std::uint32_t row = threadIdx.x;
-  const Column column =
-      row < rows.count ? task.graph.column(task.job.nodes[rows.begin + row]) : Column{};
+  const Column column = row < rows.count ? column_of(task, rows.begin + row) : Column{};
   const RowPlan plan = plan_row(task.rule, column.degree);
   const Crew crew = crew_for(plan, column.degree);
   std::uint64_t before = (std::uint64_t{plan.count} << kOwnBits) |  //
@@ -139,7 +135,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restric
   tile.edge_begin[row] = static_cast<Position>(before >> kOwnBits);
 
   if (plan.method == Method::floyd) {
-    pick_floyd(row_key(task.key, rows.begin + row), column.degree, plan.count,
+    pick_floyd(key_of(task, rows.begin + row), column.degree, plan.count,
                tile.picks + row * plan.count);
   }
   if constexpr (kScores) ask_to_score(task, tile, scores_for(plan, column.degree));
@@ -148,7 +144,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restric
     if (row == 0) {
       tile.edges_before = edges_before;
       if (rows_left <= task.tile_rows) {
-        task.job.progress[task.hop + 1].edges_wanted = edges_before + edges;
+        wanted_by(task).edges_wanted = edges_before + edges;
       }
     }
   }
@@ -168,10 +164,14 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const HopTask* __restric
 
 }  // namespace
 
-void launch_expand(const HopLaunch& hop, cudaStream_t stream) {
-  const auto kernel = hop.scores ? expand<true> : expand<false>;
-  kernel<<<grid_for(hop.expand_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+template <class Task>
+void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream) {
+  const auto kernel = rows.scores ? expand<Task, true> : expand<Task, false>;
+  kernel<<<grid_for(rows.tiles, rows.tasks), kBlockThreads, 0, stream>>>(rows.tasks.data());
   check_cuda(cudaGetLastError(), "expanding a frontier");
 }
+
+template void launch_expand(const ExpandLaunch<HopTask>&, cudaStream_t);
+template void launch_expand(const ExpandLaunch<PickTask>&, cudaStream_t);
 
 }  // namespace hopd::kernels

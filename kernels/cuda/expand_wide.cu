@@ -1,22 +1,22 @@
 // The rows that `expand` handed over: a block to each large row, and the whole GPU to each hub.
 #include "kernels/cuda/launch.h"
-#include "kernels/cuda/record_edge.cuh"
 #include "kernels/cuda/reservoir.cuh"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/task_access.cuh"
 
 namespace hopd::kernels {
 namespace {
 
 constexpr std::uint32_t kBlocksPerMultiprocessor = 8;
 
-template <class Team>
-__device__ void expand_row(Team team, const HopTask& task, WideRow row) {
-  const Column column = task.graph.column(task.job.nodes[row.position]);
+template <class Team, class Task>
+__device__ void expand_row(Team team, const Task& task, WideRow row) {
+  const Column column = column_of(task, row.position);
   const RowPlan plan = plan_row(task.rule, column.degree);
-  const RandomKey key = row_key(task.key, row.position);
+  const RandomKey key = key_of(task, row.position);
   const auto keep = [&](std::uint32_t draw, ColumnOffset offset) {
-    record_edge(task.job, row.first_edge + draw, row.position,
-                read_edge(task, column.begin + offset));
+    record_edge(task, row.first_edge + draw, row.position,
+                read_edge(task, row.position, column.begin + offset));
   };
   if (plan.method == Method::lowest_scores) {
     team_lowest_scores(team, key, column.degree, plan.count, keep);
@@ -29,16 +29,18 @@ __device__ void expand_row(Team team, const HopTask& task, WideRow row) {
   }
 }
 
-__global__ void __launch_bounds__(kBlockThreads) expand_by_block(const HopTask* tasks) {
-  const HopTask& task = tasks[blockIdx.y];
+template <class Task>
+__global__ void __launch_bounds__(kBlockThreads) expand_by_block(const Task* tasks) {
+  const Task& task = tasks[blockIdx.y];
   for (std::uint32_t i = blockIdx.x; i < task.wide.counts[0]; i += gridDim.x) {
     expand_row(BlockTeam{}, task, task.wide.rows[i]);
   }
 }
 
+template <class Task>
 __global__ void __launch_bounds__(kBlockThreads)
-    expand_by_grid(const HopTask* tasks, std::size_t num_tasks, GridTeam team) {
-  for (const HopTask* task = tasks; task < tasks + num_tasks; ++task) {
+    expand_by_grid(const Task* tasks, std::size_t num_tasks, GridTeam team) {
+  for (const Task* task = tasks; task < tasks + num_tasks; ++task) {
     for (std::uint32_t i = 0; i < task->wide.counts[1]; ++i) {
       expand_row(team, *task, task->wide.rows[task->wide.capacity - 1 - i]);
     }
@@ -47,21 +49,25 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-void launch_expand_wide(const HopLaunch& hop, GridCrew crew, cudaStream_t stream) {
-  if (hop.widest_crew == Crew::tile) return;
-  const HopTask* tasks = hop.tasks.data();
-  std::size_t num_tasks = hop.tasks.size();
+template <class Task>
+void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream) {
+  if (rows.widest_crew == Crew::tile) return;
+  const Task* tasks = rows.tasks.data();
+  std::size_t num_tasks = rows.tasks.size();
   const std::size_t blocks =
       divide_up<std::size_t>(std::size_t{crew.blocks} * kBlocksPerMultiprocessor, num_tasks);
-  expand_by_block<<<grid_for(blocks, hop.tasks), kBlockThreads, 0, stream>>>(tasks);
+  expand_by_block<<<grid_for(blocks, rows.tasks), kBlockThreads, 0, stream>>>(tasks);
   check_cuda(cudaGetLastError(), "expanding large rows");
-  if (hop.widest_crew != Crew::grid) return;
+  if (rows.widest_crew != Crew::grid) return;
 
   GridTeam team{crew.histograms};
   std::array<void*, 3> arguments{static_cast<void*>(&tasks), &num_tasks, &team};
-  check_cuda(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(expand_by_grid), crew.blocks,
-                                         kBlockThreads, arguments.data(), 0, stream),
+  check_cuda(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(expand_by_grid<Task>),
+                                         crew.blocks, kBlockThreads, arguments.data(), 0, stream),
              "expanding hubs");
 }
+
+template void launch_expand_wide(const ExpandLaunch<HopTask>&, GridCrew, cudaStream_t);
+template void launch_expand_wide(const ExpandLaunch<PickTask>&, GridCrew, cudaStream_t);
 
 }  // namespace hopd::kernels

@@ -11,13 +11,26 @@
 
 namespace hopd::kernels {
 
-// One hop of every job that has it. The spans here point into GPU memory.
-struct HopLaunch {
-  std::span<const HopTask> tasks;
-  std::uint32_t expand_tiles = 1;
-  std::uint32_t merge_tiles = 1;
+// Rows to expand, for several tasks. The spans in this file point into GPU memory.
+template <class Task>
+struct ExpandLaunch {
+  std::span<const Task> tasks;
+  std::uint32_t tiles = 1;
   bool scores = false;            // Whether a row may be picked by its scores.
   Crew widest_crew = Crew::tile;  // The largest that a row may need.
+};
+
+// One hop of every job that has it.
+struct HopLaunch {
+  ExpandLaunch<HopTask> expand;
+  std::uint32_t merge_tiles = 1;
+};
+
+// The same, where the graph is partitioned.
+struct RouteLaunch {
+  std::span<const RouteTask> tasks;
+  std::uint32_t row_tiles = 1;
+  Position most_edges = 0;
 };
 
 struct JobsLaunch {
@@ -39,8 +52,13 @@ using Results = std::array<Result, kMaxBurstJobs>;
 void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
                     std::span<std::byte> blank, cudaStream_t stream);
 void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream);
-void launch_expand(const HopLaunch& hop, cudaStream_t stream);
-void launch_expand_wide(const HopLaunch& hop, GridCrew crew, cudaStream_t stream);
+void launch_route(const RouteLaunch& hop, cudaStream_t stream);
+void launch_pack(const RouteLaunch& hop, cudaStream_t stream);
+template <class Task>
+void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream);
+template <class Task>
+void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream);
+void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
 void launch_merge(const HopLaunch& hop, cudaStream_t stream);
 void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
 

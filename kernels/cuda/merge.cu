@@ -103,7 +103,8 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
 }  // namespace
 
 void launch_merge(const HopLaunch& hop, cudaStream_t stream) {
-  merge<<<grid_for(hop.merge_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+  merge<<<grid_for(hop.merge_tiles, hop.expand.tasks), kBlockThreads, 0, stream>>>(
+      hop.expand.tasks.data());
   check_cuda(cudaGetLastError(), "numbering new nodes");
 }
 

@@ -27,6 +27,13 @@ GpuProperties gpu_properties(int gpu) {
   return properties;
 }
 
+std::uint32_t multiprocessors(int gpu) {
+  int count = 0;
+  check_cuda(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, gpu),
+             "counting multiprocessors");
+  return static_cast<std::uint32_t>(count);
+}
+
 void use_gpu(int gpu) { check_cuda(cudaSetDevice(gpu), "selecting a GPU"); }
 
 Stream::Stream(int gpu) {
@@ -37,6 +44,17 @@ Stream::Stream(int gpu) {
 }
 
 void Stream::wait() const { check_cuda(cudaStreamSynchronize(get()), "running on the GPU"); }
+
+void Stream::copy(std::span<const std::byte> from, void* to) const {
+  if (from.empty()) return;
+  check_cuda(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDefault, get()),
+             "copying memory");
+}
+
+void Stream::fill(std::span<std::byte> memory, std::uint8_t value) const {
+  if (memory.empty()) return;
+  check_cuda(cudaMemsetAsync(memory.data(), value, memory.size(), get()), "filling memory");
+}
 
 DeviceBuffer::DeviceBuffer(int gpu, std::size_t bytes) {
   use_gpu(gpu);
@@ -53,9 +71,7 @@ void DeviceBuffer::Free::operator()(std::byte* memory) const {
 DeviceBuffer upload(int gpu, std::span<const std::byte> bytes) {
   DeviceBuffer buffer(gpu, bytes.size());
   const Stream stream(gpu);
-  check_cuda(cudaMemcpyAsync(buffer.data(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
-                             stream.get()),
-             "copying to the GPU");
+  stream.copy(bytes, buffer.data());
   stream.wait();
   return buffer;
 }

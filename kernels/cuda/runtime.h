@@ -35,6 +35,8 @@ GpuProperties gpu_properties(int gpu);
 // Throws CudaError unless this build has kernels for `gpu`, and it accepts this process.
 void check_gpu_usable(int gpu);
 
+std::uint32_t multiprocessors(int gpu);
+
 // Makes `gpu` this thread's device.
 void use_gpu(int gpu);
 
@@ -44,6 +46,10 @@ class Stream {
   explicit Stream(int gpu);
   cudaStream_t get() const { return stream_.get(); }
   void wait() const;
+
+  // These only queue their work. Either end of a copy may be on the host or on any GPU.
+  void copy(std::span<const std::byte> from, void* to) const;
+  void fill(std::span<std::byte> memory, std::uint8_t value) const;
 
  private:
   struct Destroy {
@@ -56,6 +62,10 @@ class DeviceBuffer {
  public:
   DeviceBuffer() = default;
   DeviceBuffer(int gpu, std::size_t bytes);
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data());
+  }
   std::byte* data() const { return memory_.get(); }
   std::size_t size() const { return memory_ ? memory_.get_deleter().bytes : 0; }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/rules/frontier.h"
 #include "kernels/rules/node_hash.h"
+#include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
 
 namespace hopd::kernels {
@@ -84,6 +85,40 @@ struct HopTask {
   std::uint32_t hop;
   Capacity capacity;
   std::uint32_t tile_rows;
+};
+
+// A PickOrder, with the scratch of a HopTask.
+struct PickTask {
+  CscView graph;
+  PartIndex part;
+  Parcel parcel;
+  RandomKey key;
+  Progress* wanted;
+  TileState* expand_states;
+  WideRows wide;
+  PickRule rule;
+  Capacity capacity;
+  Position rows;
+  std::uint32_t tile_rows;
+};
+
+// Where a row went, and where in that parcel its edges come back.
+struct Route {
+  std::uint32_t rank;  // kNone for a row with nothing to draw.
+  Position row;
+  Position first_edge;
+};
+
+struct RouteTask {
+  const HopTask* hop;
+  PartIndex part;
+  Position* first_edges;  // For each row, among the hop's edges.
+  Route* routes;
+  TileState* states;
+  Demand* tally;  // For each rank, like the next two.
+  const Parcel* parcels;
+  Demand* demands;  // In pinned host memory, like `failed_rank`.
+  std::uint32_t* failed_rank;
 };
 
 }  // namespace hopd::kernels

@@ -25,6 +25,14 @@ void check_graph_name(std::string_view name) {
                           quote(name), kMaxLength));
 }
 
+void check_partition_label(std::string_view label) {
+  constexpr std::size_t kMaxLength = 32;
+  if (label.size() <= kMaxLength && printable(label) == label) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} cannot label a partition. Use up to {} bytes of printable text.",
+                          quote(label), kMaxLength));
+}
+
 void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
                     std::uint64_t num_nodes) {
   for (std::size_t i = 0; i < ids.size(); ++i) {

@@ -12,6 +12,8 @@ namespace hopd::protocol {
 // A name is also a file's name.
 void check_graph_name(std::string_view name);
 
+void check_partition_label(std::string_view label);
+
 // `what` is the argument's name, such as "seeds".
 void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
                     std::uint64_t num_nodes);

@@ -31,11 +31,10 @@ void ContentHash::add_edges(std::span<const std::uint32_t> sources,
 
 void ContentHash::add_array_bytes(std::span<const std::uint8_t> bytes) { add(*arrays_, bytes); }
 
-Content ContentHash::finish(std::uint64_t num_nodes, bool undirected, bool coalesce) const {
+Content ContentHash::finish(std::uint64_t num_nodes, bool undirected) const {
   const std::array<XXH128_hash_t, 4> parts{
       XXH3_128bits_digest(sources_.get()), XXH3_128bits_digest(targets_.get()),
-      XXH3_128bits_digest(arrays_.get()),
-      XXH128_hash_t{num_nodes, (undirected ? 1U : 0U) | (coalesce ? 2U : 0U)}};
+      XXH3_128bits_digest(arrays_.get()), XXH128_hash_t{num_nodes, undirected ? 1U : 0U}};
   const XXH128_hash_t whole = XXH3_128bits(parts.data(), sizeof parts);
   return {whole.high64, whole.low64};
 }

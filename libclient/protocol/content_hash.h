@@ -22,7 +22,7 @@ class ContentHash {
   // The arrays' bytes, one array after another.
   void add_array_bytes(std::span<const std::uint8_t> bytes);
 
-  Content finish(std::uint64_t num_nodes, bool undirected, bool coalesce) const;
+  Content finish(std::uint64_t num_nodes, bool undirected) const;
 
  private:
   using State = std::shared_ptr<XXH3_state_s>;

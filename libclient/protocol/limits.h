@@ -15,6 +15,9 @@ inline constexpr std::size_t kMaxInFlight = 1024;
 // A client starts a new message once one has grown past this, and sends arrays in pieces of it.
 inline constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
 
+// As a target in LoadEdges.
+inline constexpr std::uint32_t kLeftOut = 0xffffffff;
+
 constexpr std::uint64_t max_message_bytes(std::uint64_t max_seeds) {
   return max_seeds * sizeof(std::int64_t) + 2 * kMessageBytes;
 }

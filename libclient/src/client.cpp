@@ -28,6 +28,24 @@ MemoryUse use_from(const std::unique_ptr<wire::MemoryUse>& use) {
   return use ? MemoryUse{use->used(), use->limit()} : MemoryUse{};
 }
 
+ClusterStatus cluster_from(const wire::ClusterStatusT& given) {
+  ClusterStatus cluster{.rank = static_cast<int>(given.rank),
+                        .transport = given.transport,
+                        .why_no_nccl = given.why_no_nccl,
+                        .traffic = {.hops = given.hops,
+                                    .rows = given.rows,
+                                    .remote_rows = given.remote_rows,
+                                    .remote_edges = given.remote_edges,
+                                    .rounds = given.rounds,
+                                    .exchanges = given.exchanges,
+                                    .count_bytes = given.count_bytes,
+                                    .nccl_bytes = given.nccl_bytes,
+                                    .zeromq_bytes = given.zeromq_bytes}};
+  for (const auto& peer : given.peers)
+    cluster.peers.push_back({peer->address, peer->up, peer->trouble});
+  return cluster;
+}
+
 }  // namespace
 
 Client Client::connect(const ConnectOptions& options) {
@@ -93,8 +111,13 @@ Status Client::status() const {
                               .bursts = engine->bursts,
                               .batches = engine->batches});
   }
+  if (given.cluster) status.cluster = cluster_from(*given.cluster);
   return status;
 }
+
+int Client::rank() const { return static_cast<int>(connection_->welcome()->rank); }
+
+int Client::num_ranks() const { return static_cast<int>(connection_->welcome()->ranks); }
 
 bool Client::serves(Device device) const {
   if (!device.is_cuda()) return true;

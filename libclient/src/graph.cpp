@@ -40,7 +40,9 @@ Csc Graph::csc() const {
   return {.offsets = image.array<const std::int64_t>(shm::kOffsets, shm::Domain::edge),
           .sources = image.array<const std::uint32_t>(shm::kSources, shm::Domain::edge),
           .edge_ids = image.array<const std::int64_t>(shm::kEdgeIds, shm::Domain::edge),
-          .owner = shared};
+          .owner = shared,
+          .nodes = image.array<const std::uint32_t>(shm::kRowNodes, shm::Domain::edge),
+          .first_edge_ids = image.array<const std::int64_t>(shm::kFirstEdgeIds, shm::Domain::edge)};
 }
 
 }  // namespace hopd

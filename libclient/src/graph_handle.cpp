@@ -18,6 +18,13 @@ GraphInfo info_from(const wire::GraphInfoT& info) {
   for (const auto& placement : info.placements) {
     total.placements.push_back({placement->device, placement->gpu_bytes, placement->pinned_bytes});
   }
+  total.partitioner = info.partitioner;
+  const auto count = [](std::uint64_t value) { return static_cast<std::int64_t>(value); };
+  for (const auto& part : info.parts) {
+    total.parts.push_back({count(part->nodes), count(part->edges), count(part->cut_edges),
+                           count(part->copied_nodes), count(part->copied_edges), part->host_bytes,
+                           part->gpu_bytes, part->pinned_bytes});
+  }
   return total;
 }
 

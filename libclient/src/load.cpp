@@ -10,6 +10,8 @@
 #include "libclient/protocol/content_hash.h"
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
+#include "libclient/src/book_to_send.h"
+#include "libclient/src/repeated_edges.h"
 
 namespace hopd::detail {
 namespace {
@@ -18,7 +20,8 @@ constexpr std::size_t kPieceEdges = protocol::kMessageBytes / (2 * sizeof(std::u
 constexpr std::size_t kPiecesInFlight = 4;
 constexpr std::chrono::milliseconds kAskAgainAfter(50);
 
-// The edges are read three times: to check and hash them, to count them, and to place them.
+// The edges are read to check and hash them, to count them, and to place them. Finding the repeated
+// ones takes as many passes again.
 constexpr double kPasses = 3;
 
 struct ArrayToSend {
@@ -90,13 +93,15 @@ class Upload {
   }
 
   wire::BeginLoadT describe(const std::string& name) {
+    if (options_.coalesce) find_repeats();
     protocol::ContentHash hash;
     std::uint64_t num_nodes = stated_nodes_.value_or(0);
     for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
       hash.add_edges(piece.sources, piece.targets);
-      const std::uint64_t highest =
-          std::max(std::ranges::max(piece.sources), std::ranges::max(piece.targets));
-      num_nodes = std::max(num_nodes, highest + 1);
+      // kLeftOut wraps to 0, and the edge that it repeats has its target.
+      std::uint32_t past = std::ranges::max(piece.sources) + 1;
+      for (const std::uint32_t target : piece.targets) past = std::max(past, target + 1);
+      num_nodes = std::max<std::uint64_t>(num_nodes, past);
     });
 
     wire::BeginLoadT begin;
@@ -111,9 +116,11 @@ class Upload {
       begin.arrays.push_back(std::make_unique<wire::ArraySpecT>(array.spec));
     }
     begin.undirected = options_.undirected;
-    begin.coalesce = options_.coalesce;
     begin.overwrite = options_.overwrite;
-    const protocol::Content content = hash.finish(num_nodes, begin.undirected, begin.coalesce);
+    book_ = std::make_unique<BookToSend>(options_.partition, num_nodes,
+                                         handle_.connection().welcome()->ranks);
+    begin.partitioning = std::make_unique<wire::PartitioningT>(book_->description);
+    const protocol::Content content = hash.finish(num_nodes, begin.undirected);
     begin.content.resize(sizeof content);
     std::memcpy(begin.content.data(), content.data(), sizeof content);
     return begin;
@@ -121,9 +128,14 @@ class Upload {
 
   wire::ReplyBodyUnion send_and_commit() {
     const auto send_edges = [&](wire::LoadEdgesT piece) { send(std::move(piece)); };
+    send_in_pieces(&wire::LoadBookT::owners, book_->owners);
+    send_in_pieces(&wire::LoadBookT::copied, book_->copied);
     for_each_piece(options_.undirected, send_edges);
     for_each_piece(true, send_edges);
-    for (std::uint32_t i = 0; i < arrays_.size(); ++i) send_array(i);
+    wire::LoadArrayT array;
+    for (; array.array < arrays_.size(); ++array.array) {
+      send_in_pieces(&wire::LoadArrayT::bytes, arrays_[array.array].bytes, array);
+    }
     leave_in_flight(0);
     wire::CommitLoadT commit;
     commit.handle = handle_.get();
@@ -131,6 +143,22 @@ class Upload {
   }
 
  private:
+  void find_repeats() {
+    const auto for_each_edge = [&](auto visit) {
+      for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
+        for (std::size_t i = 0; i < piece.targets.size(); ++i)
+          visit(piece.sources[i], piece.targets[i]);
+      });
+    };
+    try {
+      repeats_ = repeated_edges(options_.undirected, for_each_edge);
+    } catch (const std::out_of_range&) {
+      throw Error(ErrorCode::invalid_argument,
+                  "the edges changed while they were being loaded. Leave them alone until the load "
+                  "returns.");
+    }
+  }
+
   template <class Use>
   void for_each_piece(bool with_sources, Use use) {
     const std::size_t total = edges_.targets.size();
@@ -140,11 +168,14 @@ class Upload {
       piece.handle = handle_.get();
       if (with_sources) piece.sources = narrow(edges_.sources, "sources", begin, count);
       piece.targets = narrow(edges_.targets, "targets", begin, count);
+      for (std::size_t i = 0; i < count && !repeats_.empty(); ++i) {
+        if (repeats_[begin + i]) piece.targets[i] = protocol::kLeftOut;
+      }
       use(std::move(piece));
       edges_read_ += count;
       if (options_.progress) {
         options_.progress(static_cast<double>(edges_read_) /
-                          (kPasses * static_cast<double>(total)));
+                          (kPasses * (options_.coalesce ? 2 : 1) * static_cast<double>(total)));
       }
     }
   }
@@ -171,15 +202,17 @@ class Upload {
                 fmt::format("{}[{}] is {}, but {}", what, at, id, remedy));
   }
 
-  void send_array(std::uint32_t index) {
-    for (std::span<const std::uint8_t> rest = arrays_[index].bytes; !rest.empty();) {
-      const std::span bytes = rest.first(std::min(rest.size(), protocol::kMessageBytes));
-      wire::LoadArrayT piece;
+  // Each piece is `blank`, with some of `values` in `field`.
+  template <class Piece, class T>
+  void send_in_pieces(std::vector<T> Piece::* field, const std::vector<T>& values,
+                      const Piece& blank = {}) {
+    for (std::span rest = values; !rest.empty();) {
+      const std::span some = rest.first(std::min(rest.size(), protocol::kMessageBytes / sizeof(T)));
+      Piece piece = blank;
       piece.handle = handle_.get();
-      piece.array = index;
-      piece.bytes.assign(bytes.begin(), bytes.end());
+      (piece.*field).assign(some.begin(), some.end());
       send(std::move(piece));
-      rest = rest.subspan(bytes.size());
+      rest = rest.subspan(some.size());
     }
   }
 
@@ -201,6 +234,8 @@ class Upload {
   const LoadOptions& options_;
   std::optional<std::uint64_t> stated_nodes_;
   std::vector<ArrayToSend> arrays_;
+  std::vector<bool> repeats_;
+  std::unique_ptr<BookToSend> book_;
   std::deque<std::shared_ptr<Call>> in_flight_;
   std::uint64_t edges_read_ = 0;
 };

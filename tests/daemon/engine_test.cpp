@@ -35,7 +35,7 @@ class WeakSampler final : public kernels::Sampler {
  private:
   Weakness weakness_;
   int& waits_;
-  std::unique_ptr<kernels::Sampler> real_ = kernels::make_cpu_sampler(1);
+  std::unique_ptr<kernels::Sampler> real_ = std::make_unique<kernels::CpuSampler>(1);
 };
 
 class WeakDevice final : public Device {
@@ -46,6 +46,7 @@ class WeakDevice final : public Device {
   std::unique_ptr<kernels::Sampler> make_sampler() override {
     return std::make_unique<WeakSampler>(weakness_, waits);
   }
+  std::unique_ptr<kernels::Router> make_router() override { return cpu_->make_router(); }
   PlacedArray place(HostArray& array) override { return cpu_->place(array); }
   shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
     return cpu_->make_chunk(memory, bytes);
@@ -97,7 +98,7 @@ class StarJobs {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Delivery> delivered_;
-  EngineThread engine_{device, [this](std::vector<Delivery> deliveries) {
+  EngineThread engine_{device, device.make_sampler(), [this](std::vector<Delivery> deliveries) {
                          const std::lock_guard lock(mutex_);
                          std::ranges::move(deliveries, std::back_inserter(delivered_));
                          changed_.notify_one();

@@ -1,9 +1,10 @@
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
-from harness import Daemon
+from harness import Cluster, Daemon
 
 
 def daemons():
@@ -26,6 +27,16 @@ def daemons():
 
 new_daemon = pytest.fixture(daemons, name="new_daemon")
 new_lasting_daemon = pytest.fixture(daemons, name="new_lasting_daemon", scope="module")
+
+
+@pytest.fixture
+def new_cluster(new_daemon):
+    return partial(Cluster, new_daemon)
+
+
+@pytest.fixture(scope="module")
+def new_lasting_cluster(new_lasting_daemon):
+    return partial(Cluster, new_lasting_daemon)
 
 
 @pytest.fixture(scope="module")

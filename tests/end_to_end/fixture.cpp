@@ -30,11 +30,27 @@ PrivateDaemon& shared_daemon(const std::string& config) {
   return daemons.try_emplace(config, config).first->second;
 }
 
+PrivateCluster& shared_cluster(int ranks, const std::string& config, const std::string& more) {
+  struct Clusters : std::map<std::pair<int, std::string>, PrivateCluster> {
+    ~Clusters() {
+      for (auto& [key, cluster] : *this) {
+        for (int rank = 0; rank < cluster.ranks(); ++rank) {
+          if (cluster[rank].stop(SIGTERM) != 0) std::abort();
+        }
+      }
+    }
+  };
+  static Clusters clusters;
+  return clusters.try_emplace({ranks, config + more}, ranks, config, more).first->second;
+}
+
 std::string mode_name(const testing::TestParamInfo<Mode>& info) { return info.param.name; }
 std::ostream& operator<<(std::ostream& out, const Mode& mode) { return out << mode.name; }
 
 Graph load(const Client& client, const Edges& edges, const std::string& name) {
-  return client.load(name, {edges.sources, edges.targets, edges.num_nodes}, {.overwrite = true});
+  const Partitioner method = client.num_ranks() > 1 ? Partitioner::hash : Partitioner::automatic;
+  return client.load(name, {edges.sources, edges.targets, edges.num_nodes},
+                     {.overwrite = true, .partition = {method}});
 }
 
 const Edges& large_random_edges() {

@@ -7,11 +7,12 @@
 #include <functional>
 
 #include "tests/support/reference.h"
-#include "tools/bench/private_daemon.h"
+#include "tools/bench/private_cluster.h"
 
 namespace hopd::test {
 
 using bench::Child;
+using bench::PrivateCluster;
 using bench::PrivateDaemon;
 
 // A way to run the daemon, and where its results go.
@@ -20,6 +21,7 @@ struct Mode {
   const char* config;  // TOML, with dotted keys only, so that tests can add lines.
   bool needs_gpu;
   Device device;
+  int ranks = 1;
 };
 
 inline constexpr Mode kCpu{"Cpu", "device = 'cpu'\nthreads = 3\n", false, Device::cpu()};
@@ -29,10 +31,19 @@ inline constexpr Mode kGpuPinned{"GpuPinned", "device = 0\nmemory.gpu_graphs = 0
                                  Device::cuda()};
 inline constexpr Mode kGpuTwoEngines{"GpuTwoEngines", "device = [0, 0]\n", true, Device::cuda()};
 
+// The last rank is asked, and `load` partitions by hash.
+inline constexpr Mode kCpuCluster{"CpuCluster", kCpu.config, false, Device::cpu(), 3};
+inline constexpr Mode kGpuCluster{"GpuCluster", kGpu.config, true, Device::cuda(), 3};
+inline constexpr Mode kGpuClusterPinned{"GpuClusterPinned", kGpuPinned.config, true, Device::cpu(),
+                                        2};
+inline constexpr Mode kGpuClusterTwoEngines{"GpuClusterTwoEngines", kGpuTwoEngines.config, true,
+                                            Device::cuda(), 2};
+
 bool has_gpu();
 
 // One daemon for all the tests that use this configuration and leave it running.
 PrivateDaemon& shared_daemon(const std::string& config);
+PrivateCluster& shared_cluster(int ranks, const std::string& config, const std::string& more);
 
 class InEachMode : public testing::TestWithParam<Mode> {
  protected:
@@ -42,7 +53,13 @@ class InEachMode : public testing::TestWithParam<Mode> {
 
   static std::string config(const std::string& more = "") { return GetParam().config + more; }
   static Device device() { return GetParam().device; }
-  static Client connect() { return shared_daemon(config()).connect(); }
+  static std::string transport() { return GetParam().needs_gpu ? "transport = 'nccl'\n" : ""; }
+
+  static Client connect() {
+    const int ranks = GetParam().ranks;
+    if (ranks == 1) return shared_daemon(config()).connect();
+    return shared_cluster(ranks, config(), transport())[ranks - 1].connect();
+  }
 };
 
 std::string mode_name(const testing::TestParamInfo<Mode>& info);

@@ -1,12 +1,17 @@
 """Runs the real programs, as a user at a shell would."""
 
+import contextlib
 import json
 import os
+import random
 import signal
+import socket
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -15,6 +20,20 @@ BIN = BUILD / "bin"
 DATA = Path(os.environ.get("HOPD_TEST_DATA", SOURCE.parent / "shared" / "data"))
 # Seconds after which a wait is a hang. Sanitizers need more.
 HANG = int(os.environ.get("HOPD_TEST_PATIENCE", "60"))
+
+SLASHDOT = "snap-slashdot/soc-Slashdot0902.txt.gz"
+SEEDS = ",".join(str(seed) for seed in np.random.default_rng(1).integers(0, 82_168, 1024))
+WAYS = [
+    "--strategy first",
+    "--strategy uniform",
+    "--replace",
+    "--strategy reservoir",
+    "--frontier all",
+]
+
+
+def three_hops(way):
+    return ["sample", "g", "--seeds", SEEDS, "--fanouts", "15,10,5", "--seed", 7, *way.split()]
 
 
 def run(*command, timeout=HANG, **options):
@@ -107,3 +126,44 @@ class Daemon:
         found = self.json("subgraph", name, "--nodes", listed)
         triples = sorted(zip(found["edge"], found["row"], found["col"], strict=True))
         return [(found["node"][row], found["node"][col]) for _, row, col in triples]
+
+
+def free_hosts(count):
+    """Below the ports that the kernel gives to connections."""
+    hosts = set()
+    while len(hosts) < count:
+        port = random.SystemRandom().randrange(15_000, 30_000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            hosts.add(f"127.0.0.1:{port}")
+    return sorted(hosts)
+
+
+class Cluster(list):
+    """Daemons by rank, with the files that `hopctl cluster init` writes for them."""
+
+    def __init__(self, new_daemon, hosts, settings=""):
+        self.hosts = free_hosts(hosts) if isinstance(hosts, int) else hosts
+        super().__init__(new_daemon() for _ in self.hosts)
+        command = ["cluster", "init", "--hosts", ",".join(self.hosts), "--out", self[0].folder]
+        self.configs = [
+            Path(file).read_text() + settings for file in self[0].json(*command)["files"]
+        ]
+
+    def start_rank(self, rank, device="cpu", **options):
+        self[rank].start(self.configs[rank], device, **options)
+
+    def start(self, device="cpu"):
+        for rank in range(len(self)):
+            self.start_rank(rank, device)
+        self.wait_until_up()
+        return self
+
+    def peers_up(self, rank):
+        return self[rank].json("status")["peers_up"]
+
+    def wait_until_up(self):
+        wait_until(lambda: all(self.peers_up(rank) == len(self) for rank in range(len(self))))
+
+    def traffic(self):
+        return sum((Counter(daemon.json("status")["traffic"]) for daemon in self), Counter())

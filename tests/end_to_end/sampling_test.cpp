@@ -81,6 +81,10 @@ TEST_P(Sampling, EveryStrategySatisfiesTheReferenceWithTheCpusBytes) {
       }
     }
   }
+  const Traffic traffic = bench::cluster_status(connect()).traffic;
+  EXPECT_EQ(traffic.remote_rows > 0, GetParam().ranks > 1);
+  EXPECT_EQ((GetParam().needs_gpu ? traffic.nccl_bytes : traffic.zeromq_bytes) > 0,
+            GetParam().ranks > 1);
 }
 
 // Most nodes have no edge, so any estimate is far below what the hub brings, in two hops running.
@@ -168,7 +172,9 @@ TEST_P(Sampling, ThreadsShareOneClient) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Sampling,
-                         testing::Values(kCpu, kGpu, kGpuToHost, kGpuPinned, kGpuTwoEngines),
+                         testing::Values(kCpu, kGpu, kGpuToHost, kGpuPinned, kGpuTwoEngines,
+                                         kCpuCluster, kGpuCluster, kGpuClusterPinned,
+                                         kGpuClusterTwoEngines),
                          mode_name);
 
 class SameBytes : public InEachMode {};

@@ -2,22 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import public_data
-
-SLASHDOT = "snap-slashdot/soc-Slashdot0902.txt.gz"
-SEEDS = ",".join(str(seed) for seed in np.random.default_rng(1).integers(0, 82_168, 1024))
-WAYS = [
-    "--strategy first",
-    "--strategy uniform",
-    "--replace",
-    "--strategy reservoir",
-    "--frontier all",
-]
-
-
-def three_hops(daemon, way, *flags):
-    command = ["sample", "g", "--seeds", SEEDS, "--fanouts", "15,10,5", "--seed", 7]
-    return daemon.json(*command, *way.split(), *flags)
+from harness import SLASHDOT, WAYS, public_data, three_hops
 
 
 @pytest.mark.parametrize(
@@ -42,7 +27,7 @@ def test_sampled_edges_are_the_rows_that_their_ids_name(daemon):
     degrees = np.bincount(edges[:, 1])
     daemon.json("load", "g", public_data(SLASHDOT), "--overwrite")
     for way in WAYS:
-        sample = three_hops(daemon, way)
+        sample = daemon.json(*three_hops(way))
         node = np.array(sample["node"])
         ends = np.stack([node[sample["row"]], node[sample["col"]]], axis=1)
         assert np.array_equal(ends, edges[sample["edge"]])
@@ -61,4 +46,6 @@ def test_a_gpu_gives_the_cpus_bytes(daemon, gpu_daemon, new_daemon, place):
     info = gpu_daemon.json("load", "g", public_data(SLASHDOT), "--overwrite")
     assert info["placements"][0][place] == 8 * 82_169 + 12 * 948_464
     for way in WAYS:
-        assert three_hops(gpu_daemon, way, "--device", "cuda:0") == three_hops(daemon, way)
+        assert gpu_daemon.json(*three_hops(way), "--device", "cuda:0") == daemon.json(
+            *three_hops(way)
+        )

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/cpu/cpu_router.h"
 #include "kernels/cpu/cpu_sampler.h"
 #include "kernels/rules/result_layout.h"
 
 #ifdef HOPD_WITH_CUDA
+#include "kernels/cuda/cuda_router.h"
 #include "kernels/cuda/cuda_sampler.h"
 #include "kernels/cuda/runtime.h"
 #endif
@@ -35,16 +37,22 @@ Sample read_sample(const kernels::Job& job, const kernels::Outcome& outcome,
   return sample;
 }
 
+std::vector<const kernels::Job*> pointers_to(const std::vector<kernels::Job>& jobs) {
+  std::vector<const kernels::Job*> pointers(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) pointers[i] = &jobs[i];
+  return pointers;
+}
+
 }  // namespace
 
 Rig::Rig(Backend backend) : backend_(backend) {
 #ifdef HOPD_WITH_CUDA
   if (backend == Backend::cuda) {
-    sampler_ = kernels::make_cuda_sampler(0);
+    sampler_ = std::make_unique<kernels::CudaSampler>(0);
     return;
   }
 #endif
-  sampler_ = kernels::make_cpu_sampler(backend_ == Backend::one_thread ? 1 : 4);
+  sampler_ = std::make_unique<kernels::CpuSampler>(backend_ == Backend::one_thread ? 1 : 4);
 }
 
 bool Rig::available(Backend backend) {
@@ -55,18 +63,22 @@ bool Rig::available(Backend backend) {
   return backend != Backend::cuda;
 }
 
-template <class T>
-std::shared_ptr<T> Rig::share(const std::vector<T>& values) const {
+std::unique_ptr<kernels::Router> Rig::make_router() const {
+#ifdef HOPD_WITH_CUDA
+  if (backend_ == Backend::cuda) return kernels::make_cuda_router(0);
+#endif
+  return kernels::make_cpu_router(backend_ == Backend::one_thread ? 1 : 4);
+}
+
+std::shared_ptr<void> Rig::share(std::size_t bytes) const {
 #ifdef HOPD_WITH_CUDA
   if (backend_ == Backend::cuda) {
-    const auto pinned = std::make_shared<kernels::PinnedBuffer>(values.size() * sizeof(T) + 1);
-    T* const data = reinterpret_cast<T*>(pinned->data());
-    std::ranges::copy(values, data);
-    return {pinned, data};
+    const auto pinned = std::make_shared<kernels::PinnedBuffer>(bytes + 1);
+    return {pinned, pinned->data()};
   }
 #endif
-  const auto copy = std::make_shared<std::vector<T>>(values);
-  return {copy, copy->data()};
+  const auto memory = std::make_shared<std::vector<std::byte>>(bytes);
+  return {memory, memory->data()};
 }
 
 kernels::CscView Rig::place(const Reference& graph, bool edge_ids) {
@@ -82,11 +94,6 @@ kernels::CscView Rig::place(const Reference& graph, bool edge_ids) {
     offsets.push_back(sources.size());
     max_degree = std::max(max_degree, graph.column(node).size());
   }
-  const auto keep = [&](const auto& values) {
-    const auto shared = share(values);
-    graph_arrays_.push_back(shared);
-    return shared.get();
-  };
   return {.offsets = keep(offsets),
           .sources = keep(sources),
           .edge_ids = edge_ids ? keep(ids) : nullptr,
@@ -95,41 +102,55 @@ kernels::CscView Rig::place(const Reference& graph, bool edge_ids) {
 }
 
 std::vector<Sample> Rig::run(const std::vector<kernels::Job>& jobs) {
-  std::vector<const kernels::Job*> burst;
+  const Burst burst = pointers_to(jobs);
+  sampler_->begin(burst);
+  return finish(burst, *sampler_, [&](std::size_t hop) { sampler_->expand(hop); });
+}
+
+std::vector<Sample> Rig::run(const std::vector<kernels::Job>& jobs, kernels::Router& router,
+                             const std::function<void(std::size_t)>& expand) {
+  const Burst burst = pointers_to(jobs);
+  router.begin(burst);
+  return finish(burst, router.sampler(), expand);
+}
+
+std::vector<Sample> Rig::finish(const Burst& jobs, kernels::Sampler& sampler,
+                                const std::function<void(std::size_t)>& expand) {
   std::vector<std::size_t> ends;  // One guard element follows each result.
   std::size_t hops = 0;
-  for (const kernels::Job& job : jobs) {
-    const std::uint64_t edges = job.edge_capacity();
-    const std::size_t room = kernels::result_layout(job.max_nodes(edges), edges, job.edge_ids).end;
-    burst.push_back(&job);
+  for (const kernels::Job* job : jobs) {
+    const std::uint64_t edges = job->edge_capacity();
+    const std::size_t room =
+        kernels::result_layout(job->max_nodes(edges), edges, job->edge_ids).end;
     ends.push_back((ends.empty() ? 0 : ends.back() + 1) + room);
-    hops = std::max(hops, job.hops.size());
+    hops = std::max(hops, job->hops.size());
   }
-  const auto memory = share(Ids(ends.back() + 1, kUnwritten));
+  const auto memory =
+      std::static_pointer_cast<std::int64_t>(share((ends.back() + 1) * sizeof(std::int64_t)));
+  std::fill_n(memory.get(), ends.back() + 1, kUnwritten);
   std::vector<kernels::Result> results;
   results.reserve(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     results.emplace_back(memory.get() + (i == 0 ? 0 : ends[i - 1] + 1), memory.get() + ends[i]);
   }
 
-  sampler_->begin(burst);
   for (std::size_t hop = 0; hop < hops; ++hop) {
-    sampler_->expand(hop);
-    sampler_->merge(hop);
+    expand(hop);
+    sampler.merge(hop);
   }
   std::vector<kernels::Result> too_small;
   too_small.reserve(results.size());
   for (const kernels::Result result : results) too_small.push_back(result.first(0));
-  sampler_->emit(too_small);
+  sampler.emit(too_small);
   EXPECT_EQ(*memory, kUnwritten) << "a result was written where it did not fit";
-  outcomes_ = sampler_->emit(results);
+  outcomes_ = sampler.emit(results);
 
   std::vector<Sample> samples;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     EXPECT_EQ(memory.get()[ends[i]], kUnwritten) << "job " << i << " wrote past its result";
-    const bool overflowed = kernels::overflowed_hop(jobs[i], outcomes_[i]).has_value();
+    const bool overflowed = kernels::overflowed_hop(*jobs[i], outcomes_[i]).has_value();
     samples.push_back(overflowed ? Sample{}
-                                 : read_sample(jobs[i], outcomes_[i], results[i].data()));
+                                 : read_sample(*jobs[i], outcomes_[i], results[i].data()));
   }
   return samples;
 }

@@ -3,10 +3,12 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <vector>
 
-#include "kernels/sampler.h"
+#include "kernels/router.h"
 #include "tests/support/reference.h"
 
 namespace hopd::test {
@@ -26,14 +28,30 @@ class Rig {
   // writes past its result.
   std::vector<Sample> run(const std::vector<kernels::Job>& jobs);
 
+  // The same through a router, where `expand` takes each hop from `route` to `stitch`.
+  std::vector<Sample> run(const std::vector<kernels::Job>& jobs, kernels::Router& router,
+                          const std::function<void(std::size_t hop)>& expand);
+  std::unique_ptr<kernels::Router> make_router() const;
+
+  // A copy that both the host and the device can use, for as long as the rig lasts.
+  template <class T>
+  T* keep(const std::vector<T>& values) {
+    T* const copy =
+        static_cast<T*>(graph_arrays_.emplace_back(share(values.size() * sizeof(T))).get());
+    std::ranges::copy(values, copy);
+    return copy;
+  }
+
   Sample run(const kernels::Job& job) { return run(std::vector{job}).front(); }
 
   const std::vector<kernels::Outcome>& last_outcomes() const { return outcomes_; }
 
  private:
-  // Memory that both the host and the device can use.
-  template <class T>
-  std::shared_ptr<T> share(const std::vector<T>& values) const;
+  using Burst = std::vector<const kernels::Job*>;
+
+  std::shared_ptr<void> share(std::size_t bytes) const;
+  std::vector<Sample> finish(const Burst& burst, kernels::Sampler& sampler,
+                             const std::function<void(std::size_t)>& expand);
 
   Backend backend_;
   std::unique_ptr<kernels::Sampler> sampler_;

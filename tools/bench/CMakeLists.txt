@@ -1,11 +1,11 @@
 # The end-to-end tests start their daemons the same way.
-add_library(hopd_processes STATIC child.cpp private_daemon.cpp)
-target_link_libraries(hopd_processes PUBLIC hopd::client hopd_shm fmt::fmt)
+add_library(hopd_processes STATIC child.cpp private_cluster.cpp private_daemon.cpp)
+target_link_libraries(hopd_processes PUBLIC hopd::client hopd_protocol hopd_shm)
 
 add_executable(hopd-bench
-  main.cpp measure.cpp report.cpp roles.cpp sample_check.cpp standard_job.cpp)
+  cluster_costs.cpp main.cpp measure.cpp report.cpp roles.cpp sample_check.cpp standard_job.cpp)
 target_link_libraries(hopd-bench PRIVATE
-  hopd_processes hopd_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+  hopd_processes hopd_kernels hopd_partition CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(HOPD_CUDA)
   target_sources(hopd-bench PRIVATE baselines.cu)
 else()

@@ -215,12 +215,7 @@ __global__ void compute(float* values) {
   values[thread_index()] = value;
 }
 
-unsigned blocks_to_fill(int gpu) {
-  int multiprocessors = 0;
-  check_cuda(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu),
-             "counting multiprocessors");
-  return 8 * multiprocessors;
-}
+unsigned blocks_to_fill(int gpu) { return 8 * kernels::multiprocessors(gpu); }
 
 }  // namespace
 

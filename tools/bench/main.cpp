@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "tools/bench/cluster_costs.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/roles.h"
 
@@ -20,6 +21,12 @@ int main(int argc, char** argv) try {
   app.add_option("--seconds", settings.seconds, "The length of each repeat")
       ->check(CLI::Range(0.01, 10.0));
   app.add_option("--repeats", settings.repeats, "After one to warm up")->check(CLI::Range(1, 100));
+  CLI::Option* const cluster =
+      app.add_option("--cluster", settings.ranks, "Instead, count what so many ranks exchange")
+          ->check(CLI::Range(2, 64));
+  app.add_option("--graph", settings.graph, "With --cluster: an edge list, for each partitioner")
+      ->type_name("FILE")
+      ->needs(cluster);
 
   // For the processes that a run starts itself.
   int busy_gpu = -1;
@@ -38,6 +45,9 @@ int main(int argc, char** argv) try {
     const bool cpu = settings.device == "cpu";
     bench::play_client(runtime_dir,
                        cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
+  } else if (settings.ranks > 0) {
+    const bench::Json figures = bench::measure_cluster(settings);
+    std::cout << (json ? figures.dump(2) + '\n' : bench::report_cluster(figures));
   } else {
     const bench::Json figures = bench::measure(settings);
     std::cout << (json ? figures.dump(2) + '\n' : bench::report(figures));

@@ -15,6 +15,8 @@ struct Settings {
   std::int64_t nodes = kStandardNodes;
   double seconds = 0.5;  // Of each repeat.
   int repeats = 5;
+  int ranks = 0;      // Of a cluster to count in, in place of all else.
+  std::string graph;  // A file for it, in place of the standard graph.
 };
 
 // Starts a daemon, loads the graph, and runs every measurement that the device allows.

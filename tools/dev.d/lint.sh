@@ -29,7 +29,7 @@ END
 # A file that this build leaves out borrows a neighbour's flags.
 tidy_cxx() {
   local skip='^$'
-  command -v nvcc >/dev/null || skip='/cuda/|/gpu(_device)?\.cpp$'
+  command -v nvcc >/dev/null || skip='/cuda/|/(gpu(_device)?|nccl_exchange)\.cpp$'
   sources '*.cpp' | grep -zEv "$skip" | xargs -0 -P "$(nproc)" -n 1 \
     clang-tidy-19 --quiet -p build --extra-arg=-Wno-unknown-warning-option
 }
@@ -50,7 +50,7 @@ lint() {
   shellcheck -x .ci/run tools/dev tools/dev.d/*
 
   configure build
-  compile build hopd_protocol hopd_shm # For their generated headers.
+  compile build hopd_schemas
   say "clang-tidy"
   # It counts, on standard error, the warnings that it hid in system headers.
   tidy_cxx 2>&1 | sed -u '/ generated.*\.$/d'

@@ -4,11 +4,11 @@
 build_packages=(
   g++ cmake ninja-build pkg-config
   cppzmq-dev flatbuffers-compiler libboost-dev libcli11-dev libflatbuffers-dev libfmt-dev
-  libspdlog-dev libsystemd-dev libtomlplusplus-dev libxxhash-dev libzmq3-dev nlohmann-json3-dev
-  zlib1g-dev
+  libmetis-dev libspdlog-dev libsystemd-dev libtomlplusplus-dev libxxhash-dev libzmq3-dev
+  nlohmann-json3-dev zlib1g-dev
   libgmock-dev libgtest-dev librapidcheck-dev
 )
-test_packages=(python3-venv systemd)
+test_packages=(iproute2 python3-venv systemd)
 
 install_packages() {
   local package missing=() as_root=()

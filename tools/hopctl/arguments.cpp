@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
@@ -39,6 +41,33 @@ std::vector<std::int64_t> fanouts_from(std::string_view text) {
     fanouts.push_back(number_from<std::int64_t>(each));
   }
   return fanouts;
+}
+
+std::vector<std::int64_t> training_fanouts_from(std::string_view text) {
+  std::vector<std::int64_t> fanouts = fanouts_from(text);
+  if (!fanouts.empty() && std::ranges::min(fanouts) >= -1) return fanouts;
+  throw Expected{"a count, or -1, for each hop"};
+}
+
+std::uint32_t batch_size_from(std::string_view text) {
+  const std::uint32_t size = protocol::number_in<std::uint32_t>(text).value_or(0);
+  if (size == 0) throw Expected{"a whole number, 1 or more"};
+  return size;
+}
+
+protocol::Amount amount_from(std::string_view text) {
+  if (const auto amount = protocol::Amount::parse(text)) return *amount;
+  throw Expected{"a size such as 2GiB, or a share of the edges such as 5%"};
+}
+
+std::vector<protocol::Address> hosts_from(std::string_view text) {
+  std::vector<protocol::Address> hosts;
+  for (const std::string& each : list_from(text)) {
+    const std::optional<protocol::Address> host = protocol::Address::parse(each);
+    if (!host) throw Expected{"addresses with ports, such as node1:7400,node2:7400"};
+    hosts.push_back(*host);
+  }
+  return hosts;
 }
 
 Device device_from(std::string_view text) {
@@ -93,7 +122,9 @@ class Parser {
     add_name(add_command("drop", "Delete a graph; open handles keep it until they close",
                          [this](auto& client) { return drop(client, name_); }),
              name_);
-    add_command("status", "Show the daemon's devices, clients and memory", status);
+    add_command("status", "Show the daemon's devices, clients, memory and peers", status);
+    add_book();
+    add_cluster();
   }
 
   CLI::App& app() { return app_; }
@@ -112,7 +143,9 @@ class Parser {
   CLI::App& add_command(const char* name, const char* help,
                         std::function<Report(const Client&)> run) {
     CLI::App& command = *app_.add_subcommand(name, help);
-    command.callback([this, run = std::move(run)] { invocation_.run = run; });
+    command.callback([this, run = std::move(run)] {
+      invocation_.run = [this, run] { return run(Client::connect(invocation_.connect)); };
+    });
     add_common(command);
     return command;
   }
@@ -152,6 +185,58 @@ class Parser {
     add_value(command, "--num-nodes", "N", load_.read.num_nodes, number_from<std::uint32_t>,
               "The node count, where the last nodes have no edges");
     command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
+    add_partitioning(command);
+  }
+
+  void add_partitioning(CLI::App& command) {
+    partition::Request& request = load_.partition;
+    CLI::Option* const method =
+        command
+            .add_option("--partition", request.method,
+                        "How to split it among a cluster; by default replicated, if it fits")
+            ->type_name("range|hash|metis|hotness|FILE")
+            ->check([](const std::string& text) { return text.empty() ? "name a method" : ""; });
+    add_value(command, "--hot-rows", "SIZE|N%", request.hot_rows, amount_from,
+              "Copy this much of the hottest rows to every rank")
+        ->needs(method);
+    command
+        .add_option("--train", load_.train_paths,
+                    "For hotness: the seeds, one id a line; or once for each rank. By default all")
+        ->type_name("FILE")
+        ->allow_extra_args(false)
+        ->needs(method);
+    add_value(command, "--fanouts", "15,10,5", request.training.fanouts, training_fanouts_from,
+              "For hotness: training's fanouts")
+        ->needs(method);
+    add_value(command, "--batch-size", "1024", request.training.batch_size, batch_size_from,
+              "For hotness: training's seeds a batch")
+        ->needs(method);
+  }
+
+  void add_book() {
+    CLI::App& listing = add_command("nodes", "List the nodes that a rank owns",
+                                    [this](auto& client) { return nodes(client, name_, rank_); });
+    add_name(listing, name_);
+    add_value(listing, "--rank", "N", rank_, number_from<std::uint16_t>,
+              "By default this daemon's");
+
+    CLI::App& asking = add_command("owner", "Tell which ranks own some nodes",
+                                   [this](auto& client) { return owner(client, sample_); });
+    add_name(asking, sample_.name);
+    add_value(asking, "--nodes", "A,B", sample_.nodes, list_from, "The file's own ids")->required();
+  }
+
+  void add_cluster() {
+    CLI::App& init = *app_.add_subcommand("cluster", "Set up a cluster")
+                          ->require_subcommand(1)
+                          ->add_subcommand("init", "Write each rank's configuration and keys");
+    init.callback([this] { invocation_.run = [this] { return cluster_init(hosts_, folder_); }; });
+    add_common(init);
+    add_value(init, "--hosts", "HOST:PORT,...", hosts_, hosts_from, "Each rank's, from rank 0")
+        ->required();
+    init.add_option("--out", folder_, "Where to write rank-0.toml and the rest")
+        ->type_name("DIR")
+        ->required();
   }
 
   void add_sample() {
@@ -197,6 +282,9 @@ class Parser {
   LoadCommand load_;
   SampleCommand sample_;
   std::string name_;
+  std::optional<int> rank_;
+  std::vector<protocol::Address> hosts_;
+  std::string folder_;
 };
 
 }  // namespace
@@ -209,8 +297,12 @@ std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
       return fmt::format("hopctl: there is no command {}. See 'hopctl --help'.\n",
                          protocol::quote(app->remaining().front()));
     }
+    std::string command;
+    for (auto level = chosen; !level.empty(); level = level[0]->get_subcommands()) {
+      command += level[0]->get_name() + " ";
+    }
     return fmt::format("hopctl: {}. See 'hopctl {}--help'.\n", protocol::printable(error.what()),
-                       chosen.empty() ? "" : chosen[0]->get_name() + " ");
+                       command);
   });
   try {
     parser->app().parse(argc, argv);
@@ -219,7 +311,7 @@ std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
   }
   Invocation invocation = parser->invocation();
   // The command reads its arguments from the parser.
-  invocation.run = [parser](const Client& client) { return parser->invocation().run(client); };
+  invocation.run = [parser] { return parser->invocation().run(); };
   return invocation;
 }
 

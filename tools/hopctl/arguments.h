@@ -10,7 +10,7 @@ namespace hopd::hopctl {
 struct Invocation {
   ConnectOptions connect;
   bool json = false;
-  std::function<Report(const Client&)> run;
+  std::function<Report()> run;
 };
 
 // An exit status instead, once it has printed the help, the version or what was wrong.

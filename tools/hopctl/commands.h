@@ -6,6 +6,8 @@
 #include <string>
 
 #include "libclient/import/edge_file.h"
+#include "libclient/partition/partition.h"
+#include "libclient/protocol/address.h"
 
 namespace hopd::hopctl {
 
@@ -23,6 +25,8 @@ struct LoadCommand {
   import::ReadOptions read;
   LoadOptions load;
   bool reverse = false;
+  partition::Request partition;
+  std::vector<std::string> train_paths;
 };
 
 // Nodes are the file's own ids.
@@ -39,7 +43,20 @@ Report list(const Client& client);
 Report info(const Client& client, const std::string& name);
 Report drop(const Client& client, const std::string& name);
 Report status(const Client& client);
+Report nodes(const Client& client, const std::string& name, std::optional<int> rank);
+Report owner(const Client& client, const SampleCommand& command);
+Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& folder);
 
 Json to_json(const GraphInfo& info);
+
+// Numbers, or strings where the ids were mapped.
+Json ids_json(const Graph& graph, const std::vector<std::int64_t>& nodes);
+
+// The largest part's count, over an even share.
+double balance_of(const GraphInfo& graph, std::int64_t Part::* count);
+
+inline double share_of(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
 
 }  // namespace hopd::hopctl

@@ -1,5 +1,7 @@
-// hopctl list, info, drop and status.
+// hopctl list, info and drop.
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands.h"
@@ -32,6 +34,47 @@ std::string list_text(const std::vector<GraphInfo>& graphs) {
 
 std::string version_text(const GraphInfo& graph) { return fmt::format("{:016x}", graph.version); }
 
+std::uint64_t cut_edges(const GraphInfo& graph) {
+  std::uint64_t edges = 0;
+  for (const Part& part : graph.parts) edges += part.cut_edges;
+  return edges;
+}
+
+std::string parts_text(const GraphInfo& graph) {
+  if (graph.parts.empty()) return "";
+  Table table("rrrrrrrr");
+  table.add({"RANK", "NODES", "EDGES", "COPIED NODES", "COPIED EDGES", "HOST", "GPU", "PINNED"});
+  for (std::size_t rank = 0; rank < graph.parts.size(); ++rank) {
+    const Part& part = graph.parts[rank];
+    table.add({std::to_string(rank), with_commas(part.nodes), with_commas(part.edges),
+               with_commas(part.copied_nodes), with_commas(part.copied_edges),
+               byte_size(part.host_bytes), byte_size(part.gpu_bytes),
+               byte_size(part.pinned_bytes)});
+  }
+  return "\n" + table.text();
+}
+
+Json partition_json(const GraphInfo& graph) {
+  if (graph.parts.empty()) return nullptr;
+  Json parts = Json::array();
+  for (const Part& part : graph.parts) {
+    parts.push_back({{"rank", parts.size()},
+                     {"nodes", part.nodes},
+                     {"edges", part.edges},
+                     {"cut_edges", part.cut_edges},
+                     {"copied_nodes", part.copied_nodes},
+                     {"copied_edges", part.copied_edges},
+                     {"host_bytes", part.host_bytes},
+                     {"gpu_bytes", part.gpu_bytes},
+                     {"pinned_bytes", part.pinned_bytes}});
+  }
+  return {{"method", graph.partitioner},
+          {"node_balance", balance_of(graph, &Part::nodes)},
+          {"edge_balance", balance_of(graph, &Part::edges)},
+          {"edge_cut", share_of(cut_edges(graph), graph.num_edges)},
+          {"parts", parts}};
+}
+
 std::string info_text(const GraphInfo& graph) {
   Table table("ll");
   table.add({"name", graph.name});
@@ -42,62 +85,29 @@ std::string info_text(const GraphInfo& graph) {
   table.add({"ids", graph.mapped_ids ? "mapped" : "kept"});
   table.add({"host", byte_size(graph.host_bytes) + " shared"});
   for (const Placement& each : graph.placements) table.add({each.device, placement_text(each)});
-  return table.text();
-}
-
-Json use_json(MemoryUse use) { return {{"used", use.used}, {"limit", use.limit}}; }
-
-std::string use_text(MemoryUse use) { return byte_size(use.used) + " of " + byte_size(use.limit); }
-
-Json status_json(const Status& status) {
-  std::vector<std::string> devices;
-  Json engines = Json::array();
-  for (const EngineStatus& engine : status.engines) {
-    devices.push_back(engine.device);
-    engines.push_back({{"device", engine.device},
-                       {"model", engine.model},
-                       {"uuid", engine.uuid},
-                       {"graph_bytes", use_json(engine.graphs)},
-                       {"result_bytes", use_json(engine.results)},
-                       {"bursts", engine.bursts},
-                       {"batches", engine.batches}});
+  if (!graph.parts.empty()) {
+    table.add({"partition", fmt::format("{}, on {} ranks", graph.partitioner, graph.parts.size())});
+    table.add(
+        {"balance", fmt::format("the largest part has {:.2f} times an even share of the "
+                                "nodes, and {:.2f} of the edges",
+                                balance_of(graph, &Part::nodes), balance_of(graph, &Part::edges))});
+    table.add(
+        {"edge cut", fmt::format("{:.1f}%", 100 * share_of(cut_edges(graph), graph.num_edges))});
   }
-  return {{"version", status.version},
-          {"pid", status.pid},
-          {"uptime_seconds", status.uptime_seconds},
-          {"device", fmt::format("{}", fmt::join(devices, ","))},
-          {"clients", status.clients},
-          {"graphs", status.graphs},
-          {"graphs_built", status.graphs_built},
-          {"host_graph_bytes", use_json(status.host_graphs)},
-          {"host_result_bytes", use_json(status.host_results)},
-          {"engines", engines}};
-}
-
-std::string status_text(const Status& status) {
-  const auto seconds = static_cast<std::uint64_t>(status.uptime_seconds);
-  Table summary("ll");
-  summary.add({"daemon", fmt::format("hopd {}, process {}, up {}:{:02}:{:02}", status.version,
-                                     status.pid, seconds / 3600, seconds / 60 % 60, seconds % 60)});
-  summary.add({"graphs", with_commas(status.graphs)});
-  summary.add({"clients", with_commas(status.clients) + ", counting this one"});
-
-  Table engines("llrr");
-  Table memory("lrr");
-  engines.add({"ENGINE", "MODEL", "BATCHES", "BURSTS"});
-  memory.add({"MEMORY", "GRAPHS", "RESULTS"});
-  memory.add({"host", use_text(status.host_graphs), use_text(status.host_results)});
-  for (const EngineStatus& engine : status.engines) {
-    engines.add(
-        {engine.device, engine.model, with_commas(engine.batches), with_commas(engine.bursts)});
-    if (!engine.uuid.empty()) {
-      memory.add({engine.device, use_text(engine.graphs), use_text(engine.results)});
-    }
-  }
-  return summary.text() + "\n" + engines.text() + "\n" + memory.text();
+  return table.text() + parts_text(graph);
 }
 
 }  // namespace
+
+double balance_of(const GraphInfo& graph, std::int64_t Part::* count) {
+  std::int64_t total = 0;
+  std::int64_t largest = 0;
+  for (const Part& part : graph.parts) {
+    total += part.*count;
+    largest = std::max(largest, part.*count);
+  }
+  return total == 0 ? 1 : share_of(largest * graph.parts.size(), total);
+}
 
 Json to_json(const GraphInfo& info) {
   Json placements = Json::array();
@@ -113,7 +123,8 @@ Json to_json(const GraphInfo& info) {
           {"max_in_degree", info.max_in_degree},
           {"ids", info.mapped_ids ? "mapped" : "kept"},
           {"host_bytes", info.host_bytes},
-          {"placements", placements}};
+          {"placements", placements},
+          {"partition", partition_json(info)}};
 }
 
 Report list(const Client& client) {
@@ -134,11 +145,6 @@ Report info(const Client& client, const std::string& name) {
 Report drop(const Client& client, const std::string& name) {
   client.drop(name);
   return {[=] { return Json{{"dropped", name}}; }, [=] { return "dropped " + name + "\n"; }};
-}
-
-Report status(const Client& client) {
-  const Status now = client.status();
-  return {[=] { return status_json(now); }, [=] { return status_text(now); }};
 }
 
 }  // namespace hopd::hopctl

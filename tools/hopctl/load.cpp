@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <iostream>
 
+#include "libclient/import/node_files.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands.h"
@@ -19,7 +22,41 @@ import::EdgeFile read_file(const Client& client, LoadCommand& command) {
   return import::read_edge_file(command.path == "-" ? "/dev/stdin" : command.path, command.read);
 }
 
+// Before the graph is read, which may take minutes.
+void check_partitioner(const partition::Request& request) {
+  std::error_code unreadable;
+  if (!request.names_a_file() || std::filesystem::exists(request.method, unreadable)) return;
+  throw Error(
+      ErrorCode::bad_file,
+      fmt::format("there is no partitioner or file {}. Give --partition range, hash, metis, "
+                  "hotness, or a file of one rank a line.",
+                  protocol::quote(request.method)));
+}
+
+void warn_of_imbalance(const GraphInfo& graph) {
+  constexpr double kMostBalance = 1.25;
+  for (const auto& [count, what] : {std::pair(&Part::edges, "edges"), {&Part::nodes, "nodes"}}) {
+    const double balance = balance_of(graph, count);
+    if (balance <= kMostBalance) continue;
+    const double even = 100.0 / static_cast<double>(graph.parts.size());
+    std::cerr << fmt::format(
+        "warning: the partition is imbalanced: rank {} has {:.0f}% of the {}, where {:.0f}% would "
+        "be even. {}\n",
+        std::ranges::max_element(graph.parts, {}, count) - graph.parts.begin(), balance * even,
+        what, even,
+        graph.partitioner == "hash" ? "A node's edges are never split"
+                                    : "--partition hash usually balances better");
+    return;
+  }
+}
+
 GraphInfo send_graph(const Client& client, LoadCommand& command, const import::EdgeFile& file) {
+  for (const std::string& path : command.train_paths) {
+    command.partition.training.seeds.push_back(import::read_nodes(path, file));
+  }
+  const partition::Plan plan =
+      partition::plan(file, command.load, command.partition, client.num_ranks());
+  command.load.partition = plan.view();
   ProgressBar bar("building");
   command.load.progress = [&](double share) { bar.show(share); };
   return client.load(command.name, file.view(), command.load).info();
@@ -29,6 +66,7 @@ GraphInfo send_graph(const Client& client, LoadCommand& command, const import::E
 
 Report load(const Client& client, LoadCommand command) {
   protocol::check_graph_name(command.name);
+  check_partitioner(command.partition);
   import::EdgeFile file = read_file(client, command);
   if (command.reverse) {
     std::swap(file.sources, file.targets);
@@ -44,11 +82,20 @@ Report load(const Client& client, LoadCommand command) {
         "the room, drop the graph and load it again\n",
         protocol::byte_size(placement.pinned_bytes), placement.device);
   }
+  warn_of_imbalance(loaded);
+  const int ranks = client.num_ranks();
+  if (ranks == 1 && !command.partition.method.empty()) {
+    std::cerr << "note: this daemon has no peers, so it holds the whole graph\n";
+  }
+  std::string spread = ranks == 1 ? "" : fmt::format(" on each of {} ranks", ranks);
+  if (!loaded.parts.empty()) {
+    spread = fmt::format(" on this rank of {}, partitioned by {}", ranks, loaded.partitioner);
+  }
   return {[loaded] { return to_json(loaded); },
-          [loaded] {
-            return fmt::format("loaded {}: {} nodes, {} edges, {}\n", loaded.name,
+          [loaded, spread] {
+            return fmt::format("loaded {}: {} nodes, {} edges, {}{}\n", loaded.name,
                                with_commas(loaded.num_nodes), with_commas(loaded.num_edges),
-                               protocol::byte_size(loaded.host_bytes));
+                               protocol::byte_size(loaded.host_bytes), spread);
           }};
 }
 

@@ -13,7 +13,7 @@ std::string json_line(const Json& json) {
 
 int run(const Invocation& invocation) {
   try {
-    const Report report = invocation.run(Client::connect(invocation.connect));
+    const Report report = invocation.run();
     std::cout << (invocation.json ? json_line(report.json()) : report.text()) << std::flush;
     if (std::cout) return 0;
     std::cerr << "hopctl: the output could not be written. Check where it goes.\n";

@@ -13,8 +13,7 @@ namespace {
 constexpr std::size_t kEdgesShown = 40;
 
 Json arrays_json(const Graph& graph, const Batch& batch) {
-  const std::vector<std::int64_t> nodes = batch.node.to_vector();
-  return {{"node", graph.info().mapped_ids ? Json(graph.to_ids(nodes)) : Json(nodes)},
+  return {{"node", ids_json(graph, batch.node.to_vector())},
           {"row", batch.row.to_vector()},
           {"col", batch.col.to_vector()},
           {"edge", batch.edge.to_vector()}};
@@ -56,6 +55,10 @@ std::string hops_text(const Batch& batch) {
 }
 
 }  // namespace
+
+Json ids_json(const Graph& graph, const std::vector<std::int64_t>& nodes) {
+  return graph.info().mapped_ids ? Json(graph.to_ids(nodes)) : Json(nodes);
+}
 
 Report sample(const Client& client, SampleCommand command) {
   const Graph graph = client.graph(command.name);

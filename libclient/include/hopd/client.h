@@ -31,6 +31,10 @@ class HOPD_API Client {
   std::vector<GraphInfo> list() const;
   Status status() const;
 
+  // The daemon's place in its cluster. One on its own is rank 0 of 1.
+  int rank() const;
+  int num_ranks() const;
+
   // Whether results can be had on `device`.
   bool serves(Device device) const;
 

@@ -24,7 +24,8 @@ enum class ErrorCode : std::uint16_t {  // NOLINT(performance-enum-size)
   permission_denied = 11,
   bad_message = 12,
   bad_file = 13,
-  system = 14,  // The operating system refused: a full disk, too many open files.
+  system = 14,            // The operating system refused: a full disk, too many open files.
+  peer_unavailable = 15,  // Another rank of the cluster is down. Asking again later is safe.
 };
 
 // Every failure of the library. what() gives the cause and the remedy.

@@ -4,6 +4,7 @@
 #include <hopd/ids.h>
 #include <hopd/info.h>
 #include <hopd/options.h>
+#include <hopd/partition_book.h>
 #include <hopd/stream.h>
 
 #include <memory>
@@ -19,11 +20,16 @@ class GraphHandle;
 
 // The daemon's own copy of a graph, mapped read-only. The sources of the edges into node v are
 // sources[offsets[v]] up to, but not including, sources[offsets[v + 1]].
+//
+// Of a partitioned graph it is this rank's part. Column i is then that of nodes[i], and if there
+// are no `edge_ids`, its edges are numbered on from first_edge_ids[i]. All ids are global.
 struct Csc {
   std::span<const std::int64_t> offsets;
   IdView sources;
   std::span<const std::int64_t> edge_ids;  // Empty if each edge's id is its place in `sources`.
   std::shared_ptr<const void> owner;       // The views are valid while this lives.
+  IdView nodes;
+  std::span<const std::int64_t> first_edge_ids;
 };
 
 // One version of a graph, which it keeps through `overwrite` and `drop`. Copies share the handle,
@@ -45,6 +51,7 @@ class HOPD_API Graph {
   Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
 
   Csc csc() const;
+  PartitionBook partition_book() const;
 
   // Between the ids that the graph was loaded with and 0 .. num_nodes-1. Without an id map, an id
   // is the index in decimal.

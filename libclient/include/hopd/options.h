@@ -86,11 +86,28 @@ struct EdgeList {
   std::span<const std::string> ids{};       // Each node's own id, to keep with the graph. Optional.
 };
 
+// How a cluster chooses each node's owner, which stores the edges into it.
+enum class Partitioner : std::uint8_t {
+  automatic,  // None if every rank has room for the whole graph, else `hash`.
+  range,      // Balanced runs of node numbers.
+  hash,
+  table,
+};
+
+// All of it is borrowed. A daemon without peers checks it, and holds the whole graph.
+struct Partitioning {
+  Partitioner method = Partitioner::automatic;
+  IdView owners{};      // With `table`: each node's rank.
+  IdView copied{};      // Nodes whose edges every rank gets as well.
+  std::string label{};  // With `table`: what made it, for GraphInfo::partitioner.
+};
+
 struct LoadOptions {
   bool undirected = false;  // Adds each reverse edge under the same id; a self loop stays single.
   bool coalesce = false;    // Then keeps only the first of repeated edges.
   bool overwrite = false;   // Replaces other content of the same name.
   std::function<void(double)> progress{};  // Hears the share done, from 0 to 1. May throw to abort.
+  Partitioning partition{};
 };
 
 struct ConnectOptions {

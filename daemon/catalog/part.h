@@ -1,0 +1,22 @@
+// An image's arrays as the kernels and the builders see them, whether it is whole or a part.
+#pragma once
+
+#include "daemon/catalog/csc_builder.h"
+#include "kernels/rules/part.h"
+#include "shm/graph_image.h"
+
+namespace hopd::daemon {
+
+CscArrays csc_of(const shm::GraphImage& image);
+
+// A part's version is not the whole graph's, so that no rank mistakes one layout for another.
+std::uint64_t version_of(const shm::Directory& directory);
+
+// Over the image's own memory. Throws shm::ImageError if it is no part.
+kernels::PartIndex part_index_of(const shm::GraphImage& image);
+
+// GraphImage::verify, and for a part that its index agrees with its rows. Afterwards no node id
+// leads a kernel outside the image. Throws shm::ImageError.
+void verify_graph(const shm::GraphImage& image);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "daemon/catalog/depot.h"
+
+namespace hopd::daemon {
+
+// The graph's counts, and no arrays yet.
+shm::Directory bare_directory(const LoadPlan& plan, CscSizes sizes);
+
+// The image of a graph that is not partitioned, built in shared memory.
+class WholeImage final : public ImageWriter {
+ public:
+  static std::uint64_t bytes_for(const LoadPlan& plan, CscSizes sizes);
+
+  // Takes the counter's degrees.
+  WholeImage(const LoadPlan& plan, EdgeCounter& counted, shm::Budget& budget);
+
+  void place(EdgePiece piece) override { columns_.append(piece); }
+  void write_array(std::size_t array, std::uint64_t offset,
+                   std::span<const std::byte> bytes) override;
+
+  // With its checksum.
+  ImageMemory finish() &&;
+
+ private:
+  shm::Directory directory_;
+  std::size_t plan_arrays_;
+  ImageMemory memory_;
+  shm::GraphImage image_;
+  ColumnFiller columns_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,119 @@
+#include "daemon/cluster/cluster.h"
+
+#include <spdlog/spdlog.h>
+
+namespace hopd::daemon {
+namespace {
+
+// Empty if this rank can use NCCL.
+std::string find_nccl(const ClusterConfig& config, const Hardware& hardware) {
+  if (config.transport == "zeromq") return "cluster.transport is 'zeromq'";
+  std::string why = "this daemon has no GPU";
+  if (!hardware.devices.front()->description().uuid.empty()) {
+    try {
+      load_nccl();
+      return "";
+    } catch (const std::runtime_error& error) {
+      why = error.what();
+      if (config.transport != "nccl") spdlog::warn("hops will go over ZeroMQ: {}", why);
+    }
+  }
+  if (config.transport != "nccl") return why;
+  throw Error(ErrorCode::device_unavailable,
+              fmt::format("cluster.transport is 'nccl', but {}. Or else set it to 'auto'.", why));
+}
+
+}  // namespace
+
+Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state_dir,
+                 Hardware& hardware, Catalog& catalog)
+    : config_(config),
+      hardware_(hardware),
+      catalog_(catalog),
+      why_no_nccl_(find_nccl(config, hardware)),
+      links_(config),
+      membership_(
+          config, [this](Rank rank, Letter letter) { links_.send(rank, std::move(letter)); },
+          why_no_nccl_.empty() ? make_nccl_id : nullptr),
+      calls_(config.rank, links_, membership_),
+      holdings_(config, links_, catalog),
+      keeper_(config, state_dir, catalog, hardware.host_graphs, links_, membership_, holdings_),
+      depot_(config, catalog, hardware.host_graphs, membership_, calls_, keeper_) {
+  spdlog::info("this is {} of {}", membership_.name_of(config.rank), config.ranks());
+  links_.start(*this);
+}
+
+void Cluster::stop() {
+  links_.stop();
+  membership_.stop();
+  for (Rank rank = 0; rank < config_.ranks(); ++rank)
+    calls_.on_lost(rank, "this daemon is stopping");
+}
+
+std::shared_ptr<ClusterSampler> Cluster::make_sampler() {
+  return std::make_shared<ClusterSampler>(config_, links_, membership_, catalog_, holdings_,
+                                          traffic_, hardware_.devices.front()->make_router());
+}
+
+void Cluster::on_linked(Rank rank) {
+  calls_.on_linked(rank);
+  membership_.on_linked(rank);
+  keeper_.on_linked(rank);
+}
+
+void Cluster::on_lost(Rank rank, const std::string& why) {
+  membership_.on_lost(rank, why);
+  calls_.on_lost(rank, why);
+  holdings_.on_lost(rank);
+  keeper_.on_lost();
+}
+
+void Cluster::on_letter(Rank rank, Letter letter) {
+  switch (letter.body.type) {
+    case peers::Body::Beat:
+    case peers::Body::Form:
+    case peers::Body::Counts:
+    case peers::Body::Grant:
+    case peers::Body::Data:
+      return membership_.on_letter(rank, std::move(letter));
+    case peers::Body::Reply:
+      return calls_.on_reply(rank, std::move(letter));
+    case peers::Body::Holdings:
+      return holdings_.on_report(rank, *letter.body.AsHoldings());
+    default:
+      return keeper_.on_letter(rank, std::move(letter));
+  }
+}
+
+void Cluster::on_tick() {
+  membership_.on_tick();
+  keeper_.on_tick();
+}
+
+wire::ClusterStatusT Cluster::status() const {
+  const Membership::View view = membership_.view();
+  wire::ClusterStatusT status;
+  status.rank = config_.rank;
+  status.why_no_nccl = why_no_nccl_.empty() ? membership_.nccl_trouble() : why_no_nccl_;
+  const bool nccl = view.group ? view.group->uses_nccl() : status.why_no_nccl.empty();
+  status.transport = nccl ? "nccl" : "zeromq";
+  if (!nccl && status.why_no_nccl.empty()) status.why_no_nccl = "another rank cannot use it";
+  for (Rank rank = 0; rank < config_.ranks(); ++rank) {
+    wire::PeerT& peer = *status.peers.emplace_back(std::make_unique<wire::PeerT>());
+    peer.address = config_.hosts[rank].text();
+    peer.up = has(view.up, rank);
+    if (!peer.up) peer.trouble = membership_.trouble_with(rank);
+  }
+  status.hops = traffic_.hops;
+  status.rows = traffic_.rows;
+  status.remote_rows = traffic_.remote_rows;
+  status.remote_edges = traffic_.remote_edges;
+  status.rounds = traffic_.rounds;
+  status.exchanges = traffic_.exchanges;
+  status.count_bytes = traffic_.count_bytes;
+  status.nccl_bytes = traffic_.nccl_bytes;
+  status.zeromq_bytes = traffic_.zeromq_bytes;
+  return status;
+}
+
+}  // namespace hopd::daemon

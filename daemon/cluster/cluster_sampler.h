@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/cluster/holdings.h"
+#include "daemon/cluster/rounds.h"
+#include "daemon/engine/companion.h"
+
+namespace hopd::daemon {
+
+// The hop loop's steps for partitioned graphs: `expand` is route, a round, and stitch. Its steps
+// throw BurstInterrupted where a peer fails some of the jobs, or the ranks regroup.
+class ClusterSampler final : public kernels::Sampler, public Companion {
+ public:
+  ClusterSampler(const ClusterConfig& config, Links& links, Membership& membership,
+                 const Catalog& catalog, const Holdings& holdings, Traffic& traffic,
+                 std::unique_ptr<kernels::Router> router);
+
+  void begin(std::span<const kernels::Job* const> jobs) override;
+  void expand(std::size_t hop) override;
+  void merge(std::size_t hop) override { router_->sampler().merge(hop); }
+  std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override;
+  void trim() override;
+
+  void watch(std::function<void()> wake) override { membership_.watch(std::move(wake)); }
+  bool take_turn() override { return rounds_.attend(); }
+  bool holds_jobs_back() const override { return stalled_on_ == membership_.view(); }
+
+ private:
+  using Verdict = std::function<std::optional<Error>(std::size_t job)>;
+
+  void wait_for_answers();
+  void require_reachable(const std::vector<RankSet>& needed);
+  Error unanswered(const kernels::Job& job, Rank rank) const;
+  void fail_where(const Verdict& verdict) const;
+  [[noreturn]] void interrupt(const GroupEnded& why);
+
+  const ClusterConfig& config_;
+  Membership& membership_;
+  const Holdings& holdings_;
+  Traffic& traffic_;
+  std::unique_ptr<kernels::Router> router_;
+  Rounds rounds_;
+  std::vector<const kernels::Job*> jobs_;
+  std::optional<Membership::View> stalled_on_;  // The last burst needed a rank that was joining.
+  int interruptions_ = 0;                       // Since a burst last finished.
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,51 @@
+// A message between two daemons, and the sets of ranks that they speak of.
+#pragma once
+
+#include <hopd/error.h>
+#include <peers_generated.h>
+#include <zmq.hpp>
+
+#include <bit>
+#include <chrono>
+#include <span>
+#include <vector>
+
+namespace hopd::daemon {
+
+// Changes whenever peers.fbs, or the way a sample is drawn, does.
+inline constexpr std::uint32_t kPeerProtocol = 1;
+
+// Longer runs of bytes are cut up, so that a sign of life never waits long behind one.
+inline constexpr std::size_t kMaxPayload = std::size_t{4} << 20;
+
+using Clock = std::chrono::steady_clock;
+using Rank = std::uint32_t;
+using RankSet = std::uint64_t;
+
+constexpr RankSet only(Rank rank) { return RankSet{1} << rank; }
+constexpr bool has(RankSet set, Rank rank) { return (set & only(rank)) != 0; }
+constexpr bool covers(RankSet set, RankSet part) { return (part & ~set) == 0; }
+constexpr RankSet first_ranks(Rank count) { return count >= 64 ? ~RankSet{0} : only(count) - 1; }
+constexpr Rank lowest(RankSet set) { return std::countr_zero(set); }
+
+inline std::vector<Rank> ranks_in(RankSet set) {
+  std::vector<Rank> ranks;
+  for (; set != 0; set &= set - 1) ranks.push_back(lowest(set));
+  return ranks;
+}
+
+struct Letter : peers::EnvelopeT {
+  zmq::message_t payload;
+
+  std::span<const std::byte> bytes() const { return {payload.data<std::byte>(), payload.size()}; }
+};
+
+template <class Table>
+Letter letter_of(Table table, std::span<const std::byte> payload = {}) {
+  Letter letter;
+  letter.body.Set(std::move(table));
+  if (!payload.empty()) letter.payload.rebuild(payload.data(), payload.size());
+  return letter;
+}
+
+}  // namespace hopd::daemon

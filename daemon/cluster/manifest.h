@@ -1,0 +1,38 @@
+#pragma once
+
+#include <manifest_generated.h>
+
+#include <filesystem>
+#include <optional>
+
+namespace hopd::daemon {
+
+// Null if the manifest lacks the name.
+const peers::ListingT* listing_of(const peers::ManifestT& manifest, std::string_view name);
+
+// A copy of a table that holds others.
+peers::ManifestT copy_of(const peers::ManifestT& manifest);
+
+// The manifest that this rank has obeyed, on disk. The next is stored beside it before any graph
+// is touched, so a crash in between is made good at the next start.
+class ManifestFiles {
+ public:
+  explicit ManifestFiles(const std::filesystem::path& state_dir)
+      : obeyed_(state_dir / "manifest"), next_(state_dir / "manifest.next") {}
+
+  // A file that is missing or damaged gives nothing: the peers have the same.
+  std::optional<peers::ManifestT> obeyed() const { return read(obeyed_); }
+  std::optional<peers::ManifestT> next() const { return read(next_); }
+
+  // These throw std::system_error.
+  void store_next(const peers::ManifestT& manifest) const;
+  void mark_obeyed() const;
+
+ private:
+  static std::optional<peers::ManifestT> read(const std::filesystem::path& path);
+
+  std::filesystem::path obeyed_;
+  std::filesystem::path next_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,165 @@
+#include "daemon/cluster/splitter.h"
+
+#include <algorithm>
+
+#include "daemon/catalog/whole_image.h"
+#include "kernels/rules/part.h"
+#include "kernels/rules/random.h"
+#include "libclient/protocol/book.h"
+
+namespace hopd::daemon {
+namespace {
+
+using kernels::NodeId;
+
+constexpr std::size_t kWordsToSend = (std::size_t{1} << 20) / sizeof(std::uint32_t);
+
+std::vector<std::uint8_t> owners_for(const LoadPlan& plan, Rank ranks) {
+  if (plan.partition.method == wire::PartitionMethod::table) return plan.partition.owners;
+  std::vector<std::uint8_t> owners(plan.num_nodes);
+  if (plan.partition.method == wire::PartitionMethod::range) {
+    std::uint64_t node = 0;
+    std::uint8_t rank = 0;
+    for (const NodeId end : protocol::balanced_range_ends(plan.num_nodes, ranks)) {
+      for (; node < end; ++node) owners[node] = rank;
+      ++rank;
+    }
+    return owners;
+  }
+  // Each run of `ranks` nodes is dealt out from a random start, so the counts are exactly even.
+  for (std::uint64_t node = 0; node < owners.size(); ++node) {
+    const std::uint64_t start = kernels::random_below(0, node / ranks, ranks);
+    owners[node] = static_cast<std::uint8_t>((start + node) % ranks);
+  }
+  return owners;
+}
+
+std::string method_of(const PartitionPlan& partition) {
+  if (partition.method == wire::PartitionMethod::range) return "range";
+  if (partition.method != wire::PartitionMethod::table) return "hash";
+  return partition.label.empty() ? "table" : partition.label;
+}
+
+}  // namespace
+
+Splitter::Splitter(const LoadPlan& plan, const EdgeCounter& counted, Rank ranks, Shipper& shipper)
+    : shipper_(shipper),
+      stores_ids_(counted.sizes().needs_edge_ids),
+      plan_arrays_(plan.arrays.size()),
+      owners_(owners_for(plan, ranks)),
+      copied_(plan.num_nodes),
+      shares_(ranks),
+      parts_(ranks) {
+  for (const NodeId node : plan.partition.copied) copied_[node] = true;
+  std::vector<std::uint8_t> small_degrees(plan.num_nodes);
+  std::vector<kernels::Hub> hubs;
+  for (NodeId node = 0; node < plan.num_nodes; ++node) {
+    const auto degree = static_cast<kernels::ColumnOffset>(counted.degrees()[node]);
+    small_degrees[node] = static_cast<std::uint8_t>(std::min<NodeId>(degree, kernels::kHubDegree));
+    if (degree >= kernels::kHubDegree) hubs.push_back({node, degree});
+    ++shares_[owners_[node]].nodes;
+    shares_[owners_[node]].edges += degree;
+    for (Rank rank = 0; copied_[node] && rank < ranks; ++rank) {
+      if (rank == owners_[node]) continue;
+      ++shares_[rank].copied_nodes;
+      shares_[rank].copied_edges += degree;
+    }
+  }
+
+  const bool ranges = plan.partition.method == wire::PartitionMethod::range;
+  const shm::Directory bare = bare_directory(plan, counted.sizes());
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    shm::Share& share = shares_[rank];
+    shm::Directory& directory = parts_[rank].directory = bare;
+    directory.part = {rank,
+                      ranks,
+                      share.nodes + share.copied_nodes,
+                      share.edges + share.copied_edges,
+                      plan.partition.layout,
+                      method_of(plan.partition)};
+    shm::add_part_arrays(directory, stores_ids_, ranges, hubs.size());
+    directory.arrays.insert(directory.arrays.end(), plan.arrays.begin(), plan.arrays.end());
+    share.host_bytes = shm::lay_out(directory);
+    shipper_.reserve(rank, share.host_bytes);
+  }
+  shipper_.flush();  // A rank without the room says so before much is sent.
+
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    shipper_.write(rank, 0, shm::image_head(parts_[rank].directory, shares_[rank].host_bytes));
+    send(rank, shm::kDegrees, small_degrees);
+    send(rank, shm::kHubs, hubs);
+    if (ranges) {
+      send(rank, shm::kRangeEnds, protocol::balanced_range_ends(plan.num_nodes, ranks));
+    } else {
+      send(rank, shm::kOwners, owners_);
+    }
+    send_rows(rank, counted.degrees());
+  }
+}
+
+template <class T>
+void Splitter::send(Rank rank, std::string_view array, const std::vector<T>& values) {
+  const auto entry =
+      std::ranges::find(parts_[rank].directory.arrays, array, &shm::ArrayEntry::name);
+  shipper_.write(rank, entry->offset, std::as_bytes(std::span(values)));
+}
+
+void Splitter::send_rows(Rank rank, std::span<const std::uint64_t> degrees) {
+  std::vector<kernels::HeldWord> held(kernels::divide_up<std::size_t>(degrees.size(), 32));
+  std::vector<NodeId> nodes;
+  std::vector<std::uint64_t> offsets{0};
+  std::vector<std::uint64_t> first_edge_ids;
+  std::uint64_t edges_before = 0;
+  for (NodeId node = 0; node < degrees.size(); edges_before += degrees[node++]) {
+    if (node % 32 == 0) held[node / 32].rows_before = static_cast<std::uint32_t>(nodes.size());
+    if (owners_[node] != rank && !copied_[node]) continue;
+    held[node / 32].bits |= 1U << (node % 32);
+    nodes.push_back(node);
+    offsets.push_back(offsets.back() + degrees[node]);
+    if (!stores_ids_) first_edge_ids.push_back(edges_before);
+  }
+  send(rank, shm::kHeld, held);
+  send(rank, shm::kRowNodes, nodes);
+  send(rank, shm::kOffsets, offsets);
+  if (!stores_ids_) send(rank, shm::kFirstEdgeIds, first_edge_ids);
+}
+
+void Splitter::place(EdgePiece piece) {
+  piece.for_each_stored([&](NodeId source, NodeId target, std::uint64_t id) {
+    const Rank owner = owners_[target];
+    shares_[owner].cut_edges += owners_[source] != owner ? 1 : 0;
+    const Rank end = copied_[target] ? static_cast<Rank>(parts_.size()) : owner + 1;
+    for (Rank rank = copied_[target] ? 0 : owner; rank < end; ++rank) {
+      std::vector<std::uint32_t>& edges = parts_[rank].edges;
+      edges.push_back(source);
+      edges.push_back(target);
+      if (stores_ids_) {
+        edges.push_back(static_cast<std::uint32_t>(id));
+        edges.push_back(static_cast<std::uint32_t>(id >> 32));
+      }
+      if (edges.size() >= kWordsToSend) send_edges(rank);
+    }
+  });
+}
+
+void Splitter::send_edges(Rank rank) {
+  shipper_.place(rank, std::as_bytes(std::span(parts_[rank].edges)));
+  parts_[rank].edges.clear();
+}
+
+void Splitter::write_array(std::size_t array, std::uint64_t offset,
+                           std::span<const std::byte> bytes) {
+  for (Rank rank = 0; rank < parts_.size(); ++rank) {
+    const std::span arrays = std::span(parts_[rank].directory.arrays).last(plan_arrays_);
+    shipper_.write(rank, arrays[array].offset + offset, bytes);
+  }
+}
+
+void Splitter::finish() {
+  for (Rank rank = 0; rank < parts_.size(); ++rank) {
+    send_edges(rank);
+    send(rank, shm::kShares, shares_);
+  }
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,213 @@
+#include "kernels/cpu/cpu_router.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/cpu/cpu_sampler.h"
+#include "kernels/cpu/row_picker.h"
+
+namespace hopd::kernels {
+namespace {
+
+constexpr Position kTileRows = 1024;
+
+struct Route {
+  RoutedRow row;
+  std::uint32_t rank;
+  std::uint32_t edges;
+};
+
+// One job's rows for the current hop, in the frontier's order, which each parcel keeps.
+struct Routing {
+  std::vector<Route> routes;
+  std::vector<Demand> demands;
+  std::array<Parcel, kMaxRanks> parcels{};
+  std::optional<std::uint32_t> failed_rank;
+};
+
+void route_job(Workspace& work, const PartIndex& part, std::size_t hop, Routing& routing) {
+  routing.routes.clear();
+  routing.demands.assign(part.ranks, {});
+  const Rows rows = work.frontier(hop);
+  Progress& wanted = work.progress[hop + 1];
+  for (Position position = rows.begin; position < rows.begin + rows.count; ++position) {
+    const NodeId node = work.nodes[position];
+    const ColumnOffset degree = part.degree(node);
+    const RowPlan plan = plan_row(work.job->hops[hop].rule, degree);
+    if (plan.count == 0) continue;
+    routing.routes.push_back({{node, position}, part.rank_to_ask(node), plan.count});
+    wanted.edges_wanted += plan.count;
+    wanted.scores_wanted += scores_for(plan, degree);
+  }
+  if (!work.fits(hop)) {
+    routing.routes.clear();
+    return;
+  }
+  work.make_room_for(hop);
+  for (const Route& route : routing.routes) {
+    ++routing.demands[route.rank].rows;
+    routing.demands[route.rank].edges += route.edges;
+  }
+}
+
+void stitch_job(Workspace& work, std::size_t hop, Routing& routing) {
+  Position edge = work.progress[hop].edge_end;
+  for (const Route& route : routing.routes) {
+    Parcel& parcel = routing.parcels[route.rank];
+    for (const Position end = edge + route.edges; edge < end; ++edge) {
+      const NodeId source = *parcel.sources++;
+      const bool sound = source < work.job->graph.num_nodes;
+      if (!sound) routing.failed_rank = route.rank;
+      work.sources[edge] = sound ? source : 0;
+      work.targets[edge] = route.row.position;
+      if (work.job->edge_ids) work.edge_ids[edge] = *parcel.edge_ids++;
+    }
+  }
+}
+
+// Some rows of one order: what a thread takes at a time.
+struct Tile {
+  const PickOrder* order;
+  std::span<const RoutedRow> rows;
+  std::uint64_t edges = 0;
+  std::uint64_t first_edge = 0;
+};
+
+std::uint64_t count_edges(const Tile& tile) {
+  const PickOrder& order = *tile.order;
+  std::uint64_t edges = 0;
+  for (const RoutedRow row : tile.rows) {
+    edges += plan_row(order.rule, held_column(order.graph, order.part, row.node).degree).count;
+  }
+  return edges;
+}
+
+// Draws the whole tile before reading any of it, so that the cache misses overlap.
+void pick_edges(const Tile& tile) {
+  const PickOrder& order = *tile.order;
+  NodeId* const sources = order.parcel.sources;
+  RowPicker picker;
+  std::uint64_t edge = tile.first_edge;
+  for (const RoutedRow row : tile.rows) {
+    const Column column = held_column(order.graph, order.part, row.node);
+    const RowPlan plan = plan_row(order.rule, column.degree);
+    picker.pick(plan, row_key(order.key, row.position), column.degree, sources + edge);
+    edge += plan.count;
+  }
+  edge = tile.first_edge;
+  for (const RoutedRow row : tile.rows) {
+    const Column column = held_column(order.graph, order.part, row.node);
+    for (const std::uint64_t end = edge + plan_row(order.rule, column.degree).count; edge < end;
+         ++edge) {
+      const EdgeOffset entry = column.begin + sources[edge];
+      sources[edge] = order.graph.sources[entry];
+      if (order.parcel.edge_ids == nullptr) continue;
+      order.parcel.edge_ids[edge] = held_edge_id(order.graph, order.part, row.node, entry);
+    }
+  }
+}
+
+class CpuRouter final : public Router {
+ public:
+  explicit CpuRouter(std::size_t threads) : sampler_(threads) {}
+
+  Sampler& sampler() override { return sampler_; }
+
+  void begin(std::span<const Job* const> jobs) override {
+    sampler_.begin(jobs);
+    grow_to(routings_, jobs.size());
+    for (Routing& routing : routings_) routing.failed_rank.reset();
+  }
+
+  void route(std::size_t hop) override {
+    for_each_job(hop, [&](Workspace& work, std::size_t job) {
+      route_job(work, *work.job->part, hop, routings_[job]);
+    });
+  }
+
+  std::span<const Demand> demands(std::size_t job) const override { return routings_[job].demands; }
+
+  void pack(std::size_t hop, std::span<const Parcel> parcels) override {
+    for_each_job(hop, [&](const Workspace& work, std::size_t job) {
+      Routing& routing = routings_[job];
+      const std::uint32_t ranks = work.job->part->ranks;
+      std::ranges::copy(parcels.subspan(job * ranks, ranks), routing.parcels.begin());
+      for (const Route& route : routing.routes) *routing.parcels[route.rank].rows++ = route.row;
+    });
+  }
+
+  void plan_picks(std::span<const PickOrder> orders) override {
+    tiles_.clear();
+    orders_.assign(orders.begin(), orders.end());
+    std::vector<Tile> tiles;
+    for (const PickOrder& order : orders_) {
+      for (Position done = 0; done < order.demand.rows; done += kTileRows) {
+        const Position count = std::min(kTileRows, order.demand.rows - done);
+        tiles.push_back({&order, {order.parcel.rows + done, count}});
+      }
+    }
+    tiles_ = std::move(tiles);
+  }
+
+  void pick() override {
+    sampler_.pool().for_each(tiles_.size(),
+                             [&](std::size_t i) { tiles_[i].edges = count_edges(tiles_[i]); });
+    for (std::size_t i = 1; i < tiles_.size(); ++i) {
+      const Tile& before = tiles_[i - 1];
+      if (before.order == tiles_[i].order) tiles_[i].first_edge = before.first_edge + before.edges;
+    }
+    sampler_.pool().for_each(tiles_.size(), [&](std::size_t i) {
+      const Tile& tile = tiles_[i];
+      if (tile.first_edge + tile.edges <= tile.order->demand.edges) pick_edges(tile);
+    });
+  }
+
+  void stitch(std::size_t hop) override {
+    for_each_job(hop,
+                 [&](Workspace& work, std::size_t job) { stitch_job(work, hop, routings_[job]); });
+  }
+
+  std::optional<std::uint32_t> failed_rank(std::size_t job) const override {
+    return routings_[job].failed_rank;
+  }
+
+  void wait() override {}
+
+  void trim() override {
+    sampler_.trim();
+    routings_.clear();
+  }
+
+  // Not cleared, so that pages cost nothing until they are used.
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
+    return {new std::byte[bytes], std::default_delete<std::byte[]>()};
+  }
+
+  void blank(std::span<std::byte> memory) override { std::ranges::fill(memory, std::byte{0xff}); }
+  void copy(std::span<const std::byte> from, std::byte* to) override {
+    std::ranges::copy(from, to);
+  }
+  void* stream() const override { return nullptr; }
+
+ private:
+  template <class Step>
+  void for_each_job(std::size_t hop, Step step) {
+    const std::span<Workspace> burst = sampler_.burst();
+    sampler_.pool().for_each(burst.size(), [&](std::size_t job) {
+      if (burst[job].has(hop)) step(burst[job], job);
+    });
+  }
+
+  CpuSampler sampler_;
+  std::vector<Routing> routings_;
+  std::vector<PickOrder> orders_;
+  std::vector<Tile> tiles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Router> make_cpu_router(std::size_t threads) {
+  return std::make_unique<CpuRouter>(threads);
+}
+
+}  // namespace hopd::kernels

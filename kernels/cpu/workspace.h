@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/cpu/node_numbering.h"
+#include "kernels/job.h"
+#include "kernels/rules/result_layout.h"
+
+namespace hopd::kernels {
+
+template <class T>
+void grow_to(std::vector<T>& values, std::size_t size) {
+  if (values.size() < size) values.resize(size);
+}
+
+// A job's scratch. The vectors keep their memory from burst to burst.
+struct Workspace {
+  const Job* job = nullptr;
+  Outcome progress;
+  std::vector<NodeId> nodes;
+  std::vector<std::uint32_t> sources;  // Node ids after `expand`, positions after `merge`.
+  std::vector<Position> targets;
+  std::vector<EdgeOffset> edge_ids;
+  NodeNumbering numbering;
+
+  ResultLayout layout() const { return result_layout(progress.back(), job->edge_ids); }
+
+  bool has(std::size_t hop) const { return hop < job->hops.size(); }
+  bool fits(std::size_t hop) const { return job->hops[hop].capacity.holds(progress[hop + 1]); }
+
+  Rows frontier(std::size_t hop) const {
+    return frontier_rows(job->frontier, progress.data(), static_cast<std::uint32_t>(hop));
+  }
+
+  // For a hop that has been counted, and fits.
+  void make_room_for(std::size_t hop) {
+    const std::size_t edges = progress[hop].edge_end + progress[hop + 1].edges_wanted;
+    grow_to(sources, edges);
+    grow_to(targets, edges);
+    if (job->edge_ids) grow_to(edge_ids, edges);
+  }
+};
+
+}  // namespace hopd::kernels

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/router.h"
+
+namespace hopd::kernels {
+
+// Its steps throw CudaError when the GPU fails.
+std::unique_ptr<Router> make_cuda_router(int gpu);
+
+}  // namespace hopd::kernels

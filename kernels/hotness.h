@@ -1,0 +1,28 @@
+// How likely each node is to be in a batch: see rules/hotness.h.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/rules/types.h"
+
+namespace hopd::kernels {
+
+// In host memory, and in any order. Every id must be below degrees.size().
+struct EdgeListView {
+  std::span<const NodeId> sources;
+  std::span<const NodeId> targets;
+  std::span<const ColumnOffset> degrees;  // Each node's in-degree, reverse edges included.
+  bool undirected = false;
+};
+
+// `chances` gives each node's chance of being a seed. A fanout may be kWholeColumn.
+std::vector<float> hotness_on_cpu(const EdgeListView& graph, std::vector<float> chances,
+                                  std::span<const std::uint32_t> fanouts);
+
+// The same bits. The edges pass through in pieces, so the GPU needs room only for 24 bytes a node.
+// Only a build with CUDA has it.
+std::vector<float> hotness_on_gpu(int gpu, const EdgeListView& graph, std::vector<float> chances,
+                                  std::span<const std::uint32_t> fanouts);
+
+}  // namespace hopd::kernels

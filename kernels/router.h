@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "kernels/rules/part.h"
+#include "kernels/sampler.h"
+
+namespace hopd::kernels {
+
+// Rows to pick from this rank's part, for one hop of a job on any rank.
+struct PickOrder {
+  CscView graph;
+  PartIndex part;
+  PickRule rule;
+  RandomKey key;
+  Demand demand;
+  Parcel parcel;  // Its rows are not trusted, and nothing is written past `demand.edges`.
+};
+
+// The steps that stand in for Sampler::expand where a graph is partitioned. Parcels move between
+// `pack` and `pick`, and back between `pick` and `stitch`. Steps only queue their work. Those that
+// may allocate throw std::bad_alloc, and may wait for all that is queued.
+class Router {
+ public:
+  Router() = default;
+  Router(const Router&) = delete;
+  Router& operator=(const Router&) = delete;
+  virtual ~Router() = default;
+
+  // For `merge` and `emit`.
+  virtual Sampler& sampler() = 0;
+
+  // In place of Sampler::begin. Every job has a part, of one number of ranks. May allocate.
+  virtual void begin(std::span<const Job* const> jobs) = 0;
+
+  // Deals the frontier's rows to the ranks that hold them.
+  virtual void route(std::size_t hop) = 0;
+
+  // After `route` and a wait, for a job that has that hop: one for each rank. An overflowed hop
+  // demands nothing.
+  virtual std::span<const Demand> demands(std::size_t job) const = 0;
+
+  // Writes the rows. Job j's parcel for rank r is parcels[j * ranks + r].
+  virtual void pack(std::size_t hop, std::span<const Parcel> parcels) = 0;
+
+  // Says what the next `pick` does. It needs no burst. May allocate.
+  virtual void plan_picks(std::span<const PickOrder> orders) = 0;
+  virtual void pick() = 0;
+
+  // Takes the parcels' edges into their jobs, in the order that `expand` would have.
+  virtual void stitch(std::size_t hop) = 0;
+
+  // After a wait: a rank that gave the job a source outside the graph, which spoils its result.
+  virtual std::optional<std::uint32_t> failed_rank(std::size_t job) const = 0;
+
+  virtual void wait() = 0;
+  virtual void trim() = 0;
+
+  // Memory for parcels, on the device. `blank` queues filling it with kNone. `copy` goes to or
+  // from the host, and waits.
+  virtual std::shared_ptr<std::byte> allocate(std::size_t bytes) = 0;
+  virtual void blank(std::span<std::byte> memory) = 0;
+  virtual void copy(std::span<const std::byte> from, std::byte* to) = 0;
+
+  // The cudaStream_t on which work is queued. Null on the CPU.
+  virtual void* stream() const = 0;
+};
+
+}  // namespace hopd::kernels

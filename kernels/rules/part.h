@@ -1,0 +1,115 @@
+// One rank's part of a partitioned graph, and the rows that travel between ranks.
+#pragma once
+
+#include "kernels/rules/types.h"
+
+namespace hopd::kernels {
+
+inline constexpr std::uint32_t kMaxRanks = 64;
+
+// Which of 32 consecutive nodes have their column in the part.
+struct HeldWord {
+  std::uint32_t bits;
+  std::uint32_t rows_before;
+};
+
+// A degree takes one byte. This value sends the reader to the list of hubs.
+inline constexpr std::uint8_t kHubDegree = 255;
+
+struct Hub {
+  NodeId node;
+  ColumnOffset degree;
+};
+
+HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+// The last i in [0, count) for which `holds`, or 0. It must hold for no i after one where it fails.
+template <class Holds>
+HOPD_HOST_DEVICE std::uint32_t last_where(std::uint32_t count, Holds holds) {
+  std::uint32_t first = 0;
+  while (count > 1) {
+    const std::uint32_t half = count / 2;
+    if (holds(first + half)) first += half;
+    count -= half;
+  }
+  return first;
+}
+
+// What a rank knows of every node. Beside it goes a CscView whose columns are the part's rows, in
+// the order of their nodes, and whose counts and sources are the whole graph's. Borrowed.
+struct PartIndex {
+  const HeldWord* held;
+  const std::uint8_t* owners;  // Null where ranges say it.
+  const NodeId* range_ends;
+  const std::uint8_t* degrees;
+  const Hub* hubs;                   // By node.
+  const EdgeOffset* first_edge_ids;  // For each row, if the CscView has no edge ids.
+  std::uint64_t version;             // The same on every rank.
+  std::uint32_t num_hubs;
+  std::uint32_t rank;
+  std::uint32_t ranks;
+
+  // kNone if the node's column is elsewhere.
+  HOPD_HOST_DEVICE std::uint32_t row_of(NodeId node) const {
+    const HeldWord word = held[node / 32];
+    const std::uint32_t bit = 1U << (node % 32);
+    return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
+  }
+
+  HOPD_HOST_DEVICE std::uint32_t owner(NodeId node) const {
+    if (owners != nullptr) return owners[node];
+    return last_where(ranks, [&](std::uint32_t i) { return range_ends[i - 1] <= node; });
+  }
+
+  // A copy here spares asking the owner.
+  HOPD_HOST_DEVICE std::uint32_t rank_to_ask(NodeId node) const {
+    return row_of(node) != kNone ? rank : owner(node);
+  }
+
+  HOPD_HOST_DEVICE ColumnOffset degree(NodeId node) const {
+    if (degrees[node] != kHubDegree) return degrees[node];
+    return hubs[last_where(num_hubs, [&](std::uint32_t i) { return hubs[i].node <= node; })].degree;
+  }
+};
+
+// A node that came from another rank may be anything. One that is not here has an empty column.
+HOPD_HOST_DEVICE inline Column held_column(const CscView& rows, const PartIndex& part,
+                                           NodeId node) {
+  const std::uint32_t row = node < rows.num_nodes ? part.row_of(node) : kNone;
+  return row == kNone ? Column{} : rows.column(row);
+}
+
+// The id of `entry`, which lies in the held column of `node`.
+HOPD_HOST_DEVICE inline EdgeOffset held_edge_id(const CscView& rows, const PartIndex& part,
+                                                NodeId node, EdgeOffset entry) {
+  if (rows.edge_ids != nullptr) return rows.edge_ids[entry];
+  const std::uint32_t row = part.row_of(node);
+  return part.first_edge_ids[row] + (entry - rows.offsets[row]);
+}
+
+// The position gives the row its key, so the owner draws what one machine would have.
+struct alignas(8) RoutedRow {
+  NodeId node;
+  Position position;
+};
+
+// What one hop of one job needs of one rank. Rows with nothing to draw are left out.
+struct alignas(8) Demand {
+  Position edges;
+  Position rows;
+};
+
+// The memory for one Demand: its rows, then the edges picked for them, row after row.
+struct Parcel {
+  RoutedRow* rows;
+  NodeId* sources;
+  EdgeOffset* edge_ids;  // Null unless asked for.
+};
+
+}  // namespace hopd::kernels

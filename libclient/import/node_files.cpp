@@ -1,0 +1,84 @@
+#include "libclient/import/node_files.h"
+
+#include <hopd/error.h>
+
+#include <unordered_map>
+
+#include "libclient/import/fields.h"
+#include "libclient/import/line_reader.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::import {
+namespace {
+
+// Calls take(entry) for each, and then finish(). Either may throw Fault.
+template <class Take, class Finish>
+void read_entries(const std::string& path, Take take, Finish finish) {
+  std::string where;
+  try {
+    Input input(path, nullptr);
+    LineReader lines(input);
+    try {
+      while (const std::optional<std::string_view> line = lines.next()) {
+        const std::string_view entry = trimmed(*line);
+        if (!entry.empty() && !entry.starts_with('#')) take(entry);
+      }
+      finish();
+    } catch (const Fault&) {
+      where = fmt::format(", line {}", lines.number());
+      throw;
+    }
+  } catch (const Fault& fault) {
+    throw Error(ErrorCode::bad_file,
+                fmt::format("{}{}: {}", protocol::printable(path), where, fault.what()));
+  }
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t num_nodes,
+                                       std::uint32_t ranks) {
+  std::vector<std::uint32_t> owners;
+  const auto miscount = [&](const std::string& found) {
+    return Fault(fmt::format("{}, but the graph has {} nodes. Give one rank a line, for each node.",
+                             found, num_nodes));
+  };
+  const auto take = [&](std::string_view entry) {
+    // NumPy's savetxt writes 1 as 1.000000000000000000e+00.
+    const double rank = protocol::number_in<double>(entry).value_or(-1);
+    if (!(rank >= 0 && rank < ranks) || rank != static_cast<std::uint32_t>(rank)) {
+      throw Fault(fmt::format("{} is no rank of this cluster. Give one a line, from 0 to {}.",
+                              protocol::quote(entry), ranks - 1));
+    }
+    if (owners.size() == num_nodes) throw miscount("the file goes on");
+    owners.push_back(static_cast<std::uint32_t>(rank));
+  };
+  read_entries(path, take, [&] {
+    if (owners.size() < num_nodes) throw miscount(fmt::format("it ends after {}", owners.size()));
+  });
+  return owners;
+}
+
+std::vector<std::uint32_t> read_nodes(const std::string& path, const EdgeFile& graph) {
+  std::unordered_map<std::string_view, std::uint32_t> numbers;
+  for (std::uint32_t node = 0; node < graph.ids.size(); ++node) numbers[graph.ids[node]] = node;
+  std::vector<std::uint32_t> nodes;
+  FieldSplitter splitter;
+  const auto take = [&](std::string_view entry) {
+    const std::string_view id = entry.starts_with('"') ? splitter.split(entry, ',')[0] : entry;
+    std::uint64_t node = graph.num_nodes;
+    if (graph.ids.empty()) node = protocol::number_in<std::uint64_t>(id).value_or(node);
+    if (const auto found = numbers.find(id); found != numbers.end()) node = found->second;
+    if (node >= graph.num_nodes) {
+      throw Fault(fmt::format("the graph has no node {}. Give one id a line, without a header.",
+                              protocol::quote(id)));
+    }
+    nodes.push_back(static_cast<std::uint32_t>(node));
+  };
+  read_entries(path, take, [&] {
+    if (nodes.empty()) throw Fault("it names no node. Give one id a line.");
+  });
+  return nodes;
+}
+
+}  // namespace hopd::import

@@ -1,0 +1,145 @@
+#include "libclient/partition/by_hotness.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/rules/pick.h"
+
+namespace hopd::partition {
+namespace {
+
+using Heat = std::vector<float>;
+
+constexpr double kMostLoad = 1.05;  // Of an even share, in nodes and in edges.
+
+// Each pass moves seeds to the ranks that own them, which draws their neighbours after them.
+constexpr int kPasses = 4;
+
+// Below this, starting CUDA takes longer than the work.
+constexpr std::uint64_t kEdgesWorthAGpu = 20'000'000;
+
+Heat spread(const Topology& graph, Heat chances, std::span<const std::uint32_t> fanouts) {
+#ifdef HOPD_WITH_CUDA
+  try {
+    if (graph.num_edges() >= kEdgesWorthAGpu) {
+      return kernels::hotness_on_gpu(0, graph.edges(), chances, fanouts);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the CPU gives the same bits.
+  }
+#endif
+  return kernels::hotness_on_cpu(graph.edges(), std::move(chances), fanouts);
+}
+
+// The chance that a batch reads each column. Those of the nodes that the last hop finds it never
+// does.
+Heat heat_from(const Topology& graph, const Nodes& seeds, const Training& training) {
+  Heat chances(graph.num_nodes());
+  const float each = static_cast<float>(training.batch_size) / static_cast<float>(seeds.size());
+  for (const std::uint32_t seed : seeds) chances[seed] = std::min(each, 1.0F);
+  std::vector<std::uint32_t> fanouts;
+  for (std::size_t hop = 0; hop + 1 < training.fanouts.size(); ++hop) {
+    fanouts.push_back(static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(training.fanouts[hop], kernels::kWholeColumn)));
+  }
+  return spread(graph, std::move(chances), fanouts);
+}
+
+Nodes all_nodes(const Topology& graph) {
+  Nodes nodes(graph.num_nodes());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  return nodes;
+}
+
+Nodes all_seeds(const Topology& graph, const Training& training) {
+  Nodes seeds;
+  for (const Nodes& each : training.seeds) seeds.insert(seeds.end(), each.begin(), each.end());
+  return training.seeds.empty() ? all_nodes(graph) : seeds;
+}
+
+Nodes by_falling(const Topology& graph, const std::vector<float>& merits) {
+  Nodes nodes = all_nodes(graph);
+  std::ranges::stable_sort(nodes, std::greater(), [&](std::uint32_t node) { return merits[node]; });
+  return nodes;
+}
+
+// The nodes that would lose most by their second choice choose first.
+Nodes assign(const Topology& graph, const std::vector<Heat>& heats) {
+  std::vector<float> stakes(graph.num_nodes());
+  for (std::uint32_t node = 0; node < graph.num_nodes(); ++node) {
+    float best = 0;
+    float second = 0;
+    for (const Heat& heat : heats) {
+      second = std::max(second, std::min(best, heat[node]));
+      best = std::max(best, heat[node]);
+    }
+    stakes[node] = best - second;
+  }
+
+  const auto ranks = static_cast<double>(heats.size());
+  std::vector<double> node_loads(heats.size());
+  std::vector<double> edge_loads(heats.size());
+  Nodes owners(graph.num_nodes());
+  for (const std::uint32_t node : by_falling(graph, stakes)) {
+    const double as_node = ranks / graph.num_nodes();
+    const double as_edges = ranks * graph.degree(node) / static_cast<double>(graph.num_edges() + 1);
+    // The hottest of the ranks with room, or else the least loaded.
+    const auto merit = [&](std::uint32_t rank) {
+      const double load = std::max(node_loads[rank] + as_node, edge_loads[rank] + as_edges);
+      return std::pair(load <= kMostLoad ? heats[rank][node] : -1, -load);
+    };
+    std::uint32_t owner = 0;
+    for (std::uint32_t rank = 1; rank < heats.size(); ++rank) {
+      if (merit(rank) > merit(owner)) owner = rank;
+    }
+    owners[node] = owner;
+    node_loads[owner] += as_node;
+    edge_loads[owner] += as_edges;
+  }
+  return owners;
+}
+
+Nodes assign(const Topology& graph, const std::vector<Nodes>& seeds, const Training& training) {
+  std::vector<Heat> heats;
+  heats.reserve(seeds.size());
+  for (const Nodes& each : seeds) heats.push_back(heat_from(graph, each, training));
+  return assign(graph, heats);
+}
+
+}  // namespace
+
+Nodes owners_by_hotness(const Topology& graph, const Training& training, std::uint32_t ranks) {
+  if (ranks == 1) return Nodes(graph.num_nodes());
+  if (training.seeds.size() == ranks) return assign(graph, training.seeds, training);
+  const Nodes seeds = all_seeds(graph, training);
+  Nodes owners;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    std::vector<Nodes> shares(ranks);
+    for (std::size_t i = 0; i < seeds.size(); ++i) {
+      shares[pass == 0 ? i * ranks / seeds.size() : owners[seeds[i]]].push_back(seeds[i]);
+    }
+    owners = assign(graph, shares, training);
+  }
+  return owners;
+}
+
+Nodes hottest_rows(const Topology& graph, const Training& training, protocol::Amount budget) {
+  std::uint64_t left = budget.of(graph.num_edges());
+  if (left == 0) return {};
+  const auto size_of = [&](std::uint32_t node) {
+    return budget.is_share() ? graph.degree(node) : graph.row_bytes(node);
+  };
+  // An empty column is never asked for.
+  Heat worth = heat_from(graph, all_seeds(graph, training), training);
+  for (std::uint32_t node = 0; node < graph.num_nodes(); ++node) {
+    worth[node] = graph.degree(node) == 0 ? 0 : worth[node] / static_cast<float>(size_of(node));
+  }
+  Nodes rows;
+  for (const std::uint32_t node : by_falling(graph, worth)) {
+    if (graph.degree(node) == 0 || size_of(node) > left) continue;
+    left -= size_of(node);
+    rows.push_back(node);
+  }
+  return rows;
+}
+
+}  // namespace hopd::partition

@@ -1,0 +1,29 @@
+// The partitioners that need the whole graph, which only the loading client has.
+#pragma once
+
+#include "libclient/partition/by_hotness.h"
+
+namespace hopd::partition {
+
+struct Request {
+  std::string method;  // range, hash, metis, hotness, or else a file's path. Empty for none.
+  protocol::Amount hot_rows = protocol::Amount::bytes(0);
+  Training training;
+
+  bool names_a_file() const;
+};
+
+struct Plan {
+  Partitioner method = Partitioner::automatic;
+  Nodes owners;
+  Nodes copied;
+  std::string label;
+
+  Partitioning view() const { return {method, owners, copied, label}; }
+};
+
+// Throws hopd::Error.
+Plan plan(const import::EdgeFile& file, const LoadOptions& options, const Request& request,
+          std::uint32_t ranks);
+
+}  // namespace hopd::partition

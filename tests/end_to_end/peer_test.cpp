@@ -1,0 +1,127 @@
+// A real rank 0, and a rank 1 that has the right key but misbehaves.
+#include <thread>
+
+#include "daemon/cluster/links.h"
+#include "tests/end_to_end/cluster_fixture.h"
+
+namespace hopd::test {
+namespace {
+
+using daemon::Letter;
+using daemon::letter_of;
+using testing::AllOf;
+using testing::HasSubstr;
+
+// Joins rank 0's group, and leaves each round's letters to `on_round`.
+class Impostor final : daemon::Links::Listener {
+ public:
+  using OnRound = std::function<void(Impostor&, const Letter&)>;
+
+  Impostor(const daemon::ClusterConfig& config, OnRound on_round)
+      : on_round_(std::move(on_round)), links_(config) {
+    links_.start(*this);
+  }
+
+  void answer(const Letter& asked, Letter letter) {
+    letter.epoch = asked.epoch;
+    letter.round = asked.round;
+    links_.send(0, std::move(letter));
+  }
+
+ private:
+  void on_linked(daemon::Rank /*rank*/) override { links_.send(0, letter_of(peers::ManifestT{})); }
+  void on_lost(daemon::Rank /*rank*/, const std::string& /*why*/) override {}
+
+  void on_letter(daemon::Rank /*rank*/, Letter letter) override {
+    if (letter.round != 0) on_round_(*this, letter);
+  }
+
+  void on_tick() override {
+    peers::BeatT beat;
+    beat.sees = 0b11;
+    links_.send(0, letter_of(beat));
+  }
+
+  OnRound on_round_;
+  daemon::Links links_;
+};
+
+class Peer : public InACluster {
+ protected:
+  void SetUp() override {
+    cluster[1].stop(SIGKILL);
+    ASSERT_TRUE(eventually([&] { return peers_up(client) == 1; }));
+  }
+
+  // The error of a sample of two edges, both at rank 1.
+  std::string failure_with(ErrorCode code, Impostor::OnRound on_round) {
+    const Impostor impostor(settings, std::move(on_round));
+    EXPECT_TRUE(eventually([&] { return peers_up(client) == 2; }));
+    return failure(code, [&] { graph.sample({0}, {.fanouts = {2}}); });
+  }
+
+  static peers::CountsT counts(std::uint64_t room) {
+    peers::CountsT sent;
+    sent.room = room;
+    return sent;
+  }
+
+  PrivateCluster cluster{2, config(), "deadline = 3"};
+  Client client = cluster[0].connect();
+  Graph graph = load_split(client, small_tree(), {Partitioner::table, {1, 0, 0, 0, 0}});
+  daemon::ClusterConfig settings =
+      daemon::read_config(cluster[1].state_dir().parent_path() / "hopd.toml").cluster;
+};
+
+TEST_P(Peer, OfAnotherVersionIsRefusedWithTheReason) {
+  zmq::context_t context;
+  daemon::Dial dial(context, settings, 0);
+  peers::HelloT hello;
+  hello.release = "99.0";
+  hello.protocol = daemon::kPeerProtocol;
+  hello.rank = 1;
+  hello.ranks = 2;
+  dial.send(letter_of(hello));
+  EXPECT_TRUE(eventually([&] {
+    return cluster_status(client).peers[1].trouble.find("version '99.0'") != std::string::npos;
+  }));
+  EXPECT_EQ(peers_up(client), 1);
+}
+
+TEST_P(Peer, ThatSendsNodesOutsideTheGraphFailsTheJob) {
+  const auto on_round = [](Impostor& self, const Letter& letter) {
+    const std::array<std::uint32_t, 2> sources{1, 5};
+    self.answer(letter, letter.body.AsCounts() != nullptr
+                            ? letter_of(counts(1000))
+                            : letter_of(peers::DataT{}, std::as_bytes(std::span(sources))));
+  };
+  EXPECT_THAT(failure_with(ErrorCode::graph_gone, on_round), HasSubstr("rank 1"));
+}
+
+TEST_P(Peer, WithoutMemoryFailsTheJobAndStaysUp) {
+  const auto on_round = [](Impostor& self, const Letter& letter) {
+    self.answer(letter, letter_of(counts(0)));
+    self.answer(letter, letter_of(peers::GrantT{}));
+  };
+  EXPECT_THAT(failure_with(ErrorCode::out_of_memory, on_round), HasSubstr("rank 1"));
+}
+
+TEST_P(Peer, ThatLivesButNeverAnswersFailsTheJobAtTheDeadline) {
+  EXPECT_THAT(failure_with(ErrorCode::peer_unavailable, [](Impostor&, const Letter&) {}),
+              AllOf(HasSubstr("rank 1"), HasSubstr("cluster.deadline")));
+}
+
+TEST_P(Peer, ThatKeepsAskingNonsenseFailsTheJobInTheEnd) {
+  const auto on_round = [](Impostor& self, const Letter& letter) {
+    peers::CountsT sent = counts(1000);
+    sent.asks.emplace_back(std::make_unique<peers::AskT>())->edges = UINT32_MAX;
+    self.answer(letter, letter_of(std::move(sent)));
+  };
+  EXPECT_THAT(failure_with(ErrorCode::peer_unavailable, on_round),
+              AllOf(HasSubstr("rank 1"), HasSubstr("made no sense")));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Peer, testing::Values(kCpu), mode_name);
+
+}  // namespace
+}  // namespace hopd::test
