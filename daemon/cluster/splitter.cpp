@@ -4,7 +4,6 @@
 
 #include "daemon/catalog/whole_image.h"
 #include "kernels/rules/part.h"
-#include "kernels/rules/random.h"
 #include "libclient/protocol/book.h"
 
 namespace hopd::daemon {
@@ -16,22 +15,7 @@ constexpr std::size_t kWordsToSend = (std::size_t{1} << 20) / sizeof(std::uint32
 
 std::vector<std::uint8_t> owners_for(const LoadPlan& plan, Rank ranks) {
   if (plan.partition.method == wire::PartitionMethod::table) return plan.partition.owners;
-  std::vector<std::uint8_t> owners(plan.num_nodes);
-  if (plan.partition.method == wire::PartitionMethod::range) {
-    std::uint64_t node = 0;
-    std::uint8_t rank = 0;
-    for (const NodeId end : protocol::balanced_range_ends(plan.num_nodes, ranks)) {
-      for (; node < end; ++node) owners[node] = rank;
-      ++rank;
-    }
-    return owners;
-  }
-  // Each run of `ranks` nodes is dealt out from a random start, so the counts are exactly even.
-  for (std::uint64_t node = 0; node < owners.size(); ++node) {
-    const std::uint64_t start = kernels::random_below(0, node / ranks, ranks);
-    owners[node] = static_cast<std::uint8_t>((start + node) % ranks);
-  }
-  return owners;
+  return protocol::owners_by(plan.partition.method, plan.num_nodes, ranks);
 }
 
 std::string method_of(const PartitionPlan& partition) {

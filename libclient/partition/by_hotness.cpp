@@ -50,10 +50,16 @@ Nodes all_nodes(const Topology& graph) {
   return nodes;
 }
 
-Nodes all_seeds(const Topology& graph, const Training& training) {
-  Nodes seeds;
-  for (const Nodes& each : training.seeds) seeds.insert(seeds.end(), each.begin(), each.end());
-  return training.seeds.empty() ? all_nodes(graph) : seeds;
+// The lists given for each rank; or else the seeds that it owns, or without owners an even run.
+std::vector<Nodes> seeds_by_rank(const Topology& graph, const Training& training,
+                                 const Nodes& owners, std::uint32_t ranks) {
+  if (training.seeds.size() == ranks) return training.seeds;
+  const Nodes seeds = training.seeds.empty() ? all_nodes(graph) : training.seeds.front();
+  std::vector<Nodes> shares(ranks);
+  for (std::size_t i = 0; i < seeds.size(); ++i) {
+    shares[owners.empty() ? i * ranks / seeds.size() : owners[seeds[i]]].push_back(seeds[i]);
+  }
+  return shares;
 }
 
 Nodes by_falling(const Topology& graph, const std::vector<float>& merits) {
@@ -109,32 +115,32 @@ Nodes assign(const Topology& graph, const std::vector<Nodes>& seeds, const Train
 
 Nodes owners_by_hotness(const Topology& graph, const Training& training, std::uint32_t ranks) {
   if (ranks == 1) return Nodes(graph.num_nodes());
-  if (training.seeds.size() == ranks) return assign(graph, training.seeds, training);
-  const Nodes seeds = all_seeds(graph, training);
   Nodes owners;
-  for (int pass = 0; pass < kPasses; ++pass) {
-    std::vector<Nodes> shares(ranks);
-    for (std::size_t i = 0; i < seeds.size(); ++i) {
-      shares[pass == 0 ? i * ranks / seeds.size() : owners[seeds[i]]].push_back(seeds[i]);
-    }
-    owners = assign(graph, shares, training);
+  for (int pass = 0; pass < (training.seeds.size() == ranks ? 1 : kPasses); ++pass) {
+    owners = assign(graph, seeds_by_rank(graph, training, owners, ranks), training);
   }
   return owners;
 }
 
-Nodes hottest_rows(const Topology& graph, const Training& training, protocol::Amount budget) {
+Nodes hottest_rows(const Topology& graph, const Training& training, const Nodes& owners,
+                   std::uint32_t ranks, protocol::Amount budget) {
   std::uint64_t left = budget.of(graph.num_edges());
   if (left == 0) return {};
   const auto size_of = [&](std::uint32_t node) {
     return budget.is_share() ? graph.degree(node) : graph.row_bytes(node);
   };
-  // An empty column is never asked for.
-  Heat worth = heat_from(graph, all_seeds(graph, training), training);
-  for (std::uint32_t node = 0; node < graph.num_nodes(); ++node) {
-    worth[node] = graph.degree(node) == 0 ? 0 : worth[node] / static_cast<float>(size_of(node));
+  Heat worth(graph.num_nodes());
+  const std::vector<Nodes> seeds = seeds_by_rank(graph, training, owners, ranks);
+  for (std::uint32_t rank = 0; rank < ranks; ++rank) {
+    const Heat heat = heat_from(graph, seeds[rank], training);
+    for (std::uint32_t node = 0; node < graph.num_nodes(); ++node) {
+      if (owners[node] == rank || graph.degree(node) == 0) continue;
+      worth[node] += heat[node] / static_cast<float>(size_of(node));
+    }
   }
   Nodes rows;
   for (const std::uint32_t node : by_falling(graph, worth)) {
+    // An empty column is never asked for.
     if (graph.degree(node) == 0 || size_of(node) > left) continue;
     left -= size_of(node);
     rows.push_back(node);

@@ -18,6 +18,8 @@ struct Training {
 Nodes owners_by_hotness(const Topology& graph, const Training& training, std::uint32_t ranks);
 
 // The nodes that are hottest for their size, within so many bytes or such a share of the edges.
-Nodes hottest_rows(const Topology& graph, const Training& training, protocol::Amount budget);
+// Only the ranks that do not own a node count towards its heat.
+Nodes hottest_rows(const Topology& graph, const Training& training, const Nodes& owners,
+                   std::uint32_t ranks, protocol::Amount budget);
 
 }  // namespace hopd::partition

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <hopd/error.h>
 
+#include <algorithm>
+
 #include "libclient/import/node_files.h"
 #include "libclient/partition/by_metis.h"
+#include "libclient/protocol/book.h"
 
 namespace hopd::partition {
 
@@ -40,7 +43,13 @@ Plan plan(const import::EdgeFile& file, const LoadOptions& options, const Reques
     plan.method = request.method == "range" ? Partitioner::range : Partitioner::hash;
   }
   if (ranks > 1 && request.hot_rows.of(UINT32_MAX) > 0) {
-    plan.copied = hottest_rows(graph(), request.training, request.hot_rows);
+    Nodes owners = plan.owners;
+    if (plan.method != Partitioner::table) {
+      const auto method = static_cast<wire::PartitionMethod>(plan.method);
+      std::ranges::copy(protocol::owners_by(method, file.num_nodes, ranks),
+                        std::back_inserter(owners));
+    }
+    plan.copied = hottest_rows(graph(), request.training, owners, ranks, request.hot_rows);
   }
   return plan;
 }

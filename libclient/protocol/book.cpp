@@ -15,6 +15,26 @@ std::vector<std::uint32_t> balanced_range_ends(std::uint64_t num_nodes, std::uin
   return ends;
 }
 
+std::vector<std::uint8_t> owners_by(wire::PartitionMethod method, std::uint64_t num_nodes,
+                                    std::uint32_t ranks) {
+  std::vector<std::uint8_t> owners;
+  owners.reserve(num_nodes);
+  if (method == wire::PartitionMethod::range) {
+    std::uint8_t rank = 0;
+    for (const std::uint32_t end : balanced_range_ends(num_nodes, ranks))
+      owners.resize(end, rank++);
+    return owners;
+  }
+  // Each run of `ranks` nodes is dealt out from a random start, so the counts are exactly even.
+  for (std::uint64_t first = 0; first < num_nodes; first += ranks) {
+    const std::uint64_t start = XXH3_64bits(&first, sizeof first) % ranks;
+    for (std::uint64_t i = 0; i < std::min<std::uint64_t>(ranks, num_nodes - first); ++i) {
+      owners.push_back(static_cast<std::uint8_t>((start + i) % ranks));
+    }
+  }
+  return owners;
+}
+
 std::uint64_t layout_of(wire::PartitionMethod method, std::span<const std::uint8_t> owners,
                         std::span<const std::uint32_t> copied) {
   if (method == wire::PartitionMethod::automatic) method = wire::PartitionMethod::hash;

@@ -32,8 +32,8 @@ WAYS = [
 ]
 
 
-def three_hops(way):
-    return ["sample", "g", "--seeds", SEEDS, "--fanouts", "15,10,5", "--seed", 7, *way.split()]
+def three_hops(way, seeds=SEEDS):
+    return ["sample", "g", "--seeds", seeds, "--fanouts", "15,10,5", "--seed", 7, *way.split()]
 
 
 def run(*command, timeout=HANG, **options):

@@ -194,7 +194,7 @@ def test_slashdot_in_ranges_is_imbalanced_and_copies_halve_the_remote_rows(new_c
         before = cluster.traffic()
         for rank in cluster:
             own = np.random.default_rng(1).choice(rank.json("nodes", "g"), 1024, replace=False)
-            rank.json("sample", "g", "--seeds", ",".join(map(str, own)), "--fanouts", "15,10,5")
+            rank.json(*three_hops("", ",".join(map(str, own))))
         traffic = cluster.traffic() - before
         return traffic["remote_rows"] / traffic["rows"]
 
