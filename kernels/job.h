@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Job {
   bool induced = false;  // One hop that adds no nodes, and keeps only the edges among the seeds.
   const PartIndex* part = nullptr;  // Set if `graph` is only this rank's part: see router.h.
   bool far_result = false;          // Its result lies on another GPU, and is copied there.
+  std::chrono::steady_clock::time_point asked_at{};
 
   std::uint64_t edge_capacity() const {
     std::uint64_t edges = 0;

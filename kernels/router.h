@@ -51,7 +51,7 @@ class Router {
   // Takes the parcels' edges into their jobs, in the order that `expand` would have.
   virtual void stitch(std::size_t hop) = 0;
 
-  // After a wait: a rank that gave the job a source outside the graph, which spoils its result.
+  // After a wait: a rank that gave the job an id outside the graph, which spoils its result.
   virtual std::optional<std::uint32_t> failed_rank(std::size_t job) const = 0;
 
   virtual void wait() = 0;

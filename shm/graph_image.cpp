@@ -64,7 +64,7 @@ flatbuffers::DetachedBuffer encode(const Directory& directory) {
   flatbuffers::Offset<image::Part> part;
   if (const auto& given = directory.part) {
     part = image::CreatePartDirect(out, given->rank, given->ranks, given->rows, given->edges,
-                                   given->layout, given->method.c_str());
+                                   given->layout, given->method.c_str(), given->input_edges);
   }
   out.Finish(image::CreateDirectoryDirect(out, directory.content[0], directory.content[1], &types,
                                           &relations, &arrays, part));
@@ -102,8 +102,8 @@ Directory decode(std::span<const std::byte> bytes) {
     require(part->rank() < part->ranks() && part->rows() <= kMaxNodes &&
                 directory.relations.size() == 1,
             "it is no part of a graph");
-    directory.part = {part->rank(),  part->ranks(),  part->rows(),
-                      part->edges(), part->layout(), part->method()->str()};
+    directory.part = {part->rank(),   part->ranks(),         part->rows(),       part->edges(),
+                      part->layout(), part->method()->str(), part->input_edges()};
   }
   return directory;
 }

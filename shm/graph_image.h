@@ -93,6 +93,7 @@ struct PartEntry {
   std::uint64_t edges = 0;
   std::uint64_t layout = 0;  // A hash of how it was partitioned.
   std::string method;
+  std::uint64_t input_edges = 0;  // Every edge id is below it.
 };
 
 struct Directory {

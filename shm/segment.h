@@ -24,6 +24,9 @@ class Segment {
 
   std::span<std::byte> bytes() const { return bytes_; }
 
+  // Keeps `bytes` valid, even once this has gone.
+  const std::shared_ptr<void>& mapping() const { return mapping_; }
+
   // What to send to another process. Only the creator has one.
   const Descriptor& descriptor() const { return descriptor_; }
 

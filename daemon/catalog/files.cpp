@@ -52,6 +52,12 @@ void sync_directory(const fs::path& dir) {
   if (handle) fsync(handle.get());
 }
 
+void require_writable(std::initializer_list<fs::path> dirs) {
+  for (const fs::path& dir : dirs) {
+    if (access(dir.c_str(), W_OK | X_OK) != 0) shm::throw_errno("writing in " + dir.native());
+  }
+}
+
 void rename_durably(const fs::path& from, const fs::path& to) {
   fs::rename(from, to);
   sync_directory(to.parent_path());

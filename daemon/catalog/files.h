@@ -12,6 +12,8 @@ void read_file(const std::filesystem::path& path, std::span<std::byte> bytes);
 // The change has been made either way, so a file system that cannot do this is no failure.
 void sync_directory(const std::filesystem::path& dir);
 
+void require_writable(std::initializer_list<std::filesystem::path> dirs);
+
 void rename_durably(const std::filesystem::path& from, const std::filesystem::path& to);
 
 // On disk, but not at `destination` until `commit`. Deleted if it never gets there.

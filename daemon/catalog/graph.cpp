@@ -116,7 +116,7 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
   }
   HostArrays arrays;
   for (const std::string_view array : kPlacedArrays) {
-    arrays[array].bytes = image_.array<std::byte>(array, shm::Domain::edge);
+    arrays[array] = {image_.array<std::byte>(array, shm::Domain::edge), segment().mapping()};
   }
   shape_ = shape_of(image_, arrays);
 

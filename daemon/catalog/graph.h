@@ -54,7 +54,7 @@ class Graph {
   shm::GraphImage image_;
   std::uint64_t version_;
   GraphShape shape_;
-  std::vector<Placement> placements_;  // Last, so that pins go before the memory they pin.
+  std::vector<Placement> placements_;
 };
 
 }  // namespace hopd::daemon

@@ -70,7 +70,8 @@ kernels::PartIndex part_index_of(const shm::GraphImage& image) {
           .version = version_of(image.directory()),
           .num_hubs = static_cast<std::uint32_t>(hubs.size()),
           .rank = part->rank,
-          .ranks = part->ranks};
+          .ranks = part->ranks,
+          .edge_id_end = part->input_edges};
 }
 
 void verify_graph(const shm::GraphImage& image) {

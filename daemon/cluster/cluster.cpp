@@ -40,6 +40,12 @@ Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state
       keeper_(config, state_dir, catalog, hardware.host_graphs, links_, membership_, holdings_),
       depot_(config, catalog, hardware.host_graphs, membership_, calls_, keeper_) {
   spdlog::info("this is {} of {}", membership_.name_of(config.rank), config.ranks());
+  if (public_key_of(config.secret_key) != config.public_keys[config.rank]) {
+    spdlog::error(
+        "cluster.secret_key is not rank {}'s, so the peers will refuse this daemon. Use that "
+        "rank's own file.",
+        config.rank);
+  }
   links_.start(*this);
 }
 

@@ -28,8 +28,10 @@ void ClusterDepot::decide(Table request) {
     decided = calls_.finish(call);
   } catch (const Error& error) {
     if (!call->lost) throw;
-    throw Error(error.code(), fmt::format("{} The change will then show on every rank or on none.",
-                                          error.what()));
+    throw Error(
+        error.code(),
+        fmt::format("{} It may have committed the change, which will then show on every rank.",
+                    error.what()));
   }
   std::vector<Calls::Pending> pending;
   for (Rank rank = 1; rank < ranks() && decided.manifest; ++rank) {
@@ -154,6 +156,11 @@ void ClusterDepot::drop(const std::string& name) {
   own.name = name;
   if (!calls_.ask(config_.rank, own).version) return;
   membership_.require_everyone("drop a graph");
+  // As for a load that replaces it: a rank that cannot change its files refuses.
+  peers::SurveyT survey;
+  survey.name = name;
+  survey.overwrite = true;
+  ask_everyone(survey);
   peers::DropT drop;
   drop.name = name;
   decide(drop);

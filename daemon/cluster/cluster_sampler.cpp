@@ -10,6 +10,16 @@ namespace {
 // A death and a return make two. More are a fault that trying again only repeats.
 constexpr int kMostInterruptions = 4;
 
+// How long a job waits for the survivors to regroup, since a later hop may need the dead.
+constexpr std::chrono::seconds kPatienceWithARankDown(3);
+
+Error given_up(const std::string& why) {
+  return {ErrorCode::peer_unavailable,
+          fmt::format("the sample was given up, because {}. Ask again; 'hopctl status' shows the "
+                      "peers.",
+                      why)};
+}
+
 }  // namespace
 
 ClusterSampler::ClusterSampler(const ClusterConfig& config, Links& links, Membership& membership,
@@ -24,6 +34,8 @@ ClusterSampler::ClusterSampler(const ClusterConfig& config, Links& links, Member
 
 void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
   stalled_on_.reset();
+  asked_peers_ = false;
+  step_began_ = Clock::now();
   jobs_.assign(jobs.begin(), jobs.end());
   router_->begin(jobs);
 }
@@ -57,6 +69,7 @@ void ClusterSampler::expand(std::size_t hop) try {
     for (const Ask& ask : asks[rank]) {
       traffic_.rows += ask.demand.rows;
       if (rank == config_.rank) continue;
+      asked_peers_ = true;
       traffic_.remote_rows += ask.demand.rows;
       traffic_.remote_edges += ask.demand.edges;
     }
@@ -70,10 +83,18 @@ void ClusterSampler::expand(std::size_t hop) try {
 
 std::vector<kernels::Outcome> ClusterSampler::emit(std::span<const kernels::Result> results) try {
   wait_for_answers();
-  interruptions_ = 0;
+  if (asked_peers_) {
+    interruptions_ = 0;
+    gave_up_.reset();
+    troubled_since_ = Clock::time_point::max();
+  }
   return router_->sampler().emit(results);
 } catch (const GroupEnded& why) {
   interrupt(why);
+}
+
+bool ClusterSampler::holds_jobs_back() const {
+  return Clock::now() < stalled_until_ && stalled_on_ == membership_.view();
 }
 
 void ClusterSampler::trim() {
@@ -84,27 +105,51 @@ void ClusterSampler::trim() {
 
 void ClusterSampler::wait_for_answers() {
   rounds_.wait();
-  fail_where([&](std::size_t job) {
+  step_began_ = Clock::now();
+  fail_where([&](std::size_t job) -> std::optional<Error> {
     const std::optional<Rank> rank = router_->failed_rank(job);
-    return rank ? std::optional(unanswered(*jobs_[job], *rank)) : std::nullopt;
+    if (!rank) return std::nullopt;
+    // The engine then tries each job alone.
+    if (has(rounds_.lacked_memory(), *rank) && jobs_.size() > 1) throw std::bad_alloc();
+    return unanswered(*jobs_[job], *rank);
   });
 }
 
-// A job fails at once for a rank that is down, and waits for one that is joining.
+// A job fails at once for a rank that is down. It waits for one that is joining, but through any
+// number of regroupings no longer than the deadline.
 void ClusterSampler::require_reachable(const std::vector<RankSet>& needed) {
   const Membership::View view = membership_.view();
+  const RankSet down = first_ranks(config_.ranks()) & ~view.reachable & ~view.awaited;
+  const RankSet joining = ~down & ~(rounds_.reachable() & view.reachable);
+  const bool stalls =
+      std::ranges::any_of(needed, [&](RankSet each) { return (each & joining) != 0; });
+  if (stalls) troubled_since_ = std::min(troubled_since_, Clock::now());
+
+  stalled_until_ = Clock::time_point::max();
   fail_where([&](std::size_t job) -> std::optional<Error> {
-    const RankSet down = needed[job] & ~view.reachable & ~view.awaited;
-    if (down == 0) return std::nullopt;
-    return Error(
-        ErrorCode::peer_unavailable,
-        fmt::format("the sample needs {}, which is down: {}. Ask again once it is up.",
-                    membership_.name_of(lowest(down)), membership_.trouble_with(lowest(down))));
+    if ((needed[job] & down) != 0) return unreachable(lowest(needed[job] & down));
+    if (covers(only(config_.rank), needed[job]) || troubled_since_ > Clock::now())
+      return std::nullopt;
+    const RankSet missing = needed[job] & joining;
+    Clock::duration patience = config_.deadline() * 9 / 10;
+    if (missing != 0 && down != 0)
+      patience = std::min<Clock::duration>(patience, kPatienceWithARankDown);
+    const Clock::time_point due = std::max(jobs_[job]->asked_at, troubled_since_) + patience;
+    stalled_until_ = std::min(stalled_until_, due);
+    if (Clock::now() < due || (missing == 0 && !gave_up_)) return std::nullopt;
+    if (missing == 0) return given_up(*gave_up_);
+    return unreachable(lowest(down != 0 ? down : missing));
   });
-  const RankSet reachable = rounds_.reachable() & view.reachable;
-  if (std::ranges::all_of(needed, [&](RankSet each) { return covers(reachable, each); })) return;
+  if (!stalls) return;
   stalled_on_ = view;
+  membership_.wake_at(stalled_until_);
   throw BurstInterrupted(std::vector<std::optional<Error>>(jobs_.size()));
+}
+
+Error ClusterSampler::unreachable(Rank rank) const {
+  return {ErrorCode::peer_unavailable,
+          fmt::format("the sample failed because {} is down: {}. Ask again once it is up.",
+                      membership_.name_of(rank), membership_.trouble_with(rank))};
 }
 
 Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
@@ -117,12 +162,12 @@ Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
   }
   if (!holdings_.part_at(rank, job.part->version)) {
     return {ErrorCode::graph_gone,
-            fmt::format("{} lacks its part of this version of the graph. Open the graph again; if "
-                        "'hopctl info' there says that the part was lost, load it again.",
+            fmt::format("{} lacks its part of the graph: it lost its file, or was down while this "
+                        "version was dropped or overwritten. Load or open the graph again.",
                         peer)};
   }
   return {ErrorCode::peer_unavailable,
-          fmt::format("{} sent nodes that the graph does not have. See its log.", peer)};
+          fmt::format("{} sent ids that the graph does not have. See its log.", peer)};
 }
 
 void ClusterSampler::fail_where(const Verdict& verdict) const {
@@ -136,11 +181,10 @@ void ClusterSampler::fail_where(const Verdict& verdict) const {
 // down then fail by its name.
 void ClusterSampler::interrupt(const GroupEnded& why) {
   std::vector<std::optional<Error>> failures(jobs_.size());
+  troubled_since_ = std::min(troubled_since_, step_began_);
   if (why.expired || ++interruptions_ > kMostInterruptions) {
-    std::ranges::fill(failures, Error(ErrorCode::peer_unavailable,
-                                      fmt::format("the sample was given up, because {}. Ask again; "
-                                                  "'hopctl status' shows the peers.",
-                                                  why.what())));
+    gave_up_ = why.what();
+    std::ranges::fill(failures, given_up(why.what()));
   }
   throw BurstInterrupted(std::move(failures));
 }

@@ -24,13 +24,14 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
 
   void watch(std::function<void()> wake) override { membership_.watch(std::move(wake)); }
   bool take_turn() override { return rounds_.attend(); }
-  bool holds_jobs_back() const override { return stalled_on_ == membership_.view(); }
+  bool holds_jobs_back() const override;
 
  private:
   using Verdict = std::function<std::optional<Error>(std::size_t job)>;
 
   void wait_for_answers();
   void require_reachable(const std::vector<RankSet>& needed);
+  Error unreachable(Rank rank) const;
   Error unanswered(const kernels::Job& job, Rank rank) const;
   void fail_where(const Verdict& verdict) const;
   [[noreturn]] void interrupt(const GroupEnded& why);
@@ -42,8 +43,17 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
   std::unique_ptr<kernels::Router> router_;
   Rounds rounds_;
   std::vector<const kernels::Job*> jobs_;
-  std::optional<Membership::View> stalled_on_;  // The last burst needed a rank that was joining.
-  int interruptions_ = 0;                       // Since a burst last finished.
+  Clock::time_point step_began_;
+  bool asked_peers_ = false;
+
+  // The last burst needed a rank that was joining.
+  std::optional<Membership::View> stalled_on_;
+  Clock::time_point stalled_until_;
+
+  // Since a burst that asked a peer last finished.
+  int interruptions_ = 0;
+  std::optional<std::string> gave_up_;  // Why. The jobs that were queued meanwhile fail alike.
+  Clock::time_point troubled_since_ = Clock::time_point::max();
 };
 
 }  // namespace hopd::daemon

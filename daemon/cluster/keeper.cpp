@@ -4,20 +4,24 @@
 
 #include <algorithm>
 
+#include "daemon/catalog/files.h"
 #include "daemon/current_error.h"
 #include "daemon/machine.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
 namespace {
 
 // For a step whose failure must not keep this rank from the steps after it.
 template <class Step>
-void logging_failure(const char* doing, Step step) {
+bool logging_failure(const char* doing, Step step) {
   try {
     step();
-  } catch (const std::exception&) {
-    spdlog::error("could not {}: {}", doing, current_error().what());
+    return true;
+  } catch (const std::exception& error) {
+    spdlog::error("could not {}: {}", doing, protocol::printable(error.what()));
+    return false;
   }
 }
 
@@ -32,11 +36,17 @@ Keeper::Keeper(const ClusterConfig& config, const std::filesystem::path& state_d
       links_(links),
       membership_(membership),
       holdings_(holdings),
+      state_dir_(state_dir),
       files_(state_dir),
       manifest_(files_.obeyed().value_or(peers::ManifestT{})) {
   std::optional<peers::ManifestT> next = files_.next();
   obey(next ? std::move(*next) : copy_of(manifest_));
   if (next) files_.mark_obeyed();
+  for (const GraphPtr& graph : catalog_.list()) {
+    if (manifest_.serial == 0 || listing_of(manifest_, graph->name()) != nullptr) continue;
+    spdlog::warn("graph '{}' was loaded outside the cluster, and only this rank has it",
+                 graph->name());
+  }
   post([] {});
 }
 
@@ -90,6 +100,7 @@ void Keeper::on_letter(Rank rank, Letter letter) {
       const Error error = current_error();
       reply.code = static_cast<std::uint16_t>(error.code());
       reply.failure = error.what();
+      if (error.code() == ErrorCode::system) spdlog::error("{}", error.what());
     }
     if (shared->call == 0) return;
     Letter back = letter_of(std::move(reply));
@@ -159,6 +170,12 @@ peers::ReplyT Keeper::survey(const peers::SurveyT& request) const {
       request.name, {request.content_high, request.content_low}, request.layout, request.overwrite);
   // One that is not listed was loaded before this rank was in a cluster, and the others lack it.
   if (loaded && listing_of(manifest_, request.name) != nullptr) reply.version = loaded->version();
+  try {
+    if (!reply.version)
+      require_writable({state_dir_, catalog_.store().path_of(request.name).parent_path()});
+  } catch (const std::system_error& error) {
+    throw disk_failure("change its graphs", error);
+  }
   reply.room = std::min(budget_.limit() - budget_.used(), available_host_memory());
   reply.serial = manifest_.serial;
   return reply;
@@ -196,9 +213,10 @@ void Keeper::hear(Rank rank, peers::ManifestT manifest) {
   }
   if (manifest.serial > manifest_.serial) {
     for (const auto& listing : manifest.graphs) protocol::check_graph_name(listing->name);
-    logging_failure("store the cluster's manifest", [&] { files_.store_next(manifest); });
+    const bool stored =
+        logging_failure("store the cluster's manifest", [&] { files_.store_next(manifest); });
     obey(std::move(manifest));
-    logging_failure("store the cluster's manifest", [&] { files_.mark_obeyed(); });
+    if (stored) logging_failure("store the cluster's manifest", [&] { files_.mark_obeyed(); });
   }
   membership_.on_manifest_obeyed(rank);
 }
@@ -228,7 +246,8 @@ void Keeper::obey(peers::ManifestT manifest) {
     logging_failure("drop a graph", [&] { catalog_.drop(listing->name); });
   }
   for (const auto& listing : manifest_.graphs) {
-    logging_failure("serve a graph", [&] { serve_listed(*listing); });
+    logging_failure("serve a graph",
+                    [&] { serve_listed(*listing, listing_of(before, listing->name)); });
   }
   std::erase_if(intakes_, [&](const auto& entry) { return is_over(entry.first); });
   std::erase_if(staged_, [&](const auto& entry) { return is_over(entry.first); });
@@ -238,11 +257,17 @@ void Keeper::obey(peers::ManifestT manifest) {
   holdings_.review(manifest_.serial);
 }
 
-void Keeper::serve_listed(const peers::ListingT& listing) {
+void Keeper::serve_listed(const peers::ListingT& listing, const peers::ListingT* before) {
   const std::string& name = listing.name;
+  const bool is_staged = catalog_.store().has_staged(name, listing.ticket);
+  // Withheld under a manifest that was out of date, its file may be the right one.
+  if (!is_staged && before != nullptr && before->version != listing.version &&
+      !catalog_.served(name) && std::filesystem::exists(catalog_.store().path_of(name))) {
+    catalog_.restore(name);
+  }
   GraphPtr old = catalog_.served(name);
   if (old && old->version() == listing.version) return;
-  if (catalog_.store().has_staged(name, listing.ticket)) {
+  if (is_staged) {
     if (!staged_[listing.ticket]) old.reset();  // Else the two might not fit.
     catalog_.adopt(name, listing.ticket, staged_[listing.ticket]);
   } else if (old || !catalog_.knows(name)) {

@@ -37,7 +37,7 @@ class Keeper {
   void hear(Rank rank, peers::ManifestT manifest);
   peers::ReplyT decide(peers::ManifestT manifest);
   void obey(peers::ManifestT manifest);
-  void serve_listed(const peers::ListingT& listing);
+  void serve_listed(const peers::ListingT& listing, const peers::ListingT* before);
 
   const ClusterConfig& config_;
   Catalog& catalog_;
@@ -45,6 +45,7 @@ class Keeper {
   Links& links_;
   Membership& membership_;
   Holdings& holdings_;
+  std::filesystem::path state_dir_;
   ManifestFiles files_;
   peers::ManifestT manifest_;
   Ledger ledger_;

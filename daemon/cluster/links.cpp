@@ -111,8 +111,11 @@ void Links::serve() {
 void Links::tick() {
   // The rest of the deadline is for failing the jobs.
   const auto longest_silence = config_.deadline() * 4 / 5;
+  const Clock::time_point now = Clock::now();
+  const bool was_stopped = now - std::exchange(last_tick_, now) > longest_silence;
   for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank))) {
     Peer& peer = peers_[rank];
+    if (was_stopped) peer.heard = now;  // The silence was this daemon's own.
     if (peer.open && !peer.refused && Clock::now() - peer.heard > longest_silence) {
       hang_up(rank,
               fmt::format("it has been silent for {:.1f} s; it may be stopped, or unable to reach "
@@ -133,6 +136,7 @@ void Links::follow_dial(Rank rank) {
     switch (*event) {
       case Dial::Event::opened:
         peer.open = true;
+        peer.hung_up = false;
         peer.heard = Clock::now();
         peer.dial->send(letter_of(hello_from(config_)));
         break;
@@ -143,6 +147,8 @@ void Links::follow_dial(Rank rank) {
             kPauseAfterRefusal);
         break;
       case Dial::Event::hung_up:
+        // Once may be a peer that died in the handshake.
+        if (!std::exchange(peer.hung_up, true)) return hang_up(rank, "", 0s);
         hang_up(rank,
                 "it does not hold the key that is listed for it; give every rank a file from one "
                 "'hopctl cluster init'",
@@ -165,7 +171,7 @@ void Links::receive() {
     const bool greets = body.type == peers::Body::Hello || body.type == peers::Body::NONE;
     if (greets) greet(rank, arrival->connection, body.AsHello());
     if (arrival->connection != peer.connection) continue;
-    peer.heard = Clock::now();
+    if (!greets) peer.heard = Clock::now();  // A peer that cannot hear this rank keeps greeting.
     if (!peer.open) follow_dial(rank);
     if (!peer.open) continue;
     if (!std::exchange(peer.linked, true)) listener_->on_linked(rank);

@@ -41,6 +41,7 @@ class Links {
     std::unique_ptr<Dial> dial;
     Clock::time_point next_dial;
     bool open = false;       // The dial has been admitted.
+    bool hung_up = false;    // The last was not, and was not told why.
     std::string connection;  // The peer's own dial, if its Hello was accepted.
     bool refused = false;    // Its Hello was not.
     Clock::time_point heard;
@@ -59,6 +60,7 @@ class Links {
   zmq::context_t context_;
   Gate gate_;
   std::vector<Peer> peers_;
+  Clock::time_point last_tick_;
   Mailbox mailbox_;
   Listener* listener_ = nullptr;
   std::atomic<bool> stopping_ = false;

@@ -16,6 +16,8 @@ namespace {
 // A file is the FlatBuffer, then its XXH3-64.
 constexpr std::size_t kChecksumBytes = sizeof(XXH64_hash_t);
 
+constexpr std::size_t kSpareBytes = 256 << 10;
+
 std::vector<std::uint8_t> encode(const peers::ManifestT& manifest) {
   flatbuffers::FlatBufferBuilder packed;
   packed.Finish(peers::Manifest::Pack(packed, &manifest));
@@ -56,9 +58,22 @@ void ManifestFiles::store_next(const peers::ManifestT& manifest) const {
   const XXH64_hash_t checksum = XXH3_64bits(bytes.data(), bytes.size());
   bytes.resize(bytes.size() + kChecksumBytes);
   std::memcpy(bytes.data() + bytes.size() - kChecksumBytes, &checksum, kChecksumBytes);
-  PartialFile(next_, std::as_bytes(std::span(bytes))).commit();
+  try {
+    PartialFile(next_, std::as_bytes(std::span(bytes))).commit();
+  } catch (const std::system_error&) {
+    if (!std::filesystem::remove(spare_)) throw;
+    PartialFile(next_, std::as_bytes(std::span(bytes))).commit();
+  }
 }
 
-void ManifestFiles::mark_obeyed() const { rename_durably(next_, obeyed_); }
+void ManifestFiles::mark_obeyed() const {
+  rename_durably(next_, obeyed_);
+  try {
+    if (std::filesystem::exists(spare_)) return;
+    PartialFile(spare_, std::vector<std::byte>(kSpareBytes)).commit();
+  } catch (
+      const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next manifest tries again.
+  }
+}
 
 }  // namespace hopd::daemon

@@ -18,7 +18,9 @@ peers::ManifestT copy_of(const peers::ManifestT& manifest);
 class ManifestFiles {
  public:
   explicit ManifestFiles(const std::filesystem::path& state_dir)
-      : obeyed_(state_dir / "manifest"), next_(state_dir / "manifest.next") {}
+      : obeyed_(state_dir / "manifest"),
+        next_(state_dir / "manifest.next"),
+        spare_(state_dir / "manifest.spare") {}
 
   // A file that is missing or damaged gives nothing: the peers have the same.
   std::optional<peers::ManifestT> obeyed() const { return read(obeyed_); }
@@ -33,6 +35,7 @@ class ManifestFiles {
 
   std::filesystem::path obeyed_;
   std::filesystem::path next_;
+  std::filesystem::path spare_;  // Gives up its room on a full disk, so that a drop can commit.
 };
 
 }  // namespace hopd::daemon

@@ -43,8 +43,8 @@ void Membership::watch(std::function<void()> wake) {
 void Membership::on_linked(Rank rank) {
   const std::lock_guard lock(mutex_);
   peers_[rank].linked = true;
-  peers_[rank].awaited_until = Clock::now() + config_.deadline();
-  peers_[rank].trouble = "it is linked to this rank, but not to all the others; see its status";
+  peers_[rank].awaited_until = Clock::now() + kStartingGrace;
+  peers_[rank].trouble = "it reaches this rank, but has not answered; check this machine's routes";
   nccl_trouble_.clear();
   publish();
 }
@@ -52,6 +52,9 @@ void Membership::on_linked(Rank rank) {
 void Membership::on_manifest_obeyed(Rank rank) {
   const std::lock_guard lock(mutex_);
   if (!peers_[rank].linked || std::exchange(peers_[rank].obeyed, true)) return;
+  peers_[rank].awaited_until = Clock::now() + config_.deadline();
+  peers_[rank].trouble = "it is linked to this rank, but not to all the others; see its status";
+  publish();
   beat();
   lead();
 }
@@ -98,6 +101,14 @@ void Membership::on_tick() {
   beat();
   lead();
   publish();
+  if (Clock::now() < alarm_) return;
+  alarm_ = Clock::time_point::max();
+  if (wake_) wake_();
+}
+
+void Membership::wake_at(Clock::time_point time) {
+  const std::lock_guard lock(mutex_);
+  alarm_ = time;
 }
 
 void Membership::joined(const Group& group) {
@@ -232,8 +243,10 @@ void Membership::consider(Rank leader, std::uint64_t epoch, const peers::FormT& 
   end_group({"the ranks regrouped", false});
   group_ = std::make_shared<Group>(epoch, form);
   for (const Rank rank : ranks_in(form.members)) {
-    std::optional<Letter> early = std::exchange(peers_[rank].early, std::nullopt);
-    if (early && early->epoch == epoch) group_->post(rank, std::move(*early));
+    std::optional<Letter>& early = peers_[rank].early;
+    if (!early || early->epoch != epoch) continue;
+    group_->post(rank, std::move(*early));
+    early.reset();
   }
   publish();
 }

@@ -21,6 +21,7 @@ class Membership {
 
   // `wake` hears of a new View, and of mail in its group. It must not call back.
   void watch(std::function<void()> wake);
+  void wake_at(Clock::time_point time);  // Or a tick later.
 
   // A peer counts once it is linked and this rank has obeyed its manifest.
   void on_linked(Rank rank);
@@ -80,6 +81,7 @@ class Membership {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::function<void()> wake_;
+  Clock::time_point alarm_ = Clock::time_point::max();
   std::vector<Peer> peers_;
   std::shared_ptr<Group> group_;
   bool joined_ = false;

@@ -52,6 +52,7 @@ class NcclExchange final : public Exchange {
   }
 
   void swap(std::span<const Transfer> transfers) override {
+    if (!under_way_) under_way_.emplace();
     ncclResult_t status = nccl_.ncclGroupStart();
     const auto keep_first_error = [&](ncclResult_t next) {
       if (status == ncclSuccess || status == ncclInProgress) status = next;
@@ -77,9 +78,10 @@ class NcclExchange final : public Exchange {
     poll_until([&] {
       const cudaError_t status = cudaStreamQuery(stream_);
       if (status != cudaErrorNotReady) kernels::check_cuda(status, "running a round");
-      return (suspects_ == 0 || !is_busy()) && status == cudaSuccess;
+      return (!under_way_ || !is_busy()) && status == cudaSuccess;
     });
     suspects_ = 0;
+    under_way_.reset();
   }
 
  private:
@@ -130,6 +132,7 @@ class NcclExchange final : public Exchange {
   std::shared_ptr<std::byte> greetings_;
   ncclComm_t communicator_ = nullptr;
   Clock::time_point joining_deadline_ = Clock::now() + kLongestJoining;
+  std::optional<kernels::TransferUnderWay> under_way_;
   RankSet suspects_ = 0;  // Those with whom a transfer may be unfinished.
 };
 

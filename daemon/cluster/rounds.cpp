@@ -7,6 +7,8 @@
 namespace hopd::daemon {
 namespace {
 
+constexpr std::chrono::seconds kKeepGrownBuffers(10);
+
 std::size_t packed_size(const Letter& letter) {
   flatbuffers::FlatBufferBuilder packed;
   packed.Finish(peers::Envelope::Pack(packed, &letter));
@@ -122,6 +124,9 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
     }
   };
   for (const Rank rank : peers) {
+    Buffer& buffer = buffers_[rank];
+    if (buffer.size > usual_room_ && Clock::now() > buffer.last_outgrown + kKeepGrownBuffers)
+      buffer = {};
     find_room(rank, usual_room_);
     Letter counts = letter_of(counts_of(asks[rank], buffers_[rank].size));
     traffic_.count_bytes += packed_size(counts);
@@ -144,6 +149,7 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
       channel_->send(rank, letter_of(grant));
       grown = true;
     }
+    if (bytes_for(theirs) > usual_room_) buffers_[rank].last_outgrown = Clock::now();
     visits.push_back({rank, theirs, lay_out(theirs, buffers_[rank].memory.get())});
   }
   for (const Rank rank : ranks_in(awaited)) {

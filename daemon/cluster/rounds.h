@@ -58,6 +58,7 @@ class Rounds {
   struct Buffer {
     std::shared_ptr<std::byte> memory;
     std::size_t size = 0;
+    Clock::time_point last_outgrown;  // When the usual room was last too little.
   };
 
   // What one peer asks of this rank in a round.

@@ -60,7 +60,8 @@ Splitter::Splitter(const LoadPlan& plan, const EdgeCounter& counted, Rank ranks,
                       share.nodes + share.copied_nodes,
                       share.edges + share.copied_edges,
                       plan.partition.layout,
-                      method_of(plan.partition)};
+                      method_of(plan.partition),
+                      plan.num_edges};
     shm::add_part_arrays(directory, stores_ids_, ranges, hubs.size());
     directory.arrays.insert(directory.arrays.end(), plan.arrays.begin(), plan.arrays.end());
     share.host_bytes = shm::lay_out(directory);

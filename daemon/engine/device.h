@@ -18,6 +18,7 @@ enum class Memory : std::uint8_t { host, gpu };
 // One array of a graph's shared host copy. The first GPU to pin it does so for all.
 struct HostArray {
   std::span<std::byte> bytes;
+  std::shared_ptr<void> mapping;
   std::shared_ptr<void> pin;
 };
 

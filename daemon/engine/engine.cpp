@@ -69,7 +69,10 @@ BurstResult Engine::run(std::vector<Order> orders) {
     for (std::size_t i = 0; i < burst.size(); ++i) {
       if (burst[i].answered) continue;
       if (const std::optional<Error>& failure = interruption.failures[i]) {
-        result.deliveries.push_back({burst[i].order.ticket, *failure});
+        const Order& order = burst[i].order;
+        result.deliveries.push_back(failure->code() == ErrorCode::out_of_memory
+                                        ? lacking_memory(order, *failure)
+                                        : Delivery{order.ticket, *failure});
       } else {
         result.reruns.push_back(std::move(burst[i].order));
       }

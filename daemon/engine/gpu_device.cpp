@@ -30,7 +30,7 @@ struct PinnedArray {
 struct PinnedChunk {
   PinnedChunk(int gpu, std::uint64_t bytes)
       : segment(shm::Segment::create("hopd-results", bytes, shm::Access::read_write)),
-        pin(gpu, segment.bytes()) {}
+        pin(gpu, segment.bytes(), segment.mapping()) {}
 
   shm::Segment segment;
   kernels::HostPin pin;
@@ -63,7 +63,7 @@ class GpuDevice final : public Device {
     if (const std::shared_ptr<CopiedArray> copy = try_copy(array.bytes)) {
       return {.address = copy->buffer.data(), .gpu_bytes = size, .owner = copy};
     }
-    if (!array.pin) array.pin = pin(array.bytes);
+    if (!array.pin) array.pin = pin(array);
     const auto& pinned = *static_cast<const PinnedArray*>(array.pin.get());
     return {.address = pinned.pin.address_on(gpu_), .pinned_bytes = size, .owner = array.pin};
   }
@@ -90,13 +90,14 @@ class GpuDevice final : public Device {
     }
   }
 
-  std::shared_ptr<PinnedArray> pin(std::span<std::byte> bytes) {
+  std::shared_ptr<PinnedArray> pin(const HostArray& array) {
+    const std::span bytes = array.bytes;
     std::string cause = fmt::format("memory.pinned_graphs leaves only {}",
                                     protocol::byte_size(pinned_.limit() - pinned_.used()));
     try {
       if (std::optional<shm::Reservation> reservation = pinned_.reserve(bytes.size())) {
         return std::make_shared<PinnedArray>(
-            PinnedArray{std::move(*reservation), kernels::HostPin(gpu_, bytes)});
+            PinnedArray{std::move(*reservation), kernels::HostPin(gpu_, bytes, array.mapping)});
       }
     } catch (const kernels::CudaError& error) {
       cause = error.what();

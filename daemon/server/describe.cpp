@@ -64,6 +64,7 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
     part.host_bytes = share.host_bytes;
     part.gpu_bytes = held.gpu_bytes;
     part.pinned_bytes = held.pinned_bytes;
+    part.served = held.version == graph.version();
   }
   return info;
 }

@@ -117,7 +117,8 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .edge_ids = request.edge_ids(),
                    .induced = request.subgraph(),
                    .part = graph.is_part() ? &placement.part : nullptr,
-                   .far_result = graph.is_part() && device != 0};
+                   .far_result = graph.is_part() && device != 0,
+                   .asked_at = std::chrono::steady_clock::now()};
   if (job.induced) check_distinct(job);
 
   return job;

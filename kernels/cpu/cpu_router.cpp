@@ -56,11 +56,12 @@ void stitch_job(Workspace& work, std::size_t hop, Routing& routing) {
     Parcel& parcel = routing.parcels[route.rank];
     for (const Position end = edge + route.edges; edge < end; ++edge) {
       const NodeId source = *parcel.sources++;
-      const bool sound = source < work.job->graph.num_nodes;
+      const EdgeOffset id = work.job->edge_ids ? *parcel.edge_ids++ : 0;
+      const bool sound = source < work.job->graph.num_nodes && id < work.job->part->edge_id_end;
       if (!sound) routing.failed_rank = route.rank;
       work.sources[edge] = sound ? source : 0;
       work.targets[edge] = route.row.position;
-      if (work.job->edge_ids) work.edge_ids[edge] = *parcel.edge_ids++;
+      if (work.job->edge_ids) work.edge_ids[edge] = id;
     }
   }
 }

@@ -2,9 +2,55 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <mutex>
 #include <new>
+#include <utility>
+#include <vector>
 
 namespace hopd::kernels {
+namespace {
+
+struct Freeing {
+  std::mutex mutex;
+  int transfers = 0;
+  std::vector<std::function<void()>> put_off;
+};
+
+// Never destroyed, since buffers with static lifetimes may end after it.
+Freeing& freeing() {
+  static Freeing& state = *new Freeing;
+  return state;
+}
+
+void free_between_transfers(std::function<void()> free) {
+  const std::lock_guard lock(freeing().mutex);
+  freeing().transfers == 0 ? free() : freeing().put_off.push_back(std::move(free));
+}
+
+// The thread that comes to free it may be working on another GPU.
+void free_on(int gpu, std::function<void()> free) {
+  free_between_transfers([gpu, free = std::move(free)] {
+    int own = gpu;
+    cudaGetDevice(&own);
+    cudaSetDevice(gpu);
+    free();
+    cudaSetDevice(own);
+  });
+}
+
+}  // namespace
+
+TransferUnderWay::TransferUnderWay() {
+  const std::lock_guard lock(freeing().mutex);
+  ++freeing().transfers;
+}
+
+TransferUnderWay::~TransferUnderWay() {
+  const std::lock_guard lock(freeing().mutex);
+  if (--freeing().transfers > 0) return;
+  for (const auto& free : std::exchange(freeing().put_off, {})) free();
+}
 
 void check_cuda(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -64,8 +110,7 @@ DeviceBuffer::DeviceBuffer(int gpu, std::size_t bytes) {
 }
 
 void DeviceBuffer::Free::operator()(std::byte* memory) const {
-  cudaSetDevice(gpu);
-  cudaFree(memory);
+  free_on(gpu, [memory] { cudaFree(memory); });
 }
 
 DeviceBuffer upload(int gpu, std::span<const std::byte> bytes) {
@@ -83,12 +128,16 @@ PinnedBuffer::PinnedBuffer(std::size_t bytes) {
   memory_ = {static_cast<std::byte*>(memory), Free{bytes}};
 }
 
-HostPin::HostPin(int gpu, std::span<std::byte> memory) {
+void PinnedBuffer::Free::operator()(std::byte* memory) const {
+  free_between_transfers([memory] { cudaFreeHost(memory); });
+}
+
+HostPin::HostPin(int gpu, std::span<std::byte> memory, std::shared_ptr<void> mapping) {
   use_gpu(gpu);
   check_cuda(cudaHostRegister(memory.data(), memory.size(),
                               cudaHostRegisterPortable | cudaHostRegisterMapped),
              "pinning host memory");
-  memory_ = {memory.data(), Unregister{gpu}};
+  memory_ = {memory.data(), Unregister{gpu, std::move(mapping)}};
 }
 
 std::byte* HostPin::address_on(int gpu) const {
@@ -99,8 +148,7 @@ std::byte* HostPin::address_on(int gpu) const {
 }
 
 void HostPin::Unregister::operator()(std::byte* memory) const {
-  cudaSetDevice(gpu);
-  cudaHostUnregister(memory);
+  free_on(gpu, [memory, kept = mapping] { cudaHostUnregister(memory); });
 }
 
 }  // namespace hopd::kernels

@@ -40,6 +40,17 @@ std::uint32_t multiprocessors(int gpu);
 // Makes `gpu` this thread's device.
 void use_gpu(int gpu);
 
+// Freeing waits for every stream, and meanwhile holds up every thread's launches. A transfer may
+// wait seconds for a stopped peer. So while one of these lives, the owners below only note what
+// they would free, and its end frees it.
+class TransferUnderWay {
+ public:
+  TransferUnderWay();
+  TransferUnderWay(const TransferUnderWay&) = delete;
+  TransferUnderWay& operator=(const TransferUnderWay&) = delete;
+  ~TransferUnderWay();
+};
+
 // A stream that does not wait for the default one.
 class Stream {
  public:
@@ -92,20 +103,21 @@ class PinnedBuffer {
  private:
   struct Free {
     std::size_t bytes;
-    void operator()(std::byte* memory) const { cudaFreeHost(memory); }
+    void operator()(std::byte* memory) const;
   };
   std::unique_ptr<std::byte, Free> memory_;
 };
 
-// Pins a writable mapping for every GPU. The mapping must outlive it.
+// Pins some of a writable mapping for every GPU, and keeps that mapping meanwhile.
 class HostPin {
  public:
-  HostPin(int gpu, std::span<std::byte> memory);
+  HostPin(int gpu, std::span<std::byte> memory, std::shared_ptr<void> mapping);
   std::byte* address_on(int gpu) const;
 
  private:
   struct Unregister {
     int gpu;
+    std::shared_ptr<void> mapping;
     void operator()(std::byte* memory) const;
   };
   std::unique_ptr<std::byte, Unregister> memory_;

@@ -54,6 +54,7 @@ struct PartIndex {
   std::uint32_t num_hubs;
   std::uint32_t rank;
   std::uint32_t ranks;
+  EdgeOffset edge_id_end;
 
   // kNone if the node's column is elsewhere.
   HOPD_HOST_DEVICE std::uint32_t row_of(NodeId node) const {

@@ -23,7 +23,7 @@ GraphInfo info_from(const wire::GraphInfoT& info) {
   for (const auto& part : info.parts) {
     total.parts.push_back({count(part->nodes), count(part->edges), count(part->cut_edges),
                            count(part->copied_nodes), count(part->copied_edges), part->host_bytes,
-                           part->gpu_bytes, part->pinned_bytes});
+                           part->gpu_bytes, part->pinned_bytes, part->served});
   }
   return total;
 }

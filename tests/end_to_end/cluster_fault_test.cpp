@@ -103,15 +103,25 @@ TEST_P(ClusterFault, AStoppedPeerFailsAStreamAtTheDeadlineAndRejoins) {
   PrivateCluster cluster(3, config(),
                          transport() + fmt::format("deadline = {}", uses_nccl() ? 8 : 4));
   const Client client = cluster[0].connect();
-  const Graph whole = load_split(client, small_tree(), {}, "whole");
-  Trainer trainer(load_split(client, large_random_edges(), {Partitioner::hash}), device());
-  cluster[2].process().signal(SIGSTOP);
-  EXPECT_EQ(draw(whole, {0}, {2, 2}).node, (Ids{0, 1, 2, 3}));
-  EXPECT_EQ(peers_up(client), 3) << "the local job waited for the round";
-  EXPECT_THAT(trainer.error("stopped"), HasSubstr("rank 2 (127.0.0.1:"));
-  EXPECT_TRUE(eventually([&] { return peers_up(client) == 2; }));
-  EXPECT_THAT(cluster_status(client).peers[2].trouble, HasSubstr("silent"));
-  cluster[2].process().signal(SIGCONT);
+  const Graph whole = load_split(client, star(1000), {}, "whole");
+  const Graph graph = load_split(client, large_random_edges(), {Partitioner::hash});
+  // On a GPU, more than once: the stop should catch NCCL in the middle of a transfer.
+  for (std::size_t stop = 0; stop < (uses_nccl() ? 3 : 1); ++stop) {
+    cluster.wait_until_all_are_up();
+    draw(whole, {0}, {2});
+    Trainer trainer(graph, device());
+    cluster[2].process().signal(SIGSTOP);
+    // Each needs more scratch than the last, and a client that leaves frees its arena.
+    const Ids seeds(std::size_t{3000} << stop, 0);
+    cluster[0].connect().graph("whole").sample({0}, {.fanouts = {2}});
+    EXPECT_EQ(whole.sample(seeds, {.fanouts = {-1}, .device = device()}).row.size(),
+              1000 * seeds.size());
+    EXPECT_EQ(peers_up(client), 3) << "the local job waited for the round";
+    EXPECT_THAT(trainer.error("stopped"), HasSubstr("rank 2 (127.0.0.1:"));
+    EXPECT_TRUE(eventually([&] { return peers_up(client) == 2; }));
+    EXPECT_THAT(cluster_status(client).peers[2].trouble, HasSubstr("silent"));
+    cluster[2].process().signal(SIGCONT);
+  }
   expect_whole_again(cluster);
 }
 

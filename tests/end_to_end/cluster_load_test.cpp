@@ -249,6 +249,12 @@ TEST_P(ClusterLoad, ARankThatMissedACommitObeysItOnItsReturn) {
   expect_served_everywhere(cluster, random_edges(200, 3000, 1));
   EXPECT_TRUE(holds_only_its_graph(cluster[1]));
 
+  cluster[1].stop(SIGKILL);
+  fs::remove_all(saved.path() / "graphs");  // Now only its manifest is old.
+  put_back();
+  expect_served_everywhere(cluster, random_edges(200, 3000, 1));
+
+  fs::copy(state / "graphs", saved.path() / "graphs");
   cluster[0].connect().drop("g");
   cluster[1].stop(SIGKILL);
   put_back();
@@ -265,7 +271,8 @@ TEST_P(ClusterLoad, ARankThatLostItsDiskCostsTheOthersNothingAndALoadRepairsIt) 
     fs::remove_all(cluster[lost].state_dir());
     cluster.restart(lost);
     cluster.wait_until_all_are_up();
-    EXPECT_EQ(other.list().size(), 1);
+    EXPECT_FALSE(other.list().at(0).parts[lost].served);
+    EXPECT_TRUE(other.list().at(0).parts[1 - lost].served);
     EXPECT_THAT(failure(ErrorCode::graph_gone, [&] { draw(graph, first_ids(100), {2}); }),
                 AllOf(HasSubstr("rank " + std::to_string(lost)), HasSubstr("lacks its part")));
     EXPECT_THAT(failure(ErrorCode::graph_not_found, [&] { cluster[lost].connect().graph("g"); }),

@@ -83,7 +83,7 @@ TEST_F(OnGpu, EachArrayIsPlacedOnItsOwnAndAFailedPinFailsOnlyItsLoad) {
 
 TEST_F(OnGpu, APinThatTheDriverRefusesLeavesNoErrorBehind) {
   void* const forbidden = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  EXPECT_ANY_THROW(kernels::HostPin(0, {static_cast<std::byte*>(forbidden), 4096}));
+  EXPECT_ANY_THROW(kernels::HostPin(0, {static_cast<std::byte*>(forbidden), 4096}, nullptr));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   munmap(forbidden, 4096);
 }

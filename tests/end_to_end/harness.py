@@ -60,6 +60,15 @@ def public_data(name):
     return DATA / name
 
 
+def with_tmpfs(mount_point, size):
+    """A prefix that runs a command with a small file system of its own."""
+    mount = f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"'
+    prefix = ["unshare", "--mount", "sh", "-c", mount, mount_point]
+    if run(*prefix, "true").returncode != 0:
+        pytest.skip("this user may not make a mount namespace")
+    return prefix
+
+
 class Daemon:
     def __init__(self, folder):
         self.folder = folder

@@ -141,7 +141,7 @@ def test_partition_flags_are_checked(pair):
     train = pair[0].file("1\n7\n", "train")
     flags = ["--partition", "hotness", "--train", train]
     assert "line 2: the graph has no node '7'" in pair[0].refusal("load", "g", edges, *flags)
-    for wrong in (["--hot-rows", "5%"], ["--partition", "hash", "--hot-rows", "lots"]):
+    for wrong in (["--hot-rows", "5%"], ["--partition", "hash", "--hot-rows", "5"]):
         assert pair[0].run("load", "g", edges, *wrong).returncode == 2
 
 
@@ -210,7 +210,7 @@ def test_slashdot_gives_one_daemons_bytes(request, daemon, new_cluster, transpor
     cluster = new_cluster(ranks, f"transport = '{transport}'")
     cluster.start("0" if transport == "nccl" else "cpu")
     daemon.json("load", "g", slashdot, "--overwrite")
-    flags = ["--device", "cuda:0"] if transport == "nccl" else []
+    on_gpu = ["--device", "cuda:0"] if transport == "nccl" else []
 
     def ask(rank, way, *more):
         """The output as it is: parsing it would take longer than drawing it."""
@@ -224,7 +224,7 @@ def test_slashdot_gives_one_daemons_bytes(request, daemon, new_cluster, transpor
 
     expected = {way: ask(daemon, way) for way in [*WAYS, "subgraph"]}
 
-    def ask_together(asks):
+    def ask_together(asks, *flags):
         with ThreadPoolExecutor(6) as pool:
             same = pool.map(lambda each: ask(*each, *flags) == expected[each[1]], asks)
             assert list(same) == [True] * len(asks)
@@ -235,7 +235,7 @@ def test_slashdot_gives_one_daemons_bytes(request, daemon, new_cluster, transpor
         assert [part["copied_nodes"] for part in info["partition"]["parts"]] == [0] * ranks
         before = cluster.traffic()
         ask_together([(rank, way) for way in expected for rank in cluster])
-        ask_together([(cluster[turn % ranks], way) for way in expected])
+        ask_together([(cluster[turn % ranks], way) for way in expected], *on_gpu)
         traffic = cluster.traffic() - before
         assert traffic["remote_rows"] > 0
         assert traffic[f"{transport}_bytes"] == traffic["nccl_bytes"] + traffic["zeromq_bytes"] > 0

@@ -1,11 +1,13 @@
-"""Peers that are not who they should be, and links that are cut."""
+"""Peers that are not who they should be, disks that fail, and links that are cut."""
 
+import contextlib
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
-from harness import run, wait_until
+from harness import run, wait_until, with_tmpfs
 
 RING = "".join(f"{(node + step) % 60} {node}\n" for node in range(60) for step in (1, 7, 31))
 SAMPLE = ["sample", "g", "--seeds", ",".join(map(str, range(60))), "--fanouts", "2,2", "--seed", 7]
@@ -56,6 +58,40 @@ def test_another_cluster_size_is_refused(new_cluster):
         cluster.start_rank(rank)
     wait_for_trouble(cluster[0], 1, "its cluster size is 2, and this daemon's 3")
     wait_for_trouble(cluster[1], 0, "its cluster size is 3, and this daemon's 2")
+
+
+def test_a_full_disk_on_rank_0_fails_a_load_and_still_allows_a_drop(new_cluster):
+    cluster = new_cluster(2)
+    state = cluster[0].graphs_dir.parent
+    state.mkdir()
+    cluster.start_rank(0, prefix=with_tmpfs(state, "2m"))
+    cluster.start_rank(1)
+    cluster.wait_until_up()
+    cluster[1].load(RING, "--partition", "hash")
+    with contextlib.suppress(OSError):
+        Path(f"/proc/{cluster[0].process.pid}/root{state}/filler").write_bytes(bytes(2 << 20))
+    many = cluster[1].file("0 1\n" * 200_000)
+    assert re.search("rank 0 .*No space", cluster[1].refusal("load", "g", many, "--overwrite"))
+    assert cluster[1].json(*SAMPLE)["num_sampled_edges"] == [120, 0]
+    cluster[1].json("drop", "g")
+    assert cluster[0].names() == cluster[1].names() == []
+    assert not any(cluster[1].graphs_dir.iterdir())
+
+
+@pytest.mark.parametrize("folder", [".", "graphs"])
+def test_a_rank_that_cannot_write_stops_a_load_and_a_drop(new_cluster, folder):
+    cluster = new_cluster(2)
+    cluster.start_rank(0)
+    as_any_user = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+    cluster.start_rank(1, prefix=as_any_user)
+    cluster.wait_until_up()
+    cluster[0].load(RING)
+    locked = cluster[1].graphs_dir.parent / folder
+    locked.chmod(0o500)
+    for command in (["drop", "g"], ["load", "g", cluster[0].file("0 1\n"), "--overwrite"]):
+        assert re.search("rank 1 .*Permission denied", cluster[0].refusal(*command))
+    locked.chmod(0o700)
+    assert [rank.json("info", "g")["num_edges"] for rank in cluster] == [180, 180]
 
 
 @pytest.fixture
@@ -123,7 +159,16 @@ def test_a_cut_link_fails_jobs_by_name_and_heals(network, new_cluster, daemon):
     set_cable(0, 1, "down")
     assert "rank 1 (10.0.0.2:7400)" in cluster[0].refusal(*SAMPLE)
     wait_until(lambda: [cluster.peers_up(rank) for rank in range(3)] == [2, 1, 2])
+    assert "rank 1 (10.0.0.2:7400)" in cluster[2].refusal(*SAMPLE)
     one_hop = ["sample", "g", "--seeds", "0,59", "--fanouts", 2, "--seed", 7]
     assert cluster[2].json(*one_hop) == daemon.json(*one_hop)
     set_cable(0, 1, "up")
+    expect_whole()
+
+    # Rank 0 reaches rank 1's port, but not the other way round.
+    rule = ["to", "10.0.0.1", "dport", 7400, "blackhole"]
+    assert run("ip", "-n", names[1], "rule", "add", *rule).returncode == 0
+    assert "rank 0 (10.0.0.1:7400)" in cluster[1].refusal(*SAMPLE)
+    assert "rank 1 (10.0.0.2:7400)" in cluster[0].refusal(*SAMPLE)
+    assert run("ip", "-n", names[1], "rule", "delete", *rule).returncode == 0
     expect_whole()

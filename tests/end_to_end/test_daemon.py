@@ -10,7 +10,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import BIN, BUILD, HANG, SOURCE, run, wait_until
+from harness import BIN, BUILD, HANG, SOURCE, run, wait_until, with_tmpfs
 
 SAMPLE = ["sample", "g", "--seeds", "0", "--fanouts", "2,2", "--seed", "7"]
 
@@ -19,15 +19,6 @@ def random_edges(daemon, count):
     path = daemon.folder / "random.npy"
     np.save(path, np.random.default_rng(1).integers(0, 100_000, (2, count), dtype=np.int32))
     return path
-
-
-def with_tmpfs(mount_point, size):
-    """A prefix that runs a command with a small file system of its own."""
-    mount = f'mount -t tmpfs -o size={size} tmpfs "$0" && exec "$@"'
-    prefix = ["unshare", "--mount", "sh", "-c", mount, mount_point]
-    if run(*prefix, "true").returncode != 0:
-        pytest.skip("this user may not make a mount namespace")
-    return prefix
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])

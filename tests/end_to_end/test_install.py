@@ -56,6 +56,14 @@ def test_installing_again_keeps_an_edited_configuration(prefix):
     assert config.read_text() == "threads = 3\n"
 
 
+def test_a_trial_run_of_the_benchmark_counts_a_clusters_traffic():
+    trial = ["--device", "cpu", "--nodes", 3000, "--cluster", 2, "--json"]
+    plain, *copied = json.loads(succeed(BIN / "hopd-bench", *trial).stdout)["partitions"][3:]
+    assert (plain["partition"], plain["exchanges_a_hop"]) == ("hash", 3)
+    assert plain["remote_share"] > copied[0]["remote_share"] > copied[1]["remote_share"] > 0
+    assert 4 < plain["bytes_a_remote_edge"] < 8
+
+
 def test_a_trial_run_of_the_benchmark_checks_its_samples():
     trial = ["--device", "cpu", "--nodes", 3000, "--seconds", 0.02, "--repeats", 1, "--json"]
     figures = json.loads(succeed(BIN / "hopd-bench", *trial).stdout)

@@ -75,7 +75,8 @@ class Routing : public OnEachBackend {
     return {{rig().keep(offsets), rig().keep(sources), edge_ids ? rig().keep(ids) : nullptr,
              whole.num_nodes, whole.max_degree},
             {rig().keep(held), rig().keep(owners), nullptr, rig().keep(degrees), rig().keep(hubs),
-             rig().keep(first_ids), 1, static_cast<std::uint32_t>(hubs.size()), rank, kRanks}};
+             rig().keep(first_ids), 1, static_cast<std::uint32_t>(hubs.size()), rank, kRanks,
+             graph.edges().sources.size()}};
   }
 
   void expand(const std::vector<kernels::Job>& jobs, std::size_t hop) {
@@ -176,13 +177,16 @@ TEST_P(Routing, AHopThatOverflowsAsksNothingAndReportsItsSize) {
   }
 }
 
-TEST_P(Routing, ASourceOutsideTheGraphFailsItsJobAlone) {
+TEST_P(Routing, AnIdOutsideTheGraphFailsItsJobAlone) {
   partition(Reference(with_hubs()), true);
   const std::vector jobs{job_for(whole, {first_ids(100), {3, 3}}, Strategy::first, 5000),
                          job_for(whole, {first_ids(100), {2, 2}}, Strategy::first, 5000)};
-  for (const kernels::NodeId bad : {whole.num_nodes, kernels::kNone - 1}) {
+  const std::uint64_t num_edges = with_hubs().sources.size();
+  for (const auto& bad :
+       {std::pair(whole.num_nodes, num_edges - 1), {kernels::kNone - 1, 0}, {0, num_edges}}) {
     spoil_edges = [&](const kernels::PickOrder& order) {
-      if (order.part.rank == 2 && order.rule.fanout == 3) order.parcel.sources[1] = bad;
+      if (order.part.rank != 2 || order.rule.fanout != 3) return;
+      std::tie(order.parcel.sources[1], order.parcel.edge_ids[1]) = bad;
     };
     EXPECT_EQ(run(jobs)[1], rig().run(jobs[1]));
     EXPECT_EQ(router->failed_rank(0), 2);

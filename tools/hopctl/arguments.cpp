@@ -56,7 +56,9 @@ std::uint32_t batch_size_from(std::string_view text) {
 }
 
 protocol::Amount amount_from(std::string_view text) {
-  if (const auto amount = protocol::Amount::parse(text)) return *amount;
+  // A bare 5 is more likely meant as a share than as bytes.
+  const auto amount = protocol::Amount::parse(text);
+  if (amount && protocol::number_in<double>(text).value_or(0) == 0) return *amount;
   throw Expected{"a size such as 2GiB, or a share of the edges such as 5%"};
 }
 

@@ -42,14 +42,15 @@ std::uint64_t cut_edges(const GraphInfo& graph) {
 
 std::string parts_text(const GraphInfo& graph) {
   if (graph.parts.empty()) return "";
-  Table table("rrrrrrrr");
-  table.add({"RANK", "NODES", "EDGES", "COPIED NODES", "COPIED EDGES", "HOST", "GPU", "PINNED"});
+  Table table("rrrrrrrrl");
+  table.add(
+      {"RANK", "NODES", "EDGES", "COPIED NODES", "COPIED EDGES", "HOST", "GPU", "PINNED", "STATE"});
   for (std::size_t rank = 0; rank < graph.parts.size(); ++rank) {
     const Part& part = graph.parts[rank];
     table.add({std::to_string(rank), with_commas(part.nodes), with_commas(part.edges),
                with_commas(part.copied_nodes), with_commas(part.copied_edges),
-               byte_size(part.host_bytes), byte_size(part.gpu_bytes),
-               byte_size(part.pinned_bytes)});
+               byte_size(part.host_bytes), byte_size(part.gpu_bytes), byte_size(part.pinned_bytes),
+               part.served ? "served" : "down, or lost"});
   }
   return "\n" + table.text();
 }
@@ -66,7 +67,8 @@ Json partition_json(const GraphInfo& graph) {
                      {"copied_edges", part.copied_edges},
                      {"host_bytes", part.host_bytes},
                      {"gpu_bytes", part.gpu_bytes},
-                     {"pinned_bytes", part.pinned_bytes}});
+                     {"pinned_bytes", part.pinned_bytes},
+                     {"served", part.served}});
   }
   return {{"method", graph.partitioner},
           {"node_balance", balance_of(graph, &Part::nodes)},

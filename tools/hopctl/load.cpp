@@ -35,6 +35,8 @@ void check_partitioner(const partition::Request& request) {
 
 void warn_of_imbalance(const GraphInfo& graph) {
   constexpr double kMostBalance = 1.25;
+  constexpr std::int64_t kTooFewToMatter = 1000;
+  if (graph.num_edges < kTooFewToMatter) return;
   for (const auto& [count, what] : {std::pair(&Part::edges, "edges"), {&Part::nodes, "nodes"}}) {
     const double balance = balance_of(graph, count);
     if (balance <= kMostBalance) continue;

@@ -23,8 +23,9 @@ struct Part {
   std::int64_t copied_nodes = 0;
   std::int64_t copied_edges = 0;
   std::uint64_t host_bytes = 0;
-  std::uint64_t gpu_bytes = 0;  // 0 while the rank is down, like the next.
+  std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
+  bool served = false;  // Else the rank is down or has lost it, and the last two are 0.
 };
 
 // The counts are the whole graph's, and the sizes this daemon's.
