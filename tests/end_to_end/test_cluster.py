@@ -1,6 +1,7 @@
 """Clusters, as an administrator sets them up and loads them."""
 
 import json
+import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -241,3 +242,28 @@ def test_slashdot_gives_one_daemons_bytes(request, daemon, new_cluster, transpor
         assert traffic[f"{transport}_bytes"] == traffic["nccl_bytes"] + traffic["zeromq_bytes"] > 0
         assert traffic["exchanges"] <= 3 * traffic["rounds"]
     assert {rank.json("status")["transport"] for rank in cluster} == {transport}
+
+
+def test_where_nccl_does_not_start_hops_go_over_zeromq(gpu_daemon, new_cluster):
+    cluster = new_cluster(2)
+    for rank in (0, 1):
+        # NCCL then sees that they share a GPU, and refuses.
+        cluster.start_rank(rank, "0", env=os.environ | {"NCCL_HOSTID": "one"})
+    cluster.wait_until_up()
+    cluster[0].load(two_rings(200), "--partition", "hash")
+    gpu_daemon.load(two_rings(200))
+    command = three_hops("", "0,1,2,3")
+    assert cluster[1].json(*command) == gpu_daemon.json(*command)
+    status = cluster[1].json("status")
+    assert (status["transport"], status["traffic"]["nccl_bytes"]) == ("zeromq", 0)
+    assert status["traffic"]["zeromq_bytes"] > 0
+    assert "NCCL did not start" in cluster[0].log() + cluster[1].log()
+
+
+@pytest.mark.usefixtures("gpu_daemon")
+def test_hotness_partitions_a_large_graph_alike_with_a_gpu_and_without(pair):
+    path = pair[0].folder / "large.npy"
+    np.save(path, np.random.default_rng(1).integers(0, 500_000, (2, 21_000_000), dtype=np.int32))
+    load = ["load", "large", path, "--partition", "hotness", "--hot-rows", "5%"]
+    # Any other partition would need --overwrite.
+    assert pair[0].json(*load) == pair[0].json(*load, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
