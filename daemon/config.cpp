@@ -191,7 +191,8 @@ void check_cluster(const ClusterConfig& cluster, const std::string& path) {
 
 std::string public_key_of(const std::string& secret_key) {
   std::array<char, 41> key{};
-  const bool sound = std::string_view(secret_key.c_str()).size() == key.size() - 1 &&
+  const bool sound = secret_key.size() == key.size() - 1 &&
+                     secret_key.find('\0') == std::string::npos &&
                      zmq_curve_public(key.data(), secret_key.c_str()) == 0;
   return sound ? key.data() : "";
 }

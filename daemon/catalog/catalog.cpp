@@ -98,8 +98,9 @@ std::vector<GraphPtr> Catalog::parts() const {
   std::vector<GraphPtr> parts;
   const std::lock_guard lock(mutex_);
   for (const auto& [name, each] : versions_) {
-    if (GraphPtr graph = each.is_part ? each.graph.lock() : nullptr)
+    if (GraphPtr graph = each.is_part ? each.graph.lock() : nullptr) {
       parts.push_back(std::move(graph));
+    }
   }
   return parts;
 }

@@ -52,8 +52,9 @@ Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state
 void Cluster::stop() {
   links_.stop();
   membership_.stop();
-  for (Rank rank = 0; rank < config_.ranks(); ++rank)
+  for (Rank rank = 0; rank < config_.ranks(); ++rank) {
     calls_.on_lost(rank, "this daemon is stopping");
+  }
 }
 
 std::shared_ptr<ClusterSampler> Cluster::make_sampler() {

@@ -128,17 +128,18 @@ void ClusterSampler::require_reachable(const std::vector<RankSet>& needed) {
   stalled_until_ = Clock::time_point::max();
   fail_where([&](std::size_t job) -> std::optional<Error> {
     if ((needed[job] & down) != 0) return unreachable(lowest(needed[job] & down));
-    if (covers(only(config_.rank), needed[job]) || troubled_since_ > Clock::now())
-      return std::nullopt;
     const RankSet missing = needed[job] & joining;
+    const bool in_doubt = gave_up_ && !covers(only(config_.rank), needed[job]);
+    if (missing == 0 && !in_doubt) return std::nullopt;
     Clock::duration patience = config_.deadline() * 9 / 10;
-    if (missing != 0 && down != 0)
+    if (missing != 0 && down != 0) {
       patience = std::min<Clock::duration>(patience, kPatienceWithARankDown);
+    }
     const Clock::time_point due = std::max(jobs_[job]->asked_at, troubled_since_) + patience;
     stalled_until_ = std::min(stalled_until_, due);
-    if (Clock::now() < due || (missing == 0 && !gave_up_)) return std::nullopt;
-    if (missing == 0) return given_up(*gave_up_);
-    return unreachable(lowest(down != 0 ? down : missing));
+    if (Clock::now() < due) return std::nullopt;
+    return missing == 0 ? given_up(gave_up_.value_or(""))
+                        : unreachable(lowest(down != 0 ? down : missing));
   });
   if (!stalls) return;
   stalled_on_ = view;

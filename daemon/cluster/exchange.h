@@ -28,7 +28,7 @@ class Exchange {
   virtual bool join() = 0;
 
   // In order with the router's steps.
-  virtual void swap(std::span<const Transfer> transfers) = 0;
+  virtual void trade(std::span<const Transfer> transfers) = 0;
 
   // In place of Router::wait, which a lost peer could hold for ever.
   virtual void wait() = 0;

@@ -56,8 +56,9 @@ void Keeper::post(Task task) {
     logging_failure("keep the cluster's graphs", [&] {
       task();
       if (config_.rank != 0) return;
-      if (std::optional<peers::ManifestT> next = ledger_.tidied(manifest_))
+      if (std::optional<peers::ManifestT> next = ledger_.tidied(manifest_)) {
         decide(std::move(*next));
+      }
     });
   });
 }
@@ -171,8 +172,9 @@ peers::ReplyT Keeper::survey(const peers::SurveyT& request) const {
   // One that is not listed was loaded before this rank was in a cluster, and the others lack it.
   if (loaded && listing_of(manifest_, request.name) != nullptr) reply.version = loaded->version();
   try {
-    if (!reply.version)
+    if (!reply.version) {
       require_writable({state_dir_, catalog_.store().path_of(request.name).parent_path()});
+    }
   } catch (const std::system_error& error) {
     throw disk_failure("change its graphs", error);
   }
@@ -228,8 +230,9 @@ peers::ReplyT Keeper::decide(peers::ManifestT manifest) {
   } catch (const std::system_error& error) {
     throw disk_failure("store the cluster's manifest", error);
   }
-  for (Rank rank = 1; rank < config_.ranks(); ++rank)
+  for (Rank rank = 1; rank < config_.ranks(); ++rank) {
     links_.send(rank, letter_of(copy_of(manifest)));
+  }
   obey(std::move(manifest));
   logging_failure("store the cluster's manifest", [&] { files_.mark_obeyed(); });
   peers::ReplyT reply;

@@ -29,8 +29,9 @@ peers::HelloT hello_from(const ClusterConfig& config) {
 // Empty if the peer may join. Releases may draw differently, so they must be equal.
 std::string objection_to(const peers::HelloT* theirs, Rank rank, const ClusterConfig& config) {
   const peers::HelloT ours = hello_from(config);
-  if (theirs == nullptr)
+  if (theirs == nullptr) {
     return "its messages cannot be read; run one version of hopd on every rank";
+  }
   if (theirs->release != ours.release || theirs->protocol != ours.protocol) {
     return fmt::format(
         "it runs version {} (protocol {}), and this daemon {} ({}); run one version on every rank",

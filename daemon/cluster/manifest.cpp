@@ -71,8 +71,8 @@ void ManifestFiles::mark_obeyed() const {
   try {
     if (std::filesystem::exists(spare_)) return;
     PartialFile(spare_, std::vector<std::byte>(kSpareBytes)).commit();
-  } catch (
-      const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next manifest tries again.
+  } catch (const std::system_error& error) {
+    spdlog::debug("no room is kept for the next manifest: {}", protocol::printable(error.what()));
   }
 }
 

@@ -46,12 +46,12 @@ class NcclExchange final : public Exchange {
                            {greetings_.get(), kGreetingBytes},
                            {greetings_.get() + kGreetingBytes * (peer + 1), kGreetingBytes}});
     }
-    swap(transfers);
+    trade(transfers);
     wait();
     return true;
   }
 
-  void swap(std::span<const Transfer> transfers) override {
+  void trade(std::span<const Transfer> transfers) override {
     if (!under_way_) under_way_.emplace();
     ncclResult_t status = nccl_.ncclGroupStart();
     const auto keep_first_error = [&](ncclResult_t next) {

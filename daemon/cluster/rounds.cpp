@@ -125,8 +125,9 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
   };
   for (const Rank rank : peers) {
     Buffer& buffer = buffers_[rank];
-    if (buffer.size > usual_room_ && Clock::now() > buffer.last_outgrown + kKeepGrownBuffers)
+    if (buffer.size > usual_room_ && Clock::now() > buffer.last_outgrown + kKeepGrownBuffers) {
       buffer = {};
+    }
     find_room(rank, usual_room_);
     Letter counts = letter_of(counts_of(asks[rank], buffers_[rank].size));
     traffic_.count_bytes += packed_size(counts);
@@ -172,13 +173,13 @@ void Rounds::add_orders(const Asks& asks, const Shipment& shipment,
   }
 }
 
-void Rounds::swap(std::vector<Transfer> transfers) {
+void Rounds::trade(std::vector<Transfer> transfers) {
   std::erase_if(transfers, [](auto& each) { return each.send.empty() && each.receive.empty(); });
   if (transfers.empty()) return;
   ++traffic_.exchanges;
   auto& bytes = channel_->group().uses_nccl() ? traffic_.nccl_bytes : traffic_.zeromq_bytes;
   for (const Transfer& transfer : transfers) bytes += transfer.send.size();
-  exchange_->swap(transfers);
+  exchange_->trade(transfers);
 }
 
 void Rounds::run(const std::vector<Asks>& asks, const std::vector<Shipment>& shipments) try {
@@ -207,9 +208,9 @@ void Rounds::run(const std::vector<Asks>& asks, const std::vector<Shipment>& shi
     spdlog::error("a round goes unanswered: the device has no memory left to pick its rows in");
     lacked_memory_ |= only(config_.rank);
   }
-  swap(std::move(rows));
+  trade(std::move(rows));
   router_.pick();
-  swap(std::move(edges));
+  trade(std::move(edges));
 } catch (const GroupEnded& why) {
   leave(why);
   throw;

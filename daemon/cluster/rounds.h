@@ -75,7 +75,7 @@ class Rounds {
   std::vector<Visit> agree(const std::vector<Asks>& asks);
   void add_orders(const Asks& asks, const Shipment& shipment,
                   std::vector<kernels::PickOrder>& orders);
-  void swap(std::vector<Transfer> transfers);
+  void trade(std::vector<Transfer> transfers);
 
   const ClusterConfig& config_;
   Links& links_;

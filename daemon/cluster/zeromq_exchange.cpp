@@ -13,7 +13,7 @@ class ZeromqExchange final : public Exchange {
   bool join() override { return true; }
 
   // Sending never waits, so no order of the ranks can deadlock.
-  void swap(std::span<const Transfer> transfers) override {
+  void trade(std::span<const Transfer> transfers) override {
     for (const Transfer& transfer : transfers) {
       for (std::span rest = transfer.send; !rest.empty();) {
         const std::span piece = rest.first(std::min(rest.size(), kMaxPayload));

@@ -64,7 +64,7 @@ std::vector<Nodes> seeds_by_rank(const Topology& graph, const Training& training
 
 Nodes by_falling(const Topology& graph, const std::vector<float>& merits) {
   Nodes nodes = all_nodes(graph);
-  std::ranges::stable_sort(nodes, std::greater(), [&](std::uint32_t node) { return merits[node]; });
+  std::ranges::sort(nodes, {}, [&](std::uint32_t node) { return std::pair(-merits[node], node); });
   return nodes;
 }
 

@@ -21,8 +21,9 @@ std::vector<std::uint8_t> owners_by(wire::PartitionMethod method, std::uint64_t 
   owners.reserve(num_nodes);
   if (method == wire::PartitionMethod::range) {
     std::uint8_t rank = 0;
-    for (const std::uint32_t end : balanced_range_ends(num_nodes, ranks))
+    for (const std::uint32_t end : balanced_range_ends(num_nodes, ranks)) {
       owners.resize(end, rank++);
+    }
     return owners;
   }
   // Each run of `ranks` nodes is dealt out from a random start, so the counts are exactly even.

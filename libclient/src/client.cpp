@@ -41,8 +41,9 @@ ClusterStatus cluster_from(const wire::ClusterStatusT& given) {
                                     .count_bytes = given.count_bytes,
                                     .nccl_bytes = given.nccl_bytes,
                                     .zeromq_bytes = given.zeromq_bytes}};
-  for (const auto& peer : given.peers)
+  for (const auto& peer : given.peers) {
     cluster.peers.push_back({peer->address, peer->up, peer->trouble});
+  }
   return cluster;
 }
 

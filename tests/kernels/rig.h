@@ -50,7 +50,7 @@ class Rig {
   using Burst = std::vector<const kernels::Job*>;
 
   std::shared_ptr<void> share(std::size_t bytes) const;
-  std::vector<Sample> finish(const Burst& burst, kernels::Sampler& sampler,
+  std::vector<Sample> finish(const Burst& jobs, kernels::Sampler& sampler,
                              const std::function<void(std::size_t)>& expand);
 
   Backend backend_;

@@ -147,8 +147,9 @@ TEST_P(Routing, AMixedBurstGivesWhatTheWholeGraphDoes) {
 
   const std::vector<Sample> samples = run(jobs);
   EXPECT_EQ(samples, rig().run(jobs));
-  for (std::size_t i = 0; i < ways.size(); ++i)
+  for (std::size_t i = 0; i < ways.size(); ++i) {
     EXPECT_TRUE(graph.allows(ways[i].first, samples[i]));
+  }
   EXPECT_EQ(samples[ways.size()], graph.subgraph(first_ids(500)));
 }
 
@@ -201,8 +202,9 @@ TEST_P(Routing, RowsThatAreNotThereOrTooLargeStayInsideTheirParcel) {
   // Outside the graph, on another rank, and a hub.
   for (const kernels::NodeId bad : {whole.num_nodes, kernels::kNone, 0U, 3U}) {
     spoil_rows = [&](const kernels::PickOrder& order) {
-      if (order.part.rank == 1)
+      if (order.part.rank == 1) {
         std::fill_n(order.parcel.rows, order.demand.rows, kernels::RoutedRow{bad});
+      }
     };
     run({job_for(whole, {seeds, {-1}}, Strategy::first, 5000)});
     EXPECT_EQ(router->failed_rank(0), 1) << bad;

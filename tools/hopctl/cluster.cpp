@@ -66,8 +66,9 @@ Report nodes(const Client& client, const std::string& name, std::optional<int> r
   return {[=] { return ids_json(graph, owned); },
           [=] {
             std::string text;
-            for (const std::string& id : graph.to_ids(owned))
+            for (const std::string& id : graph.to_ids(owned)) {
               text += protocol::printable(id) + '\n';
+            }
             return text;
           }};
 }
