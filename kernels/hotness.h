@@ -20,6 +20,9 @@ struct EdgeListView {
 std::vector<float> hotness_on_cpu(const EdgeListView& graph, std::vector<float> chances,
                                   std::span<const std::uint32_t> fanouts);
 
+std::vector<float> hotness_on_cpu(CscView graph, std::vector<float> chances,
+                                  std::span<const std::uint32_t> fanouts);
+
 // The same bits. The edges pass through in pieces, so the GPU needs room only for 24 bytes a node.
 // Only a build with CUDA has it.
 std::vector<float> hotness_on_gpu(int gpu, const EdgeListView& graph, std::vector<float> chances,

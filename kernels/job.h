@@ -8,7 +8,7 @@
 #include "kernels/rules/frontier.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
-#include "kernels/rules/types.h"
+#include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {
 
@@ -30,6 +30,18 @@ struct Job {
   const PartIndex* part = nullptr;  // Set if `graph` is only this rank's part: see router.h.
   bool far_result = false;          // Its result lies on another GPU, and is copied there.
   std::chrono::steady_clock::time_point asked_at{};
+  std::vector<TableView> tables;  // At most kMaxTables. Those of edges need `edge_ids`.
+
+  // In int64 elements, for a sample of these sizes.
+  std::uint64_t result_size(Progress total) const {
+    const ResultLayout layout = result_layout(total, edge_ids);
+    return tables.empty() ? layout.end : table_start(layout, total, tables.data(), tables.size());
+  }
+
+  std::uint64_t largest_result_size() const {
+    const std::uint64_t edges = edge_capacity();
+    return result_size({static_cast<Position>(max_nodes(edges)), static_cast<Position>(edges)});
+  }
 
   std::uint64_t edge_capacity() const {
     std::uint64_t edges = 0;

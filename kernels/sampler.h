@@ -31,8 +31,8 @@ class Sampler {
   // Numbers the sources of those edges by first occurrence.
   virtual void merge(std::size_t hop) = 0;
 
-  // Writes job i to results[i] as ResultLayout says, if it fits there; then waits, which no other
-  // step does. It may be called again with more room. Results are never read.
+  // Writes job i to results[i] as result_layout.h says, if it fits there; then waits, which no
+  // other step does. It may be called again with more room. Results are never read.
   virtual std::vector<Outcome> emit(std::span<const Result> results) = 0;
 
   // Frees the scratch that past bursts left, which is otherwise kept for the next.

@@ -1,13 +1,14 @@
 add_library(hopd_protocol STATIC
-  protocol/address.cpp protocol/amount.cpp protocol/book.cpp protocol/checks.cpp
-  protocol/cluster_files.cpp protocol/content_hash.cpp protocol/paths.cpp protocol/text.cpp)
+  protocol/address.cpp protocol/amount.cpp protocol/attributes.cpp protocol/book.cpp
+  protocol/checks.cpp protocol/cluster_files.cpp protocol/content_hash.cpp protocol/paths.cpp protocol/text.cpp)
 hopd_use_schemas(hopd_protocol)
 target_include_directories(hopd_protocol PUBLIC include)
 target_link_libraries(hopd_protocol PUBLIC fmt::fmt PRIVATE cppzmq PkgConfig::xxhash)
 
 # Shared, so that a trainer's build needs none of the libraries behind it.
 add_library(hopd_client SHARED
-  src/batch.cpp src/book_to_send.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp
+  src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/book_to_send.cpp src/client.cpp
+  src/connection.cpp src/dispatcher.cpp
   src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp
   src/lease.cpp src/link.cpp src/load.cpp src/partition_book.cpp src/result_arena.cpp
   src/sampling.cpp src/stream.cpp)
@@ -22,8 +23,9 @@ target_include_directories(hopd_client PUBLIC
 target_link_libraries(hopd_client PRIVATE hopd_protocol hopd_shm cppzmq Threads::Threads)
 
 add_library(hopd_import STATIC
-  import/edge_collector.cpp import/edge_file.cpp import/fields.cpp import/input.cpp
-  import/node_files.cpp import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
+  import/attribute_file.cpp import/attribute_table.cpp import/edge_collector.cpp
+  import/edge_file.cpp import/fields.cpp import/input.cpp import/node_files.cpp
+  import/npy_header.cpp import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
 target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol PRIVATE hopd_shm ZLIB::ZLIB)
 
 # Apart from the client library, which then needs neither METIS nor CUDA's runtime.

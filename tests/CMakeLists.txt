@@ -26,6 +26,7 @@ hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
   daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/scheduler_test.cpp)
 
 hopd_add_test(end_to_end LIBRARIES hopd_processes hopd_daemon SOURCES
+  end_to_end/attribute_test.cpp
   end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
   end_to_end/fault_test.cpp end_to_end/fixture.cpp end_to_end/load_test.cpp
   end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "daemon/catalog/part.h"
+#include "daemon/catalog/tables.h"
 #include "daemon/machine.h"
 #include "libclient/protocol/text.h"
 
@@ -64,16 +65,11 @@ Placement place_on(Device& device, HostArrays& arrays, const shm::GraphImage& im
   std::map<std::string_view, PlacedArray> placed;
   for (const std::string_view name : kPlacedArrays) placed[name] = device.place(arrays[name]);
   Placement placement = view_through(image, [&](auto name) { return placed[name].address; });
-  for (auto& [name, array] : placed) {
-    placement.gpu_bytes += array.gpu_bytes;
-    placement.pinned_bytes += array.pinned_bytes;
-    placement.owners.push_back(std::move(array.owner));
-  }
+  for (auto& [name, array] : placed) placement.keep(std::move(array));
   return placement;
 }
 
-GraphShape shape_of(const shm::GraphImage& image, HostArrays& arrays) {
-  const Placement host = view_through(image, [&](auto name) { return arrays[name].bytes.data(); });
+GraphShape shape_of(const shm::GraphImage& image, const Placement& host) {
   const bool is_part = image.directory().part.has_value();
   return measure_shape(host.view.num_nodes, image.directory().relations[0].num_edges,
                        csc_of(image).sources, [&](kernels::NodeId node) {
@@ -118,7 +114,10 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
   for (const std::string_view array : kPlacedArrays) {
     arrays[array] = {image_.array<std::byte>(array, shm::Domain::edge), segment().mapping()};
   }
-  shape_ = shape_of(image_, arrays);
+  const Placement host =
+      view_through(image_, [&](auto array) { return arrays[array].bytes.data(); });
+  shape_ = shape_of(image_, host);
+  TablePlacer tables(image_, segment().mapping(), host.view);
 
   // Keeps it out of swap where the limit allows. Sampling is right either way.
   if (mlock(segment().bytes().data(), segment().bytes().size()) != 0) {
@@ -127,6 +126,7 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
   for (const auto& device : hardware.devices) {
     if (is_part() && !placements_.empty()) break;
     placements_.push_back(place_on(*device, arrays, image_));
+    tables.place_on(*device, placements_.back());
     if (placements_.back().pinned_bytes == 0) continue;
     spdlog::warn("graph '{}' has no room for {} on {}, and reads it from pinned host memory", name_,
                  byte_size(placements_.back().pinned_bytes), device->description().name);

@@ -29,6 +29,13 @@ struct Placement {
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
   std::vector<std::shared_ptr<void>> owners;
+  std::vector<kernels::TableView> tables;  // For each of the image's arrays that is an attribute.
+
+  void keep(PlacedArray array) {
+    gpu_bytes += array.gpu_bytes;
+    pinned_bytes += array.pinned_bytes;
+    owners.push_back(std::move(array.owner));
+  }
 };
 
 // One version of a graph, or this rank's part of one, in shared host memory and placed on the

@@ -10,7 +10,9 @@ namespace {
 // Refuses a graph that cannot fit before any of it is sent. Parts may be of any size.
 shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm::Budget& budget) {
   const std::uint64_t counters = plan.num_nodes * sizeof(std::uint64_t);
-  if (ranks == 1) reserve_for_graph(budget, 2 * counters + plan.num_edges * sizeof(std::uint32_t));
+  std::uint64_t least = 2 * counters + plan.num_edges * sizeof(std::uint32_t);
+  for (const shm::ArrayEntry& array : plan.arrays) least += array.bytes;
+  if (ranks == 1) reserve_for_graph(budget, least);
   return reserve_for_graph(budget, counters);
 }
 
@@ -26,6 +28,9 @@ Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
       destination_(std::move(destination)),
       array_bytes_(plan_.arrays.size()) {
   require_as_planned(num_copied <= plan_.num_nodes);
+  for (const shm::ArrayEntry& array : plan_.arrays) {
+    hash_.add_array(array.name, array.domain == shm::Domain::edge, array.dtype, array.shape);
+  }
   open_once_counted();
 }
 

@@ -1,71 +1,10 @@
 #include "daemon/catalog/loader.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "libclient/protocol/book.h"
-#include "libclient/protocol/checks.h"
+#include "daemon/catalog/load_plan.h"
 
 namespace hopd::daemon {
-namespace {
-
-// Far past any memory, and small enough that no size computed from it wraps.
-constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 48;
-
-void require_supported(bool holds, const char* what) {
-  if (holds) return;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("this daemon cannot load {}. Use a client of the same release.", what));
-}
-
-shm::ArrayEntry id_array(const wire::ArraySpec& spec, std::string_view name, const char* dtype,
-                         std::uint64_t width) {
-  const std::vector<std::uint64_t> shape = protocol::copy_of(spec.shape());
-  require_supported(protocol::text_of(spec.name()) == name && spec.domain() == wire::Domain::node &&
-                        spec.owner() == 0 && protocol::text_of(spec.dtype()) == dtype &&
-                        shape.size() == 1 && shape[0] <= kMaxCount,
-                    "arrays other than an id map");
-  return {std::string(name), shm::Domain::node, 0, dtype, shape, shape[0] * width};
-}
-
-PartitionPlan partition_from(const wire::Partitioning* request) {
-  if (request == nullptr) return {.layout = protocol::layout_of({}, {}, {})};
-  require_supported(request->method() <= wire::PartitionMethod::MAX, "with that partitioner");
-  const std::string_view label = protocol::text_of(request->label());
-  protocol::check_partition_label(label);
-  return {request->method(), std::string(label), request->layout()};
-}
-
-LoadPlan plan_from(const wire::BeginLoad& request) {
-  protocol::check_graph_name(protocol::text_of(request.name()));
-  require_supported(
-      protocol::size_of(request.node_types()) == 1 && protocol::size_of(request.relations()) == 1,
-      "anything but one node type and one relation");
-  LoadPlan plan{.name = request.name()->str(),
-                .num_nodes = request.node_types()->Get(0)->num_nodes(),
-                .num_edges = request.relations()->Get(0)->num_edges(),
-                .undirected = request.undirected(),
-                .overwrite = request.overwrite(),
-                .partition = partition_from(request.partitioning())};
-  if (plan.num_nodes > shm::kMaxNodes || plan.num_edges > kMaxCount) {
-    throw Error(ErrorCode::limit_exceeded,
-                fmt::format("a graph may have {} nodes and {} edges, and this one has {} and {}. "
-                            "Load a part of it.",
-                            shm::kMaxNodes, kMaxCount, plan.num_nodes, plan.num_edges));
-  }
-  require_supported(protocol::size_of(request.content()) == sizeof plan.content,
-                    "a graph without its content hash");
-  std::memcpy(plan.content.data(), request.content()->data(), sizeof plan.content);
-  if (protocol::size_of(request.arrays()) > 0) {
-    require_supported(request.arrays()->size() == 2, "arrays other than an id map");
-    plan.arrays = {id_array(*request.arrays()->Get(0), shm::kIdOffsets, "uint64", 8),
-                   id_array(*request.arrays()->Get(1), shm::kIdText, "uint8", 1)};
-  }
-  return plan;
-}
-
-}  // namespace
 
 Depot::Start Loader::begin(std::uint64_t client, const wire::BeginLoad& request) {
   const Key key{client, request.handle()};

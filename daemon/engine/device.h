@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -52,6 +53,11 @@ class Device {
 
   // Throws hopd::Error if the array can be neither copied nor pinned.
   virtual PlacedArray place(HostArray& array) = 0;
+
+  // An array in the device's own memory, made of the pieces that `next` gives in turn. It has no
+  // address if there is no room.
+  using NextPiece = std::function<std::span<const std::byte>()>;
+  virtual PlacedArray copy_in(std::uint64_t /*bytes*/, const NextPiece& /*next*/) { return {}; }
 
   virtual shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) = 0;
 

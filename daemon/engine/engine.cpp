@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/rules/result_layout.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
@@ -147,13 +146,13 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
     const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
     result.deliveries.push_back(
         {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
-                                   done.outcome, done.order.job.edge_ids}});
+                                   done.outcome, done.order.job.edge_ids, done.order.job.tables}});
   };
   std::vector<std::pair<Running*, std::uint64_t>> misfits;
   std::vector<std::pair<Running*, std::size_t>> overflows;
   for (Running& each : burst) {
     const kernels::Job& job = each.order.job;
-    const std::uint64_t bytes = kernels::result_layout(each.outcome.back(), job.edge_ids).bytes();
+    const std::uint64_t bytes = job.result_size(each.outcome.back()) * sizeof(std::int64_t);
     if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
       overflows.emplace_back(&each, *hop);
     } else if (remember_bytes(job, bytes); bytes <= each.slot.place().size) {
@@ -193,14 +192,12 @@ void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& res
 }
 
 Engine::JobKind Engine::kind_of(const kernels::Job& job) {
-  return {job.graph.offsets, job.seeds.size(), job.edge_capacity(), job.edge_ids};
+  return {job.graph.offsets, job.seeds.size(), job.edge_capacity(), job.largest_result_size()};
 }
 
 // 0 for a large job of a kind not seen before: it is measured first.
 std::uint64_t Engine::likely_bytes(const kernels::Job& job) const {
-  const std::uint64_t edges = job.edge_capacity();
-  const std::uint64_t most =
-      kernels::result_layout(job.max_nodes(edges), edges, job.edge_ids).bytes();
+  const std::uint64_t most = job.largest_result_size() * sizeof(std::int64_t);
   if (most <= kSmallResult) return most;
   const auto recent = recent_bytes_.find(kind_of(job));
   if (recent == recent_bytes_.end()) return 0;

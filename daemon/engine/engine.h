@@ -43,7 +43,7 @@ class Engine {
   };
 
   // Jobs alike in these give results of about one size.
-  using JobKind = std::tuple<const void*, std::size_t, std::uint64_t, bool>;
+  using JobKind = std::tuple<const void*, std::size_t, std::uint64_t, std::uint64_t>;
   static JobKind kind_of(const kernels::Job& job);
 
   std::vector<Running> admit(std::vector<Order> orders, BurstResult& result);

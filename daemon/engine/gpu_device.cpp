@@ -60,12 +60,31 @@ class GpuDevice final : public Device {
   PlacedArray place(HostArray& array) override {
     const std::uint64_t size = array.bytes.size();
     if (size == 0) return {};
-    if (const std::shared_ptr<CopiedArray> copy = try_copy(array.bytes)) {
-      return {.address = copy->buffer.data(), .gpu_bytes = size, .owner = copy};
-    }
+    PlacedArray copy = copy_in(size, [&] { return array.bytes; });
+    if (copy.address != nullptr) return copy;
     if (!array.pin) array.pin = pin(array);
     const auto& pinned = *static_cast<const PinnedArray*>(array.pin.get());
     return {.address = pinned.pin.address_on(gpu_), .pinned_bytes = size, .owner = array.pin};
+  }
+
+  // The budget, or the trainers that share the card, may leave no room.
+  PlacedArray copy_in(std::uint64_t bytes, const NextPiece& next) override {
+    std::optional<shm::Reservation> reservation = graph_budget().reserve(bytes);
+    if (!reservation) return {};
+    try {
+      const auto copy = std::make_shared<CopiedArray>(
+          CopiedArray{std::move(*reservation), kernels::DeviceBuffer(gpu_, bytes)});
+      const kernels::Stream stream(gpu_);
+      for (std::uint64_t done = 0; done < bytes;) {
+        const std::span piece = next();
+        stream.copy(piece, copy->buffer.data() + done);
+        stream.wait();
+        done += piece.size();
+      }
+      return {.address = copy->buffer.data(), .gpu_bytes = bytes, .owner = copy};
+    } catch (const std::bad_alloc&) {
+      return {};
+    }
   }
 
   shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
@@ -78,18 +97,6 @@ class GpuDevice final : public Device {
   }
 
  private:
-  // Null if the budget, or the trainers that share the card, leave no room.
-  std::shared_ptr<CopiedArray> try_copy(std::span<const std::byte> bytes) {
-    std::optional<shm::Reservation> reservation = graph_budget().reserve(bytes.size());
-    if (!reservation) return nullptr;
-    try {
-      return std::make_shared<CopiedArray>(
-          CopiedArray{std::move(*reservation), kernels::upload(gpu_, bytes)});
-    } catch (const std::bad_alloc&) {
-      return nullptr;
-    }
-  }
-
   std::shared_ptr<PinnedArray> pin(const HostArray& array) {
     const std::span bytes = array.bytes;
     std::string cause = fmt::format("memory.pinned_graphs leaves only {}",

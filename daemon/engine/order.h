@@ -44,6 +44,7 @@ struct Sample {
   std::uint64_t chunk_bytes = 0;
   kernels::Outcome outcome;
   bool edge_ids = false;
+  std::vector<kernels::TableView> tables;
 };
 
 // Read-ahead for which there is no room now.

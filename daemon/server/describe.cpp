@@ -1,8 +1,10 @@
 #include "daemon/server/describe.h"
 
+#include "daemon/catalog/tables.h"
 #include "daemon/cluster/holdings.h"
 #include "daemon/current_error.h"
 #include "kernels/rules/result_layout.h"
+#include "libclient/protocol/attributes.h"
 
 namespace hopd::daemon {
 namespace {
@@ -50,6 +52,14 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
     placement.gpu_bytes = graph.placements()[i].gpu_bytes;
     placement.pinned_bytes = graph.placements()[i].pinned_bytes;
   }
+  for (const shm::ArrayEntry& entry : directory.arrays) {
+    if (!is_attribute(entry) && !entry.name.starts_with(protocol::kSplitPrefix)) continue;
+    wire::ArraySpecT& array = append(info.arrays);
+    array.name = entry.name;
+    array.domain = static_cast<wire::Domain>(entry.domain);
+    array.dtype = entry.dtype;
+    array.shape = entry.shape;
+  }
   if (!directory.part) return info;
   info.partitioner = directory.part->method;
   for (const shm::Share& share : graph.image().array<shm::Share>(shm::kShares, shm::Domain::edge)) {
@@ -88,6 +98,10 @@ wire::SampledT describe(const Sample& sample) {
   add_array("row", layout.row, total.edge_end);
   add_array("col", layout.col, total.edge_end);
   if (sample.edge_ids) add_array("edge", layout.edge, total.edge_end);
+  for (std::size_t i = 0; i < sample.tables.size(); ++i) {
+    const std::uint64_t start = kernels::table_start(layout, total, sample.tables.data(), i);
+    sampled.gathered.push_back(place.offset + start * sizeof(std::int64_t));
+  }
 
   std::vector<std::int64_t>& nodes = append(sampled.num_sampled_nodes).values;
   std::vector<std::int64_t>& edges = append(sampled.num_sampled_edges).values;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "daemon/catalog/tables.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
 namespace {
@@ -98,6 +100,29 @@ void check_distinct(const kernels::Job& job) {
               fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
 }
 
+std::vector<kernels::TableView> tables_of(const wire::Sample& request, const Graph& graph,
+                                          const Placement& placement) {
+  if (protocol::size_of(request.gather()) > kernels::kMaxTables) {
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt::format("a sample may gather {} attributes. Ask for each once.", kernels::kMaxTables));
+  }
+  std::vector<kernels::TableView> tables;
+  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.gather()); ++i) {
+    const wire::ArraySpec& asked = *request.gather()->Get(i);
+    const std::string_view name = protocol::text_of(asked.name());
+    const shm::ArrayEntry* const entry =
+        graph.image().find(name, static_cast<shm::Domain>(asked.domain()), asked.owner());
+    if (entry == nullptr || !is_attribute(*entry)) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.",
+                              graph.name(), protocol::quote(name)));
+    }
+    tables.push_back(placement.tables[entry - graph.image().directory().arrays.data()]);
+  }
+  return tables;
+}
+
 }  // namespace
 
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
@@ -118,7 +143,9 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .induced = request.subgraph(),
                    .part = graph.is_part() ? &placement.part : nullptr,
                    .far_result = graph.is_part() && device != 0,
-                   .asked_at = std::chrono::steady_clock::now()};
+                   .asked_at = std::chrono::steady_clock::now(),
+                   .tables = tables_of(request, graph, placement)};
+  job.edge_ids |= std::ranges::any_of(job.tables, &kernels::TableView::of_edges);
   if (job.induced) check_distinct(job);
 
   return job;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "kernels/cpu/row_picker.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 constexpr Position kTileRows = 1024;
 constexpr Position kPrefetchRows = 16;
-constexpr std::size_t kEmitTile = 1 << 16;
+constexpr std::size_t kEmitTile = 1 << 14;
 
 // Some rows of one job's frontier: what a thread takes at a time.
 struct Tile {
@@ -116,6 +117,17 @@ void merge_job(Workspace& work, std::size_t hop) {
   after.edge_end = first_edge + edges;
 }
 
+template <class Id>
+void gather_rows(TableView table, std::span<const Id> ids, std::byte* to) {
+  constexpr std::size_t kCacheLine = 64;
+  const std::size_t ahead = std::min<std::size_t>(table.row_bytes, 8 * kCacheLine);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const std::byte* const soon = table.row(ids[std::min(i + kPrefetchRows, ids.size() - 1)]);
+    for (std::size_t at = 0; at < ahead; at += kCacheLine) __builtin_prefetch(soon + at);
+    std::memcpy(to + i * table.row_bytes, table.row(ids[i]), table.row_bytes);
+  }
+}
+
 // Writes elements [begin, begin + kEmitTile) of each of a job's arrays.
 void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   const Progress& total = work.progress.back();
@@ -128,6 +140,18 @@ void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   widen(work.targets, total.edge_end, layout.col);
   if (work.job->edge_ids) widen(work.edge_ids, total.edge_end, layout.edge);
   widen(work.nodes, total.node_end, layout.node);
+
+  const std::vector<TableView>& tables = work.job->tables;
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const TableView table = tables[i];
+    if (begin >= table.rows_in(total) || table.row_bytes == 0) continue;
+    const std::size_t count = std::min(kEmitTile, table.rows_in(total) - begin);
+    auto* const to =
+        reinterpret_cast<std::byte*>(result + table_start(layout, total, tables.data(), i)) +
+        begin * table.row_bytes;
+    table.of_edges ? gather_rows(table, std::span(work.edge_ids).subspan(begin, count), to)
+                   : gather_rows(table, std::span(work.nodes).subspan(begin, count), to);
+  }
 }
 
 std::vector<Tile> frontier_tiles(std::span<Workspace> burst, std::size_t hop) {
@@ -181,8 +205,8 @@ std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
   std::vector<std::pair<std::size_t, std::size_t>> tiles;
   for (std::size_t i = 0; i < burst_.size(); ++i) {
     outcomes.push_back(burst_[i].progress);
-    if (burst_[i].layout().end > results[i].size()) continue;
     const Progress& total = burst_[i].progress.back();
+    if (burst_[i].job->result_size(total) > results[i].size()) continue;
     const std::size_t longest = std::max(total.node_end, total.edge_end);
     for (std::size_t begin = 0; begin < longest; begin += kEmitTile) tiles.emplace_back(i, begin);
   }

@@ -87,9 +87,15 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   BurstPlan plan;
   std::vector<JobTask> job_tasks;
   std::vector<JobIo> job_io;
+  std::vector<GatherTask> gathers;
   std::vector<std::vector<HopTask>> hop_tasks;
   for (const Job* job : jobs) {
     job_tasks.push_back(plan_job(*job, plan.jobs, memory));
+    if (!job->tables.empty()) {
+      gathers.push_back({job_tasks.back(), memory.stage(job->tables).data(),
+                         static_cast<std::uint32_t>(job->tables.size()),
+                         static_cast<std::uint32_t>(job_io.size())});
+    }
     job_io.push_back(plan_io(*job, plan, memory));
     hop_tasks.resize(std::max(hop_tasks.size(), job->hops.size()));
     plan.hops.resize(hop_tasks.size());
@@ -98,6 +104,7 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
     }
   }
   plan.jobs.tasks = memory.stage(job_tasks);
+  if (!gathers.empty()) plan.gathers = memory.stage(gathers);
   plan.jobs.io = memory.stage(job_io).data();
   for (std::size_t hop = 0; hop < hop_tasks.size(); ++hop) {
     plan.hops[hop].expand.tasks = memory.stage(hop_tasks[hop]);

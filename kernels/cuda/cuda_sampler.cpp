@@ -54,6 +54,7 @@ Results CudaSampler::reachable(std::span<const Result> results) {
 std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   const Results written = reachable(results);
   launch_emit(plan_.jobs, written, stream_.get());
+  launch_gather(plan_.gathers, written, crew(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (jobs_[i]->far_result) stream_.copy(std::as_bytes(written[i]), results[i].data());
   }

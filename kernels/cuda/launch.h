@@ -61,6 +61,8 @@ void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStrea
 void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
 void launch_merge(const HopLaunch& hop, cudaStream_t stream);
 void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
+void launch_gather(std::span<const GatherTask> tasks, const Results& results, GridCrew crew,
+                   cudaStream_t stream);
 
 // A grid with one row of `blocks` for each task.
 template <class Task>

@@ -6,6 +6,7 @@
 #include "kernels/rules/node_hash.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
+#include "kernels/rules/table.h"
 
 namespace hopd::kernels {
 
@@ -56,6 +57,13 @@ struct JobTask {
 struct JobIo {
   const NodeId* seeds;  // In pinned host memory, like `report`.
   Progress* report;
+};
+
+struct GatherTask {
+  JobTask job;
+  const TableView* tables;
+  std::uint32_t num_tables;
+  std::uint32_t result;  // The job's place in the burst.
 };
 
 // A row too large for its tile.

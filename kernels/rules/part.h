@@ -7,7 +7,7 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kMaxRanks = 64;
 
-// Which of 32 consecutive nodes have their column in the part.
+// Which of 32 consecutive nodes have a row in some array that leaves the others out.
 struct HeldWord {
   std::uint32_t bits;
   std::uint32_t rows_before;
@@ -27,6 +27,13 @@ HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
 #else
   return __builtin_popcount(bits);
 #endif
+}
+
+// How many marked nodes come before `node`, or kNone if it is not marked itself.
+HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId node) {
+  const HeldWord word = marked[node / 32];
+  const std::uint32_t bit = 1U << (node % 32);
+  return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
 }
 
 // The last i in [0, count) for which `holds`, or 0. It must hold for no i after one where it fails.
@@ -57,11 +64,7 @@ struct PartIndex {
   EdgeOffset edge_id_end;
 
   // kNone if the node's column is elsewhere.
-  HOPD_HOST_DEVICE std::uint32_t row_of(NodeId node) const {
-    const HeldWord word = held[node / 32];
-    const std::uint32_t bit = 1U << (node % 32);
-    return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
-  }
+  HOPD_HOST_DEVICE std::uint32_t row_of(NodeId node) const { return place_among(held, node); }
 
   HOPD_HOST_DEVICE std::uint32_t owner(NodeId node) const {
     if (owners != nullptr) return owners[node];

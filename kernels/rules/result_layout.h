@@ -1,9 +1,11 @@
 #pragma once
 
 #include "kernels/rules/frontier.h"
-#include "kernels/rules/types.h"
+#include "kernels/rules/table.h"
 
 namespace hopd::kernels {
+
+inline constexpr std::uint64_t kResultAlignment = 256 / sizeof(std::int64_t);
 
 // Where a sample's arrays lie in its result, in int64 elements. `col` directly follows `row`, so
 // that together they are a [2, E] edge index. The others start on 256 bytes, as cudaMalloc's do.
@@ -19,14 +21,24 @@ struct ResultLayout {
 
 HOPD_HOST_DEVICE constexpr ResultLayout result_layout(std::uint64_t nodes, std::uint64_t edges,
                                                       bool edge_ids) {
-  constexpr std::uint64_t kAlignment = 256 / sizeof(std::int64_t);
-  const std::uint64_t edge = round_up(2 * edges, kAlignment);
-  const std::uint64_t node = edge + (edge_ids ? round_up(edges, kAlignment) : 0);
+  const std::uint64_t edge = round_up(2 * edges, kResultAlignment);
+  const std::uint64_t node = edge + (edge_ids ? round_up(edges, kResultAlignment) : 0);
   return {.row = 0, .col = edges, .edge = edge, .node = node, .end = node + nodes};
 }
 
 HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, bool edge_ids) {
   return result_layout(total.node_end, total.edge_end, edge_ids);
+}
+
+// Gathered rows follow, table by table. With `index` past the last, this is where the result ends.
+HOPD_HOST_DEVICE inline std::uint64_t table_start(ResultLayout layout, Progress total,
+                                                  const TableView* tables, std::size_t index) {
+  std::uint64_t start = round_up(layout.end, kResultAlignment);
+  for (std::size_t i = 0; i < index; ++i) {
+    const std::uint64_t bytes = std::uint64_t{tables[i].rows_in(total)} * tables[i].row_bytes;
+    start += round_up(divide_up<std::uint64_t>(bytes, sizeof(std::int64_t)), kResultAlignment);
+  }
+  return start;
 }
 
 }  // namespace hopd::kernels

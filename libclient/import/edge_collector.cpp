@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
@@ -59,25 +58,20 @@ std::optional<std::uint32_t> EdgeCollector::number_in(std::string_view id) {
     const bool padded = id.size() > 1 && id.front() == '0' && policy_ != IdPolicy::keep;
     return padded || *number >= shm::kMaxNodes ? std::nullopt : number;
   }
-  // As NumPy and pandas write a column of whole numbers that has become floats.
-  const double real = protocol::number_in<double>(id).value_or(-1);
-  const bool whole = real >= 0 && real < shm::kMaxNodes && real == std::floor(real);
-  if (!whole || id.find('.') == std::string_view::npos) return std::nullopt;
-  has_float_ids_ = true;
-  return static_cast<std::uint32_t>(real);
+  const std::optional<std::uint32_t> whole = whole_float_in(id);
+  has_float_ids_ |= whole.has_value();
+  return whole;
 }
 
 // `id` is the first that is no node number.
 void EdgeCollector::check_may_map(std::string_view id) const {
-  constexpr std::array<std::string_view, 9> kMissing{"NA",   "N/A",  "#N/A", "NaN", "nan",
-                                                     "NULL", "null", "None", "\\N"};
   const bool after_numbers = !file_.sources.empty();
   std::string fault;
   if (policy_ == IdPolicy::keep) {
     fault = fmt::format("is not a whole number from 0 to {}", shm::kMaxNodes - 1);
   } else if (has_float_ids_) {
     fault = "follows ids such as 1.0, which were read as whole numbers";
-  } else if (after_numbers && std::ranges::find(kMissing, id) != kMissing.end()) {
+  } else if (after_numbers && means_missing(id)) {
     fault = "looks like a missing value";
   } else if (is_integer(trimmed(id.substr(0, id.find('#')))) &&
              id.find(" #") != std::string_view::npos) {

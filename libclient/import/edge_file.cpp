@@ -1,14 +1,11 @@
 #include "libclient/import/edge_file.h"
 
-#include <fmt/format.h>
-#include <hopd/error.h>
-
 #include <array>
 
 #include "libclient/import/input.h"
+#include "libclient/import/npy_header.h"
 #include "libclient/import/npy_reader.h"
 #include "libclient/import/text_reader.h"
-#include "libclient/protocol/text.h"
 
 namespace hopd::import {
 namespace {
@@ -41,7 +38,7 @@ EdgeFile read(const std::string& path, const ReadOptions& options) {
     throw Fault("it is a tar archive. Unpack the edge list inside.");
   }
   EdgeFile file =
-      start.starts_with("\x93NUMPY") ? read_npy(input, options) : read_text(input, options);
+      start.starts_with(kNpyMagic) ? read_npy(input, options) : read_text(input, options);
   if (file.sources.empty() && !options.num_nodes) {
     throw Fault(
         "it holds no edges; lines that start with '#' or '%' are comments. For a graph without "
@@ -56,9 +53,7 @@ EdgeFile read_edge_file(const std::string& path, const ReadOptions& options) {
   try {
     return read(path, options);
   } catch (const Fault& fault) {
-    const std::string where = fault.where.empty() ? "" : ", " + fault.where;
-    throw Error(ErrorCode::bad_file,
-                fmt::format("{}{}: {}", protocol::printable(path), where, fault.what()));
+    throw error_in(path, fault);
   }
 }
 

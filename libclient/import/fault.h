@@ -1,7 +1,11 @@
 #pragma once
 
+#include <hopd/error.h>
+
 #include <stdexcept>
 #include <string>
+
+#include "libclient/protocol/text.h"
 
 namespace hopd::import {
 
@@ -11,5 +15,10 @@ struct Fault : std::runtime_error {
 
   std::string where;  // Such as "line 7".
 };
+
+inline Error error_in(const std::string& path, const Fault& fault) {
+  const std::string where = fault.where.empty() ? "" : ", " + fault.where;
+  return {ErrorCode::bad_file, protocol::printable(path) + where + ": " + fault.what()};
+}
 
 }  // namespace hopd::import

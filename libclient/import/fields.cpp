@@ -1,6 +1,8 @@
 #include "libclient/import/fields.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "libclient/import/fault.h"
 #include "libclient/protocol/text.h"
@@ -37,6 +39,19 @@ bool is_number(std::string_view text) {
   // The words "inf" and "nan" may be names.
   return text.find_first_of("0123456789") != std::string_view::npos &&
          protocol::number_in<double>(text);
+}
+
+bool means_missing(std::string_view text) {
+  constexpr std::array<std::string_view, 9> kMissing{"NA",   "N/A",  "#N/A", "NaN", "nan",
+                                                     "NULL", "null", "None", "\\N"};
+  return std::ranges::find(kMissing, text) != kMissing.end();
+}
+
+std::optional<std::uint32_t> whole_float_in(std::string_view text) {
+  const double real = protocol::number_in<double>(text).value_or(-1);
+  const bool whole = real >= 0 && real < UINT32_MAX && real == std::floor(real);
+  if (!whole || text.find('.') == std::string_view::npos) return std::nullopt;
+  return static_cast<std::uint32_t>(real);
 }
 
 const std::vector<std::string_view>& FieldSplitter::split(std::string_view line, char separator) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,12 @@ inline constexpr char kBlanks = ' ';
 std::string_view trimmed(std::string_view text);
 bool is_integer(std::string_view text);
 bool is_number(std::string_view text);
+
+// "NA", "NULL" and the like.
+bool means_missing(std::string_view text);
+
+// 7 from "7.0" or "7.00e+00", as NumPy and pandas write whole numbers that have become floats.
+std::optional<std::uint32_t> whole_float_in(std::string_view text);
 
 // Splits lines as RFC 4180 says, and trims what is not quoted. Throws Fault.
 class FieldSplitter {

@@ -1,9 +1,5 @@
 #include "libclient/import/node_files.h"
 
-#include <hopd/error.h>
-
-#include <unordered_map>
-
 #include "libclient/import/fields.h"
 #include "libclient/import/line_reader.h"
 #include "libclient/protocol/text.h"
@@ -14,7 +10,6 @@ namespace {
 // Calls take(entry) for each, and then finish(). Either may throw Fault.
 template <class Take, class Finish>
 void read_entries(const std::string& path, Take take, Finish finish) {
-  std::string where;
   try {
     Input input(path, nullptr);
     LineReader lines(input);
@@ -24,17 +19,27 @@ void read_entries(const std::string& path, Take take, Finish finish) {
         if (!entry.empty() && !entry.starts_with('#')) take(entry);
       }
       finish();
-    } catch (const Fault&) {
-      where = fmt::format(", line {}", lines.number());
+    } catch (Fault& fault) {
+      fault.where = fmt::format("line {}", lines.number());
       throw;
     }
   } catch (const Fault& fault) {
-    throw Error(ErrorCode::bad_file,
-                fmt::format("{}{}: {}", protocol::printable(path), where, fault.what()));
+    throw error_in(path, fault);
   }
 }
 
 }  // namespace
+
+NodeFinder::NodeFinder(const EdgeFile& graph) : num_nodes_(graph.num_nodes) {
+  for (std::uint32_t node = 0; node < graph.ids.size(); ++node) mapped_[graph.ids[node]] = node;
+}
+
+std::optional<std::uint32_t> NodeFinder::find(std::string_view id) const {
+  if (const auto found = mapped_.find(id); found != mapped_.end()) return found->second;
+  if (const auto whole = whole_float_in(id)) return find(std::to_string(*whole));
+  const std::uint32_t node = protocol::number_in<std::uint32_t>(id).value_or(UINT32_MAX);
+  return mapped_.empty() && node < num_nodes_ ? std::optional(node) : std::nullopt;
+}
 
 std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t num_nodes,
                                        std::uint32_t ranks) {
@@ -46,7 +51,8 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
   const auto take = [&](std::string_view entry) {
     // NumPy's savetxt writes 1 as 1.000000000000000000e+00.
     const double rank = protocol::number_in<double>(entry).value_or(-1);
-    if (!(rank >= 0 && rank < ranks) || rank != static_cast<std::uint32_t>(rank)) {
+    const bool in_range = rank >= 0 && rank < ranks;  // NaN is not.
+    if (!in_range || rank != static_cast<std::uint32_t>(rank)) {
       throw Fault(fmt::format("{} is no rank of this cluster. Give one a line, from 0 to {}.",
                               protocol::quote(entry), ranks - 1));
     }
@@ -60,20 +66,17 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
 }
 
 std::vector<std::uint32_t> read_nodes(const std::string& path, const EdgeFile& graph) {
-  std::unordered_map<std::string_view, std::uint32_t> numbers;
-  for (std::uint32_t node = 0; node < graph.ids.size(); ++node) numbers[graph.ids[node]] = node;
+  const NodeFinder finder(graph);
   std::vector<std::uint32_t> nodes;
   FieldSplitter splitter;
   const auto take = [&](std::string_view entry) {
     const std::string_view id = entry.starts_with('"') ? splitter.split(entry, ',')[0] : entry;
-    std::uint64_t node = graph.num_nodes;
-    if (graph.ids.empty()) node = protocol::number_in<std::uint64_t>(id).value_or(node);
-    if (const auto found = numbers.find(id); found != numbers.end()) node = found->second;
-    if (node >= graph.num_nodes) {
+    const std::optional<std::uint32_t> node = finder.find(id);
+    if (!node) {
       throw Fault(fmt::format("the graph has no node {}. Give one id a line, without a header.",
                               protocol::quote(id)));
     }
-    nodes.push_back(static_cast<std::uint32_t>(node));
+    nodes.push_back(*node);
   };
   read_entries(path, take, [&] {
     if (nodes.empty()) throw Fault("it names no node. Give one id a line.");

@@ -3,87 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "libclient/import/edge_collector.h"
-#include "libclient/import/fields.h"
+#include "libclient/import/npy_header.h"
 #include "libclient/import/table_layout.h"
-#include "libclient/protocol/text.h"
 #include "shm/graph_image.h"
 
 namespace hopd::import {
 namespace {
 
-constexpr std::size_t kMaxHeaderBytes = 65'536;
-
-struct Header {
-  std::size_t width = 0;
-  bool is_signed = false;
-  bool big_endian = false;
-  bool fortran_order = false;
-  std::vector<std::uint64_t> shape;
-};
-
-[[noreturn]] void refuse_header() {
-  throw Fault("its .npy header is damaged. Save the array again.");
-}
-
-std::string_view take(Input& input, std::size_t bytes) {
-  const std::string_view rest = input.peek(bytes);
-  if (rest.size() < bytes) throw Fault("the array is truncated. Copy or save the file again.");
-  input.skip(bytes);
-  return rest.substr(0, bytes);
-}
-
-std::uint64_t unsigned_from(std::string_view bytes, bool big_endian) {
-  std::uint64_t value = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    value = (value << 8) | static_cast<unsigned char>(bytes[big_endian ? i : bytes.size() - 1 - i]);
-  }
-  return value;
-}
-
-// The header is a Python dict literal: {'descr': '<i8', 'fortran_order': False, 'shape': (2, 5), }
-std::string_view value_of(std::string_view dict, std::string_view key) {
-  const std::size_t colon = dict.find(':', std::min(dict.find(key), dict.size()));
-  if (colon == std::string_view::npos) refuse_header();
-  const std::string_view rest = trimmed(dict.substr(colon + 1));
-  return rest.substr(0, rest.starts_with('(') ? rest.find(')') : rest.find_first_of(",}"));
-}
-
-std::vector<std::uint64_t> shape_from(std::string_view tuple) {
-  if (!tuple.starts_with('(')) refuse_header();
-  std::vector<std::uint64_t> shape;
-  FieldSplitter splitter;
-  for (const std::string_view field : splitter.split(tuple.substr(1), ',')) {
-    if (field.empty()) continue;
-    const auto read =
-        std::from_chars(field.data(), field.data() + field.size(), shape.emplace_back());
-    if (read.ec != std::errc()) refuse_header();
-  }
-  return shape;
-}
-
-Header read_header(Input& input) {
-  const char version = take(input, 8)[6];
-  if (version < 1 || version > 3) refuse_header();
-  const std::uint64_t size = unsigned_from(take(input, version == 1 ? 2 : 4), false);
-  if (size > kMaxHeaderBytes) refuse_header();
-  const std::string_view dict = take(input, size);
-
-  const std::string_view type = value_of(dict, "descr");  // With its quotes.
-  if (type.size() != 5 || (type[2] != 'i' && type[2] != 'u') ||
-      std::string_view("1248").find(type[3]) == std::string_view::npos) {
-    throw Fault(
-        fmt::format("the array's type is {}, and node ids are integers. Save it after "
-                    "astype('int64').",
-                    protocol::printable(type.substr(0, 40))));
-  }
-  return {.width = static_cast<std::size_t>(type[3] - '0'),
-          .is_signed = type[2] == 'i',
-          .big_endian = type[1] == '>',
-          .fortran_order = value_of(dict, "fortran_order").starts_with("True"),
-          .shape = shape_from(value_of(dict, "shape"))};
+NpyHeader read_header(Input& input) {
+  NpyHeader header = read_npy_header(input);
+  if (header.kind == 'i' || header.kind == 'u') return header;
+  throw Fault(fmt::format(
+      "the array's type is {}, and node ids are integers. Save it after astype('int64').",
+      header.type));
 }
 
 // The array as `edges` records of `fields` values, stored record by record or field by field.
@@ -96,7 +30,7 @@ struct Table {
   std::string description;
 };
 
-Table table_in(const Header& header, const ReadOptions& options) {
+Table table_in(const NpyHeader& header, const ReadOptions& options) {
   const std::vector<std::uint64_t>& shape = header.shape;
   const bool chosen = !options.source_column.empty();
   if (shape.size() != 2 || (!chosen && shape[0] != 2 && shape[1] != 2)) {
@@ -145,7 +79,7 @@ class NpyReader {
   std::uint64_t next_value() {
     const std::uint64_t value = unsigned_from(take(input_, header_.width), header_.big_endian);
     const std::size_t unused = 64 - 8 * header_.width;
-    return header_.is_signed ? static_cast<std::int64_t>(value << unused) >> unused : value;
+    return header_.kind == 'i' ? static_cast<std::int64_t>(value << unused) >> unused : value;
   }
 
   void read_by_record() {
@@ -178,8 +112,8 @@ class NpyReader {
 
   void add(std::uint64_t edge, std::uint64_t source, std::uint64_t target) {
     const auto text = [&](std::uint64_t value) {
-      return header_.is_signed ? std::to_string(static_cast<std::int64_t>(value))
-                               : std::to_string(value);
+      return header_.kind == 'i' ? std::to_string(static_cast<std::int64_t>(value))
+                                 : std::to_string(value);
     };
     try {
       if (std::max(source, target) >= shm::kMaxNodes) {
@@ -193,7 +127,7 @@ class NpyReader {
   }
 
   Input& input_;
-  Header header_;
+  NpyHeader header_;
   Table table_;
   EdgeCollector edges_;
 };

@@ -29,6 +29,16 @@ void ContentHash::add_edges(std::span<const std::uint32_t> sources,
   add(*targets_, targets);
 }
 
+void ContentHash::add_array(std::string_view name, bool of_edges, std::string_view dtype,
+                            std::span<const std::uint64_t> shape) {
+  const std::array<std::uint64_t, 4> sizes{name.size(), of_edges ? 1U : 0U, dtype.size(),
+                                           shape.size()};
+  add<std::uint64_t>(*arrays_, sizes);
+  add<char>(*arrays_, name);
+  add<char>(*arrays_, dtype);
+  add(*arrays_, shape);
+}
+
 void ContentHash::add_array_bytes(std::span<const std::uint8_t> bytes) { add(*arrays_, bytes); }
 
 Content ContentHash::finish(std::uint64_t num_nodes, bool undirected) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 struct XXH3_state_s;
 
@@ -19,7 +20,9 @@ class ContentHash {
 
   void add_edges(std::span<const std::uint32_t> sources, std::span<const std::uint32_t> targets);
 
-  // The arrays' bytes, one array after another.
+  // Every array's description, and then their bytes, one array after another.
+  void add_array(std::string_view name, bool of_edges, std::string_view dtype,
+                 std::span<const std::uint64_t> shape);
   void add_array_bytes(std::span<const std::uint8_t> bytes);
 
   Content finish(std::uint64_t num_nodes, bool undirected) const;

@@ -33,6 +33,18 @@ void Array::record_stream(CUstream_st* stream) const {
   if (lease_) lease_->record_stream(stream);
 }
 
+std::size_t Tensor::size_bytes() const {
+  std::size_t bytes = bytes_of(dtype_);
+  for (const std::int64_t length : shape_) bytes *= length;
+  return bytes;
+}
+
+std::vector<std::byte> Tensor::to_bytes() const {
+  const std::vector<std::int64_t> words = words_.to_vector();
+  const auto bytes = std::as_bytes(std::span(words)).first(size_bytes());
+  return {bytes.begin(), bytes.end()};
+}
+
 bool PendingBatch::ready() const {
   check_not_taken(call_);
   return graph_->connection().is_answered(call_);

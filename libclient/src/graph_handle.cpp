@@ -1,5 +1,6 @@
 #include "libclient/src/graph_handle.h"
 
+#include "libclient/src/attributes.h"
 #include "libclient/src/errors.h"
 
 namespace hopd::detail {
@@ -25,6 +26,7 @@ GraphInfo info_from(const wire::GraphInfoT& info) {
                            count(part->copied_nodes), count(part->copied_edges), part->host_bytes,
                            part->gpu_bytes, part->pinned_bytes, part->served});
   }
+  list_arrays(info, total);
   return total;
 }
 

@@ -9,7 +9,7 @@
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/content_hash.h"
 #include "libclient/protocol/limits.h"
-#include "libclient/protocol/text.h"
+#include "libclient/src/arrays_to_send.h"
 #include "libclient/src/book_to_send.h"
 #include "libclient/src/repeated_edges.h"
 
@@ -24,68 +24,10 @@ constexpr std::chrono::milliseconds kAskAgainAfter(50);
 // ones takes as many passes again.
 constexpr double kPasses = 3;
 
-struct ArrayToSend {
-  wire::ArraySpecT spec;
-  std::vector<std::uint8_t> bytes;
-};
-
-ArrayToSend node_array(std::string_view name, const char* dtype, std::uint64_t count) {
-  ArrayToSend array;
-  array.spec.name = name;
-  array.spec.dtype = dtype;
-  array.spec.shape = {count};
-  return array;
-}
-
-void check_distinct(std::span<const std::string> ids) {
-  std::vector<std::string_view> sorted(ids.begin(), ids.end());
-  std::ranges::sort(sorted);
-  const auto repeat = std::ranges::adjacent_find(sorted);
-  if (repeat == sorted.end()) return;
-  throw Error(
-      ErrorCode::invalid_argument,
-      fmt::format("two nodes have the id {}. Give each its own.", protocol::quote(*repeat)));
-}
-
-std::vector<ArrayToSend> id_arrays(std::span<const std::string> ids) {
-  if (ids.empty()) return {};
-  check_distinct(ids);
-  std::vector<std::uint64_t> offsets{0};
-  for (const std::string& id : ids) offsets.push_back(offsets.back() + id.size());
-  std::vector arrays{node_array(shm::kIdOffsets, "uint64", offsets.size()),
-                     node_array(shm::kIdText, "uint8", offsets.back())};
-  const auto* const raw = reinterpret_cast<const std::uint8_t*>(offsets.data());
-  arrays[0].bytes.assign(raw, raw + offsets.size() * sizeof(std::uint64_t));
-  for (const std::string& id : ids) {
-    arrays[1].bytes.insert(arrays[1].bytes.end(), id.begin(), id.end());
-  }
-  return arrays;
-}
-
-// The node count that the caller gave, by number or by ids.
-std::optional<std::uint64_t> stated_nodes(const EdgeList& edges) {
-  if (edges.num_nodes && static_cast<std::uint64_t>(*edges.num_nodes) > shm::kMaxNodes) {
-    throw Error(ErrorCode::limit_exceeded,
-                fmt::format("num_nodes is {}. Give a count from 0 to {}.", *edges.num_nodes,
-                            shm::kMaxNodes));
-  }
-  if (edges.ids.empty()) return edges.num_nodes;
-  if (edges.num_nodes && *edges.num_nodes != std::ssize(edges.ids)) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("num_nodes is {}, but there are {} ids. Give one id for each node.",
-                            *edges.num_nodes, edges.ids.size()));
-  }
-  return edges.ids.size();
-}
-
 class Upload {
  public:
   Upload(const HandleNumber& handle, const EdgeList& edges, const LoadOptions& options)
-      : handle_(handle),
-        edges_(edges),
-        options_(options),
-        stated_nodes_(stated_nodes(edges)),
-        arrays_(id_arrays(edges.ids)) {
+      : handle_(handle), edges_(edges), options_(options), stated_nodes_(stated_nodes(edges)) {
     if (edges.sources.size() == edges.targets.size()) return;
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("there are {} sources but {} targets. Give one of each for every edge.",
@@ -111,6 +53,11 @@ class Upload {
     begin.node_types[0]->num_nodes = num_nodes;
     begin.relations.push_back(std::make_unique<wire::RelationT>());
     begin.relations[0]->num_edges = edges_.sources.size();
+    arrays_ = arrays_to_send(edges_, num_nodes);
+    for (const ArrayToSend& array : arrays_) {
+      const wire::ArraySpecT& spec = array.spec;
+      hash.add_array(spec.name, spec.domain == wire::Domain::edge, spec.dtype, spec.shape);
+    }
     for (const ArrayToSend& array : arrays_) {
       hash.add_array_bytes(array.bytes);
       begin.arrays.push_back(std::make_unique<wire::ArraySpecT>(array.spec));
@@ -146,8 +93,9 @@ class Upload {
   void find_repeats() {
     const auto for_each_edge = [&](auto visit) {
       for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
-        for (std::size_t i = 0; i < piece.targets.size(); ++i)
+        for (std::size_t i = 0; i < piece.targets.size(); ++i) {
           visit(piece.sources[i], piece.targets[i]);
+        }
       });
     };
     try {
@@ -204,8 +152,8 @@ class Upload {
 
   // Each piece is `blank`, with some of `values` in `field`.
   template <class Piece, class T>
-  void send_in_pieces(std::vector<T> Piece::* field, const std::vector<T>& values,
-                      const Piece& blank = {}) {
+  void send_in_pieces(std::vector<T> Piece::* field,
+                      std::type_identity_t<std::span<const T>> values, const Piece& blank = {}) {
     for (std::span rest = values; !rest.empty();) {
       const std::span some = rest.first(std::min(rest.size(), protocol::kMessageBytes / sizeof(T)));
       Piece piece = blank;

@@ -1,8 +1,11 @@
 #include "libclient/src/sampling.h"
 
 #include <random>
+#include <set>
 
+#include "libclient/protocol/attributes.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/src/attributes.h"
 #include "libclient/src/errors.h"
 #include "libclient/src/lease.h"
 
@@ -22,17 +25,53 @@ std::vector<std::int64_t> only_list(std::vector<std::unique_ptr<wire::NumbersT>>
   return std::move(expect(lists.size() == 1 ? lists[0].get() : nullptr).values);
 }
 
+Array array_at(std::uint64_t offset, std::uint64_t count, const std::shared_ptr<Lease>& lease,
+               Device device) {
+  if (count == 0) return {nullptr, {}, device};
+  const std::span<std::byte> chunk = expect(lease.get()).chunk().bytes;
+  const bool inside =
+      offset <= chunk.size() && count <= (chunk.size() - offset) / sizeof(std::int64_t);
+  std::byte& first = expect(inside ? chunk.data() + offset : nullptr);
+  return {lease, {reinterpret_cast<std::int64_t*>(&first), count}, device};
+}
+
 Array array_in(const wire::SampledT& result, std::string_view name,
                const std::shared_ptr<Lease>& lease, Device device) {
   for (const auto& array : result.arrays) {
-    if (array->name != name || array->count == 0) continue;
-    const std::span<std::byte> chunk = expect(lease.get()).chunk().bytes;
-    const bool inside = array->offset <= chunk.size() &&
-                        array->count <= (chunk.size() - array->offset) / sizeof(std::int64_t);
-    std::byte& first = expect(inside ? chunk.data() + array->offset : nullptr);
-    return {lease, {reinterpret_cast<std::int64_t*>(&first), array->count}, device};
+    if (array->name == name) return array_at(array->offset, array->count, lease, device);
   }
   return {nullptr, {}, device};
+}
+
+// The request carries each attribute's type and shape, though the daemon needs neither.
+void add_gathered(Batch& batch, const Answer& answer, const Call& call) {
+  const auto& asked = call.request.body.AsSample()->gather;
+  const std::vector<std::uint64_t>& offsets = answer.body.AsSampled()->gathered;
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    const wire::ArraySpecT& spec = *asked[i];
+    const bool of_edges = spec.domain == wire::Domain::edge;
+    std::vector<std::int64_t> shape(spec.shape.begin(), spec.shape.end());
+    shape[0] = std::ssize(of_edges ? batch.row : batch.node);
+    const std::uint64_t bytes =
+        shape[0] * protocol::checked_row_bytes(spec.name, spec.dtype, spec.shape);
+    const std::uint64_t offset = expect(i < offsets.size() ? &offsets[i] : nullptr);
+    (of_edges ? batch.edge_attrs : batch.node_attrs)[spec.name] = {
+        array_at(offset, (bytes + sizeof(std::int64_t) - 1) / sizeof(std::int64_t), answer.lease,
+                 call.device),
+        protocol::dtype_named(spec.dtype).value_or(DType{}), std::move(shape)};
+  }
+}
+
+void ask_to_gather(wire::SampleT& request, const GraphInfo& graph, wire::Domain domain,
+                   const std::vector<std::string>& names) {
+  for (const std::string& name : std::set(names.begin(), names.end())) {
+    const AttributeInfo& info = find_attribute(graph, domain, name);
+    wire::ArraySpecT& spec = *request.gather.emplace_back(std::make_unique<wire::ArraySpecT>());
+    spec.name = name;
+    spec.domain = domain;
+    spec.dtype = name_of(info.dtype);
+    spec.shape.assign(info.shape.begin(), info.shape.end());
+  }
 }
 
 Batch batch_from(Answer& answer, const Call& call) {
@@ -40,13 +79,15 @@ Batch batch_from(Answer& answer, const Call& call) {
   const auto array = [&](std::string_view name) {
     return array_in(result, name, answer.lease, call.device);
   };
-  return {.node = array("node"),
-          .row = array("row"),
-          .col = array("col"),
-          .edge = array("edge"),
-          .num_sampled_nodes = only_list(result.num_sampled_nodes),
-          .num_sampled_edges = only_list(result.num_sampled_edges),
-          .seed = call.request.body.AsSample()->seed};
+  Batch batch{.node = array("node"),
+              .row = array("row"),
+              .col = array("col"),
+              .edge = array(call.request.body.AsSample()->edge_ids ? "edge" : ""),
+              .num_sampled_nodes = only_list(result.num_sampled_nodes),
+              .num_sampled_edges = only_list(result.num_sampled_edges),
+              .seed = call.request.body.AsSample()->seed};
+  add_gathered(batch, answer, call);
+  return batch;
 }
 
 }  // namespace
@@ -75,6 +116,8 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& op
   request_.replace = options.replace;
   request_.frontier = static_cast<wire::Frontier>(options.frontier);
   request_.edge_ids = options.edge_ids;
+  ask_to_gather(request_, graph.info(), wire::Domain::node, options.node_attrs);
+  ask_to_gather(request_, graph.info(), wire::Domain::edge, options.edge_attrs);
   if (device_.is_cuda()) {
     const shm::GpuUuid uuid = reporting_errors([&] { return shm::gpu_uuid(device_.index()); });
     request_.gpu.assign(uuid.begin(), uuid.end());
@@ -82,7 +125,10 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& op
 }
 
 SampleTemplate::SampleTemplate(const GraphHandle& graph, const SubgraphOptions& options)
-    : SampleTemplate(graph, SampleOptions{.edge_ids = options.edge_ids, .device = options.device}) {
+    : SampleTemplate(graph, SampleOptions{.edge_ids = options.edge_ids,
+                                          .device = options.device,
+                                          .node_attrs = options.node_attrs,
+                                          .edge_attrs = options.edge_attrs}) {
   request_.subgraph = true;
 }
 

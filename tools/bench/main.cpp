@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "tools/bench/cluster_costs.h"
+#include "tools/bench/gathering.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/roles.h"
 
@@ -27,6 +28,9 @@ int main(int argc, char** argv) try {
   app.add_option("--graph", settings.graph, "With --cluster: an edge list, for each partitioner")
       ->type_name("FILE")
       ->needs(cluster);
+  bool features = false;
+  app.add_flag("--features", features, "Instead, time the gathering of features")
+      ->excludes(cluster);
 
   // For the processes that a run starts itself.
   int busy_gpu = -1;
@@ -45,6 +49,9 @@ int main(int argc, char** argv) try {
     const bool cpu = settings.device == "cpu";
     bench::play_client(runtime_dir,
                        cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
+  } else if (features) {
+    const bench::Json figures = bench::measure_gathering(settings);
+    std::cout << (json ? figures.dump(2) + '\n' : bench::report_gathering(figures));
   } else if (settings.ranks > 0) {
     const bench::Json figures = bench::measure_cluster(settings);
     std::cout << (json ? figures.dump(2) + '\n' : bench::report_cluster(figures));

@@ -42,8 +42,10 @@ class Workload {
   Batch sample(std::size_t batch) {
     return graph_.sample(seeds_of(batch), options(Strategy::uniform));
   }
-  Stream stream(Strategy strategy) {
-    return graph_.stream(nodes_, options(strategy), {.batch_size = kBatchSeeds});
+  Stream stream(Strategy strategy, bool features = false) {
+    SampleOptions sample = options(strategy);
+    if (features) sample.node_attrs = {"x"};
+    return graph_.stream(nodes_, sample, {.batch_size = kBatchSeeds});
   }
 
   // Checking takes as long as a thousand batches, so a few are held until the clock has stopped.

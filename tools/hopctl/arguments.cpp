@@ -186,6 +186,11 @@ class Parser {
                "Use ids as node numbers, or number them as they appear");
     add_value(command, "--num-nodes", "N", load_.read.num_nodes, number_from<std::uint32_t>,
               "The node count, where the last nodes have no edges");
+    const auto as_given = [](const std::string& text) { return text; };
+    add_value(command, "--features", "FILE", load_.features_path, as_given,
+              "Node features, kept as 'x': a .npy array, or a table with ids in its first column");
+    add_value(command, "--labels", "FILE", load_.labels_path, as_given,
+              "Node labels, kept as 'y': likewise, from a table's last column");
     command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
     add_partitioning(command);
   }

@@ -27,6 +27,8 @@ struct LoadCommand {
   bool reverse = false;
   partition::Request partition;
   std::vector<std::string> train_paths;
+  std::optional<std::string> features_path;
+  std::optional<std::string> labels_path;
 };
 
 // Nodes are the file's own ids.

@@ -77,6 +77,18 @@ Json partition_json(const GraphInfo& graph) {
           {"parts", parts}};
 }
 
+std::string attribute_text(const AttributeInfo& each) {
+  return fmt::format("{}: {} [{}]", each.name, name_of(each.dtype), fmt::join(each.shape, ", "));
+}
+
+Json attributes_json(const std::vector<AttributeInfo>& attributes) {
+  Json json = Json::object();
+  for (const AttributeInfo& each : attributes) {
+    json[each.name] = {{"dtype", name_of(each.dtype)}, {"shape", each.shape}};
+  }
+  return json;
+}
+
 std::string info_text(const GraphInfo& graph) {
   Table table("ll");
   table.add({"name", graph.name});
@@ -85,6 +97,13 @@ std::string info_text(const GraphInfo& graph) {
   table.add({"edges", with_commas(graph.num_edges)});
   table.add({"max in-degree", with_commas(graph.max_in_degree)});
   table.add({"ids", graph.mapped_ids ? "mapped" : "kept"});
+  for (const AttributeInfo& each : graph.node_attrs) {
+    table.add({"node attribute", attribute_text(each)});
+  }
+  for (const AttributeInfo& each : graph.edge_attrs) {
+    table.add({"edge attribute", attribute_text(each)});
+  }
+  for (const std::string& name : graph.splits) table.add({"split", name});
   table.add({"host", byte_size(graph.host_bytes) + " shared"});
   for (const Placement& each : graph.placements) table.add({each.device, placement_text(each)});
   if (!graph.parts.empty()) {
@@ -124,6 +143,9 @@ Json to_json(const GraphInfo& info) {
           {"num_edges", info.num_edges},
           {"max_in_degree", info.max_in_degree},
           {"ids", info.mapped_ids ? "mapped" : "kept"},
+          {"node_attrs", attributes_json(info.node_attrs)},
+          {"edge_attrs", attributes_json(info.edge_attrs)},
+          {"splits", info.splits},
           {"host_bytes", info.host_bytes},
           {"placements", placements},
           {"partition", partition_json(info)}};

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "libclient/import/attribute_file.h"
 #include "libclient/import/node_files.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
@@ -52,7 +53,24 @@ void warn_of_imbalance(const GraphInfo& graph) {
   }
 }
 
+std::vector<import::AttributeFile> read_attributes(const LoadCommand& command,
+                                                   const import::EdgeFile& file) {
+  std::vector<import::AttributeFile> attributes;
+  const auto read = [&](const std::optional<std::string>& path, import::AttributeKind kind) {
+    if (!path) return;
+    std::cerr << "note: " +
+                     attributes.emplace_back(import::read_attribute_file(*path, kind, file)).note +
+                     '\n';
+  };
+  read(command.features_path, import::AttributeKind::features);
+  read(command.labels_path, import::AttributeKind::labels);
+  return attributes;
+}
+
 GraphInfo send_graph(const Client& client, LoadCommand& command, const import::EdgeFile& file) {
+  const std::vector<import::AttributeFile> attributes = read_attributes(command, file);
+  EdgeList edges = file.view();
+  for (const import::AttributeFile& each : attributes) edges.node_attrs.push_back(each.view());
   for (const std::string& path : command.train_paths) {
     command.partition.training.seeds.push_back(import::read_nodes(path, file));
   }
@@ -61,7 +79,7 @@ GraphInfo send_graph(const Client& client, LoadCommand& command, const import::E
   command.load.partition = plan.view();
   ProgressBar bar("building");
   command.load.progress = [&](double share) { bar.show(share); };
-  return client.load(command.name, file.view(), command.load).info();
+  return client.load(command.name, edges, command.load).info();
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <hopd/options.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -56,6 +57,30 @@ class HOPD_API Array {
   Device device_;
 };
 
+// An attribute's rows for a batch's nodes or edges, in their order. It lives as an Array does.
+class HOPD_API Tensor {
+ public:
+  Tensor() = default;
+  Tensor(Array words, DType dtype, std::vector<std::int64_t> shape)
+      : words_(std::move(words)), dtype_(dtype), shape_(std::move(shape)) {}
+
+  void* data() const { return words_.data(); }
+  DType dtype() const { return dtype_; }
+  const std::vector<std::int64_t>& shape() const { return shape_; }
+  std::size_t size_bytes() const;
+  Device device() const { return words_.device(); }
+
+  // A copy in host memory, from either device.
+  std::vector<std::byte> to_bytes() const;
+
+  void record_stream(CUstream_st* stream) const { words_.record_stream(stream); }
+
+ private:
+  Array words_;
+  DType dtype_ = DType::float32;
+  std::vector<std::int64_t> shape_{0};
+};
+
 struct Batch {
   Array node;  // The seeds as given, then new nodes by first occurrence.
   Array row;   // For each edge, its source's position in `node`.
@@ -64,9 +89,14 @@ struct Batch {
   std::vector<std::int64_t> num_sampled_nodes;  // The seeds, then each hop's new nodes.
   std::vector<std::int64_t> num_sampled_edges;  // One count a hop.
   std::uint64_t seed = 0;                       // Draws this batch again.
+  std::map<std::string, Tensor> node_attrs;     // Those that were asked for.
+  std::map<std::string, Tensor> edge_attrs;
 
   void record_stream(CUstream_st* stream) const {
     for (const Array* array : {&node, &row, &col, &edge}) array->record_stream(stream);
+    for (const auto* attrs : {&node_attrs, &edge_attrs}) {
+      for (const auto& [name, tensor] : *attrs) tensor.record_stream(stream);
+    }
   }
 };
 

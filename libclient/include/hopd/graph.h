@@ -32,6 +32,11 @@ struct Csc {
   std::span<const std::int64_t> first_edge_ids;
 };
 
+// The daemon's own copy of an attribute, mapped read-only.
+struct SharedAttribute : AttributeView {
+  std::shared_ptr<const void> owner;  // `data` is valid while this lives.
+};
+
 // One version of a graph, which it keeps through `overwrite` and `drop`. Copies share the handle,
 // and any thread may use it.
 class HOPD_API Graph {
@@ -51,6 +56,9 @@ class HOPD_API Graph {
   Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
 
   Csc csc() const;
+  SharedAttribute node_attr(const std::string& name) const;
+  SharedAttribute edge_attr(const std::string& name) const;
+  std::vector<std::int64_t> split(const std::string& name) const;
   PartitionBook partition_book() const;
 
   // Between the ids that the graph was loaded with and 0 .. num_nodes-1. Without an id map, an id

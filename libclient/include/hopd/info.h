@@ -1,6 +1,8 @@
 // What a daemon reports. Devices are named "cpu" or "cuda:N", in the daemon's own numbering.
 #pragma once
 
+#include <hopd/attribute.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,7 +10,7 @@
 
 namespace hopd {
 
-// Where one GPU reads a graph's topology from.
+// Where one GPU reads a graph's arrays from.
 struct Placement {
   std::string device;
   std::uint64_t gpu_bytes = 0;
@@ -38,8 +40,11 @@ struct GraphInfo {
   bool mapped_ids = false;       // Whether nodes have ids of their own: see Graph::to_index.
   std::uint64_t host_bytes = 0;  // Held once, however many clients attach.
   std::vector<Placement> placements;
-  std::string partitioner;  // "range", "hash", or a table's label.
-  std::vector<Part> parts;  // By rank. Empty unless it is partitioned.
+  std::string partitioner;                // "range", "hash", or a table's label.
+  std::vector<Part> parts;                // By rank. Empty unless it is partitioned.
+  std::vector<AttributeInfo> node_attrs;  // By name, like the next two.
+  std::vector<AttributeInfo> edge_attrs;
+  std::vector<std::string> splits;
 };
 
 struct MemoryUse {

@@ -1,6 +1,7 @@
 // Options are meant for designated initialisers. Later releases add members only at the end.
 #pragma once
 
+#include <hopd/attribute.h>
 #include <hopd/ids.h>
 
 #include <chrono>
@@ -54,11 +55,15 @@ struct SampleOptions {
   bool edge_ids = false;
   std::optional<std::uint64_t> seed{};  // Chosen at random if absent.
   Device device{};
+  std::vector<std::string> node_attrs{};  // The attributes to gather with the sample.
+  std::vector<std::string> edge_attrs{};
 };
 
 struct SubgraphOptions {
   bool edge_ids = false;
   Device device{};
+  std::vector<std::string> node_attrs{};
+  std::vector<std::string> edge_attrs{};
 };
 
 struct StreamOptions {
@@ -78,12 +83,21 @@ struct StreamOptions {
   std::size_t read_ahead_bytes = std::size_t{1} << 30;
 };
 
+// Such as the nodes to train on.
+struct SplitView {
+  std::string name{};
+  IdView nodes{};
+};
+
 // Edge i runs from sources[i] to targets[i], and has the id i. All of it is borrowed.
 struct EdgeList {
   IdView sources{};
   IdView targets{};
-  std::optional<std::int64_t> num_nodes{};  // By default ids.size(), or the largest index + 1.
+  std::optional<std::int64_t> num_nodes{};  // Else as `ids` or `node_attrs`, or the largest + 1.
   std::span<const std::string> ids{};       // Each node's own id, to keep with the graph. Optional.
+  std::vector<AttributeView> node_attrs{};
+  std::vector<AttributeView> edge_attrs{};
+  std::vector<SplitView> splits{};
 };
 
 // How a cluster chooses each node's owner, which stores the edges into it.

@@ -1,0 +1,212 @@
+#include "libclient/import/attribute_table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <map>
+
+#include "libclient/import/fields.h"
+#include "libclient/import/line_reader.h"
+#include "libclient/import/node_files.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::import {
+namespace {
+
+using Fields = std::span<const std::string_view>;
+
+template <class Number = double>
+std::optional<Number> number_from(std::string_view text) {
+  return protocol::number_in<Number>(text.starts_with('+') ? text.substr(1) : text);
+}
+
+float float_from(std::string_view text, std::size_t column) {
+  const std::optional<double> value = number_from(text);
+  if (value && (!std::isfinite(*value) || std::abs(*value) <= std::numeric_limits<float>::max())) {
+    return static_cast<float>(*value);
+  }
+  throw Fault(fmt::format("column {} holds {}, which is no float32. Write a number, or nan.",
+                          column, protocol::quote(text)));
+}
+
+template <class T>
+AttributeFile file_of(const std::vector<T>& values, DType dtype, std::vector<std::int64_t> shape) {
+  const auto* const bytes = reinterpret_cast<const char*>(values.data());
+  return {{"", dtype, std::move(shape)}, {bytes, bytes + values.size() * sizeof(T)}};
+}
+
+// The table's rows, each with its node.
+class Rows {
+ public:
+  Rows(Input& input, const EdgeFile& graph)
+      : lines_(input), graph_(graph), nodes_(graph), seen_(graph.num_nodes) {}
+
+  // Calls take(node, the fields after the id). Returns how the table was understood.
+  template <class Take>
+  std::string for_each(Take take) try {
+    while (const std::optional<std::string_view> line = lines_.next()) {
+      if (trimmed(*line).empty() || is_comment(*line)) continue;
+      const bool first = columns_ == 0;
+      const Fields fields = split(*line);
+      const std::optional<std::uint32_t> node = nodes_.find(fields[0]);
+      if (!node && first && !number_from(fields[0])) {
+        header_ = true;
+        continue;
+      }
+      if (!node) refuse_id(fields[0]);
+      if (seen_[*node]) {
+        throw Fault(
+            fmt::format("node {} has a row already. Remove one.", protocol::quote(fields[0])));
+      }
+      seen_[*node] = true;
+      take(*node, fields.subspan(1));
+    }
+    return fmt::format("a table {} a header, by the ids in column 1", header_ ? "with" : "without");
+  } catch (Fault& fault) {
+    fault.where = fmt::format("line {}", lines_.number());
+    throw;
+  }
+
+  std::size_t missing() const { return std::ranges::count(seen_, false); }
+
+  std::string first_missing() const {
+    const auto node = std::ranges::find(seen_, false) - seen_.begin();
+    return protocol::quote(graph_.ids.empty() ? std::to_string(node) : graph_.ids[node]);
+  }
+
+ private:
+  // A mapped id may start with '#' too.
+  bool is_comment(std::string_view line) const {
+    return line.starts_with('#') && !nodes_.find(line.substr(0, line.find_first_of("\t,;| ")));
+  }
+
+  Fields split(std::string_view line) {
+    for (const char separator : {'\t', ',', ';', '|', kBlanks}) {
+      if (columns_ == 0 && line.find(separator) != std::string_view::npos) {
+        separator_ = separator;
+        columns_ = splitter_.split(line, separator).size();
+      }
+    }
+    if (columns_ < 2) throw Fault("there is one column. Give each node's id, and then its values.");
+    const Fields fields = splitter_.split(line, separator_);
+    if (fields.size() == columns_) return fields;
+    throw Fault(
+        fmt::format("there are {} columns, but the first row has {}. Give every row as many.",
+                    fields.size(), columns_));
+  }
+
+  [[noreturn]] static void refuse_id(std::string_view id) {
+    throw Fault(
+        fmt::format("the graph has no node {}. Put the edge list's ids in the first column; "
+                    "for nodes without edges, load with --ids keep and --num-nodes.",
+                    protocol::quote(id)));
+  }
+
+  LineReader lines_;
+  const EdgeFile& graph_;
+  NodeFinder nodes_;
+  FieldSplitter splitter_;
+  std::vector<bool> seen_;
+  char separator_ = kBlanks;
+  std::size_t columns_ = 0;
+  bool header_ = false;
+};
+
+// The first row tells which columns are words, such as a name or a class. Those are left out.
+AttributeFile read_features(Rows& rows, std::int64_t num_nodes) {
+  std::vector<std::size_t> columns;
+  std::size_t left_out = 0;
+  std::vector<std::uint32_t> nodes;
+  std::vector<float> as_read;
+  const std::string note = rows.for_each([&](std::uint32_t node, Fields fields) {
+    for (std::size_t i = 0; nodes.empty() && i < fields.size(); ++i) {
+      const bool is_missing = fields[i].empty() || means_missing(fields[i]);
+      is_missing || number_from(fields[i]) ? columns.push_back(i) : void(++left_out);
+    }
+    if (columns.empty()) {
+      throw Fault("no column after the id holds a number. Give features as numbers.");
+    }
+    nodes.push_back(node);
+    for (const std::size_t column : columns) {
+      as_read.push_back(float_from(fields[column], column + 2));
+    }
+  });
+  if (rows.missing() > 0) {
+    throw Fault(fmt::format("{} node(s) have no row, among them {}. Give features for every node.",
+                            rows.missing(), rows.first_missing()));
+  }
+  const std::size_t row_bytes = columns.size() * sizeof(float);
+  AttributeFile file{{"", DType::float32, {num_nodes, std::ssize(columns)}},
+                     std::vector<char>(nodes.size() * row_bytes),
+                     note};
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    std::memcpy(&file.values[nodes[i] * row_bytes], &as_read[i * columns.size()], row_bytes);
+  }
+  if (left_out > 0) file.note += fmt::format("; {} column(s) of words left out", left_out);
+  return file;
+}
+
+// Whole numbers, else numbers, else classes numbered in sorted order.
+AttributeFile read_labels(Rows& rows, std::int64_t num_nodes) {
+  std::map<std::string, std::vector<std::uint32_t>, std::less<>> nodes_by_label;
+  std::string note = rows.for_each([&](std::uint32_t node, Fields fields) {
+    const std::string_view label = fields.back();
+    if (number_from(label)) float_from(label, fields.size() + 1);
+    if (!label.empty()) nodes_by_label[std::string(label)].push_back(node);
+  });
+  const bool has_words = std::ranges::any_of(nodes_by_label, [](const auto& entry) {
+    return !number_from(entry.first) && !means_missing(entry.first);
+  });
+  // Among words, "None" is likely a class.
+  std::erase_if(nodes_by_label, [&](const auto& entry) {
+    return means_missing(entry.first) && (!has_words || entry.first != "None");
+  });
+  std::int64_t labelled = 0;
+  for (const auto& [label, nodes] : nodes_by_label) labelled += std::ssize(nodes);
+  if (labelled == 0) throw Fault("it labels no node. Put the labels in the last column.");
+  const bool all_whole = std::ranges::all_of(nodes_by_label, [](const auto& entry) {
+    return number_from<std::int64_t>(entry.first).has_value();
+  });
+  const auto filled = [&](auto absent, auto value_of) {
+    std::vector values(num_nodes, absent);
+    for (const auto& [label, nodes] : nodes_by_label) {
+      const auto value = static_cast<decltype(absent)>(value_of(label));
+      for (const std::uint32_t node : nodes) values[node] = value;
+    }
+    return values;
+  };
+
+  note += ", and its last column";
+  AttributeFile file;
+  if (all_whole) {
+    const auto value_of = [](auto& label) { return number_from<std::int64_t>(label).value_or(0); };
+    file = file_of(filled(std::int64_t{-1}, value_of), DType::int64, {num_nodes});
+  } else if (!has_words) {
+    const auto value_of = [](auto& label) { return number_from(label).value_or(0); };
+    file = file_of(filled(NAN, value_of), DType::float32, {num_nodes});
+  } else {
+    std::int64_t next = 0;
+    file =
+        file_of(filled(std::int64_t{-1}, [&](auto&) { return next++; }), DType::int64, {num_nodes});
+    note += fmt::format(": {} classes in sorted order, from {} as 0", next,
+                        protocol::quote(nodes_by_label.begin()->first));
+  }
+  if (labelled < num_nodes) {
+    note += fmt::format("; {} node(s) without a label get {}", num_nodes - labelled,
+                        file.info.dtype == DType::int64 ? "-1" : "nan");
+  }
+  file.note = note;
+  return file;
+}
+
+}  // namespace
+
+AttributeFile read_attribute_table(Input& input, AttributeKind kind, const EdgeFile& graph) {
+  Rows rows(input, graph);
+  const auto num_nodes = static_cast<std::int64_t>(graph.num_nodes);
+  return kind == AttributeKind::features ? read_features(rows, num_nodes)
+                                         : read_labels(rows, num_nodes);
+}
+
+}  // namespace hopd::import

@@ -1,0 +1,52 @@
+// What a client and a daemon must agree on about a graph's attributes and splits.
+#pragma once
+
+#include <hopd/attribute.h>
+
+#include <array>
+#include <optional>
+#include <span>
+
+namespace hopd::protocol {
+
+inline constexpr std::size_t kMaxArrays = 255;
+inline constexpr std::size_t kMaxDimensions = 8;
+inline constexpr std::uint64_t kMaxRowBytes = 1 << 24;
+
+// Names under the first are hopd's own. A split is an int64 node array under the second.
+inline constexpr std::string_view kOwnPrefix = "hopd.";
+inline constexpr std::string_view kSplitPrefix = "hopd.split.";
+
+struct DTypeEntry {
+  std::string_view name;
+  std::uint64_t bytes;
+};
+
+// In the order of DType.
+inline constexpr std::array<DTypeEntry, 13> kDTypes{{{"bool", 1},
+                                                     {"int8", 1},
+                                                     {"uint8", 1},
+                                                     {"int16", 2},
+                                                     {"uint16", 2},
+                                                     {"int32", 4},
+                                                     {"uint32", 4},
+                                                     {"int64", 8},
+                                                     {"uint64", 8},
+                                                     {"float16", 2},
+                                                     {"bfloat16", 2},
+                                                     {"float32", 4},
+                                                     {"float64", 8}}};
+
+std::optional<DType> dtype_named(std::string_view name);
+
+// These throw hopd::Error.
+void check_array_name(std::string_view name);
+
+// The bytes of one row, once the type and the shape are found sound.
+std::uint64_t checked_row_bytes(std::string_view name, std::string_view dtype,
+                                std::span<const std::uint64_t> shape);
+
+void check_row_count(std::string_view name, bool of_edges, std::uint64_t rows,
+                     std::uint64_t wanted);
+
+}  // namespace hopd::protocol

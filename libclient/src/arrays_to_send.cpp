@@ -1,0 +1,130 @@
+#include "libclient/src/arrays_to_send.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/protocol/attributes.h"
+#include "libclient/protocol/text.h"
+#include "libclient/src/sampling.h"
+
+namespace hopd::detail {
+namespace {
+
+template <class T>
+ArrayToSend node_list(std::string_view name, const char* dtype, std::vector<T> values) {
+  const auto kept = std::make_shared<const std::vector<T>>(std::move(values));
+  ArrayToSend array{
+      .bytes = {reinterpret_cast<const std::uint8_t*>(kept->data()), kept->size() * sizeof(T)},
+      .owner = kept};
+  array.spec.name = name;
+  array.spec.dtype = dtype;
+  array.spec.shape = {kept->size()};
+  return array;
+}
+
+void check_distinct(std::span<const std::string> ids) {
+  std::vector<std::string_view> sorted(ids.begin(), ids.end());
+  std::ranges::sort(sorted);
+  const auto repeat = std::ranges::adjacent_find(sorted);
+  if (repeat == sorted.end()) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("two nodes have the id {}. Give each its own.", protocol::quote(*repeat)));
+}
+
+std::vector<ArrayToSend> id_arrays(std::span<const std::string> ids) {
+  if (ids.empty()) return {};
+  check_distinct(ids);
+  std::vector<std::uint64_t> offsets{0};
+  std::vector<char> text;
+  for (const std::string& id : ids) {
+    text.insert(text.end(), id.begin(), id.end());
+    offsets.push_back(text.size());
+  }
+  return {node_list(shm::kIdOffsets, "uint64", std::move(offsets)),
+          node_list(shm::kIdText, "uint8", std::move(text))};
+}
+
+ArrayToSend attribute_array(const AttributeView& given, wire::Domain domain, std::uint64_t rows) {
+  ArrayToSend array;
+  wire::ArraySpecT& spec = array.spec;
+  spec.name = given.info.name;
+  spec.domain = domain;
+  spec.dtype = name_of(given.info.dtype);
+  spec.shape.assign(given.info.shape.begin(), given.info.shape.end());
+  protocol::check_array_name(spec.name);
+  const std::uint64_t bytes = rows * protocol::checked_row_bytes(spec.name, spec.dtype, spec.shape);
+  protocol::check_row_count(spec.name, domain == wire::Domain::edge, spec.shape[0], rows);
+  if (given.data == nullptr && bytes > 0) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("attribute {} has no data. Point to its values.", protocol::quote(spec.name)));
+  }
+  array.bytes = {static_cast<const std::uint8_t*>(given.data), bytes};
+  return array;
+}
+
+ArrayToSend split_array(const SplitView& given, std::uint64_t num_nodes) {
+  protocol::check_array_name(given.name);
+  for (std::size_t i = 0; i < given.nodes.size(); ++i) {
+    if (static_cast<std::uint64_t>(given.nodes[i]) < num_nodes) continue;
+    throw Error(ErrorCode::node_out_of_range,
+                fmt::format("split {} names node {}, but the graph has {}, numbered from 0. Give "
+                            "ids in that range.",
+                            protocol::quote(given.name), given.nodes[i], num_nodes));
+  }
+  return node_list(std::string(protocol::kSplitPrefix) + given.name, "int64",
+                   copy_ids(given.nodes));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> stated_nodes(const EdgeList& edges) {
+  if (edges.num_nodes && static_cast<std::uint64_t>(*edges.num_nodes) > shm::kMaxNodes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("num_nodes is {}. Give a count from 0 to {}.", *edges.num_nodes,
+                            shm::kMaxNodes));
+  }
+  if (edges.ids.empty() && !edges.num_nodes && !edges.node_attrs.empty()) {
+    const std::vector<std::int64_t>& shape = edges.node_attrs.front().info.shape;
+    if (!shape.empty()) return std::min<std::uint64_t>(shape[0], shm::kMaxNodes);
+  }
+  if (edges.ids.empty()) return edges.num_nodes;
+  if (edges.num_nodes && *edges.num_nodes != std::ssize(edges.ids)) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("num_nodes is {}, but there are {} ids. Give one id for each node.",
+                            *edges.num_nodes, edges.ids.size()));
+  }
+  return edges.ids.size();
+}
+
+std::vector<ArrayToSend> arrays_to_send(const EdgeList& edges, std::uint64_t num_nodes) {
+  std::vector<ArrayToSend> arrays = id_arrays(edges.ids);
+  for (const AttributeView& each : edges.node_attrs) {
+    arrays.push_back(attribute_array(each, wire::Domain::node, num_nodes));
+  }
+  for (const AttributeView& each : edges.edge_attrs) {
+    arrays.push_back(attribute_array(each, wire::Domain::edge, edges.sources.size()));
+  }
+  for (const SplitView& each : edges.splits) arrays.push_back(split_array(each, num_nodes));
+  if (arrays.size() > protocol::kMaxArrays) {
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt::format(
+            "a graph may have {} attributes and splits, its id map counting as two. Join some.",
+            protocol::kMaxArrays));
+  }
+
+  const auto key = [](const ArrayToSend& array) {
+    return std::tie(array.spec.domain, array.spec.name);
+  };
+  std::ranges::sort(arrays, {}, key);
+  const auto repeat = std::ranges::adjacent_find(arrays, {}, key);
+  if (repeat == arrays.end()) return arrays;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} is given twice. Give each array its own name.",
+                          protocol::quote(repeat->spec.name)));
+}
+
+}  // namespace hopd::detail
