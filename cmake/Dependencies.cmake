@@ -1,21 +1,51 @@
-# Every library comes from the system. `tools/dev` lists the Debian and Ubuntu packages.
+# Every library comes from the system. All that are missing are named at once, since whoever runs
+# `pip install` has not read `tools/dev`.
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(Boost 1.74 REQUIRED CONFIG)
-find_package(CLI11 REQUIRED)
-find_package(cppzmq REQUIRED)
-find_package(FlatBuffers REQUIRED NAMES FlatBuffers flatbuffers)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(tomlplusplus REQUIRED)
-pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-find_library(METIS_LIBRARY metis REQUIRED)
-find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
-find_program(FLATC flatc REQUIRED)
+find_package(PkgConfig)
+find_package(ZLIB)
+find_package(Boost 1.74 QUIET CONFIG)
+find_package(CLI11 QUIET)
+find_package(FlatBuffers QUIET NAMES FlatBuffers flatbuffers)
+find_package(fmt 9 QUIET)
+find_package(nlohmann_json QUIET)
+find_package(spdlog QUIET)
+find_package(tomlplusplus QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(systemd IMPORTED_TARGET libsystemd)
+  pkg_check_modules(xxhash IMPORTED_TARGET libxxhash)
+  pkg_check_modules(zeromq libzmq)
+endif()
+if(zeromq_FOUND)  # Without it, cppzmq's own script stops with an error.
+  find_package(cppzmq QUIET)
+endif()
+find_library(METIS_LIBRARY metis)
+find_path(METIS_INCLUDE_DIR metis.h)
+find_program(FLATC flatc)
+set(needed
+  Boost_FOUND=libboost-dev CLI11_FOUND=libcli11-dev cppzmq_FOUND=cppzmq-dev
+  FLATC=flatbuffers-compiler FlatBuffers_FOUND=libflatbuffers-dev fmt_FOUND=libfmt-dev
+  METIS_INCLUDE_DIR=libmetis-dev nlohmann_json_FOUND=nlohmann-json3-dev PkgConfig_FOUND=pkg-config
+  spdlog_FOUND=libspdlog-dev systemd_FOUND=libsystemd-dev tomlplusplus_FOUND=libtomlplusplus-dev
+  xxhash_FOUND=libxxhash-dev zeromq_FOUND=libzmq3-dev ZLIB_FOUND=zlib1g-dev)
+
+if(HOPD_PYTHON)
+  find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+  list(APPEND needed Python_FOUND=python3-dev)
+endif()
+
+set(missing "")
+foreach(entry IN LISTS needed)
+  string(REGEX MATCH "(.*)=(.*)" entry ${entry})
+  if(NOT ${CMAKE_MATCH_1})
+    string(APPEND missing " ${CMAKE_MATCH_2}")
+  endif()
+endforeach()
+if(missing)
+  message(FATAL_ERROR "Building hopd needs more libraries. On Debian or Ubuntu, run:\n"
+                      "  sudo apt-get install${missing}\n"
+                      "Elsewhere install their equivalents, or install a wheel of hopd.")
+endif()
 
 # NAME_generated.h for each NAME.fbs. Generated headers demand the exact FlatBuffers version, so
 # none is committed or installed.

@@ -1,12 +1,14 @@
 add_library(hopd_kernels STATIC
-  cpu/cpu_router.cpp cpu/cpu_sampler.cpp cpu/hotness.cpp cpu/node_numbering.cpp cpu/thread_pool.cpp)
+  cpu/cpu_fetcher.cpp cpu/cpu_router.cpp cpu/cpu_sampler.cpp cpu/hotness.cpp
+  cpu/node_numbering.cpp cpu/thread_pool.cpp)
 target_link_libraries(hopd_kernels PUBLIC Threads::Threads)
 
 if(HOPD_CUDA)
   target_sources(hopd_kernels PRIVATE
-    cuda/begin.cu cuda/burst_memory.cpp cuda/burst_plan.cpp cuda/cuda_router.cpp
-    cuda/cuda_sampler.cpp cuda/emit.cu cuda/expand.cu cuda/expand_wide.cu cuda/gather.cu
-    cuda/hotness.cu cuda/merge.cu cuda/route.cu cuda/runtime.cpp cuda/stitch.cu)
+    cuda/begin.cu cuda/burst_memory.cpp cuda/burst_plan.cpp cuda/cuda_fetcher.cpp
+    cuda/cuda_router.cpp cuda/cuda_sampler.cpp cuda/emit.cu cuda/expand.cu cuda/expand_wide.cu
+    cuda/fetch.cu cuda/gather.cu cuda/hotness.cu cuda/merge.cu cuda/route.cu
+    cuda/runtime.cpp cuda/stitch.cu)
   target_compile_definitions(hopd_kernels PUBLIC HOPD_WITH_CUDA)
   target_link_libraries(hopd_kernels PUBLIC CUDA::cudart_static)
 endif()

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/rules/fetch.h"
 #include "kernels/rules/frontier.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
@@ -31,6 +32,14 @@ struct Job {
   bool far_result = false;          // Its result lies on another GPU, and is copied there.
   std::chrono::steady_clock::time_point asked_at{};
   std::vector<TableView> tables;  // At most kMaxTables. Those of edges need `edge_ids`.
+  std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
+
+  bool gathers(bool of_edges) const {
+    return std::ranges::count(tables, of_edges, &TableView::of_edges) > 0;
+  }
+
+  // Needs `part`.
+  RowBook row_book(bool of_edges) const { return {*part, graph.num_nodes, of_edges}; }
 
   // In int64 elements, for a sample of these sizes.
   std::uint64_t result_size(Progress total) const {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "kernels/rules/part.h"
+#include "kernels/fetcher.h"
 #include "kernels/sampler.h"
 
 namespace hopd::kernels {
@@ -30,6 +30,7 @@ class Router {
 
   // For `merge` and `emit`.
   virtual Sampler& sampler() = 0;
+  virtual Fetcher& fetcher() = 0;
 
   // In place of Sampler::begin. Every job has a part, of one number of ranks. May allocate.
   virtual void begin(std::span<const Job* const> jobs) = 0;
@@ -51,7 +52,8 @@ class Router {
   // Takes the parcels' edges into their jobs, in the order that `expand` would have.
   virtual void stitch(std::size_t hop) = 0;
 
-  // After a wait: a rank that gave the job an id outside the graph, which spoils its result.
+  // After a wait: a rank that gave the job an id outside the graph, or left out an attribute's
+  // row. That spoils its result.
   virtual std::optional<std::uint32_t> failed_rank(std::size_t job) const = 0;
 
   virtual void wait() = 0;

@@ -5,8 +5,13 @@ hopd_use_schemas(hopd_protocol)
 target_include_directories(hopd_protocol PUBLIC include)
 target_link_libraries(hopd_protocol PUBLIC fmt::fmt PRIVATE cppzmq PkgConfig::xxhash)
 
-# Shared, so that a trainer's build needs none of the libraries behind it.
-add_library(hopd_client SHARED
+# Shared, so that a trainer's build needs none of the libraries behind it. A wheel has no C++ users.
+if(SKBUILD)
+  set(linkage STATIC)
+else()
+  set(linkage SHARED)
+endif()
+add_library(hopd_client ${linkage}
   src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/book_to_send.cpp src/client.cpp
   src/connection.cpp src/dispatcher.cpp
   src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp
@@ -33,6 +38,16 @@ add_library(hopd_partition STATIC
   partition/by_hotness.cpp partition/by_metis.cpp partition/partition.cpp partition/topology.cpp)
 target_link_libraries(hopd_partition PUBLIC hopd_import PRIVATE hopd_kernels hopd_shm ${METIS_LIBRARY})
 target_include_directories(hopd_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+
+add_library(hopd_report STATIC report/report.cpp)
+target_link_libraries(hopd_report PUBLIC hopd::client nlohmann_json::nlohmann_json PRIVATE fmt::fmt)
+
+if(HOPD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(SKBUILD)
+  return()
+endif()
 
 # The demo runs this copy. The tests also build it against an installed hopd.
 add_executable(hopd-example-trainer examples/trainer/trainer.cpp)

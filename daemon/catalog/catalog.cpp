@@ -71,6 +71,15 @@ GraphPtr Catalog::get(std::string_view name) const {
               fmt::format("graph '{}' is not served: {}", name, found->why_not_served));
 }
 
+GraphPtr Catalog::get(std::string_view name, std::uint64_t version) const {
+  if (GraphPtr graph = find(name, version)) return graph;
+  throw Error(ErrorCode::graph_gone,
+              fmt::format("this version of graph {} is gone: it was dropped, overwritten or "
+                          "temporary, and the connections that held it have ended. Open or load "
+                          "the graph again.",
+                          quote(name)));
+}
+
 std::vector<GraphPtr> Catalog::list() const {
   const std::lock_guard lock(mutex_);
   std::vector<GraphPtr> graphs;
@@ -184,6 +193,13 @@ GraphPtr Catalog::commit(const std::string& name, ImageMemory image) {
   GraphPtr graph = store_and_place(name, std::move(image), store_.path_of(name));
   set(name, Entry{graph});
   log_served("loaded", *graph);
+  return graph;
+}
+
+GraphPtr Catalog::hold(const std::string& name, ImageMemory image) {
+  GraphPtr graph = place(name, std::move(image));
+  ++built_;
+  log_served("holding temporary", *graph);
   return graph;
 }
 

@@ -30,6 +30,7 @@ class Catalog {
   GraphPtr get(std::string_view name) const;
   // Also finds a version that was overwritten or dropped, while any handle holds it. Else null.
   GraphPtr find(std::string_view name, std::uint64_t version) const;
+  GraphPtr get(std::string_view name, std::uint64_t version) const;
   std::vector<GraphPtr> list() const;
 
   // Null unless it is served. A name may be known even so.
@@ -54,6 +55,9 @@ class Catalog {
 
   GraphPtr commit(const std::string& name, ImageMemory image);
   void drop(const std::string& name);
+
+  // Serves it while a handle lives. It is not stored or listed, and does not take the name.
+  GraphPtr hold(const std::string& name, ImageMemory image);
 
   // A cluster's commit, in two steps. `staged` is null if an earlier run staged it.
   GraphPtr stage(const std::string& name, std::uint64_t ticket, ImageMemory image);

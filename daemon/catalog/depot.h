@@ -31,6 +31,7 @@ struct LoadPlan {
   bool undirected = false;
   bool overwrite = false;
   PartitionPlan partition;
+  bool temporary = false;
 
   // Nothing if any will do.
   std::optional<std::uint64_t> stated_layout() const {

@@ -66,7 +66,13 @@ LoadPlan plan_from(const wire::BeginLoad& request) {
                 .num_edges = request.relations()->Get(0)->num_edges(),
                 .undirected = request.undirected(),
                 .overwrite = request.overwrite(),
-                .partition = partition_from(request.partitioning())};
+                .partition = partition_from(request.partitioning()),
+                .temporary = request.temporary()};
+  if (plan.temporary && plan.stated_layout()) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        "a temporary graph stays whole on one daemon. Leave out the partition, or store it.");
+  }
   if (plan.num_nodes > shm::kMaxNodes || plan.num_edges > kMaxCount) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("a graph may have {} nodes and {} edges, and this one has {} and {}. "

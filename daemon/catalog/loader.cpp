@@ -16,11 +16,12 @@ Depot::Start Loader::begin(std::uint64_t client, const wire::BeginLoad& request)
            Clock::now() - entry.second.last_step < kLoadStallsAfter;
   });
   if (under_way) return {.later = true};
-  Depot::Start start = depot_.begin(plan);
+  Depot& depot = plan.temporary ? local_ : depot_;
+  Depot::Start start = depot.begin(plan);
   if (!start.destination) return start;
   const wire::Partitioning* const partitioning = request.partitioning();
   keep(key, std::make_unique<Load>(std::move(plan), partitioning ? partitioning->num_copied() : 0,
-                                   depot_.ranks(), std::move(start.destination), budget_));
+                                   depot.ranks(), std::move(start.destination), budget_));
   return {};
 }
 

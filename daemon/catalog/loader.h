@@ -13,7 +13,9 @@ namespace hopd::daemon {
 // client that stops holds up no one. One thread uses it. A step that throws ends its load.
 class Loader {
  public:
-  Loader(Depot& depot, shm::Budget& budget) : depot_(depot), budget_(budget) {}
+  // Temporary graphs go to `local`, even in a cluster.
+  Loader(Depot& depot, Depot& local, shm::Budget& budget)
+      : depot_(depot), local_(local), budget_(budget) {}
 
   // Gives no destination: it keeps that.
   Depot::Start begin(std::uint64_t client, const wire::BeginLoad& request);
@@ -38,6 +40,7 @@ class Loader {
   void keep(Key key, std::unique_ptr<Load> load);
 
   Depot& depot_;
+  Depot& local_;
   shm::Budget& budget_;
   std::map<Key, Active> loads_;
 };

@@ -1,11 +1,16 @@
 #include "daemon/catalog/depot.h"
+#include "daemon/catalog/part.h"
 #include "daemon/catalog/whole_image.h"
 
 namespace hopd::daemon {
 namespace {
 
 GraphPtr find_loaded(const Catalog& catalog, const LoadPlan& plan) {
-  return catalog.find_loaded(plan.name, plan.content, std::nullopt, plan.overwrite);
+  if (!plan.temporary) {
+    return catalog.find_loaded(plan.name, plan.content, std::nullopt, plan.overwrite);
+  }
+  GraphPtr held = catalog.find(plan.name, version_of({.content = plan.content}));
+  return held && held->image().directory().content == plan.content ? held : nullptr;
 }
 
 class LocalDestination final : public Destination {
@@ -19,7 +24,9 @@ class LocalDestination final : public Destination {
 
   GraphPtr commit(const LoadPlan& plan) override {
     if (GraphPtr loaded = find_loaded(catalog_, plan)) return loaded;
-    return catalog_.commit(plan.name, std::move(*image_).finish());
+    ImageMemory image = std::move(*image_).finish();
+    return plan.temporary ? catalog_.hold(plan.name, std::move(image))
+                          : catalog_.commit(plan.name, std::move(image));
   }
 
  private:

@@ -74,6 +74,16 @@ kernels::PartIndex part_index_of(const shm::GraphImage& image) {
           .edge_id_end = part->input_edges};
 }
 
+std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> nodes,
+                                             std::uint64_t num_nodes) {
+  std::vector<kernels::HeldWord> index(kernels::divide_up<std::uint64_t>(num_nodes, 32));
+  for (const kernels::NodeId node : nodes) index[node / 32].bits |= 1U << (node % 32);
+  for (std::size_t i = 1; i < index.size(); ++i) {
+    index[i].rows_before = index[i - 1].rows_before + kernels::count_bits(index[i - 1].bits);
+  }
+  return index;
+}
+
 void verify_graph(const shm::GraphImage& image) {
   image.verify();
   if (image.directory().part) verify_part(image);

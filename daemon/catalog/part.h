@@ -15,6 +15,10 @@ std::uint64_t version_of(const shm::Directory& directory);
 // Over the image's own memory. Throws shm::ImageError if it is no part.
 kernels::PartIndex part_index_of(const shm::GraphImage& image);
 
+// For `nodes`, which rise.
+std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> nodes,
+                                             std::uint64_t num_nodes);
+
 // GraphImage::verify, and for a part that its index agrees with its rows. Afterwards no node id
 // leads a kernel outside the image. Throws shm::ImageError.
 void verify_graph(const shm::GraphImage& image);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/engine/device.h"
-#include "kernels/rules/table.h"
+#include "kernels/rules/fetch.h"
 #include "shm/graph_image.h"
 
 namespace hopd::daemon {
@@ -10,6 +10,12 @@ namespace hopd::daemon {
 struct Placement;
 
 bool is_attribute(const shm::ArrayEntry& entry);
+
+// Throws hopd::Error for a type or a shape that no attribute has.
+std::uint64_t row_bytes_of(const shm::ArrayEntry& attribute);
+
+// An attribute has the whole graph's shape even in a part, which stores only so many of its rows.
+std::uint64_t rows_held(const shm::Directory& directory, const shm::ArrayEntry& attribute);
 
 // Each attribute goes whole to a device while that has room, the smallest first, and is otherwise
 // pinned. What room is then left takes the hottest nodes' rows of those that were.
@@ -31,10 +37,12 @@ class TablePlacer {
 
   bool copy_hottest(std::uint64_t count, const std::vector<const Table*>& pinned, Device& device,
                     Placement& placement);
+  std::vector<float> measure_hotness() const;
   std::vector<kernels::NodeId> hottest(std::uint64_t count);
 
+  const shm::GraphImage& image_;
   kernels::CscView graph_;
-  std::size_t arrays_;
+  std::uint64_t node_rows_;
   std::vector<Table> tables_;
   std::vector<float> hotness_;  // Once it is needed.
 };

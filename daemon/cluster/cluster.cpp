@@ -120,6 +120,7 @@ wire::ClusterStatusT Cluster::status() const {
   status.count_bytes = traffic_.count_bytes;
   status.nccl_bytes = traffic_.nccl_bytes;
   status.zeromq_bytes = traffic_.zeromq_bytes;
+  status.remote_attribute_bytes = traffic_.remote_attribute_bytes;
   return status;
 }
 

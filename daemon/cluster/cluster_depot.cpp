@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "daemon/catalog/tables.h"
 #include "daemon/catalog/whole_image.h"
 #include "daemon/cluster/splitter.h"
 
@@ -77,13 +76,6 @@ class ClusterDepot::Spread final : public Destination {
         (plan.partition.method == wire::PartitionMethod::automatic && fits)) {
       whole_ = std::make_unique<WholeImage>(plan, counted, depot_.budget_);
       return *whole_;
-    }
-    if (std::ranges::any_of(plan.arrays, is_attribute)) {
-      throw Error(
-          ErrorCode::invalid_argument,
-          "a graph with features or other attributes cannot be partitioned. Load it without "
-          "them; or without --partition, with room for all of it in each rank's "
-          "memory.host_graphs.");
     }
     splitter_ = std::make_unique<Splitter>(plan, counted, depot_.ranks(), shipper_);
     return *splitter_;

@@ -1,6 +1,7 @@
 #include "daemon/cluster/cluster_sampler.h"
 
 #include <algorithm>
+#include <map>
 
 #include "daemon/engine/engine.h"
 
@@ -20,6 +21,31 @@ Error given_up(const std::string& why) {
                       why)};
 }
 
+// What job `index` of a burst asks, by list * ranks + rank. Nothing if that alone is more than its
+// client may hold, so that no rank fills its memory for a result that will be refused.
+std::map<std::size_t, RowAsk> row_asks(const kernels::Job& job, std::size_t index,
+                                       const kernels::Fetcher& fetcher) {
+  std::map<std::size_t, RowAsk> asks;
+  std::uint64_t bytes = 0;
+  for (const bool of_edges : {false, true}) {
+    RowAsk ask{.version = job.part->version, .of_edges = of_edges};
+    std::uint64_t row_bytes = 0;
+    for (const kernels::TableView& table : job.tables) {
+      if (table.of_edges != of_edges) continue;
+      ask.attributes.emplace_back(table.index, table.row_bytes);
+      row_bytes += table.row_bytes;
+    }
+    const std::size_t list = index * kernels::kIdLists + (of_edges ? 1 : 0);
+    for (Rank rank = 0; rank < job.part->ranks; ++rank) {
+      ask.rows = fetcher.demands(list)[rank];
+      if (ask.rows > 0) asks.emplace(list * job.part->ranks + rank, ask);
+      bytes += ask.rows * row_bytes;
+    }
+  }
+  if (bytes > job.most_result_bytes) asks.clear();
+  return asks;
+}
+
 }  // namespace
 
 ClusterSampler::ClusterSampler(const ClusterConfig& config, Links& links, Membership& membership,
@@ -35,6 +61,7 @@ ClusterSampler::ClusterSampler(const ClusterConfig& config, Links& links, Member
 void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
   stalled_on_.reset();
   asked_peers_ = false;
+  fetched_ = std::ranges::all_of(jobs, [](const auto* job) { return job->tables.empty(); });
   step_began_ = Clock::now();
   jobs_.assign(jobs.begin(), jobs.end());
   router_->begin(jobs);
@@ -52,7 +79,8 @@ void ClusterSampler::expand(std::size_t hop) try {
       const kernels::Demand demand = router_->demands(i)[rank];
       if (demand.rows == 0) continue;
       const kernels::RandomKey key = kernels::hop_key(job.seed, static_cast<std::uint32_t>(hop), 0);
-      asks[rank].push_back({job.part->version, job.hops[hop].rule, key, job.edge_ids, demand});
+      asks[rank].picks.push_back(
+          {job.part->version, job.hops[hop].rule, key, job.edge_ids, demand});
       needed[i] |= only(rank);
     }
   }
@@ -62,11 +90,11 @@ void ClusterSampler::expand(std::size_t hop) try {
   std::vector<kernels::Parcel> parcels(jobs_.size() * asks.size());
   ++traffic_.hops;
   for (Rank rank = 0; rank < asks.size(); ++rank) {
-    auto next = shipments[rank].parcels.begin();
+    auto next = shipments[rank].picks.begin();
     for (std::size_t i = 0; i < jobs_.size(); ++i) {
       if (has(needed[i], rank)) parcels[i * asks.size() + rank] = *next++;
     }
-    for (const Ask& ask : asks[rank]) {
+    for (const PickAsk& ask : asks[rank].picks) {
       traffic_.rows += ask.demand.rows;
       if (rank == config_.rank) continue;
       asked_peers_ = true;
@@ -81,7 +109,42 @@ void ClusterSampler::expand(std::size_t hop) try {
   interrupt(why);
 }
 
+// One more round brings the attribute rows that lie elsewhere. They stay for a second `emit`.
+void ClusterSampler::fetch_rows() {
+  kernels::Fetcher& fetcher = router_->fetcher();
+  fetcher.route();
+  wait_for_answers();
+
+  const Rank ranks = config_.ranks();
+  std::vector<Asks> asks(ranks);
+  std::vector<RankSet> needed(jobs_.size());
+  std::vector<std::vector<std::size_t>> entries(ranks);  // Each ask's place among the parcels.
+  for (std::size_t i = 0; i < jobs_.size(); ++i) {
+    for (auto& [entry, ask] : row_asks(*jobs_[i], i, fetcher)) {
+      const auto rank = static_cast<Rank>(entry % ranks);
+      asks[rank].rows.push_back(std::move(ask));
+      entries[rank].push_back(entry);
+      needed[i] |= only(rank);
+    }
+  }
+  require_reachable(needed);
+
+  const std::vector<Shipment> shipments = rounds_.lay_out_own(asks);
+  std::vector<kernels::RowParcel> parcels(jobs_.size() * kernels::kIdLists * ranks);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    for (std::size_t i = 0; i < entries[rank].size(); ++i) {
+      parcels[entries[rank][i]] = shipments[rank].rows[i];
+      traffic_.remote_attribute_bytes += asks[rank].rows[i].value_bytes();
+      asked_peers_ = true;
+    }
+  }
+  fetcher.pack(parcels);
+  rounds_.run(asks, shipments);
+  fetcher.check();
+}
+
 std::vector<kernels::Outcome> ClusterSampler::emit(std::span<const kernels::Result> results) try {
+  if (!std::exchange(fetched_, true)) fetch_rows();
   wait_for_answers();
   if (asked_peers_) {
     interruptions_ = 0;
@@ -167,8 +230,9 @@ Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
                         "version was dropped or overwritten. Load or open the graph again.",
                         peer)};
   }
-  return {ErrorCode::peer_unavailable,
-          fmt::format("{} sent ids that the graph does not have. See its log.", peer)};
+  return {
+      ErrorCode::peer_unavailable,
+      fmt::format("{} sent ids that the graph does not have, or too few rows. See its log.", peer)};
 }
 
 void ClusterSampler::fail_where(const Verdict& verdict) const {

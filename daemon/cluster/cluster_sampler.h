@@ -29,6 +29,7 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
  private:
   using Verdict = std::function<std::optional<Error>(std::size_t job)>;
 
+  void fetch_rows();
   void wait_for_answers();
   void require_reachable(const std::vector<RankSet>& needed);
   Error unreachable(Rank rank) const;
@@ -45,6 +46,7 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
   std::vector<const kernels::Job*> jobs_;
   Clock::time_point step_began_;
   bool asked_peers_ = false;
+  bool fetched_ = false;
 
   // The last burst needed a rank that was joining.
   std::optional<Membership::View> stalled_on_;

@@ -1,25 +1,63 @@
 #include "daemon/cluster/parcels.h"
 
+#include <algorithm>
+
 namespace hopd::daemon {
 namespace {
 
-std::size_t row_bytes(const Ask& ask) { return ask.demand.rows * sizeof(kernels::RoutedRow); }
+// Far past any memory, and small enough that a round's sum does not wrap.
+constexpr std::uint64_t kMostValueBytes = std::uint64_t{1} << 48;
 
-std::size_t source_bytes(const Ask& ask) {
-  return kernels::round_up(ask.demand.edges * sizeof(kernels::NodeId), sizeof(kernels::EdgeOffset));
+// Hands out memory front to back. Without an address it only counts.
+class Cursor {
+ public:
+  explicit Cursor(std::byte* base) : base_(base) {}
+
+  template <class T>
+  T* take(std::uint64_t count) {
+    const std::size_t at = std::exchange(used_, used_ + kernels::round_up(count * sizeof(T), 16UL));
+    return base_ != nullptr ? reinterpret_cast<T*>(base_ + at) : nullptr;
+  }
+
+  std::size_t used() const { return used_; }
+  std::span<std::byte> since(std::size_t start) const {
+    return base_ != nullptr ? std::span(base_ + start, used_ - start) : std::span<std::byte>();
+  }
+
+ private:
+  std::byte* base_;
+  std::size_t used_ = 0;
+};
+
+Shipment lay_out(const Asks& asks, Cursor& memory) {
+  Shipment shipment;
+  for (const PickAsk& ask : asks.picks) {
+    shipment.picks.push_back({.rows = memory.take<kernels::RoutedRow>(ask.demand.rows)});
+  }
+  for (const RowAsk& ask : asks.rows) {
+    shipment.rows.push_back({.ids = memory.take<std::uint64_t>(ask.rows), .rows = ask.rows});
+  }
+  shipment.questions = memory.since(0);
+
+  const std::size_t answers = memory.used();
+  for (std::size_t i = 0; i < asks.picks.size(); ++i) {
+    const kernels::Position edges = asks.picks[i].demand.edges;
+    shipment.picks[i].sources = memory.take<kernels::NodeId>(edges);
+    if (asks.picks[i].edge_ids)
+      shipment.picks[i].edge_ids = memory.take<kernels::EdgeOffset>(edges);
+  }
+  for (kernels::RowParcel& parcel : shipment.rows) {
+    parcel.missing = memory.take<std::uint8_t>(parcel.rows);
+  }
+  shipment.checked = memory.since(answers);
+  for (std::size_t i = 0; i < asks.rows.size(); ++i) {
+    shipment.rows[i].values = memory.take<std::byte>(asks.rows[i].value_bytes());
+  }
+  shipment.answers = memory.since(answers);
+  return shipment;
 }
 
-std::size_t edge_bytes(const Ask& ask) {
-  return source_bytes(ask) + (ask.edge_ids ? ask.demand.edges * sizeof(kernels::EdgeOffset) : 0);
-}
-
-std::size_t sum(const Asks& asks, std::size_t (&bytes_of)(const Ask&)) {
-  std::size_t bytes = 0;
-  for (const Ask& ask : asks) bytes += bytes_of(ask);
-  return bytes;
-}
-
-bool is_sound(const Ask& ask) {
+bool is_sound(const PickAsk& ask) {
   const auto [strategy, replace, fanout] = ask.rule;
   const bool may_replace =
       strategy == kernels::Strategy::uniform && fanout != kernels::kWholeColumn;
@@ -27,30 +65,38 @@ bool is_sound(const Ask& ask) {
          ask.demand.rows <= ask.demand.edges && ask.demand.edges <= kernels::kMaxJobSize;
 }
 
+bool is_sound(const RowAsk& ask) {
+  const auto is_too_wide = [](auto each) { return each.row_bytes() > kernels::kMaxRowBytes; };
+  return ask.rows > 0 && ask.rows <= kernels::kMaxJobSize && !ask.attributes.empty() &&
+         ask.attributes.size() <= kernels::kMaxTables &&
+         std::ranges::none_of(ask.attributes, is_too_wide) && ask.value_bytes() <= kMostValueBytes;
+}
+
 }  // namespace
 
-std::size_t bytes_for(const Asks& asks) { return sum(asks, row_bytes) + sum(asks, edge_bytes); }
+std::uint64_t RowAsk::value_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const peers::Attribute each : attributes) {
+    bytes += kernels::table_bytes_in_parcel(rows, each.row_bytes());
+  }
+  return bytes;
+}
+
+std::size_t bytes_for(const Asks& asks) {
+  Cursor counter(nullptr);
+  lay_out(asks, counter);
+  return counter.used();
+}
 
 Shipment lay_out(const Asks& asks, std::byte* memory) {
-  Shipment shipment{.rows = {memory, sum(asks, row_bytes)}};
-  shipment.edges = {memory + shipment.rows.size(), sum(asks, edge_bytes)};
-  std::byte* rows = memory;
-  std::byte* edges = shipment.edges.data();
-  for (const Ask& ask : asks) {
-    std::byte* const ids = ask.edge_ids ? edges + source_bytes(ask) : nullptr;
-    shipment.parcels.push_back({reinterpret_cast<kernels::RoutedRow*>(rows),
-                                reinterpret_cast<kernels::NodeId*>(edges),
-                                reinterpret_cast<kernels::EdgeOffset*>(ids)});
-    rows += row_bytes(ask);
-    edges += edge_bytes(ask);
-  }
-  return shipment;
+  Cursor cursor(memory);
+  return lay_out(asks, cursor);
 }
 
 peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
   peers::CountsT counts;
   counts.room = room;
-  for (const Ask& ask : asks) {
+  for (const PickAsk& ask : asks.picks) {
     peers::AskT& sent = *counts.asks.emplace_back(std::make_unique<peers::AskT>());
     sent.version = ask.version;
     sent.key = ask.key;
@@ -61,19 +107,34 @@ peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
     sent.rows = ask.demand.rows;
     sent.edges = ask.demand.edges;
   }
+  for (const RowAsk& ask : asks.rows) {
+    peers::RowAskT& sent = *counts.row_asks.emplace_back(std::make_unique<peers::RowAskT>());
+    sent.version = ask.version;
+    sent.of_edges = ask.of_edges;
+    sent.rows = ask.rows;
+    sent.attributes = ask.attributes;
+  }
   return counts;
 }
 
 std::optional<Asks> asks_in(const peers::CountsT& counts) {
-  if (counts.asks.size() > kernels::kMaxBurstJobs) return std::nullopt;
+  if (counts.asks.size() > kernels::kMaxBurstJobs ||
+      counts.row_asks.size() > kernels::kMaxBurstJobs * kernels::kIdLists) {
+    return std::nullopt;
+  }
   Asks asks;
   for (const auto& sent : counts.asks) {
-    asks.push_back({sent->version,
-                    {static_cast<kernels::Strategy>(sent->strategy), sent->replace, sent->fanout},
-                    sent->key,
-                    sent->edge_ids,
-                    {.edges = sent->edges, .rows = sent->rows}});
-    if (!is_sound(asks.back())) return std::nullopt;
+    asks.picks.push_back(
+        {sent->version,
+         {static_cast<kernels::Strategy>(sent->strategy), sent->replace, sent->fanout},
+         sent->key,
+         sent->edge_ids,
+         {.edges = sent->edges, .rows = sent->rows}});
+    if (!is_sound(asks.picks.back())) return std::nullopt;
+  }
+  for (const auto& sent : counts.row_asks) {
+    asks.rows.push_back({sent->version, sent->of_edges, sent->rows, sent->attributes});
+    if (!is_sound(asks.rows.back())) return std::nullopt;
   }
   return asks;
 }

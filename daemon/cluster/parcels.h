@@ -10,7 +10,7 @@
 namespace hopd::daemon {
 
 // One hop of one job, as far as it concerns one rank.
-struct Ask {
+struct PickAsk {
   std::uint64_t version;
   kernels::PickRule rule;
   kernels::RandomKey key;
@@ -18,18 +18,36 @@ struct Ask {
   kernels::Demand demand;
 };
 
-using Asks = std::vector<Ask>;
+// The attribute rows of one job's nodes or edges, likewise.
+struct RowAsk {
+  std::uint64_t version;
+  bool of_edges;
+  kernels::Position rows;
+  std::vector<peers::Attribute> attributes;
 
-// All the asks' rows, then all their edges, so that each direction is one transfer.
-struct Shipment {
-  std::span<std::byte> rows;
-  std::span<std::byte> edges;
-  std::vector<kernels::Parcel> parcels;  // One an ask.
+  std::uint64_t value_bytes() const;
 };
 
+struct Asks {
+  std::vector<PickAsk> picks;
+  std::vector<RowAsk> rows;
+
+  bool empty() const { return picks.empty() && rows.empty(); }
+};
+
+// All that is asked, then all the answers, so that each direction is one transfer.
+struct Shipment {
+  std::span<std::byte> questions;
+  std::span<std::byte> answers;
+  std::span<std::byte> checked;        // The answers that, left blank, show that none came.
+  std::vector<kernels::Parcel> picks;  // One an ask, like the next.
+  std::vector<kernels::RowParcel> rows;
+};
+
+// A multiple of 16.
 std::size_t bytes_for(const Asks& asks);
 
-// `memory` has that many bytes, from a multiple of 8.
+// `memory` has that many bytes, from a multiple of 16.
 Shipment lay_out(const Asks& asks, std::byte* memory);
 
 peers::CountsT counts_of(const Asks& asks, std::uint64_t room);

@@ -15,6 +15,17 @@ std::size_t packed_size(const Letter& letter) {
   return packed.GetSize();
 }
 
+// None unless each is an attribute of the kind and width that the asker took it for.
+std::vector<kernels::TableView> tables_for(const RowAsk& ask, const Placement& placed) {
+  std::vector<kernels::TableView> tables;
+  for (const peers::Attribute each : ask.attributes) {
+    if (each.index() >= placed.tables.size()) return {};
+    const kernels::TableView& table = tables.emplace_back(placed.tables[each.index()]);
+    if (table.row_bytes != each.row_bytes() || table.of_edges != ask.of_edges) return {};
+  }
+  return tables;
+}
+
 }  // namespace
 
 Rounds::Rounds(const ClusterConfig& config, Links& links, Membership& membership,
@@ -102,7 +113,7 @@ std::vector<Shipment> Rounds::lay_out_own(const std::vector<Asks>& asks) {
   std::byte* next = buffer.memory.get();
   for (const Asks& each : asks) {
     shipments.push_back(lay_out(each, next));
-    router_.blank(shipments.back().edges);
+    router_.blank(shipments.back().checked);
     next += bytes_for(each);
   }
   return shipments;
@@ -146,7 +157,7 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
     if (const std::size_t bytes = bytes_for(theirs); bytes > buffers_[rank].size) {
       peers::GrantT grant;
       grant.granted = find_room(rank, bytes + bytes / 4);
-      if (!grant.granted) theirs.clear();
+      if (!grant.granted) theirs = {};
       channel_->send(rank, letter_of(grant));
       grown = true;
     }
@@ -162,14 +173,27 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
   return visits;
 }
 
-void Rounds::add_orders(const Asks& asks, const Shipment& shipment,
-                        std::vector<kernels::PickOrder>& orders) {
-  for (std::size_t i = 0; i < asks.size(); ++i) {
-    const GraphPtr& graph = in_use_.emplace_back(catalog_.find_part(asks[i].version));
-    if (!graph) continue;
-    const Placement& placed = graph->placements().front();
-    orders.push_back(
-        {placed.view, placed.part, asks[i].rule, asks[i].key, asks[i].demand, shipment.parcels[i]});
+void Rounds::add_orders(const Asks& asks, const Shipment& shipment, Orders& orders) {
+  const auto placement_of = [&](std::uint64_t version) {
+    const GraphPtr& graph = in_use_.emplace_back(catalog_.find_part(version));
+    return graph ? &graph->placements().front() : nullptr;
+  };
+  for (std::size_t i = 0; i < asks.picks.size(); ++i) {
+    const PickAsk& ask = asks.picks[i];
+    const Placement* const placed = placement_of(ask.version);
+    if (placed == nullptr) continue;
+    orders.picks.push_back(
+        {placed->view, placed->part, ask.rule, ask.key, ask.demand, shipment.picks[i]});
+  }
+  for (std::size_t i = 0; i < asks.rows.size(); ++i) {
+    const RowAsk& ask = asks.rows[i];
+    const Placement* const placed = placement_of(ask.version);
+    if (placed == nullptr) continue;
+    std::vector<kernels::TableView> tables = tables_for(ask, *placed);
+    if (tables.empty()) continue;
+    orders.rows.push_back({{placed->part, placed->view.num_nodes, ask.of_edges},
+                           std::move(tables),
+                           shipment.rows[i]});
   }
 }
 
@@ -190,27 +214,30 @@ void Rounds::run(const std::vector<Asks>& asks, const std::vector<Shipment>& shi
   const bool together = needs_peers || (joined_ && channel_->group().has_mail());
   const std::vector<Visit> visits = together ? agree(asks) : std::vector<Visit>();
 
-  std::vector<kernels::PickOrder> orders;
-  std::vector<Transfer> rows;
-  std::vector<Transfer> edges;
+  Orders orders;
+  std::vector<Transfer> questions;
+  std::vector<Transfer> answers;
   add_orders(asks[config_.rank], shipments[config_.rank], orders);
   for (const Visit& visit : visits) {
     add_orders(visit.asks, visit.shipment, orders);
-    router_.blank(visit.shipment.edges);
+    router_.blank(visit.shipment.checked);
     const Shipment own = has(lacked_memory_, visit.rank) ? Shipment{} : shipments[visit.rank];
-    rows.push_back({visit.rank, own.rows, visit.shipment.rows});
-    edges.push_back({visit.rank, visit.shipment.edges, own.edges});
+    questions.push_back({visit.rank, own.questions, visit.shipment.questions});
+    answers.push_back({visit.rank, visit.shipment.answers, own.answers});
   }
   // Before the first transfer, since allocating would wait for it without a deadline.
   try {
-    router_.plan_picks(orders);
+    router_.fetcher().plan_lookups({});  // So that a failure leaves no earlier round's plan.
+    router_.plan_picks(orders.picks);
+    router_.fetcher().plan_lookups(orders.rows);
   } catch (const std::bad_alloc&) {
     spdlog::error("a round goes unanswered: the device has no memory left to pick its rows in");
     lacked_memory_ |= only(config_.rank);
   }
-  trade(std::move(rows));
+  trade(std::move(questions));
   router_.pick();
-  trade(std::move(edges));
+  router_.fetcher().look_up();
+  trade(std::move(answers));
 } catch (const GroupEnded& why) {
   leave(why);
   throw;

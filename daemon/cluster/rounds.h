@@ -17,6 +17,7 @@ struct Traffic {
   Counter rows = 0;
   Counter remote_rows = 0;
   Counter remote_edges = 0;
+  Counter remote_attribute_bytes = 0;
 
   // For any rank's. Bytes are those that this rank sent.
   Counter rounds = 0;
@@ -26,9 +27,9 @@ struct Traffic {
   Counter zeromq_bytes = 0;
 };
 
-// This rank's share in its group's rounds. A round is one hop of whatever burst each member has
-// reached, if any: counts, then rows, then their edges. Whoever needs one starts it by sending its
-// counts. One thread uses this.
+// This rank's share in its group's rounds. A round is one step of whatever burst each member has
+// reached, if any: a hop, or the fetching of attributes. It moves counts, then questions, then
+// their answers. Whoever needs one starts it by sending its counts. One thread uses this.
 class Rounds {
  public:
   Rounds(const ClusterConfig& config, Links& links, Membership& membership, const Catalog& catalog,
@@ -68,13 +69,17 @@ class Rounds {
     Shipment shipment;
   };
 
+  struct Orders {
+    std::vector<kernels::PickOrder> picks;
+    std::vector<kernels::RowOrder> rows;
+  };
+
   void join();
   void leave(const GroupEnded& why);
   void drop_exchange();
   void reserve(Buffer& buffer, std::size_t bytes);
   std::vector<Visit> agree(const std::vector<Asks>& asks);
-  void add_orders(const Asks& asks, const Shipment& shipment,
-                  std::vector<kernels::PickOrder>& orders);
+  void add_orders(const Asks& asks, const Shipment& shipment, Orders& orders);
   void trade(std::vector<Transfer> transfers);
 
   const ClusterConfig& config_;

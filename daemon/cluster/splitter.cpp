@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "daemon/catalog/part.h"
+#include "daemon/catalog/tables.h"
 #include "daemon/catalog/whole_image.h"
-#include "kernels/rules/part.h"
 #include "libclient/protocol/book.h"
 
 namespace hopd::daemon {
@@ -29,7 +30,7 @@ std::string method_of(const PartitionPlan& partition) {
 Splitter::Splitter(const LoadPlan& plan, const EdgeCounter& counted, Rank ranks, Shipper& shipper)
     : shipper_(shipper),
       stores_ids_(counted.sizes().needs_edge_ids),
-      plan_arrays_(plan.arrays.size()),
+      plan_arrays_(plan.arrays),
       owners_(owners_for(plan, ranks)),
       copied_(plan.num_nodes),
       shares_(ranks),
@@ -63,7 +64,11 @@ Splitter::Splitter(const LoadPlan& plan, const EdgeCounter& counted, Rank ranks,
                       method_of(plan.partition),
                       plan.num_edges};
     shm::add_part_arrays(directory, stores_ids_, ranges, hubs.size());
-    directory.arrays.insert(directory.arrays.end(), plan.arrays.begin(), plan.arrays.end());
+    for (shm::ArrayEntry array : plan.arrays) {
+      if (is_attribute(array)) array.bytes = rows_held(directory, array) * row_bytes_of(array);
+      directory.arrays.push_back(std::move(array));
+    }
+    parts_[rank].array_bytes.resize(plan.arrays.size());
     share.host_bytes = shm::lay_out(directory);
     shipper_.reserve(rank, share.host_bytes);
   }
@@ -90,20 +95,17 @@ void Splitter::send(Rank rank, std::string_view array, const std::vector<T>& val
 }
 
 void Splitter::send_rows(Rank rank, std::span<const std::uint64_t> degrees) {
-  std::vector<kernels::HeldWord> held(kernels::divide_up<std::size_t>(degrees.size(), 32));
   std::vector<NodeId> nodes;
   std::vector<std::uint64_t> offsets{0};
   std::vector<std::uint64_t> first_edge_ids;
   std::uint64_t edges_before = 0;
   for (NodeId node = 0; node < degrees.size(); edges_before += degrees[node++]) {
-    if (node % 32 == 0) held[node / 32].rows_before = static_cast<std::uint32_t>(nodes.size());
     if (owners_[node] != rank && !copied_[node]) continue;
-    held[node / 32].bits |= 1U << (node % 32);
     nodes.push_back(node);
     offsets.push_back(offsets.back() + degrees[node]);
     if (!stores_ids_) first_edge_ids.push_back(edges_before);
   }
-  send(rank, shm::kHeld, held);
+  send(rank, shm::kHeld, index_of_held(nodes, degrees.size()));
   send(rank, shm::kRowNodes, nodes);
   send(rank, shm::kOffsets, offsets);
   if (!stores_ids_) send(rank, shm::kFirstEdgeIds, first_edge_ids);
@@ -134,10 +136,36 @@ void Splitter::send_edges(Rank rank) {
 
 void Splitter::write_array(std::size_t array, std::uint64_t offset,
                            std::span<const std::byte> bytes) {
-  for (Rank rank = 0; rank < parts_.size(); ++rank) {
-    const std::span arrays = std::span(parts_[rank].directory.arrays).last(plan_arrays_);
-    shipper_.write(rank, arrays[array].offset + offset, bytes);
+  if (bytes.empty()) return;
+  if (is_attribute(plan_arrays_[array])) return send_attribute(array, offset, bytes);
+  for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, bytes);
+}
+
+// Deals out the rows as kernels/rules/fetch.h says. A piece may begin and end within one.
+void Splitter::send_attribute(std::size_t array, std::uint64_t offset,
+                              std::span<const std::byte> bytes) {
+  const bool of_edges = plan_arrays_[array].domain == shm::Domain::edge;
+  const std::uint64_t row_bytes = row_bytes_of(plan_arrays_[array]);
+  std::vector<std::vector<std::byte>> shares(parts_.size());
+  while (!bytes.empty()) {
+    const std::uint64_t id = offset / row_bytes;
+    const std::span row = bytes.first(std::min(bytes.size(), row_bytes - offset % row_bytes));
+    const bool copied = !of_edges && copied_[id];
+    const std::size_t owner = of_edges ? id % shares.size() : owners_[id];
+    for (auto& share : copied ? std::span(shares) : std::span(shares).subspan(owner, 1)) {
+      share.insert(share.end(), row.begin(), row.end());
+    }
+    offset += row.size();
+    bytes = bytes.subspan(row.size());
   }
+  for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, shares[rank]);
+}
+
+void Splitter::send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes) {
+  Part& part = parts_[rank];
+  const std::span arrays = std::span(part.directory.arrays).last(plan_arrays_.size());
+  shipper_.write(rank, arrays[array].offset + part.array_bytes[array], bytes);
+  part.array_bytes[array] += bytes.size();
 }
 
 void Splitter::finish() {

@@ -22,17 +22,20 @@ class Splitter final : public ImageWriter {
  private:
   struct Part {
     shm::Directory directory;
-    std::vector<std::uint32_t> edges;  // Waiting to be sent.
+    std::vector<std::uint64_t> array_bytes;  // Sent so far, of each of the plan's arrays.
+    std::vector<std::uint32_t> edges;        // Waiting to be sent.
   };
 
   void send_rows(Rank rank, std::span<const std::uint64_t> degrees);
+  void send_attribute(std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes);
   template <class T>
   void send(Rank rank, std::string_view array, const std::vector<T>& values);
+  void send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes);
   void send_edges(Rank rank);
 
   Shipper& shipper_;
   bool stores_ids_;
-  std::size_t plan_arrays_;
+  std::vector<shm::ArrayEntry> plan_arrays_;
   std::vector<std::uint8_t> owners_;
   std::vector<bool> copied_;
   std::vector<shm::Share> shares_;

@@ -36,7 +36,7 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
       local_depot_(make_local_depot(catalog, hardware.host_graphs)),
       depot_(cluster != nullptr ? cluster->depot() : *local_depot_),
       most_queued_bytes_(8 * protocol::max_message_bytes(config.limits.seeds)),
-      loader_(depot_, hardware.host_graphs),
+      loader_(depot_, *local_depot_, hardware.host_graphs),
       arenas_(hardware, config.memory.client_results) {
   const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
     mailbox_.post([this, shared = std::make_shared<std::vector<Delivery>>(std::move(deliveries))] {
@@ -154,7 +154,8 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       return reply(session, id, reply_of(list_graphs()));
     case wire::RequestBody::OpenGraph: {
       const auto& open = body_as<wire::OpenGraph>(request);
-      const GraphPtr graph = catalog_.get(text_of(open.name()));
+      const GraphPtr graph = open.version() ? catalog_.get(text_of(open.name()), *open.version())
+                                            : catalog_.get(text_of(open.name()));
       let_go(session.open_handle(open.handle(), graph));
       return reply(session, id, reply_of(info_of(*graph)));
     }
@@ -213,6 +214,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
       .arena = arena,
       .allowance = {config_.limits.sample_edges, config_.limits.scored_entries, arena->quota()},
       .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
+  order.job.most_result_bytes = arena->quota();
   plan_capacities(order.job, graph->shape(), order.allowance);
   try {
     order.ticket =

@@ -31,17 +31,8 @@ const GraphPtr& Session::graph_for(const wire::GraphRef* reference, const Catalo
   const auto open = handles_.find(reference->handle());
   if (open != handles_.end() && open->second) return open->second;
 
-  const std::string_view name = protocol::text_of(reference->name());
-  GraphPtr graph = catalog.find(name, reference->version());
-  if (!graph) {
-    throw Error(
-        ErrorCode::graph_gone,
-        fmt::format("the version of graph {} that this handle names is gone: it was dropped "
-                    "or overwritten, and the connection that held it has ended. Open the "
-                    "graph again.",
-                    protocol::quote(name)));
-  }
-  open_handle(reference->handle(), std::move(graph));
+  open_handle(reference->handle(),
+              catalog.get(protocol::text_of(reference->name()), reference->version()));
   return handles_.at(reference->handle());
 }
 

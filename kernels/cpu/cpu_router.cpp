@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/cpu/cpu_sampler.h"
+#include "kernels/cpu/cpu_fetcher.h"
 #include "kernels/cpu/row_picker.h"
 
 namespace hopd::kernels {
@@ -22,7 +22,6 @@ struct Routing {
   std::vector<Route> routes;
   std::vector<Demand> demands;
   std::array<Parcel, kMaxRanks> parcels{};
-  std::optional<std::uint32_t> failed_rank;
 };
 
 void route_job(Workspace& work, const PartIndex& part, std::size_t hop, Routing& routing) {
@@ -58,10 +57,10 @@ void stitch_job(Workspace& work, std::size_t hop, Routing& routing) {
       const NodeId source = *parcel.sources++;
       const EdgeOffset id = work.job->edge_ids ? *parcel.edge_ids++ : 0;
       const bool sound = source < work.job->graph.num_nodes && id < work.job->part->edge_id_end;
-      if (!sound) routing.failed_rank = route.rank;
+      if (!sound) work.failed_rank = route.rank;
       work.sources[edge] = sound ? source : 0;
       work.targets[edge] = route.row.position;
-      if (work.job->edge_ids) work.edge_ids[edge] = id;
+      if (work.job->edge_ids) work.edge_ids[edge] = sound ? id : 0;
     }
   }
 }
@@ -110,14 +109,14 @@ void pick_edges(const Tile& tile) {
 
 class CpuRouter final : public Router {
  public:
-  explicit CpuRouter(std::size_t threads) : sampler_(threads) {}
+  explicit CpuRouter(std::size_t threads) : sampler_(threads), fetcher_(sampler_) {}
 
   Sampler& sampler() override { return sampler_; }
+  Fetcher& fetcher() override { return fetcher_; }
 
   void begin(std::span<const Job* const> jobs) override {
     sampler_.begin(jobs);
     grow_to(routings_, jobs.size());
-    for (Routing& routing : routings_) routing.failed_rank.reset();
   }
 
   void route(std::size_t hop) override {
@@ -169,13 +168,14 @@ class CpuRouter final : public Router {
   }
 
   std::optional<std::uint32_t> failed_rank(std::size_t job) const override {
-    return routings_[job].failed_rank;
+    return sampler_.burst()[job].failed_rank;
   }
 
   void wait() override {}
 
   void trim() override {
     sampler_.trim();
+    fetcher_.trim();
     routings_.clear();
   }
 
@@ -200,6 +200,7 @@ class CpuRouter final : public Router {
   }
 
   CpuSampler sampler_;
+  CpuFetcher fetcher_;
   std::vector<Routing> routings_;
   std::vector<PickOrder> orders_;
   std::vector<Tile> tiles_;

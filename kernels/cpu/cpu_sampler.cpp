@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
+#include "kernels/cpu/gather.h"
 #include "kernels/cpu/row_picker.h"
 
 namespace hopd::kernels {
@@ -117,17 +117,6 @@ void merge_job(Workspace& work, std::size_t hop) {
   after.edge_end = first_edge + edges;
 }
 
-template <class Id>
-void gather_rows(TableView table, std::span<const Id> ids, std::byte* to) {
-  constexpr std::size_t kCacheLine = 64;
-  const std::size_t ahead = std::min<std::size_t>(table.row_bytes, 8 * kCacheLine);
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    const std::byte* const soon = table.row(ids[std::min(i + kPrefetchRows, ids.size() - 1)]);
-    for (std::size_t at = 0; at < ahead; at += kCacheLine) __builtin_prefetch(soon + at);
-    std::memcpy(to + i * table.row_bytes, table.row(ids[i]), table.row_bytes);
-  }
-}
-
 // Writes elements [begin, begin + kEmitTile) of each of a job's arrays.
 void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   const Progress& total = work.progress.back();
@@ -142,15 +131,19 @@ void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   widen(work.nodes, total.node_end, layout.node);
 
   const std::vector<TableView>& tables = work.job->tables;
-  for (std::size_t i = 0; i < tables.size(); ++i) {
+  for (std::uint32_t i = 0; i < tables.size(); ++i) {
     const TableView table = tables[i];
-    if (begin >= table.rows_in(total) || table.row_bytes == 0) continue;
+    if (begin >= table.rows_in(total)) continue;
     const std::size_t count = std::min(kEmitTile, table.rows_in(total) - begin);
     auto* const to =
         reinterpret_cast<std::byte*>(result + table_start(layout, total, tables.data(), i)) +
         begin * table.row_bytes;
-    table.of_edges ? gather_rows(table, std::span(work.edge_ids).subspan(begin, count), to)
-                   : gather_rows(table, std::span(work.nodes).subspan(begin, count), to);
+    const FetchedRows& fetched = work.fetched[table.of_edges ? 1 : 0];
+    gather_rows(count, table.row_bytes, to, [&](std::size_t row) {
+      const auto at = static_cast<Position>(begin + row);
+      const std::uint64_t id = work.id_at(table.of_edges, at);
+      return work.job->part != nullptr ? fetched.row(tables.data(), i, at, id) : table.row(id);
+    });
   }
 }
 
@@ -174,6 +167,7 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     Workspace& work = burst_[i];
     work.job = jobs[i];
+    work.failed_rank.reset();
     work.nodes = jobs[i]->seeds;
     work.progress.assign(jobs[i]->hops.size() + 1, {});
     work.progress[0].node_end = static_cast<Position>(work.nodes.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "kernels/cpu/node_numbering.h"
@@ -22,6 +23,14 @@ struct Workspace {
   std::vector<Position> targets;
   std::vector<EdgeOffset> edge_ids;
   NodeNumbering numbering;
+
+  // Only where the job has a part.
+  std::array<FetchedRows, kIdLists> fetched{};
+  std::optional<std::uint32_t> failed_rank;
+
+  std::uint64_t id_at(bool of_edges, std::size_t at) const {
+    return of_edges ? edge_ids[at] : nodes[at];
+  }
 
   ResultLayout layout() const { return result_layout(progress.back(), job->edge_ids); }
 

@@ -33,6 +33,12 @@ class Region {
   std::size_t used_ = 0;
 };
 
+// `base + offset`, but still null while a plan is only measured.
+template <class T>
+T* past(T* base, std::size_t offset) {
+  return base != nullptr ? base + offset : nullptr;
+}
+
 struct Regions {
   Region tasks;    // On the GPU, copied from `pinned_tasks`.
   Region blank;    // On the GPU, filled with ones.

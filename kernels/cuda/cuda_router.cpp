@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cuda/cuda_sampler.h"
+#include "kernels/cuda/cuda_fetcher.h"
 
 namespace hopd::kernels {
 namespace {
@@ -15,12 +15,6 @@ struct RoutePlan {
   std::uint32_t* failed_ranks = nullptr;
   Parcel* parcels_on_gpu = nullptr;
 };
-
-// `base + offset`, but still null while a plan is only measured.
-template <class T>
-T* past(T* base, std::size_t offset) {
-  return base != nullptr ? base + offset : nullptr;
-}
 
 RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, Regions& memory) {
   const std::uint32_t ranks = jobs.front()->part->ranks;
@@ -61,15 +55,18 @@ RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, 
 
 class CudaRouter final : public Router {
  public:
-  explicit CudaRouter(int gpu) : gpu_(gpu), sampler_(gpu), route_memory_(gpu), pick_memory_(gpu) {}
+  explicit CudaRouter(int gpu)
+      : gpu_(gpu), sampler_(gpu), fetcher_(gpu, sampler_), route_memory_(gpu), pick_memory_(gpu) {}
 
   Sampler& sampler() override { return sampler_; }
+  Fetcher& fetcher() override { return fetcher_; }
 
   void begin(std::span<const Job* const> jobs) override {
     sampler_.begin(jobs);
     plan_ = route_memory_.lay_out(
         [&](Regions& memory) { return plan_routes(jobs, sampler_.plan(), memory); }, queue());
     std::fill_n(plan_.failed_ranks, jobs.size(), kNone);
+    fetcher_.begin(jobs, plan_.failed_ranks);
   }
 
   void route(std::size_t hop) override { launch_route(plan_.hops[hop], queue()); }
@@ -110,6 +107,7 @@ class CudaRouter final : public Router {
 
   void trim() override {
     sampler_.trim();
+    fetcher_.trim();
     route_memory_.free();
     pick_memory_.free();
   }
@@ -133,6 +131,7 @@ class CudaRouter final : public Router {
 
   int gpu_;
   CudaSampler sampler_;
+  CudaFetcher fetcher_;
   BurstMemory route_memory_;
   BurstMemory pick_memory_;
   RoutePlan plan_;

@@ -16,6 +16,7 @@ void CudaSampler::begin(std::span<const Job* const> jobs) {
   // A burst that was cut short may still be reading the buffers.
   if (running_) stream_.wait();
   running_ = true;
+  fetches_ = nullptr;
   jobs_.assign(jobs.begin(), jobs.end());
   plan_ = memory_.lay_out([&](Regions& memory) { return plan_burst(jobs, memory); }, stream_.get());
   launch_seeds(plan_.jobs, stream_.get());
@@ -54,7 +55,7 @@ Results CudaSampler::reachable(std::span<const Result> results) {
 std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   const Results written = reachable(results);
   launch_emit(plan_.jobs, written, stream_.get());
-  launch_gather(plan_.gathers, written, crew(), stream_.get());
+  launch_gather(plan_.gathers, fetches_, written, crew(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (jobs_[i]->far_result) stream_.copy(std::as_bytes(written[i]), results[i].data());
   }

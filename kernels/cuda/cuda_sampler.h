@@ -20,6 +20,7 @@ class CudaSampler final : public Sampler {
   const Stream& stream() const { return stream_; }
   const BurstPlan& plan() const { return plan_; }
   GridCrew crew() const { return {crew_blocks_, histograms_.as<std::uint32_t>()}; }
+  void gather_through(const FetchTask* fetches) { fetches_ = fetches; }
 
  private:
   Results reachable(std::span<const Result> results);
@@ -32,6 +33,7 @@ class CudaSampler final : public Sampler {
   DeviceBuffer far_results_;
   std::vector<const Job*> jobs_;
   BurstPlan plan_;
+  const FetchTask* fetches_ = nullptr;
   bool running_ = false;
 };
 

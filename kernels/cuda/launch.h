@@ -33,6 +33,11 @@ struct RouteLaunch {
   Position most_edges = 0;
 };
 
+struct FetchLaunch {
+  std::span<const FetchTask> tasks;
+  std::uint64_t most_ids = 0;
+};
+
 struct JobsLaunch {
   std::span<const JobTask> tasks;
   const JobIo* io = nullptr;
@@ -60,9 +65,15 @@ template <class Task>
 void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream);
 void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
 void launch_merge(const HopLaunch& hop, cudaStream_t stream);
+void launch_route_ids(const FetchLaunch& lists, cudaStream_t stream);
+void launch_pack_ids(const FetchLaunch& lists, cudaStream_t stream);
+void launch_look_up(std::span<const LookupTask> tasks, GridCrew crew, cudaStream_t stream);
+void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream);
 void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
-void launch_gather(std::span<const GatherTask> tasks, const Results& results, GridCrew crew,
-                   cudaStream_t stream);
+
+// `fetches` is null unless the jobs have parts.
+void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
+                   const Results& results, GridCrew crew, cudaStream_t stream);
 
 // A grid with one row of `blocks` for each task.
 template <class Task>

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
   PickedEdge picked{parcel.sources[at], parcel.edge_ids != nullptr ? parcel.edge_ids[at] : 0};
   if (picked.source >= hop.graph.num_nodes || picked.id >= task.part.edge_id_end) {
     *task.failed_rank = route.rank;
-    picked.source = 0;
+    picked = {};
   }
   record_edge(hop, first_edge_of(hop) + edge, frontier.begin + row, picked);
 }

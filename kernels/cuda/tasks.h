@@ -2,11 +2,11 @@
 // block reaches its data after one read, and blockIdx.y chooses the task.
 #pragma once
 
+#include "kernels/rules/fetch.h"
 #include "kernels/rules/frontier.h"
 #include "kernels/rules/node_hash.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
-#include "kernels/rules/table.h"
 
 namespace hopd::kernels {
 
@@ -127,6 +127,22 @@ struct RouteTask {
   const Parcel* parcels;
   Demand* demands;  // In pinned host memory, like `failed_rank`.
   std::uint32_t* failed_rank;
+};
+
+// One list of one job.
+struct FetchTask {
+  const JobTask* job;
+  FetchedRows rows;            // It has no places if the job gathers no table of this kind.
+  Position* tally;             // For each rank.
+  std::uint32_t* failed_rank;  // In pinned host memory.
+};
+
+// A RowOrder.
+struct LookupTask {
+  RowBook book;
+  RowParcel parcel;
+  const TableView* tables;
+  std::uint32_t num_tables;
 };
 
 }  // namespace hopd::kernels

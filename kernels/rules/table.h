@@ -12,13 +12,14 @@ namespace hopd::kernels {
 inline constexpr std::uint32_t kMaxRowBytes = 1 << 24;
 inline constexpr std::uint32_t kMaxTables = 255;
 
-// Borrowed. Both arrays of rows start on 16 bytes.
+// Borrowed. Both arrays of rows start on 16 bytes. A part has only some rows: see fetch.h.
 struct TableView {
   const std::byte* rows;
   const HeldWord* hot;  // Null, or the nodes whose rows are also in `hot_rows`, in quicker memory.
   const std::byte* hot_rows;
   std::uint32_t row_bytes;
   bool of_edges;
+  std::uint16_t index;  // Among the graph's arrays, which is how one rank names it to another.
 
   HOPD_HOST_DEVICE const std::byte* row(std::uint64_t id) const {
     const std::uint32_t place = hot != nullptr ? place_among(hot, static_cast<NodeId>(id)) : kNone;

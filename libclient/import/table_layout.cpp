@@ -99,21 +99,6 @@ std::string first_word(std::string_view header) {
   return plain_name(header.substr(0, header.find_first_of("_-. ")));
 }
 
-std::optional<Columns> columns_named_like_ends(const Row& row) {
-  for (const auto reduce : {plain_name, first_word}) {
-    Row names(row.size());
-    std::ranges::transform(row, names.begin(), reduce);
-    for (const auto& [source, target] : kEndNames) {
-      if (std::ranges::count(names, source) != 1 || std::ranges::count(names, target) != 1) {
-        continue;
-      }
-      return Columns(std::ranges::find(names, source) - names.begin(),
-                     std::ranges::find(names, target) - names.begin());
-    }
-  }
-  return std::nullopt;
-}
-
 // A header holds no number and none of the next row's ids, and either names the ends or stands
 // above a number. Only a header, of a table with row labels, starts with an empty cell.
 bool looks_like_header(const Row& first, const Row& second) {
@@ -181,6 +166,21 @@ std::size_t column_called(const std::string& wanted, const Row& first, bool head
 }
 
 }  // namespace
+
+std::optional<Columns> columns_named_like_ends(const Row& row) {
+  for (const auto reduce : {plain_name, first_word}) {
+    Row names(row.size());
+    std::ranges::transform(row, names.begin(), reduce);
+    for (const auto& [source, target] : kEndNames) {
+      if (std::ranges::count(names, source) != 1 || std::ranges::count(names, target) != 1) {
+        continue;
+      }
+      return Columns(std::ranges::find(names, source) - names.begin(),
+                     std::ranges::find(names, target) - names.begin());
+    }
+  }
+  return std::nullopt;
+}
 
 bool names_the_ends(std::string_view line, char separator) {
   return columns_named_like_ends(try_split(line, separator)).has_value();

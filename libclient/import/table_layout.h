@@ -23,6 +23,10 @@ struct TableLayout {
 TableLayout detect_layout(std::string_view first, std::string_view second,
                           const ReadOptions& options);
 
+// The source's column and the target's, if their names tell.
+std::optional<std::pair<std::size_t, std::size_t>> columns_named_like_ends(
+    const std::vector<std::string>& row);
+
 // Whether a line is a header such as "src,dst".
 bool names_the_ends(std::string_view line, char separator);
 

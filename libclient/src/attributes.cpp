@@ -24,6 +24,12 @@ namespace {
 SharedAttribute shared_attribute(detail::GraphHandle& graph, wire::Domain domain,
                                  const std::string& name) {
   const AttributeInfo& info = detail::find_attribute(graph.info(), domain, name);
+  if (!graph.info().parts.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("graph '{}' is partitioned, so no machine has all of {}. Gather the "
+                            "rows that you need with a sample, which may have no hops.",
+                            graph.info().name, protocol::quote(name)));
+  }
   const std::shared_ptr<const detail::SharedGraph> shared = graph.shared();
   const auto bytes = shared->image.array<const std::byte>(name, static_cast<shm::Domain>(domain));
   return {{info, bytes.data()}, shared};

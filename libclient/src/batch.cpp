@@ -1,5 +1,7 @@
 #include <hopd/batch.h>
 
+#include <algorithm>
+
 #include "libclient/src/errors.h"
 #include "libclient/src/lease.h"
 #include "libclient/src/sampling.h"
@@ -13,6 +15,14 @@ void check_not_taken(const std::shared_ptr<detail::Call>& call) {
               "this PendingBatch has already given its result. Keep the Batch, or ask again.");
 }
 
+void copy_to_host(Device device, const void* from, std::span<std::byte> to) {
+  if (device.is_cuda() && !to.empty()) {
+    detail::reporting_errors([&] { shm::copy_from_gpu(device.index(), from, to); });
+  } else {
+    std::copy_n(static_cast<const std::byte*>(from), to.size(), to.begin());
+  }
+}
+
 }  // namespace
 
 void Array::refuse_host_access() {
@@ -21,11 +31,8 @@ void Array::refuse_host_access() {
 }
 
 std::vector<std::int64_t> Array::to_vector() const {
-  if (!device_.is_cuda() || empty()) return {values_.begin(), values_.end()};
   std::vector<std::int64_t> copy(size());
-  detail::reporting_errors([&] {
-    shm::copy_from_gpu(device_.index(), data(), std::as_writable_bytes(std::span(copy)));
-  });
+  copy_to_host(device_, data(), std::as_writable_bytes(std::span(copy)));
   return copy;
 }
 
@@ -40,9 +47,9 @@ std::size_t Tensor::size_bytes() const {
 }
 
 std::vector<std::byte> Tensor::to_bytes() const {
-  const std::vector<std::int64_t> words = words_.to_vector();
-  const auto bytes = std::as_bytes(std::span(words)).first(size_bytes());
-  return {bytes.begin(), bytes.end()};
+  std::vector<std::byte> copy(size_bytes());
+  copy_to_host(device(), data(), copy);
+  return copy;
 }
 
 bool PendingBatch::ready() const {

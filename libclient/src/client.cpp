@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
@@ -40,7 +41,8 @@ ClusterStatus cluster_from(const wire::ClusterStatusT& given) {
                                     .exchanges = given.exchanges,
                                     .count_bytes = given.count_bytes,
                                     .nccl_bytes = given.nccl_bytes,
-                                    .zeromq_bytes = given.zeromq_bytes}};
+                                    .zeromq_bytes = given.zeromq_bytes,
+                                    .remote_attribute_bytes = given.remote_attribute_bytes}};
   for (const auto& peer : given.peers) {
     cluster.peers.push_back({peer->address, peer->up, peer->trouble});
   }
@@ -60,12 +62,13 @@ Client Client::connect(const ConnectOptions& options) {
   }
 }
 
-Graph Client::graph(const std::string& name) const {
+Graph Client::graph(const std::string& name, std::optional<std::uint64_t> version) const {
   protocol::check_graph_name(name);
   detail::HandleNumber handle(connection_);
   wire::OpenGraphT open;
   open.handle = handle.get();
   open.name = name;
+  open.version = version;
   const wire::ReplyBodyUnion reply = connection_->ask(std::move(open));
   return Graph(std::make_shared<detail::GraphHandle>(std::move(handle),
                                                      detail::expect(reply.AsGraphInfo())));
@@ -114,6 +117,10 @@ Status Client::status() const {
   }
   if (given.cluster) status.cluster = cluster_from(*given.cluster);
   return status;
+}
+
+std::string Client::runtime_dir() const {
+  return std::filesystem::path(connection_->paths().control).parent_path();
 }
 
 int Client::rank() const { return static_cast<int>(connection_->welcome()->rank); }

@@ -22,7 +22,7 @@ constexpr std::chrono::milliseconds kTidyEvery(500);
 class Connection::Shared {
  public:
   Shared(const protocol::SocketPaths& paths, const ConnectOptions& options)
-      : dispatcher_(paths, options) {}
+      : dispatcher_(paths, options), while_waiting_(options.while_waiting) {}
 
   // One thread's turn at the dispatcher. At its end, waiting threads hear of any news.
   class Turn {
@@ -46,7 +46,10 @@ class Connection::Shared {
     // Other threads take turns meanwhile.
     template <class Done>
     void wait_until(Done done) {
-      while (!look(done)) shared_.sleep(lock_);
+      while (!look(done)) {
+        shared_.sleep(lock_);
+        shared_.tell_the_caller(lock_);
+      }
     }
 
     template <class Done>
@@ -101,9 +104,24 @@ class Connection::Shared {
     changed_.notify_all();
   }
 
+  // Unlocked, since the caller's code may use this connection, or wait for a thread that does.
+  void tell_the_caller(std::unique_lock<std::mutex>& lock) const {
+    if (!while_waiting_) return;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      while_waiting_();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (failure) std::rethrow_exception(failure);
+  }
+
   std::mutex mutex_;
   std::condition_variable changed_;
   Dispatcher dispatcher_;
+  std::function<void()> while_waiting_;
   std::unique_ptr<shm::Wakeup> wakeup_;
   bool listening_ = false;
   std::uint64_t news_spread_ = 0;
@@ -119,7 +137,7 @@ Connection::Connection(protocol::SocketPaths paths, ConnectOptions options)
         shared_ = std::make_unique<Shared>(paths_, options_);
       }) {
   Shared::Turn turn(*shared_);
-  reporting_errors([&] { turn->connect(options_.silence_limit); });
+  reporting_errors([&] { turn->connect(options_.silence_limit, options_.while_waiting); });
   first_welcome_ = turn->link()->welcome();
 }
 
@@ -136,6 +154,14 @@ bool Connection::is_answered(const std::shared_ptr<Call>& call) {
   // What was asked before a fork is answered to the parent.
   if (call->generation != process_generation()) submit(call);
   return Shared::Turn(*shared_).look([&] { return call->answer.has_value(); });
+}
+
+bool Connection::is_put_off(const std::shared_ptr<Call>& call) {
+  if (call->generation != process_generation()) submit(call);
+  Shared::Turn turn(*shared_);
+  const std::optional<Answer>& answer = call->answer;
+  turn.wait_until([&] { return answer.has_value(); });
+  return answer && answer->body.AsLater() != nullptr;
 }
 
 Answer Connection::take_answer(const std::shared_ptr<Call>& call) {

@@ -26,6 +26,9 @@ class Connection {
 
   bool is_answered(const std::shared_ptr<Call>& call);
 
+  // Waits for the answer, and leaves it to be taken. True if it is "later".
+  bool is_put_off(const std::shared_ptr<Call>& call);
+
   // Waits for the answer, and throws it if it is an error. The call may then be submitted again.
   Answer take_answer(const std::shared_ptr<Call>& call);
 
@@ -46,6 +49,7 @@ class Connection {
 
   // What the daemon said of itself when it was last reached.
   std::shared_ptr<const wire::WelcomeT> welcome();
+  const protocol::SocketPaths& paths() const { return paths_; }
   std::uint64_t new_handle() { return ++last_handle_; }
 
  private:

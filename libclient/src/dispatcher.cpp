@@ -26,8 +26,8 @@ constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
 Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
     : paths_(std::move(paths)), options_(std::move(options)) {}
 
-void Dispatcher::connect(milliseconds patience) {
-  link_ = std::make_shared<Link>(paths_, patience);
+void Dispatcher::connect(milliseconds patience, const std::function<void()>& while_waiting) {
+  link_ = std::make_shared<Link>(paths_, patience, while_waiting);
   waited_ = {};
   pinged_ = false;
   ++news_;

@@ -20,7 +20,7 @@ class Dispatcher {
   Dispatcher(protocol::SocketPaths paths, ConnectOptions options);
 
   // Throws if no daemon answers.
-  void connect(std::chrono::milliseconds patience);
+  void connect(std::chrono::milliseconds patience, const std::function<void()>& while_waiting = {});
 
   void submit(std::span<const std::shared_ptr<Call>> calls);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <random>
 
 #include "libclient/src/sampling.h"
@@ -39,7 +40,7 @@ std::size_t parts(std::size_t total, std::size_t each, bool drop_last) {
 }  // namespace
 
 Epoch::Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOptions& options)
-    : nodes_(std::move(nodes)), seed_(seed), options_(options) {
+    : nodes_(std::move(nodes)), order_(nodes_.size()), seed_(seed), options_(options) {
   if (options.batch_size == 0) {
     throw Error(ErrorCode::invalid_argument, "batch_size is 0. Make it 1 or more.");
   }
@@ -48,20 +49,25 @@ Epoch::Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOp
                 fmt::format("rank is {}, but world_size is {}. Ranks count from 0, up to one less.",
                             options.rank, options.world_size));
   }
-  if (options.shuffle) shuffle(nodes_, mix({seed, options.epoch}));
+  std::iota(order_.begin(), order_.end(), 0);
+  if (options.shuffle) shuffle(order_, mix({seed, options.epoch}));
   if (options.world_size > 1) {
-    std::vector<std::int64_t> share(parts(nodes_.size(), options.world_size, options.drop_last));
+    const bool has_one_more = options.rank < order_.size() % options.world_size;
+    const bool rounds_down = options.even ? options.drop_last : !has_one_more;
+    std::vector<std::int64_t> share(parts(order_.size(), options.world_size, rounds_down));
     for (std::size_t i = 0; i < share.size(); ++i) {
-      share[i] = nodes_[(options.rank + i * options.world_size) % nodes_.size()];
+      share[i] = order_[(options.rank + i * options.world_size) % order_.size()];
     }
-    nodes_ = std::move(share);
+    order_ = std::move(share);
   }
-  batches_ = parts(nodes_.size(), options.batch_size, options.drop_last);
+  batches_ = parts(order_.size(), options.batch_size, options.drop_last);
 }
 
-std::span<const std::int64_t> Epoch::nodes_of(std::size_t batch) const {
-  const std::span rest = std::span(nodes_).subspan(batch * options_.batch_size);
-  return rest.first(std::min(rest.size(), options_.batch_size));
+std::vector<std::int64_t> Epoch::nodes_of(std::size_t batch) const {
+  const std::span places = order().subspan(batch * options_.batch_size);
+  std::vector<std::int64_t> nodes(std::min(places.size(), options_.batch_size));
+  for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = nodes_[places[i]];
+  return nodes;
 }
 
 std::uint64_t Epoch::seed_of(std::size_t batch) const {

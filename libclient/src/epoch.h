@@ -14,11 +14,14 @@ class Epoch {
   Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOptions& options);
 
   std::size_t batches() const { return batches_; }
-  std::span<const std::int64_t> nodes_of(std::size_t batch) const;
+  std::uint64_t seed() const { return seed_; }
+  std::span<const std::int64_t> order() const { return order_; }
+  std::vector<std::int64_t> nodes_of(std::size_t batch) const;
   std::uint64_t seed_of(std::size_t batch) const;
 
  private:
   std::vector<std::int64_t> nodes_;
+  std::vector<std::int64_t> order_;  // Places in `nodes_`.
   std::uint64_t seed_;
   StreamOptions options_;
   std::size_t batches_ = 0;

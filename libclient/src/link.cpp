@@ -71,7 +71,7 @@ wire::RepliesT unpack(std::span<const std::uint8_t> bytes) {
 }
 
 // Counts slices rather than reading a clock, so time that this process spends stopped is free.
-bool await_readable(int fd, milliseconds patience) {
+bool await_readable(int fd, milliseconds patience, const std::function<void()>& while_waiting) {
   constexpr milliseconds kSlice(100);
   pollfd watched{fd, POLLIN, 0};
   while (patience > milliseconds(0)) {
@@ -79,6 +79,7 @@ bool await_readable(int fd, milliseconds patience) {
     if (poll(&watched, 1, static_cast<int>(std::min(kSlice, patience).count())) > 0) return true;
     patience -=
         std::min(kSlice, std::chrono::ceil<milliseconds>(std::chrono::steady_clock::now() - start));
+    if (while_waiting) while_waiting();
   }
   return false;
 }
@@ -91,12 +92,13 @@ void throw_if_failure(const wire::ReplyBodyUnion& body) {
   }
 }
 
-Link::Link(const protocol::SocketPaths& paths, milliseconds patience)
+Link::Link(const protocol::SocketPaths& paths, milliseconds patience,
+           const std::function<void()>& while_waiting)
     : control_(connect_control(paths.control)), jobs_(process_context(), zmq::socket_type::dealer) {
   jobs_.set(zmq::sockopt::linger, 0);
   wire::HelloT hello;
   hello.protocol = protocol::kVersion;
-  Answer answer = ask(protocol::body_of<wire::RequestBodyUnion>(hello), patience);
+  Answer answer = ask(protocol::body_of<wire::RequestBodyUnion>(hello), patience, while_waiting);
   if (answer.body.AsWelcome() == nullptr) throw LinkLost("the daemon's greeting made no sense.");
   welcome_ = std::make_shared<wire::WelcomeT>(std::move(*answer.body.AsWelcome()));
 
@@ -162,7 +164,8 @@ shm::Descriptor Link::fetch(wire::FetchT what, milliseconds patience) {
   return ask(protocol::body_of<wire::RequestBodyUnion>(std::move(what)), patience).descriptor;
 }
 
-Link::Answer Link::ask(wire::RequestBodyUnion body, milliseconds patience) {
+Link::Answer Link::ask(wire::RequestBodyUnion body, milliseconds patience,
+                       const std::function<void()>& while_waiting) {
   wire::RequestsT requests;
   requests.requests.push_back(std::make_unique<wire::RequestT>());
   requests.requests[0]->body = std::move(body);
@@ -171,7 +174,7 @@ Link::Answer Link::ask(wire::RequestBodyUnion body, milliseconds patience) {
   // If this fails the daemon has hung up, perhaps after saying why.
   control_.send(protocol::bytes_of(message));
 
-  if (!await_readable(control_.fd(), patience)) {
+  if (!await_readable(control_.fd(), patience, while_waiting)) {
     throw LinkLost(
         fmt::format("the daemon did not answer within {} ms. It may be stopped, or "
                     "still opening its graphs: see its log.",

@@ -4,6 +4,7 @@
 #include <zmq.hpp>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -23,8 +24,9 @@ class LinkLost : public Error {
 // queued for one daemon to the next. One thread uses it at a time.
 class Link {
  public:
-  // `patience` bounds the greeting, and later each fetch.
-  Link(const protocol::SocketPaths& paths, std::chrono::milliseconds patience);
+  // `patience` bounds the greeting.
+  Link(const protocol::SocketPaths& paths, std::chrono::milliseconds patience,
+       const std::function<void()>& while_waiting);
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   ~Link();
@@ -50,7 +52,8 @@ class Link {
     shm::Descriptor descriptor;
   };
 
-  Answer ask(wire::RequestBodyUnion body, std::chrono::milliseconds patience);
+  Answer ask(wire::RequestBodyUnion body, std::chrono::milliseconds patience,
+             const std::function<void()>& while_waiting = {});
   void send_message(const flatbuffers::FlatBufferBuilder& message);
 
   shm::UnixSocket control_;

@@ -21,13 +21,40 @@ constexpr std::size_t kPiecesInFlight = 4;
 constexpr std::chrono::milliseconds kAskAgainAfter(50);
 
 // The edges are read to check and hash them, to count them, and to place them. Finding the repeated
-// ones takes as many passes again.
-constexpr double kPasses = 3;
+// ones takes as many passes again. Attributes are read to hash them, and to send them.
+constexpr double kEdgePasses = 3;
+constexpr double kArrayPasses = 2;
+constexpr double kEdgeBytes = 2 * sizeof(std::uint32_t);
+
+double bytes_to_read(const EdgeList& edges, const LoadOptions& options) {
+  double total = kEdgePasses * (options.coalesce ? 2 : 1) * kEdgeBytes *
+                 static_cast<double>(edges.targets.size());
+  for (const auto* attributes : {&edges.node_attrs, &edges.edge_attrs}) {
+    for (const AttributeView& each : *attributes) {
+      auto bytes = static_cast<double>(bytes_of(each.info.dtype));
+      for (const std::int64_t length : each.info.shape) bytes *= static_cast<double>(length);
+      total += kArrayPasses * bytes;
+    }
+  }
+  return std::max(total, 1.0);
+}
+
+template <class T, class Use>
+void in_pieces(std::span<const T> values, Use use) {
+  constexpr std::size_t kPiece = protocol::kMessageBytes / sizeof(T);
+  for (std::size_t done = 0; done < values.size(); done += kPiece) {
+    use(values.subspan(done, std::min(kPiece, values.size() - done)));
+  }
+}
 
 class Upload {
  public:
   Upload(const HandleNumber& handle, const EdgeList& edges, const LoadOptions& options)
-      : handle_(handle), edges_(edges), options_(options), stated_nodes_(stated_nodes(edges)) {
+      : handle_(handle),
+        edges_(edges),
+        options_(options),
+        stated_nodes_(stated_nodes(edges)),
+        bytes_to_read_(bytes_to_read(edges, options)) {
     if (edges.sources.size() == edges.targets.size()) return;
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("there are {} sources but {} targets. Give one of each for every edge.",
@@ -59,11 +86,15 @@ class Upload {
       hash.add_array(spec.name, spec.domain == wire::Domain::edge, spec.dtype, spec.shape);
     }
     for (const ArrayToSend& array : arrays_) {
-      hash.add_array_bytes(array.bytes);
+      in_pieces(array.bytes, [&](auto piece) {
+        hash.add_array_bytes(piece);
+        report_read(static_cast<double>(piece.size()));
+      });
       begin.arrays.push_back(std::make_unique<wire::ArraySpecT>(array.spec));
     }
     begin.undirected = options_.undirected;
     begin.overwrite = options_.overwrite;
+    begin.temporary = options_.temporary;
     book_ = std::make_unique<BookToSend>(options_.partition, num_nodes,
                                          handle_.connection().welcome()->ranks);
     begin.partitioning = std::make_unique<wire::PartitioningT>(book_->description);
@@ -90,6 +121,11 @@ class Upload {
   }
 
  private:
+  void report_read(double bytes) {
+    bytes_read_ += bytes;
+    if (options_.progress) options_.progress(std::min(bytes_read_ / bytes_to_read_, 1.0));
+  }
+
   void find_repeats() {
     const auto for_each_edge = [&](auto visit) {
       for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
@@ -120,11 +156,7 @@ class Upload {
         if (repeats_[begin + i]) piece.targets[i] = protocol::kLeftOut;
       }
       use(std::move(piece));
-      edges_read_ += count;
-      if (options_.progress) {
-        options_.progress(static_cast<double>(edges_read_) /
-                          (kPasses * (options_.coalesce ? 2 : 1) * static_cast<double>(total)));
-      }
+      report_read(kEdgeBytes * static_cast<double>(count));
     }
   }
 
@@ -154,14 +186,13 @@ class Upload {
   template <class Piece, class T>
   void send_in_pieces(std::vector<T> Piece::* field,
                       std::type_identity_t<std::span<const T>> values, const Piece& blank = {}) {
-    for (std::span rest = values; !rest.empty();) {
-      const std::span some = rest.first(std::min(rest.size(), protocol::kMessageBytes / sizeof(T)));
+    in_pieces(values, [&](std::span<const T> some) {
       Piece piece = blank;
       piece.handle = handle_.get();
       (piece.*field).assign(some.begin(), some.end());
       send(std::move(piece));
-      rest = rest.subspan(some.size());
-    }
+      report_read(static_cast<double>(some.size_bytes()));
+    });
   }
 
   template <class Piece>
@@ -181,11 +212,12 @@ class Upload {
   const EdgeList& edges_;
   const LoadOptions& options_;
   std::optional<std::uint64_t> stated_nodes_;
+  double bytes_to_read_;
   std::vector<ArrayToSend> arrays_;
   std::vector<bool> repeats_;
   std::unique_ptr<BookToSend> book_;
   std::deque<std::shared_ptr<Call>> in_flight_;
-  std::uint64_t edges_read_ = 0;
+  double bytes_read_ = 0;
 };
 
 }  // namespace

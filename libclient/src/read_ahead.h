@@ -14,12 +14,13 @@ class ReadAhead {
   ReadAhead(std::shared_ptr<GraphHandle> graph, IdView seeds, const SampleOptions& sample,
             const StreamOptions& stream);
 
-  std::size_t batches() const { return epoch_.batches(); }
+  const Epoch& epoch() const { return epoch_; }
+  std::size_t position() const { return delivered_; }
   std::optional<Batch> next();
 
  private:
   void refill();
-  void adapt_window(const Collected& collected);
+  void widen_window(std::uint64_t batch_bytes);
 
   std::shared_ptr<GraphHandle> graph_;
   SampleTemplate requests_;
@@ -28,7 +29,8 @@ class ReadAhead {
   std::size_t widest_window_;
   std::size_t window_ = 1;  // Until the first batch shows how large they are.
   std::uint64_t largest_batch_ = 1;
-  std::size_t delivered_ = 0;
+  std::size_t first_batch_;
+  std::size_t delivered_;
   std::deque<std::shared_ptr<Call>> asked_;
 };
 

@@ -147,15 +147,13 @@ std::shared_ptr<Call> SampleTemplate::call_for(IdView seeds, std::uint64_t seed,
 Collected collect(Connection& connection, const std::shared_ptr<Call>& call) {
   // More than one, because other threads may take the room that this one makes.
   constexpr int kMostRetries = 3;
-  bool was_put_off = false;
   for (int retries = 0;;) {
     try {
       Answer answer = connection.take_answer(call);
       if (answer.body.AsLater() == nullptr || !call->is_read_ahead()) {
         const std::uint64_t bytes = expect(answer.body.AsSampled()).slot_bytes;
-        return {batch_from(answer, *call), bytes, was_put_off};
+        return {batch_from(answer, *call), bytes};
       }
-      was_put_off = true;
     } catch (const Error& error) {
       const bool lacks_memory =
           error.code() == ErrorCode::quota_exceeded || error.code() == ErrorCode::out_of_memory;

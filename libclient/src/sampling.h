@@ -31,7 +31,6 @@ class SampleTemplate {
 struct Collected {
   Batch batch;
   std::uint64_t bytes = 0;
-  bool was_put_off = false;  // It was read-ahead, for which there was no room at the time.
 };
 
 // Waits for a submitted sample. Asks again if it was put off, or refused for memory that this

@@ -24,13 +24,15 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, IdView seeds, const Sam
       requests_(*graph_, sample),
       epoch_(copy_ids(seeds), seed_of(sample), stream),
       byte_limit_(stream.read_ahead_bytes),
-      widest_window_(widest_window(stream, graph_->connection())) {
+      widest_window_(widest_window(stream, graph_->connection())),
+      first_batch_(std::min(stream.first_batch, epoch_.batches())),
+      delivered_(first_batch_) {
   // Now, rather than an hour into the epoch.
   protocol::check_node_ids(seeds, "seeds", graph_->info().name, graph_->info().num_nodes);
   if (stream.shuffle && stream.world_size > 1 && !sample.seed) {
     throw Error(ErrorCode::invalid_argument,
                 "ranks that shuffle without a seed would take overlapping shares. Give every rank "
-                "the same SampleOptions::seed.");
+                "the same seed.");
   }
 }
 
@@ -38,9 +40,15 @@ std::optional<Batch> ReadAhead::next() {
   if (delivered_ == epoch_.batches()) return std::nullopt;
   try {
     refill();
+    if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
+      // Those behind it were put off too. Asked for one by one, each would be a burst.
+      asked_.clear();
+      window_ = std::max<std::size_t>(window_ / 2, 1);
+      refill();
+    }
     Collected collected = collect(graph_->connection(), asked_.front());
     asked_.pop_front();
-    adapt_window(collected);
+    widen_window(collected.bytes);
     ++delivered_;
     return std::move(collected.batch);
   } catch (...) {
@@ -62,12 +70,13 @@ void ReadAhead::refill() {
   asked_.insert(asked_.end(), group.begin(), group.end());
 }
 
-// Halves when memory is short, and creeps back.
-void ReadAhead::adapt_window(const Collected& collected) {
-  largest_batch_ = std::max(largest_batch_, collected.bytes);
-  const std::size_t wanted = delivered_ == 0 ? widest_window_ : window_ + 1;
-  const std::size_t most = std::min<std::size_t>(widest_window_, byte_limit_ / largest_batch_ + 1);
-  window_ = std::clamp<std::size_t>(collected.was_put_off ? window_ / 2 : wanted, 1, most);
+// After memory was short it creeps back, by one batch for each window that is delivered.
+void ReadAhead::widen_window(std::uint64_t batch_bytes) {
+  largest_batch_ = std::max(largest_batch_, batch_bytes);
+  const std::size_t step = delivered_ % window_ == 0 ? 1 : 0;
+  const std::size_t wanted = delivered_ == first_batch_ ? widest_window_ : window_ + step;
+  window_ = std::min(
+      {wanted, widest_window_, std::min(byte_limit_ / largest_batch_, widest_window_) + 1});
 }
 
 }  // namespace detail
@@ -78,7 +87,10 @@ Stream::Stream(Stream&& other) noexcept = default;
 Stream& Stream::operator=(Stream&& other) noexcept = default;
 Stream::~Stream() = default;
 
-std::size_t Stream::size() const { return read_ahead_->batches(); }
+std::size_t Stream::size() const { return read_ahead_->epoch().batches(); }
+std::size_t Stream::position() const { return read_ahead_->position(); }
+std::span<const std::int64_t> Stream::order() const { return read_ahead_->epoch().order(); }
+std::uint64_t Stream::seed() const { return read_ahead_->epoch().seed(); }
 std::optional<Batch> Stream::next() { return read_ahead_->next(); }
 
 }  // namespace hopd

@@ -2,7 +2,7 @@
 #include <deque>
 #include <random>
 
-#include "tests/end_to_end/fixture.h"
+#include "tests/end_to_end/cluster_fixture.h"
 
 namespace hopd::test {
 namespace {
@@ -75,13 +75,22 @@ class Attributed {
   std::deque<Bytes> values_;
 };
 
-class Attributes : public InEachMode {};
+class Attributes : public InEachMode {
+ protected:
+  static Graph load(const Attributed& given, bool undirected = false) {
+    return connect().load("g", given.list,
+                          {.undirected = undirected,
+                           .coalesce = undirected,
+                           .overwrite = true,
+                           .partition = {Partitioner::hash}});
+  }
+};
 
 TEST_P(Attributes, AreGatheredForEverySampledNodeAndEdge) {
   const Attributed given(skewed_edges(30'000, 200'000, 1));
   SampleOptions options = Attributed::asking_all(device());
   for (const bool undirected : {false, true}) {
-    const Graph graph = connect().load("g", given.list, {undirected, undirected, true});
+    const Graph graph = load(given, undirected);
     for (const Ids& seeds : {first_ids(3000), Ids{7, 7, 29'999}, Ids{}}) {
       const Batch batch = graph.sample(seeds, options);
       given.expect_rows(batch, batch.edge.to_vector());
@@ -106,13 +115,13 @@ TEST_P(Attributes, AreGatheredForEverySampledNodeAndEdge) {
 TEST_P(Attributes, WithRowsLongerThanATileAreGatheredWhole) {
   Attributed given(star(40));
   given.list.node_attrs[0] = given.view({"x", DType::float32, {41, 30'001}});
-  const Batch batch = connect()
-                          .load("g", given.list, {.overwrite = true})
-                          .sample({0}, Attributed::asking_all(device()));
+  const Batch batch = load(given).sample({0}, Attributed::asking_all(device()));
   given.expect_rows(batch, batch.edge.to_vector());
 }
 
-INSTANTIATE_TEST_SUITE_P(, Attributes, testing::Values(kCpu, kGpu, kGpuToHost, kGpuPinned),
+INSTANTIATE_TEST_SUITE_P(, Attributes,
+                         testing::Values(kCpu, kGpu, kGpuToHost, kGpuPinned, kCpuCluster,
+                                         kGpuCluster, kGpuClusterPinned, kGpuClusterTwoEngines),
                          mode_name);
 
 TEST(AttributesOnAGpu, ThatDoNotFitKeepSomeRowsThereAndTheRestPinned) {
@@ -197,22 +206,88 @@ TEST(StoredAttributes, ThatAreWrongAreRefusedByName) {
   EXPECT_THAT(failure(kInvalid, [&] { graph.split("train"); }), HasSubstr("no split 'train'"));
 }
 
-TEST(StoredAttributes, AreReplicatedInAClusterButNotPartitioned) {
-  PrivateCluster& cluster = shared_cluster(2, kCpu.config, "");
-  const Attributed given(skewed_edges(300, 2000, 2));
-  cluster[0].connect().load("attributed", given.list);
-  const Batch batch = cluster[1]
-                          .connect()
-                          .graph("attributed")
-                          .sample({0, 1}, Attributed::asking_all(Device::cpu()));
-  given.expect_rows(batch, batch.edge.to_vector());
-  EXPECT_THAT(failure(ErrorCode::invalid_argument,
-                      [&] {
-                        cluster[0].connect().load("split", given.list,
-                                                  {.partition = {Partitioner::hash}});
-                      }),
-              HasSubstr("cannot be partitioned"));
+class SplitAttributes : public InACluster {};
+
+TEST_P(SplitAttributes, AreSharedOutAndFetchedInOneMoreRound) {
+  PrivateCluster& cluster = cluster_of(3);
+  const Attributed given(skewed_edges(30'000, 200'000, 1));
+  const Client first = cluster[0].connect();
+  const GraphInfo whole = first.load("whole", given.list, {.overwrite = true}).info();
+  Ids owners(30'000);
+  for (std::size_t node = 0; node < owners.size(); ++node) owners[node] = node % 5 == 0 ? 2 : 0;
+  const Ids copied = first_ids(100);
+
+  for (const Partitioning& partition : {Partitioning{Partitioner::table, owners, copied},
+                                        {Partitioner::range},
+                                        {Partitioner::hash}}) {
+    first.load("g", given.list, {.overwrite = true, .partition = partition});
+    for (int rank = 0; rank < 3; ++rank) {
+      const Client client = cluster[rank].connect();
+      for (const char* name : {"whole", "g"}) {
+        const Batch batch =
+            client.graph(name).sample(first_ids(300), Attributed::asking_all(device()));
+        given.expect_rows(batch, batch.edge.to_vector());
+      }
+    }
+  }
+
+  const Graph graph = first.graph("g");
+  for (const Part& part : graph.info().parts) EXPECT_LT(part.host_bytes, whole.host_bytes * 2 / 5);
+  const auto traffic_for = [&](const SampleOptions& options) {
+    const Traffic before = cluster_status(first).traffic;
+    graph.sample(first_ids(3000), options);
+    return cluster_status(first).traffic - before;
+  };
+  const Traffic traffic = traffic_for({.device = device(), .node_attrs = {"x"}});
+  const auto remote = std::ranges::count_if(
+      first_ids(3000), [&](auto node) { return graph.partition_book().owner(node) != 0; });
+  EXPECT_EQ(std::pair(traffic.rounds, traffic.exchanges), std::pair(1UL, 3UL));
+  EXPECT_EQ(traffic.remote_attribute_bytes, remote * 400);
+  EXPECT_GT(uses_nccl() ? traffic.nccl_bytes : traffic.zeromq_bytes, 0);
+  EXPECT_THAT(failure(ErrorCode::invalid_argument, [&] { graph.node_attr("x"); }),
+              HasSubstr("is partitioned"));
 }
+
+TEST_P(SplitAttributes, OutliveARestartAndNeverComeFromARankThatIsDown) {
+  PrivateCluster cluster(2, config(), transport());
+  const Attributed given(skewed_edges(300, 2000, 2));
+  const Client client = cluster[0].connect();
+  const Graph graph = client.load("g", given.list, {.partition = {Partitioner::range}});
+  const SampleOptions no_hops{.device = device(), .node_attrs = {"y"}};
+  cluster[1].stop(SIGKILL);
+  EXPECT_THAT(failure(ErrorCode::peer_unavailable, [&] { graph.sample({299}, no_hops); }),
+              HasSubstr("rank 1"));
+  EXPECT_EQ(graph.sample({0}, no_hops).node_attrs.at("y").size_bytes(), 8);
+
+  cluster.restart(1);
+  ASSERT_TRUE(eventually([&] { return peers_up(client) == 2; }));
+  const Batch batch = graph.sample(first_ids(300), Attributed::asking_all(device()));
+  given.expect_rows(batch, batch.edge.to_vector());
+}
+
+TEST_P(SplitAttributes, PastAQuotaAreRefusedBeforeTheyAreFetched) {
+  PrivateCluster cluster(2, config("memory.client_results = 4_000_000\n"), transport());
+  const Attributed given(skewed_edges(300, 2000, 2));
+  const Client client = cluster[0].connect();
+  const Graph graph = client.load("g", given.list, {.partition = {Partitioner::range}});
+  failure(ErrorCode::quota_exceeded,
+          [&] { graph.sample(Ids(100'000, 299), {.device = device(), .node_attrs = {"x"}}); });
+  EXPECT_EQ(cluster_status(client).traffic.remote_attribute_bytes, 0);
+}
+
+TEST(SplitAttributesOnAGpu, ThatDoNotFitKeepSomeRowsThere) {
+  if (!has_gpu()) GTEST_SKIP() << "no GPU";
+  const Attributed given(skewed_edges(30'000, 200'000, 1));
+  PrivateCluster cluster(2, "device = 0\nmemory.gpu_graphs = 6_000_000\n", "");
+  const Graph graph =
+      cluster[0].connect().load("g", given.list, {.partition = {Partitioner::hash}});
+  EXPECT_GT(graph.info().placements[0].pinned_bytes, 0);
+  EXPECT_GT(graph.info().placements[0].gpu_bytes, 5'999'000);
+  const Batch batch = graph.sample(first_ids(30'000), Attributed::asking_all(Device::cuda()));
+  given.expect_rows(batch, batch.edge.to_vector());
+}
+
+INSTANTIATE_TEST_SUITE_P(, SplitAttributes, testing::Values(kCpu, kGpu), mode_name);
 
 }  // namespace
 }  // namespace hopd::test

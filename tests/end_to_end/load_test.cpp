@@ -166,6 +166,29 @@ TEST(Load, IdsAreKeptWithTheGraphEvenWhenItIsCoalesced) {
   failure(ErrorCode::node_out_of_range, [&] { graph.to_ids({3}); });
 }
 
+TEST(TemporaryGraphs, AreSharedByContentAndGoWithTheirLastHandle) {
+  const PrivateDaemon daemon(kCpu.config);
+  const Client client = daemon.connect();
+  const auto hold = [&](const Edges& edges) {
+    return daemon.connect().load("g", {edges.sources, edges.targets}, {.temporary = true});
+  };
+  const Graph stored = load(client, star(2));
+  const std::uint64_t stored_bytes = client.status().host_graphs.used;
+  std::uint64_t version = 0;
+  {
+    const std::vector held{hold(star(3)), hold(star(3)), hold(star(4))};
+    version = held[0].info().version;
+    EXPECT_EQ(client.status().graphs_built, 3);
+    EXPECT_EQ(client.graph("g", version).num_edges(), 3);
+    EXPECT_EQ(client.graph("g").num_edges(), 2);
+    EXPECT_EQ(client.list().size(), 1);
+  }
+  EXPECT_TRUE(eventually([&] { return client.status().host_graphs.used == stored_bytes; }));
+  failure(ErrorCode::graph_gone, [&] { client.graph("g", version); });
+  failure(ErrorCode::invalid_argument,
+          [&] { client.load("g", {}, {.partition = {Partitioner::hash}, .temporary = true}); });
+}
+
 TEST(Handles, KeepTheirVersionUntilARestart) {
   PrivateDaemon daemon(kCpu.config);
   const Client client = daemon.connect();

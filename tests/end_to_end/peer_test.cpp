@@ -68,7 +68,12 @@ class Peer : public InACluster {
 
   PrivateCluster cluster{2, config(), "deadline = 3"};
   Client client = cluster[0].connect();
-  Graph graph = load_split(client, small_tree(), {Partitioner::table, {1, 0, 0, 0, 0}});
+  Ids labels = first_ids(5);
+  Graph graph = client.load("g",
+                            {.sources = {1, 2, 3},
+                             .targets = {0, 0, 1},
+                             .node_attrs = {{{"y", DType::int64, {5}}, labels.data()}}},
+                            {.partition = {Partitioner::table, {1, 0, 0, 0, 0}}});
   daemon::ClusterConfig settings =
       daemon::read_config(cluster[1].state_dir().parent_path() / "hopd.toml").cluster;
 };
@@ -90,12 +95,25 @@ TEST_P(Peer, OfAnotherVersionIsRefusedWithTheReason) {
 
 TEST_P(Peer, ThatSendsNodesOutsideTheGraphFailsTheJob) {
   const auto on_round = [](Impostor& self, const Letter& letter) {
-    const std::array<std::uint32_t, 2> sources{1, 5};
+    const std::array<std::uint32_t, 4> sources{1, 5};  // Arrays are padded to 16 bytes.
     self.answer(letter, letter.body.AsCounts() != nullptr
                             ? letter_of(counts(1000))
                             : letter_of(peers::DataT{}, std::as_bytes(std::span(sources))));
   };
   EXPECT_THAT(failure_with(ErrorCode::graph_gone, on_round), HasSubstr("rank 1"));
+}
+
+TEST_P(Peer, ThatLeavesOutAnAttributesRowFailsTheJob) {
+  const Impostor impostor(settings, [](Impostor& self, const Letter& letter) {
+    const std::array<std::uint8_t, 32> second_is_missing{0, 0xff};
+    self.answer(letter,
+                letter.body.AsCounts() != nullptr
+                    ? letter_of(counts(1000))
+                    : letter_of(peers::DataT{}, std::as_bytes(std::span(second_is_missing))));
+  });
+  ASSERT_TRUE(eventually([&] { return peers_up(client) == 2; }));
+  EXPECT_THAT(failure(ErrorCode::graph_gone, [&] { graph.sample({0, 0}, {.node_attrs = {"y"}}); }),
+              HasSubstr("rank 1"));
 }
 
 TEST_P(Peer, WithoutMemoryFailsTheJobAndStaysUp) {

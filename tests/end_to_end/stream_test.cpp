@@ -93,6 +93,37 @@ TEST_P(Streams, TheLastBatchAndUnevenSharesFollowDropLast) {
   EXPECT_THAT(seeds(graph, 0, {.world_size = 2}), ElementsAre());
 }
 
+TEST_P(Streams, SharesThatNeedNotBeEvenVisitEachSeedOnce) {
+  const Graph graph = some_graph();
+  const auto share = [&](std::size_t rank, std::int64_t count) {
+    return seeds(graph, count, {.batch_size = 2, .rank = rank, .world_size = 3, .even = false});
+  };
+  EXPECT_THAT(share(0, 7), ElementsAre(Ids{0, 3}, Ids{6}));
+  EXPECT_THAT(share(1, 7), ElementsAre(Ids{1, 4}));
+  EXPECT_THAT(share(2, 7), ElementsAre(Ids{2, 5}));
+  EXPECT_THAT(share(2, 2), ElementsAre());
+}
+
+TEST_P(Streams, ResumeAtAnyBatchFromTheSeedThatTheyChose) {
+  const Graph graph = some_graph();
+  const Ids given{9, 8, 7, 6, 5, 4, 3};
+  Stream whole = graph.stream(given, {.fanouts = {5, 3}, .edge_ids = true},
+                              {.batch_size = 2, .shuffle = true});
+  const SampleOptions same = options(whole.seed());
+  const Ids order(whole.order().begin(), whole.order().end());
+  const std::vector<Sample> expected = contents(std::move(whole));
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    EXPECT_EQ(expected[i / 2].node[i % 2], given[order[i]]);
+  }
+  for (const std::size_t first : {1, 4, 9}) {
+    Stream rest =
+        graph.stream(given, same, {.batch_size = 2, .shuffle = true, .first_batch = first});
+    const auto position = static_cast<std::ptrdiff_t>(rest.position());
+    EXPECT_EQ(position, std::min(first, expected.size()));
+    EXPECT_EQ(contents(std::move(rest)), std::vector(expected.begin() + position, expected.end()));
+  }
+}
+
 TEST_P(Streams, BadOptionsAndSeedsFailBeforeTheFirstBatch) {
   const Graph graph = some_graph();
   const auto refusal = [&](const StreamOptions& stream) {

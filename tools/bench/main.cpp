@@ -32,6 +32,11 @@ int main(int argc, char** argv) try {
   app.add_flag("--features", features, "Instead, time the gathering of features")
       ->excludes(cluster);
 
+  std::string edges_path;
+  app.add_option("--save-edges", edges_path,
+                 "Instead, write the graph as int32 sources, then targets")
+      ->type_name("FILE");
+
   // For the processes that a run starts itself.
   int busy_gpu = -1;
   std::string runtime_dir;
@@ -49,6 +54,8 @@ int main(int argc, char** argv) try {
     const bool cpu = settings.device == "cpu";
     bench::play_client(runtime_dir,
                        cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
+  } else if (!edges_path.empty()) {
+    bench::save(bench::generate_edges(settings.nodes), edges_path);
   } else if (features) {
     const bench::Json figures = bench::measure_gathering(settings);
     std::cout << (json ? figures.dump(2) + '\n' : bench::report_gathering(figures));

@@ -13,10 +13,11 @@
 namespace hopd::bench {
 namespace {
 
-constexpr std::array kCounters{
-    &Traffic::hops,         &Traffic::rows,       &Traffic::remote_rows,
-    &Traffic::remote_edges, &Traffic::rounds,     &Traffic::exchanges,
-    &Traffic::count_bytes,  &Traffic::nccl_bytes, &Traffic::zeromq_bytes};
+constexpr std::array kCounters{&Traffic::hops,         &Traffic::rows,
+                               &Traffic::remote_rows,  &Traffic::remote_edges,
+                               &Traffic::rounds,       &Traffic::exchanges,
+                               &Traffic::count_bytes,  &Traffic::nccl_bytes,
+                               &Traffic::zeromq_bytes, &Traffic::remote_attribute_bytes};
 
 // Below the range from which the kernel gives ports to connections, which could take one of these
 // while its rank restarts.

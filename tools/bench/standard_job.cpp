@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <random>
+#include <span>
+#include <stdexcept>
 
 #include "kernels/rules/random.h"
 
@@ -29,6 +32,15 @@ GeneratedEdges generate_edges(std::int64_t num_nodes) {
     edges.sources[edge] = edges.targets[kernels::random_bits(1, edge) % num_edges];
   }
   return edges;
+}
+
+void save(const GeneratedEdges& edges, const std::string& path) {
+  std::ofstream file(path, std::ios::binary);
+  for (const auto* ends : {&edges.sources, &edges.targets}) {
+    const auto bytes = std::as_bytes(std::span(*ends));
+    file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  }
+  if (!file.flush()) throw std::runtime_error("cannot write " + path + ". Check its folder.");
 }
 
 }  // namespace hopd::bench

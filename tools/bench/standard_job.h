@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace hopd::bench {
@@ -20,5 +21,8 @@ struct GeneratedEdges {
 // In-degrees are log-normal, about 50 on average and at most 17,481. A node is drawn as a source
 // in proportion to its in-degree, so hubs are hubs both ways.
 GeneratedEdges generate_edges(std::int64_t num_nodes);
+
+// For the benchmarks in Python.
+void save(const GeneratedEdges& edges, const std::string& path);
 
 }  // namespace hopd::bench

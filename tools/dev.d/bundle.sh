@@ -10,7 +10,8 @@ bundle() {
   if [[ -n $(ls -A "$dir" 2>/dev/null) && ! -f $dir/bin/hopd ]]; then
     die "$dir holds something other than a bundle; name a new folder"
   fi
-  configure build
+  install_python_tools
+  configure_for_python build/venv
   compile build
 
   mkdir -p "$dir"/{bin,lib}
@@ -18,7 +19,12 @@ bundle() {
   ldd build/bin/* | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
     [[ $name =~ $host_libraries ]] || strip -o "$dir/lib/$name" "$path"
   done
-  cp --parents pyproject.toml tests/end_to_end/*.py "$dir"
+  rm -rf "$dir"/{python,tests}
+  mkdir -p "$dir/python/hopd"
+  cp -L build/python/hopd/*.{py,so} "$dir/python/hopd"
+  ln -s ../../bin "$dir/python/hopd/bin"
+  cp --parents pyproject.toml tests/{end_to_end,python,support}/*.py tests/conftest.py \
+    libclient/python/examples/*.py tools/bench/trainers/*.py "$dir"
   cp tools/dev.d/run-bundle "$dir/run"
   say "Bundled $(du -sh "$dir" | cut -f1) in $dir. On the other host, start with: ./run"
 }

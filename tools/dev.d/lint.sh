@@ -35,21 +35,22 @@ tidy_cxx() {
 }
 
 lint() {
-  install_packages clang-format-19 clang-tidy-19 python3-venv shellcheck
+  install_packages clang-format-19 clang-tidy-19 shellcheck
   install_python_tools
   if [[ ${1:-} == --fix ]]; then
     cxx_sources | xargs -0 clang-format-19 -i
-    build/venv/bin/ruff format --quiet tests
+    build/venv/bin/ruff format --quiet
     return
   fi
 
-  say "clang-format, ruff, shellcheck"
+  say "clang-format, ruff, mypy, shellcheck"
   cxx_sources | xargs -0 clang-format-19 --dry-run --Werror
-  build/venv/bin/ruff format --check --quiet tests
-  build/venv/bin/ruff check --quiet tests
+  build/venv/bin/ruff format --check --quiet
+  build/venv/bin/ruff check --quiet
+  build/venv/bin/mypy --no-error-summary
   shellcheck -x .ci/run tools/dev tools/dev.d/*
 
-  configure build
+  configure_for_python build/venv
   compile build hopd_schemas
   say "clang-tidy"
   # It counts, on standard error, the warnings that it hid in system headers.

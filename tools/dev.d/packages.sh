@@ -8,7 +8,7 @@ build_packages=(
   nlohmann-json3-dev zlib1g-dev
   libgmock-dev libgtest-dev librapidcheck-dev
 )
-test_packages=(iproute2 python3-venv systemd)
+test_packages=(iproute2 systemd)
 
 install_packages() {
   local package missing=() as_root=()
@@ -31,13 +31,4 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2
-}
-
-install_python_tools() {
-  local wanted=tests/requirements.txt installed=build/venv/requirements.txt
-  cmp -s "$wanted" "$installed" && return
-  say "Installing with pip, into build/venv/: $(xargs <"$wanted")"
-  python3 -m venv build/venv
-  build/venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$wanted" >&2
-  cp "$wanted" "$installed"
 }

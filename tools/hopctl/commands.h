@@ -1,17 +1,17 @@
 #pragma once
 
 #include <hopd/client.h>
-#include <nlohmann/json.hpp>
 
 #include <string>
 
 #include "libclient/import/edge_file.h"
 #include "libclient/partition/partition.h"
 #include "libclient/protocol/address.h"
+#include "libclient/report/report.h"
 
 namespace hopd::hopctl {
 
-using Json = nlohmann::ordered_json;
+using report::Json;
 
 // What a command has to say, for programs and for people. Only one of the two is made.
 struct Report {
@@ -49,16 +49,7 @@ Report nodes(const Client& client, const std::string& name, std::optional<int> r
 Report owner(const Client& client, const SampleCommand& command);
 Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& folder);
 
-Json to_json(const GraphInfo& info);
-
 // Numbers, or strings where the ids were mapped.
 Json ids_json(const Graph& graph, const std::vector<std::int64_t>& nodes);
-
-// The largest part's count, over an even share.
-double balance_of(const GraphInfo& graph, std::int64_t Part::* count);
-
-inline double share_of(std::uint64_t part, std::uint64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
 
 }  // namespace hopd::hopctl

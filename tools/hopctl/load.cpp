@@ -39,7 +39,7 @@ void warn_of_imbalance(const GraphInfo& graph) {
   constexpr std::int64_t kTooFewToMatter = 1000;
   if (graph.num_edges < kTooFewToMatter) return;
   for (const auto& [count, what] : {std::pair(&Part::edges, "edges"), {&Part::nodes, "nodes"}}) {
-    const double balance = balance_of(graph, count);
+    const double balance = report::balance_of(graph, count);
     if (balance <= kMostBalance) continue;
     const double even = 100.0 / static_cast<double>(graph.parts.size());
     std::cerr << fmt::format(
@@ -111,7 +111,7 @@ Report load(const Client& client, LoadCommand command) {
   if (!loaded.parts.empty()) {
     spread = fmt::format(" on this rank of {}, partitioned by {}", ranks, loaded.partitioner);
   }
-  return {[loaded] { return to_json(loaded); },
+  return {[loaded] { return report::to_json(loaded); },
           [loaded, spread] {
             return fmt::format("loaded {}: {} nodes, {} edges, {}{}\n", loaded.name,
                                with_commas(loaded.num_nodes), with_commas(loaded.num_edges),

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands.h"
 #include "tools/hopctl/terminal.h"
@@ -10,36 +8,8 @@ namespace hopd::hopctl {
 namespace {
 
 using protocol::byte_size;
-
-std::size_t peers_up(const ClusterStatus& cluster) {
-  return std::ranges::count_if(cluster.peers, &PeerStatus::up);
-}
-
-Json cluster_json(const ClusterStatus& cluster) {
-  Json peers = Json::array();
-  for (const PeerStatus& peer : cluster.peers) {
-    peers.push_back({{"rank", peers.size()}, {"address", peer.address}, {"up", peer.up}});
-    if (!peer.up) peers.back()["trouble"] = peer.trouble;
-  }
-  const Traffic& traffic = cluster.traffic;
-  return {{"rank", cluster.rank},
-          {"peers_up", peers_up(cluster)},
-          {"peers_total", cluster.peers.size()},
-          {"peers", peers},
-          {"transport", cluster.transport},
-          {"why_no_nccl", cluster.why_no_nccl},
-          {"traffic",
-           {{"hops", traffic.hops},
-            {"rows", traffic.rows},
-            {"remote_rows", traffic.remote_rows},
-            {"remote_share", share_of(traffic.remote_rows, traffic.rows)},
-            {"remote_edges", traffic.remote_edges},
-            {"rounds", traffic.rounds},
-            {"exchanges", traffic.exchanges},
-            {"count_bytes", traffic.count_bytes},
-            {"nccl_bytes", traffic.nccl_bytes},
-            {"zeromq_bytes", traffic.zeromq_bytes}}}};
-}
+using report::peers_up;
+using report::share_of;
 
 std::string cluster_text(const ClusterStatus& cluster) {
   const Traffic& traffic = cluster.traffic;
@@ -67,34 +37,7 @@ std::string cluster_text(const ClusterStatus& cluster) {
   return "\n" + summary.text() + "\n" + peers.text();
 }
 
-Json use_json(MemoryUse use) { return {{"used", use.used}, {"limit", use.limit}}; }
-
 std::string use_text(MemoryUse use) { return byte_size(use.used) + " of " + byte_size(use.limit); }
-
-Json status_json(const Status& status) {
-  std::vector<std::string> devices;
-  Json engines = Json::array();
-  for (const EngineStatus& engine : status.engines) {
-    devices.push_back(engine.device);
-    engines.push_back({{"device", engine.device},
-                       {"model", engine.model},
-                       {"uuid", engine.uuid},
-                       {"graph_bytes", use_json(engine.graphs)},
-                       {"result_bytes", use_json(engine.results)},
-                       {"bursts", engine.bursts},
-                       {"batches", engine.batches}});
-  }
-  return {{"version", status.version},
-          {"pid", status.pid},
-          {"uptime_seconds", status.uptime_seconds},
-          {"device", fmt::format("{}", fmt::join(devices, ","))},
-          {"clients", status.clients},
-          {"graphs", status.graphs},
-          {"graphs_built", status.graphs_built},
-          {"host_graph_bytes", use_json(status.host_graphs)},
-          {"host_result_bytes", use_json(status.host_results)},
-          {"engines", engines}};
-}
 
 std::string status_text(const Status& status) {
   const auto seconds = static_cast<std::uint64_t>(status.uptime_seconds);
@@ -123,11 +66,7 @@ std::string status_text(const Status& status) {
 
 Report status(const Client& client) {
   const Status now = client.status();
-  return {[=] {
-            Json json = status_json(now);
-            if (now.cluster) json.update(cluster_json(*now.cluster));
-            return json;
-          },
+  return {[=] { return report::to_json(now); },
           [=] { return status_text(now) + (now.cluster ? cluster_text(*now.cluster) : ""); }};
 }
 

@@ -22,7 +22,8 @@ class HOPD_API Client {
   // Fails at once if no daemon is running.
   static Client connect(const ConnectOptions& options = {});
 
-  Graph graph(const std::string& name) const;
+  // What the name holds now; or an earlier or temporary version, while any handle has it.
+  Graph graph(const std::string& name, std::optional<std::uint64_t> version = {}) const;
 
   // Stores the graph and serves it. Loading what the name already holds succeeds without work.
   Graph load(const std::string& name, const EdgeList& edges, const LoadOptions& options = {}) const;
@@ -30,6 +31,9 @@ class HOPD_API Client {
   void drop(const std::string& name) const;
   std::vector<GraphInfo> list() const;
   Status status() const;
+
+  // Where the daemon was found.
+  std::string runtime_dir() const;
 
   // The daemon's place in its cluster. One on its own is rank 0 of 1.
   int rank() const;

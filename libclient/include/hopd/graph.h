@@ -32,7 +32,7 @@ struct Csc {
   std::span<const std::int64_t> first_edge_ids;
 };
 
-// The daemon's own copy of an attribute, mapped read-only.
+// The daemon's own copy of an attribute, mapped read-only. A partitioned graph has none.
 struct SharedAttribute : AttributeView {
   std::shared_ptr<const void> owner;  // `data` is valid while this lives.
 };

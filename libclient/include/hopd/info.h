@@ -76,12 +76,14 @@ struct Traffic {
   std::uint64_t remote_rows = 0;
   std::uint64_t remote_edges = 0;
 
-  // For any rank's. A round is one hop, and the bytes are those that this rank sent.
+  // For any rank's. A round is a hop or a fetch of attributes. Bytes are those that this rank sent.
   std::uint64_t rounds = 0;
   std::uint64_t exchanges = 0;
   std::uint64_t count_bytes = 0;  // Counts always go over ZeroMQ.
-  std::uint64_t nccl_bytes = 0;   // Rows and edges, like the next.
+  std::uint64_t nccl_bytes = 0;   // Rows, edges and attributes, like the next.
   std::uint64_t zeromq_bytes = 0;
+
+  std::uint64_t remote_attribute_bytes = 0;  // Fetched for this rank's own jobs.
 };
 
 struct ClusterStatus {

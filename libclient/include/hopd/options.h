@@ -81,6 +81,12 @@ struct StreamOptions {
   // as many batches as keep the daemon busy.
   std::optional<std::size_t> read_ahead{};
   std::size_t read_ahead_bytes = std::size_t{1} << 30;
+
+  // If false, the ranks together take each seed exactly once, and some may have a batch more.
+  bool even = true;
+
+  // Passes over the batches before this one, to resume an epoch.
+  std::size_t first_batch = 0;
 };
 
 // Such as the nodes to train on.
@@ -122,6 +128,10 @@ struct LoadOptions {
   bool overwrite = false;   // Replaces other content of the same name.
   std::function<void(double)> progress{};  // Hears the share done, from 0 to 1. May throw to abort.
   Partitioning partition{};
+
+  // Keeps it on this daemon alone, until its last handle closes. It is not stored or listed, and
+  // leaves the name free. Clients that give the same name and content share one copy.
+  bool temporary = false;
 };
 
 struct ConnectOptions {
@@ -133,6 +143,10 @@ struct ConnectOptions {
 
   // How long it waits for a daemon that is there but says nothing. A busy one still answers pings.
   std::chrono::milliseconds silence_limit = std::chrono::seconds(30);
+
+  // Called on a thread that waits for the daemon, at least ten times a second. It may throw to
+  // give up the call; after that a Stream carries on with the same batch.
+  std::function<void()> while_waiting{};
 };
 
 }  // namespace hopd

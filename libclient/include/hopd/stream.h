@@ -47,6 +47,15 @@ class HOPD_API Stream {
   // The batches in the whole epoch.
   std::size_t size() const;
 
+  // The number of the batch that `next` gives.
+  std::size_t position() const;
+
+  // For each seed of this rank's epoch, in order, its place among those that were given.
+  std::span<const std::int64_t> order() const;
+
+  // SampleOptions::seed, or the one chosen in its place.
+  std::uint64_t seed() const;
+
   // Nothing once the epoch is over. After an error, calling again asks for the same batch.
   std::optional<Batch> next();
 

@@ -1,0 +1,68 @@
+#include "kernels/cuda/cuda_fetcher.h"
+
+#include <algorithm>
+
+namespace hopd::kernels {
+
+CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
+                                          std::uint32_t* failed_ranks, Regions& memory) const {
+  const std::size_t entries = jobs.size() * kIdLists * ranks_;
+  Plan plan{.tally = memory.stage(std::vector<Position>(entries)),
+            .parcels_on_gpu = memory.scratch.take<RowParcel>(entries),
+            .demands = memory.io.take<Position>(entries),
+            .parcels = memory.io.take<RowParcel>(entries)};
+  std::vector<FetchTask> tasks;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const Job& job = *jobs[i];
+    for (const bool of_edges : {false, true}) {
+      const std::uint64_t ids = of_edges ? job.edge_capacity() : job.max_nodes(job.edge_capacity());
+      const std::size_t first = tasks.size() * ranks_;
+      tasks.push_back({.job = sampler_.plan().jobs.tasks.data() + i,
+                       .rows = {job.row_book(of_edges), nullptr, past(plan.parcels_on_gpu, first)},
+                       .tally = past(plan.tally.data(), first),
+                       .failed_rank = failed_ranks + i});
+      if (!job.gathers(of_edges)) continue;
+      tasks.back().rows.places = memory.scratch.take<Position>(ids);
+      plan.lists.most_ids = std::max(plan.lists.most_ids, ids);
+    }
+  }
+  plan.lists.tasks = memory.stage(tasks);
+  return plan;
+}
+
+void CudaFetcher::begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks) {
+  if (sampler_.plan().gathers.empty()) return;
+  ranks_ = jobs.front()->part->ranks;
+  plan_ = list_memory_.lay_out(
+      [&](Regions& memory) { return plan_lists(jobs, failed_ranks, memory); }, queue());
+  sampler_.gather_through(plan_.lists.tasks.data());
+}
+
+void CudaFetcher::route() {
+  launch_route_ids(plan_.lists, queue());
+  sampler_.stream().copy(std::as_bytes(plan_.tally), plan_.demands);
+}
+
+void CudaFetcher::pack(std::span<const RowParcel> parcels) {
+  std::ranges::copy(parcels, plan_.parcels);
+  sampler_.stream().copy(std::as_bytes(std::span(plan_.parcels, parcels.size())),
+                         plan_.parcels_on_gpu);
+  launch_pack_ids(plan_.lists, queue());
+}
+
+void CudaFetcher::plan_lookups(std::span<const RowOrder> orders) {
+  lookups_ = {};
+  if (orders.empty()) return;
+  use_gpu(gpu_);
+  const auto plan = [&](Regions& memory) {
+    std::vector<LookupTask> tasks;
+    for (const RowOrder& order : orders) {
+      tasks.push_back({order.book, order.parcel, memory.stage(order.tables).data(),
+                       static_cast<std::uint32_t>(order.tables.size())});
+    }
+    return memory.stage(tasks);
+  };
+  lookups_ = lookup_memory_.lay_out(plan, queue());
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "kernels/cuda/cuda_sampler.h"
+#include "kernels/fetcher.h"
+
+namespace hopd::kernels {
+
+class CudaFetcher final : public Fetcher {
+ public:
+  CudaFetcher(int gpu, CudaSampler& sampler)
+      : gpu_(gpu), sampler_(sampler), list_memory_(gpu), lookup_memory_(gpu) {}
+
+  // After the sampler's. `failed_ranks` is pinned, with an entry for each job.
+  void begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks);
+
+  void route() override;
+  std::span<const Position> demands(std::size_t list) const override {
+    return {plan_.demands + list * ranks_, ranks_};
+  }
+  void pack(std::span<const RowParcel> parcels) override;
+  void plan_lookups(std::span<const RowOrder> orders) override;
+  void look_up() override { launch_look_up(lookups_, sampler_.crew(), queue()); }
+  void check() override { launch_check_rows(plan_.lists, queue()); }
+
+  void trim() {
+    list_memory_.free();
+    lookup_memory_.free();
+  }
+
+ private:
+  // The arrays go by list, then by rank.
+  struct Plan {
+    FetchLaunch lists;
+    std::span<Position> tally;
+    RowParcel* parcels_on_gpu = nullptr;
+    Position* demands = nullptr;  // Pinned, like the next.
+    RowParcel* parcels = nullptr;
+  };
+
+  Plan plan_lists(std::span<const Job* const> jobs, std::uint32_t* failed_ranks,
+                  Regions& memory) const;
+  cudaStream_t queue() const { return sampler_.stream().get(); }
+
+  int gpu_;
+  CudaSampler& sampler_;
+  BurstMemory list_memory_;
+  BurstMemory lookup_memory_;
+  std::uint32_t ranks_ = 0;
+  Plan plan_;
+  std::span<const LookupTask> lookups_;
+};
+
+}  // namespace hopd::kernels

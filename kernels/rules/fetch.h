@@ -1,0 +1,80 @@
+// Where the attribute rows of a partitioned graph lie, and how they travel. A node's row is on each
+// rank that has its column. Edges' rows are dealt out by id, since a rank knows nothing else of the
+// edges in other ranks' columns.
+#pragma once
+
+#include "kernels/rules/table.h"
+
+namespace hopd::kernels {
+
+inline constexpr std::uint64_t kNoRow = ~std::uint64_t{0};
+
+// A job has two lists of ids that may need rows: its nodes, then its edges.
+inline constexpr std::uint32_t kIdLists = 2;
+
+HOPD_HOST_DEVICE constexpr std::uint64_t edge_rows_on(std::uint32_t rank, std::uint32_t ranks,
+                                                      std::uint64_t input_edges) {
+  return input_edges / ranks + (rank < input_edges % ranks ? 1 : 0);
+}
+
+// The rows of one kind, nodes' or edges', as one rank sees them.
+struct RowBook {
+  PartIndex part;
+  NodeId num_nodes;
+  bool of_edges;
+
+  // Its place in this rank's tables, or kNoRow. `id` may be anything.
+  HOPD_HOST_DEVICE std::uint64_t held_row(std::uint64_t id) const {
+    if (of_edges) {
+      return id < part.edge_id_end && id % part.ranks == part.rank ? id / part.ranks : kNoRow;
+    }
+    const std::uint32_t row = id < num_nodes ? part.row_of(static_cast<NodeId>(id)) : kNone;
+    return row != kNone ? row : kNoRow;
+  }
+
+  HOPD_HOST_DEVICE std::uint32_t rank_to_ask(std::uint64_t id) const {
+    return of_edges ? static_cast<std::uint32_t>(id % part.ranks)
+                    : part.rank_to_ask(static_cast<NodeId>(id));
+  }
+};
+
+// The memory for the rows that one list of one job needs of one rank. All null if it needs none.
+struct RowParcel {
+  std::uint64_t* ids;
+  std::uint8_t* missing;  // Blank, until the rank clears it for each row that it sends.
+  std::byte* values;      // Table after table. It starts on 16 bytes.
+  Position rows;
+};
+
+HOPD_HOST_DEVICE constexpr std::uint64_t table_bytes_in_parcel(Position rows,
+                                                               std::uint32_t row_bytes) {
+  return round_up<std::uint64_t>(std::uint64_t{rows} * row_bytes, 16);
+}
+
+// Where the rows of tables[index] start. A parcel has only the tables of one kind.
+HOPD_HOST_DEVICE inline std::byte* values_in(const RowParcel& parcel, const TableView* tables,
+                                             std::uint32_t index) {
+  std::byte* start = parcel.values;
+  for (std::uint32_t i = 0; i < index; ++i) {
+    if (tables[i].of_edges != tables[index].of_edges) continue;
+    start += table_bytes_in_parcel(parcel.rows, tables[i].row_bytes);
+  }
+  return start;
+}
+
+// Leads one list of a job to its rows, once the parcels have come back.
+struct FetchedRows {
+  RowBook book;
+  Position* places;          // For each id that went to another rank, its place in the parcel.
+  const RowParcel* parcels;  // By rank.
+
+  HOPD_HOST_DEVICE const std::byte* row(const TableView* tables, std::uint32_t index, Position at,
+                                        std::uint64_t id) const {
+    const std::uint64_t held = book.held_row(id);
+    if (held != kNoRow) return tables[index].row(held);
+    return values_in(parcels[book.rank_to_ask(id)], tables, index) +
+           std::uint64_t{places[at]} * tables[index].row_bytes;
+  }
+};
+
+}  // namespace hopd::kernels

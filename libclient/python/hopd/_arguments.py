@@ -1,0 +1,127 @@
+"""Checks what callers give, and turns it into what `_core` takes."""
+
+import enum
+import operator
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopd._errors import ArgumentError, NodeError, WrongTypeError
+
+Choice = TypeVar("Choice", bound=enum.Enum)
+
+_MOST_INT64 = 2**63 - 1
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing `module`: no value has its types until someone else has."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def whole_number(value: Any, what: str, least: int = 0, most: int = _MOST_INT64) -> int:
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None:
+        raise WrongTypeError(f"{what} is {value!r}, a {type(value).__name__}. Give an integer.")
+    if not least <= number <= most:
+        raise ArgumentError(f"{what} is {number}. Give an integer from {least} to {most}.")
+    return number
+
+
+def random_seed(value: Any) -> int:
+    return whole_number(value, "seed", most=2**64 - 1)
+
+
+def text(value: Any, what: str) -> str:
+    if not isinstance(value, str):
+        raise WrongTypeError(f"{what} is a {type(value).__name__}. Give a string.")
+    if re.search("[\ud800-\udfff]", value):
+        raise ArgumentError(f"{what} is {value!r}, which is not Unicode text. Rename it.")
+    return value
+
+
+def names(value: str | Iterable[str], what: str) -> list[str]:
+    return [text(each, what) for each in ([value] if isinstance(value, str) else value)]
+
+
+def choice(kinds: type[Choice], value: Any, what: str) -> Choice:
+    if isinstance(value, str) and value in kinds.__members__:
+        return kinds[value]
+    raise ArgumentError(
+        f"{what} is {value!r}. Give one of {', '.join(map(repr, kinds.__members__))}."
+    )
+
+
+def fanouts(value: Any, what: str = "fanouts") -> list[int]:
+    if not isinstance(value, Iterable) or isinstance(value, str | dict):
+        raise WrongTypeError(f"{what} is {value!r}. Give a list, with a count for each hop.")
+    return [whole_number(each, f"{what}[{hop}]", least=-1) for hop, each in enumerate(value)]
+
+
+def current_gpu() -> int:
+    """Torch's, without starting CUDA, which would not survive a later fork."""
+    torch = sys.modules.get("torch")
+    return int(torch.cuda.current_device()) if torch and torch.cuda.is_initialized() else 0
+
+
+def gpu_number(device: Any) -> int | None:
+    """None for the CPU."""
+    name = f"cuda:{device}" if isinstance(device, int) else str(device)
+    if device is None or re.fullmatch(r"cpu(:0)?", name):
+        return None
+    if match := re.fullmatch(r"cuda(?::([0-9]{1,6}))?", name):
+        return int(match[1]) if match[1] else current_gpu()
+    raise ArgumentError(f"device is {device!r}. Give 'cpu', 'cuda' or 'cuda:N'.")
+
+
+def host_array(value: Any, what: str) -> NDArray[Any]:
+    """Borrows `value` where it can."""
+    try:
+        if is_instance(value, "torch", "Tensor"):
+            value = value.detach().cpu().resolve_neg().numpy()
+        elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+            value = value.get()
+        return np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise WrongTypeError(f"{what} is no plain, dense array: {error}") from None
+
+
+def integers(array: NDArray[Any], what: str) -> NDArray[Any]:
+    if array.ndim != 1:
+        found = f"has the shape {list(array.shape)}" if array.ndim else f"is {array.item()!r}"
+        raise ArgumentError(f"{what} {found}. Give a flat list or array of node numbers.")
+    if array.size == 0:
+        return np.empty(0, np.int64)
+    if array.dtype.kind == "O" and all(type(each) is int for each in array):
+        widest = max(array, key=abs)
+    elif array.dtype.kind in "iu":
+        widest = int(array.max()) if array.dtype == np.uint64 else 0
+    else:
+        remedy = "graph.to_index()" if array.dtype.kind in "USOT" else ".long() or .astype('int64')"
+        raise WrongTypeError(
+            f"{what} holds {array.dtype}, such as {array[:1].tolist()[0]!r}, but nodes are "
+            f"numbered by integers. Convert it with {remedy}."
+        )
+    if abs(widest) > _MOST_INT64:
+        raise NodeError(f"{what} holds {widest}, which numbers no node. Number them from 0.")
+    usable = array.dtype in (np.int64, np.int32, np.uint32) and array.flags.aligned
+    return array if usable and array.strides[0] >= 0 else np.array(array, np.int64)
+
+
+def nodes(value: Any, what: str, num_nodes: int) -> NDArray[Any]:
+    """From node numbers, or from a mask."""
+    array = host_array(value, what)
+    if array.dtype != np.bool_:
+        return integers(array, what)
+    if array.shape != (num_nodes,):
+        raise ArgumentError(
+            f"{what} is a mask of the shape {list(array.shape)}, but the graph has {num_nodes} "
+            "nodes. Give one truth value for each, or a list of node numbers."
+        )
+    return np.flatnonzero(array)

@@ -1,0 +1,189 @@
+"""The connection to a daemon."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopd import _arguments, _core, _inputs
+from hopd._errors import ArgumentError
+from hopd._graph import Graph
+
+_log = logging.getLogger("hopd")
+_Names = list[str]  # In the class below, `list` is a method.
+
+
+class Client:
+    """A connection to this machine's daemon, from `connect` or `start`.
+
+    Any thread may use it. A forked child, or a process that unpickles it, connects afresh.
+    """
+
+    def __init__(
+        self,
+        runtime_dir: str | os.PathLike[str] | None,
+        reconnect_wait: float,
+        silence_limit: float,
+    ) -> None:
+        self._waits = reconnect_wait, silence_limit
+        self._client = _core.Client.connect(
+            os.fsencode(runtime_dir or ""),
+            _milliseconds(reconnect_wait, "reconnect_wait"),
+            _milliseconds(silence_limit, "silence_limit"),
+        )
+        self.runtime_dir: str = os.fsdecode(self._client.runtime_dir)
+
+    @property
+    def rank(self) -> int:
+        """The daemon's place in its cluster."""
+        return self._client.rank
+
+    @property
+    def num_ranks(self) -> int:
+        """The size of that cluster: 1 for a daemon on its own."""
+        return self._client.num_ranks
+
+    def graph(self, name: str) -> Graph:
+        """Opens a graph that is already there."""
+        return Graph(self, self._client.graph(_arguments.text(name, "name"), None))
+
+    def load(
+        self,
+        name: str,
+        data: Any,
+        *,
+        undirected: bool = False,
+        coalesce: bool = False,
+        reverse: bool = False,
+        num_nodes: int | None = None,
+        src: str | int | None = None,
+        dst: str | int | None = None,
+        header: bool | None = None,
+        ids: Literal["auto", "keep", "map"] = "auto",
+        features: Any = None,
+        labels: Any = None,
+        node_attrs: Mapping[str, Any] | None = None,
+        edge_attrs: Mapping[str, Any] | Iterable[str] | None = None,
+        splits: Mapping[str, Any] | None = None,
+        partition: Any = None,
+        overwrite: bool = False,
+        temporary: bool = False,
+    ) -> Graph:
+        """Stores a graph and serves it. Loading what the name already holds builds nothing.
+
+        Args:
+            data: A path to an edge list, a .npy or a Parquet file; a [2, E] or [E, 2] array, or a
+                pair of sources and targets; a SciPy sparse matrix, whose rows are sources; a data
+                frame; or a PyG or DGL graph, with its node and edge tensors.
+            undirected: Adds each edge's reverse, under the same id.
+            coalesce: Then keeps only the first of repeated edges.
+            reverse: Turns every edge round.
+            num_nodes: For a graph whose last nodes have no edges.
+            src, dst: A file's or a frame's columns, by name or by number from 1.
+            header: Whether a text file has one. By default it is guessed.
+            ids: A file's or a frame's ids are kept if they are dense integers, and else mapped to
+                node numbers. "keep" or "map" decides instead.
+            features, labels: The node attributes "x" and "y".
+            node_attrs: More of them. Each is an array with a row for each node, or a path or a
+                frame whose first column has the nodes' ids.
+            edge_attrs: Arrays with a row for each edge as given; or names of a frame's columns.
+            splits: Lists or masks of nodes, by name. A mask `NAME_mask` gives one by itself.
+            partition: In a cluster: "range", "hash", or an array of each node's rank.
+            overwrite: Replaces other content of this name.
+            temporary: Keeps the graph only until its last handle closes. It is not stored or
+                listed, and leaves the name free.
+        """
+        _arguments.text(name, "name")
+        partitioner, owners = _partitioning(partition)
+        edges = _inputs.read(data, _inputs.Reading(num_nodes, src, dst, header, ids))
+        edges.add_node_attrs(features, labels, node_attrs or {})
+        edges.add_edge_attrs(edge_attrs or {})
+        edges.add_splits(splits or {})
+        options = _core.LoadOptions()
+        options.undirected, options.coalesce = bool(undirected), bool(coalesce)
+        options.overwrite, options.temporary = bool(overwrite), bool(temporary)
+        sources, targets = (
+            (edges.targets, edges.sources) if reverse else (edges.sources, edges.targets)
+        )
+        loaded = self._client.load(
+            name,
+            sources,
+            targets,
+            edges.nodes,
+            edges.node_attrs,
+            edges.edge_attrs,
+            edges.splits,
+            partitioner,
+            owners,
+            options,
+        )
+        graph = Graph(self, loaded)
+        for placement in graph.info()["placements"]:
+            if pinned := placement["pinned_bytes"]:
+                message = (
+                    "hopd: %s bytes of graph %r have no room on %s, and are read from the host"
+                )
+                _log.warning(message, f"{pinned:,}", name, placement["device"])
+        return graph
+
+    def drop(self, name: str) -> None:
+        """Deletes a graph. Handles that are open keep it until they close."""
+        self._client.drop(_arguments.text(name, "name"))
+
+    def list(self) -> _Names:
+        """The names of the stored graphs."""
+        return self._client.names()
+
+    def status(self) -> dict[str, Any]:
+        """What `hopctl status --json` prints."""
+        return dict(json.loads(self._client.status_json()))
+
+    def serves(self, device: Any) -> bool:
+        """Whether batches can be had on `device`."""
+        gpu = _arguments.gpu_number(device)
+        return gpu is None or self._client.serves(gpu)
+
+    def __reduce__(self) -> Any:
+        return Client, (self.runtime_dir, *self._waits)
+
+    def __repr__(self) -> str:
+        return f"hopd.{type(self).__name__}({self.runtime_dir!r})"
+
+
+def connect(
+    runtime_dir: str | os.PathLike[str] | None = None,
+    *,
+    reconnect_wait: float = 10,
+    silence_limit: float = 30,
+) -> Client:
+    """Connects to this machine's daemon, or fails at once if none runs.
+
+    Args:
+        runtime_dir: By default HOPD_RUNTIME_DIR, else that of the user's own daemon, else the
+            system's.
+        reconnect_wait: The seconds that a call waits for a daemon that has gone to come back.
+        silence_limit: The seconds that it waits for one that is there but answers no ping.
+    """
+    return Client(runtime_dir, reconnect_wait, silence_limit)
+
+
+def _milliseconds(seconds: float, what: str) -> int:
+    if not isinstance(seconds, int | float) or not 0 <= seconds <= 1e9:
+        raise ArgumentError(f"{what} is {seconds!r}. Give seconds, from 0 to a billion.")
+    return round(seconds * 1000)
+
+
+def _partitioning(partition: Any) -> tuple[_core.Partitioner, NDArray[Any]]:
+    if partition is not None and not isinstance(partition, str):
+        owners = _arguments.integers(_arguments.host_array(partition, "partition"), "partition")
+        return _core.Partitioner.table, owners
+    if partition not in (None, "range", "hash"):
+        raise ArgumentError(
+            f"partition is {partition!r}. Give 'range', 'hash' or each node's rank; for metis or "
+            "hotness, load a file with hopctl."
+        )
+    return _core.Partitioner[partition or "auto"], np.empty(0, np.int64)

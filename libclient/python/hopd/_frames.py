@@ -1,0 +1,159 @@
+"""Tables of pandas, Polars and Arrow, and Parquet files."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopd import _arguments, _core
+from hopd._arguments import is_instance
+from hopd._errors import ArgumentError, NodeError, WrongTypeError
+
+
+def is_frame(value: object) -> bool:
+    kinds = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
+    return any(is_instance(value, *kind) for kind in kinds)
+
+
+def is_parquet(path: bytes) -> bool:
+    """A pipe is never looked into: that would use up its start."""
+    file = Path(os.fsdecode(path))
+    if file.is_dir():
+        return any(file.rglob("*.parquet"))
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as opened:
+        return opened.read(5) == b"PAR1\x15"
+
+
+def _read_parquet(path: str) -> Any:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise ArgumentError(f"{path!r} is Parquet. Run: pip install pyarrow") from None
+    try:
+        return pyarrow.parquet.read_table(path)
+    except pyarrow.ArrowException as error:
+        raise ArgumentError(f"{path!r} is damaged Parquet: {error}. Save it again.") from None
+
+
+def _texts(ids: NDArray[Any]) -> list[str]:
+    return [_arguments.text(str(each), "an id") for each in ids.tolist()]
+
+
+def _plain_ids(ids: NDArray[Any], what: str) -> NDArray[Any]:
+    """Integers or strings. Floats pass only if they are surely whole numbers."""
+    if ids.dtype.kind == "f":
+        exact = 2 ** (np.finfo(ids.dtype).nmant + 1)
+        odd = np.flatnonzero(~((np.abs(ids) < exact) & (ids == np.floor(ids))))
+        if odd.size == 0:
+            return ids.astype(np.int64)
+    elif ids.dtype.kind == "O":
+        odd = np.flatnonzero([type(each) not in (str, int) or each == "" for each in ids])
+    else:
+        odd = np.arange(0 if ids.dtype.kind in "iuUT" else min(ids.size, 1))
+    if odd.size > 0:
+        raise WrongTypeError(
+            f"{what} holds {ids[odd[:1]].tolist()[0]!r} in row {odd[0]}, which is no id. Give "
+            "integers or strings, and drop the rows that lack one."
+        )
+    return ids
+
+
+def nodes_by_id(nodes: _core.EdgeFile, ids: NDArray[Any], what: str) -> NDArray[Any]:
+    ids = _plain_ids(ids, what)
+    found = ids if ids.dtype.kind in "iu" and not nodes.mapped else nodes.find(_texts(ids))
+    unknown = np.flatnonzero((found < 0) | (found >= nodes.num_nodes))
+    if unknown.size > 0:
+        raise NodeError(
+            f"{what} names node {ids[unknown[:1]].tolist()[0]!r}, which the graph lacks. Give the "
+            "edges' ids; for nodes without edges, load with ids='keep' and num_nodes=."
+        )
+    return found.astype(np.int64)
+
+
+class Frame:
+    def __init__(self, table: Any) -> None:
+        self._table = table if is_frame(table) else _read_parquet(os.fsdecode(table))
+        is_arrow = is_instance(self._table, "pyarrow", "Table")
+        self.names = [
+            str(n) for n in (self._table.column_names if is_arrow else self._table.columns)
+        ]
+
+    def find(self, column: str | int) -> int:
+        if isinstance(column, str) and self.names.count(column) == 1:
+            return self.names.index(column)
+        if type(column) is int and 1 <= column <= len(self.names):
+            return column - 1
+        raise ArgumentError(
+            f"the table has no single column {column!r}. Give one of {self.names}, or a number "
+            "from 1."
+        )
+
+    def values(self, column: int) -> NDArray[Any]:
+        """A column of equal lists or arrays gains their dimensions."""
+        if is_instance(self._table, "pandas", "DataFrame"):
+            array: NDArray[Any] = self._table.iloc[:, column].to_numpy()
+        elif is_instance(self._table, "polars", "DataFrame"):
+            array = self._table.to_series(column).to_numpy()
+        else:
+            array = self._table.column(column).to_numpy()
+        if array.dtype.kind == "O" and array.size > 0 and isinstance(array[0], list | np.ndarray):
+            return _arguments.host_array(array.tolist(), f"column {self.names[column]!r}")
+        return array
+
+    def edges(
+        self, src: str | int | None, dst: str | int | None, options: _core.ReadOptions
+    ) -> _core.EdgeFile:
+        if src is not None and dst is not None:
+            columns = self.find(src), self.find(dst)
+        elif named := _core.columns_named_like_ends(self.names):
+            columns = named
+        elif len(self.names) == 2:
+            columns = 0, 1
+        else:
+            raise ArgumentError(
+                f"the table's columns are {self.names}. Name an edge's ends with src= and dst=."
+            )
+        if columns[0] == columns[1]:
+            raise ArgumentError("src and dst are one column. Give two.")
+        sources, targets = (self._ids(column) for column in columns)
+        if sources.size == 0 and options.num_nodes is None:
+            raise ArgumentError(
+                "the table has no rows. For a graph without edges, give num_nodes=."
+            )
+        if all(np.can_cast(ids.dtype, np.int64) for ids in (sources, targets)):
+            return _core.collect_numbers(
+                _arguments.integers(sources, "src"), _arguments.integers(targets, "dst"), options
+            )
+        return _core.collect_texts(_texts(sources), _texts(targets), options)
+
+    def rows_by_node(self, nodes: _core.EdgeFile, name: str) -> NDArray[Any]:
+        """Joins by the first column. One more column stays flat, except as the features."""
+        what = f"the table for {name!r}"
+        if len(self.names) < 2:
+            raise ArgumentError(f"{what} has one column. Give each node's id, then its values.")
+        found = nodes_by_id(nodes, self.values(0), what)
+        counts = np.bincount(found, minlength=nodes.num_nodes)
+        if (counts != 1).any():
+            raise ArgumentError(
+                f"{what} lacks {(counts == 0).sum()} node(s), and repeats {(counts > 1).sum()}. "
+                "Give one row for each, with its id in the first column."
+            )
+        columns = [self.values(column) for column in range(1, len(self.names))]
+        for column, values in zip(self.names[1:], columns, strict=True):
+            if values.dtype.kind not in "biuf":
+                raise WrongTypeError(
+                    f"{what} has the column {column!r}, which is not numbers. Encode or drop it."
+                )
+        rows = columns[0] if len(columns) == 1 and name != "x" else np.column_stack(columns)
+        return rows[np.argsort(found)].astype(np.float32 if name == "x" else rows.dtype, copy=False)
+
+    def _ids(self, column: int) -> NDArray[Any]:
+        what = f"column {self.names[column]!r}"
+        ids = self.values(column)
+        if ids.ndim != 1:
+            raise WrongTypeError(f"{what} holds lists. Give one edge a row.")
+        return _plain_ids(ids, what)

@@ -1,0 +1,154 @@
+"""A daemon that belongs to this process."""
+
+import atexit
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hopd import _arguments, _programs
+from hopd._client import Client, connect
+from hopd._errors import Error, UnavailableError
+
+_VARIABLE = "HOPD_RUNTIME_DIR"
+_SECONDS_TO_START = 120
+_SECONDS_TO_STOP = 15
+_LONGEST_TEMPORARY_DIR = 80  # A socket's path has 107 bytes.
+
+
+class _Daemon:
+    def __init__(self, flags: list[str], environment: Mapping[str, str]) -> None:
+        base = tempfile.gettempdir()
+        fits = len(os.fsencode(base)) <= _LONGEST_TEMPORARY_DIR
+        self._folder = Path(tempfile.mkdtemp(prefix="hopd-", dir=base if fits else "/tmp"))
+        self._owner = os.getpid()
+        self.runtime_dir = str(self._folder / "run")
+        keeper = [
+            sys.executable,
+            "-I",
+            "-S",
+            Path(__file__).with_name("_keeper.py"),
+            str(self._owner),
+        ]
+        folders = ["--runtime-dir", self.runtime_dir, "--state-dir", str(self._folder / "state")]
+        # Open here, so that it can be read after a failed start has deleted it.
+        with (self._folder / "log").open("a+", errors="replace") as log:
+            self._keeper = subprocess.Popen(
+                [*map(str, [*keeper, self._folder, _programs.path_of("hopd")]), *folders, *flags],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env={name: value for name, value in environment.items() if name != "NOTIFY_SOCKET"},
+                start_new_session=True,  # Out of reach of Ctrl-C.
+            )
+            atexit.register(self.stop)
+            try:
+                if not self._comes_up():
+                    log.seek(0)
+                    said = log.read()[-2000:].strip() or f"nothing in {_SECONDS_TO_START} s"
+                    raise Error(f"hopd did not start. It said: {said}")
+            except BaseException:
+                self.stop()
+                raise
+
+    def _comes_up(self) -> bool:
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while self._keeper.poll() is None and time.monotonic() < deadline:
+            try:
+                connect(self.runtime_dir, silence_limit=1)
+            except UnavailableError:
+                time.sleep(0.005)
+            else:
+                return True
+        return False
+
+    def stop(self) -> None:
+        if os.getpid() != self._owner:
+            return
+        atexit.unregister(self.stop)
+        self._keeper.terminate()
+        try:
+            self._keeper.wait(_SECONDS_TO_STOP)
+        except subprocess.TimeoutExpired:
+            self._keeper.kill()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+class PrivateClient(Client):
+    """The client of a daemon from `start`. As a context manager, it stops that at the end."""
+
+    def __init__(self, daemon: _Daemon) -> None:
+        super().__init__(daemon.runtime_dir, reconnect_wait=10, silence_limit=30)
+        self._daemon = daemon
+        self._earlier_dir = os.environ.get(_VARIABLE)
+        os.environ[_VARIABLE] = daemon.runtime_dir
+
+    def stop(self) -> None:
+        """Ends the daemon and deletes its graphs. Batches stay valid. A child cannot do it."""
+        self._daemon.stop()
+        if (
+            os.environ.get(_VARIABLE) == self._daemon.runtime_dir
+            and not Path(self.runtime_dir).exists()
+        ):
+            del os.environ[_VARIABLE]
+            if self._earlier_dir is not None:
+                os.environ[_VARIABLE] = self._earlier_dir
+
+    def __enter__(self) -> "PrivateClient":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
+def start(
+    device: Any = "auto",
+    *,
+    threads: int | None = None,
+    config: str | os.PathLike[str] | None = None,
+) -> PrivateClient:
+    """Runs a daemon in a fresh temporary folder, until this process ends or calls `stop`.
+
+    It sets HOPD_RUNTIME_DIR, so that `connect`, the loaders and child processes find it.
+
+    Args:
+        device: "auto" takes every GPU, or else the CPU. Also "cpu", a GPU, or a list of GPUs.
+        threads: For sampling on the CPU. By default, one for each core.
+        config: A TOML file of the daemon's settings.
+    """
+    flags = []
+    if device != "auto":
+        listed = device if isinstance(device, list | tuple) else [device]
+        gpus = [_arguments.gpu_number(each) for each in listed]
+        flags += ["--device", ",".join("cpu" if gpu is None else str(gpu) for gpu in gpus)]
+    if threads is not None:
+        flags += ["--threads", str(_arguments.whole_number(threads, "threads", least=1))]
+    if config is not None:
+        flags += ["--config", os.fspath(config)]
+    return PrivateClient(_Daemon(flags, os.environ))
+
+
+_for_loaders: Client | None = None
+_for_loaders_lock = threading.Lock()
+
+
+def connect_or_start(gpu: int) -> Client:
+    """A daemon that nobody asked for keeps to its trainer's GPU, and to this process's loaders."""
+    global _for_loaders
+    try:
+        return connect()
+    except UnavailableError:
+        pass
+    with _for_loaders_lock:
+        if _for_loaders is None or not Path(_for_loaders.runtime_dir).exists():
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+            card = str(gpu) if visible is None else "".join(visible.split(",")[gpu : gpu + 1])
+            daemon = _Daemon([], {**os.environ, "CUDA_VISIBLE_DEVICES": card})
+            _for_loaders = connect(daemon.runtime_dir)
+        return _for_loaders

@@ -1,0 +1,135 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "libclient/python/src/arrays.h"
+#include "libclient/python/src/bindings.h"
+#include "libclient/python/src/waiting.h"
+#include "libclient/report/report.h"
+
+namespace hopd::python {
+namespace {
+
+using namespace nb::literals;  // NOLINT(google-build-using-namespace)
+
+void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object raised =
+        nb::module_::import_("hopd._errors")
+            .attr("error_for")(static_cast<int>(error.code()),
+                               nb::bytes(error.what(), std::strlen(error.what())));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  }
+}
+
+std::string text_of(const report::Json& json) {
+  return json.dump(-1, ' ', false, report::Json::error_handler_t::replace);
+}
+
+Client connect(const nb::bytes& runtime_dir, std::int64_t reconnect_ms, std::int64_t silence_ms) {
+  const ConnectOptions options{.runtime_dir = {runtime_dir.c_str(), runtime_dir.size()},
+                               .reconnect_wait = std::chrono::milliseconds(reconnect_ms),
+                               .silence_limit = std::chrono::milliseconds(silence_ms),
+                               .while_waiting = heed_signals};
+  return without_gil([&] { return Client::connect(options); });
+}
+
+void bind_client(nb::class_<Client>& client) {
+  client.def_static("connect", &connect)
+      .def_prop_ro("runtime_dir",
+                   [](const Client& self) {
+                     const std::string path = self.runtime_dir();
+                     return nb::bytes(path.data(), path.size());
+                   })
+      .def_prop_ro("rank", &Client::rank)
+      .def_prop_ro("num_ranks", &Client::num_ranks)
+      .def("serves",
+           [](const Client& self, int gpu) {
+             return without_gil([&] { return self.serves(Device::cuda(gpu)); });
+           })
+      .def(
+          "graph",
+          [](const Client& self, const std::string& name, std::optional<std::uint64_t> version) {
+            return without_gil([&] { return self.graph(name, version); });
+          },
+          "name"_a, "version"_a.none())
+      .def("drop", [](const Client& self,
+                      const std::string& name) { run_without_gil([&] { self.drop(name); }); })
+      .def("names",
+           [](const Client& self) {
+             std::vector<std::string> names;
+             for (const GraphInfo& each : without_gil([&] { return self.list(); })) {
+               names.push_back(each.name);
+             }
+             return names;
+           })
+      .def("status_json", [](const Client& self) {
+        return without_gil([&] { return text_of(report::to_json(self.status())); });
+      });
+}
+
+nb::tuple shared_csc(const Graph& graph) {
+  const Csc csc = without_gil([&] { return graph.csc(); });
+  const auto narrow = [&](IdView ids) {
+    return to_numpy(std::span(static_cast<const std::uint32_t*>(ids.data()), ids.size()),
+                    csc.owner);
+  };
+  return nb::make_tuple(to_numpy(csc.offsets, csc.owner), narrow(csc.sources),
+                        to_numpy(csc.edge_ids, csc.owner), narrow(csc.nodes),
+                        to_numpy(csc.first_edge_ids, csc.owner));
+}
+
+NumPyOf<const std::uint8_t> shared_bytes(const Graph& graph, const std::string& name,
+                                         bool of_edges) {
+  const SharedAttribute shared =
+      without_gil([&] { return of_edges ? graph.edge_attr(name) : graph.node_attr(name); });
+  std::size_t size = bytes_of(shared.info.dtype);
+  for (const std::int64_t length : shared.info.shape) size *= length;
+  return to_numpy(std::span(static_cast<const std::uint8_t*>(shared.data), size), shared.owner);
+}
+
+void bind_graph(nb::class_<Graph>& graph) {
+  graph.def("info_json", [](const Graph& self) { return text_of(report::to_json(self.info())); })
+      .def("csc", &shared_csc)
+      .def("attribute_bytes", &shared_bytes)
+      .def("split",
+           [](const Graph& self, const std::string& name) {
+             return to_numpy(without_gil([&] { return self.split(name); }));
+           })
+      .def("nodes_on",
+           [](const Graph& self, int rank) {
+             return to_numpy(without_gil([&] { return self.partition_book().nodes_on(rank); }));
+           })
+      .def("owner",
+           [](const Graph& self, std::int64_t node) {
+             return without_gil([&] { return self.partition_book().owner(node); });
+           })
+      .def("to_index",
+           [](const Graph& self, const std::vector<std::string>& ids) {
+             return to_numpy(without_gil([&] { return self.to_index(ids); }));
+           })
+      .def("to_ids", [](const Graph& self, const Ids& nodes) {
+        return without_gil([&, ids = view_of(nodes)] { return self.to_ids(ids); });
+      });
+}
+
+}  // namespace
+}  // namespace hopd::python
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  namespace python = hopd::python;
+  // A program may end with batches alive.
+  nanobind::set_leak_warnings(false);
+  nanobind::register_exception_translator(python::raise_in_python);
+  module.attr("VERSION") = HOPD_VERSION;
+  nanobind::class_<hopd::Client> client(module, "Client");
+  nanobind::class_<hopd::Graph> graph(module, "Graph");
+  python::bind_client(client);
+  python::bind_graph(graph);
+  python::bind_sampling(module, graph);
+  python::bind_loading(module, client);
+}

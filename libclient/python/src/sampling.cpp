@@ -1,0 +1,132 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "libclient/python/src/arrays.h"
+#include "libclient/python/src/bindings.h"
+#include "libclient/python/src/dlpack.h"
+#include "libclient/python/src/waiting.h"
+
+namespace hopd::python {
+namespace {
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
+      .def_prop_ro("shape", &Tensor::shape)
+      .def_prop_ro("gpu",
+                   [](const Tensor& self) {
+                     const Device device = self.device();
+                     return device.is_cuda() ? std::optional(device.index()) : std::nullopt;
+                   })
+      .def("to_dlpack", &to_dlpack)
+      .def("record_stream",
+           [](const Tensor& self, std::uintptr_t stream) {
+             // NOLINTNEXTLINE(performance-no-int-to-ptr): Python knows a stream by its address.
+             self.record_stream(reinterpret_cast<CUstream_st*>(stream));
+           })
+      .def("host_bytes", [](const Tensor& self) {
+        const auto copy = self.device().is_cuda()
+                              ? std::make_shared<std::vector<std::byte>>(
+                                    without_gil([&] { return self.to_bytes(); }))
+                              : nullptr;
+        const std::span bytes(static_cast<std::uint8_t*>(copy ? copy->data() : self.data()),
+                              self.size_bytes());
+        return copy ? to_numpy(bytes, copy) : to_numpy(bytes, std::make_shared<Tensor>(self));
+      });
+}
+
+void bind_batch(nb::module_& module) {
+  const auto array = [](Array Batch::* field) {
+    return [field](const Batch& self) {
+      return Tensor(self.*field, DType::int64, {std::ssize(self.*field)});
+    };
+  };
+  nb::class_<Batch>(module, "Batch")
+      .def_prop_ro("node", array(&Batch::node))
+      .def_prop_ro("row", array(&Batch::row))
+      .def_prop_ro("col", array(&Batch::col))
+      .def_prop_ro("edge", array(&Batch::edge))
+      .def_prop_ro("edge_index",
+                   [](const Batch& self) {
+                     return Tensor(self.row, DType::int64, {2, std::ssize(self.row)});
+                   })
+      .def_ro("num_sampled_nodes", &Batch::num_sampled_nodes)
+      .def_ro("num_sampled_edges", &Batch::num_sampled_edges)
+      .def_ro("seed", &Batch::seed)
+      .def_prop_ro(
+          "node_attrs", [](const Batch& self) { return self.node_attrs; }, nb::rv_policy::move)
+      .def_prop_ro(
+          "edge_attrs", [](const Batch& self) { return self.edge_attrs; }, nb::rv_policy::move);
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Strategy>(module, "Strategy")
+      .value("uniform", Strategy::uniform)
+      .value("reservoir", Strategy::reservoir)
+      .value("first", Strategy::first);
+  nb::enum_<Frontier>(module, "Frontier")
+      .value("new", Frontier::newest)
+      .value("all", Frontier::all);
+  nb::class_<SampleOptions>(module, "SampleOptions")
+      .def(nb::init<>())
+      .def_rw("fanouts", &SampleOptions::fanouts)
+      .def_rw("strategy", &SampleOptions::strategy)
+      .def_rw("replace", &SampleOptions::replace)
+      .def_rw("frontier", &SampleOptions::frontier)
+      .def_rw("edge_ids", &SampleOptions::edge_ids)
+      .def_rw("seed", &SampleOptions::seed)
+      .def_rw("node_attrs", &SampleOptions::node_attrs)
+      .def_rw("edge_attrs", &SampleOptions::edge_attrs)
+      .def("use_gpu", [](SampleOptions& self, int gpu) { self.device = Device::cuda(gpu); });
+  nb::class_<StreamOptions>(module, "StreamOptions")
+      .def(nb::init<>())
+      .def_rw("batch_size", &StreamOptions::batch_size)
+      .def_rw("shuffle", &StreamOptions::shuffle)
+      .def_rw("drop_last", &StreamOptions::drop_last)
+      .def_rw("epoch", &StreamOptions::epoch)
+      .def_rw("rank", &StreamOptions::rank)
+      .def_rw("world_size", &StreamOptions::world_size)
+      .def_rw("read_ahead", &StreamOptions::read_ahead)
+      .def_rw("read_ahead_bytes", &StreamOptions::read_ahead_bytes)
+      .def_rw("even", &StreamOptions::even)
+      .def_rw("first_batch", &StreamOptions::first_batch);
+}
+
+}  // namespace
+
+void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
+  bind_tensor(module);
+  bind_batch(module);
+  bind_options(module);
+  nb::class_<Stream>(module, "Stream")
+      .def_prop_ro("size", &Stream::size)
+      .def_prop_ro("position", &Stream::position)
+      .def_prop_ro("seed", &Stream::seed)
+      .def_prop_ro("order",
+                   [](const Stream& self) {
+                     return NumPyOf<const std::int64_t>(self.order().data(), {self.order().size()});
+                   })
+      .def("next", [](Stream& self) { return without_gil([&] { return self.next(); }); });
+
+  graph
+      .def("sample",
+           [](const Graph& self, const Ids& seeds, const SampleOptions& options) {
+             return without_gil([&, ids = view_of(seeds)] { return self.sample(ids, options); });
+           })
+      .def("subgraph",
+           [](const Graph& self, const Ids& nodes, const SampleOptions& options) {
+             return without_gil([&, ids = view_of(nodes)] {
+               return self.subgraph(
+                   ids, {options.edge_ids, options.device, options.node_attrs, options.edge_attrs});
+             });
+           })
+      .def("stream", [](const Graph& self, const Ids& seeds, const SampleOptions& options,
+                        const StreamOptions& stream) {
+        return without_gil([&, ids = view_of(seeds)] { return self.stream(ids, options, stream); });
+      });
+}
+
+}  // namespace hopd::python

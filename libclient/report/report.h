@@ -1,0 +1,25 @@
+// What hopctl and the Python package both say of a daemon and its graphs.
+#pragma once
+
+#include <hopd/info.h>
+#include <nlohmann/json.hpp>
+
+namespace hopd::report {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const GraphInfo& info);
+Json to_json(const Status& status);
+
+std::string version_text(const GraphInfo& graph);
+std::uint64_t cut_edges(const GraphInfo& graph);
+std::size_t peers_up(const ClusterStatus& cluster);
+
+// The largest part's count, over an even share.
+double balance_of(const GraphInfo& graph, std::int64_t Part::* count);
+
+inline double share_of(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace hopd::report

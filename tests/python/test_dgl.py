@@ -1,0 +1,200 @@
+"""hopd.dgl, against DGL's own loader. `tools/dev dgl` runs it."""
+
+import importlib
+import statistics
+import sys
+
+import graphs
+import pytest
+from graphs import BENCHMARKS, EXAMPLES, python
+from harness import public_data, run
+
+dgl = pytest.importorskip("dgl", reason="no DGL; 'tools/dev dgl' has it")
+
+import torch  # noqa: E402
+
+from hopd.dgl import DataLoader, MultiLayerFullNeighborSampler, NeighborSampler  # noqa: E402
+
+pytestmark = [
+    pytest.mark.usefixtures("client"),
+    pytest.mark.filterwarnings("ignore::dgl.base.DGLWarning"),
+]
+
+
+def graph_of(arrays):
+    edges, x, y = map(torch.from_numpy, arrays)
+    graph = dgl.graph(tuple(torch.cat([edges, edges.flip(0)], 1)), num_nodes=len(x))
+    graph.ndata.update({"feat": x, "label": y, "train_mask": y == 1})
+    graph.edata["feat"] = torch.rand(graph.num_edges(), 2).half()
+    return graph
+
+
+@pytest.fixture
+def graph():
+    return graph_of(graphs.generated())
+
+
+def in_order(block):
+    """Every field, sorted by id."""
+    fields = {
+        "ends": torch.stack(
+            [
+                block.srcdata[dgl.NID][block.edges()[0].long()],
+                block.dstdata[dgl.NID][block.edges()[1].long()],
+            ],
+            1,
+        )[block.edata[dgl.EID].argsort()]
+    }
+    for side, frame in ("src", block.srcdata), ("dst", block.dstdata), ("edge", block.edata):
+        order = frame[dgl.NID].argsort()
+        fields |= {f"{side} {name}": rows[order] for name, rows in frame.items()}
+    return fields
+
+
+def assert_same(ours, theirs):
+    assert len(ours) == len(theirs) > 0
+    for (inputs, outputs, blocks), (_, their_outputs, their_blocks) in zip(
+        ours, theirs, strict=True
+    ):
+        torch.testing.assert_close(outputs, their_outputs)
+        assert torch.equal(inputs, blocks[0].srcdata[dgl.NID])
+        for block, their in zip(blocks, their_blocks, strict=True):
+            assert (block.is_block, block.idtype, block.canonical_etypes) == (
+                True,
+                their.idtype,
+                their.canonical_etypes,
+            )
+            torch.testing.assert_close(in_order(block), in_order(their), rtol=0, atol=0)
+        targets = [block.dstdata[dgl.NID].tolist() for block in blocks]
+        sources = [block.srcdata[dgl.NID].tolist() for block in blocks]
+        assert targets == [*sources[1:], outputs.tolist()]
+        assert all(each[: len(own)] == own for each, own in zip(sources, targets, strict=True))
+
+
+def edge_ids(loader):
+    return [[block.edata[dgl.EID].tolist() for block in blocks] for *_, blocks in loader]
+
+
+@pytest.mark.parametrize("dataset", [graphs.generated, graphs.cora, graphs.github])
+def test_whole_neighbourhoods_equal_dgls(client, dataset):
+    graph = graph_of(dataset())
+    stored = client.load("g", graph, overwrite=True)
+    some = torch.randperm(graph.num_nodes(), generator=torch.Generator().manual_seed(1))[:300]
+    for fanouts, seeds in ([-1, -1], some), ([-1], graph.nodes()), ([0, -1], some):
+        size = graph.num_nodes() // 9
+        sampler = dgl.dataloading.NeighborSampler(fanouts, fused=0 not in fanouts)
+        theirs = list(dgl.dataloading.DataLoader(graph, seeds, sampler, batch_size=size))
+        for source in graph, stored:
+            assert_same(
+                DataLoader(source, seeds, NeighborSampler(fanouts), batch_size=size), theirs
+            )
+
+
+def test_named_types_narrow_ids_and_later_changes_are_kept(graph):
+    named = dgl.heterograph({("paper", "cites", "paper"): graph.edges()}, idtype=torch.int32)
+    named.ndata["feat"] = graph.ndata["feat"]
+    sampler = dgl.dataloading.MultiLayerFullNeighborSampler(2, fused=False)
+    theirs = dgl.dataloading.DataLoader(named, named.nodes(), sampler, batch_size=200)
+    ours = [
+        DataLoader(named, named.nodes(), each, batch_size=200)
+        for each in (sampler, MultiLayerFullNeighborSampler(2))
+    ]
+    for _ in range(2):
+        for loader in ours:
+            assert_same(loader, theirs)
+        named.ndata["feat"] *= 2
+        named.ndata["hidden"] = torch.rand(500, 3)
+
+
+def test_the_last_fanout_is_the_seeds(graph):
+    loader = DataLoader(graph, range(100), NeighborSampler([1, 3]), batch_size=100, num_workers=2)
+    ((*_, blocks),) = loader
+    for block, fanout in zip(blocks, [1, 3], strict=True):
+        degrees = graph.in_degrees(block.dstdata[dgl.NID])
+        assert torch.equal(block.in_degrees(), degrees.clamp(max=fanout))
+    ((*_, (block,)),) = DataLoader(graph, [0], NeighborSampler([50], replace=True))
+    assert block.num_edges() == 50
+
+
+def test_epochs_differ_and_resume(graph):
+    def make():
+        return DataLoader(
+            graph, graph.nodes(), NeighborSampler([2, 2]), batch_size=64, shuffle=True, seed=1
+        )
+
+    reference = make()
+    first, second = edge_ids(reference), edge_ids(reference)
+    loader, resumed = make(), make()
+    next(iter(loader))
+    resumed.load_state_dict(loader.state_dict())
+    assert first != second
+    assert (edge_ids(resumed), edge_ids(resumed)) == (first[1:], second)
+
+
+def test_use_ddp_gives_ranks_equal_shares(tmp_path):
+    script = """
+        import os, sys, dgl, torch, torch.distributed as dist
+        from hopd.dgl import DataLoader, NeighborSampler
+        rank = 1 if os.fork() else 0
+        torch.manual_seed(rank)
+        dist.init_process_group("gloo", "file://" + sys.argv[1], rank=rank, world_size=2)
+        given = dgl.rand_graph(9, 30), range(9), NeighborSampler([2])
+        loader = DataLoader(*given, batch_size=2, shuffle=True, use_ddp=True)
+        shares = [None, None]
+        dist.all_gather_object(shares, [outputs.tolist() for _, outputs, _ in loader])
+        if rank:
+            os.wait()
+            print([len(share) for share in shares], sorted({*sum(sum(shares, []), [])}))
+    """
+    assert python(script, tmp_path / "store") == f"[3, 3] {list(range(9))}\n"
+
+
+def test_what_cannot_be_done_is_refused_at_once(graph):
+    class Own(NeighborSampler):
+        def sample_blocks(self):
+            pass
+
+    typed = dgl.heterograph({("a", "r", "b"): ([0], [0])})
+    sampler = NeighborSampler([2])
+    for words, make in [
+        ("edge_dir='out'", lambda: NeighborSampler([2], edge_dir="out")),
+        ("prob='p'", lambda: NeighborSampler([2], prob="p")),
+        (
+            "prob='m'",
+            lambda: DataLoader(graph, [0], dgl.dataloading.NeighborSampler([2], mask="m")),
+        ),
+        ("LaborSampler", lambda: DataLoader(graph, [0], dgl.dataloading.LaborSampler([2]))),
+        ("Own", lambda: DataLoader(graph, [0], Own([2]))),
+        ("to_homogeneous", lambda: DataLoader(typed, [0], sampler)),
+        ("init_process_group", lambda: DataLoader(graph, [0], sampler, use_ddp=True)),
+        ("float32", lambda: DataLoader(graph, torch.zeros(1), sampler)),
+        ("is 500", lambda: DataLoader(graph, [500], sampler)),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            make()
+
+
+def test_graphsage_on_cora_is_as_accurate_as_with_dgls_loader(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    example = importlib.import_module("graphsage_dgl")
+    graph = example.graph_of(example.citations.load(public_data("cora")))
+
+    def accuracy(seed):
+        torch.manual_seed(seed)
+        dgl.seed(seed)
+        return example.train(graph, 5)
+
+    ours = [accuracy(seed) for seed in range(5)]
+    for name in "DataLoader", "NeighborSampler":
+        monkeypatch.setattr(example, name, getattr(dgl.dataloading, name))
+    theirs = [accuracy(seed) for seed in range(5)]
+    print(ours, theirs)
+    # DGL's threads draw in no fixed order, so its own figures vary from run to run.
+    assert statistics.mean(ours) > statistics.mean(theirs) - 0.015 > 0.8
+
+
+def test_the_example_and_a_trial_of_the_benchmark_run(no_daemon):
+    result = run(sys.executable, EXAMPLES / "graphsage_dgl.py")
+    assert float(result.stdout.split()[1]) > 0.8, result.stderr
+    result = run(sys.executable, BENCHMARKS / "peers.py", "dgl", "--nodes", 3000, "--repeats", 1)
+    assert "times as fast" in result.stdout, result.stderr

@@ -1,0 +1,94 @@
+"""The examples and the trainers' benchmarks."""
+
+import importlib
+import statistics
+import sys
+
+import pytest
+from graphs import BENCHMARKS, EXAMPLES
+from harness import HANG, public_data, run
+
+import hopd
+
+torch = pytest.importorskip("torch")
+pyg = pytest.importorskip("torch_geometric")
+
+needs_peer = pytest.mark.skipif(not pyg.typing.WITH_PYG_LIB, reason="no pyg-lib to compare with")
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+]
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    return importlib.import_module("graphsage_pyg")
+
+
+def accuracy(example, source, data, seed=0, device="cpu"):
+    torch.manual_seed(seed)
+    return example.train(source, data.train_mask, 5, device)
+
+
+def data_in(example, folder):
+    return pyg.data.Data(**example.citations.load(folder and public_data(folder))._asdict())
+
+
+def output_of(*command):
+    result = run(sys.executable, *command, timeout=3 * HANG)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@needs_peer
+def test_graphsage_on_cora_is_as_accurate_as_with_pygs_loader(client, example, monkeypatch):
+    data = data_in(example, "cora")
+    ours = [accuracy(example, data, data, seed) for seed in range(5)]
+    monkeypatch.setattr(example, "NeighborLoader", pyg.loader.NeighborLoader)
+    theirs = [accuracy(example, data, data, seed) for seed in range(5)]
+    print(ours, theirs)
+    assert min(theirs) > 0.8
+    assert abs(statistics.mean(ours) - statistics.mean(theirs)) <= (max(theirs) - min(theirs)) / 2
+
+
+@pytest.mark.parametrize("folder", [None, "cora"])
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, example, folder, device):
+    data = data_in(example, folder)
+    cluster = new_cluster(2).start("cpu" if device == "cpu" else "0")
+    client = hopd.connect(cluster[0].runtime_dir)
+    whole = accuracy(example, client.load("whole", data), data, device=device)
+    split = accuracy(example, client.load("split", data, partition="hash"), data, device=device)
+    assert whole > 0.8
+    assert split == pytest.approx(whole, abs=0 if device == "cpu" else 0.02)
+    traffic = client.status()["traffic"]
+    assert traffic["remote_rows"] > 0 < traffic["remote_attribute_bytes"]
+    assert traffic["zeromq_bytes" if device == "cpu" else "nccl_bytes"] > 0
+
+
+def test_the_pyg_example_runs_without_a_daemon(no_daemon):
+    assert float(output_of(EXAMPLES / "graphsage_pyg.py").split()[1]) > 0.8
+
+
+def test_two_ddp_processes_take_equal_counts_and_resume_to_the_same_batches(client, tmp_path):
+    def steps(*flags):
+        torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+        script = ["--nproc-per-node", 2, EXAMPLES / "graphsage_ddp.py", "--epochs", 2]
+        lines = output_of(*torchrun, *script, *flags).splitlines()
+        return [[line for line in lines if line.startswith(f"rank {rank}")] for rank in range(2)]
+
+    built = client.status()["graphs_built"]
+    whole = steps()
+    checkpoint = ["--checkpoint", tmp_path / "sage.pt"]
+    before, after = steps(*checkpoint, "--stop-after", 5), steps(*checkpoint)
+    assert len(whole[0]) == len(whole[1]) == 18
+    assert [len(each) for each in before] == [5, 5]
+    assert [first + rest for first, rest in zip(before, after, strict=True)] == whole
+    assert client.status()["graphs_built"] == built + 1
+
+
+@needs_peer
+def test_a_trial_run_of_the_benchmark_beside_pyg_lib():
+    trial = ["--nodes", 3000, "--repeats", 1]
+    assert "times as fast" in output_of(BENCHMARKS / "peers.py", "pyg-lib", *trial)

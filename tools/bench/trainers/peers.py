@@ -1,0 +1,100 @@
+"""On the CPU: the standard job through the daemon, beside pyg-lib's sampler or DGL's."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+import standard
+import torch
+from torch import Tensor
+
+import hopd
+
+# Samples an epoch, and gives each batch's count of edges.
+Sampler = Callable[[Tensor], Iterable[int]]
+
+
+def pyg_lib_sampler(graph: hopd.Graph) -> Sampler:
+    import pyg_lib
+
+    csc = graph.csc()
+    offsets, sources = (
+        torch.from_numpy(each.astype("int64")) for each in (csc.offsets, csc.sources)
+    )
+
+    def sample(seeds: Tensor) -> Iterator[int]:
+        for batch in torch.split(seeds, standard.BATCH_SIZE):
+            yield len(
+                pyg_lib.sampler.neighbor_sample(
+                    offsets, sources, batch, standard.FANOUTS, csc=True
+                )[0]
+            )
+
+    return sample
+
+
+def dgl_sampler(edge_index: Tensor, threads: int) -> Sampler:
+    import dgl
+
+    dgl.utils.set_num_threads(threads)
+    graph = dgl.graph(tuple(edge_index.long())).formats("csc")
+    sampler = dgl.dataloading.NeighborSampler(standard.FANOUTS[::-1])
+
+    def sample(seeds: Tensor) -> Iterator[int]:
+        for batch in torch.split(seeds, standard.BATCH_SIZE):
+            yield sum(block.num_edges() for block in sampler.sample_blocks(graph, batch)[2])
+
+    return sample
+
+
+def dgl_loader(graph: hopd.Graph) -> Sampler:
+    from hopd.dgl import DataLoader, NeighborSampler
+
+    def sample(seeds: Tensor) -> Iterator[int]:
+        sampler = NeighborSampler(standard.FANOUTS[::-1])
+        for *_, blocks in DataLoader(graph, seeds, sampler, batch_size=standard.BATCH_SIZE):
+            yield sum(block.num_edges() for block in blocks)
+
+    return sample
+
+
+def stream(graph: hopd.Graph) -> Sampler:
+    return lambda seeds: (
+        len(batch.row) for batch in graph.stream(seeds, standard.FANOUTS, edge_ids=True)
+    )
+
+
+def main() -> None:
+    flags = standard.parser(__doc__)
+    flags.add_argument("peer", choices=["pyg-lib", "dgl"])
+    flags.add_argument("--threads", type=int, default=1)
+    flags.add_argument("--batches", type=int, default=32)
+    arguments = flags.parse_args()
+    # The daemon inherits this, so it and its client together have only the peer's cores.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
+    torch.set_num_threads(arguments.threads)
+    edge_index = standard.edge_index(arguments.nodes)
+    client = hopd.start("cpu", threads=arguments.threads)
+    graph = client.load("standard", edge_index, num_nodes=arguments.nodes, temporary=True)
+    if arguments.peer == "dgl":
+        samplers = {"dgl": dgl_sampler(edge_index, arguments.threads), "hopd": dgl_loader(graph)}
+    else:
+        samplers = {"pyg-lib": pyg_lib_sampler(graph), "hopd": stream(graph)}
+    seeds = standard.seeds(arguments.nodes, arguments.batches)
+
+    rates: dict[str, list[float]] = {name: [] for name in samplers}
+    sizes = {}
+    for _ in range(1 + arguments.repeats):
+        for name, sampler in samplers.items():
+            start = time.perf_counter()
+            counts = list(sampler(seeds))
+            rates[name].append(sum(counts) / (time.perf_counter() - start) / 1e6)
+            sizes[name] = sum(counts) // len(counts)
+    for name, each in rates.items():
+        print(f"{name:8} {standard.spread(each[1:], 1)} million edges/s, {sizes[name]:,} a batch")
+    ratios = [ours / theirs for theirs, ours in zip(*rates.values(), strict=True)]
+    print(f"hopd is {standard.spread(ratios[1:])} times as fast, on {arguments.threads} thread(s)")
+
+
+if __name__ == "__main__":
+    main()

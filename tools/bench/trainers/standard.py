@@ -1,0 +1,45 @@
+"""The standard job, as hopd-bench defines it."""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hopd._programs import path_of
+
+NODES = 2_449_029
+FANOUTS = [15, 10, 5]
+BATCH_SIZE = 1024
+FEATURES = 100
+CLASSES = 47
+
+
+def parser(description: str | None, nodes: int = NODES) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(description=description)
+    flags.add_argument("--nodes", type=int, default=nodes, help="Another size, for a trial run")
+    flags.add_argument("--repeats", type=int, default=5)
+    return flags
+
+
+def edge_index(nodes: int) -> Tensor:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "edges"
+        command = [path_of("hopd-bench"), "--nodes", nodes, "--save-edges", file]
+        subprocess.run([str(word) for word in command], check=True, timeout=600)
+        return torch.from_numpy(np.fromfile(file, np.int32).reshape(2, -1))
+
+
+def seeds(nodes: int, batches: int) -> Tensor:
+    return torch.randperm(nodes, generator=torch.Generator().manual_seed(1))[: batches * BATCH_SIZE]
+
+
+def spread(values: Sequence[float], digits: int = 2) -> str:
+    """The median, with the least and the greatest."""
+    median, least, most = (f"{f(values):.{digits}f}" for f in (statistics.median, min, max))
+    return f"{median} ({least} to {most})"
