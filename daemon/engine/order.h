@@ -35,6 +35,8 @@ struct Order {
     for (const kernels::Hop& hop : job.hops) {
       edges += hop.capacity.edges + hop.capacity.scores / 128;
     }
+    // Attribute rows that may cross the network keep a burst to some hundreds of megabytes.
+    if (job.part != nullptr && !job.tables.empty()) edges += job.largest_result_size() / 16;
     return edges;
   }
 };

@@ -154,8 +154,9 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       return reply(session, id, reply_of(list_graphs()));
     case wire::RequestBody::OpenGraph: {
       const auto& open = body_as<wire::OpenGraph>(request);
-      const GraphPtr graph = open.version() ? catalog_.get(text_of(open.name()), *open.version())
-                                            : catalog_.get(text_of(open.name()));
+      const std::optional<std::uint64_t> version = open.version();
+      const GraphPtr graph = version ? catalog_.get(text_of(open.name()), *version)
+                                     : catalog_.get(text_of(open.name()));
       let_go(session.open_handle(open.handle(), graph));
       return reply(session, id, reply_of(info_of(*graph)));
     }

@@ -9,7 +9,7 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr Position kTileRows = 1024;
+constexpr Position kOrderTileRows = 1024;
 
 struct Route {
   RoutedRow row;
@@ -66,14 +66,14 @@ void stitch_job(Workspace& work, std::size_t hop, Routing& routing) {
 }
 
 // Some rows of one order: what a thread takes at a time.
-struct Tile {
+struct OrderTile {
   const PickOrder* order;
   std::span<const RoutedRow> rows;
   std::uint64_t edges = 0;
   std::uint64_t first_edge = 0;
 };
 
-std::uint64_t count_edges(const Tile& tile) {
+std::uint64_t count_edges(const OrderTile& tile) {
   const PickOrder& order = *tile.order;
   std::uint64_t edges = 0;
   for (const RoutedRow row : tile.rows) {
@@ -83,7 +83,7 @@ std::uint64_t count_edges(const Tile& tile) {
 }
 
 // Draws the whole tile before reading any of it, so that the cache misses overlap.
-void pick_edges(const Tile& tile) {
+void pick_edges(const OrderTile& tile) {
   const PickOrder& order = *tile.order;
   NodeId* const sources = order.parcel.sources;
   RowPicker picker;
@@ -139,10 +139,10 @@ class CpuRouter final : public Router {
   void plan_picks(std::span<const PickOrder> orders) override {
     tiles_.clear();
     orders_.assign(orders.begin(), orders.end());
-    std::vector<Tile> tiles;
+    std::vector<OrderTile> tiles;
     for (const PickOrder& order : orders_) {
-      for (Position done = 0; done < order.demand.rows; done += kTileRows) {
-        const Position count = std::min(kTileRows, order.demand.rows - done);
+      for (Position done = 0; done < order.demand.rows; done += kOrderTileRows) {
+        const Position count = std::min(kOrderTileRows, order.demand.rows - done);
         tiles.push_back({&order, {order.parcel.rows + done, count}});
       }
     }
@@ -153,11 +153,11 @@ class CpuRouter final : public Router {
     sampler_.pool().for_each(tiles_.size(),
                              [&](std::size_t i) { tiles_[i].edges = count_edges(tiles_[i]); });
     for (std::size_t i = 1; i < tiles_.size(); ++i) {
-      const Tile& before = tiles_[i - 1];
+      const OrderTile& before = tiles_[i - 1];
       if (before.order == tiles_[i].order) tiles_[i].first_edge = before.first_edge + before.edges;
     }
     sampler_.pool().for_each(tiles_.size(), [&](std::size_t i) {
-      const Tile& tile = tiles_[i];
+      const OrderTile& tile = tiles_[i];
       if (tile.first_edge + tile.edges <= tile.order->demand.edges) pick_edges(tile);
     });
   }
@@ -203,7 +203,7 @@ class CpuRouter final : public Router {
   CpuFetcher fetcher_;
   std::vector<Routing> routings_;
   std::vector<PickOrder> orders_;
-  std::vector<Tile> tiles_;
+  std::vector<OrderTile> tiles_;
 };
 
 }  // namespace

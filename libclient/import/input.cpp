@@ -67,7 +67,7 @@ void Input::check_rest() {
 
 std::size_t Input::read_file(std::span<char> into) {
   const ssize_t size =
-      shm::uninterrupted([&] { return read(file_.get(), into.data(), into.size()); });
+      shm::uninterrupted([&] { return ::read(file_.get(), into.data(), into.size()); });
   if (size < 0) refuse_unreadable();
   file_read_ += size;
   if (progress_) {

@@ -10,6 +10,9 @@ nanobind_add_module(hopd_python STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK
 target_compile_options(hopd_python PRIVATE ${options})
 target_link_libraries(hopd_python PRIVATE hopd_import hopd_report)
 
+# A RUNPATH would hide a conda Python's own, newer libstdc++, and break packages imported later.
+target_link_options(hopd_python PRIVATE LINKER:--disable-new-dtags)
+
 if(SKBUILD)
   set_target_properties(hopd_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH "")
   install(TARGETS hopd_python LIBRARY DESTINATION .)

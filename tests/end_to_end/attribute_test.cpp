@@ -7,7 +7,7 @@
 namespace hopd::test {
 namespace {
 
-using Bytes = std::vector<std::byte>;
+using Values = std::vector<std::byte>;
 using testing::AllOf;
 using testing::HasSubstr;
 
@@ -39,7 +39,7 @@ class Attributed {
   }
 
   AttributeView view(const AttributeInfo& info) {
-    Bytes& bytes = values_.emplace_back(row_bytes(info) * info.shape[0]);
+    Values& bytes = values_.emplace_back(row_bytes(info) * info.shape[0]);
     std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random_()); });
     return {info, bytes.data()};
   }
@@ -58,7 +58,7 @@ class Attributed {
                           const std::map<std::string, Tensor>& gathered, const Ids& ids) {
     ASSERT_EQ(gathered.size(), given.size());
     for (const auto& [info, data] : given) {
-      Bytes expected;
+      Values expected;
       for (const std::int64_t id : ids) {
         const std::byte* const row = static_cast<const std::byte*>(data) + id * row_bytes(info);
         expected.insert(expected.end(), row, row + row_bytes(info));
@@ -72,7 +72,7 @@ class Attributed {
   }
 
   std::mt19937 random_{1};
-  std::deque<Bytes> values_;
+  std::deque<Values> values_;
 };
 
 class Attributes : public InEachMode {

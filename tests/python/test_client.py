@@ -39,6 +39,11 @@ def test_importing_needs_only_numpy():
     assert python(script).split() == ["hopd"]
 
 
+def test_importing_first_breaks_no_package_that_needs_a_newer_cxx_library():
+    pytest.importorskip("scipy")
+    assert python("import hopd, scipy.spatial; print('both')") == "both\n"
+
+
 def test_a_sample_has_the_fields_of_the_interface(tree):
     batch = tree.sample([0, 0, 1], [-1], edge_ids=True, seed=7)
     assert batch.node.tolist() == [0, 0, 1, 2, 3]

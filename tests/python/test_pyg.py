@@ -286,6 +286,7 @@ def test_a_script_needs_no_daemon_and_may_fork_and_exit_with_batches(no_daemon):
         (ValueError, r"mask of the shape \[500, 10\]", {"input_nodes": torch.ones(500, 10) > 0}),
         (ValueError, "batch_size is 0", {"batch_size": 0}),
         (ValueError, "rank and world_size", {"rank": 0}),
+        (ValueError, "same seed", {"rank": 0, "world_size": 2, "generator": torch.Generator()}),
         (ValueError, "rank is 2", {"rank": 2, "world_size": 2}),
         (ValueError, "sampler and shuffle", {"sampler": [0], "shuffle": True}),
         (ValueError, "attribute 'z'. It has 'x'", {"attrs": ["z"]}),

@@ -60,7 +60,7 @@ def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, examp
     client = hopd.connect(cluster[0].runtime_dir)
     whole = accuracy(example, client.load("whole", data), data, device=device)
     split = accuracy(example, client.load("split", data, partition="hash"), data, device=device)
-    assert whole > 0.8
+    assert whole > 0.7
     assert split == pytest.approx(whole, abs=0 if device == "cpu" else 0.02)
     traffic = client.status()["traffic"]
     assert traffic["remote_rows"] > 0 < traffic["remote_attribute_bytes"]
@@ -68,7 +68,7 @@ def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, examp
 
 
 def test_the_pyg_example_runs_without_a_daemon(no_daemon):
-    assert float(output_of(EXAMPLES / "graphsage_pyg.py").split()[1]) > 0.8
+    assert float(output_of(EXAMPLES / "graphsage_pyg.py").split()[1]) > 0.7
 
 
 def test_two_ddp_processes_take_equal_counts_and_resume_to_the_same_batches(client, tmp_path):

@@ -10,6 +10,17 @@ sources() {
 
 cxx_sources() { sources '*.h' '*.cpp' '*.cu' '*.cuh'; }
 
+# Most of clang-tidy's time goes on the libraries' headers, so it takes a folder's sources as one.
+# Names in their unnamed namespaces must therefore differ. This prints the arguments for each run.
+# A main.cpp goes alone, as does a no_*.cpp, which stands in for another file.
+by_folder() {
+  sort -z | tr '\0' '\n' | awk '{
+    group = $0
+    if (group !~ /\/(main\.cpp|no_[^\/]*)$/) sub(/\/[^\/]*$/, "", group)
+    runs[group] = runs[group] ? runs[group] " --extra-arg=-include" $0 : $0
+  } END { for (group in runs) print length(runs[group]), runs[group] }' | sort -rn | cut -d' ' -f2-
+}
+
 # clang cannot take nvcc's command lines, so these get their own. It parses them for the host, and
 # expects a header that CUDA 13 no longer has. Ours declares the cache hints that clang lacks.
 tidy_cuda() {
@@ -21,16 +32,17 @@ template <class T> __attribute__((device)) T __ldcg(const T*);
 template <class T> __attribute__((device)) T __ldcs(const T*);
 template <class T> __attribute__((device)) void __stcs(T*, T);
 END
-  sources '*.cu' | xargs -0 -P "$(nproc)" -I '{}' clang-tidy-19 --quiet '{}' -- \
-    -x cuda --cuda-host-only "--cuda-path=$cuda" -Wno-unknown-cuda-version -std=c++20 \
-    -I . -I libclient/include -isystem build/lint -isystem "$cuda/include/cccl"
+  printf '%s\n' -xcuda --cuda-host-only "--cuda-path=$cuda" -Wno-unknown-cuda-version -std=c++20 \
+    "-I$PWD" "-I$PWD/libclient/include" "-isystem$PWD/build/lint" "-isystem$cuda/include/cccl" \
+    >build/lint/compile_flags.txt
+  sources '*.cu' | by_folder | xargs -L 1 -P "$(nproc)" clang-tidy-19 --quiet -p build/lint
 }
 
 # A file that this build leaves out borrows a neighbour's flags.
 tidy_cxx() {
   local skip='^$'
   command -v nvcc >/dev/null || skip='/cuda/|/(gpu(_device)?|nccl_exchange)\.cpp$'
-  sources '*.cpp' | grep -zEv "$skip" | xargs -0 -P "$(nproc)" -n 1 \
+  sources '*.cpp' | grep -zEv "$skip" | by_folder | xargs -L 1 -P "$(nproc)" \
     clang-tidy-19 --quiet -p build --extra-arg=-Wno-unknown-warning-option
 }
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # Python environments, tools/dev dgl, and tools/dev wheel.
 
 # pyg-lib, without which PyG's own loader does not run, and this DGL are on conda-forge alone.
@@ -91,6 +91,7 @@ build_wheel() {
   "$tools/bin/wheel" pack -d build/dist "$work"/unpacked/* >&2
 }
 
+# shellcheck disable=SC2120
 wheel() {
   local python pythons=("$@")
   install_packages "${build_packages[@]}" python3-dev python3-venv
@@ -109,7 +110,7 @@ wheel() {
 
 # Installs each wheel, and then the last commit from source, into fresh environments.
 test_installs() {
-  wheel
   install_python_tools
+  wheel
   HOPD_TEST_PACKAGES=$PWD/build/dist build/venv/bin/python -m pytest tests/python/test_packages.py
 }

@@ -34,10 +34,10 @@ def is_dgl(data: object) -> bool:
     return is_instance(data, "dgl", "DGLGraph")
 
 
-def ends_of(data: Any) -> tuple[Any, Any, int]:
-    """Sources, targets and the node count."""
+def count_nodes(data: Any) -> int:
+    """Raises unless the daemon can hold the graph."""
     if is_dgl(data) and len(data.ntypes) == len(data.etypes) == 1:
-        return (*data.edges(order="eid"), data.num_nodes())
+        return int(data.num_nodes())
     if not is_instance(data, "torch_geometric.data", "Data"):
         raise UnsupportedError(
             f"this {type(data).__name__} has several kinds of node or edge, and hopd holds plain "
@@ -57,7 +57,19 @@ def ends_of(data: Any) -> tuple[Any, Any, int]:
                 f"attribute {name!r} has {shape[0]} rows, but there are {count} "
                 f"{'nodes' if name == 'x' else 'edges'}. Give one row for each."
             )
-    return data.edge_index[0], data.edge_index[1], int(data.num_nodes)
+    return int(data.num_nodes)
+
+
+def ends_of(data: Any) -> tuple[Any, Any, int]:
+    """Sources and targets by edge id, and the node count."""
+    num_nodes = count_nodes(data)
+    if is_pyg(data):
+        return data.edge_index[0], data.edge_index[1], num_nodes
+    if any("coo" in formats for formats in data.formats().values()):
+        return (*data.edges(order="eid"), num_nodes)
+    sources, targets, ids = data.edges(form="all", order=None)
+    by_id = ids.argsort()
+    return sources[by_id], targets[by_id], num_nodes
 
 
 def attributes_of(data: Any) -> tuple[dict[str, Values], dict[str, Values]]:

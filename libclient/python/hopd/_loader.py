@@ -55,7 +55,12 @@ def check_torch_arguments(loader: str, given: dict[str, Any]) -> None:
 
 def default_seed(world_size: int, generator: torch.Generator | None) -> int:
     """Ranks must shuffle alike, and their own generators may differ."""
-    if world_size > 1 and generator is None:
+    if world_size > 1 and generator is not None:
+        raise ArgumentError(
+            "ranks whose generators differ would take overlapping shares. Leave out generator, and "
+            "give every rank the same seed."
+        )
+    if world_size > 1:
         return 0
     where = "cpu" if generator is None else generator.device
     return int(torch.empty((), dtype=torch.int64, device=where).random_(generator=generator))

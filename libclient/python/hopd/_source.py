@@ -1,5 +1,6 @@
 """Where a loader's graph and attributes come from, and how they become torch's tensors."""
 
+import os
 import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -74,6 +75,14 @@ def _torch_device(device: Any) -> torch.device:
     )
 
 
+def _likely_gpu() -> int:
+    """For a trainer that has not said. torchrun's scripts take that of their local rank."""
+    local_rank = os.environ.get("LOCAL_RANK", "")
+    if local_rank.isdecimal() and int(local_rank) < torch.cuda.device_count():
+        return _arguments.current_gpu() or int(local_rank)
+    return _arguments.current_gpu()
+
+
 class Source:
     """A hopd.Graph, or a PyG or DGL graph that is loaded into the daemon.
 
@@ -97,7 +106,7 @@ class Source:
         else:
             known = [name for each in _frameworks.attributes_of(origin) for name in each]
             if device is None:
-                device = _frameworks.ends_of(origin)[0].device
+                device = (origin if _frameworks.is_dgl(origin) else origin.edge_index).device
         check_names(self._wanted or (), known)
         self.device = _torch_device(device)
 
@@ -114,13 +123,8 @@ class Source:
 
     def sampling_device(self) -> str:
         """The CPU where the daemon cannot write to the GPU that needs the batch."""
-        places: list[Any] = [self.device]
-        if self._keeps_places:
-            places += [
-                getattr(v.value, "device", None) for each in self._held() for v in each.values()
-            ]
-        gpus = (str(each) for each in places if getattr(each, "type", None) == "cuda")
-        return next((gpu for gpu in gpus if self.graph().client.serves(gpu)), "cpu")
+        client = self.graph().client
+        return next((f"cuda:{gpu}" for gpu in self._gpus() if client.serves(gpu)), "cpu")
 
     def gathered_names(self) -> list[str]:
         graph = self.graph()
@@ -160,6 +164,14 @@ class Source:
             for each in _frameworks.attributes_of(self.origin)
         ]
 
+    def _gpus(self) -> list[int]:
+        """Those on which some of a batch will be."""
+        places: list[Any] = [self.device]
+        if self._keeps_places:
+            for held in self._held():
+                places += [getattr(each.value, "device", None) for each in held.values()]
+        return [each.index for each in places if getattr(each, "type", None) == "cuda"]
+
     def _load(self) -> Graph:
         sources, targets, num_nodes = _frameworks.ends_of(self.origin)
         of_nodes, of_edges = (
@@ -175,8 +187,7 @@ class Source:
         self._loaded = tuple(
             {name: _Loaded(value) for name, value in each.items()} for each in (of_nodes, of_edges)
         )
-        on_gpu = self.device.type == "cuda"
-        client = connect_or_start(self.device.index if on_gpu else _arguments.current_gpu())
+        client = connect_or_start(next(iter(self._gpus()), _likely_gpu()))
         return client.load(
             _NAME,
             (sources, targets),

@@ -78,6 +78,15 @@ def _own_sampler(given: Any) -> NeighborSampler:
     return given
 
 
+def _own_run(seeds: NDArray[Any], even: bool, drop_last: bool) -> NDArray[Any]:
+    """Fixed, because DGL's scripts never call set_epoch, and a rank may make an extra pass."""
+    rank, ranks = torch.distributed.get_rank(), torch.distributed.get_world_size()
+    if even:
+        each = len(seeds) // ranks if drop_last else -(-len(seeds) // ranks)
+        seeds = np.resize(seeds, each * ranks)
+    return np.array_split(seeds, ranks)[rank]
+
+
 class DataLoader(_loader.Loader[_Minibatch]):
     """Takes the arguments of `dgl.dataloading.DataLoader`, and yields its batches.
 
@@ -88,7 +97,7 @@ class DataLoader(_loader.Loader[_Minibatch]):
         graph: A `hopd.Graph`; or a `DGLGraph`, which goes to the machine's daemon while the loader
             lives, or to a private one if none runs.
         indices: Also a mask, or the name of one of a `hopd.Graph`'s splits.
-        use_ddp: Takes `rank` and `world_size` from torch.distributed, and `ddp_seed` as `seed`.
+        use_ddp: Takes a fixed share, by the rank in torch.distributed, and `ddp_seed` as `seed`.
         device, attrs, seed, rank, world_size, even, copy: As in `hopd.pyg.NeighborLoader`.
     """
 
@@ -129,19 +138,20 @@ class DataLoader(_loader.Loader[_Minibatch]):
             )
             indices = graph.split(indices) if isinstance(indices, str) else indices
         elif _frameworks.is_dgl(graph):
-            num_nodes, self._idtype = _frameworks.ends_of(graph)[2], graph.idtype
+            num_nodes, self._idtype = _frameworks.count_nodes(graph), graph.idtype
             self._relation = graph.canonical_etypes[0]
         else:
             raise WrongTypeError(
                 f"graph is a {type(graph).__name__}. Give a DGLGraph or a hopd.Graph."
             )
+        seeds = _arguments.nodes(indices, "indices", num_nodes)
         if use_ddp:
             if not torch.distributed.is_initialized() or rank is not None or world_size is not None:
                 raise ArgumentError(
                     "use_ddp takes the rank from torch.distributed. Call init_process_group first, "
                     "and leave out rank and world_size."
                 )
-            rank, world_size = torch.distributed.get_rank(), torch.distributed.get_world_size()
+            seeds = _own_run(seeds, even, drop_last)
             seed = ddp_seed if seed is None else seed
         batching = _loader.Batching(
             batch_size, shuffle, drop_last, *_loader.share(rank, world_size), even
@@ -150,7 +160,7 @@ class DataLoader(_loader.Loader[_Minibatch]):
             device = "cuda" if use_uva else sampler.output_device
         super().__init__(
             Source(graph, attrs, device, copy),
-            _arguments.nodes(indices, "indices", num_nodes),
+            seeds,
             _loader.Draws(sampler.fanouts[::-1], sampler.replace, "all"),
             batching,
             _loader.default_seed(batching.world_size, generator) if seed is None else seed,
@@ -158,6 +168,8 @@ class DataLoader(_loader.Loader[_Minibatch]):
         self.graph = graph
         self.indices = indices
         self.graph_sampler = graph_sampler
+        self.shuffle, self.use_ddp, self.use_uva = shuffle, use_ddp, use_uva
+        self.dataset = range(len(self))  # As in DGL, its items are batches.
 
     def _assemble(self, tensors: Tensors, positions: NDArray[np.int64]) -> _Minibatch:
         node_ends = list(accumulate(tensors.num_sampled_nodes))

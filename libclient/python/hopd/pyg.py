@@ -86,7 +86,7 @@ class NeighborLoader(_loader.Loader[Data]):
         _loader.check_torch_arguments("NeighborLoader", kwargs)
         if not isinstance(data, Graph) and not _frameworks.is_pyg(data):
             raise WrongTypeError(f"data is a {type(data).__name__}. Give a Data or a hopd.Graph.")
-        num_nodes = data.num_nodes if isinstance(data, Graph) else _frameworks.ends_of(data)[2]
+        num_nodes = data.num_nodes if isinstance(data, Graph) else _frameworks.count_nodes(data)
         draws = _loader.Draws(_arguments.fanouts(num_neighbors, "num_neighbors"), replace, "new")
         batching = _loader.Batching(
             batch_size, bool(shuffle), drop_last, *_loader.share(rank, world_size), even
