@@ -1,7 +1,8 @@
 # A library, so that tests can reach its parts.
 add_library(hopd_daemon STATIC
   config.cpp current_error.cpp directories.cpp machine.cpp
-  catalog/catalog.cpp catalog/csc_builder.cpp catalog/files.cpp catalog/graph.cpp catalog/load.cpp
+  catalog/catalog.cpp catalog/columns.cpp
+  catalog/csc_builder.cpp catalog/files.cpp catalog/graph.cpp catalog/load.cpp
   catalog/load_plan.cpp catalog/loader.cpp catalog/local_depot.cpp catalog/part.cpp
   catalog/store.cpp catalog/tables.cpp catalog/whole_image.cpp
   cluster/calls.cpp cluster/cluster.cpp cluster/cluster_depot.cpp cluster/cluster_sampler.cpp

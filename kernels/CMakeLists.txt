@@ -1,6 +1,6 @@
 add_library(hopd_kernels STATIC
   cpu/cpu_fetcher.cpp cpu/cpu_router.cpp cpu/cpu_sampler.cpp cpu/hotness.cpp
-  cpu/node_numbering.cpp cpu/thread_pool.cpp)
+  cpu/node_numbering.cpp cpu/thread_pool.cpp cpu/tree_numbering.cpp cpu/weights.cpp)
 target_link_libraries(hopd_kernels PUBLIC Threads::Threads)
 
 if(HOPD_CUDA)

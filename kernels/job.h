@@ -33,6 +33,27 @@ struct Job {
   std::chrono::steady_clock::time_point asked_at{};
   std::vector<TableView> tables;  // At most kMaxTables. Those of edges need `edge_ids`.
   std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
+  bool disjoint = false;                         // Each seed has a tree of its own.
+  std::vector<Time> seed_times;  // One a seed, if the hops have a time rule. Needs `disjoint`.
+  std::vector<std::uint64_t> excluded;  // Excluded::pairs.
+
+  std::uint64_t request_bytes() const {
+    return seeds.size() * sizeof(NodeId) + (seed_times.size() + excluded.size()) * sizeof(Time);
+  }
+
+  Extras extras() const { return {edge_ids, disjoint}; }
+
+  bool may_have_gaps() const {
+    return induced || !excluded.empty() || std::ranges::any_of(hops, [&](const Hop& hop) {
+             return part != nullptr ? hop.rule.leaves_gaps()
+                                    : hop.rule.strategy == Strategy::weighted;
+           });
+  }
+
+  // The most distinct nodes that so many edges can come from.
+  std::uint64_t max_sources(std::uint64_t edges) const {
+    return disjoint ? edges : std::min<std::uint64_t>(edges, graph.num_nodes);
+  }
 
   bool gathers(bool of_edges) const {
     return std::ranges::count(tables, of_edges, &TableView::of_edges) > 0;
@@ -43,7 +64,7 @@ struct Job {
 
   // In int64 elements, for a sample of these sizes.
   std::uint64_t result_size(Progress total) const {
-    const ResultLayout layout = result_layout(total, edge_ids);
+    const ResultLayout layout = result_layout(total, extras());
     return tables.empty() ? layout.end : table_start(layout, total, tables.data(), tables.size());
   }
 
@@ -60,14 +81,14 @@ struct Job {
 
   // The most nodes that `edges` edges can bring the sample to.
   std::uint64_t max_nodes(std::uint64_t edges) const {
-    return seeds.size() + (induced ? 0 : std::min<std::uint64_t>(edges, graph.num_nodes));
+    return seeds.size() + (induced ? 0 : max_sources(edges));
   }
 
   // The most rows that `hop` can expand if no hop before it overflows.
   std::uint64_t max_rows(std::size_t hop) const {
     if (hop == 0) return seeds.size();
     if (frontier == Frontier::newest) {
-      return std::min(hops[hop - 1].capacity.edges, graph.num_nodes);
+      return max_sources(hops[hop - 1].capacity.edges);
     }
     std::uint64_t edges = 0;
     for (std::size_t earlier = 0; earlier < hop; ++earlier) edges += hops[earlier].capacity.edges;

@@ -13,7 +13,7 @@ else()
 endif()
 add_library(hopd_client ${linkage}
   src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/book_to_send.cpp src/client.cpp
-  src/connection.cpp src/dispatcher.cpp
+  src/connection.cpp src/dispatcher.cpp src/edge_values.cpp src/link_requests.cpp src/requests.cpp
   src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp
   src/lease.cpp src/link.cpp src/load.cpp src/partition_book.cpp src/result_arena.cpp
   src/sampling.cpp src/stream.cpp)
@@ -29,7 +29,8 @@ target_link_libraries(hopd_client PRIVATE hopd_protocol hopd_shm cppzmq Threads:
 
 add_library(hopd_import STATIC
   import/attribute_file.cpp import/attribute_table.cpp import/edge_collector.cpp
-  import/edge_file.cpp import/fields.cpp import/input.cpp import/node_files.cpp
+  import/edge_file.cpp import/edge_numbers.cpp
+  import/fields.cpp import/input.cpp import/node_files.cpp
   import/npy_header.cpp import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
 target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol PRIVATE hopd_shm ZLIB::ZLIB)
 

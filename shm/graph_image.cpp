@@ -53,7 +53,9 @@ flatbuffers::DetachedBuffer encode(const Directory& directory) {
   std::vector<flatbuffers::Offset<image::Relation>> relations(directory.relations.size());
   std::ranges::transform(directory.relations, relations.begin(), [&](const RelationEntry& each) {
     return image::CreateRelationDirect(out, each.name.c_str(), each.source_type, each.target_type,
-                                       each.num_edges, each.max_in_degree);
+                                       each.num_edges, each.max_in_degree,
+                                       each.roles.weight_attr.c_str(), each.roles.time_attr.c_str(),
+                                       each.roles.times_of_nodes);
   });
   std::vector<flatbuffers::Offset<image::Array>> arrays(directory.arrays.size());
   std::ranges::transform(directory.arrays, arrays.begin(), [&](const ArrayEntry& each) {
@@ -85,8 +87,14 @@ Directory decode(std::span<const std::byte> bytes) {
   for (const image::Relation* each : *stored.relations()) {
     require(std::max(each->source_type(), each->target_type()) < directory.node_types.size(),
             "a relation names an unknown node type");
-    directory.relations.push_back({each->name()->str(), each->source_type(), each->target_type(),
-                                   each->num_edges(), each->max_in_degree()});
+    directory.relations.push_back(
+        {each->name()->str(),
+         each->source_type(),
+         each->target_type(),
+         each->num_edges(),
+         each->max_in_degree(),
+         {flatbuffers::GetString(each->weight_attr()), flatbuffers::GetString(each->time_attr()),
+          each->times_of_nodes()}});
   }
   for (const image::Array* each : *stored.arrays()) {
     require(each->domain() <= static_cast<std::uint8_t>(Domain::edge), "an array has no owner");
@@ -114,7 +122,7 @@ void add_array(Directory& directory, std::string_view name, std::uint64_t count,
   directory.arrays.push_back({std::string(name),
                               Domain::edge,
                               relation,
-                              fmt::format("uint{}", 8 * sizeof(T)),
+                              fmt::format("{}int{}", std::is_signed_v<T> ? "" : "u", 8 * sizeof(T)),
                               {count},
                               count * sizeof(T)});
 }
@@ -144,6 +152,12 @@ void add_topology_arrays(Directory& directory, bool edge_ids, std::uint32_t rela
   add_array<std::uint64_t>(directory, kOffsets, columns + 1, relation);
   add_array<std::uint32_t>(directory, kSources, edges, relation);
   if (edge_ids) add_array<std::uint64_t>(directory, kEdgeIds, edges, relation);
+  const EdgeRoles roles = directory.relations[relation].roles;
+  if (roles.has_weights()) {
+    add_array<std::uint32_t>(directory, kLogWeights, edges, relation);
+    add_array<std::uint64_t>(directory, kWeightSums, edges, relation);
+  }
+  if (roles.has_times()) add_array<std::int64_t>(directory, kTimes, edges, relation);
 }
 
 void add_part_arrays(Directory& directory, bool edge_ids, bool ranges, std::uint64_t hubs) {

@@ -25,6 +25,11 @@ inline constexpr std::string_view kOffsets = "hopd.offsets";   // uint64, target
 inline constexpr std::string_view kSources = "hopd.sources";   // uint32, one an edge
 inline constexpr std::string_view kEdgeIds = "hopd.edge_ids";  // uint64, one an edge
 
+// One an edge, if the relation has weights or times: see kernels/rules/weights.h.
+inline constexpr std::string_view kLogWeights = "hopd.log_weights";  // uint32
+inline constexpr std::string_view kWeightSums = "hopd.weight_sums";  // uint64
+inline constexpr std::string_view kTimes = "hopd.times";  // int64, rising within a column
+
 // A part's topology has a column, or row, only for the nodes that it owns or has a copy of. It also
 // has these, but only one of each pair that is marked as such.
 inline constexpr std::string_view kRowNodes = "hopd.row_nodes";  // uint32, rows
@@ -66,12 +71,23 @@ struct NodeTypeEntry {
   std::uint64_t num_nodes = 0;
 };
 
+// The attributes that a relation's weights and times were taken from. Empty if it has none.
+struct EdgeRoles {
+  std::string weight_attr;
+  std::string time_attr;
+  bool times_of_nodes = false;
+
+  bool has_weights() const { return !weight_attr.empty(); }
+  bool has_times() const { return !time_attr.empty(); }
+};
+
 struct RelationEntry {
   std::string name;
   std::uint32_t source_type = 0;
   std::uint32_t target_type = 0;
   std::uint64_t num_edges = 0;
   std::uint64_t max_in_degree = 0;
+  EdgeRoles roles;
 };
 
 enum class Domain : std::uint8_t { node, edge };

@@ -22,11 +22,13 @@ void require_as_planned(bool holds) {
               "the arrays or the file alone until the load returns.");
 }
 
-EdgeCounter::EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected)
+EdgeCounter::EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected,
+                         bool sorted_by_time)
     : num_nodes_(num_nodes),
       input_edges_(input_edges),
       undirected_(undirected),
-      degrees_(num_nodes) {}
+      degrees_(num_nodes),
+      in_column_order_(!sorted_by_time) {}
 
 void EdgeCounter::check_nodes(NodeSpan sources, NodeSpan targets) const {
   static_assert(protocol::kLeftOut + 1 == 0);
@@ -95,8 +97,8 @@ void ColumnFiller::append(const EdgePiece& piece) {
       __builtin_prefetch(arrays_.sources.data() + soon, 1);
       __builtin_prefetch(arrays_.edge_ids.data() + soon, 1);
     }
-    piece.for_each_stored(i, [&](std::uint32_t source, std::uint32_t target, std::uint64_t id) {
-      if (append(source, target, id) != id && !stores_ids()) require_as_planned(false);
+    piece.for_each_stored(i, [&](const StoredEdge& edge) {
+      if (append(edge, edge.target) != edge.id && !stores_ids()) require_as_planned(false);
     });
   }
 }

@@ -2,8 +2,10 @@
 // the result is a counter a node. It trusts neither pass, and throws hopd::Error if they differ.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "libclient/protocol/limits.h"
@@ -18,6 +20,11 @@ struct CscArrays {
   std::span<std::uint64_t> offsets;
   std::span<std::uint32_t> sources;
   std::span<std::uint64_t> edge_ids;  // Empty if the ids follow from the order.
+
+  // Empty if there are none. Until `settle_columns`, the sums are each weight's own bits.
+  std::span<std::uint32_t> log_weights;
+  std::span<std::uint64_t> weight_sums;
+  std::span<std::int64_t> times;
 };
 
 struct CscSizes {
@@ -28,19 +35,41 @@ struct CscSizes {
 
 using NodeSpan = std::span<const std::uint32_t>;
 
+struct StoredEdge {
+  std::uint32_t source;
+  std::uint32_t target;
+  std::uint64_t id;
+  std::uint64_t weight_bits;
+  std::int64_t time;
+};
+
+// As in wire.fbs: each list is empty, or has an entry for each edge of a piece.
+struct PieceValues {
+  std::vector<double> weights;
+  std::vector<std::int64_t> times;
+  std::vector<std::int64_t> reverse_times;
+};
+
 // Input edges whose nodes have been checked.
 struct EdgePiece {
   NodeSpan sources;
   NodeSpan targets;
   std::uint64_t first_id;
   bool undirected;
+  PieceValues values;
 
-  // Calls visit(source, target, id) for the edges that the i-th stands for.
+  // Calls visit(StoredEdge) for the edges that the i-th stands for.
   template <class Visit>
   void for_each_stored(std::size_t i, Visit visit) const {
     if (targets[i] == protocol::kLeftOut) return;
-    visit(sources[i], targets[i], first_id + i);
-    if (undirected && sources[i] != targets[i]) visit(targets[i], sources[i], first_id + i);
+    StoredEdge edge{sources[i], targets[i], first_id + i};
+    if (!values.weights.empty()) edge.weight_bits = std::bit_cast<std::uint64_t>(values.weights[i]);
+    if (!values.times.empty()) edge.time = values.times[i];
+    visit(edge);
+    if (!undirected || edge.source == edge.target) return;
+    std::swap(edge.source, edge.target);
+    if (!values.reverse_times.empty()) edge.time = values.reverse_times[i];
+    visit(edge);
   }
 
   template <class Visit>
@@ -51,7 +80,8 @@ struct EdgePiece {
 
 class EdgeCounter {
  public:
-  EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected);
+  EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected,
+              bool sorted_by_time = false);
 
   // The first pass. A directed graph's sources are not read.
   void count(NodeSpan sources, NodeSpan targets);
@@ -76,7 +106,7 @@ class EdgeCounter {
   std::uint64_t counted_ = 0;
   std::uint64_t seen_again_ = 0;
   std::uint32_t last_target_ = 0;
-  bool in_column_order_ = true;
+  bool in_column_order_;
 };
 
 class ColumnFiller {
@@ -85,14 +115,16 @@ class ColumnFiller {
   ColumnFiller(CscArrays arrays, std::vector<std::uint64_t> spare);
 
   // Returns the edge's place in the sources.
-  std::uint64_t append(std::uint32_t source, std::uint32_t column, std::uint64_t id) {
+  std::uint64_t append(const StoredEdge& edge, std::uint32_t column) {
     if (column >= cursors_.size()) require_as_planned(false);
     const std::uint64_t entry = cursors_[column]++;
     if (entry >= arrays_.offsets[column + std::size_t{1}] || entry >= arrays_.sources.size()) {
       require_as_planned(false);
     }
-    arrays_.sources[entry] = source;
-    if (stores_ids()) arrays_.edge_ids[entry] = id;
+    arrays_.sources[entry] = edge.source;
+    if (stores_ids()) arrays_.edge_ids[entry] = edge.id;
+    if (has_weights()) arrays_.weight_sums[entry] = edge.weight_bits;
+    if (has_times()) arrays_.times[entry] = edge.time;
     ++stored_;
     return entry;
   }
@@ -101,6 +133,8 @@ class ColumnFiller {
   void append(const EdgePiece& piece);
 
   bool stores_ids() const { return !arrays_.edge_ids.empty(); }
+  bool has_weights() const { return !arrays_.weight_sums.empty(); }
+  bool has_times() const { return !arrays_.times.empty(); }
   bool is_full() const { return stored_ == arrays_.sources.size(); }
 
  private:

@@ -32,6 +32,7 @@ struct LoadPlan {
   bool overwrite = false;
   PartitionPlan partition;
   bool temporary = false;
+  shm::EdgeRoles roles;
 
   // Nothing if any will do.
   std::optional<std::uint64_t> stated_layout() const {
@@ -44,7 +45,7 @@ struct LoadPlan {
 class ImageWriter {
  public:
   virtual ~ImageWriter() = default;
-  virtual void place(EdgePiece piece) = 0;
+  virtual void place(const EdgePiece& piece) = 0;
   virtual void write_array(std::size_t array, std::uint64_t offset,
                            std::span<const std::byte> bytes) = 0;
 };

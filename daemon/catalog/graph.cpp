@@ -29,10 +29,11 @@ shm::Segment create_segment(std::uint64_t bytes) {
   }
 }
 
-// In the order in which they deserve room on a GPU. A whole graph has only three of them.
-constexpr std::array kPlacedArrays{shm::kHeld,    shm::kRangeEnds, shm::kOwners,
-                                   shm::kDegrees, shm::kHubs,      shm::kOffsets,
-                                   shm::kSources, shm::kEdgeIds,   shm::kFirstEdgeIds};
+// In the order in which they deserve room on a GPU. No graph has all of them.
+constexpr std::array kPlacedArrays{shm::kHeld,    shm::kRangeEnds,    shm::kOwners,
+                                   shm::kDegrees, shm::kHubs,         shm::kOffsets,
+                                   shm::kSources, shm::kTimes,        shm::kLogWeights,
+                                   shm::kEdgeIds, shm::kFirstEdgeIds, shm::kWeightSums};
 
 using HostArrays = std::map<std::string_view, HostArray>;
 
@@ -50,6 +51,9 @@ Placement view_through(const shm::GraphImage& image, AddressOf address_of) {
   point(view.offsets, shm::kOffsets);
   point(view.sources, shm::kSources);
   point(view.edge_ids, shm::kEdgeIds);
+  point(view.log_weights, shm::kLogWeights);
+  point(view.weight_sums, shm::kWeightSums);
+  point(view.times, shm::kTimes);
   if (!directory.part) return placement;
   kernels::PartIndex& part = placement.part = part_index_of(image);
   point(part.held, shm::kHeld);

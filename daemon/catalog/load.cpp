@@ -1,6 +1,7 @@
 #include "daemon/catalog/load.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "libclient/protocol/book.h"
 
@@ -24,10 +25,11 @@ Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
       num_copied_(num_copied),
       ranks_(ranks),
       counters_(reserve_counters(plan_, ranks, budget)),
-      counter_(plan_.num_nodes, plan_.num_edges, plan_.undirected),
+      counter_(plan_.num_nodes, plan_.num_edges, plan_.undirected, plan_.roles.has_times()),
       destination_(std::move(destination)),
       array_bytes_(plan_.arrays.size()) {
   require_as_planned(num_copied <= plan_.num_nodes);
+  hash_.add_roles(plan_.roles.weight_attr, plan_.roles.time_attr, plan_.roles.times_of_nodes);
   for (const shm::ArrayEntry& array : plan_.arrays) {
     hash_.add_array(array.name, array.domain == shm::Domain::edge, array.dtype, array.shape);
   }
@@ -60,10 +62,25 @@ void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
   open_once_counted();
 }
 
-void Load::add_edges(NodeSpan sources, NodeSpan targets) {
+void Load::check_values(const PieceValues& values, std::size_t edges) const {
+  const shm::EdgeRoles& roles = plan_.roles;
+  const bool has_reverse_times = roles.has_times() && roles.times_of_nodes && plan_.undirected;
+  require_as_planned(values.weights.size() == (roles.has_weights() ? edges : 0) &&
+                     values.times.size() == (roles.has_times() ? edges : 0) &&
+                     values.reverse_times.size() == (has_reverse_times ? edges : 0) &&
+                     std::ranges::all_of(values.weights, [](double each) {
+                       return std::isfinite(each) && each >= 0;
+                     }));
+}
+
+void Load::add_edges(NodeSpan sources, NodeSpan targets, PieceValues values) {
   destination_->show_progress();
   if (writer_ != nullptr) {
-    writer_->place(counter_.check_again(sources, targets));
+    check_values(values, targets.size());
+    hash_.add_edge_values(values.weights, values.times, values.reverse_times);
+    EdgePiece piece = counter_.check_again(sources, targets);
+    piece.values = std::move(values);
+    writer_->place(piece);
     hash_.add_edges(sources, targets);
   } else {
     counter_.count(sources, targets);

@@ -16,13 +16,14 @@ class Load {
 
   // In this order.
   void add_book(std::span<const std::uint8_t> owners, NodeSpan copied);
-  void add_edges(NodeSpan sources, NodeSpan targets);
+  void add_edges(NodeSpan sources, NodeSpan targets, PieceValues values);
   void add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes);
   GraphPtr commit();
 
  private:
   std::uint64_t num_owners() const;
   void open_once_counted();
+  void check_values(const PieceValues& values, std::size_t edges) const;
 
   LoadPlan plan_;
   std::uint64_t num_copied_;

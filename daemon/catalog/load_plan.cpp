@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "libclient/protocol/attributes.h"
@@ -38,6 +39,22 @@ shm::ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
   return {
       std::string(name),   static_cast<shm::Domain>(spec.domain()), 0, std::string(dtype), shape,
       shape[0] * row_bytes};
+}
+
+shm::EdgeRoles roles_from(const wire::Relation& relation, const LoadPlan& plan) {
+  shm::EdgeRoles roles{std::string(protocol::text_of(relation.weight_attr())),
+                       std::string(protocol::text_of(relation.time_attr())),
+                       relation.times_of_nodes()};
+  const auto is_there = [&](const std::string& name, shm::Domain domain) {
+    return name.empty() || std::ranges::any_of(plan.arrays, [&](const shm::ArrayEntry& array) {
+             return array.name == name && array.domain == domain;
+           });
+  };
+  require_supported(
+      is_there(roles.weight_attr, shm::Domain::edge) &&
+          is_there(roles.time_attr, roles.times_of_nodes ? shm::Domain::node : shm::Domain::edge),
+      "weights or times without their attribute");
+  return roles;
 }
 
 PartitionPlan partition_from(const wire::Partitioning* request) {
@@ -89,6 +106,7 @@ LoadPlan plan_from(const wire::BeginLoad& request) {
         plan.arrays.emplace_back(array_from(*request.arrays()->Get(i), plan));
     require_supported(names.emplace(array.name, array.domain).second, "two arrays of one name");
   }
+  plan.roles = roles_from(*request.relations()->Get(0), plan);
   return plan;
 }
 

@@ -34,7 +34,9 @@ void Loader::add(std::uint64_t client, const wire::LoadBook& request) {
 void Loader::add(std::uint64_t client, const wire::LoadEdges& request) {
   std::unique_ptr<Load> load = take({client, request.handle()});
   require_supported(request.relation() == 0, "a second relation");
-  load->add_edges(protocol::span_of(request.sources()), protocol::span_of(request.targets()));
+  load->add_edges(protocol::span_of(request.sources()), protocol::span_of(request.targets()),
+                  {protocol::copy_of(request.weights()), protocol::copy_of(request.times()),
+                   protocol::copy_of(request.reverse_times())});
   keep({client, request.handle()}, std::move(load));
 }
 

@@ -50,7 +50,10 @@ void verify_part(const shm::GraphImage& image) {
 CscArrays csc_of(const shm::GraphImage& image) {
   return {topology<std::uint64_t>(image, shm::kOffsets),
           topology<std::uint32_t>(image, shm::kSources),
-          topology<std::uint64_t>(image, shm::kEdgeIds)};
+          topology<std::uint64_t>(image, shm::kEdgeIds),
+          topology<std::uint32_t>(image, shm::kLogWeights),
+          topology<std::uint64_t>(image, shm::kWeightSums),
+          topology<std::int64_t>(image, shm::kTimes)};
 }
 
 std::uint64_t version_of(const shm::Directory& directory) {

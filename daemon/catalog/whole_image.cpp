@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "daemon/catalog/columns.h"
 #include "daemon/catalog/part.h"
 
 namespace hopd::daemon {
@@ -25,7 +26,9 @@ ColumnFiller start_columns(CscArrays csc, std::vector<std::uint64_t> degrees) {
 shm::Directory bare_directory(const LoadPlan& plan, CscSizes sizes) {
   return {.content = plan.content,
           .node_types = {{.num_nodes = plan.num_nodes}},
-          .relations = {{.num_edges = sizes.num_edges, .max_in_degree = sizes.max_in_degree}}};
+          .relations = {{.num_edges = sizes.num_edges,
+                         .max_in_degree = sizes.max_in_degree,
+                         .roles = plan.roles}}};
 }
 
 std::uint64_t WholeImage::bytes_for(const LoadPlan& plan, CscSizes sizes) {
@@ -48,6 +51,7 @@ void WholeImage::write_array(std::size_t array, std::uint64_t offset,
 
 ImageMemory WholeImage::finish() && {
   require_as_planned(columns_.is_full());
+  settle_columns(csc_of(image_));
   image_.verify_ids(0);
   image_.finish();
   return std::move(memory_);

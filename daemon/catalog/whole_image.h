@@ -15,7 +15,7 @@ class WholeImage final : public ImageWriter {
   // Takes the counter's degrees.
   WholeImage(const LoadPlan& plan, EdgeCounter& counted, shm::Budget& budget);
 
-  void place(EdgePiece piece) override { columns_.append(piece); }
+  void place(const EdgePiece& piece) override { columns_.append(piece); }
   void write_array(std::size_t array, std::uint64_t offset,
                    std::span<const std::byte> bytes) override;
 

@@ -1,8 +1,10 @@
 #include "daemon/cluster/intake.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
+#include "daemon/catalog/columns.h"
 #include "daemon/catalog/part.h"
 
 namespace hopd::daemon {
@@ -20,17 +22,21 @@ void Intake::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 
 void Intake::place(std::span<const std::byte> edges) {
   if (!placing_) placing_ = std::make_unique<Placing>(shm::GraphImage(memory_.segment.bytes()));
-  struct {
-    kernels::NodeId source;
-    kernels::NodeId target;
-    kernels::EdgeOffset id;
-  } edge{};
-  const std::size_t width = sizeof edge - (placing_->columns.stores_ids() ? 0 : sizeof edge.id);
-  require_as_planned(edges.size() % width == 0);
-  for (std::size_t at = 0; at < edges.size(); at += width) {
-    std::memcpy(&edge, edges.data() + at, width);
-    require_as_planned(edge.target < placing_->num_nodes);
-    placing_->columns.append(edge.source, placing_->part.row_of(edge.target), edge.id);
+  ColumnFiller& columns = placing_->columns;
+  const auto take = [&]<class T>(T& field) {
+    require_as_planned(edges.size() >= sizeof field);
+    std::memcpy(&field, edges.data(), sizeof field);
+    edges = edges.subspan(sizeof field);
+  };
+  for (StoredEdge edge{}; !edges.empty();) {
+    take(edge.source);
+    take(edge.target);
+    if (columns.stores_ids()) take(edge.id);
+    if (columns.has_weights()) take(edge.weight_bits);
+    if (columns.has_times()) take(edge.time);
+    const auto weight = std::bit_cast<double>(edge.weight_bits);
+    require_as_planned(edge.target < placing_->num_nodes && std::isfinite(weight) && weight >= 0);
+    columns.append(edge, placing_->part.row_of(edge.target));
   }
 }
 
@@ -38,6 +44,7 @@ ImageMemory Intake::finish() && {
   const shm::GraphImage image(memory_.segment.bytes());
   if (const auto& part = image.directory().part) {
     require_as_planned(placing_ ? placing_->columns.is_full() : part->edges == 0);
+    settle_columns(csc_of(image));
   }
   image.finish();
   verify_graph(image);

@@ -33,6 +33,8 @@ Shipment lay_out(const Asks& asks, Cursor& memory) {
   Shipment shipment;
   for (const PickAsk& ask : asks.picks) {
     shipment.picks.push_back({.rows = memory.take<kernels::RoutedRow>(ask.demand.rows)});
+    if (ask.rule.time == kernels::TimeRule::none) continue;
+    shipment.picks.back().limits = memory.take<kernels::Time>(ask.demand.rows);
   }
   for (const RowAsk& ask : asks.rows) {
     shipment.rows.push_back({.ids = memory.take<std::uint64_t>(ask.rows), .rows = ask.rows});
@@ -42,9 +44,13 @@ Shipment lay_out(const Asks& asks, Cursor& memory) {
   const std::size_t answers = memory.used();
   for (std::size_t i = 0; i < asks.picks.size(); ++i) {
     const kernels::Position edges = asks.picks[i].demand.edges;
+    if (asks.picks[i].rule.leaves_gaps()) {
+      shipment.picks[i].unanswered = memory.take<std::uint32_t>(1);
+    }
     shipment.picks[i].sources = memory.take<kernels::NodeId>(edges);
-    if (asks.picks[i].edge_ids)
+    if (asks.picks[i].edge_ids) {
       shipment.picks[i].edge_ids = memory.take<kernels::EdgeOffset>(edges);
+    }
   }
   for (kernels::RowParcel& parcel : shipment.rows) {
     parcel.missing = memory.take<std::uint8_t>(parcel.rows);
@@ -58,11 +64,12 @@ Shipment lay_out(const Asks& asks, Cursor& memory) {
 }
 
 bool is_sound(const PickAsk& ask) {
-  const auto [strategy, replace, fanout] = ask.rule;
+  const auto [strategy, replace, fanout, time] = ask.rule;
   const bool may_replace =
-      strategy == kernels::Strategy::uniform && fanout != kernels::kWholeColumn;
-  return strategy <= kernels::Strategy::first && (may_replace || !replace) && ask.demand.rows > 0 &&
-         ask.demand.rows <= ask.demand.edges && ask.demand.edges <= kernels::kMaxJobSize;
+      kernels::draws_with_replacement(strategy) && fanout != kernels::kWholeColumn;
+  return strategy <= kernels::Strategy::labor && time <= kernels::TimeRule::before &&
+         (may_replace || !replace) && ask.demand.rows > 0 && ask.demand.rows <= ask.demand.edges &&
+         ask.demand.edges <= kernels::kMaxJobSize;
 }
 
 bool is_sound(const RowAsk& ask) {
@@ -103,6 +110,7 @@ peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
     sent.strategy = static_cast<std::uint8_t>(ask.rule.strategy);
     sent.replace = ask.rule.replace;
     sent.fanout = ask.rule.fanout;
+    sent.time_rule = static_cast<std::uint8_t>(ask.rule.time);
     sent.edge_ids = ask.edge_ids;
     sent.rows = ask.demand.rows;
     sent.edges = ask.demand.edges;
@@ -124,12 +132,12 @@ std::optional<Asks> asks_in(const peers::CountsT& counts) {
   }
   Asks asks;
   for (const auto& sent : counts.asks) {
-    asks.picks.push_back(
-        {sent->version,
-         {static_cast<kernels::Strategy>(sent->strategy), sent->replace, sent->fanout},
-         sent->key,
-         sent->edge_ids,
-         {.edges = sent->edges, .rows = sent->rows}});
+    asks.picks.push_back({sent->version,
+                          {static_cast<kernels::Strategy>(sent->strategy), sent->replace,
+                           sent->fanout, static_cast<kernels::TimeRule>(sent->time_rule)},
+                          sent->key,
+                          sent->edge_ids,
+                          {.edges = sent->edges, .rows = sent->rows}});
     if (!is_sound(asks.picks.back())) return std::nullopt;
   }
   for (const auto& sent : counts.row_asks) {

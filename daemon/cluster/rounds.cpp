@@ -181,7 +181,7 @@ void Rounds::add_orders(const Asks& asks, const Shipment& shipment, Orders& orde
   for (std::size_t i = 0; i < asks.picks.size(); ++i) {
     const PickAsk& ask = asks.picks[i];
     const Placement* const placed = placement_of(ask.version);
-    if (placed == nullptr) continue;
+    if (placed == nullptr || !ask.rule.suits(placed->view)) continue;
     orders.picks.push_back(
         {placed->view, placed->part, ask.rule, ask.key, ask.demand, shipment.picks[i]});
   }

@@ -30,6 +30,7 @@ std::string method_of(const PartitionPlan& partition) {
 Splitter::Splitter(const LoadPlan& plan, const EdgeCounter& counted, Rank ranks, Shipper& shipper)
     : shipper_(shipper),
       stores_ids_(counted.sizes().needs_edge_ids),
+      roles_(plan.roles),
       plan_arrays_(plan.arrays),
       owners_(owners_for(plan, ranks)),
       copied_(plan.num_nodes),
@@ -111,20 +112,23 @@ void Splitter::send_rows(Rank rank, std::span<const std::uint64_t> degrees) {
   if (!stores_ids_) send(rank, shm::kFirstEdgeIds, first_edge_ids);
 }
 
-void Splitter::place(EdgePiece piece) {
-  piece.for_each_stored([&](NodeId source, NodeId target, std::uint64_t id) {
-    const Rank owner = owners_[target];
-    shares_[owner].cut_edges += owners_[source] != owner ? 1 : 0;
-    const Rank end = copied_[target] ? static_cast<Rank>(parts_.size()) : owner + 1;
-    for (Rank rank = copied_[target] ? 0 : owner; rank < end; ++rank) {
-      std::vector<std::uint32_t>& edges = parts_[rank].edges;
-      edges.push_back(source);
-      edges.push_back(target);
-      if (stores_ids_) {
-        edges.push_back(static_cast<std::uint32_t>(id));
-        edges.push_back(static_cast<std::uint32_t>(id >> 32));
-      }
-      if (edges.size() >= kWordsToSend) send_edges(rank);
+void Splitter::place(const EdgePiece& piece) {
+  piece.for_each_stored([&](const StoredEdge& edge) {
+    const Rank owner = owners_[edge.target];
+    shares_[owner].cut_edges += owners_[edge.source] != owner ? 1 : 0;
+    const Rank end = copied_[edge.target] ? static_cast<Rank>(parts_.size()) : owner + 1;
+    for (Rank rank = copied_[edge.target] ? 0 : owner; rank < end; ++rank) {
+      std::vector<std::uint32_t>& words = parts_[rank].edges;
+      const auto add = [&](std::uint64_t value) {
+        words.push_back(static_cast<std::uint32_t>(value));
+        words.push_back(static_cast<std::uint32_t>(value >> 32));
+      };
+      words.push_back(edge.source);
+      words.push_back(edge.target);
+      if (stores_ids_) add(edge.id);
+      if (roles_.has_weights()) add(edge.weight_bits);
+      if (roles_.has_times()) add(edge.time);
+      if (words.size() >= kWordsToSend) send_edges(rank);
     }
   });
 }

@@ -12,7 +12,7 @@ class Splitter final : public ImageWriter {
   // Sends each rank all of its image but the edges and the plan's arrays.
   Splitter(const LoadPlan& plan, const EdgeCounter& counted, Rank ranks, Shipper& shipper);
 
-  void place(EdgePiece piece) override;
+  void place(const EdgePiece& piece) override;
   void write_array(std::size_t array, std::uint64_t offset,
                    std::span<const std::byte> bytes) override;
 
@@ -35,6 +35,7 @@ class Splitter final : public ImageWriter {
 
   Shipper& shipper_;
   bool stores_ids_;
+  shm::EdgeRoles roles_;
   std::vector<shm::ArrayEntry> plan_arrays_;
   std::vector<std::uint8_t> owners_;
   std::vector<bool> copied_;

@@ -35,8 +35,10 @@ void plan_from(kernels::Job& job, std::size_t first, double rows, double nodes,
     auto& [rule, capacity] = job.hops[hop];
     const kernels::RowPlan widest = kernels::plan_row(rule, job.graph.max_degree);
     std::uint64_t worst = job.max_rows(hop) * widest.count;
-    // Only a repeated seed can take an edge twice.
-    if (!rule.replace) worst = std::min(worst, shape.num_edges + job.seeds.size() * widest.count);
+    // Only a repeated seed, or another tree, can take an edge twice.
+    if (!rule.replace && !job.disjoint) {
+      worst = std::min(worst, shape.num_edges + job.seeds.size() * widest.count);
+    }
 
     const double degree = hop == 0 ? shape.mean_degree : shape.mean_source_degree;
     const double most = widest.count;
@@ -50,7 +52,8 @@ void plan_from(kernels::Job& job, std::size_t first, double rows, double nodes,
     edges_left -= capacity.edges;
     scores_left -= capacity.scores;
 
-    const double found = std::min(expected, static_cast<double>(job.graph.num_nodes));
+    const double found =
+        job.disjoint ? expected : std::min(expected, static_cast<double>(job.graph.num_nodes));
     nodes += found;
     rows = job.frontier == kernels::Frontier::all ? nodes : found;
   }
@@ -117,7 +120,7 @@ void raise_capacities(kernels::Job& job, const kernels::Outcome& outcome, std::s
                                wanted.scores_wanted};
   }
   check_allowance(job, edges, scores, allowance);
-  const double found = std::min(job.hops[hop].capacity.edges, job.graph.num_nodes);
+  const auto found = static_cast<double>(job.max_sources(job.hops[hop].capacity.edges));
   const double nodes = outcome[hop].node_end + found;
   plan_from(job, hop + 1, job.frontier == kernels::Frontier::all ? nodes : found, nodes, shape,
             most_edges(job, allowance) - edges, allowance.scores - scores);

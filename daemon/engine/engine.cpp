@@ -146,7 +146,7 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
     const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
     result.deliveries.push_back(
         {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
-                                   done.outcome, done.order.job.edge_ids, done.order.job.tables}});
+                                   done.outcome, done.order.job.extras(), done.order.job.tables}});
   };
   std::vector<std::pair<Running*, std::uint64_t>> misfits;
   std::vector<std::pair<Running*, std::size_t>> overflows;

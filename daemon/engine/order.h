@@ -45,7 +45,7 @@ struct Sample {
   shm::Slot slot;
   std::uint64_t chunk_bytes = 0;
   kernels::Outcome outcome;
-  bool edge_ids = false;
+  kernels::Extras extras{};
   std::vector<kernels::TableView> tables;
 };
 

@@ -44,6 +44,9 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
     relation.target_type = entry.target_type;
     relation.num_edges = entry.num_edges;
     relation.max_in_degree = entry.max_in_degree;
+    relation.weight_attr = entry.roles.weight_attr;
+    relation.time_attr = entry.roles.time_attr;
+    relation.times_of_nodes = entry.roles.times_of_nodes;
   }
   for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
@@ -87,7 +90,7 @@ wire::SampledT describe(const Sample& sample) {
   sampled.chunk_bytes = sample.chunk_bytes;
 
   const kernels::Progress total = sample.outcome.back();
-  const kernels::ResultLayout layout = kernels::result_layout(total, sample.edge_ids);
+  const kernels::ResultLayout layout = kernels::result_layout(total, sample.extras);
   const auto add_array = [&](const char* name, std::uint64_t element, std::uint64_t count) {
     wire::ResultArrayT& array = append(sampled.arrays);
     array.name = name;
@@ -97,7 +100,8 @@ wire::SampledT describe(const Sample& sample) {
   add_array("node", layout.node, total.node_end);
   add_array("row", layout.row, total.edge_end);
   add_array("col", layout.col, total.edge_end);
-  if (sample.edge_ids) add_array("edge", layout.edge, total.edge_end);
+  if (sample.extras.batch) add_array("batch", layout.batch, total.node_end);
+  if (sample.extras.edge_ids) add_array("edge", layout.edge, total.edge_end);
   for (std::size_t i = 0; i < sample.tables.size(); ++i) {
     const std::uint64_t start = kernels::table_start(layout, total, sample.tables.data(), i);
     sampled.gathered.push_back(place.offset + start * sizeof(std::int64_t));

@@ -28,22 +28,46 @@ const flatbuffers::Vector<std::int64_t>* only_list(const NumberLists* lists) {
       fmt::format("this daemon knows no {} {}. Upgrade it, or choose another.", option, value));
 }
 
-kernels::Strategy strategy_of(const wire::Sample& request) {
-  if (request.replace() && request.strategy() != wire::Strategy::uniform) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("replace cannot be combined with the strategy '{}'. Use 'uniform', or "
-                            "leave out replace.",
-                            wire::EnumNameStrategy(request.strategy())));
+[[noreturn]] void refuse(const std::string& message) {
+  throw Error(ErrorCode::invalid_argument, message);
+}
+
+kernels::TimeRule time_rule_of(const wire::Sample& request, const Graph& graph) {
+  if (protocol::size_of(request.seed_times()) == 0) {
+    if (request.strict()) {
+      refuse("strict compares with seed times, and there are none. Give them, or leave it out.");
+    }
+    return kernels::TimeRule::none;
   }
-  switch (request.strategy()) {
-    case wire::Strategy::uniform:
-      return kernels::Strategy::uniform;
-    case wire::Strategy::reservoir:
-      return kernels::Strategy::reservoir;
-    case wire::Strategy::first:
-      return kernels::Strategy::first;
+  if (!graph.image().directory().relations[0].roles.has_times()) {
+    refuse(fmt::format("there are seed times, but graph '{}' has no times. Load it with --time.",
+                       graph.name()));
   }
-  refuse_unknown("strategy", static_cast<int>(request.strategy()));
+  return request.strict() ? kernels::TimeRule::before : kernels::TimeRule::until;
+}
+
+kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
+  static_assert(static_cast<int>(wire::Strategy::MAX) ==
+                static_cast<int>(kernels::Strategy::labor));
+  if (request.strategy() > wire::Strategy::MAX) {
+    refuse_unknown("strategy", static_cast<int>(request.strategy()));
+  }
+  const auto strategy = static_cast<kernels::Strategy>(request.strategy());
+  const shm::EdgeRoles& roles = graph.image().directory().relations[0].roles;
+  const bool weighted = strategy == kernels::Strategy::weighted;
+  if (request.replace() && !kernels::draws_with_replacement(strategy)) {
+    refuse(fmt::format(
+        "replace cannot be combined with the strategy '{}'. Use 'uniform' or 'weighted', or "
+        "leave out replace.",
+        wire::EnumNameStrategy(request.strategy())));
+  }
+  if (weighted ? !roles.has_weights()
+               : strategy == kernels::Strategy::latest && !roles.has_times()) {
+    refuse(fmt::format(
+        "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with --{1}.",
+        wire::EnumNameStrategy(request.strategy()), weighted ? "weight" : "time", graph.name()));
+  }
+  return strategy;
 }
 
 kernels::Frontier frontier_of(const wire::Sample& request) {
@@ -56,10 +80,12 @@ kernels::Frontier frontier_of(const wire::Sample& request) {
   refuse_unknown("frontier rule", static_cast<int>(request.frontier()));
 }
 
-std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Limits& limits) {
+std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Graph& graph,
+                                  const Limits& limits) {
   if (request.subgraph()) return {{{kernels::Strategy::first, false, kernels::kWholeColumn}, {}}};
   protocol::check_hop_count(protocol::size_of(only_list(request.fanouts())), limits.hops);
-  const kernels::Strategy strategy = strategy_of(request);
+  const kernels::Strategy strategy = strategy_of(request, graph);
+  const kernels::TimeRule time = time_rule_of(request, graph);
   std::vector<kernels::Hop> hops;
   for (const std::int64_t fanout : protocol::copy_of(only_list(request.fanouts()))) {
     if (fanout < -1) {
@@ -72,7 +98,7 @@ std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Limits& lim
     const std::uint64_t most = kernels::kWholeColumn - (replace ? 1 : 0);
     const auto count =
         static_cast<std::uint32_t>(std::min(static_cast<std::uint64_t>(fanout), most));
-    hops.push_back({{strategy, replace, count}, {}});
+    hops.push_back({{strategy, replace, count, time}, {}});
   }
   return hops;
 }
@@ -98,6 +124,21 @@ void check_distinct(const kernels::Job& job) {
   if (!repeat) return;
   throw Error(ErrorCode::invalid_argument,
               fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
+}
+
+void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
+                              const Limits& limits) {
+  const bool timed = protocol::size_of(request.seed_times()) > 0;
+  protocol::check_seed_count(protocol::size_of(request.excluded()), limits.seeds);
+  job.disjoint = request.disjoint() || timed;
+  job.seed_times = protocol::copy_of(only_list(request.seed_times()));
+  job.excluded = protocol::copy_of(request.excluded());
+  if ((timed && job.seed_times.size() != job.seeds.size()) ||
+      !std::ranges::is_sorted(job.excluded)) {
+    refuse(
+        "the request's times or excluded edges are malformed. Give a time for each seed, and the "
+        "edges in order.");
+  }
 }
 
 std::vector<kernels::TableView> tables_of(const wire::Sample& request, const Graph& graph,
@@ -136,7 +177,7 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
 
   kernels::Job job{.graph = view,
                    .seeds = {seeds.begin(), seeds.end()},
-                   .hops = hops_of(request, limits),
+                   .hops = hops_of(request, graph, limits),
                    .seed = request.seed(),
                    .frontier = frontier_of(request),
                    .edge_ids = request.edge_ids(),
@@ -146,8 +187,11 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .asked_at = std::chrono::steady_clock::now(),
                    .tables = tables_of(request, graph, placement)};
   job.edge_ids |= std::ranges::any_of(job.tables, &kernels::TableView::of_edges);
-  if (job.induced) check_distinct(job);
-
+  if (job.induced) {
+    check_distinct(job);
+  } else {
+    add_trees_and_exclusions(job, request, limits);
+  }
   return job;
 }
 

@@ -35,7 +35,7 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
       cluster_(cluster),
       local_depot_(make_local_depot(catalog, hardware.host_graphs)),
       depot_(cluster != nullptr ? cluster->depot() : *local_depot_),
-      most_queued_bytes_(8 * protocol::max_message_bytes(config.limits.seeds)),
+      most_queued_bytes_(3 * protocol::max_message_bytes(config.limits.seeds)),
       loader_(depot_, *local_depot_, hardware.host_graphs),
       arenas_(hardware, config.memory.client_results) {
   const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
@@ -218,8 +218,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   order.job.most_result_bytes = arena->quota();
   plan_capacities(order.job, graph->shape(), order.allowance);
   try {
-    order.ticket =
-        session.enqueue(id, order.job.seeds.size() * sizeof(kernels::NodeId), most_queued_bytes_);
+    order.ticket = session.enqueue(id, order.job.request_bytes(), most_queued_bytes_);
   } catch (const Error&) {
     if (!request.ahead()) throw;
     return reply(session, id, reply_of(wire::LaterT{}));

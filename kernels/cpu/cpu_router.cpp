@@ -56,11 +56,12 @@ void stitch_job(Workspace& work, std::size_t hop, Routing& routing) {
     for (const Position end = edge + route.edges; edge < end; ++edge) {
       const NodeId source = *parcel.sources++;
       const EdgeOffset id = work.job->edge_ids ? *parcel.edge_ids++ : 0;
-      const bool sound = source < work.job->graph.num_nodes && id < work.job->part->edge_id_end;
-      if (!sound) work.failed_rank = route.rank;
-      work.sources[edge] = sound ? source : 0;
+      const bool is_edge = source < work.job->graph.num_nodes && id < work.job->part->edge_id_end;
+      const bool gap = source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
+      if (!is_edge && !gap) work.failed_rank = route.rank;
+      work.sources[edge] = is_edge || gap ? source : 0;
       work.targets[edge] = route.row.position;
-      if (work.job->edge_ids) work.edge_ids[edge] = sound ? id : 0;
+      if (work.job->edge_ids) work.edge_ids[edge] = is_edge ? id : 0;
     }
   }
 }
@@ -85,24 +86,33 @@ std::uint64_t count_edges(const OrderTile& tile) {
 // Draws the whole tile before reading any of it, so that the cache misses overlap.
 void pick_edges(const OrderTile& tile) {
   const PickOrder& order = *tile.order;
-  NodeId* const sources = order.parcel.sources;
+  const Parcel& parcel = order.parcel;
+  const PickRule rule = order.rule;
   RowPicker picker;
   std::uint64_t edge = tile.first_edge;
-  for (const RoutedRow row : tile.rows) {
-    const Column column = held_column(order.graph, order.part, row.node);
-    const RowPlan plan = plan_row(order.rule, column.degree);
-    picker.pick(plan, row_key(order.key, row.position), column.degree, sources + edge);
-    edge += plan.count;
+  for (const RoutedRow& row : tile.rows) {
+    Column column = held_column(order.graph, order.part, row.node);
+    const std::uint32_t places = plan_row(rule, column.degree).count;
+    if (rule.time != TimeRule::none) {
+      column = column_until(order.graph, column, rule.time, parcel.limits[&row - parcel.rows]);
+    }
+    const RowPlan plan = plan_row(rule, column.degree);
+    picker.pick(
+        plan, {order.graph, rule.strategy, key_for(rule.strategy, order.key, row.position), column},
+        parcel.sources + edge);
+    std::fill(parcel.sources + edge + plan.count, parcel.sources + edge + places, kNone);
+    edge += places;
   }
   edge = tile.first_edge;
   for (const RoutedRow row : tile.rows) {
     const Column column = held_column(order.graph, order.part, row.node);
-    for (const std::uint64_t end = edge + plan_row(order.rule, column.degree).count; edge < end;
-         ++edge) {
-      const EdgeOffset entry = column.begin + sources[edge];
-      sources[edge] = order.graph.sources[entry];
-      if (order.parcel.edge_ids == nullptr) continue;
-      order.parcel.edge_ids[edge] = held_edge_id(order.graph, order.part, row.node, entry);
+    for (const std::uint64_t end = edge + plan_row(rule, column.degree).count; edge < end; ++edge) {
+      if (parcel.sources[edge] == kNone) continue;
+      const EdgeOffset entry = column.begin + parcel.sources[edge];
+      parcel.sources[edge] =
+          is_gap(order.graph, rule.strategy, entry) ? kNone : order.graph.sources[entry];
+      if (parcel.edge_ids == nullptr) continue;
+      parcel.edge_ids[edge] = held_edge_id(order.graph, order.part, row.node, entry);
     }
   }
 }
@@ -132,7 +142,11 @@ class CpuRouter final : public Router {
       Routing& routing = routings_[job];
       const std::uint32_t ranks = work.job->part->ranks;
       std::ranges::copy(parcels.subspan(job * ranks, ranks), routing.parcels.begin());
-      for (const Route& route : routing.routes) *routing.parcels[route.rank].rows++ = route.row;
+      for (const Route& route : routing.routes) {
+        Parcel& parcel = routing.parcels[route.rank];
+        *parcel.rows++ = route.row;
+        if (parcel.limits != nullptr) *parcel.limits++ = work.limit_of(route.row.position);
+      }
     });
   }
 
@@ -150,6 +164,9 @@ class CpuRouter final : public Router {
   }
 
   void pick() override {
+    for (const OrderTile& tile : tiles_) {
+      if (tile.order->parcel.unanswered != nullptr) *tile.order->parcel.unanswered = 0;
+    }
     sampler_.pool().for_each(tiles_.size(),
                              [&](std::size_t i) { tiles_[i].edges = count_edges(tiles_[i]); });
     for (std::size_t i = 1; i < tiles_.size(); ++i) {

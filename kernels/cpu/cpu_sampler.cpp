@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "kernels/cpu/gather.h"
 #include "kernels/cpu/row_picker.h"
@@ -24,13 +25,13 @@ struct Tile {
 
 void count_edges(Tile& tile, std::size_t hop) {
   const Job& job = *tile.work->job;
-  const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
+  const PickRule rule = job.hops[hop].rule;
   // Summed apart from the tile, which shares a cache line with another thread's.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   for (Position i = 0; i < tile.rows.count; ++i) {
-    const ColumnOffset degree = job.graph.column(nodes[i]).degree;
-    const RowPlan plan = plan_row(job.hops[hop].rule, degree);
+    const ColumnOffset degree = tile.work->column_of(tile.rows.begin + i, rule).degree;
+    const RowPlan plan = plan_row(rule, degree);
     edges += plan.count;
     scores += scores_for(plan, degree);
   }
@@ -43,6 +44,7 @@ void pick_edges(const Tile& tile, std::size_t hop) {
   Workspace& work = *tile.work;
   const Job& job = *work.job;
   const CscView graph = job.graph;
+  const PickRule rule = job.hops[hop].rule;
   const RandomKey key = hop_key(job.seed, static_cast<std::uint32_t>(hop), 0);
   std::uint32_t* const sources = work.sources.data();
   RowPicker picker;
@@ -55,10 +57,10 @@ void pick_edges(const Tile& tile, std::size_t hop) {
   std::uint64_t draw_edge = tile.first_edge;
   const auto draw = [&](Position i) {
     const Position position = tile.rows.begin + i;
-    const Column column = graph.column(work.nodes[position]);
-    const RowPlan plan = plan_row(job.hops[hop].rule, column.degree);
+    const Column column = work.column_of(position, rule);
+    const RowPlan plan = plan_row(rule, column.degree);
     ColumnOffset* const picks = sources + draw_edge;
-    picker.pick(plan, row_key(key, position), column.degree, picks);
+    picker.pick(plan, {graph, rule.strategy, key_for(rule.strategy, key, position), column}, picks);
     for (std::uint32_t j = 0; j < std::min(plan.count, kMaxFloydFanout); ++j) {
       __builtin_prefetch(graph.sources + column.begin + picks[j]);
     }
@@ -70,7 +72,7 @@ void pick_edges(const Tile& tile, std::size_t hop) {
   const auto read = [&](Position i) {
     for (; edge < drawn[i].edge_end; ++edge) {
       const EdgeOffset entry = drawn[i].column_begin + sources[edge];
-      sources[edge] = graph.sources[entry];
+      sources[edge] = is_gap(graph, rule.strategy, entry) ? kNone : graph.sources[entry];
       work.targets[edge] = tile.rows.begin + i;
       if (job.edge_ids) work.edge_ids[edge] = graph.edge_id(entry);
     }
@@ -85,12 +87,18 @@ void pick_edges(const Tile& tile, std::size_t hop) {
   }
 }
 
-// Drops the edges of an induced job whose source is not a seed, and returns how many remain.
-Position keep_found_edges(Workspace& work, Position edges) {
-  Position kept = 0;
-  for (Position edge = 0; edge < edges; ++edge) {
-    if (work.sources[edge] == kNone) continue;
-    work.sources[kept] = work.sources[edge];
+// Returns the end of the edges that remain.
+Position close_gaps(Workspace& work, Position begin, Position end) {
+  const std::vector<std::uint64_t>& pairs = work.job->excluded;
+  const Excluded excluded{pairs.data(), static_cast<std::uint32_t>(pairs.size())};
+  Position kept = begin;
+  for (Position edge = begin; edge < end; ++edge) {
+    const NodeId source = work.sources[edge];
+    if (source == kNone ||
+        (!pairs.empty() && excluded.has(source, work.nodes[work.targets[edge]]))) {
+      continue;
+    }
+    work.sources[kept] = source;
     work.targets[kept] = work.targets[edge];
     if (work.job->edge_ids) work.edge_ids[kept] = work.edge_ids[edge];
     ++kept;
@@ -100,21 +108,23 @@ Position keep_found_edges(Workspace& work, Position edges) {
 
 void merge_job(Workspace& work, std::size_t hop) {
   const Job& job = *work.job;
-  const Position first_edge = work.progress[hop].edge_end;
+  const Position begin = work.progress[hop].edge_end;
   Progress& after = work.progress[hop + 1];
-  auto edges = static_cast<Position>(work.fits(hop) ? after.edges_wanted : 0);
-  if (edges > 0) {
-    const std::span ids(work.sources.data() + first_edge, edges);
-    work.numbering.reset(work.nodes, job.induced ? 0 : edges, job.graph.num_nodes);
-    if (job.induced) {
-      work.numbering.look_up(ids);
-      edges = keep_found_edges(work, edges);
-    } else {
-      work.numbering.number(ids, work.nodes);
-    }
+  Position end = begin + static_cast<Position>(work.fits(hop) ? after.edges_wanted : 0);
+  const auto ids = [&] { return std::span(work.sources).subspan(begin, end - begin); };
+  if (job.induced && end > begin) {
+    work.numbering.reset(work.nodes, 0, job.graph.num_nodes);
+    work.numbering.look_up(ids());
+  }
+  if (job.may_have_gaps()) end = close_gaps(work, begin, end);
+  if (job.disjoint && end > begin) {
+    work.tree_numbering.number(ids(), work.targets.data() + begin, work.nodes, work.trees);
+  } else if (!job.induced && end > begin) {
+    work.numbering.reset(work.nodes, end - begin, job.graph.num_nodes);
+    work.numbering.number(ids(), work.nodes);
   }
   after.node_end = static_cast<Position>(work.nodes.size());
-  after.edge_end = first_edge + edges;
+  after.edge_end = end;
 }
 
 // Writes elements [begin, begin + kEmitTile) of each of a job's arrays.
@@ -128,6 +138,7 @@ void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
   widen(work.sources, total.edge_end, layout.row);
   widen(work.targets, total.edge_end, layout.col);
   if (work.job->edge_ids) widen(work.edge_ids, total.edge_end, layout.edge);
+  if (work.job->disjoint) widen(work.trees, total.node_end, layout.batch);
   widen(work.nodes, total.node_end, layout.node);
 
   const std::vector<TableView>& tables = work.job->tables;
@@ -169,6 +180,8 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
     work.job = jobs[i];
     work.failed_rank.reset();
     work.nodes = jobs[i]->seeds;
+    work.trees.resize(jobs[i]->disjoint ? work.nodes.size() : 0);
+    std::iota(work.trees.begin(), work.trees.end(), 0);
     work.progress.assign(jobs[i]->hops.size() + 1, {});
     work.progress[0].node_end = static_cast<Position>(work.nodes.size());
   }

@@ -12,35 +12,41 @@ namespace hopd::kernels {
 class RowPicker {
  public:
   // Writes plan.count offsets to `picks`.
-  void pick(RowPlan plan, RandomKey key, ColumnOffset degree, ColumnOffset* picks) {
+  void pick(RowPlan plan, const Draws& row, ColumnOffset* picks) {
     if (plan.method == Method::floyd) {
-      pick_floyd(key, degree, plan.count, picks);
+      pick_floyd(row.key, row.column.degree, plan.count, picks);
     } else if (plan.method == Method::lowest_scores) {
-      pick_lowest_scores(key, degree, plan.count, picks);
+      pick_lowest_scores(row, plan.count, picks);
     } else {
       for (std::uint32_t draw = 0; draw < plan.count; ++draw) {
-        picks[draw] = pick_independent(plan.method, key, degree, draw);
+        picks[draw] = row.pick_independent(plan, draw);
       }
     }
   }
 
  private:
-  void pick_lowest_scores(RandomKey key, ColumnOffset degree, std::uint32_t count,
-                          ColumnOffset* picks) {
-    reservoir_.clear();
-    for (ColumnOffset offset = 0; offset < count; ++offset) {
-      reservoir_.emplace_back(entry_score(key, offset), offset);
-    }
-    std::ranges::make_heap(reservoir_);
-    for (ColumnOffset offset = count; offset < degree; ++offset) {
-      const std::uint64_t score = entry_score(key, offset);
-      if (score >= reservoir_.front().first) continue;
-      std::ranges::pop_heap(reservoir_);
-      reservoir_.back() = {score, offset};
-      std::ranges::push_heap(reservoir_);
-    }
+  void pick_lowest_scores(const Draws& row, std::uint32_t count, ColumnOffset* picks) {
+    keep_lowest(row, count, row.likely_score_bound(count));
+    if (reservoir_.size() < count) keep_lowest(row, count, kHighestScore);
     for (std::uint32_t i = 0; i < count; ++i) picks[i] = reservoir_[i].second;
     std::sort(picks, picks + count);
+  }
+
+  // Of those that score at most `bar`.
+  void keep_lowest(const Draws& row, std::uint32_t count, std::uint64_t bar) {
+    reservoir_.clear();
+    for (ColumnOffset offset = 0; offset < row.column.degree; ++offset) {
+      const std::uint64_t score = row.score(offset, bar);
+      if (score > bar) continue;
+      if (reservoir_.size() == count) {
+        if (score == bar) continue;
+        std::ranges::pop_heap(reservoir_);
+        reservoir_.pop_back();
+      }
+      reservoir_.emplace_back(score, offset);
+      std::ranges::push_heap(reservoir_);
+      if (reservoir_.size() == count) bar = reservoir_.front().first;
+    }
   }
 
   std::vector<std::pair<std::uint64_t, ColumnOffset>> reservoir_;  // A heap, highest on top.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/node_numbering.h"
+#include "kernels/cpu/tree_numbering.h"
 #include "kernels/job.h"
 #include "kernels/rules/result_layout.h"
 
@@ -24,6 +25,10 @@ struct Workspace {
   std::vector<EdgeOffset> edge_ids;
   NodeNumbering numbering;
 
+  // Only where the job is disjoint.
+  std::vector<Position> trees;
+  TreeNumbering tree_numbering;
+
   // Only where the job has a part.
   std::array<FetchedRows, kIdLists> fetched{};
   std::optional<std::uint32_t> failed_rank;
@@ -32,7 +37,15 @@ struct Workspace {
     return of_edges ? edge_ids[at] : nodes[at];
   }
 
-  ResultLayout layout() const { return result_layout(progress.back(), job->edge_ids); }
+  ResultLayout layout() const { return result_layout(progress.back(), job->extras()); }
+
+  Time limit_of(Position row) const { return job->seed_times[trees[row]]; }
+
+  Column column_of(Position row, PickRule rule) const {
+    const Column whole = job->graph.column(nodes[row]);
+    if (rule.time == TimeRule::none) return whole;
+    return column_until(job->graph, whole, rule.time, limit_of(row));
+  }
 
   bool has(std::size_t hop) const { return hop < job->hops.size(); }
   bool fits(std::size_t hop) const { return job->hops[hop].capacity.holds(progress[hop + 1]); }

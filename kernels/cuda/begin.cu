@@ -26,7 +26,8 @@ __global__ void enter_seeds(const JobTask* tasks, const JobIo* io) {
   if (position >= job.num_seeds) return;
   const NodeId node = io[blockIdx.y].seeds[position];
   job.nodes[position] = node;
-  claim_slot(job.table, node, position);
+  if (job.trees != nullptr) job.trees[position] = position;
+  claim_slot(job.table, position, node, position);
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ struct Regions {
   template <class T>
   std::span<T> stage(const std::vector<T>& values) {
     T* const on_gpu = tasks.take<T>(values.size(), 16);
-    if (on_gpu == nullptr) return {};
+    if (on_gpu == nullptr || values.empty()) return {};
     const std::ptrdiff_t at = reinterpret_cast<std::byte*>(on_gpu) - tasks.base();
     std::memcpy(pinned_tasks + at, values.data(), values.size() * sizeof(T));
     return {on_gpu, values.size()};

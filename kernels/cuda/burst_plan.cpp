@@ -30,6 +30,7 @@ Task with_scratch(Task task, std::uint32_t rows, ExpandLaunch<Task>& launch, Reg
 
   launch.tiles = std::max(launch.tiles, tiles);
   launch.scores |= widest.method == Method::lowest_scores;
+  launch.plain &= task.rule.strategy <= Strategy::first && task.rule.time == TimeRule::none;
   launch.widest_crew = std::max(launch.widest_crew, crew);
   return task;
 }
@@ -38,7 +39,8 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
   const auto num_seeds = static_cast<Position>(job.seeds.size());
   const std::uint64_t edges = job.edge_capacity();
   const std::uint64_t nodes = job.max_nodes(edges);
-  const NodeTableShape shape = node_table_shape(nodes, job.graph.num_nodes);
+  const NodeTableShape shape =
+      job.disjoint ? tree_table_shape(nodes) : node_table_shape(nodes, job.graph.num_nodes);
   launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, num_seeds);
   launch.most_elements = std::max({launch.most_elements, nodes, edges});
 
@@ -49,10 +51,15 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
           .links = memory.scratch.take<std::uint32_t>(edges),
           .targets = memory.scratch.take<Position>(edges),
           .edge_ids = job.edge_ids ? memory.scratch.take<EdgeOffset>(edges) : nullptr,
-          .kept = job.induced ? memory.scratch.take<Position>(edges) : nullptr,
+          .kept = job.may_have_gaps() ? memory.scratch.take<Position>(edges) : nullptr,
           .table = {memory.blank.take<std::byte>(shape.bytes()), shape},
           .num_seeds = num_seeds,
-          .hops = static_cast<std::uint32_t>(job.hops.size())};
+          .hops = static_cast<std::uint32_t>(job.hops.size()),
+          .induced = job.induced,
+          .trees = job.disjoint ? memory.scratch.take<Position>(nodes) : nullptr,
+          .seed_times = memory.stage(job.seed_times).data(),
+          .excluded = {memory.stage(job.excluded).data(),
+                       static_cast<std::uint32_t>(job.excluded.size())}};
 }
 
 JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
@@ -70,6 +77,7 @@ HopTask plan_hop(const Job& job, const JobTask& job_task, std::uint32_t hop, Hop
   const auto [rule, capacity] = job.hops[hop];
   const std::uint32_t merge_tiles = std::max(divide_up(capacity.edges, kMergeTileEdges), 1U);
   launch.merge_tiles = std::max(launch.merge_tiles, merge_tiles);
+  launch.expand.plain &= !job.disjoint && !job.may_have_gaps();
   const HopTask task{.job = job_task,
                      .graph = job.graph,
                      .key = hop_key(job.seed, hop, 0),

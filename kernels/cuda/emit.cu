@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
   const Result result = results[blockIdx.y];
   const Progress total = job.progress[job.hops];
-  const ResultLayout layout = result_layout(total, job.edge_ids != nullptr);
+  const ResultLayout layout = result_layout(total, job.extras());
   if (layout.end > result.size()) return;
   const Position first = blockIdx.x * kTileElements + threadIdx.x;
 
@@ -52,6 +52,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   for (std::uint32_t i = 0; i < kElementsPerThread; ++i) {
     const Position at = first + i * kBlockThreads;
     if (at < total.node_end) write(layout.node + at, nodes[i]);
+    if (at < total.node_end && job.trees != nullptr) write(layout.batch + at, job.trees[at]);
     if (at >= total.edge_end) continue;
     write(layout.row + at, sources[i]);
     write(layout.col + at, targets[i]);

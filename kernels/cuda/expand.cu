@@ -25,7 +25,7 @@ struct Tile {
   EdgeOffset column_begin[kBlockThreads];
   ColumnOffset degree[kBlockThreads];
   std::uint32_t own_begin[kBlockThreads];  // Counts only the edges that this block reads.
-  Position edge_begin[kBlockThreads];      // Counts the wide rows' edges too.
+  Position edge_begin[kBlockThreads];      // Counts the wide rows' edges and the gaps too.
   ColumnOffset picks[kStagedPicks];        // `fanout` for each row.
   std::uint64_t edges_before;
   std::uint32_t next_scored_row;
@@ -64,8 +64,8 @@ __device__ void score_rows(const Task& task, Tile& tile, Rows rows) {
     const ColumnOffset degree = tile.degree[row];
     const RowPlan plan = plan_row(task.rule, degree);
     if (plan.method != Method::lowest_scores || crew_for(plan, degree) != Crew::tile) continue;
-    warp_lowest_scores(key_of(task, rows.begin + row), degree, plan.count,
-                       tile.picks + row * plan.count);
+    warp_lowest_scores(draws_of(task, rows.begin + row, {tile.column_begin[row], degree}),
+                       plan.count, tile.picks + row * plan.count);
   }
 }
 
@@ -89,7 +89,8 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
       const RowPlan plan = plan_row(task.rule, tile.degree[row]);
       const ColumnOffset offset =
           is_independent(plan.method)
-              ? pick_independent(plan.method, key_of(task, first_row + row), tile.degree[row], draw)
+              ? draws_of(task, first_row + row, {tile.column_begin[row], tile.degree[row]})
+                    .pick_independent(plan, draw)
               : tile.picks[row * plan.count + draw];
       picked[i] = read_edge(task, first_row + row, tile.column_begin[row] + offset);
     }
@@ -103,10 +104,11 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
   }
 }
 
-template <class Task, bool kScores>
+template <class Task, bool kScores, bool kPlain>
 __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
-  const Task task = tasks[blockIdx.y];
+  Task task = tasks[blockIdx.y];
+  if constexpr (kPlain) as_plain(task);
   const Rows frontier = rows_of(task);
   const Position hop_first_edge = first_edge_of(task);
   const std::uint64_t rows_before = std::uint64_t{blockIdx.x} * task.tile_rows;
@@ -119,8 +121,8 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   const Column column = row < rows.count ? column_of(task, rows.begin + row) : Column{};
   const RowPlan plan = plan_row(task.rule, column.degree);
   const Crew crew = crew_for(plan, column.degree);
-  std::uint64_t before = (std::uint64_t{plan.count} << kOwnBits) |  //
-                         (crew == Crew::tile ? plan.count : 0);
+  const std::uint64_t places = row < rows.count ? places_of(task, rows.begin + row, plan) : 0;
+  std::uint64_t before = (places << kOwnBits) | (crew == Crew::tile ? plan.count : 0);
   std::uint64_t sums = 0;
   CountScan(tile.scan).ExclusiveSum(before, before, sums);
   // Past kMaxJobSize the hop has overflowed anyway, and the sum over tiles must not wrap.
@@ -128,6 +130,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   if (row == 0) {
     publish_tile_sum(task.expand_states, blockIdx.x, edges);
     tile.next_scored_row = 0;
+    mark_answered(task);
   }
   tile.column_begin[row] = column.begin;
   tile.degree[row] = column.degree;
@@ -166,7 +169,9 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
 
 template <class Task>
 void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream) {
-  const auto kernel = rows.scores ? expand<Task, true> : expand<Task, false>;
+  const auto plain = rows.scores ? expand<Task, true, true> : expand<Task, false, true>;
+  const auto full = rows.scores ? expand<Task, true, false> : expand<Task, false, false>;
+  const auto kernel = rows.plain ? plain : full;
   kernel<<<grid_for(rows.tiles, rows.tasks), kBlockThreads, 0, stream>>>(rows.tasks.data());
   check_cuda(cudaGetLastError(), "expanding a frontier");
 }

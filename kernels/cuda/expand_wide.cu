@@ -13,19 +13,19 @@ template <class Team, class Task>
 __device__ void expand_row(Team team, const Task& task, WideRow row) {
   const Column column = column_of(task, row.position);
   const RowPlan plan = plan_row(task.rule, column.degree);
-  const RandomKey key = key_of(task, row.position);
+  const Draws draws = draws_of(task, row.position, column);
   const auto keep = [&](std::uint32_t draw, ColumnOffset offset) {
     record_edge(task, row.first_edge + draw, row.position,
                 read_edge(task, row.position, column.begin + offset));
   };
   if (plan.method == Method::lowest_scores) {
-    team_lowest_scores(team, key, column.degree, plan.count, keep);
+    team_lowest_scores(team, draws, plan.count, keep);
     return;
   }
   // The count is within the hop's capacity, below 2^31, so the sum cannot wrap.
   for (std::uint32_t draw = team.rank() * kBlockThreads + threadIdx.x; draw < plan.count;
        draw += team.size() * kBlockThreads) {
-    keep(draw, pick_independent(plan.method, key, column.degree, draw));
+    keep(draw, draws.pick_independent(plan, draw));
   }
 }
 

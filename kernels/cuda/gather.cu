@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(kBlockThreads)
            const __grid_constant__ Results results) {
   const GatherTask task = tasks[blockIdx.y];
   const Progress total = task.job.progress[task.job.hops];
-  const ResultLayout layout = result_layout(total, task.job.edge_ids != nullptr);
+  const ResultLayout layout = result_layout(total, task.job.extras());
   const Result result = results[task.result];
   if (table_start(layout, total, task.tables, task.num_tables) > result.size()) return;
   for (std::uint32_t i = 0; i < task.num_tables; ++i) {

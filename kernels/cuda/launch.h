@@ -17,6 +17,7 @@ struct ExpandLaunch {
   std::span<const Task> tasks;
   std::uint32_t tiles = 1;
   bool scores = false;            // Whether a row may be picked by its scores.
+  bool plain = true;              // Whether every task is as `as_plain` leaves it.
   Crew widest_crew = Crew::tile;  // The largest that a row may need.
 };
 

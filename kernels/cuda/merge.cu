@@ -1,109 +1,123 @@
-// One pass over a hop's edges. An edge whose source first occurs there adds a node, numbered by a
-// scan; any other links to the edge that did, and `emit` follows the link. An induced job adds no
-// nodes, and the same scan numbers the edges that it keeps.
+// One pass over a hop's picks. One whose source first occurs there adds a node, numbered by a scan;
+// any other links to the one that did, and `emit` follows the link. The same scan numbers the picks
+// that are edges, and not gaps. For an induced job, a source that is no seed is a gap too.
 #include "kernels/cuda/launch.h"
-#include "kernels/cuda/node_table.cuh"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/task_access.cuh"
 #include "kernels/cuda/tile_scan.cuh"
 
 namespace hopd::kernels {
 namespace {
 
+// New nodes in the low 31 bits and edges in the next, which together fit a tile's state.
+using Counts = std::uint64_t;
+
 // Where the block's share of the scan begins for the calling warp, and the sum through the block.
 struct WarpStart {
-  Position before;
-  Position through_block;
+  Counts before;
+  Counts through_block;
 };
 
-__device__ WarpStart scan_warps(TileState* states, std::uint32_t warp_count) {
-  __shared__ std::uint32_t warp_counts[kBlockWarps];
-  __shared__ Position before_tile;
+__device__ WarpStart scan_warps(TileState* states, Counts warp_count) {
+  __shared__ Counts warp_counts[kBlockWarps];
+  __shared__ Counts before_tile;
   const std::uint32_t warp = threadIdx.x / kWarpThreads;
   if (threadIdx.x % kWarpThreads == 0) warp_counts[warp] = warp_count;
   __syncthreads();
-  std::uint32_t before_warp = 0;
-  std::uint32_t total = 0;
+  Counts before_warp = 0;
+  Counts total = 0;
   for (std::uint32_t other = 0; other < kBlockWarps; ++other) {
     if (other == warp) before_warp = total;
     total += warp_counts[other];
   }
   if (warp == 0) {
     if (threadIdx.x == 0) publish_tile_sum(states, blockIdx.x, total);
-    const std::uint64_t before = sum_before_tile(states, blockIdx.x, total);
-    if (threadIdx.x == 0) before_tile = static_cast<Position>(before);
+    const Counts before = sum_before_tile(states, blockIdx.x, total);
+    if (threadIdx.x == 0) before_tile = before;
   }
   __syncthreads();
   return {before_tile + before_warp, before_tile + total};
 }
 
+constexpr int kEdgeShift = 31;
+__device__ Position nodes_in(Counts counts) { return static_cast<Position>(counts & kMaxJobSize); }
+__device__ Position edges_in(Counts counts) { return static_cast<Position>(counts >> kEdgeShift); }
+
+template <bool kPlain>
 __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict__ tasks) {
   const HopTask& task = tasks[blockIdx.y];
-  const JobTask job = task.job;
+  JobTask job = task.job;
+  if constexpr (kPlain) as_plain(job);
   const Progress before = job.progress[task.hop];
   Progress& after = job.progress[task.hop + 1];
   const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
-  const auto edges = static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
-  // Block 0 runs even with no edges, to carry the totals forward.
-  const std::uint32_t last_tile = edges == 0 ? 0 : (edges - 1) / kMergeTileEdges;
+  const auto picks = static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
+  // Block 0 runs even with no picks, to carry the totals forward.
+  const std::uint32_t last_tile = picks == 0 ? 0 : (picks - 1) / kMergeTileEdges;
   if (blockIdx.x > last_tile) return;
 
-  const bool induced = job.kept != nullptr;
+  const bool has_gaps = job.kept != nullptr;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  const Position edge_end = before.edge_end + edges;
-  // A warp takes consecutive edges, 32 at a time, so that ballots rank them in order.
-  const Position first_edge = before.edge_end + blockIdx.x * kMergeTileEdges +
+  const Position pick_end = before.pick_end + picks;
+  // A warp takes consecutive picks, 32 at a time, so that ballots rank them in order.
+  const Position first_pick = before.pick_end + blockIdx.x * kMergeTileEdges +
                               (threadIdx.x - lane) * kMergeEdgesPerThread + lane;
-  const auto edge_at = [&](std::uint32_t i) { return first_edge + i * kWarpThreads; };
+  const auto pick_at = [&](std::uint32_t i) { return first_pick + i * kWarpThreads; };
 
   FirstOccurrence firsts[kMergeEdgesPerThread];
 #pragma unroll
   for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    firsts[i].node = edge_at(i) < edge_end ? job.links[edge_at(i)] : kNone;
+    firsts[i].node = pick_at(i) < pick_end ? job.links[pick_at(i)] : kNone;
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    firsts[i] = edge_at(i) < edge_end ? read_slot(job.table, firsts[i].node)
-                                      : FirstOccurrence{kNone, kNone};
+    firsts[i] = firsts[i].node != kNone ? read_slot(job.table, firsts[i].node)
+                                        : FirstOccurrence{kNone, kNone, kNone};
   }
-  const auto is_counted = [&](std::uint32_t i) {
-    return induced ? firsts[i].occurrence != kNone
-                   : firsts[i].occurrence == job.num_seeds + edge_at(i);
+  const auto is_new = [&](std::uint32_t i) {
+    return firsts[i].occurrence == job.num_seeds + pick_at(i);
   };
-  std::uint32_t warp_count = 0;
+  // Among the lanes in `lanes`.
+  const auto count = [&](std::uint32_t i, std::uint32_t lanes) {
+    const Counts nodes = __popc(__ballot_sync(kWholeWarp, is_new(i)) & lanes);
+    if (!has_gaps) return nodes;
+    const Counts edges = __popc(__ballot_sync(kWholeWarp, firsts[i].occurrence != kNone) & lanes);
+    return nodes | (edges << kEdgeShift);
+  };
+  Counts warp_count = 0;
 #pragma unroll
-  for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    warp_count += __popc(__ballot_sync(kWholeWarp, is_counted(i)));
-  }
+  for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) warp_count += count(i, kWholeWarp);
 
   const WarpStart start = scan_warps(task.merge_states, warp_count);
-  Position next = start.before;
+  Counts next = start.before;
 #pragma unroll
   for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    const std::uint32_t counted = __ballot_sync(kWholeWarp, is_counted(i));
-    const Position rank = next + __popc(counted & ((1U << lane) - 1));
-    next += __popc(counted);
-    if (edge_at(i) >= edge_end) continue;
+    const Counts rank = next + count(i, (1U << lane) - 1);
+    next += count(i, kWholeWarp);
     const std::uint32_t first = firsts[i].occurrence;
+    if (first == kNone) continue;
+    if (has_gaps) job.kept[before.edge_end + edges_in(rank)] = pick_at(i);
     std::uint32_t link = first < job.num_seeds ? first : kFollowLink | (first - job.num_seeds);
-    if (is_counted(i) && induced) {
-      job.kept[rank] = edge_at(i);
-    } else if (is_counted(i)) {
-      link = before.node_end + rank;
+    if (is_new(i)) {
+      link = before.node_end + nodes_in(rank);
       job.nodes[link] = firsts[i].node;
+      if (job.trees != nullptr) job.trees[link] = firsts[i].tree;
     }
-    job.links[edge_at(i)] = link;
+    job.links[pick_at(i)] = link;
   }
 
   if (blockIdx.x == last_tile && threadIdx.x == 0) {
-    after.node_end = before.node_end + (induced ? 0 : start.through_block);
-    after.edge_end = induced ? start.through_block : edge_end;
+    after.node_end = before.node_end + nodes_in(start.through_block);
+    after.edge_end = before.edge_end + (has_gaps ? edges_in(start.through_block) : picks);
+    after.pick_end = pick_end;
   }
 }
 
 }  // namespace
 
 void launch_merge(const HopLaunch& hop, cudaStream_t stream) {
-  merge<<<grid_for(hop.merge_tiles, hop.expand.tasks), kBlockThreads, 0, stream>>>(
+  const auto kernel = hop.expand.plain ? merge<true> : merge<false>;
+  kernel<<<grid_for(hop.merge_tiles, hop.expand.tasks), kBlockThreads, 0, stream>>>(
       hop.expand.tasks.data());
   check_cuda(cudaGetLastError(), "numbering new nodes");
 }

@@ -13,10 +13,25 @@ inline constexpr HashedSlot kEmptySlot = ~HashedSlot{0};
 struct FirstOccurrence {
   NodeId node;
   std::uint32_t occurrence;
+  Position tree;
 };
 
-// Records an occurrence of `node` and returns the node's slot.
-__device__ inline std::uint32_t claim_slot(NodeTable table, NodeId node, std::uint32_t occurrence) {
+__device__ inline std::uint32_t claim_tree_slot(NodeTable table, TreeKey key,
+                                                std::uint32_t occurrence) {
+  auto* const slots = static_cast<TreeSlot*>(table.memory);
+  for (std::uint32_t slot = home_slot(key, table.shape.slots);;
+       slot = next_slot(slot, table.shape.slots)) {
+    const TreeKey found = atomicCAS(&slots[slot].key, kNoTreeKey, key);
+    if (found != kNoTreeKey && found != key) continue;
+    atomicMin(&slots[slot].occurrence, occurrence);
+    return slot;
+  }
+}
+
+// Records an occurrence of `node` and returns its slot. Only a table by tree heeds `tree`.
+__device__ inline std::uint32_t claim_slot(NodeTable table, Position tree, NodeId node,
+                                           std::uint32_t occurrence) {
+  if (table.shape.by_tree) return claim_tree_slot(table, tree_key(tree, node), occurrence);
   if (table.shape.direct) {
     atomicMin(static_cast<std::uint32_t*>(table.memory) + node, occurrence);
     return node;
@@ -45,6 +60,10 @@ __device__ inline std::uint32_t find_slot(NodeTable table, NodeId node) {
 }
 
 __device__ inline FirstOccurrence read_slot(NodeTable table, std::uint32_t slot) {
+  if (table.shape.by_tree) {
+    const uint4 words = __ldcg(static_cast<const uint4*>(table.memory) + slot);
+    return {.node = words.x, .occurrence = words.z, .tree = words.y};
+  }
   if (table.shape.direct) {
     return {slot, __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot)};
   }

@@ -16,12 +16,12 @@ struct Scored {
 
 // Lane i gets the i-th lowest entry that scores at most `bar`, or the offset kNone if there are
 // too few. Only the first `count` lanes are right.
-__device__ inline Scored warp_reservoir(RandomKey key, ColumnOffset degree, std::uint32_t count,
-                                        std::uint64_t bar) {
+__device__ inline Scored warp_reservoir(const Draws& row, std::uint32_t count, std::uint64_t bar) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
+  const ColumnOffset degree = row.column.degree;
   Scored held{bar, kNone};
   for (ColumnOffset base = 0; base < degree; base += kWarpThreads) {
-    const std::uint64_t score = entry_score(key, base + lane);
+    const std::uint64_t score = row.score(min(base + lane, degree - 1), bar);
     std::uint32_t waiting = __ballot_sync(kWholeWarp, base + lane < degree && score <= bar);
     if (waiting == 0) continue;
     do {
@@ -41,14 +41,14 @@ __device__ inline Scored warp_reservoir(RandomKey key, ColumnOffset degree, std:
 }
 
 // By one whole warp, for 0 < count <= 32 and count <= degree.
-__device__ inline void warp_lowest_scores(RandomKey key, ColumnOffset degree, std::uint32_t count,
+__device__ inline void warp_lowest_scores(const Draws& row, std::uint32_t count,
                                           ColumnOffset* picks) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
   // Entering is the dear step, and an empty reservoir admits everything. So first admit only
   // scores likely to stay, and start again in the rare case that too few are that low.
-  Scored held = warp_reservoir(key, degree, count, likely_score_bound(degree, count));
+  Scored held = warp_reservoir(row, count, row.likely_score_bound(count));
   if (__any_sync(kWholeWarp, lane < count && held.offset == kNone)) {
-    held = warp_reservoir(key, degree, count, kHighestScore);
+    held = warp_reservoir(row, count, kHighestScore);
   }
   std::uint32_t rank = 0;
   for (int other = 0; other < static_cast<int>(count); ++other) {
@@ -99,6 +99,11 @@ struct ScoreCut {
   std::uint32_t equal_before;
 };
 
+// The highest score whose bits from `shift` up are `prefix`.
+__device__ inline std::uint64_t highest_within(std::uint64_t prefix, std::uint32_t shift) {
+  return shift == 64 ? kHighestScore : ((prefix + 1) << shift) - 1;
+}
+
 // The part of a column that one block of a team scores.
 struct Slice {
   std::uint64_t begin;
@@ -110,7 +115,7 @@ using PairScan = cub::BlockScan<std::uint64_t, kBlockThreads, cub::BLOCK_SCAN_WA
 
 // Radix selection, a byte at a time from the top. It ends once a byte settles the cut.
 template <class Team>
-__device__ ScoreCut find_cut(Team team, RandomKey key, Slice slice, std::uint32_t count) {
+__device__ ScoreCut find_cut(Team team, const Draws& row, Slice slice, std::uint32_t count) {
   static_assert(kBlockThreads == 256, "one thread for each value of a byte");
   __shared__ std::uint32_t histogram[kBlockThreads];
   __shared__ PairScan::TempStorage scan;
@@ -123,7 +128,9 @@ __device__ ScoreCut find_cut(Team team, RandomKey key, Slice slice, std::uint32_
     histogram[threadIdx.x] = 0;
     __syncthreads();
     for (std::uint64_t at = slice.begin + threadIdx.x; at < slice.end; at += kBlockThreads) {
-      const std::uint64_t top = entry_score(key, static_cast<ColumnOffset>(at)) >> cut.shift;
+      const std::uint64_t top =
+          row.score(static_cast<ColumnOffset>(at), highest_within(cut.prefix, cut.shift + 8)) >>
+          cut.shift;
       if (top >> 8 == cut.prefix) atomicAdd(histogram + (top & 0xff), 1);
     }
     __syncthreads();
@@ -147,18 +154,20 @@ __device__ ScoreCut find_cut(Team team, RandomKey key, Slice slice, std::uint32_
 
 // By whole blocks, for any 0 < count <= degree. Calls keep(i, offset) for the i-th entry kept.
 template <class Team, class Keep>
-__device__ void team_lowest_scores(Team team, RandomKey key, ColumnOffset degree,
-                                   std::uint32_t count, Keep keep) {
+__device__ void team_lowest_scores(Team team, const Draws& row, std::uint32_t count, Keep keep) {
   __shared__ PairScan::TempStorage scan;
+  const ColumnOffset degree = row.column.degree;
   const Slice slice{std::uint64_t{degree} * team.rank() / team.size(),
                     std::uint64_t{degree} * (team.rank() + 1) / team.size()};
-  const ScoreCut cut = find_cut(team, key, slice, count);
+  const ScoreCut cut = find_cut(team, row, slice, count);
 
   std::uint64_t seen = (std::uint64_t{cut.lower_before} << 32) | cut.equal_before;
   for (std::uint64_t base = slice.begin; base < slice.end; base += kBlockThreads) {
     const auto offset = static_cast<ColumnOffset>(base + threadIdx.x);
-    const std::uint64_t top = entry_score(key, offset) >> cut.shift;
-    const bool candidate = base + threadIdx.x < slice.end && top <= cut.prefix;
+    const bool inside = base + threadIdx.x < slice.end;
+    const std::uint64_t top =
+        inside ? row.score(offset, highest_within(cut.prefix, cut.shift)) >> cut.shift : 0;
+    const bool candidate = inside && top <= cut.prefix;
     if (__syncthreads_or(candidate ? 1 : 0) == 0) continue;
     const bool lower = top < cut.prefix;
     std::uint64_t before = candidate ? std::uint64_t{1} << (lower ? 32 : 0) : 0;

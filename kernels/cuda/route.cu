@@ -84,7 +84,11 @@ __global__ void __launch_bounds__(kBlockThreads) pack(const RouteTask* __restric
   const Route route = task.routes[row];
   if (route.rank == kNone) return;
   const Position position = frontier.begin + row;
-  task.parcels[route.rank].rows[route.row] = {hop.job.nodes[position], position};
+  const Parcel parcel = task.parcels[route.rank];
+  parcel.rows[route.row] = {hop.job.nodes[position], position};
+  if (parcel.limits != nullptr) {
+    parcel.limits[route.row] = hop.job.seed_times[hop.job.trees[position]];
+  }
 }
 
 }  // namespace

@@ -22,7 +22,9 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
   const Parcel parcel = task.parcels[route.rank];
   const Position at = route.first_edge + (edge - first_edges[row]);
   PickedEdge picked{parcel.sources[at], parcel.edge_ids != nullptr ? parcel.edge_ids[at] : 0};
-  if (picked.source >= hop.graph.num_nodes || picked.id >= task.part.edge_id_end) {
+  const bool gap =
+      picked.source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
+  if (!gap && (picked.source >= hop.graph.num_nodes || picked.id >= task.part.edge_id_end)) {
     *task.failed_rank = route.rank;
     picked = {};
   }

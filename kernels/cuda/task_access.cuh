@@ -14,12 +14,40 @@ struct PickedEdge {
   EdgeOffset id;
 };
 
+// Most bursts use no weights, times, trees or gaps. Their kernels start with this, so that the
+// compiler leaves those out.
+__device__ inline void as_plain(PickRule& rule) {
+  rule.time = TimeRule::none;
+  rule.strategy = rule.strategy < Strategy::first ? rule.strategy : Strategy::first;
+}
+
+__device__ inline void as_plain(JobTask& job) {
+  job.kept = job.trees = nullptr;
+  job.induced = job.table.shape.by_tree = false;
+  job.excluded.count = 0;
+}
+
+__device__ inline void as_plain(HopTask& task) {
+  as_plain(task.rule);
+  as_plain(task.job);
+}
+
+__device__ inline void as_plain(PickTask& task) {
+  as_plain(task.rule);
+  task.parcel.unanswered = nullptr;
+}
+
+__device__ inline NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset entry) {
+  const NodeId source = __ldcs(graph.sources + entry);
+  return is_gap(graph, strategy, entry) ? kNone : source;
+}
+
 __device__ inline Rows rows_of(const HopTask& task) {
   return frontier_rows(task.frontier, task.job.progress, task.hop);
 }
 
 __device__ inline Position first_edge_of(const HopTask& task) {
-  return task.job.progress[task.hop].edge_end;
+  return task.job.progress[task.hop].pick_end;
 }
 
 __device__ inline Progress& wanted_by(const HopTask& task) {
@@ -27,25 +55,40 @@ __device__ inline Progress& wanted_by(const HopTask& task) {
 }
 
 __device__ inline Column column_of(const HopTask& task, Position row) {
-  return task.graph.column(task.job.nodes[row]);
+  const Column whole = task.graph.column(task.job.nodes[row]);
+  if (task.rule.time == TimeRule::none) return whole;
+  return column_until(task.graph, whole, task.rule.time, task.job.seed_times[task.job.trees[row]]);
 }
 
+// The places that a row takes among the picks.
+__device__ inline std::uint32_t places_of(const HopTask& /*task*/, Position /*row*/, RowPlan plan) {
+  return plan.count;
+}
+
+__device__ inline void mark_answered(const HopTask& /*task*/) {}
+
 __device__ inline RandomKey key_of(const HopTask& task, Position row) {
-  return row_key(task.key, row);
+  return key_for(task.rule.strategy, task.key, row);
 }
 
 __device__ inline PickedEdge read_edge(const HopTask& task, Position /*row*/, EdgeOffset entry) {
-  return {__ldcs(task.graph.sources + entry),
+  return {source_at(task.graph, task.rule.strategy, entry),
           task.job.edge_ids != nullptr ? task.graph.edge_id(entry) : 0};
 }
 
-// Stores edge number `edge` of the sample, and enters its source for `merge`.
+// Stores pick number `edge` of the sample, and enters its source for `merge`.
 __device__ inline void record_edge(const HopTask& task, Position edge, Position row,
                                    PickedEdge picked) {
   const JobTask& job = task.job;
-  job.links[edge] = job.kept != nullptr
-                        ? find_slot(job.table, picked.source)
-                        : claim_slot(job.table, picked.source, job.num_seeds + edge);
+  if (job.kept != nullptr &&
+      (picked.source == kNone ||
+       (job.excluded.count > 0 && job.excluded.has(picked.source, job.nodes[row])))) {
+    job.links[edge] = kNone;
+    return;
+  }
+  const Position tree = job.trees != nullptr ? job.trees[row] : 0;
+  job.links[edge] = job.induced ? find_slot(job.table, picked.source)
+                                : claim_slot(job.table, tree, picked.source, job.num_seeds + edge);
   __stcs(job.targets + edge, row);
   if (job.edge_ids != nullptr) __stcs(job.edge_ids + edge, picked.id);
 }
@@ -55,15 +98,27 @@ __device__ inline Position first_edge_of(const PickTask& /*task*/) { return 0; }
 __device__ inline Progress& wanted_by(const PickTask& task) { return *task.wanted; }
 
 __device__ inline Column column_of(const PickTask& task, Position row) {
-  return held_column(task.graph, task.part, task.parcel.rows[row].node);
+  const Column whole = held_column(task.graph, task.part, task.parcel.rows[row].node);
+  if (task.rule.time == TimeRule::none) return whole;
+  return column_until(task.graph, whole, task.rule.time, task.parcel.limits[row]);
+}
+
+__device__ inline std::uint32_t places_of(const PickTask& task, Position row, RowPlan plan) {
+  if (task.rule.time == TimeRule::none) return plan.count;
+  return plan_row(task.rule, held_column(task.graph, task.part, task.parcel.rows[row].node).degree)
+      .count;
+}
+
+__device__ inline void mark_answered(const PickTask& task) {
+  if (task.parcel.unanswered != nullptr) *task.parcel.unanswered = 0;
 }
 
 __device__ inline RandomKey key_of(const PickTask& task, Position row) {
-  return row_key(task.key, task.parcel.rows[row].position);
+  return key_for(task.rule.strategy, task.key, task.parcel.rows[row].position);
 }
 
 __device__ inline PickedEdge read_edge(const PickTask& task, Position row, EdgeOffset entry) {
-  return {__ldcs(task.graph.sources + entry),
+  return {source_at(task.graph, task.rule.strategy, entry),
           task.parcel.edge_ids != nullptr
               ? held_edge_id(task.graph, task.part, task.parcel.rows[row].node, entry)
               : 0};
@@ -73,6 +128,11 @@ __device__ inline void record_edge(const PickTask& task, Position edge, Position
                                    PickedEdge picked) {
   task.parcel.sources[edge] = picked.source;
   if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[edge] = picked.id;
+}
+
+template <class Task>
+__device__ Draws draws_of(const Task& task, Position row, Column column) {
+  return {task.graph, task.rule.strategy, key_of(task, row), column};
 }
 
 // Counts `scores` against the task, and returns its sum so far.

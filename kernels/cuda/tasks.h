@@ -7,6 +7,7 @@
 #include "kernels/rules/node_hash.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/pick.h"
+#include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {
 
@@ -32,7 +33,7 @@ HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
 }
 
 // Maps each node of a sample to its first occurrence: seed i is occurrence i, and the source of
-// edge e is occurrence num_seeds + e. Starts as all ones.
+// pick e is occurrence num_seeds + e. Starts as all ones.
 struct NodeTable {
   void* memory;
   NodeTableShape shape;
@@ -44,13 +45,21 @@ inline constexpr std::uint32_t kFollowLink = 1U << 31;
 struct JobTask {
   Progress* progress;
   NodeId* nodes;
-  std::uint32_t* links;  // For each edge: its source's table slot; after `merge`, its position.
+  // The next three are by pick. `links` has the source's table slot, or kNone for a gap; after
+  // `merge`, the source's position.
+  std::uint32_t* links;
   Position* targets;
   EdgeOffset* edge_ids;  // Null unless asked for.
-  Position* kept;        // The edges that an induced job keeps. Null for any other job.
+  Position* kept;        // Each edge's pick. Null if the job can have no gaps.
   NodeTable table;
   Position num_seeds;
   std::uint32_t hops;
+  bool induced;
+  Position* trees;  // For each node. Null unless the job is disjoint.
+  const Time* seed_times;
+  Excluded excluded;
+
+  HOPD_HOST_DEVICE Extras extras() const { return {edge_ids != nullptr, trees != nullptr}; }
 };
 
 // How a job enters and leaves the GPU.

@@ -13,6 +13,7 @@ struct Progress {
   Position edge_end;            // Edges so far.
   std::uint64_t edges_wanted;   // What the hop asked for, whether or not it had the capacity.
   std::uint64_t scores_wanted;  // Likewise: the summed degrees of the rows picked by their scores.
+  Position pick_end;            // On a GPU: edges and gaps so far.
 };
 
 // What a hop may take, in memory and in time. One that wants more overflows: it keeps no edge.

@@ -5,12 +5,32 @@
 
 namespace hopd::kernels {
 
-struct NodeTableShape {
-  bool direct;  // A 4-byte slot for each node of the graph; else 8-byte slots, probed linearly.
-  std::uint32_t slots;
+// In a disjoint sample, a node within its seed's tree.
+using TreeKey = unsigned long long;
+inline constexpr TreeKey kNoTreeKey = ~TreeKey{0};
 
-  constexpr std::uint64_t bytes() const { return std::uint64_t{slots} * (direct ? 4 : 8); }
+HOPD_HOST_DEVICE constexpr TreeKey tree_key(Position tree, NodeId node) {
+  return (TreeKey{tree} << 32) | node;
+}
+
+struct alignas(16) TreeSlot {
+  TreeKey key;
+  std::uint32_t occurrence;
 };
+
+struct NodeTableShape {
+  bool direct;  // A 4-byte slot for each node of the graph; else slots that are probed linearly,
+  std::uint32_t slots;
+  bool by_tree;  // which are TreeSlots, or else have 8 bytes.
+
+  constexpr std::uint64_t bytes() const {
+    return std::uint64_t{slots} * (by_tree ? sizeof(TreeSlot) : direct ? 4 : 8);
+  }
+};
+
+constexpr NodeTableShape tree_table_shape(std::uint64_t max_nodes) {
+  return {false, static_cast<std::uint32_t>(max_nodes + max_nodes / 2 + 1), true};
+}
 
 // Direct only where that is the smaller table, so scratch follows the job and not the graph.
 constexpr NodeTableShape node_table_shape(std::uint64_t max_nodes, NodeId num_nodes) {
@@ -24,6 +44,10 @@ HOPD_HOST_DEVICE constexpr std::uint32_t home_slot(NodeId node, std::uint32_t sl
   std::uint32_t hash = node * 0x9e3779b1U;
   hash = (hash ^ (hash >> 15)) * 0x85ebca6bU;
   return static_cast<std::uint32_t>((std::uint64_t{hash} * slots) >> 32);
+}
+
+HOPD_HOST_DEVICE constexpr std::uint32_t home_slot(TreeKey key, std::uint32_t slots) {
+  return home_slot(static_cast<NodeId>(key + (key >> 32) * 0x7feb352dU), slots);
 }
 
 HOPD_HOST_DEVICE constexpr std::uint32_t next_slot(std::uint32_t slot, std::uint32_t slots) {

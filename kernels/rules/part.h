@@ -36,18 +36,6 @@ HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId
   return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
 }
 
-// The last i in [0, count) for which `holds`, or 0. It must hold for no i after one where it fails.
-template <class Holds>
-HOPD_HOST_DEVICE std::uint32_t last_where(std::uint32_t count, Holds holds) {
-  std::uint32_t first = 0;
-  while (count > 1) {
-    const std::uint32_t half = count / 2;
-    if (holds(first + half)) first += half;
-    count -= half;
-  }
-  return first;
-}
-
 // What a rank knows of every node. Beside it goes a CscView whose columns are the part's rows, in
 // the order of their nodes, and whose counts and sources are the whole graph's. Borrowed.
 struct PartIndex {
@@ -114,6 +102,11 @@ struct Parcel {
   RoutedRow* rows;
   NodeId* sources;
   EdgeOffset* edge_ids;  // Null unless asked for.
+  Time* limits;          // For each row, where they have one.
+
+  // Where the rule may leave gaps, which stay blank: cleared to show that an answer came. Each row
+  // then has the places that its whole column would fill, since the asker knows no more.
+  std::uint32_t* unanswered;
 };
 
 }  // namespace hopd::kernels

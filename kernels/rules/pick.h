@@ -4,27 +4,61 @@
 
 #include "kernels/rules/random.h"
 #include "kernels/rules/types.h"
+#include "kernels/rules/weights.h"
 
 namespace hopd::kernels {
 
-enum class Strategy : std::uint8_t { uniform, reservoir, first };
+enum class Strategy : std::uint8_t { uniform, reservoir, first, weighted, latest, labor };
+
+// Which entries a row with a time limit admits.
+enum class TimeRule : std::uint8_t { none, until, before };
 
 inline constexpr std::uint32_t kWholeColumn = 0xffffffff;
 
 // Floyd's method compares each draw with all before it. Past this fanout, scoring is cheaper.
 inline constexpr std::uint32_t kMaxFloydFanout = 64;
 
+constexpr bool draws_with_replacement(Strategy strategy) {
+  return strategy == Strategy::uniform || strategy == Strategy::weighted;
+}
+
 struct PickRule {
   Strategy strategy;
-  bool replace;          // Only with `uniform`, and never with kWholeColumn.
+  bool replace;          // Only with those, and never with kWholeColumn.
   std::uint32_t fanout;  // Or kWholeColumn.
+  TimeRule time;
+
+  // When another rank picks for it.
+  HOPD_HOST_DEVICE constexpr bool leaves_gaps() const {
+    return time != TimeRule::none || strategy == Strategy::weighted;
+  }
+
+  HOPD_HOST_DEVICE constexpr bool suits(const CscView& graph) const {
+    const bool needs_times = time != TimeRule::none || strategy == Strategy::latest;
+    // A part without edges has no arrays, and none are read.
+    return graph.sources == nullptr ||
+           ((strategy != Strategy::weighted || graph.log_weights != nullptr) &&
+            (!needs_times || graph.times != nullptr));
+  }
 };
 
+// The start of `column` that is not after `limit`. The rules below take that for the whole of it.
+HOPD_HOST_DEVICE inline Column column_until(const CscView& graph, Column column, TimeRule rule,
+                                            Time limit) {
+  const Time* const times = graph.times + column.begin;
+  const auto admits = [&](ColumnOffset offset) {
+    return rule == TimeRule::before ? times[offset] < limit : times[offset] <= limit;
+  };
+  if (column.degree == 0) return column;
+  const ColumnOffset last = last_where(column.degree, admits);
+  return {column.begin, admits(last) ? last + 1 : 0};
+}
+
 enum class Method : std::uint8_t {
-  run,            // The first `count` entries: pick_independent.
+  run,            // The first `count` entries, or for `latest` the last: pick_independent.
   replacement,    // `count` independent draws: pick_independent.
   floyd,          // pick_floyd.
-  lowest_scores,  // The `count` lowest by entry_score, ties by offset, listed in column order.
+  lowest_scores,  // The `count` lowest by Draws::score, ties by offset, listed in column order.
 };
 
 struct RowPlan {
@@ -38,7 +72,9 @@ HOPD_HOST_DEVICE constexpr RowPlan plan_row(PickRule rule, ColumnOffset degree) 
   if (degree == 0 || rule.fanout == 0) return {Method::run, 0};
   if (rule.replace) return {Method::replacement, rule.fanout};
   if (degree <= rule.fanout) return {Method::run, degree};
-  if (rule.strategy == Strategy::first) return {Method::run, rule.fanout};
+  if (rule.strategy == Strategy::first || rule.strategy == Strategy::latest) {
+    return {Method::run, rule.fanout};
+  }
   const bool floyd = rule.strategy == Strategy::uniform && rule.fanout <= kMaxFloydFanout;
   return {floyd ? Method::floyd : Method::lowest_scores, rule.fanout};
 }
@@ -50,11 +86,6 @@ HOPD_HOST_DEVICE constexpr std::uint32_t scores_for(RowPlan plan, ColumnOffset d
 // True if each pick can be computed without the row's other picks.
 HOPD_HOST_DEVICE constexpr bool is_independent(Method method) {
   return method == Method::run || method == Method::replacement;
-}
-
-HOPD_HOST_DEVICE constexpr ColumnOffset pick_independent(Method method, RandomKey key,
-                                                         ColumnOffset degree, std::uint32_t draw) {
-  return method == Method::run ? draw : random_below(key, draw, degree);
 }
 
 // Fills picks[0, count) with distinct offsets, every subset equally likely. Needs count <= degree.
@@ -70,18 +101,69 @@ HOPD_HOST_DEVICE inline void pick_floyd(RandomKey key, ColumnOffset degree, std:
   }
 }
 
-// Keeping the k lowest of independent scores makes every subset of k entries equally likely.
-HOPD_HOST_DEVICE constexpr std::uint64_t entry_score(RandomKey key, ColumnOffset offset) {
-  return random_bits(key, offset);
+// The draws of one row.
+struct Draws {
+  const CscView& graph;
+  Strategy strategy;
+  RandomKey key;
+  Column column;
+
+  HOPD_HOST_DEVICE ColumnOffset pick_independent(RowPlan plan, std::uint32_t draw) const {
+    if (plan.method == Method::run) {
+      return strategy == Strategy::latest ? column.degree - plan.count + draw : draw;
+    }
+    if (strategy != Strategy::weighted) return random_below(key, draw, column.degree);
+    return pick_by_weight(graph.weight_sums + column.begin, column.degree, random_bits(key, draw));
+  }
+
+  // Keeping the k lowest of independent scores makes every subset of k entries equally likely. A
+  // score above `bar` may come out as any other above it.
+  HOPD_HOST_DEVICE std::uint64_t score(ColumnOffset offset, std::uint64_t bar) const {
+    const EdgeOffset entry = column.begin + offset;
+    const std::uint64_t bits =
+        random_bits(key, strategy == Strategy::labor ? graph.sources[entry] : offset);
+    return strategy == Strategy::weighted ? weighted_score(bits, graph.log_weights[entry], bar)
+                                          : bits;
+  }
+
+  // A score that `count` entries nearly always stay under. It serves speed alone.
+  HOPD_HOST_DEVICE std::uint64_t likely_score_bound(std::uint32_t count) const {
+    const std::uint64_t expected = std::uint64_t{count} + count / 2 + 3;
+    if (strategy != Strategy::weighted) {
+      return expected >= column.degree ? kHighestScore : (kNone / column.degree * expected) << 32;
+    }
+    if (3 * expected >= column.degree) return kHighestScore;
+    const std::uint64_t* const sums = graph.weight_sums + column.begin;
+    return weighted_score_bound(graph.log_weights[column.begin], sums[0], sums[column.degree - 1],
+                                static_cast<std::uint32_t>(expected));
+  }
+};
+
+// LABOR-0 (Balin and Catalyurek, 2023) gives a source the same score in every row of a hop.
+HOPD_HOST_DEVICE constexpr RandomKey key_for(Strategy strategy, RandomKey hop, Position position) {
+  return strategy == Strategy::labor ? hop : row_key(hop, position);
 }
 
-inline constexpr std::uint64_t kHighestScore = ~std::uint64_t{0};
-
-// A score that `count` entries stay under, 19 times in 20 or more. It serves speed alone.
-HOPD_HOST_DEVICE constexpr std::uint64_t likely_score_bound(ColumnOffset degree,
-                                                            std::uint32_t count) {
-  const std::uint32_t expected = count + count / 2 + 3;
-  return expected >= degree ? kHighestScore : std::uint64_t{kNone / degree * expected} << 32;
+// A row's count depends on its degree alone, so a pick may turn out to be no edge. It then leaves a
+// gap, with the source kNone, which `merge` closes. Entries without weight are picked last.
+HOPD_HOST_DEVICE inline bool is_gap(const CscView& graph, Strategy strategy, EdgeOffset entry) {
+  return strategy == Strategy::weighted && graph.log_weights[entry] == 0;
 }
+
+// Edges that leave a gap wherever they are drawn. Borrowed.
+struct Excluded {
+  const std::uint64_t* pairs;  // Rising.
+  std::uint32_t count;
+
+  HOPD_HOST_DEVICE static constexpr std::uint64_t pair_of(NodeId source, NodeId target) {
+    return (std::uint64_t{source} << 32) | target;
+  }
+
+  // Needs count > 0.
+  HOPD_HOST_DEVICE bool has(NodeId source, NodeId target) const {
+    const std::uint64_t pair = pair_of(source, target);
+    return pairs[last_where(count, [&](std::uint32_t i) { return pairs[i] <= pair; })] == pair;
+  }
+};
 
 }  // namespace hopd::kernels

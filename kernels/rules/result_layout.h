@@ -14,20 +14,25 @@ struct ResultLayout {
   std::uint64_t col;
   std::uint64_t edge;
   std::uint64_t node;
+  std::uint64_t batch;
   std::uint64_t end;
 
   HOPD_HOST_DEVICE constexpr std::uint64_t bytes() const { return end * sizeof(std::int64_t); }
 };
 
-HOPD_HOST_DEVICE constexpr ResultLayout result_layout(std::uint64_t nodes, std::uint64_t edges,
-                                                      bool edge_ids) {
-  const std::uint64_t edge = round_up(2 * edges, kResultAlignment);
-  const std::uint64_t node = edge + (edge_ids ? round_up(edges, kResultAlignment) : 0);
-  return {.row = 0, .col = edges, .edge = edge, .node = node, .end = node + nodes};
-}
+// The arrays that not every result has.
+struct Extras {
+  bool edge_ids;
+  bool batch;
+};
 
-HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, bool edge_ids) {
-  return result_layout(total.node_end, total.edge_end, edge_ids);
+HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, Extras extras) {
+  const std::uint64_t edges = total.edge_end;
+  const std::uint64_t nodes = total.node_end;
+  const std::uint64_t edge = round_up(2 * edges, kResultAlignment);
+  const std::uint64_t node = edge + (extras.edge_ids ? round_up(edges, kResultAlignment) : 0);
+  const std::uint64_t batch = node + (extras.batch ? round_up(nodes, kResultAlignment) : 0);
+  return {.row = 0, .col = edges, .edge = edge, .node = node, .batch = batch, .end = batch + nodes};
 }
 
 // Gathered rows follow, table by table. With `index` past the last, this is where the result ends.

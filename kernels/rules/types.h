@@ -21,6 +21,9 @@ inline constexpr std::uint32_t kNone = 0xffffffff;
 // A job's seeds and edges together. The top bit of a position stays free for a flag.
 inline constexpr std::uint64_t kMaxJobSize = 0x7fffffff;
 
+// Orders as the graph's times do, whether those are integers or floats.
+using Time = std::int64_t;
+
 struct Column {
   EdgeOffset begin;
   ColumnOffset degree;
@@ -34,6 +37,11 @@ struct CscView {
   NodeId num_nodes;
   ColumnOffset max_degree;
 
+  // One for each of `sources`, or null. See weights.h. Times rise within a column.
+  const std::uint32_t* log_weights;
+  const std::uint64_t* weight_sums;
+  const Time* times;
+
   HOPD_HOST_DEVICE Column column(NodeId node) const {
     const EdgeOffset begin = offsets[node];
     return {begin, static_cast<ColumnOffset>(offsets[node + EdgeOffset{1}] - begin)};
@@ -43,6 +51,18 @@ struct CscView {
     return edge_ids != nullptr ? edge_ids[entry] : entry;
   }
 };
+
+// The last i in [0, count) for which `holds`, or 0. It must hold for no i after one where it fails.
+template <class Holds>
+HOPD_HOST_DEVICE std::uint32_t last_where(std::uint32_t count, Holds holds) {
+  std::uint32_t first = 0;
+  while (count > 1) {
+    const std::uint32_t half = count / 2;
+    if (holds(first + half)) first += half;
+    count -= half;
+  }
+  return first;
+}
 
 template <class T>
 HOPD_HOST_DEVICE constexpr T divide_up(T value, T divisor) {

@@ -49,6 +49,20 @@ EdgeFile read(const std::string& path, const ReadOptions& options) {
 
 }  // namespace
 
+EdgeList EdgeFile::view() const {
+  EdgeList list{sources, targets, static_cast<std::int64_t>(num_nodes), ids};
+  const auto add = [&]<class T>(const char* name, const std::vector<T>& values) {
+    const DType dtype = std::is_integral_v<T> ? DType::int64 : DType::float64;
+    list.edge_attrs.push_back({{name, dtype, {std::ssize(values)}}, values.data()});
+    return name;
+  };
+  if (weights) list.weight_attr = add("weight", *weights);
+  if (times) {
+    list.time_attr = std::visit([&](const auto& each) { return add("time", each); }, *times);
+  }
+  return list;
+}
+
 EdgeFile read_edge_file(const std::string& path, const ReadOptions& options) {
   try {
     return read(path, options);

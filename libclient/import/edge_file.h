@@ -20,6 +20,8 @@ struct ReadOptions {
   IdPolicy ids = IdPolicy::automatic;
   std::optional<std::uint64_t> num_nodes;
   std::function<void(double)> progress;  // Hears the share read; 0 throughout for a pipe.
+  std::string weight_column;             // Each is read only if it is named.
+  std::string time_column;
 };
 
 struct EdgeFile {
@@ -29,7 +31,11 @@ struct EdgeFile {
   std::vector<std::string> ids;    // Empty if the file's ids were kept.
   std::vector<std::string> notes;  // How the file was understood, in printable words.
 
-  EdgeList view() const { return {sources, targets, static_cast<std::int64_t>(num_nodes), ids}; }
+  std::optional<std::vector<double>> weights;
+  std::optional<Times> times;
+
+  // Weights and times are the edge attributes "weight" and "time".
+  EdgeList view() const;
 };
 
 // Throws hopd::Error, naming the file, the line and the remedy.

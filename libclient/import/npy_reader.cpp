@@ -135,6 +135,10 @@ class NpyReader {
 }  // namespace
 
 EdgeFile read_npy(Input& input, const ReadOptions& options) {
+  if (!options.weight_column.empty() || !options.time_column.empty()) {
+    throw Fault(
+        "weights and times are read from text. Save it as CSV, or load the arrays from Python.");
+  }
   return NpyReader(input, options).read();
 }
 

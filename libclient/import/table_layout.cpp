@@ -207,8 +207,10 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
   }
 
   const bool chosen = !options.source_column.empty();
-  const bool chosen_by_name =
-      chosen && !(is_integer(options.source_column) && is_integer(options.target_column));
+  const bool chosen_by_name = std::ranges::any_of(
+      std::array{&options.source_column, &options.target_column, &options.weight_column,
+                 &options.time_column},
+      [](const std::string* column) { return !column->empty() && !is_integer(*column); });
   TableLayout layout{.separator = separator.character, .columns = top.size()};
   const Row below = try_split(second, separator.character);
   layout.header = options.header.value_or(chosen_by_name || looks_like_header(top, below));
@@ -229,6 +231,20 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
   layout.description =
       fmt::format("{} columns separated by {}; edges run from column {} to column {}", top.size(),
                   separator.name, label(layout.source), label(layout.target));
+  const auto column_for = [&](const std::string& wanted,
+                              const char* what) -> std::optional<std::size_t> {
+    if (wanted.empty()) return std::nullopt;
+    const std::size_t column = column_called(wanted, top, layout.header);
+    if (column == layout.source || column == layout.target) {
+      throw Fault(
+          fmt::format("column {} would hold both nodes and {}. Name the ends with --src and --dst.",
+                      label(column), what));
+    }
+    layout.description += fmt::format(", with {} in column {}", what, label(column));
+    return column;
+  };
+  layout.weight = column_for(options.weight_column, "weights");
+  layout.time = column_for(options.time_column, "times");
   if (could_be_header) {
     layout.description +=
         fmt::format("; {} is taken for {}", protocol::quote(first),

@@ -15,6 +15,8 @@ struct TableLayout {
   std::size_t columns = 0;
   std::size_t source = 0;  // From 0.
   std::size_t target = 1;
+  std::optional<std::size_t> weight;
+  std::optional<std::size_t> time;
   std::string description;
 };
 

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "libclient/import/edge_collector.h"
+#include "libclient/import/edge_numbers.h"
 #include "libclient/import/fields.h"
 #include "libclient/import/line_reader.h"
 #include "libclient/import/table_layout.h"
@@ -33,7 +34,11 @@ class TextReader {
       throw;
     }
     if (comments_ > 0) notes_.push_back(fmt::format("comment lines skipped: {}", comments_));
-    return std::move(edges_).finish(std::move(notes_));
+    if (times_.has_dates()) notes_.emplace_back("dates taken as microseconds since 1970, in UTC");
+    EdgeFile file = std::move(edges_).finish(std::move(notes_));
+    if (!options_.weight_column.empty()) file.weights = std::move(weights_);
+    if (!options_.time_column.empty()) file.times = std::move(times_).take();
+    return file;
   }
 
  private:
@@ -115,6 +120,11 @@ class TextReader {
                               protocol::quote(line), source.empty() ? "source" : "target"));
     }
     edges_.add(source, target, number);
+    const auto field = [&](std::size_t column) {
+      return column < fields->size() ? (*fields)[column] : "";
+    };
+    if (layout_.weight) weights_.push_back(weight_in(field(*layout_.weight)));
+    if (layout_.time) times_.add(field(*layout_.time));
   }
 
   // Rows of differing lengths are the mark of an adjacency list, or of a separator inside an id.
@@ -140,6 +150,8 @@ class TextReader {
   FieldSplitter splitter_;
   TableLayout layout_;
   EdgeCollector edges_;
+  std::vector<double> weights_;
+  TimeList times_;
   std::vector<std::string> notes_;
   std::uint64_t comments_ = 0;
   std::vector<std::pair<std::uint64_t, std::string>> doubtful_;

@@ -20,6 +20,12 @@ class ContentHash {
 
   void add_edges(std::span<const std::uint32_t> sources, std::span<const std::uint32_t> targets);
 
+  void add_edge_values(std::span<const double> weights, std::span<const std::int64_t> times,
+                       std::span<const std::int64_t> reverse_times);
+
+  // Before any array.
+  void add_roles(std::string_view weight_attr, std::string_view time_attr, bool times_of_nodes);
+
   // Every array's description, and then their bytes, one array after another.
   void add_array(std::string_view name, bool of_edges, std::string_view dtype,
                  std::span<const std::uint64_t> shape);
@@ -32,6 +38,7 @@ class ContentHash {
   State sources_;
   State targets_;
   State arrays_;
+  std::array<State, 3> values_;
 };
 
 }  // namespace hopd::protocol

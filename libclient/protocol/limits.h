@@ -18,8 +18,9 @@ inline constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
 // As a target in LoadEdges.
 inline constexpr std::uint32_t kLeftOut = 0xffffffff;
 
+// A request may have as many times and excluded edges as seeds.
 constexpr std::uint64_t max_message_bytes(std::uint64_t max_seeds) {
-  return max_seeds * sizeof(std::int64_t) + 2 * kMessageBytes;
+  return 3 * max_seeds * sizeof(std::int64_t) + 2 * kMessageBytes;
 }
 
 }  // namespace hopd::protocol

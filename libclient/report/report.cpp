@@ -64,6 +64,8 @@ Json cluster_json(const ClusterStatus& cluster) {
             {"remote_attribute_bytes", traffic.remote_attribute_bytes}}}};
 }
 
+Json name_or_null(const std::string& name) { return name.empty() ? Json() : Json(name); }
+
 Json use_json(MemoryUse use) { return {{"used", use.used}, {"limit", use.limit}}; }
 
 }  // namespace
@@ -106,6 +108,8 @@ Json to_json(const GraphInfo& info) {
           {"node_attrs", attributes_json(info.node_attrs)},
           {"edge_attrs", attributes_json(info.edge_attrs)},
           {"splits", info.splits},
+          {"weight_attr", name_or_null(info.weight_attr)},
+          {"time_attr", name_or_null(info.time_attr)},
           {"host_bytes", info.host_bytes},
           {"placements", placements},
           {"partition", partition_json(info)}};

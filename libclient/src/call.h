@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hopd/batch.h>
 #include <hopd/error.h>
 #include <hopd/options.h>
 
@@ -30,6 +31,7 @@ struct Call {
   wire::RequestT request;
   Recovery recovery = Recovery::resend;
   Device device;  // Where a sample goes.
+  Links links;
 
   std::optional<Answer> answer;
   std::uint64_t generation = 0;  // Of the process that submitted it.

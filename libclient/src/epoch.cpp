@@ -39,8 +39,8 @@ std::size_t parts(std::size_t total, std::size_t each, bool drop_last) {
 
 }  // namespace
 
-Epoch::Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOptions& options)
-    : nodes_(std::move(nodes)), order_(nodes_.size()), seed_(seed), options_(options) {
+Epoch::Epoch(std::size_t count, std::uint64_t seed, const StreamOptions& options)
+    : order_(count), seed_(seed), options_(options) {
   if (options.batch_size == 0) {
     throw Error(ErrorCode::invalid_argument, "batch_size is 0. Make it 1 or more.");
   }
@@ -63,11 +63,9 @@ Epoch::Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOp
   batches_ = parts(order_.size(), options.batch_size, options.drop_last);
 }
 
-std::vector<std::int64_t> Epoch::nodes_of(std::size_t batch) const {
-  const std::span places = order().subspan(batch * options_.batch_size);
-  std::vector<std::int64_t> nodes(std::min(places.size(), options_.batch_size));
-  for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = nodes_[places[i]];
-  return nodes;
+std::span<const std::int64_t> Epoch::places_of(std::size_t batch) const {
+  const std::span rest = order().subspan(batch * options_.batch_size);
+  return rest.first(std::min(rest.size(), options_.batch_size));
 }
 
 std::uint64_t Epoch::seed_of(std::size_t batch) const {

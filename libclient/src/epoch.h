@@ -7,21 +7,20 @@
 
 namespace hopd::detail {
 
-// Which seed nodes and which random seed each batch of one rank's epoch gets. It uses only what
-// the C++ standard defines to the bit, so every build agrees.
+// Which of the seeds or links, and which random seed each batch of one rank's epoch gets. It uses
+// only what the C++ standard defines to the bit, so every build agrees.
 class Epoch {
  public:
-  Epoch(std::vector<std::int64_t> nodes, std::uint64_t seed, const StreamOptions& options);
+  Epoch(std::size_t count, std::uint64_t seed, const StreamOptions& options);
 
   std::size_t batches() const { return batches_; }
   std::uint64_t seed() const { return seed_; }
   std::span<const std::int64_t> order() const { return order_; }
-  std::vector<std::int64_t> nodes_of(std::size_t batch) const;
+  std::span<const std::int64_t> places_of(std::size_t batch) const;
   std::uint64_t seed_of(std::size_t batch) const;
 
  private:
-  std::vector<std::int64_t> nodes_;
-  std::vector<std::int64_t> order_;  // Places in `nodes_`.
+  std::vector<std::int64_t> order_;
   std::uint64_t seed_;
   StreamOptions options_;
   std::size_t batches_ = 0;

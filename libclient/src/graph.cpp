@@ -21,17 +21,32 @@ Batch Graph::sample(IdView seeds, const SampleOptions& options) const {
 }
 
 PendingBatch Graph::sample_async(IdView seeds, const SampleOptions& options) const {
-  const detail::SampleTemplate request(*handle_, options);
-  return submit(handle_, request.call_for(seeds, detail::seed_of(options), false));
+  return submit(
+      handle_,
+      detail::node_requests(handle_, seeds, options)->call_for_all(detail::seed_of(options)));
 }
 
 Stream Graph::stream(IdView seeds, const SampleOptions& options,
                      const StreamOptions& stream) const {
-  return Stream(std::make_unique<detail::ReadAhead>(handle_, seeds, options, stream));
+  return Stream(std::make_unique<detail::ReadAhead>(
+      handle_, detail::node_requests(handle_, seeds, options), options, stream));
+}
+
+Batch Graph::sample_links(IdView sources, IdView targets, const SampleOptions& options,
+                          const LinkOptions& links) const {
+  const auto requests = detail::link_requests(handle_, sources, targets, options, links);
+  return submit(handle_, requests->call_for_all(detail::seed_of(options))).get();
+}
+
+Stream Graph::stream_links(IdView sources, IdView targets, const SampleOptions& options,
+                           const LinkOptions& links, const StreamOptions& stream) const {
+  return Stream(std::make_unique<detail::ReadAhead>(
+      handle_, detail::link_requests(handle_, sources, targets, options, links), options, stream));
 }
 
 Batch Graph::subgraph(IdView nodes, const SubgraphOptions& options) const {
-  return submit(handle_, detail::SampleTemplate(*handle_, options).call_for(nodes, 0, false)).get();
+  const detail::SampleTemplate request(*handle_, options);
+  return submit(handle_, request.call_for({detail::copy_ids(nodes)}, 0, false)).get();
 }
 
 Csc Graph::csc() const {

@@ -15,6 +15,9 @@ GraphInfo info_from(const wire::GraphInfoT& info) {
     total.num_edges += static_cast<std::int64_t>(relation->num_edges);
     total.max_in_degree =
         std::max(total.max_in_degree, static_cast<std::int64_t>(relation->max_in_degree));
+    total.weight_attr = relation->weight_attr;
+    total.time_attr = relation->time_attr;
+    total.times_of_nodes = relation->times_of_nodes;
   }
   for (const auto& placement : info.placements) {
     total.placements.push_back({placement->device, placement->gpu_bytes, placement->pinned_bytes});

@@ -11,6 +11,7 @@
 #include "libclient/protocol/limits.h"
 #include "libclient/src/arrays_to_send.h"
 #include "libclient/src/book_to_send.h"
+#include "libclient/src/edge_values.h"
 #include "libclient/src/repeated_edges.h"
 
 namespace hopd::detail {
@@ -21,14 +22,16 @@ constexpr std::size_t kPiecesInFlight = 4;
 constexpr std::chrono::milliseconds kAskAgainAfter(50);
 
 // The edges are read to check and hash them, to count them, and to place them. Finding the repeated
-// ones takes as many passes again. Attributes are read to hash them, and to send them.
+// ones takes as many passes again, and weights or times one more. Attributes are read to hash them,
+// and to send them.
 constexpr double kEdgePasses = 3;
 constexpr double kArrayPasses = 2;
 constexpr double kEdgeBytes = 2 * sizeof(std::uint32_t);
 
 double bytes_to_read(const EdgeList& edges, const LoadOptions& options) {
-  double total = kEdgePasses * (options.coalesce ? 2 : 1) * kEdgeBytes *
-                 static_cast<double>(edges.targets.size());
+  double total = (kEdgePasses * (options.coalesce ? 2 : 1) +
+                  (edges.weight_attr.empty() && edges.time_attr.empty() ? 0 : 1)) *
+                 kEdgeBytes * static_cast<double>(edges.targets.size());
   for (const auto* attributes : {&edges.node_attrs, &edges.edge_attrs}) {
     for (const AttributeView& each : *attributes) {
       auto bytes = static_cast<double>(bytes_of(each.info.dtype));
@@ -53,6 +56,7 @@ class Upload {
       : handle_(handle),
         edges_(edges),
         options_(options),
+        values_(edges, options.undirected),
         stated_nodes_(stated_nodes(edges)),
         bytes_to_read_(bytes_to_read(edges, options)) {
     if (edges.sources.size() == edges.targets.size()) return;
@@ -65,7 +69,7 @@ class Upload {
     if (options_.coalesce) find_repeats();
     protocol::ContentHash hash;
     std::uint64_t num_nodes = stated_nodes_.value_or(0);
-    for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
+    for_each_piece(Fields::ends, [&](const wire::LoadEdgesT& piece) {
       hash.add_edges(piece.sources, piece.targets);
       // kLeftOut wraps to 0, and the edge that it repeats has its target.
       std::uint32_t past = std::ranges::max(piece.sources) + 1;
@@ -81,6 +85,16 @@ class Upload {
     begin.relations.push_back(std::make_unique<wire::RelationT>());
     begin.relations[0]->num_edges = edges_.sources.size();
     arrays_ = arrays_to_send(edges_, num_nodes);
+    wire::RelationT& relation = *begin.relations[0];
+    values_.describe(relation);
+    hash.add_roles(relation.weight_attr, relation.time_attr, relation.times_of_nodes);
+    if (!values_.empty()) {
+      stated_nodes_ =
+          num_nodes;  // Nodes now choose rows of times, and the caller's ids may change.
+      for_each_piece(Fields::all, [&](const wire::LoadEdgesT& piece) {
+        hash.add_edge_values(piece.weights, piece.times, piece.reverse_times);
+      });
+    }
     for (const ArrayToSend& array : arrays_) {
       const wire::ArraySpecT& spec = array.spec;
       hash.add_array(spec.name, spec.domain == wire::Domain::edge, spec.dtype, spec.shape);
@@ -108,8 +122,8 @@ class Upload {
     const auto send_edges = [&](wire::LoadEdgesT piece) { send(std::move(piece)); };
     send_in_pieces(&wire::LoadBookT::owners, book_->owners);
     send_in_pieces(&wire::LoadBookT::copied, book_->copied);
-    for_each_piece(options_.undirected, send_edges);
-    for_each_piece(true, send_edges);
+    for_each_piece(options_.undirected ? Fields::ends : Fields::targets, send_edges);
+    for_each_piece(Fields::all, send_edges);
     wire::LoadArrayT array;
     for (; array.array < arrays_.size(); ++array.array) {
       send_in_pieces(&wire::LoadArrayT::bytes, arrays_[array.array].bytes, array);
@@ -121,6 +135,8 @@ class Upload {
   }
 
  private:
+  enum class Fields : std::uint8_t { targets, ends, all };
+
   void report_read(double bytes) {
     bytes_read_ += bytes;
     if (options_.progress) options_.progress(std::min(bytes_read_ / bytes_to_read_, 1.0));
@@ -128,7 +144,7 @@ class Upload {
 
   void find_repeats() {
     const auto for_each_edge = [&](auto visit) {
-      for_each_piece(true, [&](const wire::LoadEdgesT& piece) {
+      for_each_piece(Fields::ends, [&](const wire::LoadEdgesT& piece) {
         for (std::size_t i = 0; i < piece.targets.size(); ++i) {
           visit(piece.sources[i], piece.targets[i]);
         }
@@ -144,17 +160,20 @@ class Upload {
   }
 
   template <class Use>
-  void for_each_piece(bool with_sources, Use use) {
+  void for_each_piece(Fields fields, Use use) {
+    const std::size_t most = values_.empty() ? kPieceEdges : kPieceEdges / 4;
     const std::size_t total = edges_.targets.size();
-    for (std::size_t begin = 0; begin < total; begin += kPieceEdges) {
-      const std::size_t count = std::min(kPieceEdges, total - begin);
+    for (std::size_t begin = 0; begin < total; begin += most) {
+      const std::size_t count = std::min(most, total - begin);
       wire::LoadEdgesT piece;
       piece.handle = handle_.get();
-      if (with_sources) piece.sources = narrow(edges_.sources, "sources", begin, count);
+      if (fields != Fields::targets)
+        piece.sources = narrow(edges_.sources, "sources", begin, count);
       piece.targets = narrow(edges_.targets, "targets", begin, count);
       for (std::size_t i = 0; i < count && !repeats_.empty(); ++i) {
         if (repeats_[begin + i]) piece.targets[i] = protocol::kLeftOut;
       }
+      if (fields == Fields::all) values_.add_to(piece, begin);
       use(std::move(piece));
       report_read(kEdgeBytes * static_cast<double>(count));
     }
@@ -211,6 +230,7 @@ class Upload {
   const HandleNumber& handle_;
   const EdgeList& edges_;
   const LoadOptions& options_;
+  EdgeValues values_;
   std::optional<std::uint64_t> stated_nodes_;
   double bytes_to_read_;
   std::vector<ArrayToSend> arrays_;

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "libclient/src/epoch.h"
-#include "libclient/src/sampling.h"
+#include "libclient/src/requests.h"
 
 namespace hopd::detail {
 
@@ -11,8 +11,8 @@ namespace hopd::detail {
 // sampled as a single burst while the caller works through the other.
 class ReadAhead {
  public:
-  ReadAhead(std::shared_ptr<GraphHandle> graph, IdView seeds, const SampleOptions& sample,
-            const StreamOptions& stream);
+  ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Requests> requests,
+            const SampleOptions& sample, const StreamOptions& stream);
 
   const Epoch& epoch() const { return epoch_; }
   std::size_t position() const { return delivered_; }
@@ -23,7 +23,7 @@ class ReadAhead {
   void widen_window(std::uint64_t batch_bytes);
 
   std::shared_ptr<GraphHandle> graph_;
-  SampleTemplate requests_;
+  std::unique_ptr<Requests> requests_;
   Epoch epoch_;
   std::size_t byte_limit_;
   std::size_t widest_window_;

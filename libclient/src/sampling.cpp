@@ -12,7 +12,7 @@
 namespace hopd::detail {
 namespace {
 
-static_assert(static_cast<int>(Strategy::first) == static_cast<int>(wire::Strategy::first) &&
+static_assert(static_cast<int>(Strategy::labor) == static_cast<int>(wire::Strategy::labor) &&
               static_cast<int>(Frontier::all) == static_cast<int>(wire::Frontier::all));
 
 std::unique_ptr<wire::NumbersT> numbers(std::vector<std::int64_t> values) {
@@ -85,7 +85,9 @@ Batch batch_from(Answer& answer, const Call& call) {
               .edge = array(call.request.body.AsSample()->edge_ids ? "edge" : ""),
               .num_sampled_nodes = only_list(result.num_sampled_nodes),
               .num_sampled_edges = only_list(result.num_sampled_edges),
-              .seed = call.request.body.AsSample()->seed};
+              .seed = call.request.body.AsSample()->seed,
+              .batch = array("batch"),
+              .links = call.links};
   add_gathered(batch, answer, call);
   return batch;
 }
@@ -106,7 +108,7 @@ std::vector<std::int64_t> copy_ids(IdView ids) {
 }
 
 SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& options)
-    : device_(options.device) {
+    : device_(options.device), timed_(options.seed_times.has_value()) {
   const auto welcome = graph.connection().welcome();
   max_seeds_ = welcome->max_seeds;
   protocol::check_hop_count(options.fanouts.size(), welcome->max_hops);
@@ -116,6 +118,8 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& op
   request_.replace = options.replace;
   request_.frontier = static_cast<wire::Frontier>(options.frontier);
   request_.edge_ids = options.edge_ids;
+  request_.disjoint = options.disjoint;
+  request_.strict = options.strict;
   ask_to_gather(request_, graph.info(), wire::Domain::node, options.node_attrs);
   ask_to_gather(request_, graph.info(), wire::Domain::edge, options.edge_attrs);
   if (device_.is_cuda()) {
@@ -132,11 +136,17 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SubgraphOptions& 
   request_.subgraph = true;
 }
 
-std::shared_ptr<Call> SampleTemplate::call_for(IdView seeds, std::uint64_t seed, bool ahead) const {
-  // ZeroMQ would drop an oversized message without a word.
-  protocol::check_seed_count(seeds.size(), max_seeds_);
+// ZeroMQ would drop an oversized message without a word.
+void SampleTemplate::check_seed_count(std::size_t count) const {
+  protocol::check_seed_count(count, max_seeds_);
+}
+
+std::shared_ptr<Call> SampleTemplate::call_for(Seeds seeds, std::uint64_t seed, bool ahead) const {
+  check_seed_count(std::max(seeds.nodes.size(), seeds.excluded.size()));
   wire::SampleT request = request_;
-  request.seeds.push_back(numbers(copy_ids(seeds)));
+  request.seeds.push_back(numbers(std::move(seeds.nodes)));
+  if (timed_) request.seed_times.push_back(numbers(std::move(seeds.times)));
+  request.excluded = std::move(seeds.excluded);
   request.seed = seed;
   request.ahead = ahead;
   std::shared_ptr<Call> call = make_call(std::move(request));

@@ -14,17 +14,26 @@ std::uint64_t seed_of(const SampleOptions& options);
 
 std::vector<std::int64_t> copy_ids(IdView ids);
 
+// What differs between a stream's requests, besides the random seed. As in wire.fbs.
+struct Seeds {
+  std::vector<std::int64_t> nodes;
+  std::vector<std::int64_t> times;
+  std::vector<std::uint64_t> excluded;
+};
+
 // What the requests of one stream have in common.
 class SampleTemplate {
  public:
   SampleTemplate(const GraphHandle& graph, const SampleOptions& options);
   SampleTemplate(const GraphHandle& graph, const SubgraphOptions& options);
 
-  std::shared_ptr<Call> call_for(IdView seeds, std::uint64_t seed, bool ahead) const;
+  std::shared_ptr<Call> call_for(Seeds seeds, std::uint64_t seed, bool ahead) const;
+  void check_seed_count(std::size_t count) const;
 
  private:
   wire::SampleT request_;
   Device device_;
+  bool timed_;
   std::uint64_t max_seeds_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "libclient/protocol/checks.h"
 #include "libclient/protocol/limits.h"
 #include "libclient/src/read_ahead.h"
 
@@ -18,17 +17,15 @@ std::size_t widest_window(const StreamOptions& options, Connection& connection) 
 
 }  // namespace
 
-ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, IdView seeds, const SampleOptions& sample,
-                     const StreamOptions& stream)
+ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Requests> requests,
+                     const SampleOptions& sample, const StreamOptions& stream)
     : graph_(std::move(graph)),
-      requests_(*graph_, sample),
-      epoch_(copy_ids(seeds), seed_of(sample), stream),
+      requests_(std::move(requests)),
+      epoch_(requests_->size(), seed_of(sample), stream),
       byte_limit_(stream.read_ahead_bytes),
       widest_window_(widest_window(stream, graph_->connection())),
       first_batch_(std::min(stream.first_batch, epoch_.batches())),
       delivered_(first_batch_) {
-  // Now, rather than an hour into the epoch.
-  protocol::check_node_ids(seeds, "seeds", graph_->info().name, graph_->info().num_nodes);
   if (stream.shuffle && stream.world_size > 1 && !sample.seed) {
     throw Error(ErrorCode::invalid_argument,
                 "ranks that shuffle without a seed would take overlapping shares. Give every rank "
@@ -63,7 +60,7 @@ void ReadAhead::refill() {
   std::vector<std::shared_ptr<Call>> group;
   for (std::size_t batch = delivered_ + asked_.size(); batch < end; ++batch) {
     group.push_back(
-        requests_.call_for(epoch_.nodes_of(batch), epoch_.seed_of(batch), batch > delivered_));
+        requests_->call_for(epoch_.places_of(batch), epoch_.seed_of(batch), batch > delivered_));
   }
   if (group.empty()) return;
   graph_->connection().submit(group);

@@ -47,10 +47,23 @@ PrivateCluster& shared_cluster(int ranks, const std::string& config, const std::
 std::string mode_name(const testing::TestParamInfo<Mode>& info) { return info.param.name; }
 std::ostream& operator<<(std::ostream& out, const Mode& mode) { return out << mode.name; }
 
+EdgeList list_of(const Edges& edges) {
+  EdgeList list{edges.sources, edges.targets, edges.num_nodes};
+  const Ids shape{std::ssize(edges.sources)};
+  if (!edges.weights.empty()) {
+    list.weight_attr = "weight";
+    list.edge_attrs.push_back({{"weight", DType::float64, shape}, edges.weights.data()});
+  }
+  if (!edges.times.empty()) {
+    list.time_attr = "time";
+    list.edge_attrs.push_back({{"time", DType::int64, shape}, edges.times.data()});
+  }
+  return list;
+}
+
 Graph load(const Client& client, const Edges& edges, const std::string& name) {
   const Partitioner method = client.num_ranks() > 1 ? Partitioner::hash : Partitioner::automatic;
-  return client.load(name, {edges.sources, edges.targets, edges.num_nodes},
-                     {.overwrite = true, .partition = {method}});
+  return client.load(name, list_of(edges), {.overwrite = true, .partition = {method}});
 }
 
 const Edges& large_random_edges() {
@@ -60,7 +73,8 @@ const Edges& large_random_edges() {
 
 Sample contents(const Batch& batch) {
   return {batch.node.to_vector(), batch.row.to_vector(),   batch.col.to_vector(),
-          batch.edge.to_vector(), batch.num_sampled_nodes, batch.num_sampled_edges};
+          batch.edge.to_vector(), batch.num_sampled_nodes, batch.num_sampled_edges,
+          batch.batch.to_vector()};
 }
 
 std::vector<Sample> contents(Stream stream) {

@@ -65,6 +65,9 @@ class InEachMode : public testing::TestWithParam<Mode> {
 std::string mode_name(const testing::TestParamInfo<Mode>& info);
 std::ostream& operator<<(std::ostream& out, const Mode& mode);
 
+// Borrows them. Weights and times are the attributes "weight" and "time".
+EdgeList list_of(const Edges& edges);
+
 // Replaces whatever the name held.
 Graph load(const Client& client, const Edges& edges, const std::string& name = "g");
 

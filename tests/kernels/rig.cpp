@@ -21,7 +21,7 @@ constexpr std::int64_t kUnwritten = -77;
 Sample read_sample(const kernels::Job& job, const kernels::Outcome& outcome,
                    const std::int64_t* result) {
   const kernels::Progress total = outcome.back();
-  const auto layout = kernels::result_layout(total, job.edge_ids);
+  const auto layout = kernels::result_layout(total, job.extras());
   const auto read = [&](std::uint64_t at, std::size_t size) {
     return Ids(result + at, result + at + size);
   };
@@ -119,9 +119,7 @@ std::vector<Sample> Rig::finish(const Burst& jobs, kernels::Sampler& sampler,
   std::vector<std::size_t> ends;  // One guard element follows each result.
   std::size_t hops = 0;
   for (const kernels::Job* job : jobs) {
-    const std::uint64_t edges = job->edge_capacity();
-    const std::size_t room =
-        kernels::result_layout(job->max_nodes(edges), edges, job->edge_ids).end;
+    const std::size_t room = job->largest_result_size();
     ends.push_back((ends.empty() ? 0 : ends.back() + 1) + room);
     hops = std::max(hops, job->hops.size());
   }

@@ -1,11 +1,12 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <cmath>
 #include <stdexcept>
 
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/rules/node_hash.h"
-#include "kernels/rules/random.h"
+#include "kernels/rules/weights.h"
 #include "tests/support/property.h"
 
 namespace hopd::kernels {
@@ -38,6 +39,19 @@ TEST(ThreadPool, RunsEachTaskOnceAndSurvivesAnException) {
     std::atomic<std::size_t> sum = 0;
     pool.for_each(count, [&](std::size_t i) { sum += i + 1; });
     ASSERT_EQ(sum, count * (count + 1) / 2);
+  }
+}
+
+TEST(IntegerLogarithms, AgreeWithTheMathLibrary) {
+  const auto real = [](std::int64_t log) { return static_cast<double>(log) / kLogOne; };
+  for (std::uint64_t i = 0; i < 100'000; ++i) {
+    // Near 0, near 2^32 and between.
+    const auto small = static_cast<std::uint32_t>(random_bits(1, i) >> (32 + i % 32)) | 1;
+    const std::uint32_t value = i % 64 < 32 ? small : -small;
+    const double exponential = -std::log1p(-std::ldexp(value, -32));
+    ASSERT_NEAR(real(log2_of(value)), std::log2(value), 1e-7) << value;
+    ASSERT_NEAR(real(log2_of_exponential(value)), std::log2(exponential), 3e-7) << value;
+    ASSERT_LT(rough_log2_of(value) - 32 * kLogOne, log2_of_exponential(value)) << value;
   }
 }
 

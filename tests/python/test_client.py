@@ -104,6 +104,8 @@ def test_seeds_may_be_any_integers_or_a_mask(tree):
         (TypeError, r"fanouts\[1\] is 2.0", {"fanouts": [1, 2.0]}),
         (ValueError, r"fanouts\[0\] is -2", {"fanouts": [-2]}),
         (ValueError, "'uniform', 'reservoir'", {"strategy": "best"}),
+        (TypeError, "no argument 'fanout'", {"fanout": 2}),
+        (ValueError, "needs weights.*weight=", {"strategy": "weighted"}),
         (ValueError, "replace", {"strategy": "first", "replace": True}),
         (ValueError, "'cpu', 'cuda'", {"device": "tpu"}),
         (ValueError, "CPU", {"device": "cuda:99"}),

@@ -5,6 +5,7 @@ import statistics
 import sys
 
 import graphs
+import numpy as np
 import pytest
 from graphs import BENCHMARKS, EXAMPLES, python
 from harness import public_data, run
@@ -13,7 +14,13 @@ dgl = pytest.importorskip("dgl", reason="no DGL; 'tools/dev dgl' has it")
 
 import torch  # noqa: E402
 
-from hopd.dgl import DataLoader, MultiLayerFullNeighborSampler, NeighborSampler  # noqa: E402
+from hopd.dgl import (  # noqa: E402
+    DataLoader,
+    MultiLayerFullNeighborSampler,
+    NeighborSampler,
+    as_edge_prediction_sampler,
+    negative_sampler,
+)
 
 pytestmark = [
     pytest.mark.usefixtures("client"),
@@ -124,6 +131,65 @@ def test_the_last_fanout_is_the_seeds(graph):
     assert block.num_edges() == 50
 
 
+def test_a_mask_or_zero_chances_leave_edges_out_as_in_dgl(graph):
+    graph.edata["kept"] = torch.arange(graph.num_edges()) % 3 > 0
+    graph.edata["chance"] = graph.edata["kept"] * 0.5
+    for options in {"mask": "kept"}, {"prob": "chance"}:
+        sampler = dgl.dataloading.NeighborSampler([100, 100], fused=False, **options)
+        theirs = dgl.dataloading.DataLoader(graph, graph.nodes(), sampler, batch_size=200)
+        assert_same(
+            DataLoader(
+                graph, graph.nodes(), NeighborSampler([100, 100], **options), batch_size=200
+            ),
+            theirs,
+        )
+
+
+@pytest.mark.parametrize("exclude", [None, "self", "reverse_id"])
+def test_links_equal_dgls(client, exclude):
+    edges, *rest = graphs.generated()
+    edges = np.unique(np.sort(edges, 0), axis=1)
+    graph = graph_of([edges[:, edges[0] != edges[1]].copy(), *rest])
+    options = {
+        "exclude": exclude,
+        "reverse_eids": torch.arange(graph.num_edges()).roll(graph.num_edges() // 2),
+    }
+    their_sampler = dgl.dataloading.as_edge_prediction_sampler(
+        dgl.dataloading.NeighborSampler([-1, -1], fused=False), **options
+    )
+    sampler = as_edge_prediction_sampler(NeighborSampler([-1, -1]), **options)
+    links = torch.arange(0, graph.num_edges(), 37)
+
+    def fields(batch):
+        _, pairs, blocks = batch
+        assert torch.equal(pairs.ndata[dgl.NID], blocks[-1].dstdata[dgl.NID])
+        ends = [pairs.ndata[name][each] for each in pairs.edges() for name in (dgl.NID, "feat")]
+        return [*ends, dict(pairs.edata), *map(in_order, blocks)]
+
+    theirs = [
+        fields(batch)
+        for batch in dgl.dataloading.DataLoader(graph, links, their_sampler, batch_size=40)
+    ]
+    for source, given in (graph, their_sampler), (client.load("g", graph, temporary=True), sampler):
+        ours = [fields(batch) for batch in DataLoader(source, links, given, batch_size=40)]
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+
+
+def test_negatives_come_as_a_graph_on_the_same_nodes(graph):
+    def ends(negatives):
+        sampler = as_edge_prediction_sampler(NeighborSampler([2]), negative_sampler=negatives)
+        ((_, pairs, others, blocks),) = DataLoader(graph, range(1000), sampler, batch_size=1000)
+        assert pairs.num_nodes() == others.num_nodes() == blocks[-1].num_dst_nodes()
+        return [others.ndata[dgl.NID][each] for each in others.edges()]
+
+    assert torch.equal(
+        ends(negative_sampler.Uniform(3))[0], graph.edges()[0][:1000].repeat_interleave(3)
+    )
+    assert (
+        graph.has_edges_between(*ends(negative_sampler.GlobalUniform(2))).tolist() == [False] * 2000
+    )
+
+
 def test_epochs_differ_and_resume(graph):
     def make():
         return DataLoader(
@@ -168,9 +234,8 @@ def test_what_cannot_be_done_is_refused_at_once(graph):
     sampler = NeighborSampler([2])
     for words, make in [
         ("edge_dir='out'", lambda: NeighborSampler([2], edge_dir="out")),
-        ("prob='p'", lambda: NeighborSampler([2], prob="p")),
         (
-            "prob='m'",
+            "attribute 'm'",
             lambda: DataLoader(graph, [0], dgl.dataloading.NeighborSampler([2], mask="m")),
         ),
         ("LaborSampler", lambda: DataLoader(graph, [0], dgl.dataloading.LaborSampler([2]))),

@@ -11,7 +11,7 @@ pytest.importorskip("torch_geometric")
 
 from torch_geometric.data import Data  # noqa: E402
 
-from hopd.pyg import NeighborLoader  # noqa: E402
+from hopd.pyg import LinkNeighborLoader, NeighborLoader  # noqa: E402
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -88,6 +88,28 @@ def test_a_loader_yields_the_cpus_batches_on_the_device_that_the_rules_choose(
         torch.testing.assert_close(on_cpu(batches, device), expected, rtol=0, atol=0)
     mixed = next(iter(loader(data.clone().to("cuda", "x"))))
     assert (mixed.x.is_cuda, mixed.y.is_cuda, mixed.edge_index.is_cuda) == (True, False, False)
+
+
+def test_links_times_and_subgraph_types_are_the_cpus_too(gpu_client, data):
+    data.edge_time = torch.arange(2000)
+    temporal = {
+        "edge_label_time": data.edge_time,
+        "time_attr": "edge_time",
+        "neg_sampling": "triplet",
+    }
+    for options in (
+        temporal,
+        {"neg_sampling": "binary", "subgraph_type": "bidirectional"},
+        {"subgraph_type": "induced"},
+    ):
+        batches = (
+            on_cpu(
+                LinkNeighborLoader(data, [3, 2], batch_size=500, seed=1, device=device, **options),
+                device,
+            )
+            for device in ("cuda", "cpu")
+        )
+        torch.testing.assert_close(*batches, rtol=0, atol=0)
 
 
 def test_a_program_may_end_with_gpu_batches_alive_and_kernels_queued(no_daemon):

@@ -119,6 +119,27 @@ def test_a_published_parquet_file_loads(load):
     assert pairs(load(path, src=1, dst=2)) == expected
 
 
+def test_weights_and_times_come_from_columns_values_or_attributes(load, tmp_path):
+    days = pd.to_datetime(
+        ["2020-01-02T00:00+05:00", "2020-01-01T00:00+05:00", "2020-01-03T00:00+05:00"]
+    )
+    frame = pd.DataFrame({"src": [1, 2, 3], "dst": 0, "w": [2, 1, 0], "when": days})
+    frame.to_csv(tmp_path / "edges", index=False)
+    moment = np.array(["2020-01-01T19:00"], "datetime64[ns]")
+    for data in frame, pa.table(frame), tmp_path / "edges":
+        graph = load(data, weight="w", time=4)
+        assert graph.sample([0], [-1], strategy="weighted").node.tolist() == [0, 2, 1]
+        assert graph.sample([0], [1], strategy="latest", seed_times=moment).node.tolist() == [0, 1]
+    for graph in (
+        load(sparse.coo_array(([0, 5, 7], TREE), (4, 4)), weight="w"),
+        load(TREE, edge_attrs={"w": [0, 5, 7]}, weight="w"),
+    ):
+        assert (graph.weight_attr, graph.sample([0], [-1], strategy="weighted").node.tolist()) == (
+            "w",
+            [0, 2],
+        )
+
+
 def test_masks_become_splits(load):
     graph = load(
         TREE, node_attrs={"val_mask": np.array([0, 1, 0, 1], bool)}, splits={"all": range(4)}

@@ -268,12 +268,6 @@ def test_a_script_needs_no_daemon_and_may_fork_and_exit_with_batches(no_daemon):
 @pytest.mark.parametrize(
     ("kind", "words", "options"),
     [
-        (NotImplementedError, "disjoint=True", {"disjoint": True}),
-        (NotImplementedError, "subgraph_type='induced'", {"directed": False}),
-        (NotImplementedError, "subgraph_type='bidirectional'", {"subgraph_type": "bidirectional"}),
-        (NotImplementedError, "time_attr='y'", {"time_attr": "y"}),
-        (NotImplementedError, "weight_attr='w'", {"weight_attr": "w"}),
-        (NotImplementedError, "input_time", {"input_time": torch.zeros(500)}),
         (NotImplementedError, "batch_sampler", {"batch_sampler": [[0]]}),
         (NotImplementedError, "to_homogeneous", {"data": HeteroData()}),
         (NotImplementedError, "edge_index", {"data": Data(torch.rand(2, 2))}),

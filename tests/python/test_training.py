@@ -52,6 +52,23 @@ def test_graphsage_on_cora_is_as_accurate_as_with_pygs_loader(client, example, m
     assert abs(statistics.mean(ours) - statistics.mean(theirs)) <= (max(theirs) - min(theirs)) / 2
 
 
+@needs_peer
+def test_link_prediction_on_cora_is_as_good_as_with_pygs_loader(client, example, monkeypatch):
+    data = data_in(example, "cora")
+    links = importlib.import_module("link_prediction")
+
+    def area(seed):
+        pyg.seed_everything(seed)
+        return links.train(data, 5, "cpu")
+
+    ours = [area(seed) for seed in range(5)]
+    monkeypatch.setattr(links, "LinkNeighborLoader", pyg.loader.LinkNeighborLoader)
+    theirs = [area(seed) for seed in range(5)]
+    print(ours, theirs)
+    assert min(theirs) > 0.75
+    assert abs(statistics.mean(ours) - statistics.mean(theirs)) <= (max(theirs) - min(theirs)) / 2
+
+
 @pytest.mark.parametrize("folder", [None, "cora"])
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, example, folder, device):

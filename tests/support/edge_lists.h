@@ -12,6 +12,8 @@ struct Edges {
   std::int64_t num_nodes = 0;
   Ids sources;
   Ids targets;
+  std::vector<double> weights;  // Empty if there are none, like the next.
+  Ids times;
 
   void add(std::int64_t source, std::int64_t target) {
     sources.push_back(source);

@@ -16,19 +16,24 @@ struct Sample {
   Ids edge;
   Ids num_sampled_nodes;
   Ids num_sampled_edges;
+  Ids batch;
 
   bool operator==(const Sample&) const = default;
 };
 
 std::ostream& operator<<(std::ostream& out, const Sample& sample);
 
-enum class Draw : std::uint8_t { first, distinct, with_replacement };
+enum class Draw : std::uint8_t { first, distinct, with_replacement, last };
 
 struct Question {
   Ids seeds;
   Ids fanouts;
   Draw draw = Draw::first;
   bool expand_all = false;
+  bool by_weight = false;
+  bool disjoint = false;
+  Ids seed_times;
+  bool strict = false;
 };
 
 class Reference {
@@ -43,12 +48,11 @@ class Reference {
 
   const Edges& edges() const { return edges_; }
 
-  // The ids of the edges into `node`, in input order.
+  // The ids of the edges into `node`, in input order; or in time order, ties as they came.
   const Ids& column(std::int64_t node) const { return columns_.at(node); }
 
  private:
-  bool allows_row(const Question& question, std::int64_t fanout, std::int64_t node,
-                  const Ids& picked) const;
+  Ids eligible(const Question& question, std::int64_t node, std::int64_t tree) const;
 
   Edges edges_;
   std::vector<Ids> columns_;

@@ -6,6 +6,7 @@
 #include "tools/bench/gathering.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/roles.h"
+#include "tools/bench/strategies.h"
 
 int main(int argc, char** argv) try {
   namespace bench = hopd::bench;
@@ -32,6 +33,10 @@ int main(int argc, char** argv) try {
   app.add_flag("--features", features, "Instead, time the gathering of features")
       ->excludes(cluster);
 
+  bool strategies = false;
+  app.add_flag("--strategies", strategies, "Instead, time weights, times, trees and LABOR")
+      ->excludes(cluster)
+      ->excludes("--features");
   std::string edges_path;
   app.add_option("--save-edges", edges_path,
                  "Instead, write the graph as int32 sources, then targets")
@@ -56,6 +61,9 @@ int main(int argc, char** argv) try {
                        cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
   } else if (!edges_path.empty()) {
     bench::save(bench::generate_edges(settings.nodes), edges_path);
+  } else if (strategies) {
+    const bench::Json figures = bench::measure_strategies(settings);
+    std::cout << (json ? figures.dump(2) + '\n' : bench::report_strategies(figures));
   } else if (features) {
     const bench::Json figures = bench::measure_gathering(settings);
     std::cout << (json ? figures.dump(2) + '\n' : bench::report_gathering(figures));

@@ -112,5 +112,5 @@ wheel() {
 test_installs() {
   install_python_tools
   wheel
-  HOPD_TEST_PACKAGES=$PWD/build/dist build/venv/bin/python -m pytest tests/python/test_packages.py
+  HOPD_TEST_PACKAGES=$PWD/build/dist build/venv/bin/python -m pytest tests/packages
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "libclient/import/edge_numbers.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
@@ -21,6 +22,7 @@ struct Expected {
 template <class Number>
 Number number_from(std::string_view text) {
   if (const std::optional<Number> number = protocol::number_in<Number>(text)) return *number;
+  if (std::is_floating_point_v<Number>) throw Expected{"a number"};
   throw Expected{std::is_signed_v<Number> ? "whole numbers" : "a whole number, 0 or more"};
 }
 
@@ -47,6 +49,14 @@ std::vector<std::int64_t> training_fanouts_from(std::string_view text) {
   std::vector<std::int64_t> fanouts = fanouts_from(text);
   if (!fanouts.empty() && std::ranges::min(fanouts) >= -1) return fanouts;
   throw Expected{"a count, or -1, for each hop"};
+}
+
+Times times_from(std::string_view text) try {
+  import::TimeList times;
+  for (const std::string& each : list_from(text)) times.add(each);
+  return std::move(times).take();
+} catch (const import::Fault&) {
+  throw Expected{"numbers, or dates such as 2020-01-31T23:59:59Z"};
 }
 
 std::uint32_t batch_size_from(std::string_view text) {
@@ -116,6 +126,7 @@ class Parser {
     add_common(app_);
     add_load();
     add_sample();
+    add_links();
     add_subgraph();
     add_command("list", "List the graphs", list);
     add_name(add_command("info", "Describe a graph",
@@ -178,6 +189,15 @@ class Parser {
     };
     source->type_name("COL")->needs(target)->check(not_empty);
     target->type_name("COL")->needs(source)->check(not_empty);
+    command
+        .add_option("--weight", load_.read.weight_column, "The edges' weights, kept as 'weight'")
+        ->type_name("COL")
+        ->check(not_empty);
+    command
+        .add_option("--time", load_.read.time_column,
+                    "Their times, numbers or ISO 8601, kept as 'time'")
+        ->type_name("COL")
+        ->check(not_empty);
     command.add_flag_function(
         "--header,!--no-header", [this](std::int64_t count) { load_.read.header = count > 0; },
         "Whether the first row names the columns; by default guessed");
@@ -249,17 +269,49 @@ class Parser {
   void add_sample() {
     CLI::App& command = add_command("sample", "Draw one sample",
                                     [this](auto& client) { return sample(client, sample_); });
-    SampleOptions& options = sample_.options;
     add_name(command, sample_.name);
     add_value(command, "--seeds", "A,B", sample_.nodes, list_from, "The file's own ids")
         ->required();
+    add_draws(command);
+  }
+
+  void add_links() {
+    CLI::App& command = add_command("links", "Draw one sample around some links, with negatives",
+                                    [this](auto& client) { return links(client, sample_); });
+    LinkOptions& options = sample_.links;
+    add_name(command, sample_.name);
+    add_value(command, "--sources", "A,B", sample_.nodes, list_from, "The file's own ids")
+        ->required();
+    add_value(command, "--targets", "C,D", sample_.targets, list_from, "One for each source")
+        ->required();
+    add_choice(command, "--negatives", options.negatives,
+               {{"binary", Negatives::binary}, {"triplet", Negatives::triplet}},
+               "Random pairs, or random targets for each source");
+    add_value(command, "--amount", "N", options.amount, number_from<double>,
+              "Negatives a link; by default 1")
+        ->needs("--negatives");
+    command
+        .add_flag("--check-negatives", options.check_negatives,
+                  "Draw again for any that is an edge")
+        ->needs("--negatives");
+    add_choice(command, "--exclude", options.exclude,
+               {{"self", Exclude::self}, {"reverse", Exclude::reverse}},
+               "Keep the links' edges out of every hop; or those and their reverses");
+    add_draws(command);
+  }
+
+  void add_draws(CLI::App& command) {
+    SampleOptions& options = sample_.options;
     add_value(command, "--fanouts", "15,10", options.fanouts, fanouts_from,
               "One a hop, the seeds' first; -1 takes every neighbour")
         ->required();
     add_choice(command, "--strategy", options.strategy,
                {{"uniform", Strategy::uniform},
                 {"reservoir", Strategy::reservoir},
-                {"first", Strategy::first}},
+                {"first", Strategy::first},
+                {"weighted", Strategy::weighted},
+                {"latest", Strategy::latest},
+                {"labor", Strategy::labor}},
                "By default uniform");
     command.add_flag("--replace", options.replace, "Draw with replacement");
     add_value(command, "--seed", "N", options.seed, number_from<std::uint64_t>,
@@ -267,6 +319,10 @@ class Parser {
     add_choice(command, "--frontier", options.frontier,
                {{"new", Frontier::newest}, {"all", Frontier::all}},
                "Expand the last hop's new nodes (PyG), or all so far (DGL)");
+    command.add_flag("--disjoint", options.disjoint, "Give each seed a tree of nodes of its own");
+    add_value(command, "--seed-times", "T,U", options.seed_times, times_from,
+              "Take only edges that are not later; it implies --disjoint");
+    command.add_flag("--strict", options.strict, "Take only earlier ones")->needs("--seed-times");
     add_device(command);
   }
 

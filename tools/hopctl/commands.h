@@ -36,10 +36,13 @@ struct SampleCommand {
   std::string name;
   std::vector<std::string> nodes;
   SampleOptions options;
+  std::vector<std::string> targets;  // Of links, whose sources are `nodes`.
+  LinkOptions links;
 };
 
 Report load(const Client& client, LoadCommand command);
 Report sample(const Client& client, SampleCommand command);
+Report links(const Client& client, SampleCommand command);
 Report subgraph(const Client& client, const SampleCommand& command);
 Report list(const Client& client);
 Report info(const Client& client, const std::string& name);

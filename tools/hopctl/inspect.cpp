@@ -64,6 +64,8 @@ std::string info_text(const GraphInfo& graph) {
   for (const AttributeInfo& each : graph.edge_attrs) {
     table.add({"edge attribute", attribute_text(each)});
   }
+  if (!graph.weight_attr.empty()) table.add({"weights", graph.weight_attr});
+  if (!graph.time_attr.empty()) table.add({"times", graph.time_attr});
   for (const std::string& name : graph.splits) table.add({"split", name});
   table.add({"host", byte_size(graph.host_bytes) + " shared"});
   for (const Placement& each : graph.placements) table.add({each.device, placement_text(each)});

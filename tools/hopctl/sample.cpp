@@ -1,4 +1,4 @@
-// hopctl sample and hopctl subgraph.
+// hopctl sample, links and subgraph.
 #include <fmt/format.h>
 
 #include <unordered_set>
@@ -54,6 +54,33 @@ std::string hops_text(const Batch& batch) {
   return table.text();
 }
 
+Json sample_json(const Graph& graph, const Batch& batch, const SampleOptions& options) {
+  Json json = arrays_json(graph, batch);
+  json["num_sampled_nodes"] = batch.num_sampled_nodes;
+  json["num_sampled_edges"] = batch.num_sampled_edges;
+  if (options.disjoint || options.seed_times) json["batch"] = batch.batch.to_vector();
+  json["seed"] = batch.seed;
+  return json;
+}
+
+std::string sample_text(const Graph& graph, const Batch& batch) {
+  return fmt::format("{}, drawn with --seed {}\n\n{}{}", totals_text(batch), batch.seed,
+                     hops_text(batch), edges_text(graph, batch));
+}
+
+std::string links_text(const Graph& graph, const Batch& batch) {
+  const std::vector<std::int64_t> nodes = batch.node.to_vector();
+  const auto& [sources, targets, positives] = batch.links;
+  Table table("rrl");
+  table.add({"SOURCE", "TARGET", "LINK"});
+  for (std::size_t i = 0; i < std::min(targets.size(), kEdgesShown); ++i) {
+    const std::vector<std::string> ends =
+        graph.to_ids({nodes[sources[i % sources.size()]], nodes[targets[i]]});
+    table.add({ends[0], ends[1], i < positives ? "positive" : "negative"});
+  }
+  return "\n" + table.text();
+}
+
 }  // namespace
 
 Json ids_json(const Graph& graph, const std::vector<std::int64_t>& nodes) {
@@ -64,17 +91,24 @@ Report sample(const Client& client, SampleCommand command) {
   const Graph graph = client.graph(command.name);
   command.options.edge_ids = true;
   const Batch batch = graph.sample(graph.to_index(command.nodes), command.options);
+  return {[=] { return sample_json(graph, batch, command.options); },
+          [=] { return sample_text(graph, batch); }};
+}
+
+Report links(const Client& client, SampleCommand command) {
+  const Graph graph = client.graph(command.name);
+  command.options.edge_ids = true;
+  const Batch batch =
+      graph.sample_links(graph.to_index(command.nodes), graph.to_index(command.targets),
+                         command.options, command.links);
   return {[=] {
-            Json json = arrays_json(graph, batch);
-            json["num_sampled_nodes"] = batch.num_sampled_nodes;
-            json["num_sampled_edges"] = batch.num_sampled_edges;
-            json["seed"] = batch.seed;
+            Json json = sample_json(graph, batch, command.options);
+            json["link_sources"] = batch.links.sources;
+            json["link_targets"] = batch.links.targets;
+            json["positives"] = batch.links.positives;
             return json;
           },
-          [=] {
-            return fmt::format("{}, drawn with --seed {}\n\n{}{}", totals_text(batch), batch.seed,
-                               hops_text(batch), edges_text(graph, batch));
-          }};
+          [=] { return sample_text(graph, batch) + links_text(graph, batch); }};
 }
 
 Report subgraph(const Client& client, const SampleCommand& command) {

@@ -81,6 +81,14 @@ class HOPD_API Tensor {
   std::vector<std::int64_t> shape_{0};
 };
 
+// Positions in Batch::node, in host memory. The links that were given come first, and then their
+// negatives: the i-th of those belongs to link i % positives. Triplets' negatives have no sources.
+struct Links {
+  std::vector<std::int64_t> sources;
+  std::vector<std::int64_t> targets;
+  std::size_t positives = 0;
+};
+
 struct Batch {
   Array node;  // The seeds as given, then new nodes by first occurrence.
   Array row;   // For each edge, its source's position in `node`.
@@ -91,9 +99,11 @@ struct Batch {
   std::uint64_t seed = 0;                       // Draws this batch again.
   std::map<std::string, Tensor> node_attrs;     // Those that were asked for.
   std::map<std::string, Tensor> edge_attrs;
+  Array batch;  // If disjoint: for each node, its seed's position.
+  Links links;  // If the sample is of links.
 
   void record_stream(CUstream_st* stream) const {
-    for (const Array* array : {&node, &row, &col, &edge}) array->record_stream(stream);
+    for (const Array* array : {&node, &row, &col, &edge, &batch}) array->record_stream(stream);
     for (const auto* attrs : {&node_attrs, &edge_attrs}) {
       for (const auto& [name, tensor] : *attrs) tensor.record_stream(stream);
     }

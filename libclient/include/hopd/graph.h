@@ -52,6 +52,13 @@ class HOPD_API Graph {
   PendingBatch sample_async(IdView seeds, const SampleOptions& options) const;
   Stream stream(IdView seeds, const SampleOptions& options, const StreamOptions& stream = {}) const;
 
+  // A sample from the ends of links and of their negatives. Its seeds are those, sorted and
+  // distinct; or if disjoint, all the sources and then all the targets.
+  Batch sample_links(IdView sources, IdView targets, const SampleOptions& options,
+                     const LinkOptions& links = {}) const;
+  Stream stream_links(IdView sources, IdView targets, const SampleOptions& options,
+                      const LinkOptions& links = {}, const StreamOptions& stream = {}) const;
+
   // Every edge between `nodes`, which must be distinct: by target as given, then in column order.
   Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
 

@@ -45,6 +45,9 @@ struct GraphInfo {
   std::vector<AttributeInfo> node_attrs;  // By name, like the next two.
   std::vector<AttributeInfo> edge_attrs;
   std::vector<std::string> splits;
+  std::string weight_attr;  // Empty if it has no weights, like the next.
+  std::string time_attr;
+  bool times_of_nodes = false;
 };
 
 struct MemoryUse {

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace hopd {
@@ -39,6 +40,9 @@ enum class Strategy : std::uint8_t {
   uniform,    // min(k, d) distinct entries, every subset equally likely.
   reservoir,  // The same distribution, by a pass over the whole column.
   first,      // The first min(k, d) entries.
+  weighted,   // Successive draws in proportion to weight. A weight of 0 is never drawn.
+  latest,     // The last min(k, d) entries: the most recent.
+  labor,  // LABOR-0: each entry has the chance k / d, but nodes tend to choose the same sources.
 };
 
 // Which nodes a hop expands.
@@ -47,16 +51,45 @@ enum class Frontier : std::uint8_t {
   all,     // Every node so far, afresh, as in DGL.
 };
 
+// They are compared exactly with the graph's, so each must be a value of that type too.
+using Times = std::variant<std::vector<std::int64_t>, std::vector<double>>;
+
 struct SampleOptions {
   std::vector<std::int64_t> fanouts{};  // The seeds' first. 0 takes no neighbour, -1 takes all.
   Strategy strategy = Strategy::uniform;
-  bool replace = false;  // Only with `uniform`.
+  bool replace = false;  // Only with `uniform` or `weighted`.
   Frontier frontier = Frontier::newest;
   bool edge_ids = false;
   std::optional<std::uint64_t> seed{};  // Chosen at random if absent.
   Device device{};
   std::vector<std::string> node_attrs{};  // The attributes to gather with the sample.
   std::vector<std::string> edge_attrs{};
+  bool disjoint = false;  // Each seed gets a tree of nodes of its own.
+
+  // One for each seed or link. They imply `disjoint`, and every hop of a tree admits only edges
+  // that are not later than its seed; with `strict`, only earlier ones.
+  std::optional<Times> seed_times{};
+  bool strict = false;
+};
+
+enum class Negatives : std::uint8_t {
+  none,
+  binary,   // Pairs of random nodes.
+  triplet,  // Random targets, for each link's source.
+};
+
+// The edges that a sample of links drops wherever it has drawn them.
+enum class Exclude : std::uint8_t {
+  none,
+  self,     // Every edge from a link's source to its target.
+  reverse,  // Those, and every edge the other way.
+};
+
+struct LinkOptions {
+  Negatives negatives = Negatives::none;
+  double amount = 1;  // Negatives a link. Their count is rounded up; triplets need a whole number.
+  bool check_negatives = false;  // Draws again for any that is an edge of the graph.
+  Exclude exclude = Exclude::none;
 };
 
 struct SubgraphOptions {
@@ -104,6 +137,11 @@ struct EdgeList {
   std::vector<AttributeView> node_attrs{};
   std::vector<AttributeView> edge_attrs{};
   std::vector<SplitView> splits{};
+
+  // Name attributes of one number a row. Weights are of edges. Times are of edges, or else of
+  // nodes, where an edge has its source's. Columns are then kept in time order.
+  std::string weight_attr{};
+  std::string time_attr{};
 };
 
 // How a cluster chooses each node's owner, which stores the edges into it.

@@ -4,7 +4,7 @@
 """
 
 from hopd._arrays import Array
-from hopd._batches import Batch, Stream
+from hopd._batches import Batch, Links, Stream
 from hopd._client import Client, connect
 from hopd._core import VERSION
 from hopd._errors import (
@@ -32,6 +32,7 @@ __all__ = [
     "Error",
     "Graph",
     "GraphNotFoundError",
+    "Links",
     "OutOfMemoryError",
     "PrivateClient",
     "Stream",

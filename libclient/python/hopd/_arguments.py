@@ -125,3 +125,23 @@ def nodes(value: Any, what: str, num_nodes: int) -> NDArray[Any]:
             "nodes. Give one truth value for each, or a list of node numbers."
         )
     return np.flatnonzero(array)
+
+
+def dates_as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
+    """Microseconds since 1970, as for files."""
+    if array.dtype.kind != "M":
+        return array
+    microseconds = array.astype("datetime64[us]")
+    if (microseconds != array).any():
+        raise ArgumentError(f"{what} lacks a date, or has one finer than microseconds. Correct it.")
+    return microseconds.view(np.int64)
+
+
+def times(value: Any, what: str) -> NDArray[Any]:
+    array = dates_as_numbers(host_array(value, what), what)
+    fits = array.dtype.kind in "if" or np.can_cast(array.dtype, np.int64)
+    if array.ndim != 1 or not fits:
+        raise WrongTypeError(
+            f"{what} is {array.dtype} {list(array.shape)}. Give a list of int64, floats or dates."
+        )
+    return array.copy()

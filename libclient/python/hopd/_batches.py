@@ -1,7 +1,7 @@
 """One sample, and an epoch of them."""
 
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,25 @@ from hopd._arrays import Array
 from hopd._errors import WrongTypeError
 
 
+class Links(NamedTuple):
+    """Positions in `Batch.node`. The links that were given come first, then their negatives.
+
+    Negative i belongs to link `i % positives`. Triplets' negatives have no sources of their own.
+    """
+
+    sources: NDArray[np.int64]
+    targets: NDArray[np.int64]
+    positives: int
+
+
 class Batch:
     """A sample. Its arrays are int64 but for the attributes, and share one piece of memory."""
 
-    __slots__ = ("_batch", "_has_edge_ids")
+    __slots__ = ("_batch", "_options")
 
-    def __init__(self, batch: _core.Batch, has_edge_ids: bool) -> None:
+    def __init__(self, batch: _core.Batch, options: _core.SampleOptions) -> None:
         self._batch = batch
-        self._has_edge_ids = has_edge_ids
+        self._options = options
 
     @property
     def node(self) -> Array:
@@ -43,7 +54,18 @@ class Batch:
     @property
     def edge(self) -> Array | None:
         """Each edge's id, if `edge_ids` was asked for."""
-        return Array(self._batch.edge) if self._has_edge_ids else None
+        return Array(self._batch.edge) if self._options.edge_ids else None
+
+    @property
+    def batch(self) -> Array | None:
+        """If the sample is disjoint: for each node, its seed's position."""
+        return Array(self._batch.batch) if self._options.disjoint else None
+
+    @property
+    def links(self) -> Links | None:
+        """If the sample is of links, and there were any."""
+        links = Links(*self._batch.links())
+        return links if links.positives else None
 
     @property
     def num_sampled_nodes(self) -> list[int]:
@@ -88,9 +110,9 @@ class Stream:
     After an error or Ctrl-C, `next` asks for the same batch again.
     """
 
-    def __init__(self, stream: _core.Stream, has_edge_ids: bool) -> None:
+    def __init__(self, stream: _core.Stream, options: _core.SampleOptions) -> None:
         self._stream = stream
-        self._has_edge_ids = has_edge_ids
+        self._options = options
         self._turn = threading.Lock()
 
     @property
@@ -120,4 +142,4 @@ class Stream:
             batch = self._stream.next()
         if batch is None:
             raise StopIteration
-        return Batch(batch, self._has_edge_ids)
+        return Batch(batch, self._options)

@@ -64,6 +64,8 @@ class Client:
         dst: str | int | None = None,
         header: bool | None = None,
         ids: Literal["auto", "keep", "map"] = "auto",
+        weight: str | int | None = None,
+        time: str | int | None = None,
         features: Any = None,
         labels: Any = None,
         node_attrs: Mapping[str, Any] | None = None,
@@ -87,6 +89,8 @@ class Client:
             header: Whether a text file has one. By default it is guessed.
             ids: A file's or a frame's ids are kept if they are dense integers, and else mapped to
                 node numbers. "keep" or "map" decides instead.
+            weight, time: The column or the attribute that holds the edges' weights, or their times.
+                Times may be the nodes'. A matrix's values become the attribute that `weight` names.
             features, labels: The node attributes "x" and "y".
             node_attrs: More of them. Each is an array with a row for each node, or a path or a
                 frame whose first column has the nodes' ids.
@@ -99,7 +103,7 @@ class Client:
         """
         _arguments.text(name, "name")
         partitioner, owners = _partitioning(partition)
-        edges = _inputs.read(data, _inputs.Reading(num_nodes, src, dst, header, ids))
+        edges = _inputs.read(data, _inputs.Reading(num_nodes, src, dst, header, ids, weight, time))
         edges.add_node_attrs(features, labels, node_attrs or {})
         edges.add_edge_attrs(edge_attrs or {})
         edges.add_splits(splits or {})
@@ -117,6 +121,8 @@ class Client:
             edges.node_attrs,
             edges.edge_attrs,
             edges.splits,
+            edges.attribute_for(weight),
+            edges.attribute_for(time),
             partitioner,
             owners,
             options,

@@ -13,6 +13,17 @@ class Strategy(enum.Enum):
     uniform = 0
     reservoir = 1
     first = 2
+    weighted = 3
+    latest = 4
+    labor = 5
+
+class Negatives(enum.Enum):
+    binary = 1
+    triplet = 2
+
+class Exclude(enum.Enum):
+    self = 1
+    reverse = 2
 
 class Frontier(enum.Enum):
     new = 0
@@ -38,7 +49,15 @@ class SampleOptions:
     seed: int | None
     node_attrs: list[str]
     edge_attrs: list[str]
+    disjoint: bool
+    strict: bool
+    def use_integer_times(self, times: NDArray[np.int64], /) -> None: ...
+    def use_float_times(self, times: NDArray[np.float64], /) -> None: ...
     def use_gpu(self, gpu: int, /) -> None: ...
+
+class LinkOptions:
+    def use_negatives(self, kind: Negatives, amount: float, checked: bool, /) -> None: ...
+    def exclude(self, edges: Exclude, /) -> None: ...
 
 class StreamOptions:
     batch_size: int
@@ -55,6 +74,8 @@ class StreamOptions:
 class ReadOptions:
     source_column: str
     target_column: str
+    weight_column: str
+    time_column: str
     header: bool | None
     ids: IdPolicy
     num_nodes: int | None
@@ -84,6 +105,8 @@ class Batch:
     seed: int
     node_attrs: dict[str, Tensor]
     edge_attrs: dict[str, Tensor]
+    batch: Tensor
+    def links(self) -> tuple[NDArray[np.int64], NDArray[np.int64], int]: ...
 
 class Stream:
     size: int
@@ -97,6 +120,18 @@ class Graph:
     def sample(self, seeds: _Ids, options: SampleOptions, /) -> Batch: ...
     def subgraph(self, nodes: _Ids, options: SampleOptions, /) -> Batch: ...
     def stream(self, seeds: _Ids, options: SampleOptions, stream: StreamOptions, /) -> Stream: ...
+    def sample_links(
+        self, sources: _Ids, targets: _Ids, options: SampleOptions, links: LinkOptions, /
+    ) -> Batch: ...
+    def stream_links(
+        self,
+        sources: _Ids,
+        targets: _Ids,
+        options: SampleOptions,
+        links: LinkOptions,
+        stream: StreamOptions,
+        /,
+    ) -> Stream: ...
     def csc(self) -> tuple[_Ids, _Ids, _Ids, _Ids, _Ids]: ...
     def attribute_bytes(self, name: str, of_edges: bool, /) -> NDArray[np.uint8]: ...
     def split(self, name: str, /) -> NDArray[np.int64]: ...
@@ -134,6 +169,8 @@ class Client:
         node_attrs: dict[str, _Packed],
         edge_attrs: dict[str, _Packed],
         splits: dict[str, _Ids],
+        weight_attr: str,
+        time_attr: str,
         partitioner: Partitioner,
         owners: _Ids,
         options: LoadOptions,

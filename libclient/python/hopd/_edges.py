@@ -33,7 +33,7 @@ def pack(value: Any, name: str) -> Packed:
         import torch
 
         dtype, value = "bfloat16", value.detach().view(torch.int16)
-    array = _arguments.host_array(value, what)
+    array = _arguments.dates_as_numbers(_arguments.host_array(value, what), what)
     dtype = dtype or array.dtype.name
     if dtype != "bfloat16" and (array.dtype.kind not in "biuf" or array.dtype.itemsize > 8):
         raise WrongTypeError(
@@ -49,6 +49,7 @@ class Edges:
     targets: NDArray[Any]
     nodes: _core.EdgeFile  # Their count, and their ids if those are mapped.
     frame: _frames.Frame | None = None  # The one that the edges came from.
+    is_from_text: bool = False  # Then `nodes` has any weights and times.
     node_attrs: dict[str, Packed] = field(default_factory=dict)
     edge_attrs: dict[str, Packed] = field(default_factory=dict)
     splits: dict[str, NDArray[Any]] = field(default_factory=dict)
@@ -73,6 +74,17 @@ class Edges:
             given = {name: self.frame.values(self.frame.find(name)) for name in names}
         for name, value in given.items():
             self.edge_attrs[_arguments.text(name, "a name in edge_attrs")] = pack(value, name)
+
+    def attribute_for(self, given: str | int | None) -> str:
+        """The name of the one that holds the weights or the times. A frame's column becomes one."""
+        if given is None or self.is_from_text:
+            return ""
+        if self.frame is None or given in self.edge_attrs or given in self.node_attrs:
+            return _arguments.text(given, "weight or time")
+        column = self.frame.find(given)
+        name = self.frame.names[column]
+        self.edge_attrs[name] = pack(self.frame.values(column), name)
+        return name
 
     def add_splits(self, given: Mapping[str, Any]) -> None:
         for name, (dtype, shape, raw) in self.node_attrs.items():

@@ -95,7 +95,9 @@ class Frame:
     def values(self, column: int) -> NDArray[Any]:
         """A column of equal lists or arrays gains their dimensions."""
         if is_instance(self._table, "pandas", "DataFrame"):
-            array: NDArray[Any] = self._table.iloc[:, column].to_numpy()
+            series = self._table.iloc[:, column]
+            in_utc = series.dt.tz_convert(None) if getattr(series.dtype, "tz", None) else series
+            array: NDArray[Any] = in_utc.to_numpy()
         elif is_instance(self._table, "polars", "DataFrame"):
             array = self._table.to_series(column).to_numpy()
         else:

@@ -66,7 +66,8 @@ def ends_of(data: Any) -> tuple[Any, Any, int]:
     if is_pyg(data):
         return data.edge_index[0], data.edge_index[1], num_nodes
     if any("coo" in formats for formats in data.formats().values()):
-        return (*data.edges(order="eid"), num_nodes)
+        sources, targets = data.edges(order="eid")
+        return sources, targets, num_nodes
     sources, targets, ids = data.edges(form="all", order=None)
     by_id = ids.argsort()
     return sources[by_id], targets[by_id], num_nodes

@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopd import _arguments, _core
+from hopd import _arguments, _core, _options
 from hopd._arguments import whole_number
 from hopd._arrays import typed
 from hopd._batches import Batch, Stream
-from hopd._errors import ArgumentError
+from hopd._options import ResultArguments, SampleArguments, StreamArguments
 
 if TYPE_CHECKING:
-    from hopd._client import Client
+    from typing_extensions import Unpack
 
-Strategy = Literal["uniform", "reservoir", "first"]
-Frontier = Literal["new", "all"]
+    from hopd._client import Client
 
 
 class Attribute(NamedTuple):
@@ -70,95 +69,108 @@ class Graph:
         self.node_attrs = _attributes(info["node_attrs"])
         self.edge_attrs = _attributes(info["edge_attrs"])
         self.splits: tuple[str, ...] = tuple(info["splits"])
+        self.weight_attr: str | None = info["weight_attr"]
+        self.time_attr: str | None = info["time_attr"]
 
     def info(self) -> dict[str, Any]:
         """What `hopctl info --json` would have printed when this handle was opened."""
         return dict(json.loads(self._graph.info_json()))
 
     def sample(
-        self,
-        seeds: Any,
-        fanouts: Iterable[int],
-        *,
-        strategy: Strategy = "uniform",
-        replace: bool = False,
-        frontier: Frontier = "new",
-        edge_ids: bool = False,
-        attrs: Iterable[str] = (),
-        seed: int | None = None,
-        device: Any = "cpu",
+        self, seeds: Any, fanouts: Iterable[int], **options: "Unpack[SampleArguments]"
     ) -> Batch:
         """Draws the edges into `seeds`, then into their sources, and so on.
 
         Args:
             fanouts: The most edges a node, for each hop, the seeds' first. -1 takes all.
-            strategy: "uniform" and "reservoir" make every subset equally likely; "first" is not
-                random.
-            replace: Whether "uniform" may draw an edge again.
+            strategy: "uniform" by default; or "reservoir", "first", "weighted", "latest", "labor".
+            replace: Whether "uniform" or "weighted" may draw an edge again.
             frontier: A hop expands the "new" nodes, as in PyG, or "all" so far, as in DGL.
+            disjoint: Gives each seed a tree of nodes of its own.
+            seed_times: One a seed. Its tree has no later edge; with `strict`, only earlier ones.
             edge_ids: Whether to fill `Batch.edge`.
             attrs: The node and edge attributes to gather.
             seed: The same seed gives the same bytes on any device. By default one is chosen.
-            device: Where the batch goes, in this process's numbering.
+            device: Where the batch goes, in this process's numbering. By default "cpu".
         """
-        options = self._options(edge_ids, attrs, device)
-        _set_draws(options, fanouts, strategy, replace, frontier, seed)
-        return Batch(self._graph.sample(self._nodes(seeds, "seeds"), options), options.edge_ids)
+        _options.check_keywords(options, SampleArguments)
+        sample = _options.for_sample(self, fanouts, options)
+        return Batch(self._graph.sample(self._nodes(seeds, "seeds"), sample), sample)
 
     def stream(
-        self,
-        seeds: Any,
-        fanouts: Iterable[int],
-        *,
-        batch_size: int = 1024,
-        shuffle: bool = False,
-        drop_last: bool = False,
-        epoch: int = 0,
-        first_batch: int = 0,
-        rank: int = 0,
-        world_size: int = 1,
-        even: bool = True,
-        read_ahead: int | None = None,
-        read_ahead_bytes: int | None = None,
-        strategy: Strategy = "uniform",
-        replace: bool = False,
-        frontier: Frontier = "new",
-        edge_ids: bool = False,
-        attrs: Iterable[str] = (),
-        seed: int | None = None,
-        device: Any = "cpu",
+        self, seeds: Any, fanouts: Iterable[int], **options: "Unpack[StreamArguments]"
     ) -> Stream:
-        """One epoch over `seeds`. The arguments from `strategy` on are those of `sample`.
+        """One epoch over `seeds`. It takes the arguments of `sample`, and these.
 
         Args:
+            batch_size, shuffle, drop_last: By default 1024, False and False.
             epoch: With `seed`, it decides the shuffle and every batch's draws.
             first_batch: Passes over the batches before it, to resume.
             rank, world_size: Takes one of equal shares. To shuffle, all ranks need one `seed`.
             even: If false, no seed is repeated or left out to make the shares equal.
             read_ahead, read_ahead_bytes: The most to ask for early. They change no result.
         """
-        options = self._options(edge_ids, attrs, device)
-        _set_draws(options, fanouts, strategy, replace, frontier, seed)
-        stream = _core.StreamOptions()
-        stream.batch_size = whole_number(batch_size, "batch_size", least=1)
-        stream.shuffle, stream.drop_last, stream.even = bool(shuffle), bool(drop_last), bool(even)
-        stream.epoch = whole_number(epoch, "epoch")
-        stream.first_batch = whole_number(first_batch, "first_batch")
-        stream.rank = whole_number(rank, "rank")
-        stream.world_size = whole_number(world_size, "world_size", least=1)
-        if read_ahead is not None:
-            stream.read_ahead = whole_number(read_ahead, "read_ahead")
-        if read_ahead_bytes is not None:
-            stream.read_ahead_bytes = whole_number(read_ahead_bytes, "read_ahead_bytes")
-        opened = self._graph.stream(self._nodes(seeds, "seeds"), options, stream)
-        return Stream(opened, options.edge_ids)
+        _options.check_keywords(options, StreamArguments)
+        sample = _options.for_sample(self, fanouts, options)
+        return Stream(
+            self._graph.stream(self._nodes(seeds, "seeds"), sample, _options.for_stream(options)),
+            sample,
+        )
 
-    def subgraph(
-        self, nodes: Any, *, edge_ids: bool = False, attrs: Iterable[str] = (), device: Any = "cpu"
+    def sample_links(
+        self,
+        sources: Any,
+        targets: Any,
+        fanouts: Iterable[int],
+        *,
+        negatives: Literal["binary", "triplet"] | None = None,
+        amount: float = 1,
+        check_negatives: bool = False,
+        exclude: Literal["self", "reverse"] | None = None,
+        **options: "Unpack[SampleArguments]",
     ) -> Batch:
-        """Every edge between `nodes`, which must be distinct."""
-        options = self._options(edge_ids, attrs, device)
-        return Batch(self._graph.subgraph(self._nodes(nodes, "nodes"), options), options.edge_ids)
+        """A sample from the ends of links and of their negatives, which `Batch.links` points to.
+
+        It takes the arguments of `sample`, with a time for each link, and these.
+
+        Args:
+            negatives: Pairs of random nodes, or "triplet": random targets for each link's source.
+            amount: Negatives a link.
+            check_negatives: Draws again for any that is an edge of the graph.
+            exclude: Keeps the links' own edges out of every hop; "reverse" their reverses too.
+        """
+        _options.check_keywords(options, SampleArguments)
+        sample = _options.for_sample(self, fanouts, options)
+        links = _options.for_links(negatives, amount, check_negatives, exclude)
+        ends = self._nodes(sources, "sources"), self._nodes(targets, "targets")
+        return Batch(self._graph.sample_links(*ends, sample, links), sample)
+
+    def stream_links(
+        self,
+        sources: Any,
+        targets: Any,
+        fanouts: Iterable[int],
+        *,
+        negatives: Literal["binary", "triplet"] | None = None,
+        amount: float = 1,
+        check_negatives: bool = False,
+        exclude: Literal["self", "reverse"] | None = None,
+        **options: "Unpack[StreamArguments]",
+    ) -> Stream:
+        """One epoch over links. It takes the arguments of `sample_links` and of `stream`."""
+        _options.check_keywords(options, StreamArguments)
+        sample = _options.for_sample(self, fanouts, options)
+        links = _options.for_links(negatives, amount, check_negatives, exclude)
+        ends = self._nodes(sources, "sources"), self._nodes(targets, "targets")
+        return Stream(
+            self._graph.stream_links(*ends, sample, links, _options.for_stream(options)), sample
+        )
+
+    def subgraph(self, nodes: Any, **options: "Unpack[ResultArguments]") -> Batch:
+        """Every edge between `nodes`, which must differ. Takes edge_ids, attrs and device."""
+        _options.check_keywords(options, ResultArguments)
+        result = _options.for_result(self, options)
+        return Batch(self._graph.subgraph(self._nodes(nodes, "nodes"), result), result)
 
     def csc(self) -> Csc:
         """The shared topology, without a copy."""
@@ -215,42 +227,6 @@ class Graph:
 
     def _nodes(self, value: Any, what: str) -> NDArray[Any]:
         return _arguments.nodes(value, what, self.num_nodes)
-
-    def _options(self, edge_ids: bool, attrs: Iterable[str], device: Any) -> _core.SampleOptions:
-        options = _core.SampleOptions()
-        options.edge_ids = bool(edge_ids)
-        if (gpu := _arguments.gpu_number(device)) is not None:
-            options.use_gpu(gpu)
-        wanted = _arguments.names(attrs, "a name in attrs")
-        check_names(wanted, [*self.node_attrs, *self.edge_attrs])
-        options.node_attrs = [name for name in wanted if name in self.node_attrs]
-        options.edge_attrs = [name for name in wanted if name in self.edge_attrs]
-        return options
-
-
-def check_names(wanted: Iterable[str], known: list[str]) -> None:
-    for name in wanted:
-        if name not in known:
-            raise ArgumentError(
-                f"the graph has no node or edge attribute {name!r}. "
-                + (f"It has {', '.join(map(repr, known))}." if known else "Load it with some.")
-            )
-
-
-def _set_draws(
-    options: _core.SampleOptions,
-    fanouts: Iterable[int],
-    strategy: str,
-    replace: bool,
-    frontier: str,
-    seed: int | None,
-) -> None:
-    options.fanouts = _arguments.fanouts(fanouts)
-    options.strategy = _arguments.choice(_core.Strategy, strategy, "strategy")
-    options.frontier = _arguments.choice(_core.Frontier, frontier, "frontier")
-    options.replace = bool(replace)
-    if seed is not None:
-        options.seed = _arguments.random_seed(seed)
 
 
 def _reopen(client: "Client", name: str, version: int) -> Graph:

@@ -19,6 +19,8 @@ class Reading:
     dst: str | int | None
     header: bool | None
     ids: str
+    weight: str | int | None
+    time: str | int | None
 
     def options(self) -> _core.ReadOptions:
         if (self.src is None) != (self.dst is None):
@@ -40,7 +42,11 @@ class Reading:
 def read(data: Any, reading: Reading) -> Edges:
     options = reading.options()
     if is_path(data) and not _frames.is_parquet(existing_path(data)):
-        return _from_file(_core.read_edge_file(existing_path(data), options), reading)
+        options.weight_column = "" if reading.weight is None else str(reading.weight)
+        options.time_column = "" if reading.time is None else str(reading.time)
+        edges = _from_file(_core.read_edge_file(existing_path(data), options), reading)
+        edges.is_from_text = True
+        return edges
     if reading.header is not None:
         raise ArgumentError("header is for text files. Leave it out.")
     if is_path(data) or _frames.is_frame(data):
@@ -57,7 +63,10 @@ def read(data: Any, reading: Reading) -> Edges:
                 f"the matrix's shape is {data.shape}. Give a square adjacency matrix."
             )
         entries = data.tocoo()
-        return _from_ends(entries.row, entries.col, data.shape[0], reading)
+        edges = _from_ends(entries.row, entries.col, data.shape[0], reading)
+        if isinstance(reading.weight, str):
+            edges.edge_attrs[reading.weight] = pack(entries.data, reading.weight)
+        return edges
     if isinstance(data, tuple) and len(data) == 2:
         return _from_ends(data[0], data[1], None, reading)
     array = _arguments.host_array(data, "data")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from hopd import _arguments
 from hopd._arguments import whole_number
 from hopd._batches import Batch, Stream
 from hopd._errors import ArgumentError, GraphNotFoundError, UnsupportedError, WrongTypeError
-from hopd._graph import Frontier
+from hopd._graph import Graph
 from hopd._source import Source, Tensors
 
 Item = TypeVar("Item")
@@ -69,8 +69,55 @@ def default_seed(world_size: int, generator: torch.Generator | None) -> int:
 @dataclass(frozen=True)
 class Draws:
     fanouts: list[int]
+    strategy: str
     replace: bool
-    frontier: Frontier
+    frontier: str
+    disjoint: bool = False
+
+
+@dataclass
+class Inputs:
+    """Seeds, or the sources of links."""
+
+    nodes: NDArray[Any]
+    times: NDArray[Any] | None = None
+    targets: NDArray[Any] | None = None
+    link_options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.nodes = self.nodes.astype(np.int64)  # A copy: the script may change its own.
+        self.targets = None if self.targets is None else self.targets.astype(np.int64)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def at(self, positions: NDArray[np.int64]) -> "Inputs":
+        times, targets = (
+            None if each is None else each[positions] for each in (self.times, self.targets)
+        )
+        return Inputs(self.nodes[positions], times, targets, self.link_options)
+
+    def stream(self, graph: Graph, **options: Any) -> Stream:
+        if self.targets is None:
+            return graph.stream(self.nodes, seed_times=self.times, **options)
+        return graph.stream_links(
+            self.nodes, self.targets, seed_times=self.times, **self.link_options, **options
+        )
+
+
+def stored_edges(graph: Graph) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Sources, targets and ids, by id."""
+    offsets, sources, ids, nodes, _ = graph.csc()
+    if nodes is not None:
+        raise UnsupportedError(
+            f"graph {graph.name!r} is partitioned, so no machine has all its edges. "
+            "Give the links by their ends."
+        )
+    targets = np.repeat(np.arange(graph.num_nodes), np.diff(offsets))
+    if ids is None:
+        return sources, targets, np.arange(len(sources))
+    order = np.argsort(ids, kind="stable")
+    return sources[order], targets[order], ids[order]
 
 
 @dataclass
@@ -104,10 +151,12 @@ class _Place:
 class Loader(Generic[Item]):
     """Each pass is a new epoch."""
 
+    _induces = False  # Whether a batch has every edge among the sample's nodes.
+
     def __init__(
         self,
         source: Source,
-        seeds: NDArray[Any],
+        inputs: Inputs,
         draws: Draws,
         batching: Batching,
         seed: int,
@@ -116,7 +165,7 @@ class Loader(Generic[Item]):
         if sampler is not None and batching.shuffle:
             raise ArgumentError("sampler and shuffle both order the seeds. Leave one out.")
         self._source = source
-        self._seeds = np.array(seeds, np.int64)
+        self._inputs = inputs
         self._draws = draws
         self._batching = batching
         self._seed = _arguments.random_seed(seed)
@@ -127,11 +176,11 @@ class Loader(Generic[Item]):
         self.drop_last = batching.drop_last
         self.device = source.device
         self._open(
-            self._seeds, self._next, self._seed
+            self._inputs, self._next, self._seed
         )  # It checks the seeds, and asks for nothing.
 
     def __len__(self) -> int:
-        count = len(self._seeds) if self.sampler is None else len(self.sampler)  # type: ignore[arg-type]
+        count = len(self._inputs) if self.sampler is None else len(self.sampler)  # type: ignore[arg-type]
         plan = self._batching
         rounds_up = not plan.drop_last if plan.even else plan.rank < count % plan.world_size
         own = -(-count // plan.world_size) if rounds_up else count // plan.world_size
@@ -167,7 +216,7 @@ class Loader(Generic[Item]):
         """Does nothing: there are no workers."""
         return contextlib.nullcontext()
 
-    def _assemble(self, tensors: Tensors, positions: NDArray[np.int64]) -> Item:
+    def _assemble(self, tensors: Tensors, batch: Batch, positions: NDArray[np.int64]) -> Item:
         """`positions` are the seeds' among those that the loader was given."""
         raise NotImplementedError
 
@@ -175,23 +224,37 @@ class Loader(Generic[Item]):
         """For the user's own code, whose errors must not bring the batch back."""
         return item
 
+    def _tensors(self, batch: Batch) -> Tensors:
+        if self._induces:
+            batch = self._source.graph().subgraph(
+                batch.node,
+                edge_ids=True,
+                attrs=self._source.gathered_names(),
+                device=batch.node.device,
+            )
+        return self._source.tensors(batch)
+
+    def _on_device(self, values: Any) -> torch.Tensor:
+        """A blocking copy would wait for all the trainer's queued work."""
+        return torch.as_tensor(values).to(self.device, non_blocking=self.device.type == "cuda")
+
     def _layout(self) -> dict[str, int]:
         plan = {
             name: int(value) for name, value in asdict(self._batching).items() if name != "rank"
         }
-        return {"num_seeds": len(self._seeds), **plan}
+        return {"num_seeds": len(self._inputs), **plan}
 
-    def _open(self, seeds: NDArray[np.int64], place: _Place, seed: int) -> Stream:
+    def _open(self, inputs: Inputs, place: _Place, seed: int) -> Stream:
         device = self._source.sampling_device()
-        return self._source.graph().stream(
-            seeds,
+        return inputs.stream(
+            self._source.graph(),
             **asdict(self._draws),
             **asdict(self._batching),
             epoch=place.epoch,
             first_batch=place.batch,
             read_ahead_bytes=None if device == "cpu" else _GPU_READ_AHEAD_BYTES,
             edge_ids=True,
-            attrs=self._source.gathered_names(),
+            attrs=() if self._induces else self._source.gathered_names(),
             seed=seed,
             device=device,
         )
@@ -203,11 +266,11 @@ class _Pass(Generic[Item]):
     def __init__(self, loader: Loader[Item]) -> None:
         self._loader = loader
         self._seed = loader._seed
-        self._seeds = loader._seeds
+        self._inputs = loader._inputs
         self._chosen = None  # The positions that a sampler gives.
         if loader.sampler is not None:
-            self._chosen = _positions(loader.sampler, len(loader._seeds))
-            self._seeds = loader._seeds[self._chosen]
+            self._chosen = _positions(loader.sampler, len(loader._inputs))
+            self._inputs = loader._inputs.at(self._chosen)
         self._place = loader._latest = loader._next
         loader._next = _Place(self._place.epoch + 1, 0)
         self._stream: Stream | None = None
@@ -233,17 +296,17 @@ class _Pass(Generic[Item]):
             raise StopIteration
         first = self._place.batch * loader._batching.batch_size
         assert self._stream is not None
-        positions = self._stream.order[first : first + loader._batching.batch_size]
+        positions = self._stream.order[first : first + loader._batching.batch_size].copy()
         if self._chosen is not None:
             positions = self._chosen[positions]
-        item = loader._assemble(loader._source.tensors(batch), positions)
+        item = loader._assemble(loader._tensors(batch), batch, positions)
         self._place.batch += 1
         return loader._finish(item)
 
     def _next_batch(self) -> Batch | None:
         stream = self._stream
         if stream is None or stream.position != min(self._place.batch, len(stream)):
-            stream = self._stream = self._loader._open(self._seeds, self._place, self._seed)
+            stream = self._stream = self._loader._open(self._inputs, self._place, self._seed)
         return next(stream, None)
 
 

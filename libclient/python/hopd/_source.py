@@ -16,7 +16,8 @@ from hopd._arrays import Array
 from hopd._batches import Batch
 from hopd._errors import ArgumentError
 from hopd._frameworks import Values
-from hopd._graph import Graph, check_names
+from hopd._graph import Graph
+from hopd._options import check_names
 from hopd._private import connect_or_start
 
 # Loaders of equal content share one temporary graph under it.
@@ -30,8 +31,16 @@ class Tensors:
     edge: Tensor
     node_attrs: dict[str, Any]
     edge_attrs: dict[str, Any]
-    num_sampled_nodes: list[int]
-    num_sampled_edges: list[int]
+    batch: Tensor | None
+    edge_axes: dict[str, int]
+
+    def keep_edges(self, places: Tensor) -> None:
+        """But for `edge_index`."""
+        self.edge = self.edge[places]
+        self.edge_attrs = {
+            name: _rows_of(Values(rows, self.edge_axes.get(name, 0)), places)
+            for name, rows in self.edge_attrs.items()
+        }
 
 
 def _edits(tensor: Tensor) -> int:
@@ -90,7 +99,16 @@ class Source:
     daemon does not have, or no longer has as it is, is cut from the object in this process.
     """
 
-    def __init__(self, origin: Any, attrs: Iterable[str] | None, device: Any, copy: bool) -> None:
+    def __init__(
+        self,
+        origin: Any,
+        attrs: Iterable[str] | None,
+        device: Any,
+        copy: bool,
+        weight_attr: str | None = None,
+        time_attr: str | None = None,
+    ) -> None:
+        self._roles = {"weight": weight_attr, "time": time_attr}
         self.origin = origin
         self._wanted = None if attrs is None else set(_arguments.names(attrs, "a name in attrs"))
         self._copy = copy
@@ -100,6 +118,12 @@ class Source:
 
         if self._graph is not None:
             known = [*origin.node_attrs, *origin.edge_attrs]
+            for role, name in self._roles.items():
+                if name not in (None, getattr(origin, f"{role}_attr")):
+                    raise ArgumentError(
+                        f"graph {origin.name!r} does not take its {role}s from {name!r}. "
+                        f"Load it with {role}={name!r}."
+                    )
             if device is None:
                 served = origin.client.serves("cuda") and torch.cuda.is_available()
                 device = "cuda" if served else "cpu"
@@ -107,7 +131,7 @@ class Source:
             known = [name for each in _frameworks.attributes_of(origin) for name in each]
             if device is None:
                 device = (origin if _frameworks.is_dgl(origin) else origin.edge_index).device
-        check_names(self._wanted or (), known)
+        check_names([*(self._wanted or ()), *filter(None, self._roles.values())], known)
         self.device = _torch_device(device)
 
     def graph(self) -> Graph:
@@ -149,9 +173,36 @@ class Source:
             self._take(batch.edge_index, self.device),
             edge,
             *self._attributes([batch.node_attrs, batch.edge_attrs], [node, edge]),
-            batch.num_sampled_nodes,
-            batch.num_sampled_edges,
+            None if batch.batch is None else self._take(batch.batch, self.device),
+            {}
+            if self._graph is self.origin
+            else {name: each.axis for name, each in self._held()[1].items()},
         )
+
+    def edge_rows(self, ids: Tensor) -> dict[str, Any]:
+        """The attributes of edges that no sample drew. `ids` is on the CPU."""
+        if not isinstance(self.origin, Graph):
+            return {
+                name: _rows_of(each, ids).to(self.device) for name, each in self._held()[1].items()
+            }
+        return {
+            name: torch.from_numpy(self.origin.edge_attr(name)[ids.numpy()])
+            .view(getattr(torch, kind.dtype))
+            .to(self.device)
+            for name, kind in self.origin.edge_attrs.items()
+            if self.wants(name)
+        }
+
+    def node_times(self, nodes: Any) -> Any:
+        graph = self.graph()
+        name = graph.time_attr
+        if name is None or name in graph.edge_attrs:
+            raise ArgumentError(
+                "the times are the edges', so the seeds have none. Give input_time."
+            )
+        batches = graph.stream(nodes, [], batch_size=1 << 20, attrs=[name])
+        times = [np.array(batch.node_attrs[name]).reshape(-1) for batch in batches]
+        return np.concatenate(times) if times else np.empty(0, np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(self.origin, Graph):
@@ -178,14 +229,19 @@ class Source:
             {
                 name: values.value
                 for name, values in each.items()
-                if isinstance(values.value, Tensor)
-                and not values.value.requires_grad
-                and values.can_be_stored()
+                if name in self._roles.values()
+                or (
+                    self.wants(name)
+                    and isinstance(values.value, Tensor)
+                    and not values.value.requires_grad
+                    and values.can_be_stored()
+                )
             }
-            for each in self._held()
+            for each in _frameworks.attributes_of(self.origin)
         )
         self._loaded = tuple(
-            {name: _Loaded(value) for name, value in each.items()} for each in (of_nodes, of_edges)
+            {name: _Loaded(value) for name, value in each.items() if isinstance(value, Tensor)}
+            for each in (of_nodes, of_edges)
         )
         client = connect_or_start(next(iter(self._gpus()), _likely_gpu()))
         return client.load(
@@ -194,6 +250,8 @@ class Source:
             num_nodes=num_nodes,
             node_attrs=of_nodes,
             edge_attrs=of_edges,
+            weight=self._roles["weight"],
+            time=self._roles["time"],
             temporary=True,
         )
 

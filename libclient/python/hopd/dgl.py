@@ -7,75 +7,29 @@ from typing import Any
 import dgl
 import numpy as np
 import torch
+from dgl.dataloading import negative_sampler
 from numpy.typing import NDArray
 from torch import Tensor
 
 from hopd import _arguments, _frameworks, _loader
+from hopd._batches import Batch
+from hopd._dgl_samplers import (
+    MultiLayerFullNeighborSampler,
+    NeighborSampler,
+    as_edge_prediction_sampler,
+    described,
+)
 from hopd._errors import ArgumentError, WrongTypeError
 from hopd._graph import Graph
 from hopd._source import Source, Tensors
 
-__all__ = ["DataLoader", "MultiLayerFullNeighborSampler", "NeighborSampler"]
-
-_Minibatch = tuple[Tensor, Tensor, list[Any]]
-
-
-class NeighborSampler:
-    """Takes the arguments of `dgl.dataloading.NeighborSampler`: the seeds' fanout is the last.
-
-    Prefetching needs no asking, since every attribute comes with the batch.
-    """
-
-    def __init__(
-        self,
-        fanouts: Iterable[int],
-        edge_dir: str = "in",
-        prob: str | None = None,
-        mask: str | None = None,
-        replace: bool = False,
-        prefetch_node_feats: Any = None,
-        prefetch_labels: Any = None,
-        prefetch_edge_feats: Any = None,
-        output_device: Any = None,
-        fused: bool = True,
-    ) -> None:
-        _loader.refuse(
-            "NeighborSampler", edge_dir=edge_dir != "in" and edge_dir, prob=prob, mask=mask
-        )
-        self.fanouts = _arguments.fanouts(fanouts)
-        self.replace = replace
-        self.output_device = output_device
-
-
-class MultiLayerFullNeighborSampler(NeighborSampler):
-    """Takes every edge, for so many hops."""
-
-    def __init__(self, num_layers: int, **kwargs: Any) -> None:
-        super().__init__([-1] * _arguments.whole_number(num_layers, "num_layers"), **kwargs)
-
-
-def _own_sampler(given: Any) -> NeighborSampler:
-    """A subclass could change the draws, in code that the daemon cannot run."""
-    if type(given) in (
-        dgl.dataloading.NeighborSampler,
-        dgl.dataloading.MultiLayerFullNeighborSampler,
-    ):
-        return NeighborSampler(
-            given.fanouts,
-            given.edge_dir,
-            given.prob,
-            None,
-            given.replace,
-            output_device=given.output_device,
-        )
-    if (
-        not isinstance(given, NeighborSampler)
-        or hasattr(given, "sample_blocks")
-        or hasattr(given, "sample")
-    ):
-        _loader.refuse("DataLoader", graph_sampler=type(given).__name__)
-    assert isinstance(given, NeighborSampler)
-    return given
+__all__ = [
+    "DataLoader",
+    "MultiLayerFullNeighborSampler",
+    "NeighborSampler",
+    "as_edge_prediction_sampler",
+    "negative_sampler",
+]
 
 
 def _own_run(seeds: NDArray[Any], even: bool, drop_last: bool) -> NDArray[Any]:
@@ -87,7 +41,19 @@ def _own_run(seeds: NDArray[Any], even: bool, drop_last: bool) -> NDArray[Any]:
     return np.array_split(seeds, ranks)[rank]
 
 
-class DataLoader(_loader.Loader[_Minibatch]):
+def _ends_of(graph: Any, edge_ids: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    if isinstance(graph, Graph):
+        sources, targets, ids = _loader.stored_edges(graph)
+    else:
+        sources, targets = (each.cpu().numpy() for each in _frameworks.ends_of(graph)[:2])
+        ids = np.arange(len(sources))
+    if (unknown := edge_ids[~np.isin(edge_ids, ids)]).size > 0:
+        raise ArgumentError(f"indices holds {unknown[0]}, which is no edge's id. Give edge ids.")
+    places = np.searchsorted(ids, edge_ids)
+    return sources[places], targets[places]
+
+
+class DataLoader(_loader.Loader[tuple[Any, ...]]):
     """Takes the arguments of `dgl.dataloading.DataLoader`, and yields its batches.
 
     Those about workers, pinning and caches are ignored, and one that is not supported raises. These
@@ -129,7 +95,7 @@ class DataLoader(_loader.Loader[_Minibatch]):
     ) -> None:
         _loader.refuse("DataLoader", sampler=kwargs.pop("sampler", None))
         _loader.check_torch_arguments("DataLoader", kwargs)
-        sampler = _own_sampler(graph_sampler)
+        sampler, links = described(graph_sampler)
         if isinstance(graph, Graph):
             num_nodes, self._idtype, self._relation = (
                 graph.num_nodes,
@@ -144,7 +110,11 @@ class DataLoader(_loader.Loader[_Minibatch]):
             raise WrongTypeError(
                 f"graph is a {type(graph).__name__}. Give a DGLGraph or a hopd.Graph."
             )
-        seeds = _arguments.nodes(indices, "indices", num_nodes)
+        seeds = (
+            _arguments.nodes(indices, "indices", num_nodes)
+            if links is None
+            else _arguments.integers(_arguments.host_array(indices, "indices"), "indices")
+        )
         if use_ddp:
             if not torch.distributed.is_initialized() or rank is not None or world_size is not None:
                 raise ArgumentError(
@@ -158,10 +128,16 @@ class DataLoader(_loader.Loader[_Minibatch]):
         )
         if device is None:
             device = "cuda" if use_uva else sampler.output_device
+        self._edge_ids = None if links is None else seeds.astype(np.int64)
+        if links is None:
+            inputs = _loader.Inputs(seeds)
+        else:
+            sources, targets = _ends_of(graph, seeds)
+            inputs = _loader.Inputs(sources, None, targets, links)
         super().__init__(
-            Source(graph, attrs, device, copy),
-            seeds,
-            _loader.Draws(sampler.fanouts[::-1], sampler.replace, "all"),
+            Source(graph, attrs, device, copy, sampler.prob),
+            inputs,
+            _loader.Draws(sampler.fanouts[::-1], sampler.strategy, sampler.replace, "all"),
             batching,
             _loader.default_seed(batching.world_size, generator) if seed is None else seed,
         )
@@ -171,9 +147,11 @@ class DataLoader(_loader.Loader[_Minibatch]):
         self.shuffle, self.use_ddp, self.use_uva = shuffle, use_ddp, use_uva
         self.dataset = range(len(self))  # As in DGL, its items are batches.
 
-    def _assemble(self, tensors: Tensors, positions: NDArray[np.int64]) -> _Minibatch:
-        node_ends = list(accumulate(tensors.num_sampled_nodes))
-        edge_ends = [0, *accumulate(tensors.num_sampled_edges)]
+    def _assemble(
+        self, tensors: Tensors, batch: Batch, positions: NDArray[np.int64]
+    ) -> tuple[Any, ...]:
+        node_ends = list(accumulate(batch.num_sampled_nodes))
+        edge_ends = [0, *accumulate(batch.num_sampled_edges)]
         ends = tensors.edge_index.to(self._idtype)
         of_nodes = tensors.node_attrs | {dgl.NID: tensors.node.to(self._idtype)}
         of_edges = tensors.edge_attrs | {dgl.EID: tensors.edge.to(self._idtype)}
@@ -193,7 +171,39 @@ class DataLoader(_loader.Loader[_Minibatch]):
             for name, rows in of_edges.items():
                 block.edata[name] = rows[edges]
             blocks.append(block)
-        return of_nodes[dgl.NID], of_nodes[dgl.NID][: node_ends[0]], blocks
+        of_seeds = {name: rows[: node_ends[0]] for name, rows in of_nodes.items()}
+        if self._edge_ids is None:
+            return of_nodes[dgl.NID], of_seeds[dgl.NID], blocks
+        return (
+            of_nodes[dgl.NID],
+            *self._pair_graphs(batch, of_seeds, self._edge_ids[positions]),
+            blocks,
+        )
+
+    def _pair_graphs(
+        self, batch: Batch, of_seeds: dict[str, Tensor], edge_ids: NDArray[np.int64]
+    ) -> list[Any]:
+        """That of the links, then that of their negatives if there are any."""
+        assert batch.links is not None
+        sources, targets, positives = batch.links
+        pairs = [(sources[:positives], targets[:positives])]
+        if len(sources) > positives:
+            pairs.append((sources[positives:], targets[positives:]))
+        elif len(targets) > positives:  # DGL lists each source's negatives together.
+            drawn = targets[positives:].reshape(-1, positives)
+            pairs.append((sources.repeat(len(drawn)), drawn.T.flatten()))
+        graphs = [
+            dgl.heterograph(
+                {self._relation: tuple(self._on_device(each).to(self._idtype) for each in ends)},
+                {self._relation[0]: batch.num_sampled_nodes[0]},
+            )
+            for ends in pairs
+        ]
+        graphs[0].ndata.update(of_seeds)
+        graphs[0].edata.update(self._source.edge_rows(torch.from_numpy(edge_ids)))
+        graphs[0].edata[dgl.EID] = self._on_device(edge_ids).to(self._idtype)
+        graphs[-1].ndata[dgl.NID] = of_seeds[dgl.NID]
+        return graphs
 
     def __repr__(self) -> str:
         return f"hopd.dgl.DataLoader({len(self)} batches, {self.device})"

@@ -112,6 +112,8 @@ void bind_files(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("source_column", &ReadOptions::source_column)
       .def_rw("target_column", &ReadOptions::target_column)
+      .def_rw("weight_column", &ReadOptions::weight_column)
+      .def_rw("time_column", &ReadOptions::time_column)
       .def_rw("header", &ReadOptions::header)
       .def_rw("ids", &ReadOptions::ids)
       .def_rw("num_nodes", &ReadOptions::num_nodes);
@@ -155,14 +157,19 @@ void bind_loading(nb::module_& module, nb::class_<Client>& client) {
       .value("hash", Partitioner::hash)
       .value("table", Partitioner::table);
 
-  // `nodes` gives only the node count and the id map.
+  // `nodes` gives the node count, the id map, and any weights and times that a file had.
   client.def("load", [](const Client& self, const std::string& name, const Ids& sources,
                         const Ids& targets, const EdgeFile& nodes, const Attributes& node_attrs,
                         const Attributes& edge_attrs, const std::map<std::string, Ids>& splits,
+                        const std::string& weight_attr, const std::string& time_attr,
                         Partitioner partitioner, const Ids& owners, LoadOptions options) {
-    EdgeList edges{
-        view_of(sources), view_of(targets),     static_cast<std::int64_t>(nodes.num_nodes),
-        nodes.ids,        views_of(node_attrs), views_of(edge_attrs)};
+    EdgeList edges = nodes.view();
+    edges.sources = view_of(sources);
+    edges.targets = view_of(targets);
+    edges.node_attrs = views_of(node_attrs);
+    std::ranges::copy(views_of(edge_attrs), std::back_inserter(edges.edge_attrs));
+    if (!weight_attr.empty()) edges.weight_attr = weight_attr;
+    if (!time_attr.empty()) edges.time_attr = time_attr;
     for (const auto& [split, ids] : splits) edges.splits.push_back({split, view_of(ids)});
     options.partition = {partitioner, view_of(owners)};
     options.progress = heed_progress;

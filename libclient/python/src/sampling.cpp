@@ -53,6 +53,12 @@ void bind_batch(nb::module_& module) {
                    [](const Batch& self) {
                      return Tensor(self.row, DType::int64, {2, std::ssize(self.row)});
                    })
+      .def_prop_ro("batch", array(&Batch::batch))
+      .def("links",
+           [](const Batch& self) {
+             return nb::make_tuple(to_numpy(self.links.sources), to_numpy(self.links.targets),
+                                   self.links.positives);
+           })
       .def_ro("num_sampled_nodes", &Batch::num_sampled_nodes)
       .def_ro("num_sampled_edges", &Batch::num_sampled_edges)
       .def_ro("seed", &Batch::seed)
@@ -62,11 +68,31 @@ void bind_batch(nb::module_& module) {
           "edge_attrs", [](const Batch& self) { return self.edge_attrs; }, nb::rv_policy::move);
 }
 
+template <class T>
+void use_times(SampleOptions& options,
+               const nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>& times) {
+  options.seed_times = std::vector(times.data(), times.data() + times.size());
+}
+
 void bind_options(nb::module_& module) {
   nb::enum_<Strategy>(module, "Strategy")
       .value("uniform", Strategy::uniform)
       .value("reservoir", Strategy::reservoir)
-      .value("first", Strategy::first);
+      .value("first", Strategy::first)
+      .value("weighted", Strategy::weighted)
+      .value("latest", Strategy::latest)
+      .value("labor", Strategy::labor);
+  nb::enum_<Negatives>(module, "Negatives")
+      .value("binary", Negatives::binary)
+      .value("triplet", Negatives::triplet);
+  nb::enum_<Exclude>(module, "Exclude")
+      .value("self", Exclude::self)
+      .value("reverse", Exclude::reverse);
+  nb::class_<LinkOptions>(module, "LinkOptions")
+      .def(nb::init<>())
+      .def("use_negatives", [](LinkOptions& self, Negatives kind, double amount,
+                               bool checked) { self = {kind, amount, checked, self.exclude}; })
+      .def("exclude", [](LinkOptions& self, Exclude edges) { self.exclude = edges; });
   nb::enum_<Frontier>(module, "Frontier")
       .value("new", Frontier::newest)
       .value("all", Frontier::all);
@@ -80,6 +106,10 @@ void bind_options(nb::module_& module) {
       .def_rw("seed", &SampleOptions::seed)
       .def_rw("node_attrs", &SampleOptions::node_attrs)
       .def_rw("edge_attrs", &SampleOptions::edge_attrs)
+      .def_rw("disjoint", &SampleOptions::disjoint)
+      .def_rw("strict", &SampleOptions::strict)
+      .def("use_integer_times", &use_times<std::int64_t>)
+      .def("use_float_times", &use_times<double>)
       .def("use_gpu", [](SampleOptions& self, int gpu) { self.device = Device::cuda(gpu); });
   nb::class_<StreamOptions>(module, "StreamOptions")
       .def(nb::init<>())
@@ -115,6 +145,20 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
       .def("sample",
            [](const Graph& self, const Ids& seeds, const SampleOptions& options) {
              return without_gil([&, ids = view_of(seeds)] { return self.sample(ids, options); });
+           })
+      .def("sample_links",
+           [](const Graph& self, const Ids& sources, const Ids& targets,
+              const SampleOptions& options, const LinkOptions& links) {
+             return without_gil([&, from = view_of(sources), to = view_of(targets)] {
+               return self.sample_links(from, to, options, links);
+             });
+           })
+      .def("stream_links",
+           [](const Graph& self, const Ids& sources, const Ids& targets,
+              const SampleOptions& options, const LinkOptions& links, const StreamOptions& stream) {
+             return without_gil([&, from = view_of(sources), to = view_of(targets)] {
+               return self.stream_links(from, to, options, links, stream);
+             });
            })
       .def("subgraph",
            [](const Graph& self, const Ids& nodes, const SampleOptions& options) {

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import standard
 import torch
@@ -10,25 +11,33 @@ from torch import Tensor
 
 import hopd
 
+TIME_SPAN = 1_000_000
+
 # Samples an epoch, and gives each batch's count of edges.
 Sampler = Callable[[Tensor], Iterable[int]]
 
 
-def pyg_lib_sampler(graph: hopd.Graph) -> Sampler:
+def pyg_lib_sampler(graph: hopd.Graph, way: str) -> Sampler:
     import pyg_lib
 
     csc = graph.csc()
     offsets, sources = (
         torch.from_numpy(each.astype("int64")) for each in (csc.offsets, csc.sources)
     )
+    options: dict[str, Any] = {"csc": True, "disjoint": way in ("disjoint", "temporal", "latest")}
+    if way == "weighted":
+        options["edge_weight"] = torch.from_numpy(graph.edge_attr("weight").copy())
+    if graph.time_attr is not None:
+        options["edge_time"] = torch.from_numpy(graph.edge_attr("time")[csc.edge_ids])
+        options["temporal_strategy"] = "last" if way == "latest" else "uniform"
 
     def sample(seeds: Tensor) -> Iterator[int]:
         for batch in torch.split(seeds, standard.BATCH_SIZE):
-            yield len(
-                pyg_lib.sampler.neighbor_sample(
-                    offsets, sources, batch, standard.FANOUTS, csc=True
-                )[0]
+            times = None if graph.time_attr is None else times_of(batch)
+            drawn = pyg_lib.sampler.neighbor_sample(
+                offsets, sources, batch, standard.FANOUTS, seed_time=times, **options
             )
+            yield len(drawn[0])
 
     return sample
 
@@ -58,15 +67,43 @@ def dgl_loader(graph: hopd.Graph) -> Sampler:
     return sample
 
 
-def stream(graph: hopd.Graph) -> Sampler:
-    return lambda seeds: (
-        len(batch.row) for batch in graph.stream(seeds, standard.FANOUTS, edge_ids=True)
-    )
+def stream(graph: hopd.Graph, way: str) -> Sampler:
+    def sample(seeds: Tensor) -> Iterator[int]:
+        options: dict[str, Any] = {"strategy": way} if way in ("weighted", "latest") else {}
+        times = None if graph.time_attr is None else times_of(seeds)
+        for batch in graph.stream(
+            seeds,
+            standard.FANOUTS,
+            edge_ids=True,
+            disjoint=way == "disjoint",
+            seed_times=times,
+            **options,
+        ):
+            yield len(batch.row)
+
+    return sample
+
+
+def times_of(seeds: Tensor) -> Tensor:
+    return TIME_SPAN // 2 + seeds % (TIME_SPAN // 2)
+
+
+def values_for(way: str, edges: int) -> dict[str, Any]:
+    if way == "weighted":
+        return {
+            "edge_attrs": {"weight": torch.randint(1, 1001, (edges,)).float()},
+            "weight": "weight",
+        }
+    if way in ("temporal", "latest"):
+        return {"edge_attrs": {"time": torch.randint(TIME_SPAN, (edges,))}, "time": "time"}
+    return {}
 
 
 def main() -> None:
     flags = standard.parser(__doc__)
     flags.add_argument("peer", choices=["pyg-lib", "dgl"])
+    ways = ["uniform", "disjoint", "temporal", "latest", "weighted"]
+    flags.add_argument("--way", choices=ways, default="uniform", help="Beside pyg-lib")
     flags.add_argument("--threads", type=int, default=1)
     flags.add_argument("--batches", type=int, default=32)
     arguments = flags.parse_args()
@@ -75,11 +112,20 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     edge_index = standard.edge_index(arguments.nodes)
     client = hopd.start("cpu", threads=arguments.threads)
-    graph = client.load("standard", edge_index, num_nodes=arguments.nodes, temporary=True)
+    graph = client.load(
+        "standard",
+        edge_index,
+        num_nodes=arguments.nodes,
+        temporary=True,
+        **values_for(arguments.way, edge_index.size(1)),
+    )
     if arguments.peer == "dgl":
         samplers = {"dgl": dgl_sampler(edge_index, arguments.threads), "hopd": dgl_loader(graph)}
     else:
-        samplers = {"pyg-lib": pyg_lib_sampler(graph), "hopd": stream(graph)}
+        samplers = {
+            "pyg-lib": pyg_lib_sampler(graph, arguments.way),
+            "hopd": stream(graph, arguments.way),
+        }
     seeds = standard.seeds(arguments.nodes, arguments.batches)
 
     rates: dict[str, list[float]] = {name: [] for name in samplers}

@@ -1,0 +1,37 @@
+#include "kernels/weights.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace hopd::kernels {
+namespace {
+
+// frexp and ldexp are exact, so every machine stores the same bits.
+LogWeight log_weight_of(double weight) {
+  if (weight == 0) return 0;
+  int exponent = 0;
+  const auto digits = static_cast<std::uint32_t>(std::ldexp(std::frexp(weight, &exponent), 32));
+  const std::int64_t log = log2_of(digits) + (exponent - 32 + 1075) * kLogOne;
+  return static_cast<LogWeight>(log >> (kLogBits - kLogWeightBits));
+}
+
+}  // namespace
+
+void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs) {
+  double largest = 0;
+  for (const std::uint64_t bits : sums) largest = std::max(largest, std::bit_cast<double>(bits));
+  int exponent = 0;
+  std::frexp(largest, &exponent);
+  // As fine as leaves the column's sum below 2^63.
+  const int scale = 63 - static_cast<int>(std::bit_width(sums.size())) - exponent;
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    const auto weight = std::bit_cast<double>(sums[i]);
+    logs[i] = log_weight_of(weight);
+    sum += static_cast<std::uint64_t>(std::ceil(std::ldexp(weight, scale)));
+    sums[i] = sum;
+  }
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,123 @@
+"""From the keyword arguments of a graph's methods to `_core`'s options."""
+
+import numbers
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from hopd import _arguments, _core
+from hopd._arguments import whole_number
+from hopd._errors import ArgumentError, WrongTypeError
+
+if TYPE_CHECKING:
+    from hopd._graph import Graph
+
+Strategy = Literal["uniform", "reservoir", "first", "weighted", "latest", "labor"]
+Frontier = Literal["new", "all"]
+
+
+class ResultArguments(TypedDict, total=False):
+    edge_ids: bool
+    attrs: Iterable[str]
+    device: Any
+
+
+class SampleArguments(ResultArguments, total=False):
+    strategy: Strategy
+    replace: bool
+    frontier: Frontier
+    disjoint: bool
+    seed_times: Any
+    strict: bool
+    seed: int | None
+
+
+class StreamArguments(SampleArguments, total=False):
+    batch_size: int
+    shuffle: bool
+    drop_last: bool
+    epoch: int
+    first_batch: int
+    rank: int
+    world_size: int
+    even: bool
+    read_ahead: int | None
+    read_ahead_bytes: int | None
+
+
+def check_names(wanted: Iterable[str], known: list[str]) -> None:
+    for name in wanted:
+        if name not in known:
+            raise ArgumentError(
+                f"the graph has no node or edge attribute {name!r}. "
+                + (f"It has {', '.join(map(repr, known))}." if known else "Load it with some.")
+            )
+
+
+def check_keywords(given: Iterable[str], kind: Any) -> None:
+    for name in sorted(set(given) - kind.__optional_keys__):
+        raise WrongTypeError(
+            f"there is no argument {name!r} here. Give some of {sorted(kind.__optional_keys__)}."
+        )
+
+
+def for_result(graph: "Graph", given: ResultArguments) -> _core.SampleOptions:
+    options = _core.SampleOptions()
+    options.edge_ids = bool(given.get("edge_ids"))
+    if (gpu := _arguments.gpu_number(given.get("device"))) is not None:
+        options.use_gpu(gpu)
+    wanted = _arguments.names(given.get("attrs", ()), "a name in attrs")
+    check_names(wanted, [*graph.node_attrs, *graph.edge_attrs])
+    options.node_attrs = [name for name in wanted if name in graph.node_attrs]
+    options.edge_attrs = [name for name in wanted if name in graph.edge_attrs]
+    return options
+
+
+def for_sample(
+    graph: "Graph", fanouts: Iterable[int], given: SampleArguments
+) -> _core.SampleOptions:
+    options = for_result(graph, given)
+    options.fanouts = _arguments.fanouts(fanouts)
+    options.strategy = _arguments.choice(
+        _core.Strategy, given.get("strategy", "uniform"), "strategy"
+    )
+    options.frontier = _arguments.choice(_core.Frontier, given.get("frontier", "new"), "frontier")
+    options.replace, options.strict = bool(given.get("replace")), bool(given.get("strict"))
+    options.disjoint = bool(given.get("disjoint"))
+    if given.get("seed") is not None:
+        options.seed = _arguments.random_seed(given["seed"])
+    if given.get("seed_times") is not None:
+        times = _arguments.times(given["seed_times"], "seed_times")
+        options.disjoint = True
+        if times.dtype.kind == "f":
+            options.use_float_times(times.astype("float64"))
+        else:
+            options.use_integer_times(times.astype("int64"))
+    return options
+
+
+def for_stream(given: StreamArguments) -> _core.StreamOptions:
+    options = _core.StreamOptions()
+    for name, value in given.items():
+        if name in ("shuffle", "drop_last", "even"):
+            setattr(options, name, bool(value))
+        elif name in SampleArguments.__optional_keys__ or (value is None and "ahead" in name):
+            continue
+        else:
+            setattr(options, name, whole_number(value, name, least=int(name.endswith("_size"))))
+    return options
+
+
+def for_links(
+    negatives: str | None, amount: float, check_negatives: bool, exclude: str | None
+) -> _core.LinkOptions:
+    options = _core.LinkOptions()
+    if exclude is not None:
+        options.exclude(_arguments.choice(_core.Exclude, exclude, "exclude"))
+    if not isinstance(amount, numbers.Real):
+        raise WrongTypeError(f"amount is {amount!r}. Give a number.")
+    if negatives is not None:
+        kind = _arguments.choice(_core.Negatives, negatives, "negatives")
+        options.use_negatives(kind, float(amount), bool(check_negatives))
+    elif amount != 1 or check_negatives:
+        raise ArgumentError("amount and check_negatives are about negatives. Ask for those too.")
+    return options

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "libclient/src/sampling.h"
+
+namespace hopd::detail {
+
+// Some seeds or links, and the request for any batch of them.
+class Requests {
+ public:
+  virtual ~Requests() = default;
+
+  virtual std::size_t size() const = 0;
+
+  // For those at `places`.
+  virtual std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
+                                         bool ahead) const = 0;
+
+  std::shared_ptr<Call> call_for_all(std::uint64_t seed) const;
+};
+
+// Both copy and check what they are given: now, rather than an hour into an epoch.
+std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph, IdView seeds,
+                                        const SampleOptions& options);
+std::unique_ptr<Requests> link_requests(const std::shared_ptr<GraphHandle>& graph, IdView sources,
+                                        IdView targets, const SampleOptions& options,
+                                        const LinkOptions& links);
+
+std::vector<std::int64_t> checked_nodes(const GraphInfo& graph, IdView nodes,
+                                        std::string_view what);
+
+// Empty if there are none. Else there must be `count`, one for each `what`.
+std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOptions& options,
+                                        std::size_t count, std::string_view what);
+
+// Empty if `values` is.
+std::vector<std::int64_t> values_at(const std::vector<std::int64_t>& values,
+                                    std::span<const std::int64_t> places);
+
+}  // namespace hopd::detail
