@@ -19,7 +19,7 @@ struct FirstOccurrence {
 __device__ inline std::uint32_t claim_tree_slot(NodeTable table, TreeKey key,
                                                 std::uint32_t occurrence) {
   auto* const slots = static_cast<TreeSlot*>(table.memory);
-  for (std::uint32_t slot = home_slot(key, table.shape.slots);;
+  for (std::uint32_t slot = home_slot(key, table.shape);;
        slot = next_slot(slot, table.shape.slots)) {
     const TreeKey found = atomicCAS(&slots[slot].key, kNoTreeKey, key);
     if (found != kNoTreeKey && found != key) continue;

@@ -116,14 +116,22 @@ struct Draws {
     return pick_by_weight(graph.weight_sums + column.begin, column.degree, random_bits(key, draw));
   }
 
-  // Keeping the k lowest of independent scores makes every subset of k entries equally likely. A
-  // score above `bar` may come out as any other above it.
+  // Keeping the k lowest of independent scores makes every subset of k entries equally likely.
+  HOPD_HOST_DEVICE std::uint64_t score(ColumnOffset offset) const {
+    const std::uint64_t bits = bits_of(offset);
+    return strategy == Strategy::weighted ? weighted_score(bits, weight_of(offset)) : bits;
+  }
+
+  // Never above the score, and quick to rule out most entries.
+  HOPD_HOST_DEVICE std::uint64_t rough_score(ColumnOffset offset) const {
+    const std::uint64_t bits = bits_of(offset);
+    return strategy == Strategy::weighted ? rough_weighted_score(bits, weight_of(offset)) : bits;
+  }
+
+  // The score, or if that is above `bar`, any number above it.
   HOPD_HOST_DEVICE std::uint64_t score(ColumnOffset offset, std::uint64_t bar) const {
-    const EdgeOffset entry = column.begin + offset;
-    const std::uint64_t bits =
-        random_bits(key, strategy == Strategy::labor ? graph.sources[entry] : offset);
-    return strategy == Strategy::weighted ? weighted_score(bits, graph.log_weights[entry], bar)
-                                          : bits;
+    const std::uint64_t rough = rough_score(offset);
+    return strategy == Strategy::weighted && rough <= bar ? score(offset) : rough;
   }
 
   // A score that `count` entries nearly always stay under. It serves speed alone.
@@ -132,10 +140,19 @@ struct Draws {
     if (strategy != Strategy::weighted) {
       return expected >= column.degree ? kHighestScore : (kNone / column.degree * expected) << 32;
     }
-    if (3 * expected >= column.degree) return kHighestScore;
+    if (2 * expected >= column.degree) return kHighestScore;
     const std::uint64_t* const sums = graph.weight_sums + column.begin;
     return weighted_score_bound(graph.log_weights[column.begin], sums[0], sums[column.degree - 1],
                                 static_cast<std::uint32_t>(expected));
+  }
+
+  HOPD_HOST_DEVICE std::uint64_t bits_of(ColumnOffset offset) const {
+    return random_bits(key,
+                       strategy == Strategy::labor ? graph.sources[column.begin + offset] : offset);
+  }
+
+  HOPD_HOST_DEVICE LogWeight weight_of(ColumnOffset offset) const {
+    return graph.log_weights[column.begin + offset];
   }
 };
 

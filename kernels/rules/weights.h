@@ -74,15 +74,17 @@ HOPD_HOST_DEVICE constexpr std::uint64_t race_score(std::int64_t log_time, LogWe
 }
 
 // The k lowest of exponential variables, each divided by its weight, are k successive draws in
-// proportion to weight (Efraimidis and Spirakis, 2006). A score above `bar` may come out as any
-// other above it.
-HOPD_HOST_DEVICE inline std::uint64_t weighted_score(std::uint64_t bits, LogWeight weight,
-                                                     std::uint64_t bar) {
+// proportion to weight (Efraimidis and Spirakis, 2006).
+HOPD_HOST_DEVICE inline std::uint64_t weighted_score(std::uint64_t bits, LogWeight weight) {
+  if (weight == 0) return kHighestScore;
   const auto chance = static_cast<std::uint32_t>(bits >> 32) | 1;
-  if (weight == 0 || race_score(rough_log2_of(chance) - 32 * kLogOne, weight) > bar) {
-    return kHighestScore;
-  }
   return race_score(log2_of_exponential(chance), weight) | (bits & 0xffffff);
+}
+
+// Quicker, and never above it.
+HOPD_HOST_DEVICE inline std::uint64_t rough_weighted_score(std::uint64_t bits, LogWeight weight) {
+  const auto chance = static_cast<std::uint32_t>(bits >> 32) | 1;
+  return race_score(rough_log2_of(chance) - 32 * kLogOne, weight);
 }
 
 // A score that `expected` entries would stay under, were none of them most of the column's weight.

@@ -67,8 +67,9 @@ class DateReader {
   std::chrono::microseconds fraction() {
     int total = 0;
     failed_ |= !digit_follows();
-    for (int unit = 100'000; digit_follows(); unit /= 10)
+    for (int unit = 100'000; digit_follows(); unit /= 10) {
       total += unit * number(1, unit > 0 ? 9 : 0);
+    }
     return std::chrono::microseconds(total);
   }
 

@@ -167,8 +167,9 @@ class Upload {
       const std::size_t count = std::min(most, total - begin);
       wire::LoadEdgesT piece;
       piece.handle = handle_.get();
-      if (fields != Fields::targets)
+      if (fields != Fields::targets) {
         piece.sources = narrow(edges_.sources, "sources", begin, count);
+      }
       piece.targets = narrow(edges_.targets, "targets", begin, count);
       for (std::size_t i = 0; i < count && !repeats_.empty(); ++i) {
         if (repeats_[begin + i]) piece.targets[i] = protocol::kLeftOut;

@@ -266,8 +266,9 @@ TEST_P(Strategies, LaborDrawsEverySubsetAlikeButOneForEqualColumns) {
                              {.fanouts = {2}, .strategy = Strategy::labor});
   EXPECT_THAT(sample.num_sampled_nodes, ElementsAre(2 * kPairs, 2 * kPairs));
   std::map<Ids, std::int64_t> subsets;
-  for (std::size_t i = 0; i < sample.edge.size(); i += 4)
+  for (std::size_t i = 0; i < sample.edge.size(); i += 4) {
     ++subsets[{sample.edge[i] % 5, sample.edge[i + 1] % 5}];
+  }
   EXPECT_TRUE(equally_likely(subsets, 10));
 }
 
@@ -298,8 +299,9 @@ TEST_P(Strategies, CheckedNegativesAreUniformAmongThePairsThatAreNoEdges) {
     EXPECT_EQ(std::pair(nodes[sources[0]], nodes[targets[positives - 1]]), std::pair(1L, 0L));
     EXPECT_EQ(static_cast<double>(targets.size() - positives), 3000 * options.amount);
     std::map<Ids, std::int64_t> counts;
-    for (std::size_t i = positives; i < targets.size(); ++i)
+    for (std::size_t i = positives; i < targets.size(); ++i) {
       ++counts[{nodes[sources[i % sources.size()]], nodes[targets[i]]}];
+    }
     return counts;
   };
   EXPECT_TRUE(equally_likely(negatives({Negatives::binary, 1.5}), 25));
@@ -326,8 +328,9 @@ TEST_P(Strategies, AStreamOfLinksIsTheirSamplesWithTheirOwnTimes) {
     EXPECT_EQ(contents(batch), contents(graph.sample_links({edges.sources[link]},
                                                            {edges.targets[link]}, options, links)));
     EXPECT_THAT(batch.links.targets, ElementsAre(1, 2, 3));
-    for (const std::int64_t edge : batch.edge.to_vector())
+    for (const std::int64_t edge : batch.edge.to_vector()) {
       EXPECT_LE(edges.times[edge], edges.times[link]);
+    }
   }
 }
 

@@ -15,8 +15,9 @@ testing::AssertionResult as_likely_as(const std::map<Outcome, std::int64_t>& cou
                                       const std::map<Outcome, double>& chances) {
   double total = 0;
   for (const auto& [outcome, count] : counts) {
-    if (!chances.contains(outcome))
+    if (!chances.contains(outcome)) {
       return testing::AssertionFailure() << testing::PrintToString(outcome) << " has no chance";
+    }
     total += static_cast<double>(count);
   }
   double statistic = 0;

@@ -65,8 +65,9 @@ testing::AssertionResult Reference::allows(const Question& question, const Sampl
   if (question.disjoint) right.batch = first_ids(std::ssize(right.node));
   const auto tree_of = [&](std::int64_t at) { return question.disjoint ? right.batch[at] : 0; };
   std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> positions;
-  for (std::int64_t i = 0; i < std::ssize(right.node); ++i)
+  for (std::int64_t i = 0; i < std::ssize(right.node); ++i) {
     positions.insert({{tree_of(i), right.node[i]}, i});
+  }
 
   std::int64_t expanded = 0;
   for (const std::int64_t fanout : question.fanouts) {

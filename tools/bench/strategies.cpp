@@ -19,8 +19,9 @@ struct Way {
 // Seeds' times lie in the later half, so a row admits three quarters of its column on average.
 std::vector<Way> ways_for(std::size_t seeds) {
   std::vector<std::int64_t> times(seeds);
-  for (std::size_t i = 0; i < seeds; ++i)
+  for (std::size_t i = 0; i < seeds; ++i) {
     times[i] = kTimeSpan / 2 + kernels::random_below(4, i, kTimeSpan / 2);
+  }
   return {{"uniform", {}},
           {"disjoint", {.disjoint = true}},
           {"temporal", {.seed_times = times}},
