@@ -84,19 +84,6 @@ struct Job {
     return seeds.size() + (induced ? 0 : max_sources(edges));
   }
 
-  // The most nodes that one seed's tree can have after so many hops, or else kMaxJobSize.
-  std::uint64_t largest_tree(std::size_t hops_done) const {
-    std::uint64_t nodes = 1;
-    std::uint64_t rows = 1;
-    for (std::size_t hop = 0; hop < hops_done; ++hop) {
-      const std::uint64_t found =
-          std::min(rows * plan_row(hops[hop].rule, graph.max_degree).count, kMaxJobSize);
-      nodes = std::min(nodes + found, kMaxJobSize);
-      rows = frontier == Frontier::all ? nodes : found;
-    }
-    return nodes;
-  }
-
   // The most rows that `hop` can expand if no hop before it overflows.
   std::uint64_t max_rows(std::size_t hop) const {
     if (hop == 0) return seeds.size();

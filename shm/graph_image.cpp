@@ -55,7 +55,7 @@ flatbuffers::DetachedBuffer encode(const Directory& directory) {
     return image::CreateRelationDirect(out, each.name.c_str(), each.source_type, each.target_type,
                                        each.num_edges, each.max_in_degree,
                                        each.roles.weight_attr.c_str(), each.roles.time_attr.c_str(),
-                                       each.roles.times_of_nodes);
+                                       each.roles.times_of_nodes, each.roles.times_are_dates);
   });
   std::vector<flatbuffers::Offset<image::Array>> arrays(directory.arrays.size());
   std::ranges::transform(directory.arrays, arrays.begin(), [&](const ArrayEntry& each) {
@@ -94,7 +94,7 @@ Directory decode(std::span<const std::byte> bytes) {
          each->num_edges(),
          each->max_in_degree(),
          {flatbuffers::GetString(each->weight_attr()), flatbuffers::GetString(each->time_attr()),
-          each->times_of_nodes()}});
+          each->times_of_nodes(), each->times_are_dates()}});
   }
   for (const image::Array* each : *stored.arrays()) {
     require(each->domain() <= static_cast<std::uint8_t>(Domain::edge), "an array has no owner");

@@ -76,6 +76,7 @@ struct EdgeRoles {
   std::string weight_attr;
   std::string time_attr;
   bool times_of_nodes = false;
+  bool times_are_dates = false;
 
   bool has_weights() const { return !weight_attr.empty(); }
   bool has_times() const { return !time_attr.empty(); }

@@ -29,7 +29,8 @@ Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
       destination_(std::move(destination)),
       array_bytes_(plan_.arrays.size()) {
   require_as_planned(num_copied <= plan_.num_nodes);
-  hash_.add_roles(plan_.roles.weight_attr, plan_.roles.time_attr, plan_.roles.times_of_nodes);
+  hash_.add_roles(plan_.roles.weight_attr, plan_.roles.time_attr, plan_.roles.times_of_nodes,
+                  plan_.roles.times_are_dates);
   for (const shm::ArrayEntry& array : plan_.arrays) {
     hash_.add_array(array.name, array.domain == shm::Domain::edge, array.dtype, array.shape);
   }

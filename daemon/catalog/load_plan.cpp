@@ -44,7 +44,7 @@ shm::ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
 shm::EdgeRoles roles_from(const wire::Relation& relation, const LoadPlan& plan) {
   shm::EdgeRoles roles{std::string(protocol::text_of(relation.weight_attr())),
                        std::string(protocol::text_of(relation.time_attr())),
-                       relation.times_of_nodes()};
+                       relation.times_of_nodes(), relation.times_are_dates()};
   const auto is_there = [&](const std::string& name, shm::Domain domain) {
     return name.empty() || std::ranges::any_of(plan.arrays, [&](const shm::ArrayEntry& array) {
              return array.name == name && array.domain == domain;

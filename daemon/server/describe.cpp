@@ -47,6 +47,7 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
     relation.weight_attr = entry.roles.weight_attr;
     relation.time_attr = entry.roles.time_attr;
     relation.times_of_nodes = entry.roles.times_of_nodes;
+    relation.times_are_dates = entry.roles.times_are_dates;
   }
   for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;

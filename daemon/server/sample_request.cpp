@@ -61,6 +61,10 @@ kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
         "leave out replace.",
         wire::EnumNameStrategy(request.strategy())));
   }
+  // The running sums are scaled to the whole column, beside which its start may be nothing.
+  if (weighted && request.replace() && protocol::size_of(request.seed_times()) > 0) {
+    refuse("'weighted' with replace cannot be combined with seed times. Leave out replace.");
+  }
   if (weighted ? !roles.has_weights()
                : strategy == kernels::Strategy::latest && !roles.has_times()) {
     refuse(fmt::format(

@@ -118,9 +118,7 @@ void merge_job(Workspace& work, std::size_t hop) {
   }
   if (job.may_have_gaps()) end = close_gaps(work, begin, end);
   if (job.disjoint && end > begin) {
-    const NodeTableShape shape = tree_table_shape(work.nodes.size() + (end - begin),
-                                                  job.seeds.size(), job.largest_tree(hop + 1));
-    work.tree_numbering.number(shape, ids(), work.targets.data() + begin, work.nodes, work.trees);
+    work.tree_numbering.number(ids(), work.targets.data() + begin, work.nodes, work.trees);
   } else if (!job.induced && end > begin) {
     work.numbering.reset(work.nodes, end - begin, job.graph.num_nodes);
     work.numbering.number(ids(), work.nodes);

@@ -4,14 +4,13 @@
 
 namespace hopd::kernels {
 
-void TreeNumbering::number(NodeTableShape shape, std::span<std::uint32_t> ids,
-                           const Position* targets, std::vector<NodeId>& nodes,
-                           std::vector<Position>& trees) {
+void TreeNumbering::number(std::span<std::uint32_t> ids, const Position* targets,
+                           std::vector<NodeId>& nodes, std::vector<Position>& trees) {
   constexpr std::size_t kEdgesAhead = 16;
-  const std::uint32_t size = shape.slots;
+  const std::uint32_t size = slots_for(nodes.size() + ids.size());
   slots_.assign(size, {kNoTreeKey, kNone});
   const auto place_of = [&](TreeKey key) -> Position& {
-    std::uint32_t slot = home_slot(key, shape);
+    std::uint32_t slot = home_slot(key, size);
     while (slots_[slot].key != key && slots_[slot].key != kNoTreeKey) slot = next_slot(slot, size);
     slots_[slot].key = key;
     return slots_[slot].occurrence;
@@ -20,7 +19,7 @@ void TreeNumbering::number(NodeTableShape shape, std::span<std::uint32_t> ids,
 
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const std::size_t soon = std::min(i + kEdgesAhead, ids.size() - 1);
-    __builtin_prefetch(&slots_[home_slot(tree_key(trees[targets[soon]], ids[soon]), shape)]);
+    __builtin_prefetch(&slots_[home_slot(tree_key(trees[targets[soon]], ids[soon]), size)]);
     const Position tree = trees[targets[i]];
     Position& place = place_of(tree_key(tree, ids[i]));
     if (place == kNone) {

@@ -12,8 +12,8 @@ class TreeNumbering {
  public:
   // Replaces each id by its position, appending those that are new to `nodes` and `trees`. An edge
   // is in the tree of its target.
-  void number(NodeTableShape shape, std::span<std::uint32_t> ids, const Position* targets,
-              std::vector<NodeId>& nodes, std::vector<Position>& trees);
+  void number(std::span<std::uint32_t> ids, const Position* targets, std::vector<NodeId>& nodes,
+              std::vector<Position>& trees);
 
  private:
   std::vector<TreeSlot> slots_;

@@ -29,7 +29,7 @@ void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs) {
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const auto weight = std::bit_cast<double>(sums[i]);
     logs[i] = log_weight_of(weight);
-    sum += static_cast<std::uint64_t>(std::ceil(std::ldexp(weight, scale)));
+    if (weight > 0) sum += static_cast<std::uint64_t>(std::max(std::ldexp(weight, scale), 1.0));
     sums[i] = sum;
   }
 }

@@ -27,7 +27,7 @@ __global__ void enter_seeds(const JobTask* tasks, const JobIo* io) {
   const NodeId node = io[blockIdx.y].seeds[position];
   job.nodes[position] = node;
   if (job.trees != nullptr) job.trees[position] = position;
-  claim_slot(job.table, position, node, position);
+  claim_slot(job.table, job.trees != nullptr ? position : 0, node, position);
 }
 
 }  // namespace

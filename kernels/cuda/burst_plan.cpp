@@ -39,9 +39,9 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
   const auto num_seeds = static_cast<Position>(job.seeds.size());
   const std::uint64_t edges = job.edge_capacity();
   const std::uint64_t nodes = job.max_nodes(edges);
-  const NodeTableShape shape =
-      job.disjoint ? tree_table_shape(nodes, num_seeds, job.largest_tree(job.hops.size()))
-                   : node_table_shape(nodes, job.graph.num_nodes);
+  const NodeTableShape shape = job.disjoint
+                                   ? tree_table_shape(nodes, num_seeds, job.graph.num_nodes)
+                                   : node_table_shape(nodes, job.graph.num_nodes);
   launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, num_seeds);
   launch.most_elements = std::max({launch.most_elements, nodes, edges});
 

@@ -70,9 +70,9 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
     firsts[i].node = pick_at(i) < pick_end ? job.links[pick_at(i)] : kNone;
   }
 #pragma unroll
-  for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    firsts[i] = firsts[i].node != kNone ? read_slot(job.table, firsts[i].node)
-                                        : FirstOccurrence{kNone, kNone, kNone};
+  for (FirstOccurrence& first : firsts) {
+    first = first.node != kNone ? read_slot(job.table, first.node)
+                                : FirstOccurrence{kNone, kNone, kNone};
   }
   const auto is_new = [&](std::uint32_t i) {
     return firsts[i].occurrence == job.num_seeds + pick_at(i);

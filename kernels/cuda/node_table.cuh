@@ -6,7 +6,7 @@
 
 namespace hopd::kernels {
 
-// A hashed slot holds the node in its high word, so that one atomicMin lowers the occurrence.
+// A hashed slot holds its occurrence in its low bits, so that one atomicMin lowers the occurrence.
 using HashedSlot = unsigned long long;
 inline constexpr HashedSlot kEmptySlot = ~HashedSlot{0};
 
@@ -19,7 +19,7 @@ struct FirstOccurrence {
 __device__ inline std::uint32_t claim_tree_slot(NodeTable table, TreeKey key,
                                                 std::uint32_t occurrence) {
   auto* const slots = static_cast<TreeSlot*>(table.memory);
-  for (std::uint32_t slot = home_slot(key, table.shape);;
+  for (std::uint32_t slot = home_slot(key, table.shape.slots);;
        slot = next_slot(slot, table.shape.slots)) {
     const TreeKey found = atomicCAS(&slots[slot].key, kNoTreeKey, key);
     if (found != kNoTreeKey && found != key) continue;
@@ -28,27 +28,28 @@ __device__ inline std::uint32_t claim_tree_slot(NodeTable table, TreeKey key,
   }
 }
 
-// Records an occurrence of `node` and returns its slot. Only a table by tree heeds `tree`.
+// Records an occurrence of `node` and returns its slot. Without trees, `tree` is 0.
 __device__ inline std::uint32_t claim_slot(NodeTable table, Position tree, NodeId node,
                                            std::uint32_t occurrence) {
-  if (table.shape.by_tree) return claim_tree_slot(table, tree_key(tree, node), occurrence);
+  if (table.shape.wide) return claim_tree_slot(table, tree_key(tree, node), occurrence);
   if (table.shape.direct) {
     atomicMin(static_cast<std::uint32_t*>(table.memory) + node, occurrence);
     return node;
   }
   auto* const slots = static_cast<HashedSlot*>(table.memory);
-  const HashedSlot mine = (HashedSlot{node} << 32) | occurrence;
-  for (std::uint32_t slot = home_slot(node, table.shape.slots);;
+  const HashedSlot key = (HashedSlot{tree} << table.shape.node_bits) | node;
+  const HashedSlot mine = (key << table.shape.occurrence_bits) | occurrence;
+  for (std::uint32_t slot = home_slot(tree_key(tree, node), table.shape.slots);;
        slot = next_slot(slot, table.shape.slots)) {
     const HashedSlot found = atomicCAS(slots + slot, kEmptySlot, mine);
     if (found == kEmptySlot) return slot;
-    if (found >> 32 != node) continue;
+    if (found >> table.shape.occurrence_bits != key) continue;
     if (mine < found) atomicMin(slots + slot, mine);
     return slot;
   }
 }
 
-// The node's slot, or else an empty one, whose occurrence is kNone.
+// The node's slot, or else an empty one, whose occurrence is kNone. Not for trees.
 __device__ inline std::uint32_t find_slot(NodeTable table, NodeId node) {
   if (table.shape.direct) return node;
   const auto* const slots = static_cast<const HashedSlot*>(table.memory);
@@ -60,7 +61,7 @@ __device__ inline std::uint32_t find_slot(NodeTable table, NodeId node) {
 }
 
 __device__ inline FirstOccurrence read_slot(NodeTable table, std::uint32_t slot) {
-  if (table.shape.by_tree) {
+  if (table.shape.wide) {
     const uint4 words = __ldcg(static_cast<const uint4*>(table.memory) + slot);
     return {.node = words.x, .occurrence = words.z, .tree = words.y};
   }
@@ -68,7 +69,12 @@ __device__ inline FirstOccurrence read_slot(NodeTable table, std::uint32_t slot)
     return {slot, __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot)};
   }
   const HashedSlot found = __ldcg(static_cast<const HashedSlot*>(table.memory) + slot);
-  return {static_cast<NodeId>(found >> 32), static_cast<std::uint32_t>(found)};
+  const auto low_bits = [](HashedSlot word, int bits) {
+    return static_cast<std::uint32_t>(word & ((HashedSlot{1} << bits) - 1));
+  };
+  const HashedSlot key = found >> table.shape.occurrence_bits;
+  return {low_bits(key, table.shape.node_bits), low_bits(found, table.shape.occurrence_bits),
+          static_cast<Position>(key >> table.shape.node_bits)};
 }
 
 }  // namespace hopd::kernels

@@ -23,7 +23,8 @@ __device__ inline void as_plain(PickRule& rule) {
 
 __device__ inline void as_plain(JobTask& job) {
   job.kept = job.trees = nullptr;
-  job.induced = job.table.shape.by_tree = false;
+  job.induced = job.table.shape.wide = false;
+  job.table.shape.node_bits = job.table.shape.occurrence_bits = 32;
   job.excluded.count = 0;
 }
 

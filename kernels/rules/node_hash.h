@@ -1,6 +1,8 @@
 // The shape of the table that finds a sample's repeated nodes.
 #pragma once
 
+#include <bit>
+
 #include "kernels/rules/types.h"
 
 namespace hopd::kernels {
@@ -19,28 +21,36 @@ struct alignas(16) TreeSlot {
 };
 
 struct NodeTableShape {
-  bool direct;  // A 4-byte slot for each node of the graph; else slots that are probed linearly,
+  bool direct;  // A 4-byte slot for each node of the graph; else slots that are probed linearly.
   std::uint32_t slots;
-  bool by_tree;              // which are TreeSlots, or else have 8 bytes.
-  std::uint32_t tree_slots;  // If not 0, each tree keeps to a run of so many, which stays in cache.
+
+  // Such a slot is one word: from the top a tree, if there are trees, a node and an occurrence.
+  // Where those do not fit, it is a TreeSlot.
+  bool wide = false;
+  std::uint8_t node_bits = 32;
+  std::uint8_t occurrence_bits = 32;
 
   constexpr std::uint64_t bytes() const {
-    return std::uint64_t{slots} * (by_tree ? sizeof(TreeSlot) : direct ? 4 : 8);
+    return std::uint64_t{slots} * (wide ? sizeof(TreeSlot) : direct ? 4 : 8);
   }
 };
 
-// Trees get runs only if all of them could reach their largest size: an overfull run would make
-// every probe in it long.
-constexpr NodeTableShape tree_table_shape(std::uint64_t max_nodes, std::uint64_t trees,
-                                          std::uint64_t largest_tree) {
-  const auto slots = static_cast<std::uint32_t>(max_nodes + max_nodes / 2 + 1);
-  const bool has_runs = trees > 0 && slots / trees > largest_tree + largest_tree / 8;
-  return {false, slots, true, has_runs ? static_cast<std::uint32_t>(slots / trees) : 0};
+constexpr std::uint32_t slots_for(std::uint64_t max_nodes) {
+  return static_cast<std::uint32_t>(max_nodes + max_nodes / 2 + 1);
+}
+
+// Each of a disjoint job's seeds and picks may be a node, and is an occurrence.
+constexpr NodeTableShape tree_table_shape(std::uint64_t max_nodes, Position trees,
+                                          NodeId num_nodes) {
+  const auto node_bits = static_cast<std::uint8_t>(std::bit_width(num_nodes));
+  const auto occurrence_bits = static_cast<std::uint8_t>(std::bit_width(max_nodes));
+  return {false, slots_for(max_nodes), std::bit_width(trees) + node_bits + occurrence_bits > 64,
+          node_bits, occurrence_bits};
 }
 
 // Direct only where that is the smaller table, so scratch follows the job and not the graph.
 constexpr NodeTableShape node_table_shape(std::uint64_t max_nodes, NodeId num_nodes) {
-  const NodeTableShape hashed{false, static_cast<std::uint32_t>(max_nodes + max_nodes / 2 + 1)};
+  const NodeTableShape hashed{false, slots_for(max_nodes)};
   const NodeTableShape direct{true, num_nodes};
   return direct.bytes() <= hashed.bytes() ? direct : hashed;
 }
@@ -52,11 +62,8 @@ HOPD_HOST_DEVICE constexpr std::uint32_t home_slot(NodeId node, std::uint32_t sl
   return static_cast<std::uint32_t>((std::uint64_t{hash} * slots) >> 32);
 }
 
-HOPD_HOST_DEVICE constexpr std::uint32_t home_slot(TreeKey key, NodeTableShape shape) {
-  const auto tree = static_cast<Position>(key >> 32);
-  const auto node = static_cast<NodeId>(key);
-  if (shape.tree_slots == 0) return home_slot(node + tree * 0x7feb352dU, shape.slots);
-  return tree * shape.tree_slots + home_slot(node, shape.tree_slots);
+HOPD_HOST_DEVICE constexpr std::uint32_t home_slot(TreeKey key, std::uint32_t slots) {
+  return home_slot(static_cast<NodeId>(key + (key >> 32) * 0x7feb352dU), slots);
 }
 
 HOPD_HOST_DEVICE constexpr std::uint32_t next_slot(std::uint32_t slot, std::uint32_t slots) {

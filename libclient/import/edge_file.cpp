@@ -60,6 +60,7 @@ EdgeList EdgeFile::view() const {
   if (times) {
     list.time_attr = std::visit([&](const auto& each) { return add("time", each); }, *times);
   }
+  list.times_are_dates = times_are_dates;
   return list;
 }
 

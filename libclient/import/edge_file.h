@@ -33,6 +33,7 @@ struct EdgeFile {
 
   std::optional<std::vector<double>> weights;
   std::optional<Times> times;
+  bool times_are_dates = false;
 
   // Weights and times are the edge attributes "weight" and "time".
   EdgeList view() const;

@@ -36,6 +36,7 @@ class TextReader {
     if (comments_ > 0) notes_.push_back(fmt::format("comment lines skipped: {}", comments_));
     if (times_.has_dates()) notes_.emplace_back("dates taken as microseconds since 1970, in UTC");
     EdgeFile file = std::move(edges_).finish(std::move(notes_));
+    file.times_are_dates = times_.has_dates();
     if (!options_.weight_column.empty()) file.weights = std::move(weights_);
     if (!options_.time_column.empty()) file.times = std::move(times_).take();
     return file;
@@ -124,7 +125,12 @@ class TextReader {
       return column < fields->size() ? (*fields)[column] : "";
     };
     if (layout_.weight) weights_.push_back(weight_in(field(*layout_.weight)));
-    if (layout_.time) times_.add(field(*layout_.time));
+    if (!layout_.time) return;
+    times_.add(field(*layout_.time));
+    if (times_.has_dates() && field(*layout_.time).find(':') == std::string_view::npos &&
+        field(*layout_.time + 1).find(':') == 2) {
+      throw Fault("the time of day stands in a column of its own. Join it to the date with a T.");
+    }
   }
 
   // Rows of differing lengths are the mark of an adjacency list, or of a separator inside an id.

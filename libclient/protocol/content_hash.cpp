@@ -42,9 +42,10 @@ void ContentHash::add_edge_values(std::span<const double> weights,
 }
 
 void ContentHash::add_roles(std::string_view weight_attr, std::string_view time_attr,
-                            bool times_of_nodes) {
+                            bool times_of_nodes, bool times_are_dates) {
   if (!weight_attr.empty() || !time_attr.empty()) {
-    add_array(weight_attr, times_of_nodes, time_attr, {});
+    add_array(weight_attr, times_of_nodes, time_attr,
+              std::array<std::uint64_t, 1>{times_are_dates ? 1U : 0U});
   }
 }
 

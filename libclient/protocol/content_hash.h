@@ -24,7 +24,8 @@ class ContentHash {
                        std::span<const std::int64_t> reverse_times);
 
   // Before any array.
-  void add_roles(std::string_view weight_attr, std::string_view time_attr, bool times_of_nodes);
+  void add_roles(std::string_view weight_attr, std::string_view time_attr, bool times_of_nodes,
+                 bool times_are_dates);
 
   // Every array's description, and then their bytes, one array after another.
   void add_array(std::string_view name, bool of_edges, std::string_view dtype,

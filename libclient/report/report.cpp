@@ -110,6 +110,7 @@ Json to_json(const GraphInfo& info) {
           {"splits", info.splits},
           {"weight_attr", name_or_null(info.weight_attr)},
           {"time_attr", name_or_null(info.time_attr)},
+          {"times_are_dates", info.times_are_dates},
           {"host_bytes", info.host_bytes},
           {"placements", placements},
           {"partition", partition_json(info)}};

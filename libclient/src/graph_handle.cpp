@@ -18,6 +18,7 @@ GraphInfo info_from(const wire::GraphInfoT& info) {
     total.weight_attr = relation->weight_attr;
     total.time_attr = relation->time_attr;
     total.times_of_nodes = relation->times_of_nodes;
+    total.times_are_dates = relation->times_are_dates;
   }
   for (const auto& placement : info.placements) {
     total.placements.push_back({placement->device, placement->gpu_bytes, placement->pinned_bytes});

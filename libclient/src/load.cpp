@@ -87,7 +87,9 @@ class Upload {
     arrays_ = arrays_to_send(edges_, num_nodes);
     wire::RelationT& relation = *begin.relations[0];
     values_.describe(relation);
-    hash.add_roles(relation.weight_attr, relation.time_attr, relation.times_of_nodes);
+    relation.times_are_dates = edges_.times_are_dates && !edges_.time_attr.empty();
+    hash.add_roles(relation.weight_attr, relation.time_attr, relation.times_of_nodes,
+                   relation.times_are_dates);
     if (!values_.empty()) {
       stated_nodes_ =
           num_nodes;  // Nodes now choose rows of times, and the caller's ids may change.

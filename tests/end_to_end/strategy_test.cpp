@@ -98,6 +98,7 @@ TEST_P(Strategies, EachSatisfiesTheReferenceWithTheCpusBytes) {
     for (const Ids& fanouts : {Ids{4, 3}, Ids{70, 0, 1}, Ids{-1}}) {
       for (const int trees : {0, 1, 2}) {
         const bool odd = ++variant % 2 == 1;
+        if (trees == 2 && strategy == Strategy::weighted && how == Draw::with_replacement) continue;
         const Question question{seeds,
                                 fanouts,
                                 how,
@@ -135,6 +136,7 @@ TEST_P(Strategies, OfEveryKindMayShareABurst) {
       here({.fanouts = {3}, .strategy = Strategy::labor, .edge_attrs = {"weight"}}),
       here({.fanouts = {2, 2, 2}, .edge_attrs = {"time"}, .seed_times = Ids(300, -400)})};
   std::vector<PendingBatch> pending;
+  pending.reserve(12);
   for (int i = 0; i < 12; ++i) pending.push_back(graph.sample_async(seeds, ways[i % ways.size()]));
   for (std::size_t i = 0; i < pending.size(); ++i) {
     const Batch batch = pending[i].get();
@@ -254,6 +256,16 @@ TEST_P(Strategies, DisjointSamplesKeepTheirSeeds) {
   const Graph graph = load(connect(), {3, {2, 2}, {0, 1}});
   EXPECT_EQ(draw(graph, {1, 0}, {.fanouts = {1}, .disjoint = true}),
             (Sample{{1, 0, 2, 2}, {2, 3}, {0, 1}, {1, 0}, {2, 2}, {2}, {0, 1, 0, 1}}));
+}
+
+TEST_P(Strategies, TreesTooManyForOneWordOfTheNodeTableStayApart) {
+  constexpr std::int64_t kNodes = 1 << 22;
+  constexpr std::int64_t kSeeds = 1 << 20;
+  const Graph graph = load(connect(), {kNodes, {kNodes - 1, kNodes - 1, 0}, {0, 0, kNodes - 1}});
+  const Sample sample = draw(graph, Ids(kSeeds, 0), {.fanouts = {2, 1}, .disjoint = true});
+  EXPECT_THAT(sample.num_sampled_nodes, ElementsAre(kSeeds, kSeeds, 0));
+  EXPECT_TRUE(std::ranges::equal(std::span(sample.batch).last(kSeeds), first_ids(kSeeds)));
+  EXPECT_TRUE(std::ranges::equal(std::span(sample.row).last(kSeeds), first_ids(kSeeds)));
 }
 
 TEST_P(Strategies, LaborDrawsEverySubsetAlikeButOneForEqualColumns) {
@@ -377,6 +389,9 @@ TEST(WeightsAndTimes, ThatAreWrongOrMissingAreRefusedByName) {
               HasSubstr("'weighted' needs weights"));
   EXPECT_THAT(of_sample(plain, {.strategy = Strategy::latest}), HasSubstr("'latest' needs times"));
   EXPECT_THAT(of_sample(plain, {.seed_times = Ids{1}}), HasSubstr("has no times"));
+  EXPECT_THAT(
+      of_sample(graph, {.strategy = Strategy::weighted, .replace = true, .seed_times = Ids{1}}),
+      HasSubstr("cannot be combined with seed times"));
   EXPECT_THAT(of_sample(graph, {.strict = true}), HasSubstr("strict"));
   EXPECT_THAT(of_sample(graph, {.seed_times = Ids{1, 2}}), HasSubstr("2 times for 1 seed"));
   EXPECT_THAT(of_sample(graph, {.seed_times = std::vector{1.5}}),

@@ -80,6 +80,14 @@ def test_a_bad_weight_or_time_is_refused_with_its_line(daemon, flag, values, wor
     assert "bad" not in daemon.names()
 
 
+def test_a_date_is_never_cut_short_or_compared_with_a_number(daemon):
+    split = daemon.file("1 0 2020-01-31 23:59:59\n")
+    assert "time of day" in daemon.refusal("load", "bad", split, "--time", 3)
+    daemon.load("1 0 1600000000\n", "--time", 3)
+    asking = ["sample", "g", "--seeds", 0, "--fanouts", 1, "--seed-times", "2013-01-01"]
+    assert "no known unit" in daemon.refusal(*asking)
+
+
 def test_what_a_graph_lacks_is_named(daemon):
     daemon.load_tree()
     for flags, words in ("--strategy weighted", "--weight"), ("--seed-times 1", "--time"):

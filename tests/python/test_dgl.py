@@ -225,14 +225,18 @@ def test_use_ddp_gives_ranks_equal_shares(tmp_path):
     assert python(script, tmp_path / "store") == f"[3, 3] {list(range(9))}\n"
 
 
-def test_what_cannot_be_done_is_refused_at_once(graph):
+def test_what_cannot_be_done_is_refused_at_once(client, graph):
     class Own(NeighborSampler):
         def sample_blocks(self):
             pass
 
     typed = dgl.heterograph({("a", "r", "b"): ([0], [0])})
     sampler = NeighborSampler([2])
+    both_ways = client.load("g", graph, undirected=True, temporary=True)
+    of_links = as_edge_prediction_sampler(sampler)
     for words, make in [
+        ("names two edges", lambda: DataLoader(both_ways, [0], of_links)),
+        ("is 'train'", lambda: DataLoader(both_ways, "train", of_links)),
         ("edge_dir='out'", lambda: NeighborSampler([2], edge_dir="out")),
         (
             "attribute 'm'",

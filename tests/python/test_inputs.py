@@ -140,6 +140,12 @@ def test_weights_and_times_come_from_columns_values_or_attributes(load, tmp_path
         )
 
 
+def test_a_text_files_times_may_be_its_nodes(load, tmp_path):
+    (tmp_path / "edges").write_text("1 0\n2 0\n")
+    graph = load(tmp_path / "edges", node_attrs={"t": [0, 5, 3]}, time="t")
+    assert graph.sample([0], [-1], seed_times=[4]).node.tolist() == [0, 2]
+
+
 def test_masks_become_splits(load):
     graph = load(
         TREE, node_attrs={"val_mask": np.array([0, 1, 0, 1], bool)}, splits={"all": range(4)}

@@ -194,6 +194,8 @@ def test_links_may_be_kept_out_and_negatives_checked():
         ("", "attribute 'age'", {"time_attr": "age"}),
         ("", "no edge attribute 'time'", {"weight_attr": "time"}),
         ("", "each choose the draws", {"weight_attr": "edge_time", "strategy": "labor"}),
+        ("", "replace", {"time_attr": "time", "temporal_strategy": "last", "replace": True}),
+        ("", "no known unit", {"time_attr": "time", "input_time": np.zeros(300, "M8[s]")}),
         ("", "cannot be disjoint", {"disjoint": True, "subgraph_type": "induced"}),
         ("", "subgraph_type is 'all'", {"subgraph_type": "all"}),
         ("Link", "Give both", {"time_attr": "time"}),

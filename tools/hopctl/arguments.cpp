@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "libclient/import/edge_numbers.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
@@ -51,10 +50,10 @@ std::vector<std::int64_t> training_fanouts_from(std::string_view text) {
   throw Expected{"a count, or -1, for each hop"};
 }
 
-Times times_from(std::string_view text) try {
+import::TimeList times_from(std::string_view text) try {
   import::TimeList times;
   for (const std::string& each : list_from(text)) times.add(each);
-  return std::move(times).take();
+  return times;
 } catch (const import::Fault&) {
   throw Expected{"numbers, or dates such as 2020-01-31T23:59:59Z"};
 }
@@ -320,7 +319,7 @@ class Parser {
                {{"new", Frontier::newest}, {"all", Frontier::all}},
                "Expand the last hop's new nodes (PyG), or all so far (DGL)");
     command.add_flag("--disjoint", options.disjoint, "Give each seed a tree of nodes of its own");
-    add_value(command, "--seed-times", "T,U", options.seed_times, times_from,
+    add_value(command, "--seed-times", "T,U", sample_.seed_times, times_from,
               "Take only edges that are not later; it implies --disjoint");
     command.add_flag("--strict", options.strict, "Take only earlier ones")->needs("--seed-times");
     add_device(command);

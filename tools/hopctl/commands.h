@@ -5,6 +5,7 @@
 #include <string>
 
 #include "libclient/import/edge_file.h"
+#include "libclient/import/edge_numbers.h"
 #include "libclient/partition/partition.h"
 #include "libclient/protocol/address.h"
 #include "libclient/report/report.h"
@@ -38,6 +39,7 @@ struct SampleCommand {
   SampleOptions options;
   std::vector<std::string> targets;  // Of links, whose sources are `nodes`.
   LinkOptions links;
+  std::optional<import::TimeList> seed_times;
 };
 
 Report load(const Client& client, LoadCommand command);

@@ -54,6 +54,18 @@ std::string hops_text(const Batch& batch) {
   return table.text();
 }
 
+void complete_options(SampleCommand& command, const GraphInfo& graph) {
+  command.options.edge_ids = true;
+  if (!command.seed_times) return;
+  if (command.seed_times->has_dates() && !graph.time_attr.empty() && !graph.times_are_dates) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("the seed times are dates, but those of graph '{}' are numbers of no "
+                            "known unit. Give numbers like them.",
+                            graph.name));
+  }
+  command.options.seed_times = std::move(*command.seed_times).take();
+}
+
 Json sample_json(const Graph& graph, const Batch& batch, const SampleOptions& options) {
   Json json = arrays_json(graph, batch);
   json["num_sampled_nodes"] = batch.num_sampled_nodes;
@@ -89,7 +101,7 @@ Json ids_json(const Graph& graph, const std::vector<std::int64_t>& nodes) {
 
 Report sample(const Client& client, SampleCommand command) {
   const Graph graph = client.graph(command.name);
-  command.options.edge_ids = true;
+  complete_options(command, graph.info());
   const Batch batch = graph.sample(graph.to_index(command.nodes), command.options);
   return {[=] { return sample_json(graph, batch, command.options); },
           [=] { return sample_text(graph, batch); }};
@@ -97,7 +109,7 @@ Report sample(const Client& client, SampleCommand command) {
 
 Report links(const Client& client, SampleCommand command) {
   const Graph graph = client.graph(command.name);
-  command.options.edge_ids = true;
+  complete_options(command, graph.info());
   const Batch batch =
       graph.sample_links(graph.to_index(command.nodes), graph.to_index(command.targets),
                          command.options, command.links);

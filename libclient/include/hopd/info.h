@@ -48,6 +48,7 @@ struct GraphInfo {
   std::string weight_attr;  // Empty if it has no weights, like the next.
   std::string time_attr;
   bool times_of_nodes = false;
+  bool times_are_dates = false;
 };
 
 struct MemoryUse {

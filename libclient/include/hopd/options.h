@@ -142,6 +142,7 @@ struct EdgeList {
   // nodes, where an edge has its source's. Columns are then kept in time order.
   std::string weight_attr{};
   std::string time_attr{};
+  bool times_are_dates = false;  // Microseconds since 1970. Only then may a seed's time be a date.
 };
 
 // How a cluster chooses each node's owner, which stores the edges into it.

@@ -138,8 +138,8 @@ def dates_as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
 
 
 def times(value: Any, what: str) -> NDArray[Any]:
-    array = dates_as_numbers(host_array(value, what), what)
-    fits = array.dtype.kind in "if" or np.can_cast(array.dtype, np.int64)
+    array = host_array(value, what)
+    fits = array.dtype.kind in "ifM" or np.can_cast(array.dtype, np.int64)
     if array.ndim != 1 or not fits:
         raise WrongTypeError(
             f"{what} is {array.dtype} {list(array.shape)}. Give a list of int64, floats or dates."

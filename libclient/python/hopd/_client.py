@@ -103,7 +103,9 @@ class Client:
         """
         _arguments.text(name, "name")
         partitioner, owners = _partitioning(partition)
-        edges = _inputs.read(data, _inputs.Reading(num_nodes, src, dst, header, ids, weight, time))
+        given = {*(node_attrs or ()), *(edge_attrs if isinstance(edge_attrs, Mapping) else ())}
+        columns = (None if each in given else each for each in (weight, time))
+        edges = _inputs.read(data, _inputs.Reading(num_nodes, src, dst, header, ids, *columns))
         edges.add_node_attrs(features, labels, node_attrs or {})
         edges.add_edge_attrs(edge_attrs or {})
         edges.add_splits(splits or {})
@@ -122,7 +124,7 @@ class Client:
             edges.edge_attrs,
             edges.splits,
             edges.attribute_for(weight),
-            edges.attribute_for(time),
+            edges.time_attribute(time),
             partitioner,
             owners,
             options,

@@ -145,6 +145,7 @@ class EdgeFile:
     targets: NDArray[np.uint32]
     num_nodes: int
     mapped: bool
+    times_are_dates: bool
     notes: list[str]
     def find(self, ids: list[str], /) -> NDArray[np.int64]: ...
     def read_attribute(self, path: bytes, labels: bool, /) -> _Packed: ...

@@ -49,10 +49,13 @@ class Edges:
     targets: NDArray[Any]
     nodes: _core.EdgeFile  # Their count, and their ids if those are mapped.
     frame: _frames.Frame | None = None  # The one that the edges came from.
-    is_from_text: bool = False  # Then `nodes` has any weights and times.
+    read_from_text: tuple[
+        str | int | None, ...
+    ] = ()  # The weights' and times' columns, in `nodes`.
     node_attrs: dict[str, Packed] = field(default_factory=dict)
     edge_attrs: dict[str, Packed] = field(default_factory=dict)
     splits: dict[str, NDArray[Any]] = field(default_factory=dict)
+    _dates: set[str] = field(default_factory=set)  # The attributes that were.
 
     def add_node_attrs(self, features: Any, labels: Any, more: Mapping[str, Any]) -> None:
         given = dict(more)
@@ -73,17 +76,22 @@ class Edges:
             names = _arguments.names(given, "a name in edge_attrs")
             given = {name: self.frame.values(self.frame.find(name)) for name in names}
         for name, value in given.items():
-            self.edge_attrs[_arguments.text(name, "a name in edge_attrs")] = pack(value, name)
+            self.edge_attrs[_arguments.text(name, "a name in edge_attrs")] = self._pack(value, name)
+
+    def time_attribute(self, given: str | int | None) -> str:
+        name = self.attribute_for(given)
+        self.nodes.times_are_dates |= name in self._dates
+        return name
 
     def attribute_for(self, given: str | int | None) -> str:
         """The name of the one that holds the weights or the times. A frame's column becomes one."""
-        if given is None or self.is_from_text:
+        if given is None or given in self.read_from_text:
             return ""
         if self.frame is None or given in self.edge_attrs or given in self.node_attrs:
             return _arguments.text(given, "weight or time")
         column = self.frame.find(given)
         name = self.frame.names[column]
-        self.edge_attrs[name] = pack(self.frame.values(column), name)
+        self.edge_attrs[name] = self._pack(self.frame.values(column), name)
         return name
 
     def add_splits(self, given: Mapping[str, Any]) -> None:
@@ -108,4 +116,9 @@ class Edges:
                 f"attribute {name!r} gives rows by position, but the graph's ids were mapped. Give "
                 "a frame with the ids in its first column, or load with ids='keep'."
             )
+        return self._pack(value, name)
+
+    def _pack(self, value: Any, name: str) -> Packed:
+        if getattr(getattr(value, "dtype", None), "kind", None) == "M":
+            self._dates.add(name)
         return pack(value, name)

@@ -71,6 +71,7 @@ class Graph:
         self.splits: tuple[str, ...] = tuple(info["splits"])
         self.weight_attr: str | None = info["weight_attr"]
         self.time_attr: str | None = info["time_attr"]
+        self.times_are_dates: bool = info["times_are_dates"]
 
     def info(self) -> dict[str, Any]:
         """What `hopctl info --json` would have printed when this handle was opened."""

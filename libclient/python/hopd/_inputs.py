@@ -45,7 +45,7 @@ def read(data: Any, reading: Reading) -> Edges:
         options.weight_column = "" if reading.weight is None else str(reading.weight)
         options.time_column = "" if reading.time is None else str(reading.time)
         edges = _from_file(_core.read_edge_file(existing_path(data), options), reading)
-        edges.is_from_text = True
+        edges.read_from_text = reading.weight, reading.time
         return edges
     if reading.header is not None:
         raise ArgumentError("header is for text files. Leave it out.")

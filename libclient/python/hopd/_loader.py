@@ -74,6 +74,12 @@ class Draws:
     frontier: str
     disjoint: bool = False
 
+    def __post_init__(self) -> None:
+        if self.replace and self.strategy not in ("uniform", "weighted"):
+            raise ArgumentError(
+                f"replace cannot be combined with the strategy {self.strategy!r}. Leave it out."
+            )
+
 
 @dataclass
 class Inputs:

@@ -88,6 +88,12 @@ def for_sample(
     if given.get("seed_times") is not None:
         times = _arguments.times(given["seed_times"], "seed_times")
         options.disjoint = True
+        if times.dtype.kind == "M" and graph.time_attr and not graph.times_are_dates:
+            raise ArgumentError(
+                f"the seed times are dates, but those of graph {graph.name!r} are numbers of no "
+                "known unit. Give numbers like them."
+            )
+        times = _arguments.dates_as_numbers(times, "seed_times")
         if times.dtype.kind == "f":
             options.use_float_times(times.astype("float64"))
         else:

@@ -117,7 +117,12 @@ class PygLoader(_loader.Loader[Data]):
         return data
 
     def _rows(self, values: Any, positions: NDArray[np.int64]) -> Tensor | None:
-        return None if values is None else self._on_device(values[positions])
+        if values is None:
+            return None
+        rows = values[positions]
+        return self._on_device(
+            rows if torch.is_tensor(rows) else _arguments.dates_as_numbers(rows, "a time")
+        )
 
     def _shell(self, num_nodes: int) -> Data:
         """The Data's class, and what belongs to the whole graph."""

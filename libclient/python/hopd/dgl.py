@@ -44,6 +44,11 @@ def _own_run(seeds: NDArray[Any], even: bool, drop_last: bool) -> NDArray[Any]:
 def _ends_of(graph: Any, edge_ids: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     if isinstance(graph, Graph):
         sources, targets, ids = _loader.stored_edges(graph)
+        if (ids[1:] == ids[:-1]).any():
+            raise ArgumentError(
+                f"graph {graph.name!r} was loaded undirected, so an id names two edges. Load each "
+                "direction as an edge of its own."
+            )
     else:
         sources, targets = (each.cpu().numpy() for each in _frameworks.ends_of(graph)[:2])
         ids = np.arange(len(sources))
@@ -102,7 +107,9 @@ class DataLoader(_loader.Loader[tuple[Any, ...]]):
                 torch.int64,
                 ("_N", "_E", "_N"),
             )
-            indices = graph.split(indices) if isinstance(indices, str) else indices
+            indices = (
+                graph.split(indices) if isinstance(indices, str) and links is None else indices
+            )
         elif _frameworks.is_dgl(graph):
             num_nodes, self._idtype = _frameworks.count_nodes(graph), graph.idtype
             self._relation = graph.canonical_etypes[0]

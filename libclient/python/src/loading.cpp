@@ -128,6 +128,7 @@ void bind_files(nb::module_& module) {
       .def_prop_ro("sources", column(&EdgeFile::sources))
       .def_prop_ro("targets", column(&EdgeFile::targets))
       .def_rw("num_nodes", &EdgeFile::num_nodes)
+      .def_rw("times_are_dates", &EdgeFile::times_are_dates)
       .def_prop_ro("mapped", [](const EdgeFile& self) { return !self.ids.empty(); })
       .def_ro("notes", &EdgeFile::notes)
       .def("find", &find_nodes)
