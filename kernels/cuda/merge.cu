@@ -67,13 +67,10 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
   FirstOccurrence firsts[kMergeEdgesPerThread];
 #pragma unroll
   for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    firsts[i].node = pick_at(i) < pick_end ? job.links[pick_at(i)] : kNone;
+    firsts[i] = {pick_at(i) < pick_end ? job.links[pick_at(i)] : kNone, kNone, kNone};
   }
-#pragma unroll
-  for (FirstOccurrence& first : firsts) {
-    first = first.node != kNone ? read_slot(job.table, first.node)
-                                : FirstOccurrence{kNone, kNone, kNone};
-  }
+  // A graph without nodes has no table.
+  if (picks > 0) read_slots(job.table, firsts);
   const auto is_new = [&](std::uint32_t i) {
     return firsts[i].occurrence == job.num_seeds + pick_at(i);
   };

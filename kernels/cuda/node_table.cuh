@@ -60,21 +60,39 @@ __device__ inline std::uint32_t find_slot(NodeTable table, NodeId node) {
   return slot;
 }
 
-__device__ inline FirstOccurrence read_slot(NodeTable table, std::uint32_t slot) {
-  if (table.shape.wide) {
-    const uint4 words = __ldcg(static_cast<const uint4*>(table.memory) + slot);
-    return {.node = words.x, .occurrence = words.z, .tree = words.y};
-  }
-  if (table.shape.direct) {
-    return {slot, __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot)};
-  }
-  const HashedSlot found = __ldcg(static_cast<const HashedSlot*>(table.memory) + slot);
+// Each of `firsts` comes with a slot as its node, or with kNone. Nothing branches between the
+// reads, so they are in flight together.
+template <std::size_t kCount>
+__device__ void read_slots(NodeTable table, FirstOccurrence (&firsts)[kCount]) {
+  const auto read_each = [&](auto read) {
+#pragma unroll
+    for (FirstOccurrence& first : firsts) {
+      const bool absent = first.node == kNone;
+      first = read(absent ? 0 : first.node);
+      if (absent) first.occurrence = kNone;
+    }
+  };
   const auto low_bits = [](HashedSlot word, int bits) {
     return static_cast<std::uint32_t>(word & ((HashedSlot{1} << bits) - 1));
   };
-  const HashedSlot key = found >> table.shape.occurrence_bits;
-  return {low_bits(key, table.shape.node_bits), low_bits(found, table.shape.occurrence_bits),
-          static_cast<Position>(key >> table.shape.node_bits)};
+  if (table.shape.wide) {
+    read_each([&](std::uint32_t slot) {
+      const uint4 words = __ldcg(static_cast<const uint4*>(table.memory) + slot);
+      return FirstOccurrence{.node = words.x, .occurrence = words.z, .tree = words.y};
+    });
+  } else if (table.shape.direct) {
+    read_each([&](std::uint32_t slot) {
+      return FirstOccurrence{slot, __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot)};
+    });
+  } else {
+    read_each([&](std::uint32_t slot) {
+      const HashedSlot found = __ldcg(static_cast<const HashedSlot*>(table.memory) + slot);
+      const HashedSlot key = found >> table.shape.occurrence_bits;
+      return FirstOccurrence{low_bits(key, table.shape.node_bits),
+                             low_bits(found, table.shape.occurrence_bits),
+                             static_cast<Position>(key >> table.shape.node_bits)};
+    });
+  }
 }
 
 }  // namespace hopd::kernels
