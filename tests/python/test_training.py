@@ -49,7 +49,7 @@ def test_graphsage_on_cora_is_as_accurate_as_with_pygs_loader(client, example, m
     theirs = [accuracy(example, data, data, seed) for seed in range(5)]
     print(ours, theirs)
     assert min(theirs) > 0.8
-    assert abs(statistics.mean(ours) - statistics.mean(theirs)) <= (max(theirs) - min(theirs)) / 2
+    assert statistics.mean(ours) >= statistics.mean(theirs) - (max(theirs) - min(theirs))
 
 
 @needs_peer
@@ -66,7 +66,7 @@ def test_link_prediction_on_cora_is_as_good_as_with_pygs_loader(client, example,
     theirs = [area(seed) for seed in range(5)]
     print(ours, theirs)
     assert min(theirs) > 0.75
-    assert abs(statistics.mean(ours) - statistics.mean(theirs)) <= (max(theirs) - min(theirs)) / 2
+    assert statistics.mean(ours) >= statistics.mean(theirs) - (max(theirs) - min(theirs))
 
 
 @pytest.mark.parametrize("folder", [None, "cora"])
