@@ -12,6 +12,9 @@ find_package(nlohmann_json QUIET)
 find_package(spdlog QUIET)
 find_package(tomlplusplus QUIET)
 if(PkgConfig_FOUND)
+  pkg_check_modules(archive IMPORTED_TARGET libarchive)
+  pkg_check_modules(prometheus IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
+  pkg_check_modules(yaml IMPORTED_TARGET yaml-cpp)
   pkg_check_modules(systemd IMPORTED_TARGET libsystemd)
   pkg_check_modules(xxhash IMPORTED_TARGET libxxhash)
   pkg_check_modules(zeromq libzmq)
@@ -23,6 +26,7 @@ find_library(METIS_LIBRARY metis)
 find_path(METIS_INCLUDE_DIR metis.h)
 find_program(FLATC flatc)
 set(needed
+  archive_FOUND=libarchive-dev prometheus_FOUND=prometheus-cpp-dev yaml_FOUND=libyaml-cpp-dev
   Boost_FOUND=libboost-dev CLI11_FOUND=libcli11-dev cppzmq_FOUND=cppzmq-dev
   FLATC=flatbuffers-compiler FlatBuffers_FOUND=libflatbuffers-dev fmt_FOUND=libfmt-dev
   METIS_INCLUDE_DIR=libmetis-dev nlohmann_json_FOUND=nlohmann-json3-dev PkgConfig_FOUND=pkg-config

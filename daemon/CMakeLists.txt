@@ -4,18 +4,19 @@ add_library(hopd_daemon STATIC
   catalog/catalog.cpp catalog/columns.cpp
   catalog/csc_builder.cpp catalog/files.cpp catalog/graph.cpp catalog/load.cpp
   catalog/load_plan.cpp catalog/loader.cpp catalog/local_depot.cpp catalog/part.cpp
-  catalog/store.cpp catalog/tables.cpp catalog/whole_image.cpp
+  catalog/rights.cpp catalog/store.cpp catalog/tables.cpp catalog/whole_image.cpp
   cluster/calls.cpp cluster/cluster.cpp cluster/cluster_depot.cpp cluster/cluster_sampler.cpp
   cluster/dial.cpp cluster/gate.cpp cluster/group.cpp cluster/holdings.cpp cluster/intake.cpp
   cluster/keeper.cpp cluster/ledger.cpp cluster/links.cpp cluster/manifest.cpp
   cluster/membership.cpp cluster/network.cpp cluster/parcels.cpp cluster/rounds.cpp
-  cluster/splitter.cpp cluster/zeromq_exchange.cpp
+  cluster/splitter.cpp cluster/walks_in_rounds.cpp cluster/zeromq_exchange.cpp
   engine/capacity.cpp engine/cpu_device.cpp engine/engine.cpp engine/hardware.cpp
   server/arenas.cpp server/describe.cpp server/engine_thread.cpp server/sample_request.cpp
-  server/scheduler.cpp server/server.cpp server/service.cpp server/session.cpp)
+  server/scheduler.cpp server/server.cpp server/service.cpp server/session.cpp
+  server/status.cpp server/walk_request.cpp)
 target_link_libraries(hopd_daemon
   PUBLIC hopd_kernels hopd_protocol hopd_shm cppzmq spdlog::spdlog
-  PRIVATE Boost::headers PkgConfig::xxhash tomlplusplus::tomlplusplus)
+  PRIVATE Boost::headers PkgConfig::systemd PkgConfig::xxhash tomlplusplus::tomlplusplus)
 if(HOPD_CUDA)
   target_sources(hopd_daemon PRIVATE engine/gpu_device.cpp)
 else()
@@ -38,6 +39,6 @@ else()
   target_sources(hopd_daemon PRIVATE cluster/no_nccl.cpp)
 endif()
 
-add_executable(hopd main.cpp)
-target_link_libraries(hopd PRIVATE hopd_daemon CLI11::CLI11 PkgConfig::systemd)
+add_executable(hopd main.cpp server/metrics.cpp)
+target_link_libraries(hopd PRIVATE hopd_daemon CLI11::CLI11 PkgConfig::prometheus PkgConfig::systemd)
 install(TARGETS hopd)

@@ -1,6 +1,8 @@
 #include "daemon/config.h"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
+#include <grp.h>
 #include <hopd/error.h>
 #include <toml++/toml.h>
 #include <zmq.h>
@@ -14,6 +16,7 @@
 #include <set>
 
 #include "libclient/protocol/text.h"
+#include "shm/graph_image.h"
 
 namespace hopd::daemon {
 namespace {
@@ -108,6 +111,20 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
   return size && !size->is_share() ? std::optional(size->of(0)) : std::nullopt;
 }
 
+std::optional<gid_t> parse_group(std::string_view text) {
+  if (const std::optional<gid_t> number = protocol::number_in<gid_t>(text)) return number;
+  const group* const found = getgrnam(std::string(text).c_str());
+  return found != nullptr ? std::optional(found->gr_gid) : std::nullopt;
+}
+
+std::optional<std::string> parse_ip(std::string_view text) {
+  const std::string address(text);
+  in6_addr parsed{};
+  const bool is_ip = inet_pton(AF_INET, address.c_str(), &parsed) == 1 ||
+                     inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
+  return is_ip && address.find('\0') == std::string::npos ? std::optional(address) : std::nullopt;
+}
+
 Settings settings_of(Config& config, const std::string& path) {
   const std::map<std::string, std::string> levels{
       {"debug", "debug"}, {"info", "info"}, {"warning", "warning"}, {"error", "error"}};
@@ -116,6 +133,7 @@ Settings settings_of(Config& config, const std::string& path) {
   const std::map<std::string, std::string> transports{
       {"auto", "auto"}, {"nccl", "nccl"}, {"zeromq", "zeromq"}};
   ClusterConfig& cluster = config.cluster;
+  LoadLimits& loads = config.limits.loads;
   return {
       {"runtime_dir", folder(config.runtime_dir, path)},
       {"state_dir", folder(config.state_dir, path)},
@@ -124,6 +142,11 @@ Settings settings_of(Config& config, const std::string& path) {
       {"threads", number(config.threads, 0, kMaxThreads)},
       {"log_level", choice(config.log_level, levels)},
       {"admit", choice(config.admit, admits)},
+      {"admin_group", parsed(config.admin_group, parse_group,
+                             "the name or the number of a group of this machine")},
+      {"metrics.port", number(config.metrics.port, 0, 65'535)},
+      {"metrics.address",
+       parsed(config.metrics.address, parse_ip, R"(an IP address such as "0.0.0.0")")},
       {"memory.host_graphs", amount(config.memory.host_graphs)},
       {"memory.pinned_graphs", amount(config.memory.pinned_graphs)},
       {"memory.host_results", amount(config.memory.host_results)},
@@ -136,6 +159,11 @@ Settings settings_of(Config& config, const std::string& path) {
       {"limits.hops", number(config.limits.hops, 1, 1024)},
       {"limits.sample_edges", number(config.limits.sample_edges, 1, 2'000'000'000)},
       {"limits.scored_entries", number(config.limits.scored_entries, 1, std::int64_t{1} << 50)},
+      {"limits.graph_nodes", number(loads.nodes, 1, shm::kMaxNodes)},
+      {"limits.graph_edges", number(loads.edges, 1, std::int64_t{1} << 48)},
+      {"limits.line_bytes", parsed(loads.line_bytes, parse_size, R"(a size such as "64MiB")")},
+      {"limits.unpacked_bytes",
+       parsed(loads.unpacked_bytes, parse_size, R"(a size such as "1TiB")")},
       {"cluster.rank", number(cluster.rank, 0, protocol::kMaxRanks - 1)},
       {"cluster.hosts", for_each_rank(cluster.hosts, protocol::Address::parse,
                                       R"(different addresses such as "node1:7400")")},

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <hopd/info.h>
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -40,6 +43,12 @@ struct Limits {
   std::uint64_t hops = 32;
   std::uint64_t sample_edges = 1 << 28;
   std::uint64_t scored_entries = std::uint64_t{1} << 32;
+  LoadLimits loads;
+};
+
+struct MetricsConfig {
+  std::uint16_t port = 0;  // 0 for none.
+  std::string address = "127.0.0.1";
 };
 
 struct ClusterConfig {
@@ -68,8 +77,11 @@ struct Config {
   std::uint64_t threads = 0;  // 0 for one on each core that the daemon may use.
   std::string log_level = "info";
   Admit admit = Admit::group;
+  std::optional<gid_t>
+      admin_group;  // Its members may drop any graph, like root and the daemon's user.
   MemoryConfig memory;
   Limits limits;
+  MetricsConfig metrics;
   ClusterConfig cluster;
 };
 

@@ -14,6 +14,7 @@
 #include "daemon/directories.h"
 #include "daemon/engine/hardware.h"
 #include "daemon/machine.h"
+#include "daemon/server/metrics.h"
 #include "daemon/server/server.h"
 #include "libclient/protocol/text.h"
 
@@ -107,6 +108,7 @@ void serve(const Config& config) {
       clustered ? std::make_unique<Cluster>(config.cluster, directories.state(), hardware, catalog)
                 : nullptr;
   Service service(config, hardware, catalog, cluster.get());
+  const std::shared_ptr<void> metrics = serve_metrics(config.metrics, service);
 
   spdlog::info("hopd {} is serving at {}", HOPD_VERSION,
                protocol::printable(directories.runtime().native()));

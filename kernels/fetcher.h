@@ -16,7 +16,7 @@ struct RowOrder {
 
 // A Router's steps between the last `merge` and `emit`, for a burst that gathers attributes. Rows
 // that this rank holds stay where they are. Parcels move between `pack` and `look_up`, and back
-// before `check`; `emit` then reads them. List l of job j has the number j * kIdLists + l.
+// before `check`; `emit` then reads them. The jobs' lists count from 0, job after job.
 class Fetcher {
  public:
   Fetcher() = default;

@@ -8,7 +8,7 @@
 
 namespace hopd::kernels {
 
-// Rows to pick from this rank's part, for one hop of a job on any rank.
+// Rows to pick from this rank's part, for one step of a job on any rank.
 struct PickOrder {
   CscView graph;
   PartIndex part;
@@ -32,17 +32,18 @@ class Router {
   virtual Sampler& sampler() = 0;
   virtual Fetcher& fetcher() = 0;
 
-  // In place of Sampler::begin. Every job has a part, of one number of ranks. May allocate.
+  // In place of Sampler::begin. Every graph is a part, of one number of ranks. No job is a walk.
+  // May allocate.
   virtual void begin(std::span<const Job* const> jobs) = 0;
 
   // Deals the frontier's rows to the ranks that hold them.
   virtual void route(std::size_t hop) = 0;
 
-  // After `route` and a wait, for a job that has that hop: one for each rank. An overflowed hop
-  // demands nothing.
-  virtual std::span<const Demand> demands(std::size_t job) const = 0;
+  // After `route` and a wait: one for each rank. The hop's steps count from 0, job after job. One
+  // that overflows demands nothing.
+  virtual std::span<const Demand> demands(std::size_t step) const = 0;
 
-  // Writes the rows. Job j's parcel for rank r is parcels[j * ranks + r].
+  // Writes the rows, to parcels[step * ranks + rank].
   virtual void pack(std::size_t hop, std::span<const Parcel> parcels) = 0;
 
   // Says what the next `pick` does. It needs no burst. May allocate.

@@ -22,10 +22,11 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
-  // Takes 1 to kMaxBurstJobs jobs. They must live until the burst's last `emit` returns.
+  // Takes 1 to kMaxBurstJobs jobs, and enters their seeds, or the walks from them. The jobs must
+  // live until the burst's last `emit` returns.
   virtual void begin(std::span<const Job* const> jobs) = 0;
 
-  // Picks edges for the frontier of each job that has this hop.
+  // Picks edges for each job's steps of this hop.
   virtual void expand(std::size_t hop) = 0;
 
   // Numbers the sources of those edges by first occurrence.

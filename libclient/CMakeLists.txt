@@ -1,6 +1,7 @@
 add_library(hopd_protocol STATIC
   protocol/address.cpp protocol/amount.cpp protocol/attributes.cpp protocol/book.cpp
-  protocol/checks.cpp protocol/cluster_files.cpp protocol/content_hash.cpp protocol/paths.cpp protocol/text.cpp)
+  protocol/checks.cpp protocol/cluster_files.cpp protocol/content_hash.cpp protocol/paths.cpp
+  protocol/relation_name.cpp protocol/text.cpp)
 hopd_use_schemas(hopd_protocol)
 target_include_directories(hopd_protocol PUBLIC include)
 target_link_libraries(hopd_protocol PUBLIC fmt::fmt PRIVATE cppzmq PkgConfig::xxhash)
@@ -12,11 +13,13 @@ else()
   set(linkage SHARED)
 endif()
 add_library(hopd_client ${linkage}
-  src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/book_to_send.cpp src/client.cpp
-  src/connection.cpp src/dispatcher.cpp src/edge_values.cpp src/link_requests.cpp src/requests.cpp
-  src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp src/id_map.cpp
+  src/answers.cpp src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/book_to_send.cpp src/client.cpp
+  src/connection.cpp src/dispatcher.cpp src/edge_values.cpp src/edges_to_send.cpp
+  src/link_requests.cpp src/requests.cpp
+  src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp
+  src/graph_to_send.cpp src/id_map.cpp
   src/lease.cpp src/link.cpp src/load.cpp src/partition_book.cpp src/result_arena.cpp
-  src/sampling.cpp src/stream.cpp)
+  src/sampling.cpp src/schema.cpp src/status.cpp src/stream.cpp)
 add_library(hopd::client ALIAS hopd_client)
 set_target_properties(hopd_client PROPERTIES
   OUTPUT_NAME hopd EXPORT_NAME client VERSION ${PROJECT_VERSION}
@@ -28,11 +31,16 @@ target_include_directories(hopd_client PUBLIC
 target_link_libraries(hopd_client PRIVATE hopd_protocol hopd_shm cppzmq Threads::Threads)
 
 add_library(hopd_import STATIC
-  import/attribute_file.cpp import/attribute_table.cpp import/edge_collector.cpp
-  import/edge_file.cpp import/edge_numbers.cpp
-  import/fields.cpp import/input.cpp import/node_files.cpp
-  import/npy_header.cpp import/npy_reader.cpp import/table_layout.cpp import/text_reader.cpp)
-target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol PRIVATE hopd_shm ZLIB::ZLIB)
+  import/attribute_file.cpp import/attribute_table.cpp import/bundle.cpp import/edge_collector.cpp
+  import/edge_numbers.cpp import/export.cpp import/fields.cpp import/graph_file.cpp
+  import/graphbolt.cpp import/input.cpp import/konect.cpp import/line_reader.cpp
+  import/matrix_market.cpp import/metis.cpp import/node_files.cpp import/npy_array.cpp
+  import/npy_header.cpp import/npy_reader.cpp import/npz.cpp import/number_table.cpp import/ogb.cpp
+  import/read_graph.cpp import/relations.cpp import/sparse_matrix.cpp import/table_layout.cpp
+  import/text_reader.cpp import/unpack.cpp)
+target_compile_definitions(hopd_import PRIVATE ZLIB_CONST)
+target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol hopd_shm
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::archive PkgConfig::yaml ZLIB::ZLIB)
 
 # Apart from the client library, which then needs neither METIS nor CUDA's runtime.
 add_library(hopd_partition STATIC

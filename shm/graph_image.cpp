@@ -48,14 +48,14 @@ flatbuffers::DetachedBuffer encode(const Directory& directory) {
   out.ForceDefaults(true);  // So that the size does not depend on the offsets.
   std::vector<flatbuffers::Offset<image::NodeType>> types(directory.node_types.size());
   std::ranges::transform(directory.node_types, types.begin(), [&](const NodeTypeEntry& type) {
-    return image::CreateNodeTypeDirect(out, type.name.c_str(), type.num_nodes);
+    return image::CreateNodeTypeDirect(out, type.name.c_str(), type.num_nodes, type.held_rows);
   });
   std::vector<flatbuffers::Offset<image::Relation>> relations(directory.relations.size());
   std::ranges::transform(directory.relations, relations.begin(), [&](const RelationEntry& each) {
-    return image::CreateRelationDirect(out, each.name.c_str(), each.source_type, each.target_type,
-                                       each.num_edges, each.max_in_degree,
-                                       each.roles.weight_attr.c_str(), each.roles.time_attr.c_str(),
-                                       each.roles.times_of_nodes, each.roles.times_are_dates);
+    return image::CreateRelationDirect(
+        out, each.name.c_str(), each.source_type, each.target_type, each.num_edges,
+        each.max_in_degree, each.roles.weight_attr.c_str(), each.roles.time_attr.c_str(),
+        each.roles.times_of_nodes, each.roles.times_are_dates, each.input_edges, each.held_edges);
   });
   std::vector<flatbuffers::Offset<image::Array>> arrays(directory.arrays.size());
   std::ranges::transform(directory.arrays, arrays.begin(), [&](const ArrayEntry& each) {
@@ -65,11 +65,11 @@ flatbuffers::DetachedBuffer encode(const Directory& directory) {
   });
   flatbuffers::Offset<image::Part> part;
   if (const auto& given = directory.part) {
-    part = image::CreatePartDirect(out, given->rank, given->ranks, given->rows, given->edges,
-                                   given->layout, given->method.c_str(), given->input_edges);
+    part = image::CreatePartDirect(out, given->rank, given->ranks, given->layout,
+                                   given->method.c_str());
   }
   out.Finish(image::CreateDirectoryDirect(out, directory.content[0], directory.content[1], &types,
-                                          &relations, &arrays, part));
+                                          &relations, &arrays, part, directory.loaded_by));
   return out.Release();
 }
 
@@ -79,10 +79,14 @@ Directory decode(std::span<const std::byte> bytes) {
   require(image::VerifyDirectoryBuffer(verifier), "its directory is damaged");
   const image::Directory& stored = *image::GetDirectory(data);
 
-  Directory directory{.content = {stored.content_high(), stored.content_low()}};
+  Directory directory{.content = {stored.content_high(), stored.content_low()},
+                      .loaded_by = stored.loaded_by()};
+  std::uint64_t nodes = 0;
   for (const image::NodeType* type : *stored.node_types()) {
-    require(type->num_nodes() <= kMaxNodes, "it counts too many nodes");
-    directory.node_types.push_back({type->name()->str(), type->num_nodes()});
+    require(type->num_nodes() <= kMaxNodes - nodes && type->held_rows() <= type->num_nodes(),
+            "it counts too many nodes");
+    nodes += type->num_nodes();
+    directory.node_types.push_back({type->name()->str(), type->num_nodes(), type->held_rows()});
   }
   for (const image::Relation* each : *stored.relations()) {
     require(std::max(each->source_type(), each->target_type()) < directory.node_types.size(),
@@ -94,7 +98,9 @@ Directory decode(std::span<const std::byte> bytes) {
          each->num_edges(),
          each->max_in_degree(),
          {flatbuffers::GetString(each->weight_attr()), flatbuffers::GetString(each->time_attr()),
-          each->times_of_nodes(), each->times_are_dates()}});
+          each->times_of_nodes(), each->times_are_dates()},
+         each->input_edges(),
+         each->held_edges()});
   }
   for (const image::Array* each : *stored.arrays()) {
     require(each->domain() <= static_cast<std::uint8_t>(Domain::edge), "an array has no owner");
@@ -107,28 +113,46 @@ Directory decode(std::span<const std::byte> bytes) {
                                 each->bytes(), each->offset()});
   }
   if (const image::Part* const part = stored.part()) {
-    require(part->rank() < part->ranks() && part->rows() <= kMaxNodes &&
-                directory.relations.size() == 1,
-            "it is no part of a graph");
-    directory.part = {part->rank(),   part->ranks(),         part->rows(),       part->edges(),
-                      part->layout(), part->method()->str(), part->input_edges()};
+    require(part->rank() < part->ranks(), "it is no part of a graph");
+    directory.part = {part->rank(), part->ranks(), part->layout(), part->method()->str()};
   }
+  require(!directory.relations.empty(), "it has no relation");
   return directory;
 }
 
 template <class T>
 void add_array(Directory& directory, std::string_view name, std::uint64_t count,
-               std::uint32_t relation = 0) {
+               std::uint32_t owner, Domain domain = Domain::edge) {
   directory.arrays.push_back({std::string(name),
-                              Domain::edge,
-                              relation,
+                              domain,
+                              owner,
                               fmt::format("{}int{}", std::is_signed_v<T> ? "" : "u", 8 * sizeof(T)),
                               {count},
                               count * sizeof(T)});
 }
 
 std::uint64_t stored_edges(const Directory& directory, std::uint32_t relation) {
-  return directory.part ? directory.part->edges : directory.relations[relation].num_edges;
+  const RelationEntry& entry = directory.relations[relation];
+  return directory.part ? entry.held_edges : entry.num_edges;
+}
+
+void add_relation_arrays(Directory& directory, std::uint32_t relation, RelationForm form) {
+  const NodeTypeEntry targets = directory.node_types[directory.relations[relation].target_type];
+  const std::uint64_t columns = directory.part ? targets.held_rows : targets.num_nodes;
+  const std::uint64_t edges = stored_edges(directory, relation);
+  add_array<std::uint64_t>(directory, kOffsets, columns + 1, relation);
+  add_array<std::uint32_t>(directory, kSources, edges, relation);
+  if (form.edge_ids) add_array<std::uint64_t>(directory, kEdgeIds, edges, relation);
+  const EdgeRoles roles = directory.relations[relation].roles;
+  if (roles.has_weights()) {
+    add_array<std::uint32_t>(directory, kLogWeights, edges, relation);
+    add_array<std::uint64_t>(directory, kWeightSums, edges, relation);
+  }
+  if (roles.has_times()) add_array<std::int64_t>(directory, kTimes, edges, relation);
+  if (!directory.part) return;
+  if (!form.edge_ids) add_array<std::uint64_t>(directory, kFirstEdgeIds, columns, relation);
+  add_array<std::uint8_t>(directory, kDegrees, targets.num_nodes, relation);
+  add_array<std::uint32_t>(directory, kHubs, 2 * form.hubs, relation);
 }
 
 // Returns the longest step, if `offsets` climb from 0 to `end`.
@@ -144,34 +168,25 @@ std::uint64_t check_offsets(std::span<const std::uint64_t> offsets, std::uint64_
 
 }  // namespace
 
-void add_topology_arrays(Directory& directory, bool edge_ids, std::uint32_t relation) {
-  const std::uint64_t columns =
-      directory.part ? directory.part->rows
-                     : directory.node_types[directory.relations[relation].target_type].num_nodes;
-  const std::uint64_t edges = stored_edges(directory, relation);
-  add_array<std::uint64_t>(directory, kOffsets, columns + 1, relation);
-  add_array<std::uint32_t>(directory, kSources, edges, relation);
-  if (edge_ids) add_array<std::uint64_t>(directory, kEdgeIds, edges, relation);
-  const EdgeRoles roles = directory.relations[relation].roles;
-  if (roles.has_weights()) {
-    add_array<std::uint32_t>(directory, kLogWeights, edges, relation);
-    add_array<std::uint64_t>(directory, kWeightSums, edges, relation);
-  }
-  if (roles.has_times()) add_array<std::int64_t>(directory, kTimes, edges, relation);
+std::vector<std::uint64_t> first_nodes(const std::vector<NodeTypeEntry>& types) {
+  std::vector<std::uint64_t> firsts{0};
+  for (const NodeTypeEntry& type : types) firsts.push_back(firsts.back() + type.num_nodes);
+  return firsts;
 }
 
-void add_part_arrays(Directory& directory, bool edge_ids, bool ranges, std::uint64_t hubs) {
-  const PartEntry part = directory.part.value_or(PartEntry{});
-  const std::uint64_t nodes = directory.node_types[0].num_nodes;
-  add_topology_arrays(directory, edge_ids);
-  add_array<std::uint32_t>(directory, kRowNodes, part.rows);
-  if (!edge_ids) add_array<std::uint64_t>(directory, kFirstEdgeIds, part.rows);
-  add_array<std::uint32_t>(directory, kHeld, (nodes + 31) / 32 * 2);
-  if (ranges) add_array<std::uint32_t>(directory, kRangeEnds, part.ranks);
-  if (!ranges) add_array<std::uint8_t>(directory, kOwners, nodes);
-  add_array<std::uint8_t>(directory, kDegrees, nodes);
-  add_array<std::uint32_t>(directory, kHubs, 2 * hubs);
-  add_array<std::uint64_t>(directory, kShares, part.ranks * sizeof(Share) / sizeof(std::uint64_t));
+void add_topology_arrays(Directory& directory, const std::vector<RelationForm>& forms,
+                         bool ranges) {
+  for (std::uint32_t i = 0; i < forms.size(); ++i) add_relation_arrays(directory, i, forms[i]);
+  if (!directory.part) return;
+  const std::uint32_t ranks = directory.part->ranks;
+  for (std::uint32_t i = 0; i < directory.node_types.size(); ++i) {
+    const NodeTypeEntry type = directory.node_types[i];
+    add_array<std::uint32_t>(directory, kRowNodes, type.held_rows, i, Domain::node);
+    add_array<std::uint32_t>(directory, kHeld, (type.num_nodes + 31) / 32 * 2, i, Domain::node);
+    if (ranges) add_array<std::uint32_t>(directory, kRangeEnds, ranks, i, Domain::node);
+    if (!ranges) add_array<std::uint8_t>(directory, kOwners, type.num_nodes, i, Domain::node);
+  }
+  add_array<std::uint64_t>(directory, kShares, ranks * sizeof(Share) / sizeof(std::uint64_t), 0);
 }
 
 std::uint64_t lay_out(Directory& directory) {
@@ -223,16 +238,13 @@ void GraphImage::check_array_sizes() const {
   Directory wanted{.node_types = directory_.node_types,
                    .relations = directory_.relations,
                    .part = directory_.part};
+  std::vector<RelationForm> forms;
   for (std::uint32_t i = 0; i < wanted.relations.size(); ++i) {
     require(stored_edges(wanted, i) <= bytes_.size(), "it counts too many edges");
-    const bool edge_ids = find(kEdgeIds, Domain::edge, i) != nullptr;
-    if (wanted.part) {
-      add_part_arrays(wanted, edge_ids, find(kOwners, Domain::edge) == nullptr,
-                      array<const std::uint64_t>(kHubs, Domain::edge).size());
-    } else {
-      add_topology_arrays(wanted, edge_ids, i);
-    }
+    forms.push_back({find(kEdgeIds, Domain::edge, i) != nullptr,
+                     array<const std::uint64_t>(kHubs, Domain::edge, i).size()});
   }
+  add_topology_arrays(wanted, forms, find(kOwners, Domain::node) == nullptr);
   for (const ArrayEntry& each : wanted.arrays) {
     const ArrayEntry* const found = find(each.name, each.domain, each.owner);
     require(found != nullptr && found->dtype == each.dtype && found->bytes == each.bytes,
@@ -249,7 +261,7 @@ void GraphImage::check_array_sizes() const {
 const ArrayEntry* GraphImage::find(std::string_view name, Domain domain,
                                    std::uint32_t owner) const {
   const auto found = std::ranges::find_if(directory_.arrays, [&](const ArrayEntry& array) {
-    return array.name == name && array.domain == domain && array.owner == owner;
+    return array.owner == owner && array.domain == domain && array.name == name;
   });
   return found == directory_.arrays.end() ? nullptr : &*found;
 }

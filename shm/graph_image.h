@@ -16,7 +16,7 @@ namespace hopd::shm {
 
 inline constexpr std::uint32_t kImageVersion = 1;
 
-// Ids are 32 bits wide, and their highest value means "none".
+// Of all types together. Ids are 32 bits wide, and their highest value means "none".
 inline constexpr std::uint64_t kMaxNodes = 0xffffffff;
 inline constexpr std::uint64_t kMaxInDegree = 0xffffffff;
 
@@ -30,17 +30,20 @@ inline constexpr std::string_view kLogWeights = "hopd.log_weights";  // uint32
 inline constexpr std::string_view kWeightSums = "hopd.weight_sums";  // uint64
 inline constexpr std::string_view kTimes = "hopd.times";  // int64, rising within a column
 
-// A part's topology has a column, or row, only for the nodes that it owns or has a copy of. It also
-// has these, but only one of each pair that is marked as such.
-inline constexpr std::string_view kRowNodes = "hopd.row_nodes";  // uint32, rows
-inline constexpr std::string_view kFirstEdgeIds =
-    "hopd.first_edge_ids";                                         // uint64, rows; or kEdgeIds
+// A part's topology has a column, or row, only for the nodes that it owns or has a copy of. Each of
+// its node types also has these, but only one of the last two.
+inline constexpr std::string_view kRowNodes = "hopd.row_nodes";    // uint32, rows
 inline constexpr std::string_view kHeld = "hopd.held";             // uint32, 2 for 32 nodes
 inline constexpr std::string_view kOwners = "hopd.owners";         // uint8, nodes
-inline constexpr std::string_view kRangeEnds = "hopd.range_ends";  // uint32, ranks; or kOwners
-inline constexpr std::string_view kDegrees = "hopd.degrees";       // uint8, nodes
-inline constexpr std::string_view kHubs = "hopd.hubs";             // uint32, 2 a hub
-inline constexpr std::string_view kShares = "hopd.shares";         // uint64, a Share a rank
+inline constexpr std::string_view kRangeEnds = "hopd.range_ends";  // uint32, ranks
+
+// Each of its relations has these, but the first only without kEdgeIds.
+inline constexpr std::string_view kFirstEdgeIds = "hopd.first_edge_ids";  // uint64, rows
+inline constexpr std::string_view kDegrees = "hopd.degrees";              // uint8, targets
+inline constexpr std::string_view kHubs = "hopd.hubs";                    // uint32, 2 a hub
+
+// Under the first relation, for the whole graph: uint64, a Share a rank.
+inline constexpr std::string_view kShares = "hopd.shares";
 
 struct Share {
   std::uint64_t nodes;  // Those that the rank owns, and the edges into them.
@@ -69,6 +72,7 @@ class NewerImageError : public ImageError {
 struct NodeTypeEntry {
   std::string name;
   std::uint64_t num_nodes = 0;
+  std::uint64_t held_rows = 0;  // In a part.
 };
 
 // The attributes that a relation's weights and times were taken from. Empty if it has none.
@@ -89,6 +93,8 @@ struct RelationEntry {
   std::uint64_t num_edges = 0;
   std::uint64_t max_in_degree = 0;
   EdgeRoles roles;
+  std::uint64_t input_edges = 0;  // Every edge id is below it.
+  std::uint64_t held_edges = 0;   // In a part.
 };
 
 enum class Domain : std::uint8_t { node, edge };
@@ -106,11 +112,8 @@ struct ArrayEntry {
 struct PartEntry {
   std::uint32_t rank = 0;
   std::uint32_t ranks = 0;
-  std::uint64_t rows = 0;
-  std::uint64_t edges = 0;
   std::uint64_t layout = 0;  // A hash of how it was partitioned.
   std::string method;
-  std::uint64_t input_edges = 0;  // Every edge id is below it.
 };
 
 struct Directory {
@@ -119,11 +122,21 @@ struct Directory {
   std::vector<RelationEntry> relations;
   std::vector<ArrayEntry> arrays;
   std::optional<PartEntry> part;
+  std::uint32_t loaded_by = 0;
 };
 
-// These list the arrays of one relation, sized by the directory's counts.
-void add_topology_arrays(Directory& directory, bool edge_ids, std::uint32_t relation = 0);
-void add_part_arrays(Directory& directory, bool edge_ids, bool ranges, std::uint64_t hubs);
+// Where each type begins if all their nodes are counted through, and where the last ends.
+std::vector<std::uint64_t> first_nodes(const std::vector<NodeTypeEntry>& types);
+
+// What a relation's arrays depend on, besides the directory's counts.
+struct RelationForm {
+  bool edge_ids = false;
+  std::uint64_t hubs = 0;  // In a part.
+};
+
+// Lists the arrays of every relation, and a part's index. `ranges` is for a part.
+void add_topology_arrays(Directory& directory, const std::vector<RelationForm>& forms,
+                         bool ranges = false);
 
 // Gives each array its offset, and returns the size of the image.
 std::uint64_t lay_out(Directory& directory);

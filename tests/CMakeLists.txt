@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-add_library(hopd_test_support STATIC support/edge_lists.cpp support/reference.cpp)
+add_library(hopd_test_support STATIC
+  support/edge_lists.cpp support/reference.cpp support/typed_reference.cpp)
 target_link_libraries(hopd_test_support PUBLIC GTest::gmock GTest::gtest_main rapidcheck fmt::fmt)
 
 # One program for each folder of tests, run by CTest as a whole.
@@ -30,7 +31,8 @@ hopd_add_test(end_to_end LIBRARIES hopd_processes hopd_daemon SOURCES
   end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
   end_to_end/fault_test.cpp end_to_end/fixture.cpp end_to_end/load_test.cpp
   end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp
-  end_to_end/strategy_test.cpp end_to_end/stream_test.cpp end_to_end/wire_test.cpp)
+  end_to_end/strategy_test.cpp end_to_end/stream_test.cpp end_to_end/typed_test.cpp
+  end_to_end/walk_test.cpp end_to_end/wire_test.cpp)
 add_dependencies(end_to_end_test hopd test-trainer)
 if(HOPD_CUDA)
   target_sources(end_to_end_test PRIVATE end_to_end/gpu_test.cpp end_to_end/slow_copy.cu)

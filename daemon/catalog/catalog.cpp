@@ -15,8 +15,10 @@ using protocol::quote;
 
 void log_served(const char* how, const Graph& graph) {
   const shm::Directory& directory = graph.image().directory();
+  std::uint64_t edges = 0;
+  for (const shm::RelationEntry& relation : directory.relations) edges += relation.num_edges;
   spdlog::info("{} graph '{}': {} nodes, {} edges, {}", how, graph.name(),
-               directory.node_types[0].num_nodes, directory.relations[0].num_edges,
+               graph.host_view().num_nodes(), edges,
                protocol::byte_size(graph.segment().bytes().size()));
 }
 
@@ -87,6 +89,15 @@ std::vector<GraphPtr> Catalog::list() const {
     if (each.graph) graphs.push_back(each.graph);
   }
   return graphs;
+}
+
+std::map<std::string, std::string> Catalog::unserved() const {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, std::string> reasons;
+  for (const auto& [name, each] : entries_) {
+    if (!each.graph) reasons.emplace(name, each.why_not_served);
+  }
+  return reasons;
 }
 
 GraphPtr Catalog::served(std::string_view name) const {

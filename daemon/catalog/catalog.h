@@ -32,6 +32,7 @@ class Catalog {
   GraphPtr find(std::string_view name, std::uint64_t version) const;
   GraphPtr get(std::string_view name, std::uint64_t version) const;
   std::vector<GraphPtr> list() const;
+  std::map<std::string, std::string> unserved() const;  // Each with why.
 
   // Null unless it is served. A name may be known even so.
   GraphPtr served(std::string_view name) const;

@@ -22,25 +22,26 @@ void require_as_planned(bool holds) {
               "the arrays or the file alone until the load returns.");
 }
 
-EdgeCounter::EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected,
-                         bool sorted_by_time)
-    : num_nodes_(num_nodes),
+EdgeCounter::EdgeCounter(std::uint64_t num_sources, std::uint64_t num_targets,
+                         std::uint64_t input_edges, bool undirected, bool sorted_by_time)
+    : num_sources_(num_sources),
+      num_targets_(num_targets),
       input_edges_(input_edges),
       undirected_(undirected),
-      degrees_(num_nodes),
+      degrees_(num_targets),
       in_column_order_(!sorted_by_time) {}
 
 void EdgeCounter::check_nodes(NodeSpan sources, NodeSpan targets) const {
   static_assert(protocol::kLeftOut + 1 == 0);
   std::uint32_t past_targets = 0;
   for (const std::uint32_t node : targets) past_targets = std::max(past_targets, node + 1);
-  std::uint64_t past = past_targets;
-  if (!sources.empty()) past = std::max(past, std::ranges::max(sources) + std::uint64_t{1});
-  if (past <= num_nodes_) return;
+  const bool targets_fit = past_targets <= num_targets_;
+  if (targets_fit && (sources.empty() || std::ranges::max(sources) < num_sources_)) return;
   throw Error(ErrorCode::node_out_of_range,
               fmt::format("an edge names node {}, but the graph is to have {} nodes, numbered from "
                           "0. Raise the node count.",
-                          past - 1, num_nodes_));
+                          targets_fit ? std::ranges::max(sources) : past_targets - 1,
+                          targets_fit ? num_sources_ : num_targets_));
 }
 
 void EdgeCounter::count(NodeSpan sources, NodeSpan targets) {

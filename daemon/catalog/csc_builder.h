@@ -57,6 +57,7 @@ struct EdgePiece {
   std::uint64_t first_id;
   bool undirected;
   PieceValues values;
+  std::uint32_t relation = 0;
 
   // Calls visit(StoredEdge) for the edges that the i-th stands for.
   template <class Visit>
@@ -80,8 +81,10 @@ struct EdgePiece {
 
 class EdgeCounter {
  public:
-  EdgeCounter(std::uint64_t num_nodes, std::uint64_t input_edges, bool undirected,
-              bool sorted_by_time = false);
+  EdgeCounter(std::uint64_t num_sources, std::uint64_t num_targets, std::uint64_t input_edges,
+              bool undirected, bool sorted_by_time = false);
+
+  bool is_undirected() const { return undirected_; }
 
   // The first pass. A directed graph's sources are not read.
   void count(NodeSpan sources, NodeSpan targets);
@@ -99,7 +102,8 @@ class EdgeCounter {
  private:
   void check_nodes(NodeSpan sources, NodeSpan targets) const;
 
-  std::uint64_t num_nodes_;
+  std::uint64_t num_sources_;
+  std::uint64_t num_targets_;
   std::uint64_t input_edges_;
   bool undirected_;
   std::vector<std::uint64_t> degrees_;
@@ -108,6 +112,8 @@ class EdgeCounter {
   std::uint32_t last_target_ = 0;
   bool in_column_order_;
 };
+
+using EdgeCounters = std::vector<EdgeCounter>;  // One a relation.
 
 class ColumnFiller {
  public:

@@ -25,14 +25,16 @@ struct PartitionPlan {
 struct LoadPlan {
   std::string name;
   protocol::Content content{};
-  std::uint64_t num_nodes = 0;
-  std::uint64_t num_edges = 0;
-  std::vector<shm::ArrayEntry> arrays;  // Besides the topology.
+  std::vector<shm::NodeTypeEntry> node_types;
+  std::vector<shm::RelationEntry> relations;  // Of their counts, only `input_edges`.
+  std::vector<shm::ArrayEntry> arrays;        // Besides the topology.
   bool undirected = false;
   bool overwrite = false;
   PartitionPlan partition;
   bool temporary = false;
-  shm::EdgeRoles roles;
+  std::uint32_t loaded_by = 0;
+
+  std::uint64_t num_nodes() const { return shm::first_nodes(node_types).back(); }
 
   // Nothing if any will do.
   std::optional<std::uint64_t> stated_layout() const {
@@ -57,7 +59,7 @@ class Destination {
   virtual void show_progress() {}
 
   // Once the edges are counted. The writer lasts as long as this.
-  virtual ImageWriter& open(const LoadPlan& plan, EdgeCounter& counted) = 0;
+  virtual ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) = 0;
   virtual GraphPtr commit(const LoadPlan& plan) = 0;
 };
 

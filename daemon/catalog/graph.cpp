@@ -35,50 +35,38 @@ constexpr std::array kPlacedArrays{shm::kHeld,    shm::kRangeEnds,    shm::kOwne
                                    shm::kSources, shm::kTimes,        shm::kLogWeights,
                                    shm::kEdgeIds, shm::kFirstEdgeIds, shm::kWeightSums};
 
-using HostArrays = std::map<std::string_view, HostArray>;
+using HostArrays = std::vector<std::pair<const shm::ArrayEntry*, HostArray>>;
 
-// The graph with each array at address_of(name).
-template <class AddressOf>
-Placement view_through(const shm::GraphImage& image, AddressOf address_of) {
-  const shm::Directory& directory = image.directory();
-  Placement placement;
-  const auto point = [&]<class T>(const T*& pointer, std::string_view name) {
-    pointer = reinterpret_cast<const T*>(address_of(name));
-  };
-  kernels::CscView& view = placement.view;
-  view.num_nodes = static_cast<kernels::NodeId>(directory.node_types[0].num_nodes);
-  view.max_degree = static_cast<kernels::ColumnOffset>(directory.relations[0].max_in_degree);
-  point(view.offsets, shm::kOffsets);
-  point(view.sources, shm::kSources);
-  point(view.edge_ids, shm::kEdgeIds);
-  point(view.log_weights, shm::kLogWeights);
-  point(view.weight_sums, shm::kWeightSums);
-  point(view.times, shm::kTimes);
-  if (!directory.part) return placement;
-  kernels::PartIndex& part = placement.part = part_index_of(image);
-  point(part.held, shm::kHeld);
-  point(part.range_ends, shm::kRangeEnds);
-  point(part.owners, shm::kOwners);
-  point(part.degrees, shm::kDegrees);
-  point(part.hubs, shm::kHubs);
-  point(part.first_edge_ids, shm::kFirstEdgeIds);
-  return placement;
+HostArrays topology_of(const shm::GraphImage& image, const shm::Segment& segment) {
+  HostArrays arrays;
+  for (const std::string_view name : kPlacedArrays) {
+    for (const shm::ArrayEntry& entry : image.directory().arrays) {
+      if (entry.name != name) continue;
+      arrays.push_back(
+          {&entry, {segment.bytes().subspan(entry.offset, entry.bytes), segment.mapping()}});
+    }
+  }
+  return arrays;
 }
 
 Placement place_on(Device& device, HostArrays& arrays, const shm::GraphImage& image) {
-  std::map<std::string_view, PlacedArray> placed;
-  for (const std::string_view name : kPlacedArrays) placed[name] = device.place(arrays[name]);
-  Placement placement = view_through(image, [&](auto name) { return placed[name].address; });
-  for (auto& [name, array] : placed) placement.keep(std::move(array));
+  Placement placement;
+  std::map<const shm::ArrayEntry*, const std::byte*> addresses;
+  for (auto& [entry, array] : arrays) {
+    PlacedArray placed = device.place(array);
+    addresses[entry] = placed.address;
+    placement.keep(std::move(placed));
+  }
+  placement.view = view_of(image, [&](const shm::ArrayEntry& entry) { return addresses[&entry]; });
   return placement;
 }
 
-GraphShape shape_of(const shm::GraphImage& image, const Placement& host) {
-  const bool is_part = image.directory().part.has_value();
-  return measure_shape(host.view.num_nodes, image.directory().relations[0].num_edges,
-                       csc_of(image).sources, [&](kernels::NodeId node) {
-                         return is_part ? host.part.degree(node) : host.view.column(node).degree;
-                       });
+GraphShape shape_of(const shm::GraphImage& image, const kernels::GraphView& host) {
+  std::vector<StoredRelation> relations;
+  for (std::uint32_t i = 0; i < host.relations.size(); ++i) {
+    relations.push_back({image.directory().relations[i].num_edges, csc_of(image, i).sources});
+  }
+  return measure_shape(host, relations);
 }
 
 }  // namespace
@@ -108,20 +96,11 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
     : name_(std::move(name)),
       memory_(std::move(memory)),
       image_(memory_.segment.bytes()),
-      version_(version_of(image_.directory())) {
-  const shm::Directory& directory = image_.directory();
-  if (directory.node_types.size() != 1 || directory.relations.size() != 1) {
-    throw shm::NewerImageError(
-        "it has several node types or relations, which this hopd cannot serve");
-  }
-  HostArrays arrays;
-  for (const std::string_view array : kPlacedArrays) {
-    arrays[array] = {image_.array<std::byte>(array, shm::Domain::edge), segment().mapping()};
-  }
-  const Placement host =
-      view_through(image_, [&](auto array) { return arrays[array].bytes.data(); });
-  shape_ = shape_of(image_, host);
-  TablePlacer tables(image_, segment().mapping(), host.view);
+      version_(version_of(image_.directory())),
+      host_view_(view_of(image_)),
+      shape_(shape_of(image_, host_view_)) {
+  HostArrays arrays = topology_of(image_, segment());
+  TablePlacer tables(image_, segment().mapping(), host_view_);
 
   // Keeps it out of swap where the limit allows. Sampling is right either way.
   if (mlock(segment().bytes().data(), segment().bytes().size()) != 0) {
@@ -130,6 +109,7 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
   for (const auto& device : hardware.devices) {
     if (is_part() && !placements_.empty()) break;
     placements_.push_back(place_on(*device, arrays, image_));
+    placements_.back().view.on_host = &host_view_;
     tables.place_on(*device, placements_.back());
     if (placements_.back().pinned_bytes == 0) continue;
     spdlog::warn("graph '{}' has no room for {} on {}, and reads it from pinned host memory", name_,

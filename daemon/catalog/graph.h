@@ -24,8 +24,7 @@ struct ImageMemory {
 
 // A graph as one device reads it.
 struct Placement {
-  kernels::CscView view{};
-  kernels::PartIndex part{};
+  kernels::GraphView view;
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
   std::vector<std::shared_ptr<void>> owners;
@@ -48,6 +47,7 @@ class Graph {
   const std::string& name() const { return name_; }
   const shm::GraphImage& image() const { return image_; }
   const shm::Segment& segment() const { return memory_.segment; }
+  const kernels::GraphView& host_view() const { return host_view_; }
   const GraphShape& shape() const { return shape_; }
   std::uint64_t version() const { return version_; }
   bool is_part() const { return image_.directory().part.has_value(); }
@@ -60,6 +60,7 @@ class Graph {
   ImageMemory memory_;
   shm::GraphImage image_;
   std::uint64_t version_;
+  kernels::GraphView host_view_;
   GraphShape shape_;
   std::vector<Placement> placements_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "daemon/catalog/on_the_wire.h"
 #include "libclient/protocol/book.h"
 
 namespace hopd::daemon {
@@ -10,11 +11,29 @@ namespace {
 
 // Refuses a graph that cannot fit before any of it is sent. Parts may be of any size.
 shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm::Budget& budget) {
-  const std::uint64_t counters = plan.num_nodes * sizeof(std::uint64_t);
-  std::uint64_t least = 2 * counters + plan.num_edges * sizeof(std::uint32_t);
+  std::uint64_t counters = 0;
+  std::uint64_t least = 0;
+  for (const shm::RelationEntry& relation : plan.relations) {
+    counters += plan.node_types[relation.target_type].num_nodes * sizeof(std::uint64_t);
+    least += relation.input_edges * sizeof(std::uint32_t);
+  }
+  least += 2 * counters;
   for (const shm::ArrayEntry& array : plan.arrays) least += array.bytes;
   if (ranks == 1) reserve_for_graph(budget, least);
   return reserve_for_graph(budget, counters);
+}
+
+// As far as the content hash covers it.
+wire::BeginLoadT announcement_of(const LoadPlan& plan) {
+  wire::BeginLoadT announced;
+  announced.undirected = plan.undirected;
+  for (const auto& type : plan.node_types) announced.node_types.push_back(on_the_wire(type));
+  for (const auto& relation : plan.relations) {
+    announced.relations.push_back(on_the_wire(relation));
+    announced.relations.back()->num_edges = relation.input_edges;
+  }
+  for (const auto& array : plan.arrays) announced.arrays.push_back(on_the_wire(array));
+  return announced;
 }
 
 }  // namespace
@@ -24,30 +43,30 @@ Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
     : plan_(std::move(plan)),
       num_copied_(num_copied),
       ranks_(ranks),
-      counters_(reserve_counters(plan_, ranks, budget)),
-      counter_(plan_.num_nodes, plan_.num_edges, plan_.undirected, plan_.roles.has_times()),
+      counter_memory_(reserve_counters(plan_, ranks, budget)),
       destination_(std::move(destination)),
       array_bytes_(plan_.arrays.size()) {
-  require_as_planned(num_copied <= plan_.num_nodes);
-  hash_.add_roles(plan_.roles.weight_attr, plan_.roles.time_attr, plan_.roles.times_of_nodes,
-                  plan_.roles.times_are_dates);
-  for (const shm::ArrayEntry& array : plan_.arrays) {
-    hash_.add_array(array.name, array.domain == shm::Domain::edge, array.dtype, array.shape);
+  require_as_planned(num_copied_ <= plan_.num_nodes());
+  for (const shm::RelationEntry& each : plan_.relations) {
+    counters_.emplace_back(plan_.node_types[each.source_type].num_nodes,
+                           plan_.node_types[each.target_type].num_nodes, each.input_edges,
+                           plan_.undirected && each.source_type == each.target_type,
+                           each.roles.has_times());
   }
   open_once_counted();
 }
 
 std::uint64_t Load::num_owners() const {
-  return plan_.partition.method == wire::PartitionMethod::table ? plan_.num_nodes : 0;
+  return plan_.partition.method == wire::PartitionMethod::table ? plan_.num_nodes() : 0;
 }
 
 void Load::open_once_counted() {
   const PartitionPlan& partition = plan_.partition;
   if (partition.owners.size() < num_owners() || partition.copied.size() < num_copied_) return;
-  if (!counter_.has_counted()) return;
+  if (!std::ranges::all_of(counters_, &EdgeCounter::has_counted)) return;
   require_as_planned(partition.layout ==
                      protocol::layout_of(partition.method, partition.owners, partition.copied));
-  writer_ = &destination_->open(plan_, counter_);
+  writer_ = &destination_->open(plan_, counters_);
 }
 
 void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
@@ -56,16 +75,18 @@ void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
       writer_ == nullptr && owners.size() <= num_owners() - partition.owners.size() &&
       copied.size() <= num_copied_ - partition.copied.size() &&
       std::ranges::all_of(owners, [&](auto rank) { return rank < ranks_; }) &&
-      std::ranges::all_of(copied, [&](auto node) { return node < plan_.num_nodes; }));
+      std::ranges::all_of(copied, [end = plan_.num_nodes()](auto node) { return node < end; }));
   partition.owners.insert(partition.owners.end(), owners.begin(), owners.end());
   partition.copied.insert(partition.copied.end(), copied.begin(), copied.end());
   destination_->show_progress();
   open_once_counted();
 }
 
-void Load::check_values(const PieceValues& values, std::size_t edges) const {
-  const shm::EdgeRoles& roles = plan_.roles;
-  const bool has_reverse_times = roles.has_times() && roles.times_of_nodes && plan_.undirected;
+void Load::check_values(const EdgePiece& piece) const {
+  const PieceValues& values = piece.values;
+  const std::size_t edges = piece.targets.size();
+  const shm::EdgeRoles& roles = plan_.relations[piece.relation].roles;
+  const bool has_reverse_times = roles.has_times() && roles.times_of_nodes && piece.undirected;
   require_as_planned(values.weights.size() == (roles.has_weights() ? edges : 0) &&
                      values.times.size() == (roles.has_times() ? edges : 0) &&
                      values.reverse_times.size() == (has_reverse_times ? edges : 0) &&
@@ -74,17 +95,20 @@ void Load::check_values(const PieceValues& values, std::size_t edges) const {
                      }));
 }
 
-void Load::add_edges(NodeSpan sources, NodeSpan targets, PieceValues values) {
+void Load::add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets,
+                     PieceValues values) {
+  require_as_planned(relation < counters_.size());
   destination_->show_progress();
   if (writer_ != nullptr) {
-    check_values(values, targets.size());
     hash_.add_edge_values(values.weights, values.times, values.reverse_times);
-    EdgePiece piece = counter_.check_again(sources, targets);
+    EdgePiece piece = counters_[relation].check_again(sources, targets);
     piece.values = std::move(values);
+    piece.relation = relation;
+    check_values(piece);
     writer_->place(piece);
     hash_.add_edges(sources, targets);
   } else {
-    counter_.count(sources, targets);
+    counters_[relation].count(sources, targets);
     open_once_counted();
   }
 }
@@ -100,9 +124,9 @@ void Load::add_array_bytes(std::size_t array, std::span<const std::uint8_t> byte
 
 GraphPtr Load::commit() {
   require_as_planned(
-      writer_ != nullptr && counter_.has_seen_again() &&
+      writer_ != nullptr && std::ranges::all_of(counters_, &EdgeCounter::has_seen_again) &&
       std::ranges::equal(array_bytes_, plan_.arrays, {}, {}, &shm::ArrayEntry::bytes) &&
-      hash_.finish(plan_.num_nodes, plan_.undirected) == plan_.content);
+      hash_.finish(announcement_of(plan_)) == plan_.content);
   return destination_->commit(plan_);
 }
 

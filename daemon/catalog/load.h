@@ -13,23 +13,24 @@ class Load {
        std::unique_ptr<Destination> destination, shm::Budget& budget);
 
   const LoadPlan& plan() const { return plan_; }
+  void keep_what_is_there() { plan_.overwrite = false; }
 
   // In this order.
   void add_book(std::span<const std::uint8_t> owners, NodeSpan copied);
-  void add_edges(NodeSpan sources, NodeSpan targets, PieceValues values);
+  void add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets, PieceValues values);
   void add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes);
   GraphPtr commit();
 
  private:
   std::uint64_t num_owners() const;
   void open_once_counted();
-  void check_values(const PieceValues& values, std::size_t edges) const;
+  void check_values(const EdgePiece& piece) const;
 
   LoadPlan plan_;
   std::uint64_t num_copied_;
   std::uint32_t ranks_;
-  shm::Reservation counters_;
-  EdgeCounter counter_;
+  shm::Reservation counter_memory_;
+  EdgeCounters counters_;
   protocol::ContentHash hash_;
   std::unique_ptr<Destination> destination_;
   ImageWriter* writer_ = nullptr;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <hopd/info.h>
+
 #include <chrono>
 #include <map>
 #include <memory>
 
 #include "daemon/catalog/load.h"
+#include "daemon/catalog/rights.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
@@ -14,15 +17,16 @@ namespace hopd::daemon {
 class Loader {
  public:
   // Temporary graphs go to `local`, even in a cluster.
-  Loader(Depot& depot, Depot& local, shm::Budget& budget)
-      : depot_(depot), local_(local), budget_(budget) {}
+  Loader(const Catalog& catalog, Depot& depot, Depot& local, shm::Budget& budget, LoadLimits limits)
+      : catalog_(catalog), depot_(depot), local_(local), budget_(budget), limits_(limits) {}
 
   // Gives no destination: it keeps that.
-  Depot::Start begin(std::uint64_t client, const wire::BeginLoad& request);
+  Depot::Start begin(std::uint64_t client, User user, const wire::BeginLoad& request);
   void add(std::uint64_t client, const wire::LoadBook& request);
   void add(std::uint64_t client, const wire::LoadEdges& request);
   void add(std::uint64_t client, const wire::LoadArray& request);
-  GraphPtr commit(std::uint64_t client, const wire::CommitLoad& request);
+  GraphPtr commit(std::uint64_t client, User user, const wire::CommitLoad& request);
+  void drop(User user, const std::string& name);
 
   void abandon(std::uint64_t client, std::uint64_t handle) { loads_.erase({client, handle}); }
   void abandon_all(std::uint64_t client);
@@ -39,9 +43,11 @@ class Loader {
   std::unique_ptr<Load> take(Key key);
   void keep(Key key, std::unique_ptr<Load> load);
 
+  const Catalog& catalog_;
   Depot& depot_;
   Depot& local_;
   shm::Budget& budget_;
+  LoadLimits limits_;
   std::map<Key, Active> loads_;
 };
 

@@ -17,7 +17,7 @@ class LocalDestination final : public Destination {
  public:
   LocalDestination(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
 
-  ImageWriter& open(const LoadPlan& plan, EdgeCounter& counted) override {
+  ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
     image_ = std::make_unique<WholeImage>(plan, counted, budget_);
     return *image_;
   }

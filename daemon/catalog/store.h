@@ -14,6 +14,7 @@ class Store {
   // Deletes what an interrupted load left behind.
   explicit Store(const std::filesystem::path& state_dir);
 
+  const std::filesystem::path& dir() const { return dir_; }
   std::vector<std::string> names() const;
   std::filesystem::path path_of(const std::string& name) const;
 

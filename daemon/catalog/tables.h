@@ -1,6 +1,8 @@
 // A graph's attributes, as the devices read them.
 #pragma once
 
+#include <map>
+
 #include "daemon/engine/device.h"
 #include "kernels/rules/fetch.h"
 #include "shm/graph_image.h"
@@ -23,7 +25,7 @@ class TablePlacer {
  public:
   // Throws shm::ImageError if an attribute's size does not follow from its shape and the graph's.
   TablePlacer(const shm::GraphImage& image, const std::shared_ptr<void>& mapping,
-              kernels::CscView in_host_memory);
+              const kernels::GraphView& in_host_memory);
 
   // Fills `placement.tables`, in the directory's order.
   void place_on(Device& device, Placement& placement);
@@ -35,16 +37,17 @@ class TablePlacer {
     HostArray host;
   };
 
-  bool copy_hottest(std::uint64_t count, const std::vector<const Table*>& pinned, Device& device,
-                    Placement& placement);
-  std::vector<float> measure_hotness() const;
-  std::vector<kernels::NodeId> hottest(std::uint64_t count);
+  // These go by a type's rows.
+  bool copy_hottest(std::uint32_t type, std::uint64_t count,
+                    const std::vector<const Table*>& pinned, Device& device, Placement& placement);
+  std::uint64_t rows_of(std::uint32_t type) const;
+  std::vector<float> measure_hotness(std::uint32_t type) const;
+  std::vector<kernels::NodeId> hottest(std::uint32_t type, std::uint64_t count);
 
   const shm::GraphImage& image_;
-  kernels::CscView graph_;
-  std::uint64_t node_rows_;
+  const kernels::GraphView& graph_;
   std::vector<Table> tables_;
-  std::vector<float> hotness_;  // Once it is needed.
+  std::map<std::uint32_t, std::vector<float>> hotness_;  // Once it is needed.
 };
 
 }  // namespace hopd::daemon

@@ -68,10 +68,11 @@ class ClusterDepot::Spread final : public Destination {
 
   void show_progress() override { shipper_.show_progress(); }
 
-  ImageWriter& open(const LoadPlan& plan, EdgeCounter& counted) override {
+  ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
     // The loading rank holds a counter for each node meanwhile.
-    const std::uint64_t whole_bytes = WholeImage::bytes_for(plan, counted.sizes());
-    const bool fits = whole_bytes + counted.degrees().size_bytes() <= room_;
+    std::uint64_t bytes = WholeImage::bytes_for(plan, counted);
+    for (const EdgeCounter& each : counted) bytes += each.degrees().size_bytes();
+    const bool fits = bytes <= room_;
     if (depot_.ranks() == 1 ||
         (plan.partition.method == wire::PartitionMethod::automatic && fits)) {
       whole_ = std::make_unique<WholeImage>(plan, counted, depot_.budget_);

@@ -21,24 +21,24 @@ Error given_up(const std::string& why) {
                       why)};
 }
 
-// What job `index` of a burst asks, by list * ranks + rank. Nothing if that alone is more than its
-// client may hold, so that no rank fills its memory for a result that will be refused.
-std::map<std::size_t, RowAsk> row_asks(const kernels::Job& job, std::size_t index,
+// What a job asks, by list * ranks + rank. Nothing if that alone is more than its client may hold,
+// so that no rank fills its memory for a result that will be refused.
+std::map<std::size_t, RowAsk> row_asks(const kernels::Job& job, std::size_t first_list,
                                        const kernels::Fetcher& fetcher) {
   std::map<std::size_t, RowAsk> asks;
   std::uint64_t bytes = 0;
-  for (const bool of_edges : {false, true}) {
-    RowAsk ask{.version = job.part->version, .of_edges = of_edges};
+  const Rank ranks = job.graph->ranks();
+  for (std::size_t i = 0; i < job.lists.size(); ++i) {
+    RowAsk ask{.version = job.graph->version(), .list = job.lists[i]};
     std::uint64_t row_bytes = 0;
     for (const kernels::TableView& table : job.tables) {
-      if (table.of_edges != of_edges) continue;
+      if (table.list_number != i) continue;
       ask.attributes.emplace_back(table.index, table.row_bytes);
       row_bytes += table.row_bytes;
     }
-    const std::size_t list = index * kernels::kIdLists + (of_edges ? 1 : 0);
-    for (Rank rank = 0; rank < job.part->ranks; ++rank) {
-      ask.rows = fetcher.demands(list)[rank];
-      if (ask.rows > 0) asks.emplace(list * job.part->ranks + rank, ask);
+    for (Rank rank = 0; rank < ranks; ++rank) {
+      ask.rows = fetcher.demands(first_list + i)[rank];
+      if (ask.rows > 0) asks.emplace((first_list + i) * ranks + rank, ask);
       bytes += ask.rows * row_bytes;
     }
   }
@@ -62,48 +62,89 @@ void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
   stalled_on_.reset();
   asked_peers_ = false;
   fetched_ = std::ranges::all_of(jobs, [](const auto* job) { return job->tables.empty(); });
+  walked_ = walk_in_rounds(jobs, [this](auto round) { return draw(round); });
+  std::vector<const kernels::Job*> ready(jobs.begin(), jobs.end());
+  for (std::size_t i = 0; i < walked_.size(); ++i) {
+    if (jobs[i]->walk) ready[i] = &walked_[i].job;
+  }
+  start(ready);
+}
+
+void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
   step_began_ = Clock::now();
   jobs_.assign(jobs.begin(), jobs.end());
   router_->begin(jobs);
 }
 
+// The hop loop, for a round of walks.
+std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> jobs) try {
+  std::vector<std::size_t> ends{0};
+  for (const kernels::Job* job : jobs)
+    ends.push_back(ends.back() + kernels::largest_result_size(*job));
+  std::vector<std::int64_t> copy(ends.back());
+  const std::span bytes = std::as_writable_bytes(std::span(copy));
+  if (walk_memory_bytes_ < bytes.size()) {
+    walk_memory_ = router_->allocate(bytes.size());
+    walk_memory_bytes_ = bytes.size();
+  }
+  std::vector<kernels::Result> results;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    results.emplace_back(reinterpret_cast<std::int64_t*>(walk_memory_.get()) + ends[i],
+                         ends[i + 1] - ends[i]);
+  }
+  start(jobs);
+  expand(0);
+  merge(0);
+  wait_for_answers();
+  const std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
+  router_->copy({walk_memory_.get(), bytes.size()}, bytes.data());
+  std::vector<Picks> picks;
+  for (std::size_t i = 0; i < jobs.size(); ++i)
+    picks.push_back(picks_in(*jobs[i], outcomes[i], copy.data() + ends[i]));
+  return picks;
+} catch (const GroupEnded& why) {
+  interrupt(why);
+}
+
 void ClusterSampler::expand(std::size_t hop) try {
   router_->route(hop);
   wait_for_answers();
-
-  std::vector<Asks> asks(config_.ranks());
-  std::vector<RankSet> needed(jobs_.size());
+  const Rank ranks = config_.ranks();
+  Errands errands(ranks, jobs_.size());
+  std::size_t steps = 0;
   for (std::size_t i = 0; i < jobs_.size(); ++i) {
     const kernels::Job& job = *jobs_[i];
-    for (Rank rank = 0; rank < asks.size() && hop < job.hops.size(); ++rank) {
-      const kernels::Demand demand = router_->demands(i)[rank];
-      if (demand.rows == 0) continue;
-      const kernels::RandomKey key = kernels::hop_key(job.seed, static_cast<std::uint32_t>(hop), 0);
-      asks[rank].picks.push_back(
-          {job.part->version, job.hops[hop].rule, key, job.edge_ids, demand});
-      needed[i] |= only(rank);
+    for (const std::uint32_t step : job.steps_of(hop)) {
+      for (Rank rank = 0; rank < ranks; ++rank) {
+        const kernels::Demand demand = router_->demands(steps)[rank];
+        if (demand.rows == 0) continue;
+        errands.asks[rank].picks.push_back({job.graph->version(), job.steps[step].rule,
+                                            job.key_of(step), job.edge_ids, demand,
+                                            job.steps[step].relation});
+        errands.places[rank].push_back(steps * ranks + rank);
+        errands.needed[i] |= only(rank);
+      }
+      ++steps;
     }
   }
-  require_reachable(needed);
+  require_reachable(errands.needed);
 
-  const std::vector<Shipment> shipments = rounds_.lay_out_own(asks);
-  std::vector<kernels::Parcel> parcels(jobs_.size() * asks.size());
+  const std::vector<Shipment> shipments = rounds_.lay_out_own(errands.asks);
+  std::vector<kernels::Parcel> parcels(steps * ranks);
   ++traffic_.hops;
-  for (Rank rank = 0; rank < asks.size(); ++rank) {
-    auto next = shipments[rank].picks.begin();
-    for (std::size_t i = 0; i < jobs_.size(); ++i) {
-      if (has(needed[i], rank)) parcels[i * asks.size() + rank] = *next++;
-    }
-    for (const PickAsk& ask : asks[rank].picks) {
-      traffic_.rows += ask.demand.rows;
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    for (std::size_t i = 0; i < errands.places[rank].size(); ++i) {
+      parcels[errands.places[rank][i]] = shipments[rank].picks[i];
+      const kernels::Demand demand = errands.asks[rank].picks[i].demand;
+      traffic_.rows += demand.rows;
       if (rank == config_.rank) continue;
       asked_peers_ = true;
-      traffic_.remote_rows += ask.demand.rows;
-      traffic_.remote_edges += ask.demand.edges;
+      traffic_.remote_rows += demand.rows;
+      traffic_.remote_edges += demand.edges;
     }
   }
   router_->pack(hop, parcels);
-  rounds_.run(asks, shipments);
+  rounds_.run(errands.asks, shipments);
   router_->stitch(hop);
 } catch (const GroupEnded& why) {
   interrupt(why);
@@ -114,32 +155,30 @@ void ClusterSampler::fetch_rows() {
   kernels::Fetcher& fetcher = router_->fetcher();
   fetcher.route();
   wait_for_answers();
-
   const Rank ranks = config_.ranks();
-  std::vector<Asks> asks(ranks);
-  std::vector<RankSet> needed(jobs_.size());
-  std::vector<std::vector<std::size_t>> entries(ranks);  // Each ask's place among the parcels.
-  for (std::size_t i = 0; i < jobs_.size(); ++i) {
-    for (auto& [entry, ask] : row_asks(*jobs_[i], i, fetcher)) {
-      const auto rank = static_cast<Rank>(entry % ranks);
-      asks[rank].rows.push_back(std::move(ask));
-      entries[rank].push_back(entry);
-      needed[i] |= only(rank);
+  Errands errands(ranks, jobs_.size());
+  std::size_t lists = 0;
+  for (std::size_t i = 0; i < jobs_.size(); lists += jobs_[i++]->lists.size()) {
+    for (auto& [place, ask] : row_asks(*jobs_[i], lists, fetcher)) {
+      const auto rank = static_cast<Rank>(place % ranks);
+      errands.asks[rank].rows.push_back(std::move(ask));
+      errands.places[rank].push_back(place);
+      errands.needed[i] |= only(rank);
     }
   }
-  require_reachable(needed);
+  require_reachable(errands.needed);
 
-  const std::vector<Shipment> shipments = rounds_.lay_out_own(asks);
-  std::vector<kernels::RowParcel> parcels(jobs_.size() * kernels::kIdLists * ranks);
+  const std::vector<Shipment> shipments = rounds_.lay_out_own(errands.asks);
+  std::vector<kernels::RowParcel> parcels(lists * ranks);
   for (Rank rank = 0; rank < ranks; ++rank) {
-    for (std::size_t i = 0; i < entries[rank].size(); ++i) {
-      parcels[entries[rank][i]] = shipments[rank].rows[i];
-      traffic_.remote_attribute_bytes += asks[rank].rows[i].value_bytes();
+    for (std::size_t i = 0; i < errands.places[rank].size(); ++i) {
+      parcels[errands.places[rank][i]] = shipments[rank].rows[i];
+      traffic_.remote_attribute_bytes += errands.asks[rank].rows[i].value_bytes();
       asked_peers_ = true;
     }
   }
   fetcher.pack(parcels);
-  rounds_.run(asks, shipments);
+  rounds_.run(errands.asks, shipments);
   fetcher.check();
 }
 
@@ -151,7 +190,10 @@ std::vector<kernels::Outcome> ClusterSampler::emit(std::span<const kernels::Resu
     gave_up_.reset();
     troubled_since_ = Clock::time_point::max();
   }
-  return router_->sampler().emit(results);
+  std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
+  for (std::size_t i = 0; i < walked_.size(); ++i)
+    outcomes[i].front().scores_wanted = walked_[i].work;
+  return outcomes;
 } catch (const GroupEnded& why) {
   interrupt(why);
 }
@@ -164,6 +206,9 @@ void ClusterSampler::trim() {
   router_->wait();
   router_->trim();
   rounds_.trim();
+  walked_.clear();
+  walk_memory_.reset();
+  walk_memory_bytes_ = 0;
 }
 
 void ClusterSampler::wait_for_answers() {
@@ -224,7 +269,7 @@ Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
                         "fanouts, or free memory there.",
                         peer)};
   }
-  if (!holdings_.part_at(rank, job.part->version)) {
+  if (!holdings_.part_at(rank, job.graph->version())) {
     return {ErrorCode::graph_gone,
             fmt::format("{} lacks its part of the graph: it lost its file, or was down while this "
                         "version was dropped or overwritten. Load or open the graph again.",

@@ -4,6 +4,7 @@
 
 #include "daemon/cluster/holdings.h"
 #include "daemon/cluster/rounds.h"
+#include "daemon/cluster/walks_in_rounds.h"
 #include "daemon/engine/companion.h"
 
 namespace hopd::daemon {
@@ -29,6 +30,17 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
  private:
   using Verdict = std::function<std::optional<Error>(std::size_t job)>;
 
+  // Asks that were made for `places` among a step's parcels, by rank.
+  struct Errands {
+    explicit Errands(Rank ranks, std::size_t jobs) : asks(ranks), places(ranks), needed(jobs) {}
+
+    std::vector<Asks> asks;
+    std::vector<std::vector<std::size_t>> places;
+    std::vector<RankSet> needed;  // By job.
+  };
+
+  void start(std::span<const kernels::Job* const> jobs);
+  std::vector<Picks> draw(std::span<const kernels::Job* const> jobs);
   void fetch_rows();
   void wait_for_answers();
   void require_reachable(const std::vector<RankSet>& needed);
@@ -44,6 +56,9 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
   std::unique_ptr<kernels::Router> router_;
   Rounds rounds_;
   std::vector<const kernels::Job*> jobs_;
+  std::vector<Walked> walked_;              // For each job, if any of them is a walk.
+  std::shared_ptr<std::byte> walk_memory_;  // On the device, for their rounds' results.
+  std::size_t walk_memory_bytes_ = 0;
   Clock::time_point step_began_;
   bool asked_peers_ = false;
   bool fetched_ = false;

@@ -16,7 +16,7 @@ class Intake {
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
 
   // As peers.fbs says of Place. The head and the part's index must have been written.
-  void place(std::span<const std::byte> edges);
+  void place(std::uint32_t relation, std::span<const std::byte> edges);
 
   // A sound image.
   ImageMemory finish() &&;
@@ -25,9 +25,8 @@ class Intake {
   struct Placing {
     explicit Placing(const shm::GraphImage& image);
 
-    kernels::PartIndex part;
-    std::uint64_t num_nodes;
-    ColumnFiller columns;
+    kernels::GraphView graph;
+    std::vector<ColumnFiller> columns;  // One a relation.
   };
 
   ImageMemory memory_;

@@ -127,7 +127,7 @@ peers::ReplyT Keeper::answer(Rank rank, Letter& letter) {
       intake(body.AsWrite()->ticket).write(body.AsWrite()->offset, letter.bytes());
       return reply;
     case peers::Body::Place:
-      intake(body.AsPlace()->ticket).place(letter.bytes());
+      intake(body.AsPlace()->ticket).place(body.AsPlace()->relation, letter.bytes());
       return reply;
     case peers::Body::Stage:
       return stage(*body.AsStage());

@@ -33,7 +33,7 @@ Shipment lay_out(const Asks& asks, Cursor& memory) {
   Shipment shipment;
   for (const PickAsk& ask : asks.picks) {
     shipment.picks.push_back({.rows = memory.take<kernels::RoutedRow>(ask.demand.rows)});
-    if (ask.rule.time == kernels::TimeRule::none) continue;
+    if (ask.rule.limit == kernels::Limit::none) continue;
     shipment.picks.back().limits = memory.take<kernels::Time>(ask.demand.rows);
   }
   for (const RowAsk& ask : asks.rows) {
@@ -64,10 +64,10 @@ Shipment lay_out(const Asks& asks, Cursor& memory) {
 }
 
 bool is_sound(const PickAsk& ask) {
-  const auto [strategy, replace, fanout, time] = ask.rule;
+  const auto [strategy, replace, fanout, limit] = ask.rule;
   const bool may_replace =
       kernels::draws_with_replacement(strategy) && fanout != kernels::kWholeColumn;
-  return strategy <= kernels::Strategy::labor && time <= kernels::TimeRule::before &&
+  return strategy <= kernels::Strategy::labor && limit <= kernels::Limit::source &&
          (may_replace || !replace) && ask.demand.rows > 0 && ask.demand.rows <= ask.demand.edges &&
          ask.demand.edges <= kernels::kMaxJobSize;
 }
@@ -107,10 +107,11 @@ peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
     peers::AskT& sent = *counts.asks.emplace_back(std::make_unique<peers::AskT>());
     sent.version = ask.version;
     sent.key = ask.key;
+    sent.relation = ask.relation;
     sent.strategy = static_cast<std::uint8_t>(ask.rule.strategy);
     sent.replace = ask.rule.replace;
     sent.fanout = ask.rule.fanout;
-    sent.time_rule = static_cast<std::uint8_t>(ask.rule.time);
+    sent.limit = static_cast<std::uint8_t>(ask.rule.limit);
     sent.edge_ids = ask.edge_ids;
     sent.rows = ask.demand.rows;
     sent.edges = ask.demand.edges;
@@ -118,7 +119,8 @@ peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
   for (const RowAsk& ask : asks.rows) {
     peers::RowAskT& sent = *counts.row_asks.emplace_back(std::make_unique<peers::RowAskT>());
     sent.version = ask.version;
-    sent.of_edges = ask.of_edges;
+    sent.of_edges = ask.list.of_edges;
+    sent.owner = ask.list.owner;
     sent.rows = ask.rows;
     sent.attributes = ask.attributes;
   }
@@ -126,22 +128,24 @@ peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
 }
 
 std::optional<Asks> asks_in(const peers::CountsT& counts) {
-  if (counts.asks.size() > kernels::kMaxBurstJobs ||
-      counts.row_asks.size() > kernels::kMaxBurstJobs * kernels::kIdLists) {
+  if (counts.asks.size() > kernels::kMaxSteps ||
+      counts.row_asks.size() > kernels::kMaxBurstJobs * kernels::kMaxTables) {
     return std::nullopt;
   }
   Asks asks;
   for (const auto& sent : counts.asks) {
     asks.picks.push_back({sent->version,
                           {static_cast<kernels::Strategy>(sent->strategy), sent->replace,
-                           sent->fanout, static_cast<kernels::TimeRule>(sent->time_rule)},
+                           sent->fanout, static_cast<kernels::Limit>(sent->limit)},
                           sent->key,
                           sent->edge_ids,
-                          {.edges = sent->edges, .rows = sent->rows}});
+                          {.edges = sent->edges, .rows = sent->rows},
+                          sent->relation});
     if (!is_sound(asks.picks.back())) return std::nullopt;
   }
   for (const auto& sent : counts.row_asks) {
-    asks.rows.push_back({sent->version, sent->of_edges, sent->rows, sent->attributes});
+    asks.rows.push_back(
+        {sent->version, {sent->of_edges, sent->owner}, sent->rows, sent->attributes});
     if (!is_sound(asks.rows.back())) return std::nullopt;
   }
   return asks;

@@ -9,19 +9,20 @@
 
 namespace hopd::daemon {
 
-// One hop of one job, as far as it concerns one rank.
+// One step of one job, as far as it concerns one rank.
 struct PickAsk {
   std::uint64_t version;
   kernels::PickRule rule;
   kernels::RandomKey key;
   bool edge_ids;
   kernels::Demand demand;
+  std::uint32_t relation;
 };
 
-// The attribute rows of one job's nodes or edges, likewise.
+// The attribute rows of one of a job's lists, likewise.
 struct RowAsk {
   std::uint64_t version;
-  bool of_edges;
+  kernels::IdList list;
   kernels::Position rows;
   std::vector<peers::Attribute> attributes;
 

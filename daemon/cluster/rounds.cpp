@@ -21,7 +21,7 @@ std::vector<kernels::TableView> tables_for(const RowAsk& ask, const Placement& p
   for (const peers::Attribute each : ask.attributes) {
     if (each.index() >= placed.tables.size()) return {};
     const kernels::TableView& table = tables.emplace_back(placed.tables[each.index()]);
-    if (table.row_bytes != each.row_bytes() || table.of_edges != ask.of_edges) return {};
+    if (table.row_bytes != each.row_bytes() || table.list != ask.list) return {};
   }
   return tables;
 }
@@ -181,9 +181,11 @@ void Rounds::add_orders(const Asks& asks, const Shipment& shipment, Orders& orde
   for (std::size_t i = 0; i < asks.picks.size(); ++i) {
     const PickAsk& ask = asks.picks[i];
     const Placement* const placed = placement_of(ask.version);
-    if (placed == nullptr || !ask.rule.suits(placed->view)) continue;
+    if (placed == nullptr || ask.relation >= placed->view.relations.size()) continue;
+    const kernels::RelationView& relation = placed->view.relations[ask.relation];
+    if (!ask.rule.suits(relation.csc)) continue;
     orders.picks.push_back(
-        {placed->view, placed->part, ask.rule, ask.key, ask.demand, shipment.picks[i]});
+        {relation.csc, relation.part, ask.rule, ask.key, ask.demand, shipment.picks[i]});
   }
   for (std::size_t i = 0; i < asks.rows.size(); ++i) {
     const RowAsk& ask = asks.rows[i];
@@ -191,9 +193,7 @@ void Rounds::add_orders(const Asks& asks, const Shipment& shipment, Orders& orde
     if (placed == nullptr) continue;
     std::vector<kernels::TableView> tables = tables_for(ask, *placed);
     if (tables.empty()) continue;
-    orders.rows.push_back({{placed->part, placed->view.num_nodes, ask.of_edges},
-                           std::move(tables),
-                           shipment.rows[i]});
+    orders.rows.push_back({placed->view.row_book(ask.list), std::move(tables), shipment.rows[i]});
   }
 }
 

@@ -28,7 +28,11 @@ class Shipper {
   }
 
   // At most kMaxPayload bytes.
-  void place(Rank rank, std::span<const std::byte> edges) { send(rank, peers::PlaceT{}, edges); }
+  void place(Rank rank, std::uint32_t relation, std::span<const std::byte> edges) {
+    peers::PlaceT request;
+    request.relation = relation;
+    send(rank, request, edges);
+  }
 
   void flush() { leave_in_flight(0); }
 

@@ -8,13 +8,15 @@
 namespace hopd::daemon {
 namespace {
 
-// Below the first of each pair, ample room costs less than the chance of a rerun. Past the second,
-// an overflow is the cheaper way to learn a hop's size.
+// Below the first of each pair, for a whole hop, ample room costs less than the chance of a rerun.
+// Past the second, an overflow is the cheaper way to learn a step's size.
 constexpr std::pair<double, double> kEstimatedEdges{1 << 20, 1 << 25};
 constexpr std::pair<double, double> kEstimatedScores{1 << 22, 1 << 30};
 
-std::uint64_t with_margin(double expected, double one_row, std::pair<double, double> range) {
-  return static_cast<std::uint64_t>(std::clamp(2 * expected + one_row, range.first, range.second));
+std::uint64_t with_margin(double expected, double one_row, std::pair<double, double> range,
+                          std::size_t steps) {
+  const double least = range.first / static_cast<double>(steps);
+  return static_cast<std::uint64_t>(std::clamp(2 * expected + one_row, least, range.second));
 }
 
 // An induced job keeps only some of the edges that it reads.
@@ -27,36 +29,63 @@ std::uint64_t most_edges(const kernels::Job& job, const Allowance& allowance) {
   return each == 0 ? allowance.edges : std::min(allowance.edges, allowance.result_bytes / each);
 }
 
-// Plans the hops from `first` on, within what is left. `rows` and `nodes` are what that hop is
-// expected to start with.
-void plan_from(kernels::Job& job, std::size_t first, double rows, double nodes,
+// Plans the hops from `first` on, within what is left. `nodes` has, for each mark before that hop,
+// how many nodes are expected by then.
+void plan_from(kernels::Job& job, std::size_t first, std::vector<double> nodes,
                const GraphShape& shape, std::uint64_t edges_left, std::uint64_t scores_left) {
-  for (std::size_t hop = first; hop < job.hops.size(); ++hop) {
-    auto& [rule, capacity] = job.hops[hop];
-    const kernels::RowPlan widest = kernels::plan_row(rule, job.graph.max_degree);
-    std::uint64_t worst = job.max_rows(hop) * widest.count;
-    // Only a repeated seed, or another tree, can take an edge twice.
-    if (!rule.replace && !job.disjoint) {
-      worst = std::min(worst, shape.num_edges + job.seeds.size() * widest.count);
+  for (std::size_t hop = first; hop < job.hops; ++hop) {
+    const auto steps = job.steps_of(hop);
+    for (const std::uint32_t i : steps) {
+      kernels::Step& step = job.steps[i];
+      const RelationShape& relation = shape[step.relation];
+      const kernels::ColumnOffset max_degree = job.relation_of(i).csc.max_degree;
+      const kernels::RowPlan widest = kernels::plan_row(step.rule, max_degree);
+      const std::uint64_t most_rows = job.max_rows(i);
+      std::uint64_t worst = most_rows * widest.count;
+      // Only a repeated seed, or another tree, can take an edge twice.
+      if (!step.rule.replace && !job.disjoint) {
+        worst = std::min(worst, relation.num_edges + job.seeds.size() * widest.count);
+      }
+      const double rows = nodes[step.rows.to] - nodes[step.rows.from];
+      const double degree = hop == 0 ? relation.mean_degree : relation.mean_source_degree;
+      const double most = widest.count;
+      const double expected = rows * (step.rule.replace ? most : std::min(most, degree));
+      step.capacity.edges = static_cast<kernels::Position>(std::min(
+          {worst, with_margin(expected, most, kEstimatedEdges, steps.size()), edges_left}));
+      const std::uint32_t most_scores = kernels::scores_for(widest, max_degree);
+      step.capacity.scores = std::min(
+          {most_rows * most_scores,
+           with_margin(rows * degree, most_scores, kEstimatedScores, steps.size()), scores_left});
+      edges_left -= step.capacity.edges;
+      scores_left -= step.capacity.scores;
+      const auto bound = static_cast<double>(job.max_sources(i, step.capacity.edges));
+      nodes.push_back(nodes.back() + std::min(expected, bound));
     }
-
-    const double degree = hop == 0 ? shape.mean_degree : shape.mean_source_degree;
-    const double most = widest.count;
-    const double expected = rows * (rule.replace ? most : std::min(most, degree));
-    capacity.edges = static_cast<kernels::Position>(
-        std::min({worst, with_margin(expected, most, kEstimatedEdges), edges_left}));
-    const std::uint32_t most_scores = kernels::scores_for(widest, job.graph.max_degree);
-    capacity.scores =
-        std::min({job.max_rows(hop) * most_scores,
-                  with_margin(rows * degree, most_scores, kEstimatedScores), scores_left});
-    edges_left -= capacity.edges;
-    scores_left -= capacity.scores;
-
-    const double found =
-        job.disjoint ? expected : std::min(expected, static_cast<double>(job.graph.num_nodes));
-    nodes += found;
-    rows = job.frontier == kernels::Frontier::all ? nodes : found;
   }
+}
+
+// For the first `marks`.
+std::vector<double> nodes_by_mark(const kernels::Outcome& outcome, std::size_t marks) {
+  std::vector<double> nodes(marks);
+  for (std::size_t i = 0; i < marks; ++i) nodes[i] = outcome[i].node_end;
+  return nodes;
+}
+
+// Some of a type's nodes, each as likely as an edge is to come from it.
+std::vector<kernels::NodeId> reached_nodes(const kernels::GraphView& graph, std::uint32_t type,
+                                           std::span<const StoredRelation> stored) {
+  constexpr std::uint64_t kProbes = 4096;
+  std::vector<std::span<const kernels::NodeId>> lists;
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    if (graph.relations[i].source_type == type && !stored[i].sources.empty())
+      lists.push_back(stored[i].sources);
+  }
+  std::vector<kernels::NodeId> nodes;
+  for (std::uint64_t probe = 0; probe < kProbes && !lists.empty(); ++probe) {
+    const std::span sources = lists[probe % lists.size()];
+    nodes.push_back(sources[kernels::random_bits(0, probe) % sources.size()]);
+  }
+  return nodes;
 }
 
 void check_allowance(const kernels::Job& job, std::uint64_t edges, std::uint64_t scores,
@@ -89,41 +118,50 @@ void check_allowance(const kernels::Job& job, std::uint64_t edges, std::uint64_t
 
 }  // namespace
 
-GraphShape measure_shape(std::uint64_t num_nodes, std::uint64_t num_edges,
-                         std::span<const kernels::NodeId> sources,
-                         const std::function<kernels::ColumnOffset(kernels::NodeId)>& degree_of) {
-  if (num_edges == 0) return {};
-  const double mean_degree = static_cast<double>(num_edges) / static_cast<double>(num_nodes);
-  if (sources.empty()) return {num_edges, mean_degree, mean_degree};
-  constexpr std::uint64_t kProbes = 4096;
-  double degrees = 0;
-  for (std::uint64_t probe = 0; probe < kProbes; ++probe) {
-    degrees += degree_of(sources[kernels::random_bits(0, probe) % sources.size()]);
+GraphShape measure_shape(const kernels::GraphView& graph, std::span<const StoredRelation> stored) {
+  GraphShape shape(stored.size());
+  for (std::uint32_t type = 0; type < graph.types.size(); ++type) {
+    const std::vector<kernels::NodeId> reached = reached_nodes(graph, type, stored);
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      const kernels::RelationView& relation = graph.relations[i];
+      if (relation.target_type != type || stored[i].num_edges == 0) continue;
+      const double mean = static_cast<double>(stored[i].num_edges) / relation.csc.num_nodes;
+      double degrees = 0;
+      for (const kernels::NodeId node : reached) {
+        degrees += graph.is_part ? relation.part.degree(node) : relation.csc.column(node).degree;
+      }
+      shape[i] = {stored[i].num_edges, mean,
+                  reached.empty() ? mean : degrees / static_cast<double>(reached.size())};
+    }
   }
-  return {num_edges, mean_degree, degrees / kProbes};
+  return shape;
 }
 
 void plan_capacities(kernels::Job& job, const GraphShape& shape, const Allowance& allowance) {
-  const auto seeds = static_cast<double>(job.seeds.size());
-  plan_from(job, 0, seeds, seeds, shape, most_edges(job, allowance), allowance.scores);
+  plan_from(job, 0, nodes_by_mark(job.first_outcome(), job.mark_after(0)), shape,
+            most_edges(job, allowance), allowance.scores);
 }
 
 void raise_capacities(kernels::Job& job, const kernels::Outcome& outcome, std::size_t hop,
                       const GraphShape& shape, const Allowance& allowance) {
+  const auto steps = job.steps_of(hop);
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
-  for (std::size_t done = 0; done <= hop; ++done) {
-    const kernels::Progress& wanted = outcome[done + 1];
+  for (std::uint32_t i = 0; i <= steps.back(); ++i) {
+    const kernels::Progress& wanted = outcome[job.mark_after(i)];
     edges += wanted.edges_wanted;
     scores += wanted.scores_wanted;
-    job.hops[done].capacity = {static_cast<kernels::Position>(wanted.edges_wanted),
-                               wanted.scores_wanted};
+    job.steps[i].capacity = {static_cast<kernels::Position>(wanted.edges_wanted),
+                             wanted.scores_wanted};
   }
   check_allowance(job, edges, scores, allowance);
-  const auto found = static_cast<double>(job.max_sources(job.hops[hop].capacity.edges));
-  const double nodes = outcome[hop].node_end + found;
-  plan_from(job, hop + 1, job.frontier == kernels::Frontier::all ? nodes : found, nodes, shape,
-            most_edges(job, allowance) - edges, allowance.scores - scores);
+  std::vector<double> nodes = nodes_by_mark(outcome, job.mark_after(steps.front()));
+  for (const std::uint32_t i : steps) {
+    nodes.push_back(nodes.back() +
+                    static_cast<double>(job.max_sources(i, job.steps[i].capacity.edges)));
+  }
+  plan_from(job, hop + 1, nodes, shape, most_edges(job, allowance) - edges,
+            allowance.scores - scores);
 }
 
 }  // namespace hopd::daemon

@@ -2,23 +2,27 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
 
 #include "kernels/job.h"
 
 namespace hopd::daemon {
 
-struct GraphShape {
+struct RelationShape {
   std::uint64_t num_edges = 0;
   double mean_degree = 0;
   double mean_source_degree = 0;  // Of a node reached over an edge. Hubs make it the larger.
 };
 
-// Reads a few thousand of `sources`, which may be only some of the graph's.
-GraphShape measure_shape(std::uint64_t num_nodes, std::uint64_t num_edges,
-                         std::span<const kernels::NodeId> sources,
-                         const std::function<kernels::ColumnOffset(kernels::NodeId)>& degree_of);
+using GraphShape = std::vector<RelationShape>;
+
+struct StoredRelation {
+  std::uint64_t num_edges;
+  std::span<const kernels::NodeId> sources;  // A part has only some.
+};
+
+// Reads a few thousand sources for each node type. `graph` is in host memory.
+GraphShape measure_shape(const kernels::GraphView& graph, std::span<const StoredRelation> stored);
 
 // The most that one job may take.
 struct Allowance {
@@ -27,10 +31,10 @@ struct Allowance {
   std::uint64_t result_bytes = 0;  // Its client's quota: a larger result is not worth drawing.
 };
 
-// Gives each hop its worst case if that is small, else an estimate; together within `allowance`.
+// Gives each step its worst case if that is small, else an estimate; together within `allowance`.
 void plan_capacities(kernels::Job& job, const GraphShape& shape, const Allowance& allowance);
 
-// After `hop` overflowed: gives the hops through it exactly what they wanted, and plans the rest
+// After `hop` overflowed: gives the steps through it exactly what they wanted, and plans the rest
 // again. Throws hopd::Error if that is past `allowance`.
 void raise_capacities(kernels::Job& job, const kernels::Outcome& outcome, std::size_t hop,
                       const GraphShape& shape, const Allowance& allowance);

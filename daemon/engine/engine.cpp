@@ -49,6 +49,15 @@ std::variant<shm::Slot, Error> allocate(const Order& order, std::uint64_t bytes)
                   byte_size(bytes), cause));
 }
 
+Error too_long_a_walk(std::uint64_t most_work) {
+  return {
+      ErrorCode::limit_exceeded,
+      fmt::format("the walks draw or pass over more than {} column entries, which is all that the "
+                  "daemon allows. Take fewer or shorter ones, bring p and q nearer to 1, or "
+                  "raise limits.scored_entries in the daemon's configuration.",
+                  most_work)};
+}
+
 // Read-ahead is never an error: its client asks again when it needs the batch.
 Delivery lacking_memory(const Order& order, Error error) {
   if (order.need == shm::Need::ahead) return {order.ticket, PutOff{}};
@@ -100,7 +109,7 @@ void Engine::run_hops(std::vector<Running>& burst) {
   std::size_t hops = 0;
   for (const Running& each : burst) {
     jobs.push_back(&each.order.job);
-    hops = std::max(hops, each.order.job.hops.size());
+    hops = std::max<std::size_t>(hops, each.order.job.hops);
   }
   sampler_->begin(jobs);
   for (std::size_t hop = 0; hop < hops; ++hop) {
@@ -146,14 +155,17 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
     const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
     result.deliveries.push_back(
         {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
-                                   done.outcome, done.order.job.extras(), done.order.job.tables}});
+                                   kernels::map_result(done.order.job, done.outcome)}});
   };
   std::vector<std::pair<Running*, std::uint64_t>> misfits;
   std::vector<std::pair<Running*, std::size_t>> overflows;
   for (Running& each : burst) {
     const kernels::Job& job = each.order.job;
-    const std::uint64_t bytes = job.result_size(each.outcome.back()) * sizeof(std::int64_t);
-    if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
+    const std::uint64_t bytes = kernels::result_size(job, each.outcome) * sizeof(std::int64_t);
+    if (job.walk && each.outcome.front().scores_wanted > job.walk->most_work) {
+      each.answered = true;
+      result.deliveries.push_back({each.order.ticket, too_long_a_walk(job.walk->most_work)});
+    } else if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
       overflows.emplace_back(&each, *hop);
     } else if (remember_bytes(job, bytes); bytes <= each.slot.place().size) {
       each.slot.shrink(bytes);
@@ -192,12 +204,12 @@ void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& res
 }
 
 Engine::JobKind Engine::kind_of(const kernels::Job& job) {
-  return {job.graph.offsets, job.seeds.size(), job.edge_capacity(), job.largest_result_size()};
+  return {job.graph, job.seeds.size(), job.edge_capacity(), kernels::largest_result_size(job)};
 }
 
 // 0 for a large job of a kind not seen before: it is measured first.
 std::uint64_t Engine::likely_bytes(const kernels::Job& job) const {
-  const std::uint64_t most = job.largest_result_size() * sizeof(std::int64_t);
+  const std::uint64_t most = kernels::largest_result_size(job) * sizeof(std::int64_t);
   if (most <= kSmallResult) return most;
   const auto recent = recent_bytes_.find(kind_of(job));
   if (recent == recent_bytes_.end()) return 0;

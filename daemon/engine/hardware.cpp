@@ -13,12 +13,14 @@ void open_every_gpu(Hardware& hardware, const MemoryConfig& memory) {
   try {
     count = count_gpus();
   } catch (const std::exception& error) {
+    hardware.why_no_gpu = error.what();
     spdlog::info("no GPU to use ({}): running on the CPU", error.what());
   }
   for (int gpu = 0; gpu < count; ++gpu) {
     try {
       hardware.devices.push_back(open_gpu(gpu, memory, hardware.pinned_graphs));
     } catch (const std::exception& error) {
+      hardware.why_no_gpu = error.what();
       spdlog::warn("leaving out GPU {}: {}", gpu, error.what());
     }
   }
@@ -42,6 +44,7 @@ Hardware::Hardware(const Config& config)
                       gpu, error.what()));
     }
   }
+  if (!devices.empty()) why_no_gpu.clear();
   if (devices.empty()) {
     devices.push_back(open_cpu(config.threads > 0 ? config.threads : usable_cores()));
   }

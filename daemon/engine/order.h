@@ -3,11 +3,12 @@
 
 #include <hopd/error.h>
 
+#include <chrono>
 #include <memory>
 #include <variant>
 
 #include "daemon/engine/capacity.h"
-#include "kernels/job.h"
+#include "kernels/result.h"
 #include "shm/arena.h"
 
 namespace hopd::daemon {
@@ -17,7 +18,10 @@ struct Ticket {
   std::uint64_t client = 0;
   std::uint64_t request = 0;
   std::uint64_t bytes = 0;  // What the request counts against its client's queue.
+  std::chrono::steady_clock::time_point arrived{};
 };
+
+inline constexpr std::uint64_t kLeastStepWork = 2048;
 
 struct Order {
   Ticket ticket;
@@ -29,14 +33,14 @@ struct Order {
   bool alone = false;  // Its last burst found no memory for scratch.
 
   // In edges. On a GPU a score's capacity costs about a hundredth of an edge's, and even an empty
-  // job costs something.
+  // job or step costs something.
   std::uint64_t work() const {
-    std::uint64_t edges = job.seeds.size() + 4096;
-    for (const kernels::Hop& hop : job.hops) {
-      edges += hop.capacity.edges + hop.capacity.scores / 128;
-    }
+    std::uint64_t edges =
+        job.num_seeds() + kLeastStepWork * std::max<std::size_t>(job.steps.size(), 2);
+    for (const kernels::Step& step : job.steps)
+      edges += step.capacity.edges + step.capacity.scores / 128;
     // Attribute rows that may cross the network keep a burst to some hundreds of megabytes.
-    if (job.part != nullptr && !job.tables.empty()) edges += job.largest_result_size() / 16;
+    if (!job.tables.empty() && job.graph->is_part) edges += kernels::largest_result_size(job) / 16;
     return edges;
   }
 };
@@ -44,9 +48,7 @@ struct Order {
 struct Sample {
   shm::Slot slot;
   std::uint64_t chunk_bytes = 0;
-  kernels::Outcome outcome;
-  kernels::Extras extras{};
-  std::vector<kernels::TableView> tables;
+  kernels::ResultMap map;
 };
 
 // Read-ahead for which there is no room now.

@@ -1,5 +1,6 @@
 #include "daemon/server/describe.h"
 
+#include "daemon/catalog/on_the_wire.h"
 #include "daemon/catalog/tables.h"
 #include "daemon/cluster/holdings.h"
 #include "daemon/current_error.h"
@@ -30,25 +31,15 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
   wire::GraphInfoT info;
   info.name = graph.name();
   info.version = graph.version();
+  info.loaded_by = directory.loaded_by;
   info.host_bytes = graph.segment().bytes().size();
   for (std::uint32_t i = 0; i < directory.node_types.size(); ++i) {
-    wire::NodeTypeT& type = append(info.node_types);
-    type.name = directory.node_types[i].name;
-    type.num_nodes = directory.node_types[i].num_nodes;
-    type.mapped_ids = graph.image().find(shm::kIdOffsets, shm::Domain::node, i) != nullptr;
+    info.node_types.push_back(on_the_wire(directory.node_types[i]));
+    info.node_types[i]->mapped_ids =
+        graph.image().find(shm::kIdOffsets, shm::Domain::node, i) != nullptr;
   }
-  for (const shm::RelationEntry& entry : directory.relations) {
-    wire::RelationT& relation = append(info.relations);
-    relation.name = entry.name;
-    relation.source_type = entry.source_type;
-    relation.target_type = entry.target_type;
-    relation.num_edges = entry.num_edges;
-    relation.max_in_degree = entry.max_in_degree;
-    relation.weight_attr = entry.roles.weight_attr;
-    relation.time_attr = entry.roles.time_attr;
-    relation.times_of_nodes = entry.roles.times_of_nodes;
-    relation.times_are_dates = entry.roles.times_are_dates;
-  }
+  for (const shm::RelationEntry& entry : directory.relations)
+    info.relations.push_back(on_the_wire(entry));
   for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
     wire::PlacementT& placement = append(info.placements);
@@ -58,11 +49,7 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
   }
   for (const shm::ArrayEntry& entry : directory.arrays) {
     if (!is_attribute(entry) && !entry.name.starts_with(protocol::kSplitPrefix)) continue;
-    wire::ArraySpecT& array = append(info.arrays);
-    array.name = entry.name;
-    array.domain = static_cast<wire::Domain>(entry.domain);
-    array.dtype = entry.dtype;
-    array.shape = entry.shape;
+    info.arrays.push_back(on_the_wire(entry));
   }
   if (!directory.part) return info;
   info.partitioner = directory.part->method;
@@ -90,31 +77,39 @@ wire::SampledT describe(const Sample& sample) {
   sampled.chunk = place.chunk;
   sampled.chunk_bytes = sample.chunk_bytes;
 
-  const kernels::Progress total = sample.outcome.back();
-  const kernels::ResultLayout layout = kernels::result_layout(total, sample.extras);
-  const auto add_array = [&](const char* name, std::uint64_t element, std::uint64_t count) {
+  const kernels::ResultMap& map = sample.map;
+  const auto offset_of = [&](std::uint64_t element) {
+    return place.offset + element * sizeof(std::int64_t);
+  };
+  const auto add_array = [&](const char* name, std::uint32_t owner, std::uint64_t element,
+                             std::uint64_t count) {
+    if (count == 0) return;
     wire::ResultArrayT& array = append(sampled.arrays);
     array.name = name;
-    array.offset = place.offset + element * sizeof(std::int64_t);
+    array.owner = owner;
+    array.offset = offset_of(element);
     array.count = count;
   };
-  add_array("node", layout.node, total.node_end);
-  add_array("row", layout.row, total.edge_end);
-  add_array("col", layout.col, total.edge_end);
-  if (sample.extras.batch) add_array("batch", layout.batch, total.node_end);
-  if (sample.extras.edge_ids) add_array("edge", layout.edge, total.edge_end);
-  for (std::size_t i = 0; i < sample.tables.size(); ++i) {
-    const std::uint64_t start = kernels::table_start(layout, total, sample.tables.data(), i);
-    sampled.gathered.push_back(place.offset + start * sizeof(std::int64_t));
+  const auto add_counts = [](auto& lists, const kernels::ResultMap::Group& group) {
+    wire::NumbersT& list = append(lists);
+    list.owner = static_cast<std::uint32_t>(lists.size() - 1);
+    list.values = group.counts;
+    return list.owner;
+  };
+  for (const kernels::ResultMap::Group& type : map.types) {
+    const std::uint32_t owner = add_counts(sampled.num_sampled_nodes, type);
+    add_array("node", owner, map.layout.node + type.rows.begin, type.rows.count);
+    if (map.extras.batch)
+      add_array("batch", owner, map.layout.batch + type.rows.begin, type.rows.count);
   }
-
-  std::vector<std::int64_t>& nodes = append(sampled.num_sampled_nodes).values;
-  std::vector<std::int64_t>& edges = append(sampled.num_sampled_edges).values;
-  nodes.push_back(sample.outcome[0].node_end);
-  for (std::size_t i = 1; i < sample.outcome.size(); ++i) {
-    nodes.push_back(sample.outcome[i].node_end - sample.outcome[i - 1].node_end);
-    edges.push_back(sample.outcome[i].edge_end - sample.outcome[i - 1].edge_end);
+  for (const kernels::ResultMap::Group& relation : map.relations) {
+    const std::uint32_t owner = add_counts(sampled.num_sampled_edges, relation);
+    const kernels::Rows edges = relation.rows;
+    add_array("row", owner, kernels::ResultLayout::row(edges), edges.count);
+    add_array("col", owner, kernels::ResultLayout::col(edges), edges.count);
+    if (map.extras.edge_ids) add_array("edge", owner, map.layout.edge + edges.begin, edges.count);
   }
+  for (const std::uint64_t start : map.tables) sampled.gathered.push_back(offset_of(start));
   return sampled;
 }
 

@@ -103,7 +103,9 @@ std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
 
 void EngineThread::run(std::vector<Order> burst) {
   const bool outsized = burst.front().work() > 8 * burst_work_;
+  burst_began_ = Clock::now();
   BurstResult result = engine_.run(std::move(burst));
+  burst_began_ = Clock::time_point();
   ++bursts_;
   batches_ += std::ranges::count_if(result.deliveries, [](const Delivery& delivery) {
     return std::holds_alternative<Sample>(delivery.result);

@@ -33,8 +33,15 @@ class EngineThread {
 
   std::uint64_t bursts() const { return bursts_; }
   std::uint64_t batches() const { return batches_; }
+  // Zero between bursts.
+  std::chrono::steady_clock::duration time_in_burst() const {
+    const Clock::time_point began = burst_began_;
+    return began == Clock::time_point() ? Clock::duration() : Clock::now() - began;
+  }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void serve();
   void wake();
   std::optional<std::vector<Order>> wait_for_burst();
@@ -47,6 +54,7 @@ class EngineThread {
   std::uint64_t burst_work_;
   std::atomic<std::uint64_t> bursts_ = 0;
   std::atomic<std::uint64_t> batches_ = 0;
+  std::atomic<Clock::time_point> burst_began_{};
   std::atomic<bool> has_news_ = false;  // Lets the thread look out for work without the lock.
 
   std::mutex mutex_;

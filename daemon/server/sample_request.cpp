@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/catalog/tables.h"
+#include "daemon/server/walk_request.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 
@@ -12,15 +13,6 @@ namespace hopd::daemon {
 namespace {
 
 using NumberLists = flatbuffers::Vector<flatbuffers::Offset<wire::Numbers>>;
-
-// A plain graph has one node type and one relation, so at most one list of each.
-const flatbuffers::Vector<std::int64_t>* only_list(const NumberLists* lists) {
-  if (protocol::size_of(lists) == 0) return nullptr;
-  if (lists->size() == 1 && lists->Get(0)->owner() == 0) return lists->Get(0)->values();
-  throw Error(ErrorCode::invalid_argument,
-              "the graph has one node type and one relation. Give one list of seeds and one of "
-              "fanouts.");
-}
 
 [[noreturn]] void refuse_unknown(const char* option, int value) {
   throw Error(
@@ -32,18 +24,49 @@ const flatbuffers::Vector<std::int64_t>* only_list(const NumberLists* lists) {
   throw Error(ErrorCode::invalid_argument, message);
 }
 
-kernels::TimeRule time_rule_of(const wire::Sample& request, const Graph& graph) {
+// Each list with its owner, of which there are `owners`.
+std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(const NumberLists* lists,
+                                                                          std::size_t owners) {
+  std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> copies;
+  std::vector<bool> seen(owners);
+  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
+    const std::uint32_t owner = lists->Get(i)->owner();
+    if (owner >= owners || seen[owner]) {
+      refuse(
+          "the request has a list for a node type or relation that the graph lacks, or two for "
+          "one. Give one for each.");
+    }
+    seen[owner] = true;
+    copies.emplace_back(owner, protocol::copy_of(lists->Get(i)->values()));
+  }
+  return copies;
+}
+
+// Before any is copied: many lists may share their bytes in the message.
+void check_total(const NumberLists* lists, const Limits& limits) {
+  std::uint64_t total = 0;
+  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
+    total += protocol::size_of(lists->Get(i)->values());
+  }
+  protocol::check_seed_count(total, limits.seeds);
+}
+
+bool any_relation(const Graph& graph, bool (shm::EdgeRoles::*has)() const) {
+  return std::ranges::any_of(graph.image().directory().relations, has, &shm::RelationEntry::roles);
+}
+
+kernels::Limit limit_of(const wire::Sample& request, const Graph& graph) {
   if (protocol::size_of(request.seed_times()) == 0) {
     if (request.strict()) {
       refuse("strict compares with seed times, and there are none. Give them, or leave it out.");
     }
-    return kernels::TimeRule::none;
+    return kernels::Limit::none;
   }
-  if (!graph.image().directory().relations[0].roles.has_times()) {
+  if (!any_relation(graph, &shm::EdgeRoles::has_times)) {
     refuse(fmt::format("there are seed times, but graph '{}' has no times. Load it with --time.",
                        graph.name()));
   }
-  return request.strict() ? kernels::TimeRule::before : kernels::TimeRule::until;
+  return request.strict() ? kernels::Limit::before : kernels::Limit::until;
 }
 
 kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
@@ -53,7 +76,6 @@ kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
     refuse_unknown("strategy", static_cast<int>(request.strategy()));
   }
   const auto strategy = static_cast<kernels::Strategy>(request.strategy());
-  const shm::EdgeRoles& roles = graph.image().directory().relations[0].roles;
   const bool weighted = strategy == kernels::Strategy::weighted;
   if (request.replace() && !kernels::draws_with_replacement(strategy)) {
     refuse(fmt::format(
@@ -65,8 +87,9 @@ kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
   if (weighted && request.replace() && protocol::size_of(request.seed_times()) > 0) {
     refuse("'weighted' with replace cannot be combined with seed times. Leave out replace.");
   }
-  if (weighted ? !roles.has_weights()
-               : strategy == kernels::Strategy::latest && !roles.has_times()) {
+  if (weighted ? !any_relation(graph, &shm::EdgeRoles::has_weights)
+               : strategy == kernels::Strategy::latest &&
+                     !any_relation(graph, &shm::EdgeRoles::has_times)) {
     refuse(fmt::format(
         "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with --{1}.",
         wire::EnumNameStrategy(request.strategy()), weighted ? "weight" : "time", graph.name()));
@@ -84,27 +107,49 @@ kernels::Frontier frontier_of(const wire::Sample& request) {
   refuse_unknown("frontier rule", static_cast<int>(request.frontier()));
 }
 
-std::vector<kernels::Hop> hops_of(const wire::Sample& request, const Graph& graph,
-                                  const Limits& limits) {
-  if (request.subgraph()) return {{{kernels::Strategy::first, false, kernels::kWholeColumn}, {}}};
-  protocol::check_hop_count(protocol::size_of(only_list(request.fanouts())), limits.hops);
-  const kernels::Strategy strategy = strategy_of(request, graph);
-  const kernels::TimeRule time = time_rule_of(request, graph);
-  std::vector<kernels::Hop> hops;
-  for (const std::int64_t fanout : protocol::copy_of(only_list(request.fanouts()))) {
-    if (fanout < -1) {
-      throw Error(ErrorCode::invalid_argument,
-                  fmt::format("fanouts[{}] is {}. Give a count, or -1 for every neighbour.",
-                              hops.size(), fanout));
-    }
-    // No column is longer than kWholeColumn, and with replacement one less is past every limit.
-    const bool replace = request.replace() && fanout != -1;
-    const std::uint64_t most = kernels::kWholeColumn - (replace ? 1 : 0);
-    const auto count =
-        static_cast<std::uint32_t>(std::min(static_cast<std::uint64_t>(fanout), most));
-    hops.push_back({{strategy, replace, count, time}, {}});
+// A relation without the weights or times that `rule` goes by is drawn from uniformly, and whole.
+kernels::PickRule rule_for(kernels::PickRule rule, const shm::EdgeRoles& roles,
+                           std::int64_t fanout) {
+  const bool lacks = rule.strategy == kernels::Strategy::weighted
+                         ? !roles.has_weights()
+                         : rule.strategy == kernels::Strategy::latest && !roles.has_times();
+  if (lacks) rule.strategy = kernels::Strategy::uniform;
+  if (!roles.has_times()) rule.limit = kernels::Limit::none;
+  // No column is longer than kWholeColumn, and with replacement one less is past every limit.
+  rule.replace &= fanout != -1;
+  const std::uint64_t most = kernels::kWholeColumn - (rule.replace ? 1 : 0);
+  rule.fanout = static_cast<std::uint32_t>(std::min(static_cast<std::uint64_t>(fanout), most));
+  return rule;
+}
+
+// By relation, then by hop.
+std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request,
+                                                     const Graph& graph, const Limits& limits) {
+  const std::vector<shm::RelationEntry>& relations = graph.image().directory().relations;
+  std::vector<std::vector<kernels::PickRule>> rules(relations.size());
+  if (request.subgraph()) {
+    for (auto& each : rules) each = {{kernels::Strategy::first, false, kernels::kWholeColumn}};
+    return rules;
   }
-  return hops;
+  const kernels::PickRule asked{strategy_of(request, graph), request.replace(), 0,
+                                limit_of(request, graph)};
+  check_total(request.fanouts(), {.seeds = limits.seeds + limits.hops * relations.size()});
+  const auto lists = lists_in(request.fanouts(), relations.size());
+  const std::size_t hops = lists.empty() ? 0 : lists.front().second.size();
+  protocol::check_hop_count(hops, limits.hops);
+  for (auto& each : rules) each.resize(hops);
+  for (const auto& [relation, fanouts] : lists) {
+    if (fanouts.size() != hops)
+      refuse("the relations' fanouts differ in length. Give each one for every hop.");
+    for (std::size_t hop = 0; hop < hops; ++hop) {
+      if (fanouts[hop] < -1) {
+        refuse(fmt::format("fanouts[{}] is {}. Give a count, or -1 for every neighbour.", hop,
+                           fanouts[hop]));
+      }
+      rules[relation][hop] = rule_for(asked, relations[relation].roles, fanouts[hop]);
+    }
+  }
+  return rules;
 }
 
 // This runs on the server's thread, so a long list is not sorted where a bitmap is quicker.
@@ -123,36 +168,51 @@ std::optional<kernels::NodeId> find_repeat(std::vector<kernels::NodeId> nodes,
   return repeat == nodes.end() ? std::nullopt : std::optional(*repeat);
 }
 
-void check_distinct(const kernels::Job& job) {
-  const std::optional<kernels::NodeId> repeat = find_repeat(job.seeds, job.graph.num_nodes);
-  if (!repeat) return;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
+void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& graph,
+               const Limits& limits) {
+  const std::vector<shm::NodeTypeEntry>& types = graph.image().directory().node_types;
+  check_total(request.seeds(), limits);
+  for (const auto& [type, seeds] : lists_in(request.seeds(), types.size())) {
+    protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
+                             types[type].num_nodes, types[type].name);
+    const auto repeat = request.subgraph()
+                            ? find_repeat({seeds.begin(), seeds.end()}, types[type].num_nodes)
+                            : std::nullopt;
+    if (repeat)
+      refuse(fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
+    job.seeds.insert(job.seeds.end(), seeds.begin(), seeds.end());
+    job.seed_lists.push_back({type, static_cast<kernels::Position>(seeds.size())});
+  }
 }
 
 void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
                               const Limits& limits) {
   const bool timed = protocol::size_of(request.seed_times()) > 0;
-  protocol::check_seed_count(protocol::size_of(request.excluded()), limits.seeds);
   job.disjoint = request.disjoint() || timed;
-  job.seed_times = protocol::copy_of(only_list(request.seed_times()));
-  job.excluded = protocol::copy_of(request.excluded());
-  if ((timed && job.seed_times.size() != job.seeds.size()) ||
-      !std::ranges::is_sorted(job.excluded)) {
+  check_total(request.seed_times(), limits);
+  for (const auto& [type, times] : lists_in(request.seed_times(), job.graph->types.size())) {
+    job.limits.insert(job.limits.end(), times.begin(), times.end());
+  }
+  bool sound = !timed || job.limits.size() == job.seeds.size();
+  check_total(request.excluded(), limits);
+  for (const auto& [relation, pairs] : lists_in(request.excluded(), job.graph->relations.size())) {
+    job.excluded[relation].assign(pairs.begin(), pairs.end());
+    sound &= std::ranges::is_sorted(job.excluded[relation]);
+  }
+  if (!sound) {
     refuse(
         "the request's times or excluded edges are malformed. Give a time for each seed, and the "
         "edges in order.");
   }
 }
 
-std::vector<kernels::TableView> tables_of(const wire::Sample& request, const Graph& graph,
-                                          const Placement& placement) {
+void add_tables(kernels::Job& job, const wire::Sample& request, const Graph& graph,
+                const Placement& placement) {
   if (protocol::size_of(request.gather()) > kernels::kMaxTables) {
-    throw Error(
-        ErrorCode::limit_exceeded,
-        fmt::format("a sample may gather {} attributes. Ask for each once.", kernels::kMaxTables));
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("a sample may gather {} attributes. Name those that you need.",
+                            kernels::kMaxTables));
   }
-  std::vector<kernels::TableView> tables;
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.gather()); ++i) {
     const wire::ArraySpec& asked = *request.gather()->Get(i);
     const std::string_view name = protocol::text_of(asked.name());
@@ -163,9 +223,9 @@ std::vector<kernels::TableView> tables_of(const wire::Sample& request, const Gra
                   fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.",
                               graph.name(), protocol::quote(name)));
     }
-    tables.push_back(placement.tables[entry - graph.image().directory().arrays.data()]);
+    job.add_table(placement.tables[entry - graph.image().directory().arrays.data()]);
+    job.edge_ids |= entry->domain == shm::Domain::edge;
   }
-  return tables;
 }
 
 }  // namespace
@@ -173,29 +233,26 @@ std::vector<kernels::TableView> tables_of(const wire::Sample& request, const Gra
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
                       const Limits& limits) {
   const Placement& placement = graph.placements()[graph.is_part() ? 0 : device];
-  const kernels::CscView view = placement.view;
-  protocol::check_seed_count(protocol::size_of(only_list(request.seeds())), limits.seeds);
-  const std::vector<std::int64_t> seeds = protocol::copy_of(only_list(request.seeds()));
-  protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
-                           view.num_nodes);
-
-  kernels::Job job{.graph = view,
-                   .seeds = {seeds.begin(), seeds.end()},
-                   .hops = hops_of(request, graph, limits),
+  kernels::Job job{.graph = &placement.view,
                    .seed = request.seed(),
-                   .frontier = frontier_of(request),
                    .edge_ids = request.edge_ids(),
                    .induced = request.subgraph(),
-                   .part = graph.is_part() ? &placement.part : nullptr,
                    .far_result = graph.is_part() && device != 0,
-                   .asked_at = std::chrono::steady_clock::now(),
-                   .tables = tables_of(request, graph, placement)};
-  job.edge_ids |= std::ranges::any_of(job.tables, &kernels::TableView::of_edges);
-  if (job.induced) {
-    check_distinct(job);
-  } else {
-    add_trees_and_exclusions(job, request, limits);
+                   .asked_at = std::chrono::steady_clock::now()};
+  add_seeds(job, request, graph, limits);
+  add_tables(job, request, graph, placement);
+  if (request.walk() != nullptr) {
+    make_walk(job, request, graph, limits);
+    return job;
   }
+  job.add_hops(rules_of(request, graph, limits), frontier_of(request));
+  if (job.steps.size() > kernels::kMaxSteps) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("the request follows relations more than {} times, over all its hops. "
+                            "Give some of them the fanout 0.",
+                            kernels::kMaxSteps));
+  }
+  if (!job.induced) add_trees_and_exclusions(job, request, limits);
   return job;
 }
 

@@ -38,10 +38,14 @@ Scheduler::Client* Scheduler::least_served() {
 std::vector<Order> Scheduler::next_burst() {
   std::vector<Order> burst;
   std::uint64_t work = 0;
+  std::size_t steps = 0;
   while (Client* const client = least_served()) {
     Order& order = client->orders.front();
     work += order.alone ? burst_work_ : order.work();
-    if (!burst.empty() && (work > burst_work_ || burst.size() == kernels::kMaxBurstJobs)) break;
+    steps += order.job.steps.size();
+    const bool is_full =
+        work > burst_work_ || steps > kernels::kMaxSteps || burst.size() == kernels::kMaxBurstJobs;
+    if (is_full && !burst.empty()) break;
     clock_ = std::max(clock_, client->served);
     client->served += order.work();
     burst.push_back(std::move(order));

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "daemon/server/describe.h"
+#include "daemon/server/watchdog.h"
 #include "libclient/protocol/limits.h"
 #include "shm/spin.h"
 
@@ -41,6 +42,15 @@ zmq::socket_t bind_jobs(zmq::context_t& context, const std::string& path, const 
              static_cast<std::int64_t>(2 * protocol::max_message_bytes(config.limits.seeds)));
   bind_at(path, config.admit, [&] { socket.bind("ipc://" + path); });
   return socket;
+}
+
+bool is_member(const shm::Peer& peer, gid_t group) {
+  return std::ranges::find(peer.groups, group) != peer.groups.end();
+}
+
+bool is_administrator(const shm::Peer& peer, const Config& config) {
+  return peer.uid == 0 || peer.uid == geteuid() ||
+         (config.admin_group && is_member(peer, *config.admin_group));
 }
 
 // ZeroMQ keeps routing ids that start with a zero byte for itself.
@@ -76,6 +86,9 @@ void Server::run(Service& service, int stop_fd) {
                                         {nullptr, control_events_.get(), ZMQ_POLLIN, 0},
                                         {nullptr, listener_.fd(), ZMQ_POLLIN, 0}}};
   auto& [stop, mail, jobs, control, listener] = items;
+  Watchdog watchdog;
+  const auto longest_sleep =
+      watchdog.is_on() ? std::min(watchdog.interval(), Service::kTidyEvery) : Service::kTidyEvery;
   for (bool was_busy = false;;) {
     // With no descriptor to accept into, the listener stays readable: leave it out for a while.
     listener.events = accepting_ ? ZMQ_POLLIN : 0;
@@ -85,7 +98,8 @@ void Server::run(Service& service, int stop_fd) {
       return ready != 0;
     };
     const bool found = was_busy && shm::spin_until([&] { return poll_for(0); }, service.spin());
-    if (!found) poll_for(accepting_ && clients_.empty() ? -1 : Service::kTidyEvery.count());
+    const bool may_sleep_on = accepting_ && clients_.empty() && !watchdog.is_on();
+    if (!found) poll_for(may_sleep_on ? -1 : longest_sleep.count());
     was_busy = ready > 0;
     if (ready < 0 && errno == EINTR) continue;
     if (ready < 0) shm::throw_errno("waiting for requests");
@@ -96,6 +110,7 @@ void Server::run(Service& service, int stop_fd) {
     if (listener.revents != 0 || !accepting_) accept_clients(service);
     service.tidy();
     send_replies(service);
+    if (watchdog.is_on()) watchdog.feed(service.longest_burst());
   }
   // At once, so that clients need not wait for the engines and the loader to wind down.
   clients_.clear();
@@ -116,7 +131,7 @@ void Server::accept_clients(Service& service) {
     try {
       const shm::Peer peer = socket->peer();
       check_admission(peer);
-      id = service.open_session();
+      id = service.open_session(peer.pid, {peer.uid, is_administrator(peer, config_)});
       epoll_event event{.events = EPOLLIN, .data = {.u64 = id}};
       if (epoll_ctl(control_events_.get(), EPOLL_CTL_ADD, socket->fd(), &event) != 0) {
         shm::throw_errno("watching a client");
@@ -132,10 +147,9 @@ void Server::accept_clients(Service& service) {
 }
 
 void Server::check_admission(const shm::Peer& peer) const {
-  const bool in_group = std::ranges::find(peer.groups, getegid()) != peer.groups.end();
   const bool admitted = peer.uid == 0 || peer.uid == geteuid() ||
                         config_.admit == Admit::everyone ||
-                        (config_.admit == Admit::group && in_group);
+                        (config_.admit == Admit::group && is_member(peer, getegid()));
   if (!admitted) {
     throw Error(ErrorCode::permission_denied,
                 fmt::format("user {} may not use this daemon. Join its group, or change `admit` in "

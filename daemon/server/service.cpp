@@ -1,7 +1,6 @@
 #include "daemon/server/service.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -36,7 +35,7 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
       local_depot_(make_local_depot(catalog, hardware.host_graphs)),
       depot_(cluster != nullptr ? cluster->depot() : *local_depot_),
       most_queued_bytes_(3 * protocol::max_message_bytes(config.limits.seeds)),
-      loader_(depot_, *local_depot_, hardware.host_graphs),
+      loader_(catalog, depot_, *local_depot_, hardware.host_graphs, config.limits.loads),
       arenas_(hardware, config.memory.client_results) {
   const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
     mailbox_.post([this, shared = std::make_shared<std::vector<Delivery>>(std::move(deliveries))] {
@@ -57,9 +56,9 @@ Service::~Service() {
   if (cluster_ != nullptr) cluster_->stop();
 }
 
-std::uint64_t Service::open_session() {
+std::uint64_t Service::open_session(std::int64_t pid, User user) {
   ++last_session_;
-  sessions_.try_emplace(last_session_, last_session_);
+  sessions_.try_emplace(last_session_, last_session_, pid, user);
   return last_session_;
 }
 
@@ -132,6 +131,7 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
                        Orders& orders) {
   const std::uint64_t id = request.id();
   const std::uint64_t client = session.id();
+  const User user = session.user();
   const auto add_to_load = [&](const auto& piece) {
     on_loader(session, id, piece.handle(), message, [this, client, &piece] {
       loader_.add(client, piece);
@@ -167,15 +167,16 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       return loader_thread_.post([this, client, handle] { loader_.abandon(client, handle); });
     }
     case wire::RequestBody::DropGraph:
-      return on_loader(session, id, 0, message, [this, &drop = body_as<wire::DropGraph>(request)] {
-        depot_.drop(std::string(text_of(drop.name())));
-        return LoaderReply{reply_of(wire::DoneT{})};
-      });
+      return on_loader(session, id, 0, message,
+                       [this, user, &drop = body_as<wire::DropGraph>(request)] {
+                         loader_.drop(user, std::string(text_of(drop.name())));
+                         return LoaderReply{reply_of(wire::DoneT{})};
+                       });
     case wire::RequestBody::BeginLoad: {
       const auto& begin = body_as<wire::BeginLoad>(request);
       let_go(session.open_handle(begin.handle(), nullptr));
-      return on_loader(session, id, begin.handle(), message, [this, client, &begin] {
-        const Depot::Start start = loader_.begin(client, begin);
+      return on_loader(session, id, begin.handle(), message, [this, client, user, &begin] {
+        const Depot::Start start = loader_.begin(client, user, begin);
         return LoaderReply{start.later ? reply_of(wire::LaterT{}) : reply_of(wire::DoneT{}),
                            start.loaded};
       });
@@ -188,8 +189,8 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       return add_to_load(body_as<wire::LoadArray>(request));
     case wire::RequestBody::CommitLoad: {
       const auto& commit = body_as<wire::CommitLoad>(request);
-      return on_loader(session, id, commit.handle(), message, [this, client, &commit] {
-        return LoaderReply{.graph = loader_.commit(client, commit)};
+      return on_loader(session, id, commit.handle(), message, [this, client, user, &commit] {
+        return LoaderReply{.graph = loader_.commit(client, user, commit)};
       });
     }
     default:
@@ -261,6 +262,7 @@ void Service::deliver(std::vector<Delivery> deliveries) {
     session.dequeue(delivery.ticket);
     wire::ReplyBodyUnion body = reply_of(wire::LaterT{});
     if (auto* const drawn = std::get_if<Sample>(&delivery.result)) {
+      tally_.count_sample(*drawn, delivery.ticket);
       wire::SampledT sampled = describe(*drawn);
       sampled.slot = session.hand_over(std::move(drawn->slot));
       body = reply_of(std::move(sampled));
@@ -301,6 +303,7 @@ void Service::finish_loader_work(const Ticket& ticket, std::uint64_t handle, Loa
 }
 
 void Service::reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body) {
+  if (body.AsFailure() != nullptr) tally_.count_failure();
   session.reply(id, std::move(body));
   answered_.insert(session.id());
 }
@@ -321,27 +324,22 @@ wire::GraphInfoT Service::info_of(const Graph& graph) const {
   return describe(graph, hardware_, cluster_ != nullptr ? &cluster_->holdings() : nullptr);
 }
 
+std::chrono::steady_clock::duration Service::longest_burst() const {
+  std::chrono::steady_clock::duration longest{};
+  // A cluster's rounds have a deadline of their own.
+  for (std::size_t i = 0; i < hardware_.devices.size(); ++i)
+    longest = std::max(longest, engines_[i]->time_in_burst());
+  return longest;
+}
+
 wire::StatusT Service::status() const {
-  wire::StatusT status;
-  status.version = HOPD_VERSION;
-  status.pid = getpid();
-  status.uptime_seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
+  wire::StatusT status = status_of(config_, hardware_, catalog_);
+  tally_.add_to(status);
   status.clients = sessions_.size();
-  status.graphs = catalog_.list().size();
-  status.graphs_built = catalog_.graphs_built();
-  status.host_graphs = describe(hardware_.host_graphs);
-  status.host_results = describe(hardware_.host_results);
-  for (std::size_t i = 0; i < hardware_.devices.size(); ++i) {
-    Device& device = *hardware_.devices[i];
-    auto& engine = *status.engines.emplace_back(std::make_unique<wire::EngineStatusT>());
-    engine.device = device.description().name;
-    engine.model = device.description().model;
-    engine.uuid = device.description().uuid;
-    engine.graphs = describe(device.graph_budget());
-    engine.results = describe(device.result_budget());
-    engine.bursts = engines_[i]->bursts();
-    engine.batches = engines_[i]->batches();
+  for (const auto& [id, session] : sessions_) status.client_list.push_back(session.status());
+  for (std::size_t i = 0; i < status.engines.size(); ++i) {
+    status.engines[i]->bursts = engines_[i]->bursts();
+    status.engines[i]->batches = engines_[i]->batches();
   }
   if (cluster_ == nullptr) return status;
   status.cluster = std::make_unique<wire::ClusterStatusT>(cluster_->status());

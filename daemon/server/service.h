@@ -11,6 +11,7 @@
 #include "daemon/server/arenas.h"
 #include "daemon/server/engine_thread.h"
 #include "daemon/server/session.h"
+#include "daemon/server/status.h"
 #include "daemon/tasks.h"
 
 namespace hopd::daemon {
@@ -27,7 +28,7 @@ class Service {
   Service& operator=(const Service&) = delete;
   ~Service();
 
-  std::uint64_t open_session();
+  std::uint64_t open_session(std::int64_t pid, User user);
   void close_session(std::uint64_t client);
 
   // Without its token.
@@ -47,6 +48,11 @@ class Service {
   // or more often.
   static constexpr std::chrono::milliseconds kTidyEvery{1000};
   void tidy();
+
+  wire::StatusT status() const;
+  wire::GraphListT list_graphs() const;
+  // For how long the device that has been at one burst the longest has been at it.
+  std::chrono::steady_clock::duration longest_burst() const;
 
   Mailbox& mailbox() { return mailbox_; }
   std::chrono::microseconds spin() const { return hardware_.devices.front()->description().spin; }
@@ -76,8 +82,6 @@ class Service {
   void reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body);
   void let_go(GraphPtr graph);
   wire::GraphInfoT info_of(const Graph& graph) const;
-  wire::StatusT status() const;
-  wire::GraphListT list_graphs() const;
 
   const Config& config_;
   Hardware& hardware_;
@@ -86,7 +90,7 @@ class Service {
   std::unique_ptr<Depot> local_depot_;
   Depot& depot_;
   std::uint64_t most_queued_bytes_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  Tally tally_;
   std::map<std::uint64_t, Session> sessions_;
   std::uint64_t last_session_ = 0;
   std::set<std::uint64_t> answered_;

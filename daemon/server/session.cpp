@@ -12,6 +12,12 @@ constexpr std::size_t kMaxHandles = 16'384;
 
 }  // namespace
 
+wire::ClientStatus Session::status() const {
+  std::uint64_t held = 0;
+  for (const auto& [number, slot] : slots_) held += slot.place().size;
+  return {id_, pid_, user_.uid, batches_, queued_requests_, held};
+}
+
 GraphPtr Session::open_handle(std::uint64_t handle, GraphPtr graph) {
   if (handles_.size() >= kMaxHandles && !has_handle(handle)) {
     throw Error(ErrorCode::limit_exceeded,
@@ -44,6 +50,7 @@ std::shared_ptr<const shm::ChunkMemory> Session::chunk(std::uint64_t id) const {
 }
 
 std::uint64_t Session::hand_over(shm::Slot slot) {
+  ++batches_;
   if (slot.place().size == 0) return 0;
   slots_.emplace(++last_slot_, std::move(slot));
   return last_slot_;
@@ -58,7 +65,7 @@ Ticket Session::enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_
   }
   ++queued_requests_;
   queued_bytes_ += bytes;
-  return {id_, request, bytes};
+  return {id_, request, bytes, std::chrono::steady_clock::now()};
 }
 
 void Session::dequeue(const Ticket& ticket) {

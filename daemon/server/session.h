@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "daemon/catalog/catalog.h"
+#include "daemon/catalog/rights.h"
 #include "daemon/engine/device.h"
 #include "daemon/engine/order.h"
 #include "libclient/protocol/message.h"
@@ -16,9 +17,11 @@ namespace hopd::daemon {
 // hopd::Error.
 class Session {
  public:
-  explicit Session(std::uint64_t id) : id_(id) {}
+  Session(std::uint64_t id, std::int64_t pid, User user) : id_(id), pid_(pid), user_(user) {}
 
   std::uint64_t id() const { return id_; }
+  User user() const { return user_; }
+  wire::ClientStatus status() const;
 
   // A handle holds its graph, or null while that is being loaded. Both return what it held before.
   GraphPtr open_handle(std::uint64_t handle, GraphPtr graph);
@@ -48,6 +51,9 @@ class Session {
 
  private:
   std::uint64_t id_;
+  std::int64_t pid_;
+  User user_;
+  std::uint64_t batches_ = 0;
   std::unordered_map<std::uint64_t, GraphPtr> handles_;
   std::map<std::tuple<std::size_t, std::size_t, Memory>, std::shared_ptr<shm::Arena>> arenas_;
   std::unordered_map<std::uint64_t, shm::Slot> slots_;

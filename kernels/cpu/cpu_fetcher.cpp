@@ -28,48 +28,51 @@ void look_up_rows(const RowOrder& order, Rows tile) {
 
 }  // namespace
 
-// Calls step(work, list, rows), with the list's FetchedRows.
-template <class Step>
-void CpuFetcher::for_each_list(Step step) {
-  const std::span<Workspace> burst = sampler_.burst();
-  sampler_.pool().for_each(burst.size(), [&](std::size_t job) {
-    for (std::size_t kind = 0; kind < kIdLists; ++kind) {
-      step(burst[job], lists_[job * kIdLists + kind], burst[job].fetched[kind]);
-    }
-  });
+// Calls visit(place, id, rank) for each id whose row is on another rank.
+template <class Visit>
+void CpuFetcher::for_each_id(const List& list, Visit visit) const {
+  const Workspace& work = *list.work;
+  const IdList ids = work.job->lists[list.number];
+  const RowBook book = work.fetched[list.number].book;
+  for (Position at = 0, end = work.arranged.group(ids).count; at < end; ++at) {
+    const std::uint64_t id = work.id_at(ids, at);
+    if (const std::uint32_t rank = book.rank_to_ask(id); rank != book.part.rank)
+      visit(at, id, rank);
+  }
 }
 
 void CpuFetcher::route() {
-  grow_to(lists_, sampler_.burst().size() * kIdLists);
+  num_lists_ = 0;
   for (Workspace& work : sampler_.burst()) {
-    work.fetched = {FetchedRows{work.job->row_book(false)}, {work.job->row_book(true)}};
-  }
-  for_each_list([](const Workspace& work, List& list, FetchedRows& rows) {
-    const RowBook& book = rows.book;
-    const Progress total = work.progress.back();
-    list.size = book.of_edges ? total.edge_end : total.node_end;
-    if (!work.job->gathers(book.of_edges)) list.size = 0;
-    list.demands.assign(book.part.ranks, 0);
-    grow_to(list.places, list.size);
-    rows.places = list.places.data();
-    for (Position at = 0; at < list.size; ++at) {
-      const std::uint32_t rank = book.rank_to_ask(work.id_at(book.of_edges, at));
-      if (rank != book.part.rank) list.places[at] = list.demands[rank]++;
+    work.arrange();
+    work.fetched.clear();
+    for (const IdList ids : work.job->lists) {
+      grow_to(lists_, num_lists_ + 1);
+      List& list = lists_[num_lists_++];
+      list.work = &work;
+      list.number = work.fetched.size();
+      list.demands.assign(work.job->graph->ranks(), 0);
+      grow_to(list.places, work.arranged.group(ids).count);
+      work.fetched.push_back({work.job->graph->row_book(ids), list.places.data()});
     }
+  }
+  sampler_.pool().for_each(num_lists_, [&](std::size_t i) {
+    List& list = lists_[i];
+    for_each_id(list, [&](Position at, std::uint64_t /*id*/, std::uint32_t rank) {
+      list.places[at] = list.demands[rank]++;
+    });
   });
 }
 
 void CpuFetcher::pack(std::span<const RowParcel> parcels) {
-  for_each_list([&](const Workspace& work, List& list, FetchedRows& rows) {
-    const RowBook& book = rows.book;
-    const std::span own =
-        parcels.subspan((&list - lists_.data()) * book.part.ranks, book.part.ranks);
+  sampler_.pool().for_each(num_lists_, [&](std::size_t i) {
+    List& list = lists_[i];
+    const std::span own = parcels.subspan(i * list.demands.size(), list.demands.size());
     list.parcels.assign(own.begin(), own.end());
-    rows.parcels = list.parcels.data();
-    for (Position at = 0; at < list.size; ++at) {
-      const std::uint64_t id = work.id_at(book.of_edges, at);
-      if (std::uint64_t* const ids = own[book.rank_to_ask(id)].ids) ids[list.places[at]] = id;
-    }
+    list.work->fetched[list.number].parcels = list.parcels.data();
+    for_each_id(list, [&](Position at, std::uint64_t id, std::uint32_t rank) {
+      if (own[rank].ids != nullptr) own[rank].ids[list.places[at]] = id;
+    });
   });
 }
 
@@ -91,12 +94,12 @@ void CpuFetcher::look_up() {
 }
 
 void CpuFetcher::check() {
-  for_each_list([](Workspace& work, const List& list, const FetchedRows& /*rows*/) {
+  for (const List& list : std::span(lists_).first(num_lists_)) {
     for (std::uint32_t rank = 0; rank < list.parcels.size(); ++rank) {
       const std::span missing(list.parcels[rank].missing, list.parcels[rank].rows);
-      if (std::ranges::count(missing, 0) != std::ssize(missing)) work.failed_rank = rank;
+      if (std::ranges::count(missing, 0) != std::ssize(missing)) list.work->failed_rank = rank;
     }
-  });
+  }
 }
 
 }  // namespace hopd::kernels

@@ -22,7 +22,8 @@ class CpuFetcher final : public Fetcher {
 
  private:
   struct List {
-    Position size = 0;  // 0 if the job gathers no table of this kind.
+    Workspace* work = nullptr;
+    std::size_t number = 0;  // Among its job's.
     std::vector<Position> demands;
     std::vector<Position> places;
     std::vector<RowParcel> parcels;
@@ -34,11 +35,12 @@ class CpuFetcher final : public Fetcher {
     Rows rows;
   };
 
-  template <class Step>
-  void for_each_list(Step step);
+  template <class Visit>
+  void for_each_id(const List& list, Visit visit) const;
 
   CpuSampler& sampler_;
   std::vector<List> lists_;
+  std::size_t num_lists_ = 0;  // Those of them that the burst has.
   std::vector<RowOrder> orders_;
   std::vector<Tile> tiles_;
 };

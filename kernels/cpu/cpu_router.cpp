@@ -17,53 +17,61 @@ struct Route {
   std::uint32_t edges;
 };
 
-// One job's rows for the current hop, in the frontier's order, which each parcel keeps.
+// One step's rows, in the frontier's order, which each parcel keeps.
 struct Routing {
+  Workspace* work = nullptr;
+  std::uint32_t step = 0;
   std::vector<Route> routes;
   std::vector<Demand> demands;
-  std::array<Parcel, kMaxRanks> parcels{};
+  std::vector<Parcel> parcels;
 };
 
-void route_job(Workspace& work, const PartIndex& part, std::size_t hop, Routing& routing) {
+void route_step(Routing& routing) {
+  Workspace& work = *routing.work;
+  const PartIndex part = work.job->relation_of(routing.step).part;
+  const PickRule rule = work.job->steps[routing.step].rule;
   routing.routes.clear();
   routing.demands.assign(part.ranks, {});
-  const Rows rows = work.frontier(hop);
-  Progress& wanted = work.progress[hop + 1];
+  const Rows rows = work.frontier(routing.step);
+  Progress wanted{};
   for (Position position = rows.begin; position < rows.begin + rows.count; ++position) {
     const NodeId node = work.nodes[position];
     const ColumnOffset degree = part.degree(node);
-    const RowPlan plan = plan_row(work.job->hops[hop].rule, degree);
+    const RowPlan plan = plan_row(rule, degree);
     if (plan.count == 0) continue;
     routing.routes.push_back({{node, position}, part.rank_to_ask(node), plan.count});
     wanted.edges_wanted += plan.count;
     wanted.scores_wanted += scores_for(plan, degree);
   }
-  if (!work.fits(hop)) {
-    routing.routes.clear();
-    return;
-  }
-  work.make_room_for(hop);
+  work.after(routing.step) = wanted;
+  if (!work.fits(routing.step)) routing.routes.clear();
   for (const Route& route : routing.routes) {
     ++routing.demands[route.rank].rows;
     routing.demands[route.rank].edges += route.edges;
   }
 }
 
-void stitch_job(Workspace& work, std::size_t hop, Routing& routing) {
-  Position edge = work.progress[hop].edge_end;
+// Returns a rank that failed it.
+std::optional<std::uint32_t> stitch_step(Routing& routing) {
+  Workspace& work = *routing.work;
+  const NodeId num_sources = work.job->sources_of(routing.step).num_nodes;
+  const EdgeOffset id_end = work.job->relation_of(routing.step).part.edge_id_end;
+  std::optional<std::uint32_t> failed;
+  Position edge = work.first_pick(routing.step);
   for (const Route& route : routing.routes) {
     Parcel& parcel = routing.parcels[route.rank];
     for (const Position end = edge + route.edges; edge < end; ++edge) {
       const NodeId source = *parcel.sources++;
       const EdgeOffset id = work.job->edge_ids ? *parcel.edge_ids++ : 0;
-      const bool is_edge = source < work.job->graph.num_nodes && id < work.job->part->edge_id_end;
+      const bool is_edge = source < num_sources && id < id_end;
       const bool gap = source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
-      if (!is_edge && !gap) work.failed_rank = route.rank;
+      if (!is_edge && !gap) failed = route.rank;
       work.sources[edge] = is_edge || gap ? source : 0;
       work.targets[edge] = route.row.position;
       if (work.job->edge_ids) work.edge_ids[edge] = is_edge ? id : 0;
     }
   }
+  return failed;
 }
 
 // Some rows of one order: what a thread takes at a time.
@@ -93,8 +101,8 @@ void pick_edges(const OrderTile& tile) {
   for (const RoutedRow& row : tile.rows) {
     Column column = held_column(order.graph, order.part, row.node);
     const std::uint32_t places = plan_row(rule, column.degree).count;
-    if (rule.time != TimeRule::none) {
-      column = column_until(order.graph, column, rule.time, parcel.limits[&row - parcel.rows]);
+    if (rule.limit != Limit::none) {
+      column = column_within(order.graph, column, rule.limit, parcel.limits[&row - parcel.rows]);
     }
     const RowPlan plan = plan_row(rule, column.degree);
     picker.pick(
@@ -124,28 +132,34 @@ class CpuRouter final : public Router {
   Sampler& sampler() override { return sampler_; }
   Fetcher& fetcher() override { return fetcher_; }
 
-  void begin(std::span<const Job* const> jobs) override {
-    sampler_.begin(jobs);
-    grow_to(routings_, jobs.size());
-  }
+  void begin(std::span<const Job* const> jobs) override { sampler_.begin(jobs); }
 
   void route(std::size_t hop) override {
-    for_each_job(hop, [&](Workspace& work, std::size_t job) {
-      route_job(work, *work.job->part, hop, routings_[job]);
-    });
+    steps_ = 0;
+    for (Workspace& work : sampler_.burst()) {
+      for (const std::uint32_t step : work.job->steps_of(hop)) {
+        grow_to(routings_, steps_ + 1);
+        routings_[steps_].work = &work;
+        routings_[steps_++].step = step;
+      }
+    }
+    sampler_.pool().for_each(steps_, [&](std::size_t i) { route_step(routings_[i]); });
+    for (Workspace& work : sampler_.burst()) work.place_picks(hop);
   }
 
-  std::span<const Demand> demands(std::size_t job) const override { return routings_[job].demands; }
+  std::span<const Demand> demands(std::size_t step) const override {
+    return routings_[step].demands;
+  }
 
-  void pack(std::size_t hop, std::span<const Parcel> parcels) override {
-    for_each_job(hop, [&](const Workspace& work, std::size_t job) {
-      Routing& routing = routings_[job];
-      const std::uint32_t ranks = work.job->part->ranks;
-      std::ranges::copy(parcels.subspan(job * ranks, ranks), routing.parcels.begin());
+  void pack(std::size_t /*hop*/, std::span<const Parcel> parcels) override {
+    sampler_.pool().for_each(steps_, [&](std::size_t i) {
+      Routing& routing = routings_[i];
+      const std::span own = parcels.subspan(i * routing.demands.size(), routing.demands.size());
+      routing.parcels.assign(own.begin(), own.end());
       for (const Route& route : routing.routes) {
         Parcel& parcel = routing.parcels[route.rank];
         *parcel.rows++ = route.row;
-        if (parcel.limits != nullptr) *parcel.limits++ = work.limit_of(route.row.position);
+        if (parcel.limits != nullptr) *parcel.limits++ = routing.work->limit_of(route.row.position);
       }
     });
   }
@@ -179,9 +193,12 @@ class CpuRouter final : public Router {
     });
   }
 
-  void stitch(std::size_t hop) override {
-    for_each_job(hop,
-                 [&](Workspace& work, std::size_t job) { stitch_job(work, hop, routings_[job]); });
+  void stitch(std::size_t /*hop*/) override {
+    std::vector<std::optional<std::uint32_t>> failed(steps_);
+    sampler_.pool().for_each(steps_, [&](std::size_t i) { failed[i] = stitch_step(routings_[i]); });
+    for (std::size_t i = 0; i < steps_; ++i) {
+      if (failed[i]) routings_[i].work->failed_rank = failed[i];
+    }
   }
 
   std::optional<std::uint32_t> failed_rank(std::size_t job) const override {
@@ -208,17 +225,10 @@ class CpuRouter final : public Router {
   void* stream() const override { return nullptr; }
 
  private:
-  template <class Step>
-  void for_each_job(std::size_t hop, Step step) {
-    const std::span<Workspace> burst = sampler_.burst();
-    sampler_.pool().for_each(burst.size(), [&](std::size_t job) {
-      if (burst[job].has(hop)) step(burst[job], job);
-    });
-  }
-
   CpuSampler sampler_;
   CpuFetcher fetcher_;
   std::vector<Routing> routings_;
+  std::size_t steps_ = 0;  // Those of them that the current hop has.
   std::vector<PickOrder> orders_;
   std::vector<OrderTile> tiles_;
 };

@@ -4,33 +4,35 @@
 #include <array>
 #include <numeric>
 
-#include "kernels/cpu/gather.h"
+#include "kernels/cpu/results.h"
 #include "kernels/cpu/row_picker.h"
+#include "kernels/cpu/walks.h"
 
 namespace hopd::kernels {
 namespace {
 
 constexpr Position kTileRows = 1024;
 constexpr Position kPrefetchRows = 16;
-constexpr std::size_t kEmitTile = 1 << 14;
 
-// Some rows of one job's frontier: what a thread takes at a time.
+// Some rows of one step: what a thread takes at a time.
 struct Tile {
   Workspace* work;
+  std::uint32_t step;
   Rows rows;
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   std::uint64_t first_edge = 0;
 };
 
-void count_edges(Tile& tile, std::size_t hop) {
+void count_edges(Tile& tile) {
   const Job& job = *tile.work->job;
-  const PickRule rule = job.hops[hop].rule;
+  const CscView graph = job.relation_of(tile.step).csc;
+  const PickRule rule = job.steps[tile.step].rule;
   // Summed apart from the tile, which shares a cache line with another thread's.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   for (Position i = 0; i < tile.rows.count; ++i) {
-    const ColumnOffset degree = tile.work->column_of(tile.rows.begin + i, rule).degree;
+    const ColumnOffset degree = tile.work->column_of(graph, rule, tile.rows.begin + i).degree;
     const RowPlan plan = plan_row(rule, degree);
     edges += plan.count;
     scores += scores_for(plan, degree);
@@ -40,12 +42,12 @@ void count_edges(Tile& tile, std::size_t hop) {
 }
 
 // Draws a few rows ahead of reading them, so that their cache misses overlap.
-void pick_edges(const Tile& tile, std::size_t hop) {
+void pick_edges(const Tile& tile) {
   Workspace& work = *tile.work;
   const Job& job = *work.job;
-  const CscView graph = job.graph;
-  const PickRule rule = job.hops[hop].rule;
-  const RandomKey key = hop_key(job.seed, static_cast<std::uint32_t>(hop), 0);
+  const CscView graph = job.relation_of(tile.step).csc;
+  const PickRule rule = job.steps[tile.step].rule;
+  const RandomKey key = job.key_of(tile.step);
   std::uint32_t* const sources = work.sources.data();
   RowPicker picker;
 
@@ -57,7 +59,7 @@ void pick_edges(const Tile& tile, std::size_t hop) {
   std::uint64_t draw_edge = tile.first_edge;
   const auto draw = [&](Position i) {
     const Position position = tile.rows.begin + i;
-    const Column column = work.column_of(position, rule);
+    const Column column = work.column_of(graph, rule, position);
     const RowPlan plan = plan_row(rule, column.degree);
     ColumnOffset* const picks = sources + draw_edge;
     picker.pick(plan, {graph, rule.strategy, key_for(rule.strategy, key, position), column}, picks);
@@ -87,15 +89,18 @@ void pick_edges(const Tile& tile, std::size_t hop) {
   }
 }
 
-// Returns the end of the edges that remain.
-Position close_gaps(Workspace& work, Position begin, Position end) {
-  const std::vector<std::uint64_t>& pairs = work.job->excluded;
-  const Excluded excluded{pairs.data(), static_cast<std::uint32_t>(pairs.size())};
-  Position kept = begin;
-  for (Position edge = begin; edge < end; ++edge) {
+// Moves the picks that are edges to `kept` and on, and returns their end.
+Position close_gaps(Workspace& work, std::uint32_t step, Position kept) {
+  const auto listed = work.job->excluded.find(work.job->steps[step].relation);
+  Excluded excluded{};
+  if (listed != work.job->excluded.end()) {
+    excluded = {listed->second.data(), static_cast<std::uint32_t>(listed->second.size())};
+  }
+  const Position end = work.after(step).pick_end;
+  for (Position edge = work.first_pick(step); edge < end; ++edge) {
     const NodeId source = work.sources[edge];
     if (source == kNone ||
-        (!pairs.empty() && excluded.has(source, work.nodes[work.targets[edge]]))) {
+        (excluded.count > 0 && excluded.has(source, work.nodes[work.targets[edge]]))) {
       continue;
     }
     work.sources[kept] = source;
@@ -106,65 +111,57 @@ Position close_gaps(Workspace& work, Position begin, Position end) {
   return kept;
 }
 
-void merge_job(Workspace& work, std::size_t hop) {
+// Makes the job's numbering know its nodes up to `marks`, with room for `most_new` more.
+void start_numbering(Workspace& work, std::uint32_t marks, std::size_t most_new) {
   const Job& job = *work.job;
-  const Position begin = work.progress[hop].edge_end;
-  Progress& after = work.progress[hop + 1];
-  Position end = begin + static_cast<Position>(work.fits(hop) ? after.edges_wanted : 0);
-  const auto ids = [&] { return std::span(work.sources).subspan(begin, end - begin); };
-  if (job.induced && end > begin) {
-    work.numbering.reset(work.nodes, 0, job.graph.num_nodes);
-    work.numbering.look_up(ids());
+  const std::size_t most = work.nodes.size() + most_new;
+  job.disjoint ? work.tree_numbering.reset(most)
+               : work.numbering.reset(most, job.graph->num_nodes());
+  for (std::uint32_t mark = 1; mark <= marks; ++mark) {
+    const Rows run = Marks{mark - 1, mark}.rows(work.progress.data());
+    const auto nodes = std::span(work.nodes).subspan(run.begin, run.count);
+    const NodeId first = job.graph->types[job.type_at(mark)].first;
+    job.disjoint ? work.tree_numbering.enter(nodes, work.trees.data() + run.begin, first)
+                 : work.numbering.enter(nodes, first);
   }
-  if (job.may_have_gaps()) end = close_gaps(work, begin, end);
-  if (job.disjoint && end > begin) {
-    work.tree_numbering.number(ids(), work.targets.data() + begin, work.nodes, work.trees);
-  } else if (!job.induced && end > begin) {
-    work.numbering.reset(work.nodes, end - begin, job.graph.num_nodes);
-    work.numbering.number(ids(), work.nodes);
-  }
-  after.node_end = static_cast<Position>(work.nodes.size());
-  after.edge_end = end;
 }
 
-// Writes elements [begin, begin + kEmitTile) of each of a job's arrays.
-void emit_tile(const Workspace& work, std::int64_t* result, std::size_t begin) {
-  const Progress& total = work.progress.back();
-  const ResultLayout layout = work.layout();
-  const auto widen = [&](const auto& values, std::size_t size, std::uint64_t at) {
-    if (begin >= size) return;
-    std::copy_n(values.data() + begin, std::min(kEmitTile, size - begin), result + at + begin);
-  };
-  widen(work.sources, total.edge_end, layout.row);
-  widen(work.targets, total.edge_end, layout.col);
-  if (work.job->edge_ids) widen(work.edge_ids, total.edge_end, layout.edge);
-  if (work.job->disjoint) widen(work.trees, total.node_end, layout.batch);
-  widen(work.nodes, total.node_end, layout.node);
-
-  const std::vector<TableView>& tables = work.job->tables;
-  for (std::uint32_t i = 0; i < tables.size(); ++i) {
-    const TableView table = tables[i];
-    if (begin >= table.rows_in(total)) continue;
-    const std::size_t count = std::min(kEmitTile, table.rows_in(total) - begin);
-    auto* const to =
-        reinterpret_cast<std::byte*>(result + table_start(layout, total, tables.data(), i)) +
-        begin * table.row_bytes;
-    const FetchedRows& fetched = work.fetched[table.of_edges ? 1 : 0];
-    gather_rows(count, table.row_bytes, to, [&](std::size_t row) {
-      const auto at = static_cast<Position>(begin + row);
-      const std::uint64_t id = work.id_at(table.of_edges, at);
-      return work.job->part != nullptr ? fetched.row(tables.data(), i, at, id) : table.row(id);
-    });
+void merge_step(Workspace& work, std::uint32_t step) {
+  const Job& job = *work.job;
+  const NodeId first = job.sources_of(step).first;
+  const Position begin = work.progress[job.mark_before(step)].edge_end;
+  Position end = work.after(step).pick_end;
+  const auto ids_from = [&](Position at) { return std::span(work.sources).subspan(at, end - at); };
+  if (job.induced) work.numbering.look_up(ids_from(work.first_pick(step)), first);
+  if (job.may_have_gaps()) end = close_gaps(work, step, begin);
+  if (job.disjoint) {
+    work.tree_numbering.number(ids_from(begin), first, work.targets.data() + begin, work.nodes,
+                               work.trees);
+  } else if (!job.induced) {
+    work.numbering.number(ids_from(begin), first, work.nodes);
   }
+  work.after(step).node_end = static_cast<Position>(work.nodes.size());
+  work.after(step).edge_end = end;
+}
+
+void merge_hop(Workspace& work, std::size_t hop) {
+  const auto steps = work.job->steps_of(hop);
+  if (steps.empty()) return;
+  const Position picks = work.after(steps.back()).pick_end - work.first_pick(steps.front());
+  if (picks > 0) {
+    start_numbering(work, work.job->mark_before(steps.front()), work.job->induced ? 0 : picks);
+  }
+  for (const std::uint32_t step : steps) merge_step(work, step);
 }
 
 std::vector<Tile> frontier_tiles(std::span<Workspace> burst, std::size_t hop) {
   std::vector<Tile> tiles;
   for (Workspace& work : burst) {
-    if (!work.has(hop)) continue;
-    const Rows rows = work.frontier(hop);
-    for (Position done = 0; done < rows.count; done += kTileRows) {
-      tiles.push_back({&work, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
+    for (const std::uint32_t step : work.job->steps_of(hop)) {
+      const Rows rows = work.frontier(step);
+      for (Position done = 0; done < rows.count; done += kTileRows) {
+        tiles.push_back({&work, step, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
+      }
     }
   }
   return tiles;
@@ -182,45 +179,34 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
     work.nodes = jobs[i]->seeds;
     work.trees.resize(jobs[i]->disjoint ? work.nodes.size() : 0);
     std::iota(work.trees.begin(), work.trees.end(), 0);
-    work.progress.assign(jobs[i]->hops.size() + 1, {});
-    work.progress[0].node_end = static_cast<Position>(work.nodes.size());
+    work.progress = jobs[i]->first_outcome();
   }
+  take_walks(burst_, pool_);
 }
 
 void CpuSampler::expand(std::size_t hop) {
   std::vector<Tile> tiles = frontier_tiles(burst_, hop);
-  pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i], hop); });
+  pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i]); });
   for (Tile& tile : tiles) {
-    Outcome& progress = tile.work->progress;
-    tile.first_edge = progress[hop].edge_end + progress[hop + 1].edges_wanted;
-    progress[hop + 1].edges_wanted += tile.edges;
-    progress[hop + 1].scores_wanted += tile.scores;
+    Progress& wanted = tile.work->after(tile.step);
+    tile.first_edge = wanted.edges_wanted;
+    wanted.edges_wanted += tile.edges;
+    wanted.scores_wanted += tile.scores;
   }
-  std::erase_if(tiles, [&](const Tile& tile) { return !tile.work->fits(hop); });
-  for (const Tile& tile : tiles) tile.work->make_room_for(hop);
-  pool_.for_each(tiles.size(), [&](std::size_t i) { pick_edges(tiles[i], hop); });
+  std::erase_if(tiles, [](const Tile& tile) { return !tile.work->fits(tile.step); });
+  for (Workspace& work : burst_) work.place_picks(hop);
+  for (Tile& tile : tiles) tile.first_edge += tile.work->first_pick(tile.step);
+  pool_.for_each(tiles.size(), [&](std::size_t i) { pick_edges(tiles[i]); });
 }
 
 void CpuSampler::merge(std::size_t hop) {
-  pool_.for_each(burst_.size(), [&](std::size_t i) {
-    if (burst_[i].has(hop)) merge_job(burst_[i], hop);
-  });
+  pool_.for_each(burst_.size(), [&](std::size_t i) { merge_hop(burst_[i], hop); });
 }
 
 std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
+  write_results(burst_, results, pool_);
   std::vector<Outcome> outcomes;
-  std::vector<std::pair<std::size_t, std::size_t>> tiles;
-  for (std::size_t i = 0; i < burst_.size(); ++i) {
-    outcomes.push_back(burst_[i].progress);
-    const Progress& total = burst_[i].progress.back();
-    if (burst_[i].job->result_size(total) > results[i].size()) continue;
-    const std::size_t longest = std::max(total.node_end, total.edge_end);
-    for (std::size_t begin = 0; begin < longest; begin += kEmitTile) tiles.emplace_back(i, begin);
-  }
-  pool_.for_each(tiles.size(), [&](std::size_t i) {
-    const auto [job, begin] = tiles[i];
-    emit_tile(burst_[job], results[job].data(), begin);
-  });
+  for (const Workspace& work : burst_) outcomes.push_back(work.progress);
   return outcomes;
 }
 

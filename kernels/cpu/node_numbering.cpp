@@ -12,15 +12,15 @@ constexpr std::size_t kPrefetchDistance = 24;
 }  // namespace
 
 template <class Id, class Visit>
-void NodeNumbering::visit_places(std::span<Id> ids, bool claim, Visit visit) {
+void NodeNumbering::visit_places(std::span<Id> ids, NodeId first, bool claim, Visit visit) {
   std::uint32_t* const words = words_.data();
   const auto ahead = [&](std::size_t i) {
-    return ids[std::min(i + kPrefetchDistance, ids.size() - 1)];
+    return first + ids[std::min(i + kPrefetchDistance, ids.size() - 1)];
   };
   if (direct_) {
     for (std::size_t i = 0; i < ids.size(); ++i) {
       __builtin_prefetch(words + ahead(i));
-      visit(ids[i], words[ids[i]]);
+      visit(ids[i], words[first + ids[i]]);
     }
     return;
   }
@@ -28,29 +28,36 @@ void NodeNumbering::visit_places(std::span<Id> ids, bool claim, Visit visit) {
   const auto pair = [&](std::size_t slot) { return words + 2 * slot; };
   for (std::size_t i = 0; i < ids.size(); ++i) {
     __builtin_prefetch(pair(home_slot(ahead(i), slots)));
-    std::uint32_t slot = home_slot(ids[i], slots);
-    while (pair(slot)[0] != ids[i] && pair(slot)[0] != kNone) slot = next_slot(slot, slots);
-    if (claim) pair(slot)[0] = ids[i];
+    const NodeId key = first + ids[i];
+    std::uint32_t slot = home_slot(key, slots);
+    while (pair(slot)[0] != key && pair(slot)[0] != kNone) slot = next_slot(slot, slots);
+    if (claim) pair(slot)[0] = key;
     visit(ids[i], pair(slot)[1]);
   }
 }
 
-void NodeNumbering::reset(std::span<const NodeId> nodes, std::size_t most_new, NodeId num_nodes) {
+void NodeNumbering::reset(std::size_t most, NodeId num_nodes) {
   // Twice the room: on a CPU a mispredicted probe costs more than clearing a larger table.
-  const std::uint64_t room = std::min<std::uint64_t>(2 * (nodes.size() + most_new), kMaxJobSize);
+  const std::uint64_t room = std::min<std::uint64_t>(2 * most, kMaxJobSize);
   const NodeTableShape shape = node_table_shape(room, num_nodes);
   direct_ = shape.direct;
   words_.assign(shape.bytes() / sizeof(std::uint32_t), kNone);
-  Position next = 0;
-  visit_places(nodes, true, [&](NodeId, Position& place) { place = std::min(place, next++); });
+  entered_ = 0;
 }
 
-void NodeNumbering::number(std::span<std::uint32_t> ids, std::vector<NodeId>& nodes) {
+void NodeNumbering::enter(std::span<const NodeId> nodes, NodeId first) {
+  Position next = entered_;
+  visit_places(nodes, first, true,
+               [&](NodeId, Position& place) { place = std::min(place, next++); });
+  entered_ = next;
+}
+
+void NodeNumbering::number(std::span<std::uint32_t> ids, NodeId first, std::vector<NodeId>& nodes) {
   auto next = static_cast<Position>(nodes.size());
   nodes.resize(nodes.size() + ids.size());
   NodeId* const listed = nodes.data();
   // Without a branch, which would be mispredicted for every third edge.
-  visit_places(ids, true, [&](std::uint32_t& id, Position& place) {
+  visit_places(ids, first, true, [&](std::uint32_t& id, Position& place) {
     listed[next] = id;
     const Position position = std::min(place, next);
     id = place = position;
@@ -59,8 +66,8 @@ void NodeNumbering::number(std::span<std::uint32_t> ids, std::vector<NodeId>& no
   nodes.resize(next);
 }
 
-void NodeNumbering::look_up(std::span<std::uint32_t> ids) {
-  visit_places(ids, false, [](std::uint32_t& id, Position place) { id = place; });
+void NodeNumbering::look_up(std::span<std::uint32_t> ids, NodeId first) {
+  visit_places(ids, first, false, [](std::uint32_t& id, Position place) { id = place; });
 }
 
 }  // namespace hopd::kernels

@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/node_numbering.h"
 #include "kernels/cpu/tree_numbering.h"
-#include "kernels/job.h"
+#include "kernels/result.h"
 #include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {
@@ -29,37 +29,52 @@ struct Workspace {
   std::vector<Position> trees;
   TreeNumbering tree_numbering;
 
-  // Only where the job has a part.
-  std::array<FetchedRows, kIdLists> fetched{};
+  // Once it is finished.
+  Runs runs;
+  Arrangement arranged{};
+
+  // Only where the graph is a part.
+  std::vector<FetchedRows> fetched;  // For each of the job's lists.
   std::optional<std::uint32_t> failed_rank;
 
-  std::uint64_t id_at(bool of_edges, std::size_t at) const {
-    return of_edges ? edge_ids[at] : nodes[at];
+  void arrange() {
+    runs = Runs(*job);
+    arranged = runs.arrange(progress);
   }
 
-  ResultLayout layout() const { return result_layout(progress.back(), job->extras()); }
-
-  Time limit_of(Position row) const { return job->seed_times[trees[row]]; }
-
-  Column column_of(Position row, PickRule rule) const {
-    const Column whole = job->graph.column(nodes[row]);
-    if (rule.time == TimeRule::none) return whole;
-    return column_until(job->graph, whole, rule.time, limit_of(row));
+  std::uint64_t id_at(IdList list, Position index) const {
+    const Position at = arranged.scratch_place(list, index);
+    return list.of_edges ? edge_ids[at] : nodes[at];
   }
 
-  bool has(std::size_t hop) const { return hop < job->hops.size(); }
-  bool fits(std::size_t hop) const { return job->hops[hop].capacity.holds(progress[hop + 1]); }
+  Time limit_of(Position row) const { return job->limits[trees[row]]; }
 
-  Rows frontier(std::size_t hop) const {
-    return frontier_rows(job->frontier, progress.data(), static_cast<std::uint32_t>(hop));
+  Column column_of(const CscView& graph, PickRule rule, Position row) const {
+    const Column whole = graph.column(nodes[row]);
+    if (rule.limit == Limit::none) return whole;
+    return column_within(graph, whole, rule.limit, limit_of(row));
   }
 
-  // For a hop that has been counted, and fits.
-  void make_room_for(std::size_t hop) {
-    const std::size_t edges = progress[hop].edge_end + progress[hop + 1].edges_wanted;
-    grow_to(sources, edges);
-    grow_to(targets, edges);
-    if (job->edge_ids) grow_to(edge_ids, edges);
+  Rows frontier(std::uint32_t step) const { return job->steps[step].rows.rows(progress.data()); }
+  Progress& after(std::uint32_t step) { return progress[job->mark_after(step)]; }
+  bool fits(std::uint32_t step) { return job->steps[step].capacity.holds(after(step)); }
+
+  // For a hop that has been counted: gives each step that fits its room in scratch.
+  void place_picks(std::size_t hop) {
+    const auto steps = job->steps_of(hop);
+    if (steps.empty()) return;
+    Position end = progress[job->mark_before(steps.front())].edge_end;
+    for (const std::uint32_t step : steps) {
+      if (fits(step)) end += static_cast<Position>(after(step).edges_wanted);
+      after(step).pick_end = end;
+    }
+    grow_to(sources, end);
+    grow_to(targets, end);
+    if (job->edge_ids) grow_to(edge_ids, end);
+  }
+
+  Position first_pick(std::uint32_t step) {
+    return after(step).pick_end - static_cast<Position>(fits(step) ? after(step).edges_wanted : 0);
   }
 };
 

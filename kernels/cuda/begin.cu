@@ -20,14 +20,18 @@ __global__ void prepare(const uint4* pinned_tasks, uint4* tasks, std::uint64_t t
   }
 }
 
-__global__ void enter_seeds(const JobTask* tasks, const JobIo* io) {
-  const JobTask& job = tasks[blockIdx.y];
+__global__ void enter_seeds(const JobIo* tasks) {
+  const JobIo& io = tasks[blockIdx.y];
+  const JobTask& job = io.job;
   const Position position = blockIdx.x * kBlockThreads + threadIdx.x;
-  if (position >= job.num_seeds) return;
-  const NodeId node = io[blockIdx.y].seeds[position];
+  if (position >= job.num_seeds || io.seeds == nullptr) return;
+  const NodeId node = io.seeds[position];
   job.nodes[position] = node;
   if (job.trees != nullptr) job.trees[position] = position;
-  claim_slot(job.table, job.trees != nullptr ? position : 0, node, position);
+  if (job.table.shape.slots == 0) return;
+  const SeedRun* run = io.seed_runs;
+  while (run->end <= position) ++run;
+  claim_slot(job.table, job.trees != nullptr ? position : 0, run->first + node, position);
 }
 
 }  // namespace
@@ -52,7 +56,7 @@ void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
 
 void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream) {
   const dim3 grid = grid_for(divide_up<std::uint64_t>(jobs.most_seeds, kBlockThreads), jobs.tasks);
-  enter_seeds<<<grid, kBlockThreads, 0, stream>>>(jobs.tasks.data(), jobs.io);
+  enter_seeds<<<grid, kBlockThreads, 0, stream>>>(jobs.tasks.data());
   check_cuda(cudaGetLastError(), "entering seeds");
 }
 

@@ -1,6 +1,9 @@
 #include "kernels/cuda/burst_plan.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "kernels/result.h"
 
 namespace hopd::kernels {
 namespace {
@@ -30,93 +33,130 @@ Task with_scratch(Task task, std::uint32_t rows, ExpandLaunch<Task>& launch, Reg
 
   launch.tiles = std::max(launch.tiles, tiles);
   launch.scores |= widest.method == Method::lowest_scores;
-  launch.plain &= task.rule.strategy <= Strategy::first && task.rule.time == TimeRule::none;
+  launch.plain &= task.rule.strategy <= Strategy::first && task.rule.limit == Limit::none;
   launch.widest_crew = std::max(launch.widest_crew, crew);
   return task;
 }
 
 JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
-  const auto num_seeds = static_cast<Position>(job.seeds.size());
   const std::uint64_t edges = job.edge_capacity();
-  const std::uint64_t nodes = job.max_nodes(edges);
-  const NodeTableShape shape = job.disjoint
-                                   ? tree_table_shape(nodes, num_seeds, job.graph.num_nodes)
-                                   : node_table_shape(nodes, job.graph.num_nodes);
-  launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, num_seeds);
+  const std::uint64_t nodes = job.max_nodes();
+  NodeTableShape shape{};
+  if (!job.steps.empty()) {
+    shape = job.disjoint ? tree_table_shape(nodes, job.num_seeds(), job.graph->num_nodes())
+                         : node_table_shape(nodes, job.graph->num_nodes());
+  }
+  launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, job.seeds.size());
   launch.most_elements = std::max({launch.most_elements, nodes, edges});
-
-  Outcome progress(job.hops.size() + 1);
-  progress[0].node_end = num_seeds;
-  return {.progress = memory.stage(progress).data(),
+  launch.typed |= !job.graph->is_plain();
+  return {.progress = memory.stage(job.first_outcome()).data(),
           .nodes = memory.scratch.take<NodeId>(nodes),
           .links = memory.scratch.take<std::uint32_t>(edges),
           .targets = memory.scratch.take<Position>(edges),
           .edge_ids = job.edge_ids ? memory.scratch.take<EdgeOffset>(edges) : nullptr,
           .kept = job.may_have_gaps() ? memory.scratch.take<Position>(edges) : nullptr,
           .table = {memory.blank.take<std::byte>(shape.bytes()), shape},
-          .num_seeds = num_seeds,
-          .hops = static_cast<std::uint32_t>(job.hops.size()),
+          .num_seeds = job.num_seeds(),
           .induced = job.induced,
           .trees = job.disjoint ? memory.scratch.take<Position>(nodes) : nullptr,
-          .seed_times = memory.stage(job.seed_times).data(),
-          .excluded = {memory.stage(job.excluded).data(),
-                       static_cast<std::uint32_t>(job.excluded.size())}};
+          .limits = memory.stage(job.limits).data()};
 }
 
 JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
+  JobIo io{plan_job(job, plan.jobs, memory)};
+  io.arranged =
+      Runs(job).view(io.job.progress, [&](auto& values) { return memory.stage(values).data(); });
+  io.arranged.by_pick = !job.may_have_gaps();
+  std::vector<SeedRun> runs;
+  for (const auto [type, count] : job.seed_lists) {
+    runs.push_back({(runs.empty() ? 0 : runs.back().end) + count, job.graph->types[type].first});
+  }
+  io.seed_runs = memory.stage(runs).data();
   auto* const seeds = memory.io.take<NodeId>(job.seeds.size());
-  auto* const report = memory.io.take<Progress>(job.hops.size() + 1);
+  io.seeds = seeds;
+  io.report = memory.io.take<Progress>(io.arranged.marks);
   if (seeds != nullptr) {
     std::ranges::copy(job.seeds, seeds);
-    plan.reports.emplace_back(report, job.hops.size() + 1);
+    plan.reports.emplace_back(io.report, io.arranged.marks);
   }
-  return {seeds, report};
+  return io;
 }
 
-HopTask plan_hop(const Job& job, const JobTask& job_task, std::uint32_t hop, HopLaunch& launch,
-                 Regions& memory) {
-  const auto [rule, capacity] = job.hops[hop];
-  const std::uint32_t merge_tiles = std::max(divide_up(capacity.edges, kMergeTileEdges), 1U);
-  launch.merge_tiles = std::max(launch.merge_tiles, merge_tiles);
-  launch.expand.plain &= !job.disjoint && !job.may_have_gaps();
-  const HopTask task{.job = job_task,
-                     .graph = job.graph,
-                     .key = hop_key(job.seed, hop, 0),
-                     .merge_states = memory.blank.take<TileState>(merge_tiles),
-                     .rule = rule,
-                     .frontier = job.frontier,
-                     .hop = hop,
-                     .capacity = capacity};
-  return with_scratch(task, static_cast<std::uint32_t>(job.max_rows(hop)), launch.expand, memory);
+// Takes the seeds from `io`.
+WalkTask plan_walk(const Job& job, const WalkRule& rule, JobIo& io, WalkLaunch& launch) {
+  launch.most_walkers = std::max<std::uint64_t>(launch.most_walkers, job.seeds.size());
+  launch.searches |= rule.searches();
+  return {.graph = job.graph->relations[rule.relation].csc,
+          .rule = rule,
+          .starts = std::exchange(io.seeds, nullptr),
+          .walkers = static_cast<Position>(job.seeds.size()),
+          .nodes = io.job.nodes,
+          .work = io.job.progress != nullptr ? &io.job.progress->scores_wanted : nullptr};
+}
+
+// Adds the job's steps to tasks[hop].
+void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>& launches,
+                std::vector<std::vector<StepTask>>& tasks, Regions& memory) {
+  std::map<std::uint32_t, Excluded> excluded;
+  for (const auto& [relation, pairs] : job.excluded) {
+    excluded[relation] = {memory.stage(pairs).data(), static_cast<std::uint32_t>(pairs.size())};
+  }
+  const bool plain = !job.disjoint && !job.may_have_gaps();
+  for (std::size_t hop = 0; hop < job.hops; ++hop) {
+    HopLaunch& launch = launches[hop];
+    launch.expand.plain &= plain;
+    const auto steps = job.steps_of(hop);
+    StepTask task{.job = job_task, .step_states = memory.blank.take<TileState>(steps.size())};
+    for (const std::uint32_t i : steps) {
+      const Step& step = job.steps[i];
+      const std::uint32_t merge_tiles =
+          std::max(divide_up(step.capacity.edges, kMergeTileEdges), 1U);
+      launch.merge_tiles = std::max(launch.merge_tiles, merge_tiles);
+      task.graph = job.relation_of(i).csc;
+      task.key = job.key_of(i);
+      task.merge_states = memory.blank.take<TileState>(merge_tiles);
+      task.rule = step.rule;
+      task.rows = step.rows;
+      task.mark = job.mark_after(i);
+      task.first_source = job.sources_of(i).first;
+      task.num_sources = job.sources_of(i).num_nodes;
+      task.excluded = excluded.contains(step.relation) ? excluded[step.relation] : Excluded{};
+      task.capacity = step.capacity;
+      tasks[hop].push_back(
+          with_scratch(task, static_cast<std::uint32_t>(job.max_rows(i)), launch.expand, memory));
+      ++task.earlier_steps;
+      task.earlier_capacity += step.capacity.edges;
+    }
+  }
 }
 
 }  // namespace
 
 BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   BurstPlan plan;
-  std::vector<JobTask> job_tasks;
   std::vector<JobIo> job_io;
+  std::vector<WalkTask> walks;
   std::vector<GatherTask> gathers;
-  std::vector<std::vector<HopTask>> hop_tasks;
+  std::vector<std::vector<StepTask>> steps;
+  std::uint32_t lists = 0;
   for (const Job* job : jobs) {
-    job_tasks.push_back(plan_job(*job, plan.jobs, memory));
+    const auto place = static_cast<std::uint32_t>(job_io.size());
+    JobIo& io = job_io.emplace_back(plan_io(*job, plan, memory));
+    if (job->walk) walks.push_back(plan_walk(*job, *job->walk, io, plan.walks));
     if (!job->tables.empty()) {
-      gathers.push_back({job_tasks.back(), memory.stage(job->tables).data(),
-                         static_cast<std::uint32_t>(job->tables.size()),
-                         static_cast<std::uint32_t>(job_io.size())});
+      gathers.push_back({io, memory.stage(job->tables).data(),
+                         static_cast<std::uint32_t>(job->tables.size()), place, lists});
     }
-    job_io.push_back(plan_io(*job, plan, memory));
-    hop_tasks.resize(std::max(hop_tasks.size(), job->hops.size()));
-    plan.hops.resize(hop_tasks.size());
-    for (std::uint32_t hop = 0; hop < job->hops.size(); ++hop) {
-      hop_tasks[hop].push_back(plan_hop(*job, job_tasks.back(), hop, plan.hops[hop], memory));
-    }
+    lists += static_cast<std::uint32_t>(job->lists.size());
+    steps.resize(std::max<std::size_t>(steps.size(), job->hops));
+    plan.hops.resize(steps.size());
+    plan_steps(*job, io.job, plan.hops, steps, memory);
   }
-  plan.jobs.tasks = memory.stage(job_tasks);
-  if (!gathers.empty()) plan.gathers = memory.stage(gathers);
-  plan.jobs.io = memory.stage(job_io).data();
-  for (std::size_t hop = 0; hop < hop_tasks.size(); ++hop) {
-    plan.hops[hop].expand.tasks = memory.stage(hop_tasks[hop]);
+  plan.jobs.tasks = memory.stage(job_io);
+  plan.walks.tasks = memory.stage(walks);
+  plan.gathers = memory.stage(gathers);
+  for (std::size_t hop = 0; hop < steps.size(); ++hop) {
+    plan.hops[hop].expand.tasks = memory.stage(steps[hop]);
   }
   return plan;
 }

@@ -13,6 +13,7 @@ namespace hopd::kernels {
 
 struct BurstPlan {
   JobsLaunch jobs;
+  WalkLaunch walks;
   std::vector<HopLaunch> hops;
   std::span<const GatherTask> gathers;             // For the jobs that have tables.
   std::vector<std::span<const Progress>> reports;  // For each job, once `emit` has run.

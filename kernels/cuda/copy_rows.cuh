@@ -56,8 +56,10 @@ __device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, Ro
 }
 
 // The id of a finished sample's node or edge.
-__device__ inline std::uint64_t id_at(const JobTask& job, bool of_edges, Position at) {
-  return of_edges ? job.edge_ids[job.kept != nullptr ? job.kept[at] : at] : job.nodes[at];
+__device__ inline std::uint64_t id_at(const JobIo& io, IdList list, Position index) {
+  const JobTask& job = io.job;
+  const Position at = io.arranged.scratch_place(list, index);
+  return list.of_edges ? job.edge_ids[job.kept != nullptr ? job.kept[at] : at] : job.nodes[at];
 }
 
 }  // namespace hopd::kernels

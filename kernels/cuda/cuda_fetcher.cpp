@@ -6,7 +6,8 @@ namespace hopd::kernels {
 
 CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
                                           std::uint32_t* failed_ranks, Regions& memory) const {
-  const std::size_t entries = jobs.size() * kIdLists * ranks_;
+  std::size_t entries = 0;
+  for (const Job* job : jobs) entries += job->lists.size() * ranks_;
   Plan plan{.tally = memory.stage(std::vector<Position>(entries)),
             .parcels_on_gpu = memory.scratch.take<RowParcel>(entries),
             .demands = memory.io.take<Position>(entries),
@@ -14,15 +15,15 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
   std::vector<FetchTask> tasks;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Job& job = *jobs[i];
-    for (const bool of_edges : {false, true}) {
-      const std::uint64_t ids = of_edges ? job.edge_capacity() : job.max_nodes(job.edge_capacity());
+    for (const IdList list : job.lists) {
+      const std::uint64_t ids = list.of_edges ? job.edge_capacity() : job.max_nodes();
       const std::size_t first = tasks.size() * ranks_;
-      tasks.push_back({.job = sampler_.plan().jobs.tasks.data() + i,
-                       .rows = {job.row_book(of_edges), nullptr, past(plan.parcels_on_gpu, first)},
+      tasks.push_back({.io = sampler_.plan().jobs.tasks.data() + i,
+                       .list = list,
+                       .rows = {job.graph->row_book(list), memory.scratch.take<Position>(ids),
+                                past(plan.parcels_on_gpu, first)},
                        .tally = past(plan.tally.data(), first),
                        .failed_rank = failed_ranks + i});
-      if (!job.gathers(of_edges)) continue;
-      tasks.back().rows.places = memory.scratch.take<Position>(ids);
       plan.lists.most_ids = std::max(plan.lists.most_ids, ids);
     }
   }
@@ -32,13 +33,14 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
 
 void CudaFetcher::begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks) {
   if (sampler_.plan().gathers.empty()) return;
-  ranks_ = jobs.front()->part->ranks;
+  ranks_ = jobs.front()->graph->ranks();
   plan_ = list_memory_.lay_out(
       [&](Regions& memory) { return plan_lists(jobs, failed_ranks, memory); }, queue());
   sampler_.gather_through(plan_.lists.tasks.data());
 }
 
 void CudaFetcher::route() {
+  launch_arrange(sampler_.plan().jobs, queue());
   launch_route_ids(plan_.lists, queue());
   sampler_.stream().copy(std::as_bytes(plan_.tally), plan_.demands);
 }

@@ -10,41 +10,43 @@ namespace {
 struct RoutePlan {
   std::vector<RouteLaunch> hops;
   std::uint32_t ranks = 0;
-  Demand* demands = nullptr;  // Pinned, like the next two. By job, then by rank.
+  Demand* demands = nullptr;  // Pinned, like the next two. By a hop's steps, then by rank.
   Parcel* parcels = nullptr;
   std::uint32_t* failed_ranks = nullptr;
   Parcel* parcels_on_gpu = nullptr;
 };
 
 RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, Regions& memory) {
-  const std::uint32_t ranks = jobs.front()->part->ranks;
+  const std::uint32_t ranks = jobs.front()->graph->ranks();
+  std::size_t entries = 0;
+  for (const HopLaunch& hop : burst.hops)
+    entries = std::max(entries, hop.expand.tasks.size() * ranks);
   RoutePlan plan{.hops = std::vector<RouteLaunch>(burst.hops.size()),
                  .ranks = ranks,
-                 .demands = memory.io.take<Demand>(jobs.size() * ranks),
-                 .parcels = memory.io.take<Parcel>(jobs.size() * ranks),
+                 .demands = memory.io.take<Demand>(entries),
+                 .parcels = memory.io.take<Parcel>(entries),
                  .failed_ranks = memory.io.take<std::uint32_t>(jobs.size()),
-                 .parcels_on_gpu = memory.scratch.take<Parcel>(jobs.size() * ranks)};
+                 .parcels_on_gpu = memory.scratch.take<Parcel>(entries)};
   std::vector<std::vector<RouteTask>> tasks(burst.hops.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Job& job = *jobs[i];
-    std::uint64_t most_rows = 0;
-    for (std::size_t hop = 0; hop < job.hops.size(); ++hop) {
-      most_rows = std::max(most_rows, job.max_rows(hop));
-    }
-    RouteTask task{.part = *job.part,
-                   .first_edges = memory.scratch.take<Position>(most_rows),
-                   .routes = memory.scratch.take<Route>(most_rows),
-                   .tally = memory.stage(std::vector<Demand>(ranks)).data(),
-                   .parcels = past(plan.parcels_on_gpu, i * ranks),
-                   .demands = past(plan.demands, i * ranks),
-                   .failed_rank = past(plan.failed_ranks, i)};
-    for (std::size_t hop = 0; hop < job.hops.size(); ++hop) {
-      const auto tiles = divide_up(static_cast<std::uint32_t>(job.max_rows(hop)), kBlockThreads);
-      task.hop = burst.hops[hop].expand.tasks.data() + tasks[hop].size();
-      task.states = memory.blank.take<TileState>(tiles);
-      tasks[hop].push_back(task);
-      plan.hops[hop].row_tiles = std::max(plan.hops[hop].row_tiles, tiles);
-      plan.hops[hop].most_edges = std::max(plan.hops[hop].most_edges, job.hops[hop].capacity.edges);
+    for (std::uint32_t step = 0; step < job.steps.size(); ++step) {
+      const std::uint32_t hop = job.steps[step].hop;
+      const std::size_t place = tasks[hop].size();
+      const auto rows = static_cast<std::uint32_t>(job.max_rows(step));
+      const std::uint32_t tiles = divide_up(rows, kBlockThreads);
+      tasks[hop].push_back({.step = burst.hops[hop].expand.tasks.data() + place,
+                            .part = job.relation_of(step).part,
+                            .first_edges = memory.scratch.take<Position>(rows),
+                            .routes = memory.scratch.take<Route>(rows),
+                            .states = memory.blank.take<TileState>(tiles),
+                            .tally = memory.stage(std::vector<Demand>(ranks)).data(),
+                            .parcels = past(plan.parcels_on_gpu, place * ranks),
+                            .demands = past(plan.demands, place * ranks),
+                            .failed_rank = past(plan.failed_ranks, i)});
+      RouteLaunch& launch = plan.hops[hop];
+      launch.row_tiles = std::max(launch.row_tiles, tiles);
+      launch.most_edges = std::max(launch.most_edges, job.steps[step].capacity.edges);
     }
   }
   for (std::size_t hop = 0; hop < tasks.size(); ++hop) {
@@ -71,8 +73,8 @@ class CudaRouter final : public Router {
 
   void route(std::size_t hop) override { launch_route(plan_.hops[hop], queue()); }
 
-  std::span<const Demand> demands(std::size_t job) const override {
-    return {plan_.demands + job * plan_.ranks, plan_.ranks};
+  std::span<const Demand> demands(std::size_t step) const override {
+    return {plan_.demands + step * plan_.ranks, plan_.ranks};
   }
 
   void pack(std::size_t hop, std::span<const Parcel> parcels) override {

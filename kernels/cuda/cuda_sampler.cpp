@@ -20,6 +20,7 @@ void CudaSampler::begin(std::span<const Job* const> jobs) {
   jobs_.assign(jobs.begin(), jobs.end());
   plan_ = memory_.lay_out([&](Regions& memory) { return plan_burst(jobs, memory); }, stream_.get());
   launch_seeds(plan_.jobs, stream_.get());
+  launch_walks(plan_.walks, stream_.get());
 }
 
 void CudaSampler::expand(std::size_t hop) {
@@ -54,6 +55,7 @@ Results CudaSampler::reachable(std::span<const Result> results) {
 
 std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   const Results written = reachable(results);
+  launch_arrange(plan_.jobs, stream_.get());
   launch_emit(plan_.jobs, written, stream_.get());
   launch_gather(plan_.gathers, fetches_, written, crew(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {

@@ -1,6 +1,6 @@
-// One pass over a hop's frontier: count, scan, draw, read the sources and enter them in the node
-// table. A block takes a tile of rows. It draws with a thread or a warp to a row, then reads with
-// a thread to an edge, so its writes are coalesced. Rows too large go on to expand_wide.cu.
+// One pass over each step's frontier: count, scan, draw, read the sources and enter them in the
+// node table. A block takes a tile of rows. It draws with a thread or a warp to a row, then reads
+// with a thread to an edge, so its writes are coalesced. Rows too large go on to expand_wide.cu.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/launch.h"
@@ -42,8 +42,8 @@ struct Tile {
   }
 };
 
-// Counts the tile's scores against the hop's capacity. Which tiles are refused depends on timing,
-// but any refusal means that the hop overflows, and then nothing that it drew is used.
+// Counts the tile's scores against the step's capacity. Which tiles are refused depends on timing,
+// but any refusal means that the step overflows, and then nothing that it drew is used.
 template <class Task>
 __device__ void ask_to_score(const Task& task, Tile& tile, std::uint64_t row_scores) {
   std::uint64_t scores = 0;
@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   Task task = tasks[blockIdx.y];
   if constexpr (kPlain) as_plain(task);
   const Rows frontier = rows_of(task);
-  const Position hop_first_edge = first_edge_of(task);
+  const Position step_first_edge = first_edge_of(task);
   const std::uint64_t rows_before = std::uint64_t{blockIdx.x} * task.tile_rows;
   if (rows_before >= frontier.count) return;
   const Position rows_left = frontier.count - static_cast<Position>(rows_before);
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   std::uint64_t before = (places << kOwnBits) | (crew == Crew::tile ? plan.count : 0);
   std::uint64_t sums = 0;
   CountScan(tile.scan).ExclusiveSum(before, before, sums);
-  // Past kMaxJobSize the hop has overflowed anyway, and the sum over tiles must not wrap.
+  // Past kMaxJobSize the step has overflowed anyway, and the sum over tiles must not wrap.
   const std::uint64_t edges = min(sums >> kOwnBits, kMaxJobSize + 1);
   if (row == 0) {
     publish_tile_sum(task.expand_states, blockIdx.x, edges);
@@ -158,7 +158,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   __syncthreads();
 
   if (tile.edges_before + edges > task.capacity.edges) return;
-  const Position first_edge = hop_first_edge + static_cast<Position>(tile.edges_before);
+  const Position first_edge = step_first_edge + static_cast<Position>(tile.edges_before);
   if (crew != Crew::tile) {
     hand_over(task.wide, crew, {rows.begin + row, first_edge + tile.edge_begin[row]});
   }
@@ -169,6 +169,7 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
 
 template <class Task>
 void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream) {
+  if (rows.tasks.empty()) return;
   const auto plain = rows.scores ? expand<Task, true, true> : expand<Task, false, true>;
   const auto full = rows.scores ? expand<Task, true, false> : expand<Task, false, false>;
   const auto kernel = rows.plain ? plain : full;
@@ -176,7 +177,7 @@ void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream) {
   check_cuda(cudaGetLastError(), "expanding a frontier");
 }
 
-template void launch_expand(const ExpandLaunch<HopTask>&, cudaStream_t);
+template void launch_expand(const ExpandLaunch<StepTask>&, cudaStream_t);
 template void launch_expand(const ExpandLaunch<PickTask>&, cudaStream_t);
 
 }  // namespace hopd::kernels

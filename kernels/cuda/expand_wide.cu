@@ -67,7 +67,7 @@ void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStrea
              "expanding hubs");
 }
 
-template void launch_expand_wide(const ExpandLaunch<HopTask>&, GridCrew, cudaStream_t);
+template void launch_expand_wide(const ExpandLaunch<StepTask>&, GridCrew, cudaStream_t);
 template void launch_expand_wide(const ExpandLaunch<PickTask>&, GridCrew, cudaStream_t);
 
 }  // namespace hopd::kernels

@@ -17,11 +17,8 @@ struct RemoteId {
 __device__ RemoteId remote_id(const FetchTask& task) {
   const Position at = blockIdx.x * kBlockThreads + threadIdx.x;
   const RowBook& book = task.rows.book;
-  const Progress total = task.job->progress[task.job->hops];
-  if (task.rows.places == nullptr || at >= (book.of_edges ? total.edge_end : total.node_end)) {
-    return {at, 0, kNone};
-  }
-  const std::uint64_t id = id_at(*task.job, book.of_edges, at);
+  if (at >= task.io->arranged.group(task.list).count) return {at, 0, kNone};
+  const std::uint64_t id = id_at(*task.io, task.list, at);
   const std::uint32_t rank = book.rank_to_ask(id);
   return {at, id, rank != book.part.rank ? rank : kNone};
 }

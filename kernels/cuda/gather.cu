@@ -11,19 +11,19 @@ template <bool kPartitioned>
 __global__ void __launch_bounds__(kBlockThreads)
     gather(const GatherTask* __restrict__ tasks, const FetchTask* __restrict__ fetches,
            const __grid_constant__ Results results) {
-  const GatherTask task = tasks[blockIdx.y];
-  const Progress total = task.job.progress[task.job.hops];
-  const ResultLayout layout = result_layout(total, task.job.extras());
+  const GatherTask& task = tasks[blockIdx.y];
+  const Arrangement& arranged = task.io.arranged;
+  const ResultLayout layout = result_layout(arranged.total(), task.io.job.extras());
   const Result result = results[task.result];
-  if (table_start(layout, total, task.tables, task.num_tables) > result.size()) return;
+  if (table_start(layout, arranged, task.tables, task.num_tables) > result.size()) return;
   for (std::uint32_t i = 0; i < task.num_tables; ++i) {
     const TableView table = task.tables[i];
-    std::int64_t* const to = result.data() + table_start(layout, total, task.tables, i);
-    copy_rows(table.rows_in(total), table.row_bytes, reinterpret_cast<std::byte*>(to),
+    std::int64_t* const to = result.data() + table_start(layout, arranged, task.tables, i);
+    copy_rows(arranged.group(table.list).count, table.row_bytes, reinterpret_cast<std::byte*>(to),
               [&](Position at) {
-                const std::uint64_t id = id_at(task.job, table.of_edges, at);
+                const std::uint64_t id = id_at(task.io, table.list, at);
                 if (!kPartitioned) return table.row(id);
-                const FetchTask& list = fetches[task.result * kIdLists + (table.of_edges ? 1 : 0)];
+                const FetchTask& list = fetches[task.first_list + table.list_number];
                 return list.rows.row(task.tables, i, at, id);
               });
   }

@@ -21,9 +21,9 @@ struct ExpandLaunch {
   Crew widest_crew = Crew::tile;  // The largest that a row may need.
 };
 
-// One hop of every job that has it.
+// Every job's steps of one hop.
 struct HopLaunch {
-  ExpandLaunch<HopTask> expand;
+  ExpandLaunch<StepTask> expand;
   std::uint32_t merge_tiles = 1;
 };
 
@@ -40,10 +40,16 @@ struct FetchLaunch {
 };
 
 struct JobsLaunch {
-  std::span<const JobTask> tasks;
-  const JobIo* io = nullptr;
+  std::span<const JobIo> tasks;
+  bool typed = false;  // Whether any is.
   std::uint64_t most_seeds = 0;
   std::uint64_t most_elements = 0;  // In any one array of a result.
+};
+
+struct WalkLaunch {
+  std::span<const WalkTask> tasks;
+  std::uint64_t most_walkers = 0;
+  bool searches = false;  // Whether any does.
 };
 
 // The blocks that share the largest rows, one to a multiprocessor.
@@ -58,6 +64,7 @@ using Results = std::array<Result, kMaxBurstJobs>;
 void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
                     std::span<std::byte> blank, cudaStream_t stream);
 void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream);
+void launch_walks(const WalkLaunch& walks, cudaStream_t stream);
 void launch_route(const RouteLaunch& hop, cudaStream_t stream);
 void launch_pack(const RouteLaunch& hop, cudaStream_t stream);
 template <class Task>
@@ -66,6 +73,7 @@ template <class Task>
 void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream);
 void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
 void launch_merge(const HopLaunch& hop, cudaStream_t stream);
+void launch_arrange(const JobsLaunch& jobs, cudaStream_t stream);
 void launch_route_ids(const FetchLaunch& lists, cudaStream_t stream);
 void launch_pack_ids(const FetchLaunch& lists, cudaStream_t stream);
 void launch_look_up(std::span<const LookupTask> tasks, GridCrew crew, cudaStream_t stream);

@@ -1,6 +1,6 @@
-// One pass over a hop's picks. One whose source first occurs there adds a node, numbered by a scan;
-// any other links to the one that did, and `emit` follows the link. The same scan numbers the picks
-// that are edges, and not gaps. For an induced job, a source that is no seed is a gap too.
+// One pass over each step's picks. One whose source first occurs there adds a node, numbered by a
+// scan; any other links to the one that did, and `emit` follows the link. The same scan numbers the
+// picks that are edges, and not gaps. For an induced job, a source that is no seed is a gap too.
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/task_access.cuh"
@@ -18,7 +18,19 @@ struct WarpStart {
   Counts through_block;
 };
 
-__device__ WarpStart scan_warps(TileState* states, Counts warp_count) {
+// What the earlier steps of the hop have added. Their blocks started before this one, as earlier
+// tiles do. One whole warp must call it.
+__device__ Counts sum_before_step(const StepTask& task) {
+  Counts sum = 0;
+  for (std::uint32_t i = threadIdx.x; i < task.earlier_steps; i += kWarpThreads) {
+    sum += await_state(task.step_states[i]);
+  }
+  return task.earlier_steps == 0 ? 0 : sum_over_warp(sum);
+}
+
+// `uncounted` is for the last tile, which adds it to the step's sum and tells the later steps.
+__device__ WarpStart scan_warps(const StepTask& task, Counts warp_count, bool is_last,
+                                Counts uncounted) {
   __shared__ Counts warp_counts[kBlockWarps];
   __shared__ Counts before_tile;
   const std::uint32_t warp = threadIdx.x / kWarpThreads;
@@ -31,8 +43,12 @@ __device__ WarpStart scan_warps(TileState* states, Counts warp_count) {
     total += warp_counts[other];
   }
   if (warp == 0) {
-    if (threadIdx.x == 0) publish_tile_sum(states, blockIdx.x, total);
-    const Counts before = sum_before_tile(states, blockIdx.x, total);
+    if (threadIdx.x == 0) publish_tile_sum(task.merge_states, blockIdx.x, total);
+    Counts before = sum_before_tile(task.merge_states, blockIdx.x, total);
+    if (threadIdx.x == 0 && is_last) {
+      publish_tile_sum(task.step_states, task.earlier_steps, before + total + uncounted);
+    }
+    before += sum_before_step(task);
     if (threadIdx.x == 0) before_tile = before;
   }
   __syncthreads();
@@ -44,12 +60,12 @@ __device__ Position nodes_in(Counts counts) { return static_cast<Position>(count
 __device__ Position edges_in(Counts counts) { return static_cast<Position>(counts >> kEdgeShift); }
 
 template <bool kPlain>
-__global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict__ tasks) {
-  const HopTask& task = tasks[blockIdx.y];
+__global__ void __launch_bounds__(kBlockThreads) merge(const StepTask* __restrict__ tasks) {
+  const StepTask& task = tasks[blockIdx.y];
   JobTask job = task.job;
   if constexpr (kPlain) as_plain(job);
-  const Progress before = job.progress[task.hop];
-  Progress& after = job.progress[task.hop + 1];
+  const Progress before = start_of_hop(task);
+  Progress& after = wanted_by(task);
   const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
   const auto picks = static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
   // Block 0 runs even with no picks, to carry the totals forward.
@@ -58,9 +74,9 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
 
   const bool has_gaps = job.kept != nullptr;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  const Position pick_end = before.pick_end + picks;
+  const Position pick_end = first_edge_of(task) + picks;
   // A warp takes consecutive picks, 32 at a time, so that ballots rank them in order.
-  const Position first_pick = before.pick_end + blockIdx.x * kMergeTileEdges +
+  const Position first_pick = first_edge_of(task) + blockIdx.x * kMergeTileEdges +
                               (threadIdx.x - lane) * kMergeEdgesPerThread + lane;
   const auto pick_at = [&](std::uint32_t i) { return first_pick + i * kWarpThreads; };
 
@@ -85,7 +101,8 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
 #pragma unroll
   for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) warp_count += count(i, kWholeWarp);
 
-  const WarpStart start = scan_warps(task.merge_states, warp_count);
+  const Counts uncounted = has_gaps ? 0 : Counts{picks} << kEdgeShift;
+  const WarpStart start = scan_warps(task, warp_count, blockIdx.x == last_tile, uncounted);
   Counts next = start.before;
 #pragma unroll
   for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
@@ -97,7 +114,7 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
     std::uint32_t link = first < job.num_seeds ? first : kFollowLink | (first - job.num_seeds);
     if (is_new(i)) {
       link = before.node_end + nodes_in(rank);
-      job.nodes[link] = firsts[i].node;
+      job.nodes[link] = firsts[i].node - task.first_source;
       if (job.trees != nullptr) job.trees[link] = firsts[i].tree;
     }
     job.links[pick_at(i)] = link;
@@ -105,7 +122,7 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
 
   if (blockIdx.x == last_tile && threadIdx.x == 0) {
     after.node_end = before.node_end + nodes_in(start.through_block);
-    after.edge_end = before.edge_end + (has_gaps ? edges_in(start.through_block) : picks);
+    after.edge_end = before.edge_end + edges_in(start.through_block + uncounted);
     after.pick_end = pick_end;
   }
 }
@@ -113,6 +130,7 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const HopTask* __restrict
 }  // namespace
 
 void launch_merge(const HopLaunch& hop, cudaStream_t stream) {
+  if (hop.expand.tasks.empty()) return;
   const auto kernel = hop.expand.plain ? merge<true> : merge<false>;
   kernel<<<grid_for(hop.merge_tiles, hop.expand.tasks), kBlockThreads, 0, stream>>>(
       hop.expand.tasks.data());

@@ -9,11 +9,11 @@ namespace {
 
 __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restrict__ tasks) {
   const RouteTask& task = tasks[blockIdx.y];
-  const HopTask& hop = *task.hop;
+  const StepTask& step = *task.step;
   const Position edge = blockIdx.x * kBlockThreads + threadIdx.x;
-  if (edge >= wanted_by(hop).edges_wanted || !hop.capacity.holds(wanted_by(hop))) return;
+  if (edge >= wanted_by(step).edges_wanted || !step.capacity.holds(wanted_by(step))) return;
 
-  const Rows frontier = rows_of(hop);
+  const Rows frontier = rows_of(step);
   const Position* const first_edges = task.first_edges;
   // The last such row: those without edges are passed over.
   const Position row =
@@ -24,16 +24,17 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
   PickedEdge picked{parcel.sources[at], parcel.edge_ids != nullptr ? parcel.edge_ids[at] : 0};
   const bool gap =
       picked.source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
-  if (!gap && (picked.source >= hop.graph.num_nodes || picked.id >= task.part.edge_id_end)) {
+  if (!gap && (picked.source >= step.num_sources || picked.id >= task.part.edge_id_end)) {
     *task.failed_rank = route.rank;
     picked = {};
   }
-  record_edge(hop, first_edge_of(hop) + edge, frontier.begin + row, picked);
+  record_edge(step, first_edge_of(step) + edge, frontier.begin + row, picked);
 }
 
 }  // namespace
 
 void launch_stitch(const RouteLaunch& hop, cudaStream_t stream) {
+  if (hop.tasks.empty()) return;
   const dim3 grid = grid_for(divide_up(hop.most_edges, kBlockThreads), hop.tasks);
   stitch<<<grid, kBlockThreads, 0, stream>>>(hop.tasks.data());
   check_cuda(cudaGetLastError(), "stitching a hop");

@@ -1,4 +1,4 @@
-// Where the expanding kernels find their rows and leave their edges: in a job, for a HopTask, or
+// Where the expanding kernels find their rows and leave their edges: in a job, for a StepTask, or
 // in a parcel, for a PickTask. Reading an edge is apart from recording it so that a thread can have
 // several reads of the graph in flight before it uses the first.
 #pragma once
@@ -17,7 +17,7 @@ struct PickedEdge {
 // Most bursts use no weights, times, trees or gaps. Their kernels start with this, so that the
 // compiler leaves those out.
 __device__ inline void as_plain(PickRule& rule) {
-  rule.time = TimeRule::none;
+  rule.limit = Limit::none;
   rule.strategy = rule.strategy < Strategy::first ? rule.strategy : Strategy::first;
 }
 
@@ -25,12 +25,12 @@ __device__ inline void as_plain(JobTask& job) {
   job.kept = job.trees = nullptr;
   job.induced = job.table.shape.wide = false;
   job.table.shape.node_bits = job.table.shape.occurrence_bits = 32;
-  job.excluded.count = 0;
 }
 
-__device__ inline void as_plain(HopTask& task) {
+__device__ inline void as_plain(StepTask& task) {
   as_plain(task.rule);
   as_plain(task.job);
+  task.excluded.count = 0;
 }
 
 __device__ inline void as_plain(PickTask& task) {
@@ -43,53 +43,55 @@ __device__ inline NodeId source_at(const CscView& graph, Strategy strategy, Edge
   return is_gap(graph, strategy, entry) ? kNone : source;
 }
 
-__device__ inline Rows rows_of(const HopTask& task) {
-  return frontier_rows(task.frontier, task.job.progress, task.hop);
+__device__ inline Rows rows_of(const StepTask& task) { return task.rows.rows(task.job.progress); }
+
+__device__ inline const Progress& start_of_hop(const StepTask& task) {
+  return task.job.progress[task.mark - 1 - task.earlier_steps];
 }
 
-__device__ inline Position first_edge_of(const HopTask& task) {
-  return task.job.progress[task.hop].pick_end;
+__device__ inline Position first_edge_of(const StepTask& task) {
+  return start_of_hop(task).pick_end + task.earlier_capacity;
 }
 
-__device__ inline Progress& wanted_by(const HopTask& task) {
-  return task.job.progress[task.hop + 1];
-}
+__device__ inline Progress& wanted_by(const StepTask& task) { return task.job.progress[task.mark]; }
 
-__device__ inline Column column_of(const HopTask& task, Position row) {
+__device__ inline Column column_of(const StepTask& task, Position row) {
   const Column whole = task.graph.column(task.job.nodes[row]);
-  if (task.rule.time == TimeRule::none) return whole;
-  return column_until(task.graph, whole, task.rule.time, task.job.seed_times[task.job.trees[row]]);
+  if (task.rule.limit == Limit::none) return whole;
+  return column_within(task.graph, whole, task.rule.limit, task.job.limits[task.job.trees[row]]);
 }
 
 // The places that a row takes among the picks.
-__device__ inline std::uint32_t places_of(const HopTask& /*task*/, Position /*row*/, RowPlan plan) {
+__device__ inline std::uint32_t places_of(const StepTask& /*task*/, Position /*row*/,
+                                          RowPlan plan) {
   return plan.count;
 }
 
-__device__ inline void mark_answered(const HopTask& /*task*/) {}
+__device__ inline void mark_answered(const StepTask& /*task*/) {}
 
-__device__ inline RandomKey key_of(const HopTask& task, Position row) {
+__device__ inline RandomKey key_of(const StepTask& task, Position row) {
   return key_for(task.rule.strategy, task.key, row);
 }
 
-__device__ inline PickedEdge read_edge(const HopTask& task, Position /*row*/, EdgeOffset entry) {
+__device__ inline PickedEdge read_edge(const StepTask& task, Position /*row*/, EdgeOffset entry) {
   return {source_at(task.graph, task.rule.strategy, entry),
           task.job.edge_ids != nullptr ? task.graph.edge_id(entry) : 0};
 }
 
 // Stores pick number `edge` of the sample, and enters its source for `merge`.
-__device__ inline void record_edge(const HopTask& task, Position edge, Position row,
+__device__ inline void record_edge(const StepTask& task, Position edge, Position row,
                                    PickedEdge picked) {
   const JobTask& job = task.job;
   if (job.kept != nullptr &&
       (picked.source == kNone ||
-       (job.excluded.count > 0 && job.excluded.has(picked.source, job.nodes[row])))) {
+       (task.excluded.count > 0 && task.excluded.has(picked.source, job.nodes[row])))) {
     job.links[edge] = kNone;
     return;
   }
   const Position tree = job.trees != nullptr ? job.trees[row] : 0;
-  job.links[edge] = job.induced ? find_slot(job.table, picked.source)
-                                : claim_slot(job.table, tree, picked.source, job.num_seeds + edge);
+  const NodeId key = task.first_source + picked.source;
+  job.links[edge] = job.induced ? find_slot(job.table, key)
+                                : claim_slot(job.table, tree, key, job.num_seeds + edge);
   __stcs(job.targets + edge, row);
   if (job.edge_ids != nullptr) __stcs(job.edge_ids + edge, picked.id);
 }
@@ -100,12 +102,12 @@ __device__ inline Progress& wanted_by(const PickTask& task) { return *task.wante
 
 __device__ inline Column column_of(const PickTask& task, Position row) {
   const Column whole = held_column(task.graph, task.part, task.parcel.rows[row].node);
-  if (task.rule.time == TimeRule::none) return whole;
-  return column_until(task.graph, whole, task.rule.time, task.parcel.limits[row]);
+  if (task.rule.limit == Limit::none) return whole;
+  return column_within(task.graph, whole, task.rule.limit, task.parcel.limits[row]);
 }
 
 __device__ inline std::uint32_t places_of(const PickTask& task, Position row, RowPlan plan) {
-  if (task.rule.time == TimeRule::none) return plan.count;
+  if (task.rule.limit == Limit::none) return plan.count;
   return plan_row(task.rule, held_column(task.graph, task.part, task.parcel.rows[row].node).degree)
       .count;
 }

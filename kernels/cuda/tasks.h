@@ -6,8 +6,8 @@
 #include "kernels/rules/frontier.h"
 #include "kernels/rules/node_hash.h"
 #include "kernels/rules/part.h"
-#include "kernels/rules/pick.h"
 #include "kernels/rules/result_layout.h"
+#include "kernels/rules/walk.h"
 
 namespace hopd::kernels {
 
@@ -53,26 +53,43 @@ struct JobTask {
   Position* kept;        // Each edge's pick. Null if the job can have no gaps.
   NodeTable table;
   Position num_seeds;
-  std::uint32_t hops;
   bool induced;
   Position* trees;  // For each node. Null unless the job is disjoint.
-  const Time* seed_times;
-  Excluded excluded;
+  const Time* limits;
 
   HOPD_HOST_DEVICE Extras extras() const { return {edge_ids != nullptr, trees != nullptr}; }
 };
 
-// How a job enters and leaves the GPU.
+// The seeds of one type.
+struct SeedRun {
+  Position end;
+  NodeId first;  // The TypeView's.
+};
+
+// A job, and how it enters and leaves the GPU.
 struct JobIo {
-  const NodeId* seeds;  // In pinned host memory, like `report`.
+  JobTask job;
+  Arrangement arranged;
+  const NodeId* seeds;  // In pinned host memory, like `report`. Null for a walk.
+  const SeedRun* seed_runs;
   Progress* report;
 };
 
+struct WalkTask {
+  CscView graph;
+  WalkRule rule;
+  const NodeId* starts;  // In pinned host memory.
+  Position walkers;
+  NodeId* nodes;
+  std::uint64_t* work;
+};
+
 struct GatherTask {
-  JobTask job;
+  JobIo io;
   const TableView* tables;
   std::uint32_t num_tables;
   std::uint32_t result;  // The job's place in the burst.
+  std::uint32_t first_list;
 };
 
 // A row too large for its tile.
@@ -90,7 +107,7 @@ struct WideRows {
 
 using TileState = std::uint64_t;  // See tile_scan.cuh. Starts as all ones.
 
-struct HopTask {
+struct StepTask {
   JobTask job;
   CscView graph;
   RandomKey key;
@@ -98,13 +115,19 @@ struct HopTask {
   TileState* merge_states;
   WideRows wide;
   PickRule rule;
-  Frontier frontier;
-  std::uint32_t hop;
+  Marks rows;
+  std::uint32_t mark;           // The one after it.
+  std::uint32_t earlier_steps;  // In its job's hop.
+  Position earlier_capacity;    // Theirs, which its picks leave free.
+  TileState* step_states;       // For each step of that hop, what it has added.
+  NodeId first_source;          // The sources' TypeView, like the next.
+  NodeId num_sources;
+  Excluded excluded;
   Capacity capacity;
   std::uint32_t tile_rows;
 };
 
-// A PickOrder, with the scratch of a HopTask.
+// A PickOrder, with the scratch of a StepTask.
 struct PickTask {
   CscView graph;
   PartIndex part;
@@ -127,9 +150,9 @@ struct Route {
 };
 
 struct RouteTask {
-  const HopTask* hop;
+  const StepTask* step;
   PartIndex part;
-  Position* first_edges;  // For each row, among the hop's edges.
+  Position* first_edges;  // For each row, among the step's edges.
   Route* routes;
   TileState* states;
   Demand* tally;  // For each rank, like the next two.
@@ -140,8 +163,9 @@ struct RouteTask {
 
 // One list of one job.
 struct FetchTask {
-  const JobTask* job;
-  FetchedRows rows;            // It has no places if the job gathers no table of this kind.
+  const JobIo* io;
+  IdList list;
+  FetchedRows rows;
   Position* tally;             // For each rank.
   std::uint32_t* failed_rank;  // In pinned host memory.
 };

@@ -21,26 +21,28 @@ __device__ inline void publish_tile_sum(TileState* states, std::uint32_t tile, s
   TileStateRef(states[tile]).store(sum, cuda::memory_order_relaxed);
 }
 
+__device__ inline TileState await_state(TileState& shared) {
+  TileState state = kPending;
+  while (state == kPending) state = TileStateRef(shared).load(cuda::memory_order_relaxed);
+  return state;
+}
+
+__device__ inline std::uint64_t sum_over_warp(std::uint64_t sum) {
+  for (int step = kWarpThreads / 2; step > 0; step /= 2)
+    sum += __shfl_xor_sync(kWholeWarp, sum, step);
+  return sum;
+}
+
 // The sum of all earlier tiles. The whole warp of the thread that published must call it.
 __device__ inline std::uint64_t sum_before_tile(TileState* states, std::uint32_t tile,
                                                 std::uint64_t own_sum) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
   std::uint64_t before = 0;
   for (std::uint32_t end = tile;; end -= kWarpThreads) {
-    TileState state = kInclusive;
-    if (lane < end) {
-      const TileStateRef earlier(states[end - 1 - lane]);
-      do {
-        state = earlier.load(cuda::memory_order_relaxed);
-      } while (state == kPending);
-    }
+    const TileState state = lane < end ? await_state(states[end - 1 - lane]) : kInclusive;
     const std::uint32_t inclusive = __ballot_sync(kWholeWarp, (state & kInclusive) != 0);
     const bool behind_inclusive = (inclusive & ((1U << lane) - 1)) != 0;
-    std::uint64_t sum = behind_inclusive ? 0 : state & ~kInclusive;
-    for (int step = kWarpThreads / 2; step > 0; step /= 2) {
-      sum += __shfl_xor_sync(kWholeWarp, sum, step);
-    }
-    before += sum;
+    before += sum_over_warp(behind_inclusive ? 0 : state & ~kInclusive);
     if (inclusive != 0) break;
   }
   if (lane == 0) publish_tile_sum(states, tile, kInclusive | (before + own_sum));

@@ -9,15 +9,12 @@ namespace hopd::kernels {
 
 inline constexpr std::uint64_t kNoRow = ~std::uint64_t{0};
 
-// A job has two lists of ids that may need rows: its nodes, then its edges.
-inline constexpr std::uint32_t kIdLists = 2;
-
 HOPD_HOST_DEVICE constexpr std::uint64_t edge_rows_on(std::uint32_t rank, std::uint32_t ranks,
                                                       std::uint64_t input_edges) {
   return input_edges / ranks + (rank < input_edges % ranks ? 1 : 0);
 }
 
-// The rows of one kind, nodes' or edges', as one rank sees them.
+// The rows of one IdList, as one rank sees them.
 struct RowBook {
   PartIndex part;
   NodeId num_nodes;
@@ -51,12 +48,12 @@ HOPD_HOST_DEVICE constexpr std::uint64_t table_bytes_in_parcel(Position rows,
   return round_up<std::uint64_t>(std::uint64_t{rows} * row_bytes, 16);
 }
 
-// Where the rows of tables[index] start. A parcel has only the tables of one kind.
+// Where the rows of tables[index] start. A parcel has only the tables of one list.
 HOPD_HOST_DEVICE inline std::byte* values_in(const RowParcel& parcel, const TableView* tables,
                                              std::uint32_t index) {
   std::byte* start = parcel.values;
   for (std::uint32_t i = 0; i < index; ++i) {
-    if (tables[i].of_edges != tables[index].of_edges) continue;
+    if (tables[i].list_number != tables[index].list_number) continue;
     start += table_bytes_in_parcel(parcel.rows, tables[i].row_bytes);
   }
   return start;

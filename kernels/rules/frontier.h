@@ -1,28 +1,27 @@
-// How far a job has come, and which of its nodes the next hop expands.
+// How far a job has come, and which of its nodes a step expands.
 #pragma once
 
 #include "kernels/rules/types.h"
 
 namespace hopd::kernels {
 
-enum class Frontier : std::uint8_t { newest, all };
-
-// A job has one of these for its seeds, then one for each hop.
+// A job's progress is a list of these *marks*: one at its start, one after each type's seeds, and
+// one after each step. The nodes between two neighbours are of one type.
 struct Progress {
   Position node_end;            // Nodes so far.
   Position edge_end;            // Edges so far.
-  std::uint64_t edges_wanted;   // What the hop asked for, whether or not it had the capacity.
+  std::uint64_t edges_wanted;   // What the step asked for, whether or not it had the capacity.
   std::uint64_t scores_wanted;  // Likewise: the summed degrees of the rows picked by their scores.
-  Position pick_end;            // On a GPU: edges and gaps so far.
+  Position pick_end;            // Where its edges and gaps end in scratch.
 };
 
-// What a hop may take, in memory and in time. One that wants more overflows: it keeps no edge.
+// What a step may take, in memory and in time. One that wants more overflows: it keeps no edge.
 struct Capacity {
   Position edges;
   std::uint64_t scores;
 
-  HOPD_HOST_DEVICE constexpr bool holds(const Progress& hop) const {
-    return hop.edges_wanted <= edges && hop.scores_wanted <= scores;
+  HOPD_HOST_DEVICE constexpr bool holds(const Progress& step) const {
+    return step.edges_wanted <= edges && step.scores_wanted <= scores;
   }
 };
 
@@ -31,11 +30,14 @@ struct Rows {
   Position count;
 };
 
-// The positions that `hop` expands. Reads progress[0] to progress[hop].
-HOPD_HOST_DEVICE constexpr Rows frontier_rows(Frontier rule, const Progress* progress,
-                                              std::uint32_t hop) {
-  const Position begin = rule == Frontier::all || hop == 0 ? 0 : progress[hop - 1].node_end;
-  return {begin, progress[hop].node_end - begin};
-}
+// The nodes that were found between two marks.
+struct Marks {
+  std::uint32_t from;
+  std::uint32_t to;
+
+  HOPD_HOST_DEVICE constexpr Rows rows(const Progress* progress) const {
+    return {progress[from].node_end, progress[to].node_end - progress[from].node_end};
+  }
+};
 
 }  // namespace hopd::kernels

@@ -36,8 +36,9 @@ HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId
   return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
 }
 
-// What a rank knows of every node. Beside it goes a CscView whose columns are the part's rows, in
-// the order of their nodes, and whose counts and sources are the whole graph's. Borrowed.
+// What a rank knows of every target of one relation; or of a type's nodes, without their degrees
+// and edges. Beside it goes a CscView whose columns are the part's rows, in the order of their
+// nodes, and whose counts and sources are the whole graph's. Borrowed.
 struct PartIndex {
   const HeldWord* held;
   const std::uint8_t* owners;  // Null where ranges say it.
@@ -91,7 +92,7 @@ struct alignas(8) RoutedRow {
   Position position;
 };
 
-// What one hop of one job needs of one rank. Rows with nothing to draw are left out.
+// What one step of one job needs of one rank. Rows with nothing to draw are left out.
 struct alignas(8) Demand {
   Position edges;
   Position rows;

@@ -10,8 +10,9 @@ namespace hopd::kernels {
 
 enum class Strategy : std::uint8_t { uniform, reservoir, first, weighted, latest, labor };
 
-// Which entries a row with a time limit admits.
-enum class TimeRule : std::uint8_t { none, until, before };
+// Which entries a row admits, given a number of its own: a time, or for `source` a node, whose
+// first entry alone it admits.
+enum class Limit : std::uint8_t { none, until, before, source };
 
 inline constexpr std::uint32_t kWholeColumn = 0xffffffff;
 
@@ -26,15 +27,15 @@ struct PickRule {
   Strategy strategy;
   bool replace;          // Only with those, and never with kWholeColumn.
   std::uint32_t fanout;  // Or kWholeColumn.
-  TimeRule time;
+  Limit limit;
 
   // When another rank picks for it.
   HOPD_HOST_DEVICE constexpr bool leaves_gaps() const {
-    return time != TimeRule::none || strategy == Strategy::weighted;
+    return limit != Limit::none || strategy == Strategy::weighted;
   }
 
   HOPD_HOST_DEVICE constexpr bool suits(const CscView& graph) const {
-    const bool needs_times = time != TimeRule::none || strategy == Strategy::latest;
+    const bool needs_times = limit == Limit::until || limit == Limit::before;
     // A part without edges has no arrays, and none are read.
     return graph.sources == nullptr ||
            ((strategy != Strategy::weighted || graph.log_weights != nullptr) &&
@@ -42,12 +43,18 @@ struct PickRule {
   }
 };
 
-// The start of `column` that is not after `limit`. The rules below take that for the whole of it.
-HOPD_HOST_DEVICE inline Column column_until(const CscView& graph, Column column, TimeRule rule,
-                                            Time limit) {
+// The stretch of `column` that is admitted. The rules below take that for the whole of it.
+HOPD_HOST_DEVICE inline Column column_within(const CscView& graph, Column column, Limit rule,
+                                             Time limit) {
+  if (rule == Limit::source) {
+    for (EdgeOffset entry = column.begin; entry < column.begin + column.degree; ++entry) {
+      if (graph.sources[entry] == limit) return {entry, 1};
+    }
+    return {column.begin, 0};
+  }
   const Time* const times = graph.times + column.begin;
   const auto admits = [&](ColumnOffset offset) {
-    return rule == TimeRule::before ? times[offset] < limit : times[offset] <= limit;
+    return rule == Limit::before ? times[offset] < limit : times[offset] <= limit;
   };
   if (column.degree == 0) return column;
   const ColumnOffset last = last_where(column.degree, admits);

@@ -1,23 +1,24 @@
 #pragma once
 
-#include "kernels/rules/frontier.h"
 #include "kernels/rules/table.h"
 
 namespace hopd::kernels {
 
 inline constexpr std::uint64_t kResultAlignment = 256 / sizeof(std::int64_t);
 
-// Where a sample's arrays lie in its result, in int64 elements. `col` directly follows `row`, so
-// that together they are a [2, E] edge index. The others start on 256 bytes, as cudaMalloc's do.
+// Where a sample's arrays lie in its result, in int64 elements. Each starts on 256 bytes, as
+// cudaMalloc's do, and holds one type or relation after another.
 struct ResultLayout {
-  std::uint64_t row;
-  std::uint64_t col;
   std::uint64_t edge;
   std::uint64_t node;
   std::uint64_t batch;
   std::uint64_t end;
 
-  HOPD_HOST_DEVICE constexpr std::uint64_t bytes() const { return end * sizeof(std::int64_t); }
+  // A relation's `col` directly follows its `row`, so that together they are a [2, E] edge index.
+  HOPD_HOST_DEVICE static constexpr std::uint64_t row(Rows edges) { return 2UL * edges.begin; }
+  HOPD_HOST_DEVICE static constexpr std::uint64_t col(Rows edges) {
+    return row(edges) + edges.count;
+  }
 };
 
 // The arrays that not every result has.
@@ -32,15 +33,16 @@ HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, Extras ext
   const std::uint64_t edge = round_up(2 * edges, kResultAlignment);
   const std::uint64_t node = edge + (extras.edge_ids ? round_up(edges, kResultAlignment) : 0);
   const std::uint64_t batch = node + (extras.batch ? round_up(nodes, kResultAlignment) : 0);
-  return {.row = 0, .col = edges, .edge = edge, .node = node, .batch = batch, .end = batch + nodes};
+  return {.edge = edge, .node = node, .batch = batch, .end = batch + nodes};
 }
 
 // Gathered rows follow, table by table. With `index` past the last, this is where the result ends.
-HOPD_HOST_DEVICE inline std::uint64_t table_start(ResultLayout layout, Progress total,
+HOPD_HOST_DEVICE inline std::uint64_t table_start(ResultLayout layout, const Arrangement& arranged,
                                                   const TableView* tables, std::size_t index) {
   std::uint64_t start = round_up(layout.end, kResultAlignment);
   for (std::size_t i = 0; i < index; ++i) {
-    const std::uint64_t bytes = std::uint64_t{tables[i].rows_in(total)} * tables[i].row_bytes;
+    const std::uint64_t bytes =
+        std::uint64_t{arranged.group(tables[i].list).count} * tables[i].row_bytes;
     start += round_up(divide_up<std::uint64_t>(bytes, sizeof(std::int64_t)), kResultAlignment);
   }
   return start;

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "kernels/rules/frontier.h"
+#include "kernels/rules/arrangement.h"
 #include "kernels/rules/part.h"
 
 namespace hopd::kernels {
@@ -18,16 +18,13 @@ struct TableView {
   const HeldWord* hot;  // Null, or the nodes whose rows are also in `hot_rows`, in quicker memory.
   const std::byte* hot_rows;
   std::uint32_t row_bytes;
-  bool of_edges;
+  IdList list;
   std::uint16_t index;  // Among the graph's arrays, which is how one rank names it to another.
+  std::uint16_t list_number;  // In a job: the place of `list` among its lists.
 
   HOPD_HOST_DEVICE const std::byte* row(std::uint64_t id) const {
     const std::uint32_t place = hot != nullptr ? place_among(hot, static_cast<NodeId>(id)) : kNone;
     return place != kNone ? hot_rows + std::uint64_t{place} * row_bytes : rows + id * row_bytes;
-  }
-
-  HOPD_HOST_DEVICE Position rows_in(Progress total) const {
-    return of_edges ? total.edge_end : total.node_end;
   }
 };
 

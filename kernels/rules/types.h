@@ -29,12 +29,13 @@ struct Column {
   ColumnOffset degree;
 };
 
-// Borrowed, from host or GPU memory. Kernels take it by value.
+// One relation, borrowed from host or GPU memory. Kernels take it by value. Each type numbers its
+// nodes from 0.
 struct CscView {
   const EdgeOffset* offsets;
   const NodeId* sources;
   const EdgeOffset* edge_ids;  // Null when each edge's id is its place in `sources`.
-  NodeId num_nodes;
+  NodeId num_nodes;            // Of the targets' type.
   ColumnOffset max_degree;
 
   // One for each of `sources`, or null. See weights.h. Times rise within a column.

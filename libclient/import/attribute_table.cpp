@@ -1,14 +1,18 @@
 #include "libclient/import/attribute_table.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <map>
 
+#include "libclient/import/edge_numbers.h"
 #include "libclient/import/fields.h"
 #include "libclient/import/line_reader.h"
 #include "libclient/import/node_files.h"
+#include "libclient/import/npy_array.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::import {
@@ -30,23 +34,17 @@ float float_from(std::string_view text, std::size_t column) {
                           column, protocol::quote(text)));
 }
 
-template <class T>
-AttributeFile file_of(const std::vector<T>& values, DType dtype, std::vector<std::int64_t> shape) {
-  const auto* const bytes = reinterpret_cast<const char*>(values.data());
-  return {{"", dtype, std::move(shape)}, {bytes, bytes + values.size() * sizeof(T)}};
-}
-
 // The table's rows, each with its node.
 class Rows {
  public:
-  Rows(Input& input, const EdgeFile& graph)
+  Rows(Input& input, const NodeFile& graph)
       : lines_(input), graph_(graph), nodes_(graph), seen_(graph.num_nodes) {}
 
   // Calls take(node, the fields after the id). Returns how the table was understood.
   template <class Take>
   std::string for_each(Take take) try {
     while (const std::optional<std::string_view> line = lines_.next()) {
-      if (trimmed(*line).empty() || is_comment(*line)) continue;
+      if (line->find_first_not_of(",;\t ") == std::string_view::npos || is_comment(*line)) continue;
       const bool first = columns_ == 0;
       const Fields fields = split(*line);
       const std::optional<std::uint32_t> node = nodes_.find(fields[0]);
@@ -60,8 +58,9 @@ class Rows {
             fmt::format("node {} has a row already. Remove one.", protocol::quote(fields[0])));
       }
       seen_[*node] = true;
-      take(*node, fields.subspan(1));
+      take(*node, with_points(fields.subspan(1)));
     }
+    marks_.check();
     return fmt::format("a table {} a header, by the ids in column 1", header_ ? "with" : "without");
   } catch (Fault& fault) {
     fault.where = fmt::format("line {}", lines_.number());
@@ -82,7 +81,7 @@ class Rows {
   }
 
   Fields split(std::string_view line) {
-    for (const char separator : {'\t', ',', ';', '|', kBlanks}) {
+    for (const char separator : {'\t', ';', ',', '|', kBlanks}) {
       if (columns_ == 0 && line.find(separator) != std::string_view::npos) {
         separator_ = separator;
         columns_ = splitter_.split(line, separator).size();
@@ -96,6 +95,16 @@ class Rows {
                     fields.size(), columns_));
   }
 
+  Fields with_points(Fields fields) {
+    texts_.resize(fields.size());
+    views_.resize(fields.size());
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const std::string_view text = marks_.with_point(fields[i]);
+      views_[i] = text.data() == fields[i].data() ? text : std::string_view(texts_[i] = text);
+    }
+    return views_;
+  }
+
   [[noreturn]] static void refuse_id(std::string_view id) {
     throw Fault(
         fmt::format("the graph has no node {}. Put the edge list's ids in the first column; "
@@ -104,9 +113,12 @@ class Rows {
   }
 
   LineReader lines_;
-  const EdgeFile& graph_;
+  const NodeFile& graph_;
   NodeFinder nodes_;
   FieldSplitter splitter_;
+  DecimalMarks marks_;
+  std::vector<std::string> texts_;
+  std::vector<std::string_view> views_;
   std::vector<bool> seen_;
   char separator_ = kBlanks;
   std::size_t columns_ = 0;
@@ -114,7 +126,7 @@ class Rows {
 };
 
 // The first row tells which columns are words, such as a name or a class. Those are left out.
-AttributeFile read_features(Rows& rows, std::int64_t num_nodes) {
+AttributeTable read_features(Rows& rows, std::int64_t num_nodes) {
   std::vector<std::size_t> columns;
   std::size_t left_out = 0;
   std::vector<std::uint32_t> nodes;
@@ -137,18 +149,19 @@ AttributeFile read_features(Rows& rows, std::int64_t num_nodes) {
                             rows.missing(), rows.first_missing()));
   }
   const std::size_t row_bytes = columns.size() * sizeof(float);
-  AttributeFile file{{"", DType::float32, {num_nodes, std::ssize(columns)}},
-                     std::vector<char>(nodes.size() * row_bytes),
-                     note};
+  AttributeTable table{{{"", DType::float32, {num_nodes, std::ssize(columns)}},
+                        std::vector<char>(nodes.size() * row_bytes)},
+                       note};
+  AttributeFile& file = table.file;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     std::memcpy(&file.values[nodes[i] * row_bytes], &as_read[i * columns.size()], row_bytes);
   }
-  if (left_out > 0) file.note += fmt::format("; {} column(s) of words left out", left_out);
-  return file;
+  if (left_out > 0) table.note += fmt::format("; {} column(s) of words left out", left_out);
+  return table;
 }
 
 // Whole numbers, else numbers, else classes numbered in sorted order.
-AttributeFile read_labels(Rows& rows, std::int64_t num_nodes) {
+AttributeTable read_labels(Rows& rows, std::int64_t num_nodes) {
   std::map<std::string, std::vector<std::uint32_t>, std::less<>> nodes_by_label;
   std::string note = rows.for_each([&](std::uint32_t node, Fields fields) {
     const std::string_view label = fields.back();
@@ -181,14 +194,14 @@ AttributeFile read_labels(Rows& rows, std::int64_t num_nodes) {
   AttributeFile file;
   if (all_whole) {
     const auto value_of = [](auto& label) { return number_from<std::int64_t>(label).value_or(0); };
-    file = file_of(filled(std::int64_t{-1}, value_of), DType::int64, {num_nodes});
+    file = AttributeFile::of("", DType::int64, filled(std::int64_t{-1}, value_of));
   } else if (!has_words) {
     const auto value_of = [](auto& label) { return number_from(label).value_or(0); };
-    file = file_of(filled(NAN, value_of), DType::float32, {num_nodes});
+    file = AttributeFile::of("", DType::float32, filled(NAN, value_of));
   } else {
     std::int64_t next = 0;
-    file =
-        file_of(filled(std::int64_t{-1}, [&](auto&) { return next++; }), DType::int64, {num_nodes});
+    file = AttributeFile::of("", DType::int64,
+                             filled(std::int64_t{-1}, [&](auto&) { return next++; }));
     note += fmt::format(": {} classes in sorted order, from {} as 0", next,
                         protocol::quote(nodes_by_label.begin()->first));
   }
@@ -196,15 +209,31 @@ AttributeFile read_labels(Rows& rows, std::int64_t num_nodes) {
     note += fmt::format("; {} node(s) without a label get {}", num_nodes - labelled,
                         file.info.dtype == DType::int64 ? "-1" : "nan");
   }
-  file.note = note;
-  return file;
+  return {file, note};
+}
+
+AttributeTable read_times(Rows& rows, std::int64_t num_nodes) {
+  TimeList times;
+  std::vector<std::uint64_t> row_of_node(num_nodes);
+  std::uint64_t count = 0;
+  const std::string note = rows.for_each([&](std::uint32_t node, Fields fields) {
+    times.add(fields.back());
+    row_of_node[node] = count++;
+  });
+  if (rows.missing() > 0) {
+    throw Fault(fmt::format("{} node(s) have no row, among them {}. Give a time for every node.",
+                            rows.missing(), rows.first_missing()));
+  }
+  return {rows_of(times.attribute(""), row_of_node), note + ", and its last column",
+          times.has_dates()};
 }
 
 }  // namespace
 
-AttributeFile read_attribute_table(Input& input, AttributeKind kind, const EdgeFile& graph) {
+AttributeTable read_attribute_table(Input& input, AttributeKind kind, const NodeFile& graph) {
   Rows rows(input, graph);
   const auto num_nodes = static_cast<std::int64_t>(graph.num_nodes);
+  if (kind == AttributeKind::times) return read_times(rows, num_nodes);
   return kind == AttributeKind::features ? read_features(rows, num_nodes)
                                          : read_labels(rows, num_nodes);
 }

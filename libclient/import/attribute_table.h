@@ -5,7 +5,13 @@
 
 namespace hopd::import {
 
-// Without its name. Throws Fault.
-AttributeFile read_attribute_table(Input& input, AttributeKind kind, const EdgeFile& graph);
+struct AttributeTable {
+  AttributeFile file;  // Without its name.
+  std::string note;    // How it was understood, in printable words.
+  bool has_dates = false;
+};
+
+// Throws Fault.
+AttributeTable read_attribute_table(Input& input, AttributeKind kind, const NodeFile& nodes);
 
 }  // namespace hopd::import

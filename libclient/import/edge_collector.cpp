@@ -7,49 +7,25 @@
 
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
+#include "libclient/import/formats.h"
 #include "libclient/protocol/text.h"
 #include "shm/graph_image.h"
 
 namespace hopd::import {
 namespace {
 
-constexpr std::uint32_t kFree = 0xffffffff;
-
 // Kept ids may leave gaps, up to this many nodes for each that has an edge.
 constexpr std::uint64_t kMostSparse = 16;
 
 }  // namespace
 
-std::uint32_t& IdTable::slot_for(std::string_view id) {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t at = std::hash<std::string_view>()(id) & mask;
-  while (slots_[at] != kFree && ids_[slots_[at]] != id) at = (at + 1) & mask;
-  return slots_[at];
-}
-
-std::uint32_t IdTable::index_of(std::string_view id) {
-  if (2 * ids_.size() >= slots_.size()) {
-    slots_.assign(std::max<std::size_t>(2 * slots_.size(), 1024), kFree);
-    for (std::uint32_t index = 0; index < ids_.size(); ++index) slot_for(ids_[index]) = index;
-  }
-  std::uint32_t& slot = slot_for(id);
-  if (slot != kFree) return slot;
-  if (ids_.size() == shm::kMaxNodes) {
-    throw Fault(fmt::format("there are more than {} nodes. Load a part of it.", shm::kMaxNodes));
-  }
-  if (!protocol::is_utf8(id)) {
-    throw Fault(
-        fmt::format("the id {} is not UTF-8. Save the file as UTF-8.", protocol::quote(id)));
-  }
-  slot = static_cast<std::uint32_t>(ids_.size());
-  ids_.emplace_back(id);
-  return slot;
-}
-
-EdgeCollector::EdgeCollector(IdPolicy policy, std::optional<std::uint64_t> num_nodes,
-                             const char* unit)
-    : policy_(policy), num_nodes_(num_nodes), unit_(unit) {
-  if (policy == IdPolicy::map) start_mapping("as asked");
+EdgeCollector::EdgeCollector(const ReadOptions& options, const char* unit)
+    : policy_(options.ids),
+      num_nodes_(options.num_nodes),
+      id_bound_(policy_ == IdPolicy::keep ? num_nodes_.value_or(UINT64_MAX) : UINT64_MAX),
+      unit_(unit),
+      limits_(options.limits) {
+  if (policy_ == IdPolicy::map) start_mapping("as asked");
 }
 
 // "007" is a number only when ids must be kept: otherwise it may be another node than "7".
@@ -92,22 +68,20 @@ void EdgeCollector::add(std::string_view source, std::string_view target, std::u
     check_may_map(odd);
     start_mapping(fmt::format("because {} {} has the id {}", unit_, place, protocol::quote(odd)));
   }
+  check_edge_count(file_.sources.size() + 1, limits_);
   file_.sources.push_back(index_of(source));
   file_.targets.push_back(index_of(target));
 }
 
-void EdgeCollector::add(std::uint32_t source, std::uint32_t target) {
-  largest_ = std::max({largest_, source, target});
-  if (policy_ == IdPolicy::keep && num_nodes_ && largest_ >= *num_nodes_) {
-    throw Fault(fmt::format("the id {} is not below --num-nodes {}. Raise that, or leave it out.",
-                            largest_, *num_nodes_));
-  }
-  file_.sources.push_back(mapping_ ? index_of(source) : source);
-  file_.targets.push_back(mapping_ ? index_of(target) : target);
+void EdgeCollector::refuse_to_add() const {
+  check_edge_count(file_.sources.size() + 1, limits_);
+  throw Fault(fmt::format("the id {} is not below --num-nodes {}. Raise that, or leave it out.",
+                          largest_, id_bound_));
 }
 
 std::uint32_t EdgeCollector::index_of(std::string_view id) {
   has_text_ids_ = has_text_ids_ || id.find_first_not_of("-0123456789") != std::string_view::npos;
+  check_node_count(table_.size(), limits_);
   return table_.index_of(id);
 }
 
@@ -119,10 +93,13 @@ std::uint32_t EdgeCollector::index_of(std::uint32_t number) {
 void EdgeCollector::start_mapping(std::string reason) {
   mapping_ = true;
   reason_to_map_ = std::move(reason);
+  // Each distinct number becomes text only once.
+  IdTable<std::uint32_t> numbers;
   for (std::size_t edge = 0; edge < file_.sources.size(); ++edge) {
-    file_.sources[edge] = index_of(file_.sources[edge]);
-    file_.targets[edge] = index_of(file_.targets[edge]);
+    file_.sources[edge] = numbers.index_of(file_.sources[edge]);
+    file_.targets[edge] = numbers.index_of(file_.targets[edge]);
   }
+  for (const std::uint32_t number : numbers.take_ids()) index_of(number);
 }
 
 bool EdgeCollector::numbers_are_dense() const {
@@ -134,32 +111,37 @@ bool EdgeCollector::numbers_are_dense() const {
   return largest_ < kMostSparse * std::count(seen.begin(), seen.end(), true);
 }
 
-EdgeFile EdgeCollector::finish(std::vector<std::string> notes) && {
+GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {
   const bool fits = file_.sources.empty() || (num_nodes_ && largest_ < *num_nodes_);
   if (!mapping_ && policy_ == IdPolicy::automatic && !fits && !numbers_are_dense()) {
     start_mapping(
         fmt::format("because they are sparse, up to {} (--ids keep keeps them)", largest_));
   }
-  file_.notes = std::move(notes);
+  GraphFile graph = GraphFile::plain();
+  graph.notes = std::move(notes);
+  NodeFile& nodes = graph.types[0];
   if (mapping_) {
-    file_.ids = table_.take_ids();
-    file_.num_nodes = file_.ids.size();
-    file_.notes.push_back("ids mapped in order of first appearance, " + reason_to_map_);
-    if (num_nodes_.value_or(file_.num_nodes) == file_.num_nodes) return std::move(file_);
-    throw Fault(
-        fmt::format("its {} ids are mapped, {}; so the graph cannot have another number of "
-                    "nodes. Leave out --num-nodes, or give one above every id.",
-                    file_.num_nodes, reason_to_map_));
+    nodes.ids = table_.take_ids();
+    nodes.num_nodes = nodes.ids.size();
+    graph.notes.push_back("ids mapped in order of first appearance, " + reason_to_map_);
+    if (num_nodes_.value_or(nodes.num_nodes) != nodes.num_nodes) {
+      throw Fault(
+          fmt::format("its {} ids are mapped, {}; so the graph cannot have another number of "
+                      "nodes. Leave out --num-nodes, or give one above every id.",
+                      nodes.num_nodes, reason_to_map_));
+    }
+  } else {
+    if (num_nodes_ && !fits) {
+      throw Fault(fmt::format(
+          "it has the id {}, which is not below --num-nodes {}. Raise that, or leave it out.",
+          largest_, *num_nodes_));
+    }
+    nodes.num_nodes = num_nodes_.value_or(file_.sources.empty() ? 0 : largest_ + std::uint64_t{1});
+    graph.notes.emplace_back("ids kept as they are");
   }
-  if (num_nodes_ && !fits) {
-    throw Fault(
-        fmt::format("it has the id {}, which is not below --num-nodes {}. Raise that, or "
-                    "leave it out.",
-                    largest_, *num_nodes_));
-  }
-  file_.num_nodes = num_nodes_.value_or(largest_ + std::uint64_t{1});
-  file_.notes.emplace_back("ids kept as they are");
-  return std::move(file_);
+  if (policy_ != IdPolicy::undecided) check_node_count(nodes.num_nodes, limits_);
+  graph.relations[0] = std::move(file_);
+  return graph;
 }
 
 }  // namespace hopd::import

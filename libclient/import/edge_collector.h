@@ -2,20 +2,43 @@
 
 #include <string_view>
 
-#include "libclient/import/edge_file.h"
+#include "libclient/import/graph_file.h"
+#include "libclient/import/read_options.h"
 
 namespace hopd::import {
 
-// Numbers distinct texts in order of first appearance.
+// Numbers distinct ids in order of first appearance.
+template <class Id>
 class IdTable {
  public:
-  std::uint32_t index_of(std::string_view id);
-  std::vector<std::string> take_ids() { return std::move(ids_); }
+  using Key = std::conditional_t<std::is_integral_v<Id>, Id, std::string_view>;
+
+  std::uint32_t index_of(Key id) {
+    if (2 * ids_.size() >= slots_.size()) {
+      slots_.assign(std::max<std::size_t>(2 * slots_.size(), 1024), kFree);
+      for (std::uint32_t index = 0; index < ids_.size(); ++index) slot_for(ids_[index]) = index;
+    }
+    std::uint32_t& slot = slot_for(id);
+    if (slot != kFree) return slot;
+    ids_.emplace_back(id);
+    return slot = static_cast<std::uint32_t>(ids_.size() - 1);
+  }
+
+  std::size_t size() const { return ids_.size(); }
+  std::vector<Id> take_ids() { return std::move(ids_); }
 
  private:
-  std::uint32_t& slot_for(std::string_view id);
+  static constexpr std::uint32_t kFree = 0xffffffff;
 
-  std::vector<std::string> ids_;
+  std::uint32_t& slot_for(Key id) {
+    const std::size_t mask = slots_.size() - 1;
+    // A number's own hash is the number.
+    std::size_t at = (std::hash<Key>()(id) * 0x9e3779b97f4a7c15 >> 24) & mask;
+    while (slots_[at] != kFree && ids_[slots_[at]] != id) at = (at + 1) & mask;
+    return slots_[at];
+  }
+
+  std::vector<Id> ids_;
   std::vector<std::uint32_t> slots_;  // Open addressing; half the memory of a node-based map.
 };
 
@@ -24,15 +47,20 @@ class IdTable {
 class EdgeCollector {
  public:
   // `unit` is what the format counts: "line" or "edge".
-  EdgeCollector(IdPolicy policy, std::optional<std::uint64_t> num_nodes, const char* unit);
+  EdgeCollector(const ReadOptions& options, const char* unit);
 
   // `place` is where the edge stands, in that unit.
   void add(std::string_view source, std::string_view target, std::uint64_t place);
-  void add(std::uint32_t source, std::uint32_t target);
+  void add(std::uint32_t source, std::uint32_t target) {
+    largest_ = std::max({largest_, source, target});
+    if (largest_ >= id_bound_ || file_.sources.size() >= limits_.edges) refuse_to_add();
+    file_.sources.push_back(mapping_ ? index_of(source) : source);
+    file_.targets.push_back(mapping_ ? index_of(target) : target);
+  }
 
   bool has_text_ids() const { return has_text_ids_; }
 
-  EdgeFile finish(std::vector<std::string> notes) &&;
+  GraphFile finish(std::vector<std::string> notes) &&;
 
  private:
   std::optional<std::uint32_t> number_in(std::string_view id);
@@ -41,17 +69,20 @@ class EdgeCollector {
   std::uint32_t index_of(std::uint32_t number);
   void start_mapping(std::string reason);
   bool numbers_are_dense() const;
+  [[noreturn]] void refuse_to_add() const;
 
   IdPolicy policy_;
   std::optional<std::uint64_t> num_nodes_;
+  std::uint64_t id_bound_;
   const char* unit_;
+  LoadLimits limits_;
   EdgeFile file_;
   std::uint32_t largest_ = 0;
   bool mapping_ = false;
   bool has_text_ids_ = false;
   bool has_float_ids_ = false;  // Such as 1.0, read as 1.
   std::string reason_to_map_;
-  IdTable table_;
+  IdTable<std::string> table_;
 };
 
 }  // namespace hopd::import

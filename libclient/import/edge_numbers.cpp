@@ -124,6 +124,12 @@ void TimeList::add(std::string_view text) {
   }
 }
 
+AttributeFile TimeList::attribute(std::string name) const {
+  const DType dtype = times_.index() == 0 ? DType::int64 : DType::float64;
+  return std::visit(
+      [&](const auto& times) { return AttributeFile::of(std::move(name), dtype, times); }, times_);
+}
+
 void TimeList::add_float(double time) {
   if (const auto* const integers = std::get_if<std::vector<std::int64_t>>(&times_)) {
     std::vector<double> floats(integers->size());

@@ -5,6 +5,8 @@
 
 #include <string_view>
 
+#include "libclient/import/graph_file.h"
+
 namespace hopd::import {
 
 double weight_in(std::string_view text);
@@ -13,6 +15,7 @@ double weight_in(std::string_view text);
 class TimeList {
  public:
   void add(std::string_view text);
+  AttributeFile attribute(std::string name) const;
   Times take() && { return std::move(times_); }
   bool has_dates() const { return dates_ > 0; }
 

@@ -1,5 +1,7 @@
 #include "libclient/import/fields.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -41,6 +43,50 @@ bool is_number(std::string_view text) {
          protocol::number_in<double>(text);
 }
 
+std::string lowered(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::string_view take_word(std::string_view& rest) {
+  skip_padding(rest, kBlanks);
+  const std::string_view word = rest.substr(0, std::ranges::find_if(rest, is_blank) - rest.begin());
+  rest.remove_prefix(word.size());
+  return word;
+}
+
+std::string_view DecimalMarks::with_point(std::string_view text) {
+  const std::size_t comma = text.find(',');
+  if (comma != std::string_view::npos) {
+    text_ = text;
+    text_[comma] = '.';
+    if (!is_number(text_)) return text;
+    const bool could_group = comma >= 1 && comma <= 3 && text[0] != '0' &&
+                             text.size() == comma + 4 && is_integer(text.substr(comma + 1));
+    if (could_group && doubtful_.empty()) doubtful_ = text;
+    is_shown_ |= !could_group;
+    has_comma_ = true;
+  } else if (text.find('.') != std::string_view::npos && is_number(text)) {
+    has_point_ = true;
+  }
+  if (has_comma_ && has_point_) {
+    throw Fault(
+        fmt::format("the numbers up to {} have both points and commas. Write them with one decimal "
+                    "mark, and without thousands.",
+                    protocol::quote(text)));
+  }
+  return comma != std::string_view::npos ? text_ : text;
+}
+
+void DecimalMarks::check() const {
+  if (doubtful_.empty() || is_shown_) return;
+  throw Fault(
+      fmt::format("the comma in {} could be decimal, or set thousands apart. Write the numbers "
+                  "with a point, and without thousands.",
+                  protocol::quote(doubtful_)));
+}
+
 bool means_missing(std::string_view text) {
   constexpr std::array<std::string_view, 9> kMissing{"NA",   "N/A",  "#N/A", "NaN", "nan",
                                                      "NULL", "null", "None", "\\N"};
@@ -48,6 +94,14 @@ bool means_missing(std::string_view text) {
 }
 
 std::optional<std::uint32_t> whole_float_in(std::string_view text) {
+  // Three zeros after either mark may be a thousand.
+  if (text.size() <= 7 && (text.ends_with(",000") || text.ends_with(".000")) && text[0] != '0')
+    return std::nullopt;
+  if (const std::size_t comma = text.find(','); comma != std::string_view::npos) {
+    return whole_float_in(std::string(text)
+                              .replace(comma, 1, ".")
+                              .substr(0, text.rfind(',') == comma ? text.size() : 0));
+  }
   const double real = protocol::number_in<double>(text).value_or(-1);
   const bool whole = real >= 0 && real < UINT32_MAX && real == std::floor(real);
   if (!whole || text.find('.') == std::string_view::npos) return std::nullopt;

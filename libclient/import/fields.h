@@ -16,11 +16,35 @@ std::string_view trimmed(std::string_view text);
 bool is_integer(std::string_view text);
 bool is_number(std::string_view text);
 
+std::string lowered(std::string_view text);
+
+// The words of a line, between spaces and tabs. Empty at the end.
+std::string_view take_word(std::string_view& rest);
+
 // "NA", "NULL" and the like.
 bool means_missing(std::string_view text);
 
-// 7 from "7.0" or "7.00e+00", as NumPy and pandas write whole numbers that have become floats.
+// 7 from "7.0", "7,0" or "7.00e+00", as NumPy and pandas write whole numbers that have become
+// floats.
 std::optional<std::uint32_t> whole_float_in(std::string_view text);
+
+// Writes numbers with a decimal point, whichever mark a column has. 1,234 could be either a
+// fraction or a thousand and more, so some number must show that the column's comma is decimal.
+class DecimalMarks {
+ public:
+  // Valid until the next call.
+  std::string_view with_point(std::string_view text);
+
+  // Throws Fault if no number has shown it.
+  void check() const;
+
+ private:
+  std::string text_;
+  std::string doubtful_;
+  bool has_comma_ = false;
+  bool has_point_ = false;
+  bool is_shown_ = false;
+};
 
 // Splits lines as RFC 4180 says, and trims what is not quoted. Throws Fault.
 class FieldSplitter {

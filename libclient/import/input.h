@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstdint>
+#include <hopd/info.h>
+
 #include <functional>
 #include <memory>
 #include <span>
@@ -8,18 +9,23 @@
 #include <string_view>
 #include <vector>
 
-#include "libclient/import/fault.h"
 #include "shm/descriptor.h"
-
-struct z_stream_s;
 
 namespace hopd::import {
 
-// A file's or a pipe's bytes, front to back, unpacked if they are gzip. A damaged or truncated
-// gzip throws Fault before its end can be taken for the end of the data.
+// Bytes, front to back, through any number of decoders. Failures throw Fault.
 class Input {
  public:
-  Input(const std::string& path, std::function<void(double)> progress);
+  // Fills the start of its argument, and returns how much. 0 is the end.
+  using Read = std::function<std::size_t(std::span<char>)>;
+
+  // `depth` counts the archives and compressions that it lies within.
+  Input(Read read, const LoadLimits& limits, int depth = 0)
+      : read_(std::move(read)), limits_(limits), depth_(depth) {}
+
+  // A file or a pipe, as it is.
+  static Input open(const std::string& path, const LoadLimits& limits,
+                    std::function<void(double)> progress = {});
 
   // The unread bytes: at least `least` of them, unless the input ends first. Valid until the next
   // call.
@@ -30,26 +36,35 @@ class Input {
 
   void skip(std::size_t bytes) { begin_ += bytes; }
 
-  // Reads on through a gzip, to find any damage nearby.
+  // From now on it gives what make(the input so far) reads.
+  void pass_through(const std::function<Read(std::shared_ptr<Input>)>& make);
+
+  // Reads on through what is packed, to find any damage nearby.
   void check_rest();
+
+  const LoadLimits& limits() const { return limits_; }
+  int depth() const { return depth_; }
+  const std::string& path() const { return path_; }
+
+  // Null unless it is a regular file's own bytes.
+  const std::shared_ptr<shm::Descriptor>& file() const { return file_; }
 
  private:
   void refill(std::size_t least);
-  std::size_t read_file(std::span<char> into);
-  std::size_t inflate_into(std::span<char> into);
 
-  shm::Descriptor file_;
-  std::function<void(double)> progress_;
-  std::uint64_t file_size_ = 0;
-  std::uint64_t file_read_ = 0;
-
+  Read read_;
+  LoadLimits limits_;
+  int depth_;
+  std::string path_;
+  std::shared_ptr<shm::Descriptor> file_;
   std::vector<char> buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
-
-  std::shared_ptr<z_stream_s> gzip_;
-  std::vector<char> packed_;
-  bool in_member_ = false;
+  std::uint64_t total_ = 0;
+  bool ended_ = false;
 };
+
+[[noreturn]] void refuse_unreadable();
+[[noreturn]] void refuse_pickle();
 
 }  // namespace hopd::import

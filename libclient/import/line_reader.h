@@ -1,10 +1,9 @@
 #pragma once
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <optional>
+#include <string_view>
 
+#include "libclient/import/fault.h"
 #include "libclient/import/input.h"
 
 namespace hopd::import {
@@ -14,41 +13,30 @@ class LineReader {
  public:
   explicit LineReader(Input& input) : input_(input) {}
 
-  // Without its end, which is LF, CRLF or CR. Valid until the next call.
-  std::optional<std::string_view> next() {
-    ++number_;
-    std::string_view rest = input_.peek(1);
-    if (rest.empty()) return std::nullopt;
-    std::size_t size = line_size(rest);
-    if (size + 1 >= rest.size()) {
-      rest = input_.peek(kMaxLineBytes + 2);
-      size = line_size(rest);
-    }
-    if (size < rest.size() && rest[size] == '\0') {
-      throw Fault("this is not text. Give text in UTF-8, or edges as a .npy file.");
-    }
-    if (size > kMaxLineBytes) {
-      throw Fault(fmt::format("the line is longer than {} bytes. Put each entry on its own line.",
-                              kMaxLineBytes));
-    }
-    input_.skip(std::min(size + (rest.substr(size).starts_with("\r\n") ? 2 : 1), rest.size()));
-    const std::string_view line = rest.substr(0, size);
-    // Files that were joined have a byte order mark in the middle too.
-    return line.substr(line.starts_with("\xef\xbb\xbf") ? 3 : 0);
-  }
+  // In UTF-8, without its end, which is LF, CRLF or CR. Valid until the next call.
+  std::optional<std::string_view> next();
 
   std::uint64_t number() const { return number_; }
 
- private:
-  static constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
+  // For a caller that takes whole lines from the input itself.
+  void count(std::uint64_t lines) { number_ += lines; }
 
-  static std::size_t line_size(std::string_view text) {
-    return std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }) -
-           text.begin();
+  // Whether some line was not UTF-8, and was taken for Windows-1252.
+  bool has_guessed() const { return !converted_.empty(); }
+
+  // Returns read(), and gives any Fault the current line as its place.
+  template <class Read>
+  auto naming_the_line(Read read) try {
+    return read();
+  } catch (Fault& fault) {
+    if (fault.where.empty()) fault.where = "line " + std::to_string(number_);
+    throw;
   }
 
+ private:
   Input& input_;
   std::uint64_t number_ = 0;
+  std::string converted_;
 };
 
 }  // namespace hopd::import

@@ -1,7 +1,10 @@
 #include "libclient/import/node_files.h"
 
+#include <fmt/format.h>
+
 #include "libclient/import/fields.h"
 #include "libclient/import/line_reader.h"
+#include "libclient/import/unpack.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::import {
@@ -11,7 +14,8 @@ namespace {
 template <class Take, class Finish>
 void read_entries(const std::string& path, Take take, Finish finish) {
   try {
-    Input input(path, nullptr);
+    Input input = open_unpacked(path, {});
+    decode(input);
     LineReader lines(input);
     try {
       while (const std::optional<std::string_view> line = lines.next()) {
@@ -30,7 +34,7 @@ void read_entries(const std::string& path, Take take, Finish finish) {
 
 }  // namespace
 
-NodeFinder::NodeFinder(const EdgeFile& graph) : num_nodes_(graph.num_nodes) {
+NodeFinder::NodeFinder(const NodeFile& graph) : num_nodes_(graph.num_nodes) {
   for (std::uint32_t node = 0; node < graph.ids.size(); ++node) mapped_[graph.ids[node]] = node;
 }
 
@@ -65,7 +69,7 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
   return owners;
 }
 
-std::vector<std::uint32_t> read_nodes(const std::string& path, const EdgeFile& graph) {
+std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph) {
   const NodeFinder finder(graph);
   std::vector<std::uint32_t> nodes;
   FieldSplitter splitter;

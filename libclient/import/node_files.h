@@ -1,17 +1,17 @@
-// Text files with one entry a line, gzipped or not. Blank lines and '#' comments are skipped. Both
+// Text files with one entry a line, packed or not. Blank lines and '#' comments are skipped. Both
 // readers throw hopd::Error, naming the file, the line and the remedy.
 #pragma once
 
 #include <unordered_map>
 
-#include "libclient/import/edge_file.h"
+#include "libclient/import/graph_file.h"
 
 namespace hopd::import {
 
 // From a graph's own ids to node numbers. It borrows the graph.
 class NodeFinder {
  public:
-  explicit NodeFinder(const EdgeFile& graph);
+  explicit NodeFinder(const NodeFile& graph);
   std::optional<std::uint32_t> find(std::string_view id) const;
 
  private:
@@ -24,6 +24,6 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
                                        std::uint32_t ranks);
 
 // Some of the graph's own ids, as node numbers.
-std::vector<std::uint32_t> read_nodes(const std::string& path, const EdgeFile& graph);
+std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph);
 
 }  // namespace hopd::import

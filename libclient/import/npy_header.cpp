@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
 

@@ -1,10 +1,10 @@
-#include "libclient/import/npy_reader.h"
-
+// Edges in a .npy array.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "libclient/import/edge_collector.h"
+#include "libclient/import/formats.h"
 #include "libclient/import/npy_header.h"
 #include "libclient/import/table_layout.h"
 #include "shm/graph_image.h"
@@ -62,10 +62,13 @@ class NpyReader {
       : input_(input),
         header_(read_header(input)),
         table_(table_in(header_, options)),
-        edges_(options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::keep, options.num_nodes,
+        edges_({.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::keep,
+                .num_nodes = options.num_nodes,
+                .limits = options.limits},
                "edge") {}
 
-  EdgeFile read() && {
+  GraphFile read() && {
+    check_edge_count(table_.edges, input_.limits());
     if (table_.by_field && table_.edges > 0) {
       read_by_field();
     } else {
@@ -134,12 +137,21 @@ class NpyReader {
 
 }  // namespace
 
-EdgeFile read_npy(Input& input, const ReadOptions& options) {
-  if (!options.weight_column.empty() || !options.time_column.empty()) {
+GraphFile read_npy(Input& input, const ReadOptions& options) {
+  if (!options.one_of_several && !(options.weight_column + options.time_column).empty()) {
     throw Fault(
         "weights and times are read from text. Save it as CSV, or load the arrays from Python.");
   }
-  return NpyReader(input, options).read();
+  GraphFile graph = NpyReader(input, options).read();
+  if (!options.one_of_several || options.ids == IdPolicy::map) return graph;
+  // Its ids are kept, but it does not say how many each of its types has.
+  const auto count = [](const std::vector<std::uint32_t>& ids) {
+    return ids.empty() ? 0 : std::ranges::max(ids) + std::uint64_t{1};
+  };
+  graph.types = {{.num_nodes = count(graph.relations[0].sources)},
+                 {.num_nodes = count(graph.relations[0].targets)}};
+  graph.counts_nodes = true;
+  return graph;
 }
 
 }  // namespace hopd::import

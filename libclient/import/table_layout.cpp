@@ -136,11 +136,15 @@ Columns default_columns(const Row& first, const Row& second, bool header) {
   return {0, 1};
 }
 
+// R writes no name above its row names.
+bool names_a_column_each(const Row& header, const Row& row) {
+  return header.size() >= 2 && header.size() + 1 == row.size();
+}
+
 // Other formats, whose lines would split into two "ids" all the same.
 void check_is_table(std::string_view first, const Row& top, const Row& second,
                     bool header_settled) {
-  for (const std::string_view start :
-       {"[", "{\"", "*Vertices", "p sp ", "p edge ", "<?xml", "sep="}) {
+  for (const std::string_view start : {"[", "{\"", "*Vertices", "p sp ", "p edge ", "<?xml"}) {
     if (!trimmed(first).starts_with(start)) continue;
     throw Fault(
         fmt::format("a file that starts with {} is not a plain edge list. Write only a source and "
@@ -157,7 +161,8 @@ void check_is_table(std::string_view first, const Row& top, const Row& second,
 }
 
 std::size_t column_called(const std::string& wanted, const Row& first, bool header) {
-  const auto named = std::ranges::find(first, wanted);
+  auto named = std::ranges::find(first, wanted);
+  if (named == first.end()) named = std::ranges::find(first, lowered(wanted), lowered);
   if (header && named != first.end()) return named - first.begin();
   if (is_integer(wanted)) return column_numbered(wanted, first.size());
   throw Fault(fmt::format("no column is named {}. Give a number from 1, or one of {}.",
@@ -193,9 +198,39 @@ std::size_t column_numbered(std::string_view text, std::size_t columns) {
                           protocol::quote(text), columns));
 }
 
+std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadOptions& options) {
+  constexpr std::size_t kMostTitleLines = 10;
+  if (options.header == false) return 0;
+  for (std::size_t top = 1; top + 1 < lines.size() && top <= kMostTitleLines; ++top) {
+    const char separator = detect_separator(lines[top], lines[top + 1]).character;
+    const Row row = try_split(lines[top], separator);
+    const Row below = try_split(lines[top + 1], separator);
+    const Row title = try_split(lines[top - 1], separator);
+    if (!title.empty() && is_number(title[0])) return 0;
+    if (row.size() < 2 || below.size() != row.size()) continue;
+    const bool is_header = std::ranges::count(row, options.source_column) > 0 &&
+                           !is_integer(options.source_column) && !options.source_column.empty();
+    if (is_header ||
+        (columns_named_like_ends(row) && looks_like_header(row, below) && row != title))
+      return top;
+    // Else only a table of numbers shows where it starts, by a line above it that is too short or
+    // long.
+    const auto filled =
+        std::ranges::count_if(title, [](const std::string& each) { return !each.empty(); });
+    const bool fits = filled >= 2 && title.size() == row.size();
+    const bool has_header = std::ranges::none_of(row, is_number);
+    if (is_number(below[0]) && is_number(below[1]) &&
+        (has_header ? !fits : !fits && !names_a_column_each(title, row))) {
+      return top;
+    }
+  }
+  return 0;
+}
+
 TableLayout detect_layout(std::string_view first, std::string_view second,
-                          const ReadOptions& options) {
-  const Separator separator = detect_separator(first, second);
+                          std::optional<char> named, const ReadOptions& options) {
+  const Separator separator =
+      named ? Separator{*named, "its own separator"} : detect_separator(first, second);
   FieldSplitter splitter;
   const auto& fields = splitter.split(first, separator.character);
   const Row top(fields.begin(), fields.end());
@@ -210,7 +245,11 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
   const bool chosen_by_name = std::ranges::any_of(
       std::array{&options.source_column, &options.target_column, &options.weight_column,
                  &options.time_column},
-      [](const std::string* column) { return !column->empty() && !is_integer(*column); });
+      [&](const std::string* column) {
+        const bool may_lack = options.one_of_several && column != &options.source_column;
+        return !column->empty() && !is_integer(*column) &&
+               (!may_lack || std::ranges::count(top, *column) > 0);
+      });
   TableLayout layout{.separator = separator.character, .columns = top.size()};
   const Row below = try_split(second, separator.character);
   layout.header = options.header.value_or(chosen_by_name || looks_like_header(top, below));
@@ -234,6 +273,9 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
   const auto column_for = [&](const std::string& wanted,
                               const char* what) -> std::optional<std::size_t> {
     if (wanted.empty()) return std::nullopt;
+    const bool is_there = std::ranges::count(top, wanted) > 0 ||
+                          protocol::number_in<std::size_t>(wanted).value_or(SIZE_MAX) <= top.size();
+    if (options.one_of_several && !is_there) return std::nullopt;
     const std::size_t column = column_called(wanted, top, layout.header);
     if (column == layout.source || column == layout.target) {
       throw Fault(

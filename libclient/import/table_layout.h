@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "libclient/import/edge_file.h"
+#include "libclient/import/read_options.h"
 
 namespace hopd::import {
 
@@ -20,10 +20,13 @@ struct TableLayout {
   std::string description;
 };
 
-// From the first two lines that are neither blank nor comments. `second` may be empty. Throws
-// Fault.
+// How many of the first lines that are neither blank nor comments are a title above the table.
+std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadOptions& options);
+
+// From the first two lines after those. `separator` is one that the file has named.
+// `second` may be empty. Throws Fault.
 TableLayout detect_layout(std::string_view first, std::string_view second,
-                          const ReadOptions& options);
+                          std::optional<char> separator, const ReadOptions& options);
 
 // The source's column and the target's, if their names tell.
 std::optional<std::pair<std::size_t, std::size_t>> columns_named_like_ends(

@@ -1,5 +1,4 @@
-#include "libclient/import/text_reader.h"
-
+// Edge lists, SNAP's and KONECT's among them.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +7,10 @@
 #include "libclient/import/edge_collector.h"
 #include "libclient/import/edge_numbers.h"
 #include "libclient/import/fields.h"
+#include "libclient/import/formats.h"
+#include "libclient/import/konect.h"
 #include "libclient/import/line_reader.h"
+#include "libclient/import/relations.h"
 #include "libclient/import/table_layout.h"
 #include "libclient/protocol/text.h"
 
@@ -24,38 +26,109 @@ bool is_comment(std::string_view line) {
 class TextReader {
  public:
   TextReader(Input& input, const ReadOptions& options)
-      : options_(options), lines_(input), edges_(options.ids, options.num_nodes, "line") {}
+      : options_(options), input_(input), lines_(input), edges_(options, "line") {}
 
-  EdgeFile read() && {
+  GraphFile read() && {
     try {
       read_rows();
     } catch (Fault& fault) {
       fault.where = fmt::format("line {}", held_line_ != 0 ? held_line_ : lines_.number());
       throw;
     }
+    weight_marks_.check();
+    time_marks_.check();
     if (comments_ > 0) notes_.push_back(fmt::format("comment lines skipped: {}", comments_));
+    if (lines_.has_guessed())
+      notes_.emplace_back("text that is not UTF-8 taken for Windows-1252 (else --encoding)");
     if (times_.has_dates()) notes_.emplace_back("dates taken as microseconds since 1970, in UTC");
-    EdgeFile file = std::move(edges_).finish(std::move(notes_));
-    file.times_are_dates = times_.has_dates();
-    if (!options_.weight_column.empty()) file.weights = std::move(weights_);
-    if (!options_.time_column.empty()) file.times = std::move(times_).take();
-    return file;
+    GraphFile graph = std::move(edges_).finish(std::move(notes_));
+    std::vector<AttributeFile>& attrs = graph.relations[0].attrs;
+    const bool is_empty = graph.relations[0].sources.empty() && !options_.one_of_several;
+    if (layout_.weight || (is_empty && !options_.weight_column.empty())) {
+      attrs.push_back(AttributeFile::of(graph.weight_attr = "weight", DType::float64, weights_));
+    }
+    if (layout_.time || (is_empty && !options_.time_column.empty()))
+      attrs.push_back(times_.attribute(graph.time_attr = "time"));
+    graph.times_are_dates = times_.has_dates();
+    return graph;
   }
 
  private:
   void read_rows() {
-    const std::string first(next_row().value_or(""));
-    if (first.empty()) return;
-    const std::uint64_t first_line = lines_.number();
-    std::optional<std::string_view> row = next_row();
-
-    held_line_ = first_line;
-    layout_ = detect_layout(first, row.value_or(""), options_);
-    notes_.insert(notes_.begin(), layout_.description);
-    if (!layout_.header) add_row(first, first_line);
-    held_line_ = 0;
-    for (; row; row = next_row()) add_row(*row, lines_.number());
+    read_top();
+    while (layout_.columns > 0) {
+      if (!layout_.weight && !layout_.time) read_plain_rows();
+      const std::optional<std::string_view> row = next_row();
+      if (!row) break;
+      add_row(*row, lines_.number());
+    }
     check_doubtful_comments();
+  }
+
+  // Enough rows to tell the layout by.
+  void read_top() {
+    constexpr std::size_t kTopRows = 12;
+    std::vector<std::string> rows;
+    std::vector<std::uint64_t> numbers;
+    std::optional<char> separator;
+    for (std::optional<std::string_view> row; rows.size() < kTopRows && (row = next_row());) {
+      if (rows.empty() && row->size() == 5 && row->starts_with("sep=")) {  // Excel's way to say so.
+        separator = row->back();
+        continue;
+      }
+      rows.emplace_back(*row);
+      numbers.push_back(lines_.number());
+    }
+    if (rows.empty()) return;
+    std::size_t first = count_title_lines(rows, options_);
+    held_line_ = numbers[first];
+    layout_ = detect_layout(rows[first], first + 1 < rows.size() ? rows[first + 1] : "", separator,
+                            options_);
+    notes_.insert(notes_.begin(), layout_.description);
+    if (first > 0) {
+      notes_.push_back(fmt::format("{} line(s) from {} taken for a title (else --no-header)", first,
+                                   protocol::quote(rows[0])));
+    }
+    for (first += layout_.header ? 1 : 0; first < rows.size(); ++first)
+      add_row(rows[first], held_line_ = numbers[first]);
+    held_line_ = 0;
+  }
+
+  // Nearly all lines of a large file are numbers and single separators. This takes such lines
+  // straight from the buffer, and stops at any other.
+  void read_plain_rows() {
+    const std::string_view text = input_.peek(1);
+    const char* const end = text.data() + (text.rfind('\n') + 1);
+    const char* line = text.data();
+    for (const char* next = nullptr; line < end && (next = add_plain_row(line)) != nullptr;)
+      line = next;
+    input_.skip(line - text.data());
+  }
+
+  // Returns where the next line starts, or null. A line feed must follow `at` somewhere.
+  const char* add_plain_row(const char* at) {
+    constexpr std::ptrdiff_t kMostDigits = 9;
+    const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+    std::uint32_t source = 0;
+    std::uint32_t target = 0;
+    for (std::size_t column = 0; column < layout_.columns; ++column) {
+      if (column > 0 && *at != layout_.separator) return nullptr;
+      const char* const start = at += column > 0 ? 1 : 0;
+      std::uint32_t value = 0;
+      for (; is_digit(*at); ++at) value = 10 * value + (*at - '0');
+      if (column == layout_.source || column == layout_.target) {
+        if (at - start > kMostDigits || (*start == '0' && at - start > 1)) return nullptr;
+        (column == layout_.source ? source : target) = value;
+      } else {
+        while (is_digit(*at) || *at == '.' || *at == '-') ++at;
+      }
+      if (at == start) return nullptr;
+    }
+    at += *at == '\r' ? 1 : 0;
+    if (*at != '\n') return nullptr;
+    lines_.count(1);
+    edges_.add(source, target);
+    return at + 1;
   }
 
   std::optional<std::string_view> next_row() {
@@ -63,7 +136,7 @@ class TextReader {
       const std::string_view text = trimmed(*line);
       if (is_comment(text)) {
         note_comment(text);
-      } else if (text.find_first_not_of(",;\t ") != std::string_view::npos) {
+      } else if (text.find_first_not_of(",;|\t \"") != std::string_view::npos) {
         return line;
       }
     }
@@ -71,15 +144,9 @@ class TextReader {
   }
 
   void note_comment(std::string_view comment) {
-    if (++comments_ == 1 && comment.starts_with("% sym")) {
-      notes_.emplace_back("it lists each edge of an undirected graph once: --undirected adds both");
-    }
-    constexpr std::string_view kBanner = "matrixmarket";
-    const std::string_view word =
-        comment.substr(std::min(comment.find_first_not_of('%'), comment.size()), kBanner.size());
-    if (std::ranges::equal(word, kBanner,
-                           [](unsigned char a, char b) { return std::tolower(a) == b; })) {
-      throw Fault("this is MatrixMarket, not an edge list. Save its entries as one.");
+    if (++comments_ <= kMostDoubtfulComments && comment.starts_with("# Undirected graph")) {
+      notes_.emplace_back(
+          "it calls itself undirected: if it lists each edge once, --undirected adds both");
     }
     if (comment.starts_with("#N/A")) {
       throw Fault("the source is missing. Fill it in, or remove the line.");
@@ -106,7 +173,7 @@ class TextReader {
   }
 
   void add_row(std::string_view line, std::uint64_t number) {
-    if (line == layout_.header_line) throw Fault("the header stands here again. Remove the line.");
+    if (line == layout_.header_line) return;  // Files were joined.
     const auto* fields = &splitter_.split(line, layout_.separator);
     if (fields->size() == 1 && layout_.separator == '\t' && !edges_.has_text_ids()) {
       // Files of numbers mix tabs and spaces.
@@ -124,9 +191,10 @@ class TextReader {
     const auto field = [&](std::size_t column) {
       return column < fields->size() ? (*fields)[column] : "";
     };
-    if (layout_.weight) weights_.push_back(weight_in(field(*layout_.weight)));
+    if (layout_.weight)
+      weights_.push_back(weight_in(weight_marks_.with_point(field(*layout_.weight))));
     if (!layout_.time) return;
-    times_.add(field(*layout_.time));
+    times_.add(time_marks_.with_point(field(*layout_.time)));
     if (times_.has_dates() && field(*layout_.time).find(':') == std::string_view::npos &&
         field(*layout_.time + 1).find(':') == 2) {
       throw Fault("the time of day stands in a column of its own. Join it to the date with a T.");
@@ -144,20 +212,23 @@ class TextReader {
     const char* remedy = "Write a source and a target, or start the line with '#'.";
     if (has_both) {
       remedy = layout_.header ? "Give the header a name for each column."
-                              : "If each line is one edge, name its ends with --src and --dst. An "
-                                "adjacency list, such as METIS's, must be converted first.";
+                              : "If each line is one edge, name its ends with --src and --dst. If "
+                                "it is METIS's, --format metis tells what is wrong with it.";
     }
     throw Fault(fmt::format("{} has {} column(s), but the first row has {}. {}",
                             protocol::quote(line), fields.size(), layout_.columns, remedy));
   }
 
   const ReadOptions& options_;
+  Input& input_;
   LineReader lines_;
   FieldSplitter splitter_;
   TableLayout layout_;
   EdgeCollector edges_;
   std::vector<double> weights_;
   TimeList times_;
+  DecimalMarks weight_marks_;
+  DecimalMarks time_marks_;
   std::vector<std::string> notes_;
   std::uint64_t comments_ = 0;
   std::vector<std::pair<std::uint64_t, std::string>> doubtful_;
@@ -166,13 +237,29 @@ class TextReader {
 
 }  // namespace
 
-EdgeFile read_text(Input& input, const ReadOptions& options) {
-  try {
-    return TextReader(input, options).read();
-  } catch (const Fault&) {
-    input.check_rest();  // Corrupt gzip can look like a bad line long before its checksum.
-    throw;
+GraphFile read_text(Input& input, const ReadOptions& options) {
+  const std::optional<KonectHead> konect = KonectHead::of(input);
+  if (!konect) return TextReader(input, options).read();
+  const bool counted = options.ids != IdPolicy::map && konect->sources && konect->targets;
+  ReadOptions own = options;
+  if (konect->bipartite && !options.one_of_several) {
+    if (options.num_nodes) throw Fault("it has two kinds of node. Leave out --num-nodes.");
+    own.ids = IdPolicy::undecided;
+    std::map<std::string, std::uint64_t> counts;
+    if (counted)
+      counts = {{"left", konect->sources.value_or(0) + 1},
+                {"right", konect->targets.value_or(0) + 1}};
+    return as_two_types(TextReader(input, own).read(), options, "left:to:right", counts);
   }
+  if (counted && !options.num_nodes && !options.one_of_several) {
+    own.num_nodes = std::max(konect->sources.value_or(0), konect->targets.value_or(0)) + 1;
+  }
+  GraphFile graph = TextReader(input, own).read();
+  if (konect->symmetric) {
+    graph.reverses = Reverses::to_add;
+    graph.notes.insert(graph.notes.begin(), "KONECT's 'sym': each edge gets its reverse");
+  }
+  return graph;
 }
 
 }  // namespace hopd::import

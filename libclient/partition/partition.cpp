@@ -8,6 +8,7 @@
 #include "libclient/import/node_files.h"
 #include "libclient/partition/by_metis.h"
 #include "libclient/protocol/book.h"
+#include "libclient/protocol/relation_name.h"
 
 namespace hopd::partition {
 
@@ -16,7 +17,32 @@ bool Request::names_a_file() const {
          method != "hotness";
 }
 
-Plan plan(const import::EdgeFile& file, const LoadOptions& options, const Request& request,
+namespace {
+
+// All relations as one, without their types.
+import::EdgeFile joined_edges(const import::GraphFile& file) {
+  std::map<std::string, std::uint32_t> firsts;
+  std::uint32_t first = 0;
+  for (const import::NodeFile& nodes : file.types) {
+    firsts[nodes.type] = first;
+    first += static_cast<std::uint32_t>(nodes.num_nodes);
+  }
+  import::EdgeFile joined;
+  for (const import::EdgeFile& edges : file.relations) {
+    const auto name = protocol::RelationName::parse(edges.relation);
+    const auto append = [&](const Nodes& ids, const std::string& type, Nodes& to) {
+      std::ranges::transform(ids, std::back_inserter(to),
+                             [first = firsts[type]](std::uint32_t id) { return first + id; });
+    };
+    append(edges.sources, name.source, joined.sources);
+    append(edges.targets, name.target, joined.targets);
+  }
+  return joined;
+}
+
+}  // namespace
+
+Plan plan(const import::GraphFile& file, const LoadOptions& options, const Request& request,
           std::uint32_t ranks) {
   if (request.method.empty()) return {};
   if (const std::size_t lists = request.training.seeds.size(); lists > 1 && lists != ranks) {
@@ -25,15 +51,21 @@ Plan plan(const import::EdgeFile& file, const LoadOptions& options, const Reques
                             "or one for each.",
                             lists, ranks));
   }
+  std::uint64_t num_nodes = 0;
+  for (const import::NodeFile& nodes : file.types) num_nodes += nodes.num_nodes;
+  import::EdgeFile joined;
   std::unique_ptr<Topology> built;
   const auto graph = [&]() -> const Topology& {
-    if (!built) built = std::make_unique<Topology>(file, options);
+    if (built) return *built;
+    if (file.is_typed()) joined = joined_edges(file);
+    built = std::make_unique<Topology>(file.is_typed() ? joined : file.relations[0], num_nodes,
+                                       options);
     return *built;
   };
 
   Plan plan{.method = Partitioner::table, .label = request.method};
   if (request.names_a_file()) {
-    plan.owners = import::read_owners(request.method, file.num_nodes, ranks);
+    plan.owners = import::read_owners(request.method, num_nodes, ranks);
     plan.label = "file";
   } else if (request.method == "metis") {
     plan.owners = owners_by_metis(graph(), ranks);
@@ -46,8 +78,10 @@ Plan plan(const import::EdgeFile& file, const LoadOptions& options, const Reques
     Nodes owners = plan.owners;
     if (plan.method != Partitioner::table) {
       const auto method = static_cast<wire::PartitionMethod>(plan.method);
-      std::ranges::copy(protocol::owners_by(method, file.num_nodes, ranks),
-                        std::back_inserter(owners));
+      for (const import::NodeFile& nodes : file.types) {
+        std::ranges::copy(protocol::owners_by(method, nodes.num_nodes, ranks),
+                          std::back_inserter(owners));
+      }
     }
     plan.copied = hottest_rows(graph(), request.training, owners, ranks, request.hot_rows);
   }

@@ -22,8 +22,8 @@ struct Plan {
   Partitioning view() const { return {method, owners, copied, label}; }
 };
 
-// Throws hopd::Error.
-Plan plan(const import::EdgeFile& file, const LoadOptions& options, const Request& request,
+// A typed graph's nodes are counted through, type after type. Throws hopd::Error.
+Plan plan(const import::GraphFile& file, const LoadOptions& options, const Request& request,
           std::uint32_t ranks);
 
 }  // namespace hopd::partition

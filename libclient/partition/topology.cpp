@@ -6,8 +6,9 @@
 
 namespace hopd::partition {
 
-Topology::Topology(const import::EdgeFile& file, const LoadOptions& options)
-    : degrees_(file.num_nodes), edges_{file.sources, file.targets, degrees_, options.undirected} {
+Topology::Topology(const import::EdgeFile& file, std::uint64_t num_nodes,
+                   const LoadOptions& options)
+    : degrees_(num_nodes), edges_{file.sources, file.targets, degrees_, options.undirected} {
   if (options.coalesce) {
     const std::vector<bool> repeats = detail::repeated_edges(options.undirected, [&](auto visit) {
       for (std::size_t i = 0; i < file.sources.size(); ++i) visit(file.sources[i], file.targets[i]);

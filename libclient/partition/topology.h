@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/hotness.h"
-#include "libclient/import/edge_file.h"
+#include "libclient/import/graph_file.h"
 
 namespace hopd::partition {
 
@@ -10,7 +10,7 @@ using Nodes = std::vector<std::uint32_t>;
 // A graph as it will be stored, for the partitioners. It borrows the file's edges.
 class Topology {
  public:
-  Topology(const import::EdgeFile& file, const LoadOptions& options);
+  Topology(const import::EdgeFile& file, std::uint64_t num_nodes, const LoadOptions& options);
   Topology(const Topology&) = delete;
   Topology& operator=(const Topology&) = delete;
 

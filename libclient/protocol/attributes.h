@@ -9,7 +9,7 @@
 
 namespace hopd::protocol {
 
-inline constexpr std::size_t kMaxArrays = 255;
+inline constexpr std::size_t kMaxArrays = 4096;
 inline constexpr std::size_t kMaxDimensions = 8;
 inline constexpr std::uint64_t kMaxRowBytes = 1 << 24;
 

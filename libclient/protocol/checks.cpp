@@ -5,24 +5,62 @@
 
 #include <algorithm>
 
+#include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::protocol {
 
+namespace {
+
+constexpr std::size_t kMaxNameBytes = 128;
+
+bool is_plain_text(std::string_view name) {
+  return !name.empty() && name.size() <= kMaxNameBytes && printable(name) == name;
+}
+
+}  // namespace
+
 void check_graph_name(std::string_view name) {
-  constexpr std::size_t kMaxLength = 128;
   const auto is_word = [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
   };
   const auto is_allowed = [&](char c) { return is_word(c) || c == '-' || c == '.'; };
-  if (!name.empty() && name.size() <= kMaxLength && is_word(name.front()) &&
+  if (!name.empty() && name.size() <= kMaxNameBytes && is_word(name.front()) &&
       std::ranges::all_of(name, is_allowed)) {
     return;
   }
   throw Error(ErrorCode::invalid_argument,
               fmt::format("{} cannot name a graph. Use 1 to {} ASCII letters, digits, '_', '-' and "
                           "'.', and do not start with '-' or '.'.",
-                          quote(name), kMaxLength));
+                          quote(name), kMaxNameBytes));
+}
+
+void check_type_name(std::string_view name) {
+  if (is_plain_text(name) && name.find(':') == std::string_view::npos) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("{} cannot name a node type. Use 1 to {} bytes of printable text, without ':'.",
+                  quote(name), kMaxNameBytes));
+}
+
+void check_relation_name(std::string_view name) {
+  if (is_plain_text(name)) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} cannot name a relation. Use 1 to {} bytes of printable text.",
+                          quote(name), kMaxNameBytes));
+}
+
+void check_schema_size(std::size_t node_types, std::size_t relations) {
+  if (relations == 0) {
+    throw Error(ErrorCode::invalid_argument,
+                "the graph has no relation. Give it one, even without edges.");
+  }
+  if (node_types <= kMaxNodeTypes && relations <= kMaxRelations) return;
+  throw Error(
+      ErrorCode::limit_exceeded,
+      fmt::format("a graph may have {} node types and {} relations, and this one has {} and "
+                  "{}. Join some, and tell them apart by an attribute.",
+                  kMaxNodeTypes, kMaxRelations, node_types, relations));
 }
 
 void check_partition_label(std::string_view label) {
@@ -34,13 +72,15 @@ void check_partition_label(std::string_view label) {
 }
 
 void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
-                    std::uint64_t num_nodes) {
+                    std::uint64_t num_nodes, std::string_view type) {
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (static_cast<std::uint64_t>(ids[i]) < num_nodes) continue;
-    throw Error(ErrorCode::node_out_of_range,
-                fmt::format("{}[{}] is {}, but graph '{}' has {} nodes, numbered from 0. Pass ids "
-                            "in that range; if the graph's ids were mapped, use to_index first.",
-                            what, i, ids[i], graph, num_nodes));
+    throw Error(
+        ErrorCode::node_out_of_range,
+        fmt::format("{}[{}] is {}, but graph '{}' has {} nodes{}, numbered from 0. Pass ids "
+                    "in that range; if the graph's ids were mapped, use to_index first.",
+                    what, i, ids[i], graph, num_nodes,
+                    type.empty() ? "" : " of the type " + quote(type)));
   }
 }
 

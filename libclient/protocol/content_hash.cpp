@@ -19,6 +19,35 @@ void add(XXH3_state_t& state, std::span<const T> values) {
   XXH3_128bits_update(&state, values.data(), values.size_bytes());
 }
 
+XXH128_hash_t hash_of(const wire::BeginLoadT& announced) {
+  const auto state = new_state();
+  const auto numbers = [&](auto... each) {
+    add<std::uint64_t>(*state, std::array{static_cast<std::uint64_t>(each)...});
+  };
+  const auto text = [&](std::string_view each) {
+    numbers(each.size());
+    add<char>(*state, each);
+  };
+  numbers(announced.node_types.size(), announced.relations.size(), announced.undirected);
+  for (const auto& type : announced.node_types) {
+    text(type->name);
+    numbers(type->num_nodes);
+  }
+  for (const auto& relation : announced.relations) {
+    for (const auto* each : {&relation->name, &relation->weight_attr, &relation->time_attr})
+      text(*each);
+    numbers(relation->source_type, relation->target_type, relation->num_edges,
+            relation->times_of_nodes, relation->times_are_dates);
+  }
+  for (const auto& array : announced.arrays) {
+    text(array->name);
+    text(array->dtype);
+    numbers(array->domain, array->owner, array->shape.size());
+    add<std::uint64_t>(*state, array->shape);
+  }
+  return XXH3_128bits_digest(state.get());
+}
+
 }  // namespace
 
 ContentHash::ContentHash()
@@ -41,34 +70,16 @@ void ContentHash::add_edge_values(std::span<const double> weights,
   add(*values_[2], reverse_times);
 }
 
-void ContentHash::add_roles(std::string_view weight_attr, std::string_view time_attr,
-                            bool times_of_nodes, bool times_are_dates) {
-  if (!weight_attr.empty() || !time_attr.empty()) {
-    add_array(weight_attr, times_of_nodes, time_attr,
-              std::array<std::uint64_t, 1>{times_are_dates ? 1U : 0U});
-  }
-}
-
-void ContentHash::add_array(std::string_view name, bool of_edges, std::string_view dtype,
-                            std::span<const std::uint64_t> shape) {
-  const std::array<std::uint64_t, 4> sizes{name.size(), of_edges ? 1U : 0U, dtype.size(),
-                                           shape.size()};
-  add<std::uint64_t>(*arrays_, sizes);
-  add<char>(*arrays_, name);
-  add<char>(*arrays_, dtype);
-  add(*arrays_, shape);
-}
-
 void ContentHash::add_array_bytes(std::span<const std::uint8_t> bytes) { add(*arrays_, bytes); }
 
-Content ContentHash::finish(std::uint64_t num_nodes, bool undirected) const {
+Content ContentHash::finish(const wire::BeginLoadT& announced) const {
   const std::array<XXH128_hash_t, 7> parts{XXH3_128bits_digest(sources_.get()),
                                            XXH3_128bits_digest(targets_.get()),
                                            XXH3_128bits_digest(arrays_.get()),
                                            XXH3_128bits_digest(values_[0].get()),
                                            XXH3_128bits_digest(values_[1].get()),
                                            XXH3_128bits_digest(values_[2].get()),
-                                           XXH128_hash_t{num_nodes, undirected ? 1U : 0U}};
+                                           hash_of(announced)};
   const XXH128_hash_t whole = XXH3_128bits(parts.data(), sizeof parts);
   return {whole.high64, whole.low64};
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wire_generated.h>
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -18,21 +20,17 @@ class ContentHash {
  public:
   ContentHash();
 
+  // Relation after relation.
   void add_edges(std::span<const std::uint32_t> sources, std::span<const std::uint32_t> targets);
 
   void add_edge_values(std::span<const double> weights, std::span<const std::int64_t> times,
                        std::span<const std::int64_t> reverse_times);
 
-  // Before any array.
-  void add_roles(std::string_view weight_attr, std::string_view time_attr, bool times_of_nodes,
-                 bool times_are_dates);
-
-  // Every array's description, and then their bytes, one array after another.
-  void add_array(std::string_view name, bool of_edges, std::string_view dtype,
-                 std::span<const std::uint64_t> shape);
+  // One array after another.
   void add_array_bytes(std::span<const std::uint8_t> bytes);
 
-  Content finish(std::uint64_t num_nodes, bool undirected) const;
+  // `announced` gives the types, the relations and the arrays' descriptions.
+  Content finish(const wire::BeginLoadT& announced) const;
 
  private:
   using State = std::shared_ptr<XXH3_state_s>;

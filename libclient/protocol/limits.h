@@ -15,6 +15,9 @@ inline constexpr std::size_t kMaxInFlight = 1024;
 // A client starts a new message once one has grown past this, and sends arrays in pieces of it.
 inline constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
 
+inline constexpr std::size_t kMaxNodeTypes = 256;
+inline constexpr std::size_t kMaxRelations = 1024;
+
 // As a target in LoadEdges.
 inline constexpr std::uint32_t kLeftOut = 0xffffffff;
 

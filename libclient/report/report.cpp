@@ -37,6 +37,31 @@ Json attributes_json(const std::vector<AttributeInfo>& attributes) {
   return json;
 }
 
+Json types_json(const GraphInfo& graph) {
+  Json json = Json::object();
+  for (const NodeTypeInfo& type : graph.node_types) {
+    if (!graph.is_typed()) break;
+    json[type.name] = {{"num_nodes", type.num_nodes},
+                       {"ids", type.mapped_ids ? "mapped" : "kept"},
+                       {"attrs", attributes_json(type.attrs)},
+                       {"splits", type.splits}};
+  }
+  return json;
+}
+
+Json relations_json(const GraphInfo& graph) {
+  Json json = Json::object();
+  for (const RelationInfo& relation : graph.relations) {
+    if (!graph.is_typed()) break;
+    json[relation.name] = {
+        {"source_type", relation.source_type},      {"target_type", relation.target_type},
+        {"num_edges", relation.num_edges},          {"max_in_degree", relation.max_in_degree},
+        {"attrs", attributes_json(relation.attrs)}, {"has_weights", relation.has_weights},
+        {"has_times", relation.has_times}};
+  }
+  return json;
+}
+
 Json cluster_json(const ClusterStatus& cluster) {
   Json peers = Json::array();
   for (const PeerStatus& peer : cluster.peers) {
@@ -111,6 +136,9 @@ Json to_json(const GraphInfo& info) {
           {"weight_attr", name_or_null(info.weight_attr)},
           {"time_attr", name_or_null(info.time_attr)},
           {"times_are_dates", info.times_are_dates},
+          {"node_types", types_json(info)},
+          {"relations", relations_json(info)},
+          {"loaded_by", info.loaded_by},
           {"host_bytes", info.host_bytes},
           {"placements", placements},
           {"partition", partition_json(info)}};
@@ -138,7 +166,13 @@ Json to_json(const Status& status) {
             {"graphs_built", status.graphs_built},
             {"host_graph_bytes", use_json(status.host_graphs)},
             {"host_result_bytes", use_json(status.host_results)},
-            {"engines", engines}};
+            {"engines", engines},
+            {"sampled_edges", status.sampled_edges},
+            {"failed_requests", status.failed_requests},
+            {"state_dir", status.state_dir},
+            {"disk_bytes", use_json(status.disk)},
+            {"unserved", Json::object()}};
+  for (const UnservedGraph& graph : status.unserved) json["unserved"][graph.name] = graph.why;
   if (status.cluster) json.update(cluster_json(*status.cluster));
   return json;
 }

@@ -80,44 +80,57 @@ ArrayToSend split_array(const SplitView& given, std::uint64_t num_nodes) {
 
 }  // namespace
 
-std::optional<std::uint64_t> stated_nodes(const EdgeList& edges) {
-  if (edges.num_nodes && static_cast<std::uint64_t>(*edges.num_nodes) > shm::kMaxNodes) {
+std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes) {
+  if (nodes.num_nodes && static_cast<std::uint64_t>(*nodes.num_nodes) > shm::kMaxNodes) {
     throw Error(ErrorCode::limit_exceeded,
-                fmt::format("num_nodes is {}. Give a count from 0 to {}.", *edges.num_nodes,
+                fmt::format("num_nodes is {}. Give a count from 0 to {}.", *nodes.num_nodes,
                             shm::kMaxNodes));
   }
-  if (edges.ids.empty() && !edges.num_nodes && !edges.node_attrs.empty()) {
-    const std::vector<std::int64_t>& shape = edges.node_attrs.front().info.shape;
+  if (nodes.ids.empty() && !nodes.num_nodes && !nodes.attrs.empty()) {
+    const std::vector<std::int64_t>& shape = nodes.attrs.front().info.shape;
     if (!shape.empty()) return std::min<std::uint64_t>(shape[0], shm::kMaxNodes);
   }
-  if (edges.ids.empty()) return edges.num_nodes;
-  if (edges.num_nodes && *edges.num_nodes != std::ssize(edges.ids)) {
+  if (nodes.ids.empty()) return nodes.num_nodes;
+  if (nodes.num_nodes && *nodes.num_nodes != std::ssize(nodes.ids)) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("num_nodes is {}, but there are {} ids. Give one id for each node.",
-                            *edges.num_nodes, edges.ids.size()));
+                            *nodes.num_nodes, nodes.ids.size()));
   }
-  return edges.ids.size();
+  return nodes.ids.size();
 }
 
-std::vector<ArrayToSend> arrays_to_send(const EdgeList& edges, std::uint64_t num_nodes) {
-  std::vector<ArrayToSend> arrays = id_arrays(edges.ids);
-  for (const AttributeView& each : edges.node_attrs) {
-    arrays.push_back(attribute_array(each, wire::Domain::node, num_nodes));
+std::vector<ArrayToSend> arrays_to_send(const GraphToSend& graph,
+                                        std::span<const std::uint64_t> num_nodes) {
+  std::vector<ArrayToSend> arrays;
+  const auto add = [&](ArrayToSend array, std::uint32_t owner) {
+    arrays.emplace_back(std::move(array)).spec.owner = owner;
+  };
+  for (std::uint32_t i = 0; i < graph.node_types.size(); ++i) {
+    const NodeSet& nodes = graph.node_types[i];
+    naming_the_owner(nodes.type, [&] {
+      for (ArrayToSend& each : id_arrays(nodes.ids)) add(std::move(each), i);
+      for (const AttributeView& each : nodes.attrs)
+        add(attribute_array(each, wire::Domain::node, num_nodes[i]), i);
+      for (const SplitView& each : nodes.splits) add(split_array(each, num_nodes[i]), i);
+    });
   }
-  for (const AttributeView& each : edges.edge_attrs) {
-    arrays.push_back(attribute_array(each, wire::Domain::edge, edges.sources.size()));
+  for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
+    const EdgeSet& edges = graph.relations[i];
+    naming_the_owner(edges.relation, [&] {
+      for (const AttributeView& each : edges.attrs)
+        add(attribute_array(each, wire::Domain::edge, edges.sources.size()), i);
+    });
   }
-  for (const SplitView& each : edges.splits) arrays.push_back(split_array(each, num_nodes));
   if (arrays.size() > protocol::kMaxArrays) {
     throw Error(
         ErrorCode::limit_exceeded,
         fmt::format(
-            "a graph may have {} attributes and splits, its id map counting as two. Join some.",
+            "a graph may have {} attributes and splits, an id map counting as two. Join some.",
             protocol::kMaxArrays));
   }
 
   const auto key = [](const ArrayToSend& array) {
-    return std::tie(array.spec.domain, array.spec.name);
+    return std::tie(array.spec.domain, array.spec.owner, array.spec.name);
   };
   std::ranges::sort(arrays, {}, key);
   const auto repeat = std::ranges::adjacent_find(arrays, {}, key);

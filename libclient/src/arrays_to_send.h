@@ -3,6 +3,7 @@
 #include <hopd/options.h>
 
 #include "libclient/protocol/message.h"
+#include "libclient/src/graph_to_send.h"
 
 namespace hopd::detail {
 
@@ -13,10 +14,11 @@ struct ArrayToSend {
 };
 
 // The node count that the caller gave: by number, by ids, or by a node attribute's rows.
-std::optional<std::uint64_t> stated_nodes(const EdgeList& edges);
+std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes);
 
 // The id map, attributes and splits, in an order that does not depend on the caller's. Both throw
 // hopd::Error.
-std::vector<ArrayToSend> arrays_to_send(const EdgeList& edges, std::uint64_t num_nodes);
+std::vector<ArrayToSend> arrays_to_send(const GraphToSend& graph,
+                                        std::span<const std::uint64_t> num_nodes);
 
 }  // namespace hopd::detail

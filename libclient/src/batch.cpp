@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libclient/src/answers.h"
 #include "libclient/src/errors.h"
 #include "libclient/src/lease.h"
 #include "libclient/src/sampling.h"
@@ -50,6 +51,12 @@ std::vector<std::byte> Tensor::to_bytes() const {
   std::vector<std::byte> copy(size_bytes());
   copy_to_host(device(), data(), copy);
   return copy;
+}
+
+void Batch::record_stream(CUstream_st* stream) const {
+  // They all share one slot, and there is none without a node.
+  node.record_stream(stream);
+  for (const auto& [type, nodes] : node_types) nodes.node.record_stream(stream);
 }
 
 bool PendingBatch::ready() const {

@@ -2,6 +2,7 @@
 
 #include <hopd/batch.h>
 #include <hopd/error.h>
+#include <hopd/info.h>
 #include <hopd/options.h>
 
 #include <memory>
@@ -32,6 +33,7 @@ struct Call {
   Recovery recovery = Recovery::resend;
   Device device;  // Where a sample goes.
   Links links;
+  std::shared_ptr<const GraphInfo> graph;
 
   std::optional<Answer> answer;
   std::uint64_t generation = 0;  // Of the process that submitted it.

@@ -9,6 +9,7 @@
 #include "libclient/src/errors.h"
 #include "libclient/src/graph_handle.h"
 #include "libclient/src/load.h"
+#include "libclient/src/status.h"
 #include "shm/gpu.h"
 
 namespace hopd {
@@ -25,28 +26,17 @@ std::vector<std::string> runtime_dirs(const ConnectOptions& options) {
   return {own, protocol::kSystemRuntimeDir};
 }
 
-MemoryUse use_from(const std::unique_ptr<wire::MemoryUse>& use) {
-  return use ? MemoryUse{use->used(), use->limit()} : MemoryUse{};
-}
-
-ClusterStatus cluster_from(const wire::ClusterStatusT& given) {
-  ClusterStatus cluster{.rank = static_cast<int>(given.rank),
-                        .transport = given.transport,
-                        .why_no_nccl = given.why_no_nccl,
-                        .traffic = {.hops = given.hops,
-                                    .rows = given.rows,
-                                    .remote_rows = given.remote_rows,
-                                    .remote_edges = given.remote_edges,
-                                    .rounds = given.rounds,
-                                    .exchanges = given.exchanges,
-                                    .count_bytes = given.count_bytes,
-                                    .nccl_bytes = given.nccl_bytes,
-                                    .zeromq_bytes = given.zeromq_bytes,
-                                    .remote_attribute_bytes = given.remote_attribute_bytes}};
-  for (const auto& peer : given.peers) {
-    cluster.peers.push_back({peer->address, peer->up, peer->trouble});
+ConnectOptions with_defaults(ConnectOptions options) {
+  if (options.reconnect_wait) return options;
+  const std::string named = protocol::environment("HOPD_RECONNECT_WAIT");
+  const double seconds = named.empty() ? 30 : protocol::number_in<double>(named).value_or(-1);
+  const bool in_range = seconds >= 0 && seconds <= 1e9;  // NaN is not.
+  if (!in_range) {
+    throw Error(ErrorCode::invalid_argument, "HOPD_RECONNECT_WAIT is " + protocol::quote(named) +
+                                                 ". Give seconds, such as 300.");
   }
-  return cluster;
+  options.reconnect_wait = std::chrono::milliseconds(static_cast<std::int64_t>(seconds * 1000));
+  return options;
 }
 
 }  // namespace
@@ -55,7 +45,8 @@ Client Client::connect(const ConnectOptions& options) {
   const std::vector<std::string> dirs = runtime_dirs(options);
   for (std::size_t i = 0;; ++i) {
     try {
-      return Client(std::make_shared<detail::Connection>(protocol::socket_paths(dirs[i]), options));
+      return Client(std::make_shared<detail::Connection>(protocol::socket_paths(dirs[i]),
+                                                         with_defaults(options)));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::daemon_unavailable || i + 1 == dirs.size()) throw;
     }
@@ -76,7 +67,13 @@ Graph Client::graph(const std::string& name, std::optional<std::uint64_t> versio
 
 Graph Client::load(const std::string& name, const EdgeList& edges,
                    const LoadOptions& options) const {
-  return Graph(detail::load_graph(connection_, name, edges, options));
+  return Graph(detail::load_graph(connection_, name, detail::graph_to_send(edges), options));
+}
+
+Graph Client::load_typed(const std::string& name, const TypedEdgeList& graph,
+                         const LoadOptions& options) const {
+  return Graph(detail::load_graph(connection_, name,
+                                  detail::graph_to_send(graph, options.undirected), options));
 }
 
 void Client::drop(const std::string& name) const {
@@ -97,26 +94,7 @@ std::vector<GraphInfo> Client::list() const {
 
 Status Client::status() const {
   const wire::ReplyBodyUnion reply = connection_->ask(wire::GetStatusT{});
-  const wire::StatusT& given = detail::expect(reply.AsStatus());
-  Status status{.version = given.version,
-                .pid = given.pid,
-                .uptime_seconds = given.uptime_seconds,
-                .clients = given.clients,
-                .graphs = given.graphs,
-                .graphs_built = given.graphs_built,
-                .host_graphs = use_from(given.host_graphs),
-                .host_results = use_from(given.host_results)};
-  for (const auto& engine : given.engines) {
-    status.engines.push_back({.device = engine->device,
-                              .model = engine->model,
-                              .uuid = engine->uuid.empty() ? "" : protocol::gpu_name(engine->uuid),
-                              .graphs = use_from(engine->graphs),
-                              .results = use_from(engine->results),
-                              .bursts = engine->bursts,
-                              .batches = engine->batches});
-  }
-  if (given.cluster) status.cluster = cluster_from(*given.cluster);
-  return status;
+  return detail::status_from(detail::expect(reply.AsStatus()));
 }
 
 std::string Client::runtime_dir() const {

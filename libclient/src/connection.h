@@ -50,6 +50,7 @@ class Connection {
   // What the daemon said of itself when it was last reached.
   std::shared_ptr<const wire::WelcomeT> welcome();
   const protocol::SocketPaths& paths() const { return paths_; }
+  const ConnectOptions& options() const { return options_; }
   std::uint64_t new_handle() { return ++last_handle_; }
 
  private:

@@ -182,10 +182,11 @@ void Dispatcher::reconnect() {
   } catch (const LinkLost& lost) {
     waited_ += Clock::now() - last_attended_;
     last_attended_ = Clock::now();
-    if (waited_ < options_.reconnect_wait) return;
+    const milliseconds wait = options_.reconnect_wait.value_or(milliseconds());
+    if (waited_ < wait) return;
     fail_all(Error(ErrorCode::daemon_unavailable,
                    fmt::format("the daemon has gone, and did not come back within {} ms: {}",
-                               options_.reconnect_wait.count(), lost.what())));
+                               wait.count(), lost.what())));
     return;
   } catch (const std::exception&) {
     fail_all(current_error());

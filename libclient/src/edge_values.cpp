@@ -8,7 +8,8 @@
 
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
-#include "libclient/src/attributes.h"
+#include "libclient/src/elements.h"
+#include "libclient/src/schema.h"
 
 namespace hopd::detail {
 namespace {
@@ -21,54 +22,20 @@ const AttributeView* view_named(const std::vector<AttributeView>& views, const s
   return name.empty() || found == views.end() ? nullptr : &*found;
 }
 
-void check_is_one_number_a_row(const AttributeView* view, const std::string& name, const char* what,
-                               const char* owner) {
-  if (name.empty()) return;
-  if (view == nullptr) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("there is no {} attribute {} to take {} from. Load the graph with it.",
-                            owner, quote(name), what));
-  }
+void check_is_one_number_a_row(const AttributeView* view, const char* what) {
+  if (view == nullptr) return;
   const std::vector<std::int64_t>& shape = view->info.shape;
   const bool flat =
       !shape.empty() && std::count(shape.begin() + 1, shape.end(), 1) + 1 == std::ssize(shape);
   if (flat && view->info.dtype != DType::float16 && view->info.dtype != DType::bfloat16) return;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("attribute {} is {} [{}], and cannot hold {}. Give one integer, float32 "
-                          "or float64 a row.",
-                          quote(name), name_of(view->info.dtype), fmt::join(shape, ", "), what));
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("attribute {} is {} [{}], and cannot hold {}. Give one integer, float32 "
+                  "or float64 a row.",
+                  quote(view->info.name), name_of(view->info.dtype), fmt::join(shape, ", "), what));
 }
 
-// use(value), with the value in its own type.
-template <class Use>
-auto read_row(const AttributeView& view, std::size_t row, Use use) {
-  const auto as = [&]<class T>(T value) {
-    std::memcpy(&value, static_cast<const std::byte*>(view.data) + row * sizeof(T), sizeof(T));
-    return use(value);
-  };
-  switch (view.info.dtype) {
-    case DType::int8:
-      return as(std::int8_t{});
-    case DType::int16:
-      return as(std::int16_t{});
-    case DType::uint16:
-      return as(std::uint16_t{});
-    case DType::int32:
-      return as(std::int32_t{});
-    case DType::uint32:
-      return as(std::uint32_t{});
-    case DType::int64:
-      return as(std::int64_t{});
-    case DType::uint64:
-      return as(std::uint64_t{});
-    case DType::float32:
-      return as(float{});
-    case DType::float64:
-      return as(double{});
-    default:
-      return as(std::uint8_t{});
-  }
-}
+bool is_float(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
 
 // An integer that orders as the number does.
 std::int64_t ordered(double time) {
@@ -78,7 +45,7 @@ std::int64_t ordered(double time) {
 
 double weight_at(const AttributeView& weights, std::size_t edge) {
   const double weight =
-      read_row(weights, edge, [](auto value) { return static_cast<double>(value); });
+      read_element(weights, edge, [](auto value) { return static_cast<double>(value); });
   if (std::isfinite(weight) && weight >= 0) return weight;
   throw Error(ErrorCode::invalid_argument,
               fmt::format("edge {} has the weight {} in {}. Give finite weights of 0 or more.",
@@ -86,7 +53,7 @@ double weight_at(const AttributeView& weights, std::size_t edge) {
 }
 
 std::int64_t time_at(const AttributeView& times, std::size_t row) {
-  return read_row(times, row, [&]<class T>(T value) -> std::int64_t {
+  return read_element(times, row, [&]<class T>(T value) -> std::int64_t {
     if constexpr (std::is_floating_point_v<T>) {
       if (!std::isnan(value)) return ordered(value);
     } else {
@@ -114,14 +81,48 @@ std::int64_t key_of(T time, bool among_floats) {
 
 }  // namespace
 
-EdgeValues::EdgeValues(const EdgeList& edges, bool undirected)
-    : weights_(view_named(edges.edge_attrs, edges.weight_attr)),
-      times_(view_named(edges.edge_attrs, edges.time_attr)),
-      times_of_nodes_(times_ == nullptr && !edges.time_attr.empty()),
+EdgeValues::EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bool undirected)
+    : weights_(view_named(edges.attrs, graph.weight_attr)),
+      times_(view_named(edges.attrs, graph.time_attr)),
       undirected_(undirected) {
-  if (times_of_nodes_) times_ = view_named(edges.node_attrs, edges.time_attr);
-  check_is_one_number_a_row(weights_, edges.weight_attr, "weights", "edge");
-  check_is_one_number_a_row(times_, edges.time_attr, "times", "edge or node");
+  if (times_ == nullptr) {
+    times_ = view_named(graph.node_types[edges.source_type].attrs, graph.time_attr);
+    times_of_nodes_ = times_ != nullptr;
+  }
+  check_is_one_number_a_row(weights_, "weights");
+  check_is_one_number_a_row(times_, "times");
+}
+
+bool EdgeValues::has_float_times() const {
+  return times_ != nullptr && is_float(times_->info.dtype);
+}
+
+void check_roles(const GraphToSend& graph) {
+  bool has_weights = false;
+  std::set<bool> kinds_of_time;
+  for (const RelationToSend& edges : graph.relations) {
+    naming_the_owner(edges.relation, [&] {
+      const EdgeValues values(graph, edges, false);
+      wire::RelationT roles;
+      values.describe(roles);
+      has_weights |= !roles.weight_attr.empty();
+      if (!roles.time_attr.empty()) kinds_of_time.insert(values.has_float_times());
+    });
+  }
+  const auto require = [](bool holds, const std::string& name, const char* what,
+                          const char* owner) {
+    if (holds || name.empty()) return;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there is no {} attribute {} to take {} from. Load the graph with it.",
+                            owner, quote(name), what));
+  };
+  require(has_weights, graph.weight_attr, "weights", "edge");
+  require(!kinds_of_time.empty(), graph.time_attr, "times", "edge or node");
+  if (kinds_of_time.size() < 2) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("{} holds integers in some places and floats in others. Give all times one type.",
+                  quote(graph.time_attr)));
 }
 
 void EdgeValues::describe(wire::RelationT& relation) const {
@@ -148,9 +149,13 @@ std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph) 
         fmt::format("there are seed times, but graph '{}' has no times. Load it with --time.",
                     graph.name));
   }
-  const wire::Domain domain = graph.times_of_nodes ? wire::Domain::node : wire::Domain::edge;
-  const bool among_floats =
-      name_of(find_attribute(graph, domain, graph.time_attr).dtype).starts_with("float");
+  const RelationInfo& timed = *std::ranges::find_if(graph.relations, &RelationInfo::has_times);
+  const AttributeInfo& kept =
+      timed.times_of_nodes ? find_attribute(graph, wire::Domain::node,
+                                            type_number(graph, timed.source_type), graph.time_attr)
+                           : find_attribute(graph, wire::Domain::edge,
+                                            relation_number(graph, timed.name), graph.time_attr);
+  const bool among_floats = is_float(kept.dtype);
   std::vector<std::int64_t> keys;
   std::visit(
       [&](const auto& given) {

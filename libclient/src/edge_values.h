@@ -5,15 +5,17 @@
 #include <hopd/options.h>
 
 #include "libclient/protocol/message.h"
+#include "libclient/src/graph_to_send.h"
 
 namespace hopd::detail {
 
 // Both throw hopd::Error. The attributes' row counts must have been checked before `add_to`.
 class EdgeValues {
  public:
-  EdgeValues(const EdgeList& edges, bool undirected);
+  EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bool undirected);
 
   bool empty() const { return weights_ == nullptr && times_ == nullptr; }
+  bool has_float_times() const;
   void describe(wire::RelationT& relation) const;
 
   // The piece has its sources and targets, from edge `first` on.
@@ -25,6 +27,9 @@ class EdgeValues {
   bool times_of_nodes_ = false;
   bool undirected_;
 };
+
+// That some relation has the weights and the times that are named, and all times are of one kind.
+void check_roles(const GraphToSend& graph);
 
 // As the graph's own times are ordered. Throws hopd::Error if one would not compare exactly.
 std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph);

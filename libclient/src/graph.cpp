@@ -12,6 +12,18 @@ PendingBatch submit(const std::shared_ptr<detail::GraphHandle>& graph,
   return {graph, std::move(call)};
 }
 
+PendingBatch submit_sample(const std::shared_ptr<detail::GraphHandle>& graph,
+                           const std::vector<TypedIds>& seeds, const SampleOptions& options) {
+  const detail::SampleTemplate request(*graph, options);
+  std::size_t count = 0;
+  for (const TypedIds& list : seeds) count += list.ids.size();
+  request.check_seed_count(count);
+  return submit(graph,
+                request.call_for({detail::checked_nodes(graph->info(), seeds, "seeds"),
+                                  detail::checked_times(graph->info(), options, count, "seed")},
+                                 detail::seed_of(options.seed), false));
+}
+
 }  // namespace
 
 const GraphInfo& Graph::info() const { return handle_->info(); }
@@ -21,13 +33,20 @@ Batch Graph::sample(IdView seeds, const SampleOptions& options) const {
 }
 
 PendingBatch Graph::sample_async(IdView seeds, const SampleOptions& options) const {
-  return submit(
-      handle_,
-      detail::node_requests(handle_, seeds, options)->call_for_all(detail::seed_of(options)));
+  return submit_sample(handle_, {{"", seeds}}, options);
+}
+
+Batch Graph::sample_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options) const {
+  return submit_sample(handle_, seeds, options).get();
 }
 
 Stream Graph::stream(IdView seeds, const SampleOptions& options,
                      const StreamOptions& stream) const {
+  return stream_typed({{"", seeds}}, options, stream);
+}
+
+Stream Graph::stream_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options,
+                           const StreamOptions& stream) const {
   return Stream(std::make_unique<detail::ReadAhead>(
       handle_, detail::node_requests(handle_, seeds, options), options, stream));
 }
@@ -35,7 +54,7 @@ Stream Graph::stream(IdView seeds, const SampleOptions& options,
 Batch Graph::sample_links(IdView sources, IdView targets, const SampleOptions& options,
                           const LinkOptions& links) const {
   const auto requests = detail::link_requests(handle_, sources, targets, options, links);
-  return submit(handle_, requests->call_for_all(detail::seed_of(options))).get();
+  return submit(handle_, requests->call_for_all(detail::seed_of(options.seed))).get();
 }
 
 Stream Graph::stream_links(IdView sources, IdView targets, const SampleOptions& options,
@@ -45,19 +64,42 @@ Stream Graph::stream_links(IdView sources, IdView targets, const SampleOptions& 
 }
 
 Batch Graph::subgraph(IdView nodes, const SubgraphOptions& options) const {
-  const detail::SampleTemplate request(*handle_, options);
-  return submit(handle_, request.call_for({detail::copy_ids(nodes)}, 0, false)).get();
+  return subgraph_typed({{"", nodes}}, options);
 }
 
-Csc Graph::csc() const {
+Batch Graph::subgraph_typed(const std::vector<TypedIds>& nodes,
+                            const SubgraphOptions& options) const {
+  const detail::SampleTemplate request(*handle_, options);
+  return submit(handle_,
+                request.call_for({detail::checked_nodes(info(), nodes, "nodes")}, 0, false))
+      .get();
+}
+
+Walks Graph::walk(IdView starts, const WalkOptions& options) const {
+  const detail::SampleTemplate request(*handle_, options);
+  const TypedIds typed{info().relation(options.relation).target_type, starts};
+  const Batch batch =
+      submit(handle_, request.call_for({{detail::checked_nodes(info(), typed, "starts")}},
+                                       detail::seed_of(options.seed), false))
+          .get();
+  const SampledNodes& walked = info().is_typed() ? batch.node_types.at(typed.type) : batch;
+  return {
+      {walked.node, DType::int64, {static_cast<std::int64_t>(starts.size()), options.length + 1}},
+      batch.seed};
+}
+
+Csc Graph::csc(std::string_view relation) const {
+  const std::uint32_t owner = detail::relation_number(info(), relation);
+  const std::uint32_t targets = detail::type_number(info(), info().relations[owner].target_type);
   const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared();
   const shm::GraphImage& image = shared->image;
-  return {.offsets = image.array<const std::int64_t>(shm::kOffsets, shm::Domain::edge),
-          .sources = image.array<const std::uint32_t>(shm::kSources, shm::Domain::edge),
-          .edge_ids = image.array<const std::int64_t>(shm::kEdgeIds, shm::Domain::edge),
+  constexpr shm::Domain kEdge = shm::Domain::edge;
+  return {.offsets = image.array<const std::int64_t>(shm::kOffsets, kEdge, owner),
+          .sources = image.array<const std::uint32_t>(shm::kSources, kEdge, owner),
+          .edge_ids = image.array<const std::int64_t>(shm::kEdgeIds, kEdge, owner),
           .owner = shared,
-          .nodes = image.array<const std::uint32_t>(shm::kRowNodes, shm::Domain::edge),
-          .first_edge_ids = image.array<const std::int64_t>(shm::kFirstEdgeIds, shm::Domain::edge)};
+          .nodes = image.array<const std::uint32_t>(shm::kRowNodes, shm::Domain::node, targets),
+          .first_edge_ids = image.array<const std::int64_t>(shm::kFirstEdgeIds, kEdge, owner)};
 }
 
 }  // namespace hopd

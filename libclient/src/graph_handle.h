@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "libclient/src/connection.h"
+#include "libclient/src/schema.h"
 #include "shm/graph_image.h"
 #include "shm/segment.h"
 
@@ -37,16 +38,15 @@ struct SharedGraph {
   shm::GraphImage image;
 };
 
-GraphInfo info_from(const wire::GraphInfoT& info);
-
 // What the copies of a Graph share.
 class GraphHandle {
  public:
   GraphHandle(HandleNumber number, const wire::GraphInfoT& info)
-      : number_(std::move(number)), info_(info_from(info)) {}
+      : number_(std::move(number)), info_(std::make_shared<GraphInfo>(info_from(info))) {}
 
   Connection& connection() const { return number_.connection(); }
-  const GraphInfo& info() const { return info_; }
+  const GraphInfo& info() const { return *info_; }
+  const std::shared_ptr<const GraphInfo>& shared_info() const { return info_; }
   std::unique_ptr<wire::GraphRefT> reference() const;
 
   // Maps the daemon's copy on first use.
@@ -54,7 +54,7 @@ class GraphHandle {
 
  private:
   HandleNumber number_;
-  GraphInfo info_;
+  std::shared_ptr<const GraphInfo> info_;
   std::mutex mutex_;
   std::shared_ptr<const SharedGraph> shared_;
 };

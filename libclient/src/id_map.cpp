@@ -15,9 +15,9 @@ constexpr std::int64_t kUnknown = -1;
 
 class IdMap {
  public:
-  explicit IdMap(const shm::GraphImage& image)
-      : offsets_(image.array<const std::uint64_t>(shm::kIdOffsets, shm::Domain::node)),
-        text_(image.array<const char>(shm::kIdText, shm::Domain::node)) {}
+  IdMap(const shm::GraphImage& image, std::uint32_t type)
+      : offsets_(image.array<const std::uint64_t>(shm::kIdOffsets, shm::Domain::node, type)),
+        text_(image.array<const char>(shm::kIdText, shm::Domain::node, type)) {}
 
   std::string_view operator[](std::int64_t node) const {
     return {text_.data() + offsets_[node], offsets_[node + 1] - offsets_[node]};
@@ -52,31 +52,36 @@ std::vector<std::int64_t> search(const IdMap& map, std::int64_t num_nodes,
 
 }  // namespace
 
-std::vector<std::int64_t> Graph::to_index(std::span<const std::string> ids) const {
+std::vector<std::int64_t> Graph::to_index(std::span<const std::string> ids,
+                                          std::string_view type) const {
+  const NodeTypeInfo& nodes = info().node_type(type);
   std::vector<std::int64_t> indices;
-  if (info().mapped_ids) {
-    indices = search(IdMap(handle_->shared()->image), num_nodes(), ids);
+  if (nodes.mapped_ids) {
+    indices = search(IdMap(handle_->shared()->image, detail::type_number(info(), type)),
+                     nodes.num_nodes, ids);
   } else {
-    for (const std::string& id : ids) indices.push_back(parse_index(id, num_nodes()));
+    for (const std::string& id : ids) indices.push_back(parse_index(id, nodes.num_nodes));
   }
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (indices[i] != kUnknown) continue;
     const std::string remedy =
-        info().mapped_ids
-            ? "Give ids exactly as they stand in the file it was loaded from."
-            : fmt::format("It has {} nodes, numbered from 0: give ids in that range.", num_nodes());
+        nodes.mapped_ids ? "Give ids exactly as they stand in the file it was loaded from."
+                         : fmt::format("It has {} nodes, numbered from 0: give ids in that range.",
+                                       nodes.num_nodes);
     throw Error(
         ErrorCode::node_out_of_range,
-        fmt::format("graph '{}' has no node {}. {}", info().name, protocol::quote(ids[i]), remedy));
+        fmt::format("graph '{}' has no {} {}. {}", info().name,
+                    nodes.name.empty() ? "node" : nodes.name, protocol::quote(ids[i]), remedy));
   }
   return indices;
 }
 
-std::vector<std::string> Graph::to_ids(IdView indices) const {
-  protocol::check_node_ids(indices, "indices", info().name, num_nodes());
+std::vector<std::string> Graph::to_ids(IdView indices, std::string_view type) const {
+  const NodeTypeInfo& nodes = info().node_type(type);
+  protocol::check_node_ids(indices, "indices", info().name, nodes.num_nodes, nodes.name);
   std::vector<std::string> ids(indices.size());
-  if (info().mapped_ids) {
-    const IdMap map(handle_->shared()->image);
+  if (nodes.mapped_ids) {
+    const IdMap map(handle_->shared()->image, detail::type_number(info(), type));
     for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = map[indices[i]];
   } else {
     for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = std::to_string(indices[i]);

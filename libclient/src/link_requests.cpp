@@ -9,6 +9,8 @@
 #include <set>
 
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/relation_name.h"
+#include "libclient/protocol/text.h"
 #include "libclient/src/requests.h"
 
 namespace hopd::detail {
@@ -29,10 +31,11 @@ Nodes distinct(Nodes nodes) {
 }
 
 // A whole graph is looked up in the shared copy. A partitioned one must be asked.
-std::set<Pair> edges_among(const Graph& graph, const std::vector<Pair>& pairs) {
+std::set<Pair> edges_among(const Graph& graph, const RelationInfo& relation,
+                           const std::vector<Pair>& pairs) {
   std::set<Pair> found;
   if (graph.info().parts.empty()) {
-    const Csc csc = graph.csc();
+    const Csc csc = graph.csc(relation.name);
     const auto* const sources = static_cast<const std::uint32_t*>(csc.sources.data());
     for (const auto& [source, target] : pairs) {
       const std::span column(sources + csc.offsets[target], sources + csc.offsets[target + 1]);
@@ -40,13 +43,44 @@ std::set<Pair> edges_among(const Graph& graph, const std::vector<Pair>& pairs) {
     }
     return found;
   }
-  Nodes ends;
-  for (const auto& [source, target] : pairs) ends.insert(ends.end(), {source, target});
-  const Batch among = graph.subgraph(distinct(std::move(ends)));
-  for (std::size_t i = 0; i < among.row.size(); ++i) {
-    found.emplace(among.node[among.row[i]], among.node[among.col[i]]);
+  std::map<std::string, Nodes> ends;
+  for (const auto& [source, target] : pairs) {
+    ends[relation.source_type].push_back(source);
+    ends[relation.target_type].push_back(target);
+  }
+  std::vector<TypedIds> lists;
+  for (auto& [type, nodes] : ends) lists.push_back({type, nodes = distinct(std::move(nodes))});
+  const Batch among = graph.subgraph_typed(lists);
+  const SampledEdges& edges = graph.info().is_typed() ? among.relations.at(relation.name) : among;
+  for (std::size_t i = 0; i < edges.row.size(); ++i) {
+    found.emplace(ends[relation.source_type][edges.row[i]],
+                  ends[relation.target_type][edges.col[i]]);
   }
   return found;
+}
+
+// Those that hold the links' reverses.
+std::vector<std::uint32_t> reverse_relations(const GraphInfo& graph, const RelationInfo& own,
+                                             const LinkOptions& links) {
+  if (links.exclude != Exclude::reverse) return {};
+  std::vector<std::uint32_t> numbers;
+  const std::string twin =
+      graph.is_typed() ? protocol::RelationName::parse(own.name).twin().text() : "";
+  const RelationInfo* const named =
+      links.reverse_relation.empty() ? nullptr : &graph.relation(links.reverse_relation);
+  for (const RelationInfo& each : graph.relations) {
+    const bool chosen = named != nullptr ? &each == named : &each == &own || each.name == twin;
+    if (chosen && each.source_type == own.target_type && each.target_type == own.source_type) {
+      numbers.push_back(static_cast<std::uint32_t>(&each - graph.relations.data()));
+    }
+  }
+  if (!numbers.empty()) return numbers;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("{} is not a relation of graph '{}' from {} to {}, so the links' reverses are "
+                  "not there. Name the one that holds them, or exclude only the links.",
+                  protocol::quote(named != nullptr ? named->name : twin), graph.name,
+                  protocol::quote(own.target_type), protocol::quote(own.source_type)));
 }
 
 void check_amount(const LinkOptions& links) {
@@ -66,9 +100,11 @@ class LinkRequests final : public Requests {
       : graph_(graph),
         template_(*graph, options),
         links_(links),
+        relation_(graph->info().relation(links.relation)),
+        reverses_(reverse_relations(graph->info(), relation_, links)),
         disjoint_(options.disjoint || options.seed_times),
-        sources_(checked_nodes(graph->info(), sources, "sources")),
-        targets_(checked_nodes(graph->info(), targets, "targets")),
+        sources_(checked_nodes(graph->info(), TypedIds{relation_.source_type, sources}, "sources")),
+        targets_(checked_nodes(graph->info(), TypedIds{relation_.target_type, targets}, "targets")),
         times_(checked_times(graph->info(), options, sources.size(), "link")) {
     check_amount(links);
     if (sources.size() == targets.size()) return;
@@ -77,29 +113,33 @@ class LinkRequests final : public Requests {
                             sources.size(), targets.size()));
   }
 
-  std::size_t size() const override { return sources_.size(); }
+  std::size_t size() const override { return sources_.values.size(); }
 
   std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
                                  bool ahead) const override {
-    Nodes sources = values_at(sources_, places);
-    Nodes targets = values_at(targets_, places);
+    Nodes sources = values_at(sources_.values, places);
+    Nodes targets = values_at(targets_.values, places);
     Seeds seeds{.excluded = excluded_pairs(sources, targets)};
     for (const auto& [source, target] : negatives_for(sources, seed)) {
       if (links_.negatives == Negatives::binary) sources.push_back(source);
       targets.push_back(target);
     }
-    for (const Nodes* ends : {&sources, &targets}) {
-      seeds.nodes.insert(seeds.nodes.end(), ends->begin(), ends->end());
-      for (std::size_t i = 0; i < ends->size() && !times_.empty(); ++i) {
-        seeds.times.push_back(times_[places[i % places.size()]]);
+    seeds.nodes = {{sources_.owner}};
+    if (targets_.owner != sources_.owner) seeds.nodes.push_back({targets_.owner});
+    const std::array ends_and_seeds{std::pair(&sources, &seeds.nodes.front().values),
+                                    std::pair(&targets, &seeds.nodes.back().values)};
+    for (const auto& [ends, nodes] : ends_and_seeds) {
+      for (std::size_t i = 0; i < ends->size(); ++i) {
+        nodes->push_back((*ends)[i]);
+        if (disjoint_) (*ends)[i] = std::ssize(*nodes) - 1;
+        if (!times_.empty()) seeds.times.push_back(times_[places[i % places.size()]]);
       }
     }
-
-    if (!disjoint_) seeds.nodes = distinct(std::move(seeds.nodes));
-    std::int64_t next = 0;
-    for (Nodes* ends : {&sources, &targets}) {
-      for (std::int64_t& end : *ends) {
-        end = disjoint_ ? next++ : std::ranges::lower_bound(seeds.nodes, end) - seeds.nodes.begin();
+    if (!disjoint_) {
+      for (OwnedList& list : seeds.nodes) list.values = distinct(std::move(list.values));
+      for (const auto& [ends, nodes] : ends_and_seeds) {
+        for (std::int64_t& end : *ends)
+          end = std::ranges::lower_bound(*nodes, end) - nodes->begin();
       }
     }
     std::shared_ptr<Call> call = template_.call_for(std::move(seeds), seed, ahead);
@@ -108,16 +148,23 @@ class LinkRequests final : public Requests {
   }
 
  private:
-  std::vector<std::uint64_t> excluded_pairs(const Nodes& sources, const Nodes& targets) const {
-    std::vector<std::uint64_t> pairs;
-    for (std::size_t i = 0; i < sources.size() && links_.exclude != Exclude::none; ++i) {
-      const auto source = static_cast<std::uint64_t>(sources[i]);
-      const auto target = static_cast<std::uint64_t>(targets[i]);
-      pairs.push_back((source << 32) | target);
-      if (links_.exclude == Exclude::reverse) pairs.push_back((target << 32) | source);
+  std::vector<OwnedList> excluded_pairs(const Nodes& sources, const Nodes& targets) const {
+    if (links_.exclude == Exclude::none) return {};
+    std::map<std::uint32_t, std::vector<std::uint64_t>> pairs;
+    const auto add = [&](std::uint32_t relation, const Nodes& from, const Nodes& to) {
+      for (std::size_t i = 0; i < from.size(); ++i) {
+        pairs[relation].push_back((static_cast<std::uint64_t>(from[i]) << 32) |
+                                  static_cast<std::uint64_t>(to[i]));
+      }
+    };
+    add(relation_number(graph_.info(), relation_.name), sources, targets);
+    for (const std::uint32_t relation : reverses_) add(relation, targets, sources);
+    std::vector<OwnedList> lists;
+    for (auto& [relation, own] : pairs) {
+      std::ranges::sort(own);
+      lists.push_back({relation, {own.begin(), own.end()}});
     }
-    std::ranges::sort(pairs);
-    return pairs;
+    return lists;
   }
 
   // Negative i belongs to positive i % sources.size().
@@ -127,8 +174,9 @@ class LinkRequests final : public Requests {
         static_cast<std::size_t>(std::ceil(static_cast<double>(sources.size()) * links_.amount));
     template_.check_seed_count(count);
     std::mt19937_64 random(seed);
-    const auto any_node = [&] {
-      return static_cast<std::int64_t>((__uint128_t{random()} * graph_.num_nodes()) >> 64);
+    const auto any_node = [&](std::uint32_t type) {
+      return static_cast<std::int64_t>(
+          (__uint128_t{random()} * graph_.info().node_types[type].num_nodes) >> 64);
     };
     std::vector<Pair> negatives(count);
     std::vector<std::size_t> open(count);
@@ -137,13 +185,13 @@ class LinkRequests final : public Requests {
       if (draws > kMostRedraws) refuse_to_redraw(negatives[open.front()]);
       std::vector<Pair> drawn;
       for (const std::size_t i : open) {
-        negatives[i].first =
-            links_.negatives == Negatives::binary ? any_node() : sources[i % sources.size()];
-        negatives[i].second = any_node();
+        negatives[i].first = links_.negatives == Negatives::binary ? any_node(sources_.owner)
+                                                                   : sources[i % sources.size()];
+        negatives[i].second = any_node(targets_.owner);
         drawn.push_back(negatives[i]);
       }
       if (!links_.check_negatives) break;
-      const std::set<Pair> edges = edges_among(graph_, drawn);
+      const std::set<Pair> edges = edges_among(graph_, relation_, drawn);
       std::erase_if(open, [&](std::size_t i) { return !edges.contains(negatives[i]); });
     }
     return negatives;
@@ -160,9 +208,11 @@ class LinkRequests final : public Requests {
   Graph graph_;
   SampleTemplate template_;
   LinkOptions links_;
+  const RelationInfo& relation_;
+  std::vector<std::uint32_t> reverses_;
   bool disjoint_;
-  Nodes sources_;
-  Nodes targets_;
+  OwnedList sources_;
+  OwnedList targets_;
   Nodes times_;
 };
 

@@ -19,15 +19,17 @@ struct detail::Book {
   std::shared_ptr<const void> owner;
 };
 
-PartitionBook Graph::partition_book() const {
+PartitionBook Graph::partition_book(std::string_view type) const {
+  const std::int64_t nodes = info().node_type(type).num_nodes;
   const bool partitioned = !info().parts.empty();
   const std::size_t ranks =
       partitioned ? info().parts.size() : handle_->connection().welcome()->ranks;
-  detail::Book book{info().name, num_nodes(),
-                    protocol::balanced_range_ends(num_nodes(), static_cast<std::uint32_t>(ranks))};
+  detail::Book book{info().name, nodes,
+                    protocol::balanced_range_ends(nodes, static_cast<std::uint32_t>(ranks))};
   if (partitioned) {
     const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared();
-    book.table = shared->image.array<const std::uint8_t>(shm::kOwners, shm::Domain::edge);
+    book.table = shared->image.array<const std::uint8_t>(shm::kOwners, shm::Domain::node,
+                                                         detail::type_number(info(), type));
     book.owner = shared;
   }
   return PartitionBook(std::make_shared<detail::Book>(std::move(book)));

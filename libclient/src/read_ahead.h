@@ -19,6 +19,7 @@ class ReadAhead {
   std::optional<Batch> next();
 
  private:
+  Batch take_next();
   void refill();
   void widen_window(std::uint64_t batch_bytes);
 

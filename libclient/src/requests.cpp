@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/text.h"
 #include "libclient/src/edge_values.h"
 
 namespace hopd::detail {
@@ -12,21 +13,36 @@ namespace {
 
 class NodeRequests final : public Requests {
  public:
-  NodeRequests(const GraphHandle& graph, IdView seeds, const SampleOptions& options)
-      : template_(graph, options),
-        seeds_(checked_nodes(graph.info(), seeds, "seeds")),
-        times_(checked_times(graph.info(), options, seeds.size(), "seed")) {}
+  NodeRequests(const GraphHandle& graph, const std::vector<TypedIds>& seeds,
+               const SampleOptions& options)
+      : template_(graph, options), seeds_(checked_nodes(graph.info(), seeds, "seeds")) {
+    for (const OwnedList& list : seeds_) size_ += list.values.size();
+    times_ = checked_times(graph.info(), options, size_, "seed");
+  }
 
-  std::size_t size() const override { return seeds_.size(); }
+  std::size_t size() const override { return size_; }
 
   std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
                                  bool ahead) const override {
-    return template_.call_for({values_at(seeds_, places), values_at(times_, places)}, seed, ahead);
+    Seeds seeds;
+    std::int64_t first = 0;
+    for (const auto& [type, all] : seeds_) {
+      std::vector<std::int64_t>& chosen = seeds.nodes.emplace_back(OwnedList{type}).values;
+      chosen.reserve(std::min(places.size(), all.size()));
+      for (const std::int64_t place : places) {
+        if (place < first || place - first >= std::ssize(all)) continue;
+        chosen.push_back(all[place - first]);
+        if (!times_.empty()) seeds.times.push_back(times_[place]);
+      }
+      first += std::ssize(all);
+    }
+    return template_.call_for(std::move(seeds), seed, ahead);
   }
 
  private:
   SampleTemplate template_;
-  std::vector<std::int64_t> seeds_;
+  std::vector<OwnedList> seeds_;
+  std::size_t size_ = 0;
   std::vector<std::int64_t> times_;
 };
 
@@ -38,16 +54,30 @@ std::shared_ptr<Call> Requests::call_for_all(std::uint64_t seed) const {
   return call_for(places, seed, false);
 }
 
-std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph, IdView seeds,
+std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph,
+                                        const std::vector<TypedIds>& seeds,
                                         const SampleOptions& options) {
   return std::make_unique<NodeRequests>(*graph, seeds, options);
 }
 
-std::vector<std::int64_t> checked_nodes(const GraphInfo& graph, IdView nodes,
-                                        std::string_view what) {
-  std::vector<std::int64_t> copy = copy_ids(nodes);
-  protocol::check_node_ids(copy, what, graph.name, graph.num_nodes);
+OwnedList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what) {
+  OwnedList copy{type_number(graph, nodes.type), copy_ids(nodes.ids)};
+  const NodeTypeInfo& type = graph.node_types[copy.owner];
+  protocol::check_node_ids(copy.values, what, graph.name, type.num_nodes, type.name);
   return copy;
+}
+
+std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
+                                     std::string_view what) {
+  std::vector<OwnedList> lists;
+  for (const TypedIds& each : nodes) {
+    lists.push_back(checked_nodes(graph, each, what));
+    if (std::ranges::count(lists, lists.back().owner, &OwnedList::owner) == 1) continue;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there are two lists of {} of the type {}. Join them.", what,
+                            protocol::quote(each.type)));
+  }
+  return lists;
 }
 
 std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOptions& options,

@@ -19,14 +19,18 @@ class Requests {
 };
 
 // Both copy and check what they are given: now, rather than an hour into an epoch.
-std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph, IdView seeds,
+std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph,
+                                        const std::vector<TypedIds>& seeds,
                                         const SampleOptions& options);
 std::unique_ptr<Requests> link_requests(const std::shared_ptr<GraphHandle>& graph, IdView sources,
                                         IdView targets, const SampleOptions& options,
                                         const LinkOptions& links);
 
-std::vector<std::int64_t> checked_nodes(const GraphInfo& graph, IdView nodes,
-                                        std::string_view what);
+OwnedList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what);
+
+// No type may come twice.
+std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
+                                     std::string_view what);
 
 // Empty if there are none. Else there must be `count`, one for each `what`.
 std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOptions& options,

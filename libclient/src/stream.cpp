@@ -1,8 +1,10 @@
 #include <hopd/stream.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "libclient/protocol/limits.h"
+#include "libclient/src/answers.h"
 #include "libclient/src/read_ahead.h"
 
 namespace hopd {
@@ -21,7 +23,7 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Request
                      const SampleOptions& sample, const StreamOptions& stream)
     : graph_(std::move(graph)),
       requests_(std::move(requests)),
-      epoch_(requests_->size(), seed_of(sample), stream),
+      epoch_(requests_->size(), seed_of(sample.seed), stream),
       byte_limit_(stream.read_ahead_bytes),
       widest_window_(widest_window(stream, graph_->connection())),
       first_batch_(std::min(stream.first_batch, epoch_.batches())),
@@ -33,25 +35,41 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Request
   }
 }
 
+// A peer that restarts gets as long as the daemon itself would.
 std::optional<Batch> ReadAhead::next() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kRetryEvery(50);
   if (delivered_ == epoch_.batches()) return std::nullopt;
-  try {
-    refill();
-    if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
-      // Those behind it were put off too. Asked for one by one, each would be a burst.
-      asked_.clear();
-      window_ = std::max<std::size_t>(window_ / 2, 1);
-      refill();
+  const ConnectOptions& options = graph_->connection().options();
+  for (std::optional<Clock::time_point> first_refusal;;) {
+    try {
+      return take_next();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::peer_unavailable) throw;
+      if (!first_refusal) first_refusal = Clock::now();
+      if (Clock::now() - *first_refusal >= options.reconnect_wait) throw;
     }
-    Collected collected = collect(graph_->connection(), asked_.front());
-    asked_.pop_front();
-    widen_window(collected.bytes);
-    ++delivered_;
-    return std::move(collected.batch);
-  } catch (...) {
-    asked_.clear();
-    throw;
+    std::this_thread::sleep_for(kRetryEvery);
+    if (options.while_waiting) options.while_waiting();
   }
+}
+
+Batch ReadAhead::take_next() try {
+  refill();
+  if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
+    // Those behind it were put off too. Asked for one by one, each would be a burst.
+    asked_.clear();
+    window_ = std::max<std::size_t>(window_ / 2, 1);
+    refill();
+  }
+  Collected collected = collect(graph_->connection(), asked_.front());
+  asked_.pop_front();
+  widen_window(collected.bytes);
+  ++delivered_;
+  return std::move(collected.batch);
+} catch (...) {
+  asked_.clear();
+  throw;
 }
 
 void ReadAhead::refill() {

@@ -23,7 +23,7 @@ class ThreeEdges : public testing::Test {
 
   void place(const Nodes& from, const Nodes& to) { columns->append(counter.check_again(from, to)); }
 
-  EdgeCounter counter{3, 3, false};
+  EdgeCounter counter{3, 3, 3, false};
   std::unique_ptr<ColumnFiller> columns;
   std::vector<std::uint64_t> offsets = std::vector<std::uint64_t>(4);
   Nodes sources = Nodes(3);

@@ -72,13 +72,13 @@ class StarJobs {
   std::vector<Delivery> run(std::size_t count, kernels::Position capacity = kLeaves) {
     std::vector<Order> orders(count);
     for (Order& order : orders) {
-      order = {.job = {.graph = {offsets_.data(), sources_.data(), nullptr, kLeaves + 1, kLeaves},
-                       .seeds = {0},
-                       .hops = {{{kernels::Strategy::first, false, kernels::kWholeColumn},
-                                 {capacity, 0}}}},
-               .shape = std::make_shared<GraphShape>(),
+      order = {.job = {.graph = &graph_, .seeds = {0}, .seed_lists = {{0, 1}}},
+               .shape = std::make_shared<GraphShape>(1),
                .arena = arena_,
                .allowance = {.edges = 1 << 20, .result_bytes = 1 << 30}};
+      order.job.add_hops({{{kernels::Strategy::first, false, kernels::kWholeColumn}}},
+                         kernels::Frontier::newest);
+      order.job.steps[0].capacity = {capacity, 0};
     }
     engine_.submit(std::move(orders));
     std::unique_lock lock(mutex_);
@@ -92,6 +92,8 @@ class StarJobs {
   std::vector<kernels::EdgeOffset> offsets_ =
       std::vector<kernels::EdgeOffset>(kLeaves + 2, kLeaves);
   std::vector<kernels::NodeId> sources_ = std::vector<kernels::NodeId>(kLeaves);
+  kernels::GraphView graph_{{{0, kLeaves + 1}},
+                            {{{offsets_.data(), sources_.data(), nullptr, kLeaves + 1, kLeaves}}}};
   std::shared_ptr<shm::Arena> arena_ = std::make_shared<shm::Arena>(
       [this](std::uint64_t bytes) { return device.make_chunk(Memory::host, bytes); }, 1 << 30,
       device.result_budget());
@@ -109,7 +111,7 @@ void expect_whole_stars(const std::vector<Delivery>& deliveries, std::size_t cou
   ASSERT_EQ(deliveries.size(), count);
   for (const Delivery& delivery : deliveries) {
     const auto& sample = std::get<Sample>(delivery.result);
-    ASSERT_EQ(sample.outcome.back().edge_end, StarJobs::kLeaves);
+    ASSERT_EQ(sample.map.relations[0].rows.count, StarJobs::kLeaves);
     const auto* const row = reinterpret_cast<const std::int64_t*>(sample.slot.place().address);
     EXPECT_EQ(row[StarJobs::kLeaves - 1], StarJobs::kLeaves);
   }

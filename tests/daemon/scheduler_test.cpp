@@ -12,7 +12,7 @@ using testing::ElementsAre;
 constexpr std::uint32_t kJob = 1'000'000;
 
 Order order_of(std::uint64_t client, std::uint32_t edges, std::uint64_t request = 0) {
-  return {.ticket = {client, request}, .job = {.hops = {{{}, {edges, 0}}}}};
+  return {.ticket = {client, request}, .job = {.steps = {{.capacity = {edges, 0}}}}};
 }
 
 void add_many(Scheduler& scheduler, std::uint64_t client, std::uint32_t edges, int count) {

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import pickle
 import random
 
 import numpy as np
@@ -43,6 +44,13 @@ SAME_GRAPH = {
     "floats": "1.0 0\n2.000000e+00 0.0\n3 1.\n",
     "NetworkX": "1 0 {}\n2 0 {'weight': 3, 'c': 1}\n3 1 {}\n",
     "a BOM in the middle": "1,0\n\ufeff2,0\n3,1\n",
+    "a title": "My graph\nsrc dst\n1 0\n2 0\n3 1\n",
+    "a spreadsheet's title": "Citations, 2020,\n,,\nfrom,to,w\n1,0,1\n2,0,1\n3,1,1\n",
+    "a second header": "a,b\n1,0\na,b\n2,0\n3,1\n",
+    "Excel's separator line": "sep=|\n1|0\n2|0\n3|1\n",
+    "whole numbers with decimal commas": "1,0;0,0\n2,0;0,0\n3,0;1,0\n",
+    "UTF-16": PLAIN.decode().encode("utf-16"),
+    "UTF-16, big-endian and unmarked": PLAIN.decode().encode("utf-16-be"),
     "gzip": gzip.compress(PLAIN),
     "gzip in members, padded": gzip.compress(PLAIN[:5]) + gzip.compress(PLAIN[5:]) + bytes(9),
     "npy [2, E]": npy(np.array(EDGES).T.copy()),
@@ -119,6 +127,7 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
     ("content", "edges"),
     [
         ("ann bob\nbob zoë\n", [("ann", "bob"), ("bob", "zoë")]),
+        ("ann bob\nbob zoë\n".encode("cp1252"), [("ann", "bob"), ("bob", "zoë")]),
         ("source\ttarget\nNew York\tSão Paulo\n", [("New York", "São Paulo")]),
         ('a,b,w\n"Doe, J.",x,1\n', [("Doe, J.", "x")]),
         ("a;b,c\nc,d\n", [("a;b", "c"), ("c", "d")]),
@@ -156,8 +165,6 @@ BAD_FILES = {
     "a spreadsheet's missing value": ("0,1\n#N/A,2\n", "", ["line 2", "missing"]),
     "a remark after a comma": ("0,1 # first\n", "", ["line 1", "remark"]),
     "a word among floats": ("0.0 1.0\n1.0 x\n", "", ["line 2", "--ids map"]),
-    "a second header": ("a,b\n0,1\na,b\n1,2\n", "", ["line 3", "header"]),
-    "a title": ("My graph\nsrc dst\n0 1\n", "", ["line 1", "title"]),
     "row names": ('"from" "to"\n"1" 5 6\n', "--src from --dst to", ["line 2", "header"]),
     "triples": ("ann\tknows\tbob\nbob\tknows\tcy\n", "", ["--src"]),
     "arrows": ("a -> b\nb -> c\n", "", ["--src"]),
@@ -165,19 +172,21 @@ BAD_FILES = {
     "an edge index as text": (("1 " * 50 + "\n") * 2, "", ["50 columns"]),
     "tuples": ("(0, 1)\n(1, 2)\n", "", ["brackets"]),
     "JSON": ("[[0, 1], [1, 2]]", "", ["not a plain edge list"]),
-    "MatrixMarket, loosely": ("\n%matrixmarket matrix\n2 2 1\n1 2 1\n", "", ["MatrixMarket"]),
+    "MatrixMarket, loosely": (
+        "\n%matrixmarket matrix\n2 2 1\n1 2 1\n",
+        "",
+        ["line 2", "coordinate"],
+    ),
     "a word to keep": ("0 1\n1 x\n", "--ids keep", ["line 2", "'x'", "--ids map"]),
     "an id past the count": ("0 1\n1 5\n", "--ids keep --num-nodes 5", ["line 2", "5"]),
     "a count for mapped ids": ("a b\n", "--num-nodes 5", ["--num-nodes"]),
     "an unknown column": ("a,b\n0,1\n", "--src a --dst c", ["'c'", "a, b"]),
     "a column too far": ("0,1\n", "--src 1 --dst 3", ["'3'", "1 to 2"]),
-    "Latin-1": (b"a b\nzo\xeb b\n", "", ["line 2", "UTF-8"]),
+    "two encodings": (b"\xc3\xab b\nzo\xeb b\n", "", ["line 2", "UTF-8"]),
     "binary": (b"0 1\n\0\1\2", "", ["line 2", "not text"]),
-    "an endless line": (b"1" * 3_000_000, "", ["line 1", "longer than"]),
     "nothing": ("", "", ["no edges"]),
     "only a header": ("src,dst\n", "", ["no edges"]),
-    "MatrixMarket": ("%%MatrixMarket matrix\n2 2 1\n1 2 1\n", "", ["MatrixMarket"]),
-    "UTF-16": ("0 1\n".encode("utf-16"), "", ["UTF-16"]),
+    "a pickle": (pickle.dumps(EDGES), "", ["pickle"]),
     "junk between gzip members": (
         gzip.compress(PLAIN) + b"junk" + gzip.compress(PLAIN),
         "",
@@ -216,4 +225,4 @@ def test_a_changed_digit_in_gzip_is_refused(daemon):
 
 def test_a_missing_file_or_a_folder_is_named(daemon):
     assert "No such file" in daemon.refusal("load", "refused", daemon.folder / "absent")
-    assert "directory" in daemon.refusal("load", "refused", daemon.folder)
+    assert "Name the one file" in daemon.refusal("load", "refused", daemon.folder)

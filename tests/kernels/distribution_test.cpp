@@ -18,7 +18,7 @@ class Distribution : public OnEachBackend {
   // next seed, and lists the centre `repeats` times.
   std::vector<Ids> draws(std::int64_t degree, std::int64_t fanout, Strategy strategy, Draw draw,
                          std::int64_t jobs, std::int64_t repeats) {
-    const kernels::CscView graph = rig().place(Reference(star(degree)));
+    const kernels::GraphView* const graph = rig().place(Reference(star(degree)));
     const Question question{Ids(repeats, 0), {fanout}, draw};
     const auto capacity = static_cast<kernels::Position>(repeats * fanout);
     std::vector<Ids> rows;

@@ -36,7 +36,7 @@ class Hotness : public OnEachBackend {
   void expect_frequencies(const Edges& tree, const Chances& seeds, const Fanouts& fanouts) {
     constexpr int kBursts = 300;
     constexpr double kBatches = kBursts * kernels::kMaxBurstJobs;
-    const kernels::CscView graph = rig().place(Reference(tree));
+    const kernels::GraphView* const graph = rig().place(Reference(tree));
     std::mt19937_64 random(1);
     std::vector<double> counts(tree.num_nodes);
     for (int burst = 0; burst < kBursts; ++burst) {

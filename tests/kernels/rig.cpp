@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/cpu_router.h"
 #include "kernels/cpu/cpu_sampler.h"
+#include "kernels/result.h"
 #include "kernels/rules/result_layout.h"
 
 #ifdef HOPD_WITH_CUDA
@@ -20,21 +21,17 @@ constexpr std::int64_t kUnwritten = -77;
 
 Sample read_sample(const kernels::Job& job, const kernels::Outcome& outcome,
                    const std::int64_t* result) {
-  const kernels::Progress total = outcome.back();
-  const auto layout = kernels::result_layout(total, job.extras());
+  const kernels::ResultMap map = kernels::map_result(job, outcome);
+  const kernels::Rows edges = map.relations[0].rows;
   const auto read = [&](std::uint64_t at, std::size_t size) {
     return Ids(result + at, result + at + size);
   };
-  Sample sample{.node = read(layout.node, total.node_end),
-                .row = read(layout.row, total.edge_end),
-                .col = read(layout.col, total.edge_end),
-                .edge = read(layout.edge, job.edge_ids ? total.edge_end : 0),
-                .num_sampled_nodes = {outcome[0].node_end}};
-  for (std::size_t i = 1; i < outcome.size(); ++i) {
-    sample.num_sampled_nodes.push_back(outcome[i].node_end - outcome[i - 1].node_end);
-    sample.num_sampled_edges.push_back(outcome[i].edge_end - outcome[i - 1].edge_end);
-  }
-  return sample;
+  return {.node = read(map.layout.node, map.types[0].rows.count),
+          .row = read(kernels::ResultLayout::row(edges), edges.count),
+          .col = read(kernels::ResultLayout::col(edges), edges.count),
+          .edge = read(map.layout.edge, job.edge_ids ? edges.count : 0),
+          .num_sampled_nodes = map.types[0].counts,
+          .num_sampled_edges = map.relations[0].counts};
 }
 
 std::vector<const kernels::Job*> pointers_to(const std::vector<kernels::Job>& jobs) {
@@ -81,7 +78,12 @@ std::shared_ptr<void> Rig::share(std::size_t bytes) const {
   return {memory, memory->data()};
 }
 
-kernels::CscView Rig::place(const Reference& graph, bool edge_ids) {
+const kernels::GraphView* Rig::view_of(kernels::CscView csc, kernels::PartIndex part) {
+  return &views_.emplace_back(
+      kernels::GraphView{{{0, csc.num_nodes, part}}, {{csc, part}}, part.ranks > 0});
+}
+
+const kernels::GraphView* Rig::place(const Reference& graph, bool edge_ids) {
   std::vector<kernels::EdgeOffset> offsets{0};
   std::vector<kernels::NodeId> sources;
   std::vector<kernels::EdgeOffset> ids;
@@ -94,11 +96,11 @@ kernels::CscView Rig::place(const Reference& graph, bool edge_ids) {
     offsets.push_back(sources.size());
     max_degree = std::max(max_degree, graph.column(node).size());
   }
-  return {.offsets = keep(offsets),
-          .sources = keep(sources),
-          .edge_ids = edge_ids ? keep(ids) : nullptr,
-          .num_nodes = static_cast<kernels::NodeId>(graph.edges().num_nodes),
-          .max_degree = static_cast<kernels::ColumnOffset>(max_degree)};
+  return view_of({.offsets = keep(offsets),
+                  .sources = keep(sources),
+                  .edge_ids = edge_ids ? keep(ids) : nullptr,
+                  .num_nodes = static_cast<kernels::NodeId>(graph.edges().num_nodes),
+                  .max_degree = static_cast<kernels::ColumnOffset>(max_degree)});
 }
 
 std::vector<Sample> Rig::run(const std::vector<kernels::Job>& jobs) {
@@ -119,9 +121,9 @@ std::vector<Sample> Rig::finish(const Burst& jobs, kernels::Sampler& sampler,
   std::vector<std::size_t> ends;  // One guard element follows each result.
   std::size_t hops = 0;
   for (const kernels::Job* job : jobs) {
-    const std::size_t room = job->largest_result_size();
+    const std::size_t room = kernels::largest_result_size(*job);
     ends.push_back((ends.empty() ? 0 : ends.back() + 1) + room);
-    hops = std::max(hops, job->hops.size());
+    hops = std::max<std::size_t>(hops, job->hops);
   }
   const auto memory =
       std::static_pointer_cast<std::int64_t>(share((ends.back() + 1) * sizeof(std::int64_t)));
@@ -153,19 +155,20 @@ std::vector<Sample> Rig::finish(const Burst& jobs, kernels::Sampler& sampler,
   return samples;
 }
 
-kernels::Job job_for(kernels::CscView graph, const Question& question, kernels::Strategy strategy,
-                     kernels::Position capacity, std::uint64_t seed) {
-  kernels::Job job{
-      .graph = graph,
-      .seeds = {question.seeds.begin(), question.seeds.end()},
-      .seed = seed,
-      .frontier = question.expand_all ? kernels::Frontier::all : kernels::Frontier::newest,
-      .edge_ids = true};
+kernels::Job job_for(const kernels::GraphView* graph, const Question& question,
+                     kernels::Strategy strategy, kernels::Position capacity, std::uint64_t seed) {
+  kernels::Job job{.graph = graph,
+                   .seeds = {question.seeds.begin(), question.seeds.end()},
+                   .seed_lists = {{0, static_cast<kernels::Position>(question.seeds.size())}},
+                   .seed = seed,
+                   .edge_ids = true};
+  std::vector<kernels::PickRule> rules;
   for (const std::int64_t fanout : question.fanouts) {
     const bool replace = question.draw == Draw::with_replacement && fanout != -1;
-    job.hops.push_back(
-        {{strategy, replace, static_cast<std::uint32_t>(fanout)}, {capacity, UINT64_MAX}});
+    rules.push_back({strategy, replace, static_cast<std::uint32_t>(fanout)});
   }
+  job.add_hops({rules}, question.expand_all ? kernels::Frontier::all : kernels::Frontier::newest);
+  for (kernels::Step& step : job.steps) step.capacity = {capacity, UINT64_MAX};
   return job;
 }
 

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -22,7 +23,9 @@ class Rig {
   static bool available(Backend backend);
 
   // The view lasts as long as the rig. Without `edge_ids` the edges must be in column order.
-  kernels::CscView place(const Reference& graph, bool edge_ids = true);
+  const kernels::GraphView* place(const Reference& graph, bool edge_ids = true);
+  // A plain graph of these, or a part if `part` has ranks.
+  const kernels::GraphView* view_of(kernels::CscView csc, kernels::PartIndex part = {});
 
   // Runs `jobs` as one burst. One that overflows gives an empty Sample. Fails the test if a job
   // writes past its result.
@@ -56,12 +59,14 @@ class Rig {
   Backend backend_;
   std::unique_ptr<kernels::Sampler> sampler_;
   std::vector<std::shared_ptr<void>> graph_arrays_;
+  std::deque<kernels::GraphView> views_;
   std::vector<kernels::Outcome> outcomes_;
 };
 
 // A job that asks `question`, with room for `capacity` edges in each hop.
-kernels::Job job_for(kernels::CscView graph, const Question& question, kernels::Strategy strategy,
-                     kernels::Position capacity, std::uint64_t seed = 7);
+kernels::Job job_for(const kernels::GraphView* graph, const Question& question,
+                     kernels::Strategy strategy, kernels::Position capacity,
+                     std::uint64_t seed = 7);
 
 // The suite runs on each backend, and skips one that this machine lacks.
 class OnEachBackend : public testing::TestWithParam<Backend> {

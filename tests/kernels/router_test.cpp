@@ -28,14 +28,11 @@ class Routing : public OnEachBackend {
 
   // As Rig::run, asked at rank 0.
   std::vector<Sample> run(std::vector<kernels::Job> jobs) {
-    for (kernels::Job& job : jobs) {
-      job.graph = parts[0].graph;
-      job.part = &parts[0].part;
-    }
+    for (kernels::Job& job : jobs) job.graph = rig().view_of(parts[0].graph, parts[0].part);
     return rig().run(jobs, *router, [&](std::size_t hop) { expand(jobs, hop); });
   }
 
-  kernels::CscView whole{};
+  const kernels::GraphView* whole = nullptr;
   std::unique_ptr<kernels::Router> router;
   std::function<void(const kernels::PickOrder&)> spoil_rows = [](auto&) {};
   std::function<void(const kernels::PickOrder&)> spoil_edges = [](auto&) {};
@@ -73,7 +70,7 @@ class Routing : public OnEachBackend {
       held[i].rows_before = held[i - 1].rows_before + std::popcount(held[i - 1].bits);
     }
     return {{rig().keep(offsets), rig().keep(sources), edge_ids ? rig().keep(ids) : nullptr,
-             whole.num_nodes, whole.max_degree},
+             whole->num_nodes(), whole->relations[0].csc.max_degree},
             {rig().keep(held), rig().keep(owners), nullptr, rig().keep(degrees), rig().keep(hubs),
              rig().keep(first_ids), 1, static_cast<std::uint32_t>(hubs.size()), rank, kRanks,
              graph.edges().sources.size()}};
@@ -82,21 +79,25 @@ class Routing : public OnEachBackend {
   void expand(const std::vector<kernels::Job>& jobs, std::size_t hop) {
     router->route(hop);
     router->wait();
-    std::vector<kernels::Parcel> parcels(jobs.size() * kRanks);
+    std::vector<std::pair<const kernels::Job*, std::uint32_t>> steps;
+    for (const kernels::Job& job : jobs) {
+      for (const std::uint32_t step : job.steps_of(hop)) steps.emplace_back(&job, step);
+    }
+    std::vector<kernels::Parcel> parcels(steps.size() * kRanks);
     std::vector<kernels::PickOrder> orders;
     for (std::size_t i = 0; i < parcels.size(); ++i) {
-      const kernels::Job& job = jobs[i / kRanks];
-      if (hop >= job.hops.size() || router->demands(i / kRanks)[i % kRanks].rows == 0) continue;
+      const auto [job, step] = steps[i / kRanks];
+      if (router->demands(i / kRanks)[i % kRanks].rows == 0) continue;
       kernels::PickOrder& order = orders.emplace_back(parts[i % kRanks]);
-      order.rule = job.hops[hop].rule;
-      order.key = kernels::hop_key(job.seed, static_cast<std::uint32_t>(hop), 0);
+      order.rule = job->steps[step].rule;
+      order.key = job->key_of(step);
       order.demand = router->demands(i / kRanks)[i % kRanks];
       // With one more source, as a guard.
       parcels[i] = order.parcel = {
           rig().keep(std::vector<kernels::RoutedRow>(order.demand.rows)),
           rig().keep(std::vector<kernels::NodeId>(order.demand.edges + 1, kernels::kNone)),
-          job.edge_ids ? rig().keep(std::vector<kernels::EdgeOffset>(order.demand.edges))
-                       : nullptr};
+          job->edge_ids ? rig().keep(std::vector<kernels::EdgeOffset>(order.demand.edges))
+                        : nullptr};
     }
     router->pack(hop, parcels);
     router->plan_picks(orders);
@@ -167,12 +168,12 @@ TEST_P(Routing, AHopThatOverflowsAsksNothingAndReportsItsSize) {
   std::vector jobs{job_for(whole, {first_ids(600), {-1}}, Strategy::first, 1000),
                    job_for(whole, {first_ids(600), {2}}, Strategy::reservoir, 2000),
                    job_for(whole, {first_ids(600), {2}}, Strategy::first, 2000)};
-  jobs[1].hops[0].capacity.scores = 1000;
+  jobs[1].steps[0].capacity.scores = 1000;
   const std::vector<Sample> expected = rig().run(jobs);
   const std::vector<kernels::Outcome> sizes = rig().last_outcomes();
   EXPECT_EQ(run(jobs), expected);
-  EXPECT_EQ(rig().last_outcomes()[0][1].edges_wanted, sizes[0][1].edges_wanted);
-  EXPECT_EQ(rig().last_outcomes()[1][1].scores_wanted, sizes[1][1].scores_wanted);
+  EXPECT_EQ(rig().last_outcomes()[0][2].edges_wanted, sizes[0][2].edges_wanted);
+  EXPECT_EQ(rig().last_outcomes()[1][2].scores_wanted, sizes[1][2].scores_wanted);
   for (const std::size_t job : {0, 1}) {
     EXPECT_THAT(router->demands(job), testing::Each(testing::Field(&kernels::Demand::rows, 0)));
   }
@@ -184,7 +185,7 @@ TEST_P(Routing, AnIdOutsideTheGraphFailsItsJobAlone) {
                          job_for(whole, {first_ids(100), {2, 2}}, Strategy::first, 5000)};
   const std::uint64_t num_edges = with_hubs().sources.size();
   for (const auto& bad :
-       {std::pair(whole.num_nodes, num_edges - 1), {kernels::kNone - 1, 0}, {0, num_edges}}) {
+       {std::pair(whole->num_nodes(), num_edges - 1), {kernels::kNone - 1, 0}, {0, num_edges}}) {
     spoil_edges = [&](const kernels::PickOrder& order) {
       if (order.part.rank != 2 || order.rule.fanout != 3) return;
       std::tie(order.parcel.sources[1], order.parcel.edge_ids[1]) = bad;
@@ -200,7 +201,7 @@ TEST_P(Routing, RowsThatAreNotThereOrTooLargeStayInsideTheirParcel) {
   ASSERT_EQ(owner_of(3), 1);
   const Ids seeds{100, 101, 102, 103, 104, 105, 106, 107, 108, 109};
   // Outside the graph, on another rank, and a hub.
-  for (const kernels::NodeId bad : {whole.num_nodes, kernels::kNone, 0U, 3U}) {
+  for (const kernels::NodeId bad : {whole->num_nodes(), kernels::kNone, 0U, 3U}) {
     spoil_rows = [&](const kernels::PickOrder& order) {
       if (order.part.rank == 1) {
         std::fill_n(order.parcel.rows, order.demand.rows, kernels::RoutedRow{bad});

@@ -20,7 +20,7 @@ constexpr std::array kWays{
     Way{Strategy::first, Draw::first}, Way{Strategy::uniform, Draw::distinct},
     Way{Strategy::uniform, Draw::with_replacement}, Way{Strategy::reservoir, Draw::distinct}};
 
-Job subgraph_job(kernels::CscView graph, const Ids& nodes, kernels::Position capacity) {
+Job subgraph_job(const kernels::GraphView* graph, const Ids& nodes, kernels::Position capacity) {
   Job job = job_for(graph, {nodes, {-1}}, Strategy::first, capacity);
   job.induced = true;
   return job;
@@ -33,8 +33,8 @@ class Sampler : public OnEachBackend {
   void check_burst(const Reference& graph, const std::vector<std::pair<Question, Strategy>>& asked,
                    kernels::Position capacity) {
     Rig plain(Backend::one_thread);
-    const kernels::CscView placed = rig().place(graph);
-    const kernels::CscView plain_placed = plain.place(graph);
+    const kernels::GraphView* const placed = rig().place(graph);
+    const kernels::GraphView* const plain_placed = plain.place(graph);
     std::vector<Job> jobs;
     jobs.reserve(asked.size());
     for (const auto& [question, strategy] : asked) {
@@ -163,13 +163,13 @@ TEST_P(Sampler, AskingForEdgeIdsChangesNothingElse) {
 
 TEST_P(Sampler, AnOverflowReportsItsNeedAndSparesTheRestOfTheBurst) {
   const Reference graph(star(20'000));
-  const kernels::CscView placed = rig().place(graph);
+  const kernels::GraphView* const placed = rig().place(graph);
   const Question whole{{0, 0, 0}, {-1, -1}};
   const std::vector<Job> jobs{job_for(placed, whole, Strategy::first, 59'999),
                               job_for(placed, whole, Strategy::first, 60'000)};
   const std::vector<Sample> samples = rig().run(jobs);
   EXPECT_THAT(kernels::overflowed_hop(jobs[0], rig().last_outcomes()[0]), testing::Optional(0));
-  EXPECT_EQ(rig().last_outcomes()[0][1].edges_wanted, 60'000);
+  EXPECT_EQ(rig().last_outcomes()[0][2].edges_wanted, 60'000);
   EXPECT_TRUE(graph.allows(whole, samples[1]));
 }
 
@@ -177,19 +177,19 @@ TEST_P(Sampler, ScoringPastItsCapacityIsAnOverflowToo) {
   const Reference graph(star(500));
   const Question question{Ids(1000, 0), {2}, Draw::distinct};
   std::vector jobs(2, job_for(rig().place(graph), question, Strategy::reservoir, 2000));
-  jobs[0].hops[0].capacity.scores = 499'999;
-  jobs[1].hops[0].capacity.scores = 500'000;
+  jobs[0].steps[0].capacity.scores = 499'999;
+  jobs[1].steps[0].capacity.scores = 500'000;
   const std::vector<Sample> samples = rig().run(jobs);
   EXPECT_THAT(kernels::overflowed_hop(jobs[0], rig().last_outcomes()[0]), testing::Optional(0));
-  EXPECT_EQ(rig().last_outcomes()[0][1].scores_wanted, 500'000);
-  EXPECT_EQ(rig().last_outcomes()[0][1].edges_wanted, 2000);
+  EXPECT_EQ(rig().last_outcomes()[0][2].scores_wanted, 500'000);
+  EXPECT_EQ(rig().last_outcomes()[0][2].edges_wanted, 2000);
   EXPECT_TRUE(graph.allows(question, samples[1]));
 }
 
 TEST_P(Sampler, AnOverflowPast32BitsIsStillAnOverflow) {
   const Question question{Ids(4, 0), {std::int64_t{1} << 30}, Draw::with_replacement};
   rig().run(job_for(rig().place(Reference(star(3))), question, Strategy::uniform, 100));
-  EXPECT_GT(rig().last_outcomes()[0][1].edges_wanted, kernels::kMaxJobSize);
+  EXPECT_GT(rig().last_outcomes()[0][2].edges_wanted, kernels::kMaxJobSize);
 }
 
 TEST_P(Sampler, RandomSubgraphsEqualTheReference) {

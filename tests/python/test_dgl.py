@@ -97,6 +97,73 @@ def test_whole_neighbourhoods_equal_dgls(client, dataset):
             )
 
 
+@pytest.fixture
+def shop():
+    buys = tuple(torch.from_numpy(graphs.random_edges(60, 300)) // torch.tensor([[1], [2]]))
+    follows = tuple(torch.from_numpy(graphs.random_edges(60, 90, 1)))
+    shop = dgl.heterograph(
+        {
+            ("user", "buys", "item"): buys,
+            ("item", "sold", "user"): buys[::-1],
+            ("user", "follows", "user"): follows,
+        }
+    )
+    shop.nodes["item"].data["feat"] = torch.rand(30, 2)
+    shop.edges["buys"].data["price"] = torch.rand(300)
+    return shop
+
+
+def typed_in_order(graph):
+    """Each type's rows and each relation's edges, sorted by id."""
+    fields = {}
+    for side, nodes in ("src", graph.srcnodes), ("dst", graph.dstnodes):
+        for name in graph.srctypes:
+            order = nodes[name].data[dgl.NID].argsort()
+            fields |= {(side, name, key): rows[order] for key, rows in nodes[name].data.items()}
+    for etype in graph.canonical_etypes:
+        if graph.num_edges(etype) > 0:
+            order = graph.edges[etype].data[dgl.EID].argsort()
+            fields |= {(etype, key): rows[order] for key, rows in graph.edges[etype].data.items()}
+            sources, targets = graph.edges(etype=etype)
+            fields[etype, "from"] = graph.srcnodes[etype[0]].data[dgl.NID][sources][order]
+            fields[etype, "to"] = graph.dstnodes[etype[2]].data[dgl.NID][targets][order]
+    return fields
+
+
+def test_typed_blocks_equal_dgls(client, shop):
+    fanouts = [-1, {"buys": -1, "sold": 0, ("user", "follows", "user"): -1}]
+    seeds = {"item": torch.arange(7), "user": torch.arange(9)}
+    sampler = dgl.dataloading.NeighborSampler(fanouts, fused=False)
+    theirs = list(dgl.dataloading.DataLoader(shop, seeds, sampler, batch_size=5))
+    for source in shop, client.load("g", shop, temporary=True):
+        for ours, their in zip(
+            DataLoader(source, seeds, sampler, batch_size=5), theirs, strict=True
+        ):
+            torch.testing.assert_close(ours[0], ours[2][0].srcdata[dgl.NID])
+            torch.testing.assert_close(ours[1], their[1])
+            torch.testing.assert_close(*([*map(typed_in_order, each[2])] for each in (ours, their)))
+
+
+def test_typed_links_equal_dgls(shop):
+    sampler = dgl.dataloading.as_edge_prediction_sampler(
+        dgl.dataloading.NeighborSampler([-1, -1], fused=False),
+        "reverse_types",
+        reverse_etypes={"buys": "sold", "sold": "buys"},
+    )
+    # DGL excludes by id and hopd by ends, so these links are not repeated.
+    _, first, counts = np.unique(torch.stack(shop.edges(etype="buys")), True, False, True, axis=1)
+    links = {"buys": torch.from_numpy(first[counts == 1][:40])}
+    loaders = (
+        each(shop, links, sampler, batch_size=16)
+        for each in (DataLoader, dgl.dataloading.DataLoader)
+    )
+    for ours, theirs in zip(*loaders, strict=True):
+        assert ours[1].canonical_etypes == theirs[1].canonical_etypes
+        torch.testing.assert_close(
+            *([typed_in_order(each) for each in (batch[1], *batch[2])] for batch in (ours, theirs))
+        )
+
+
 def test_named_types_narrow_ids_and_later_changes_are_kept(graph):
     named = dgl.heterograph({("paper", "cites", "paper"): graph.edges()}, idtype=torch.int32)
     named.ndata["feat"] = graph.ndata["feat"]
@@ -244,7 +311,7 @@ def test_what_cannot_be_done_is_refused_at_once(client, graph):
         ),
         ("LaborSampler", lambda: DataLoader(graph, [0], dgl.dataloading.LaborSampler([2]))),
         ("Own", lambda: DataLoader(graph, [0], Own([2]))),
-        ("to_homogeneous", lambda: DataLoader(typed, [0], sampler)),
+        ("several node types", lambda: DataLoader(typed, [0], sampler)),
         ("init_process_group", lambda: DataLoader(graph, [0], sampler, use_ddp=True)),
         ("float32", lambda: DataLoader(graph, torch.zeros(1), sampler)),
         ("is 500", lambda: DataLoader(graph, [500], sampler)),

@@ -16,7 +16,7 @@ import hopd
 torch = pytest.importorskip("torch")
 pyg = pytest.importorskip("torch_geometric")
 
-from torch_geometric.data import Data, HeteroData  # noqa: E402
+from torch_geometric.data import Data  # noqa: E402
 
 from hopd.pyg import NeighborLoader  # noqa: E402
 
@@ -269,13 +269,13 @@ def test_a_script_needs_no_daemon_and_may_fork_and_exit_with_batches(no_daemon):
     ("kind", "words", "options"),
     [
         (NotImplementedError, "batch_sampler", {"batch_sampler": [[0]]}),
-        (NotImplementedError, "to_homogeneous", {"data": HeteroData()}),
+        (ValueError, "not typed", {"num_neighbors": {"a": [1]}}),
         (NotImplementedError, "edge_index", {"data": Data(torch.rand(2, 2))}),
         (TypeError, "no argument 'batchsize'", {"batchsize": 2}),
         (TypeError, "Give a Data", {"data": TREE}),
         (TypeError, "input_nodes holds float32", {"input_nodes": torch.zeros(2)}),
         (TypeError, "seed is 0.5", {"seed": 0.5}),
-        (TypeError, "num_neighbors is", {"num_neighbors": {"a": [1]}}),
+        (TypeError, "num_neighbors is", {"num_neighbors": 2}),
         (IndexError, "is 500", {"input_nodes": [500]}),
         (ValueError, r"mask of the shape \[500, 10\]", {"input_nodes": torch.ones(500, 10) > 0}),
         (ValueError, "batch_size is 0", {"batch_size": 0}),

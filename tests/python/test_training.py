@@ -69,6 +69,13 @@ def test_link_prediction_on_cora_is_as_good_as_with_pygs_loader(client, example,
     assert statistics.mean(ours) >= statistics.mean(theirs) - (max(theirs) - min(theirs))
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_typed_temporal_example_learns_from_the_latest_purchases(client, example, device):
+    recommend = importlib.import_module("recommend")
+    torch.manual_seed(0)
+    assert recommend.train(recommend.generate(), 1, device) > 0.85
+
+
 @pytest.mark.parametrize("folder", [None, "cora"])
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, example, folder, device):

@@ -6,6 +6,7 @@
 #include <future>
 #include <iostream>
 
+#include "libclient/import/read_graph.h"
 #include "libclient/partition/partition.h"
 #include "tools/bench/private_cluster.h"
 #include "tools/bench/workload.h"
@@ -19,12 +20,14 @@ double ratio(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-import::EdgeFile graph_for(const Settings& settings) {
-  if (!settings.graph.empty()) return import::read_edge_file(settings.graph, {});
+import::GraphFile graph_for(const Settings& settings) {
+  if (!settings.graph.empty()) return import::read_graph(settings.graph, {});
   const GeneratedEdges edges = generate_edges(settings.nodes);
-  return {{edges.sources.begin(), edges.sources.end()},
-          {edges.targets.begin(), edges.targets.end()},
-          static_cast<std::uint64_t>(settings.nodes)};
+  import::GraphFile file = import::GraphFile::plain();
+  file.types[0].num_nodes = settings.nodes;
+  file.relations[0].sources.assign(edges.sources.begin(), edges.sources.end());
+  file.relations[0].targets.assign(edges.targets.begin(), edges.targets.end());
+  return file;
 }
 
 Stream stream_from(const Graph& graph, const std::vector<std::int64_t>& seeds, bool edge_ids) {
@@ -42,7 +45,8 @@ void sample_everywhere(PrivateCluster& cluster, const Graph& whole, bool edge_id
     seeds.resize(std::min(seeds.size(), kBatchesARank * kBatchSeeds));
     std::optional<Batch> expected = stream_from(whole, seeds, edge_ids).next();
     for (const Batch& batch : stream_from(graph, seeds, edge_ids)) {
-      for (const auto array : {&Batch::node, &Batch::row, &Batch::col, &Batch::edge}) {
+      for (const auto array :
+           std::array<Array Batch::*, 4>{&Batch::node, &Batch::row, &Batch::col, &Batch::edge}) {
         if (!expected || std::ranges::equal(batch.*array, (*expected).*array)) continue;
         throw std::runtime_error("a cluster's sample differs from a lone daemon's");
       }
@@ -85,10 +89,10 @@ Json costs_of(PrivateCluster& cluster, const GraphInfo& parts, const Graph& whol
 }  // namespace
 
 Json measure_cluster(const Settings& settings) {
-  const import::EdgeFile file = graph_for(settings);
+  const import::GraphFile file = graph_for(settings);
   const std::string config = fmt::format("device = '{}'", settings.device);
   const PrivateDaemon alone("device = 'cpu'");
-  const Graph whole = alone.connect().load(kGraphName, file.view());
+  const Graph whole = file.load(alone.connect(), kGraphName, {});
   PrivateCluster cluster(settings.ranks, config);
   const Client client = cluster[0].connect();
 
@@ -101,8 +105,7 @@ Json measure_cluster(const Settings& settings) {
           partition::plan(file, {}, {method, protocol::Amount::percent(percent)}, settings.ranks);
       const auto start = Clock::now();
       const GraphInfo parts =
-          client.load(kGraphName, file.view(), {.overwrite = true, .partition = plan.view()})
-              .info();
+          file.load(client, kGraphName, {.overwrite = true, .partition = plan.view()}).info();
       Json row{{"partition", method},
                {"copied_percent", percent},
                {"load_seconds", seconds_since(start)}};

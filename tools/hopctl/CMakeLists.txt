@@ -1,4 +1,18 @@
 add_executable(hopctl
-  arguments.cpp cluster.cpp inspect.cpp load.cpp main.cpp sample.cpp status.cpp terminal.cpp)
-target_link_libraries(hopctl PRIVATE hopd_partition hopd_report hopd_shm CLI11::CLI11)
+  arguments.cpp cluster.cpp completion.cpp doctor.cpp inspect.cpp load.cpp main.cpp manual.cpp
+  own_ids.cpp reading.cpp sample.cpp shown_batch.cpp status.cpp terminal.cpp top.cpp values.cpp)
+target_link_libraries(hopctl PRIVATE hopd_partition hopd_report hopd_shm CLI11::CLI11 ${CMAKE_DL_LIBS})
 install(TARGETS hopctl)
+if(SKBUILD)
+  return()
+endif()
+
+function(install_output name destination)
+  add_custom_command(OUTPUT ${name} COMMAND hopctl ${ARGN} > ${name} DEPENDS hopctl VERBATIM)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${CMAKE_INSTALL_DATADIR}/${destination})
+endfunction()
+install_output(hopctl.1 man/man1 manual)
+install_output(hopctl.bash bash-completion/completions completion bash)
+install_output(_hopctl zsh/vendor-completions completion zsh)
+install_output(hopctl.fish fish/vendor_completions.d completion fish)
+add_custom_target(hopctl_pages ALL DEPENDS hopctl.1 hopctl.bash _hopctl hopctl.fish)

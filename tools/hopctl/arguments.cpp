@@ -4,108 +4,69 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iostream>
 
-#include "libclient/import/fault.h"
-#include "libclient/import/fields.h"
-#include "libclient/protocol/text.h"
+#include "tools/hopctl/usage.h"
+#include "tools/hopctl/values.h"
 
 namespace hopd::hopctl {
 namespace {
 
-// Thrown by a value's reader: what the option should have been given.
-struct Expected {
-  std::string what;
-};
-
-// Decimal only, and in range. CLI11 would read 010 as 8, and -1 as 2^64 - 1.
-template <class Number>
-Number number_from(std::string_view text) {
-  if (const std::optional<Number> number = protocol::number_in<Number>(text)) return *number;
-  if (std::is_floating_point_v<Number>) throw Expected{"a number"};
-  throw Expected{std::is_signed_v<Number> ? "whole numbers" : "a whole number, 0 or more"};
-}
-
-std::vector<std::string> list_from(std::string_view text) {
-  if (import::trimmed(text).empty()) return {};
-  try {
-    import::FieldSplitter splitter;
-    const auto& fields = splitter.split(text, ',');
-    return {fields.begin(), fields.end()};
-  } catch (const import::Fault&) {
-    throw Expected{R"(a list such as a,b,"c,d")"};
-  }
-}
-
-std::vector<std::int64_t> fanouts_from(std::string_view text) {
-  std::vector<std::int64_t> fanouts;
-  for (const std::string& each : list_from(text)) {
-    fanouts.push_back(number_from<std::int64_t>(each));
-  }
-  return fanouts;
-}
-
-std::vector<std::int64_t> training_fanouts_from(std::string_view text) {
-  std::vector<std::int64_t> fanouts = fanouts_from(text);
-  if (!fanouts.empty() && std::ranges::min(fanouts) >= -1) return fanouts;
-  throw Expected{"a count, or -1, for each hop"};
-}
-
-import::TimeList times_from(std::string_view text) try {
-  import::TimeList times;
-  for (const std::string& each : list_from(text)) times.add(each);
-  return times;
-} catch (const import::Fault&) {
-  throw Expected{"numbers, or dates such as 2020-01-31T23:59:59Z"};
-}
-
-std::uint32_t batch_size_from(std::string_view text) {
-  const std::uint32_t size = protocol::number_in<std::uint32_t>(text).value_or(0);
-  if (size == 0) throw Expected{"a whole number, 1 or more"};
-  return size;
-}
-
-protocol::Amount amount_from(std::string_view text) {
-  // A bare 5 is more likely meant as a share than as bytes.
-  const auto amount = protocol::Amount::parse(text);
-  if (amount && protocol::number_in<double>(text).value_or(0) == 0) return *amount;
-  throw Expected{"a size such as 2GiB, or a share of the edges such as 5%"};
-}
-
-std::vector<protocol::Address> hosts_from(std::string_view text) {
-  std::vector<protocol::Address> hosts;
-  for (const std::string& each : list_from(text)) {
-    const std::optional<protocol::Address> host = protocol::Address::parse(each);
-    if (!host) throw Expected{"addresses with ports, such as node1:7400,node2:7400"};
-    hosts.push_back(*host);
-  }
-  return hosts;
-}
-
-Device device_from(std::string_view text) {
-  if (text == "cpu") return Device::cpu();
-  if (text == "cuda") return Device::cuda();
-  if (!text.starts_with("cuda:")) throw Expected{"cpu or cuda:N"};
-  return Device::cuda(number_from<std::uint16_t>(text.substr(5)));
+template <class Read>
+auto checked(const std::string& name, const std::string& text, const Read& read) try {
+  return read(text);
+} catch (const Expected& expected) {
+  throw CLI::ValidationError(
+      fmt::format("{} takes {}, not {}", name, expected.what, protocol::quote(text)));
 }
 
 template <class Value, class Read>
 CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& kind,
                        Value& value, const Read& read, const std::string& help) {
   const auto store = [name, &value, read = std::decay_t<Read>(read)](const std::string& text) {
-    try {
-      value = read(text);
-    } catch (const Expected& expected) {
-      throw CLI::ValidationError(
-          fmt::format("{} takes {}, not {}", name, expected.what, protocol::quote(text)));
-    }
+    value = checked(name, text, read);
   };
   return command.add_option_function<std::string>(name, store, help)->type_name(kind);
 }
 
+// One that may be given several times.
+template <class Value, class Read>
+CLI::Option* add_values(CLI::App& command, const std::string& name, const std::string& kind,
+                        std::vector<Value>& values, const Read& read, const std::string& help) {
+  const auto store = [name, &values, read = std::decay_t<Read>(read)](const CLI::results_t& texts) {
+    for (const std::string& text : texts) values.push_back(checked(name, text, read));
+    return true;
+  };
+  return command.add_option(name, store, help)->type_name(kind)->take_all();
+}
+
+std::string as_given(const std::string& text) { return text; }
+
+Usage usage_of(const CLI::App& app) {  // NOLINT(misc-no-recursion)
+  Usage usage{app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    Usage::Option listed{{},
+                         option->get_expected_min() > 0 ? option->get_type_name() : "",
+                         option->get_description(),
+                         option->get_required()};
+    for (const std::string& name : option->get_lnames()) listed.names.push_back("--" + name);
+    if (option->get_positional()) listed.names = {option->get_name()};
+    usage.options.push_back(listed);
+  }
+  for (const CLI::App* inner : app.get_subcommands({})) {
+    if (!inner->get_group().empty()) usage.commands.push_back(usage_of(*inner));
+  }
+  return usage;
+}
+
+Report plain_report(const std::string& text) {
+  return {[=] { return Json(text); }, [=] { return text; }};
+}
+
 template <class Value>
-void add_choice(CLI::App& command, const std::string& name, Value& value,
-                const std::vector<std::pair<std::string, Value>>& choices,
-                const std::string& help) {
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
+                        const std::vector<std::pair<std::string, Value>>& choices,
+                        const std::string& help) {
   std::string names;
   for (const auto& [choice, each] : choices) names += (names.empty() ? "" : "|") + choice;
   const auto read = [=](const std::string& text) {
@@ -114,7 +75,7 @@ void add_choice(CLI::App& command, const std::string& name, Value& value,
     }
     throw Expected{names};
   };
-  add_value(command, name, names, value, read, help);
+  return add_value(command, name, names, value, read, help);
 }
 
 class Parser {
@@ -127,6 +88,7 @@ class Parser {
     add_sample();
     add_links();
     add_subgraph();
+    add_walk();
     add_command("list", "List the graphs", list);
     add_name(add_command("info", "Describe a graph",
                          [this](auto& client) { return info(client, name_); }),
@@ -135,8 +97,13 @@ class Parser {
                          [this](auto& client) { return drop(client, name_); }),
              name_);
     add_command("status", "Show the daemon's devices, clients, memory and peers", status);
+    add_export();
+    add_top();
+    add_plain_command(app_, "doctor", "Check the driver, NCCL, limits, permissions, disk and peers",
+                      [this] { return doctor(invocation_.connect); });
     add_book();
     add_cluster();
+    add_usage();
   }
 
   CLI::App& app() { return app_; }
@@ -152,14 +119,20 @@ class Parser {
         "--json", [this] { invocation_.json = true; }, "Print one JSON value");
   }
 
-  CLI::App& add_command(const char* name, const char* help,
-                        std::function<Report(const Client&)> run) {
-    CLI::App& command = *app_.add_subcommand(name, help);
-    command.callback([this, run = std::move(run)] {
-      invocation_.run = [this, run] { return run(Client::connect(invocation_.connect)); };
-    });
+  CLI::App& add_plain_command(CLI::App& parent, const char* name, const char* help,
+                              std::function<Report()> run) {
+    CLI::App& command = *parent.add_subcommand(name, help);
+    command.callback([this, run = std::move(run)] { invocation_.run = run; });
     add_common(command);
     return command;
+  }
+
+  // One that needs the daemon.
+  CLI::App& add_command(const char* name, const char* help,
+                        std::function<Report(const Client&)> run) {
+    return add_plain_command(app_, name, help, [this, run = std::move(run)] {
+      return run(Client::connect(invocation_.connect));
+    });
   }
 
   static void add_name(CLI::App& command, std::string& name) {
@@ -167,51 +140,61 @@ class Parser {
   }
 
   void add_load() {
-    CLI::App& command = add_command("load", "Load an edge list or a .npy array, gzipped or not",
-                                    [this](auto& client) { return load(client, load_); });
-    // A load does not wait for a daemon to come back.
-    command.preparse_callback([this](std::size_t) { invocation_.connect.reconnect_wait = {}; });
+    CLI::App& command =
+        add_plain_command(app_, "load", "Load an edge list, a matrix or a dataset, packed or not",
+                          [this] { return load(invocation_.connect, load_); });
     add_name(command, load_.name);
-    command.add_option("PATH", load_.path, "One edge a line, source first; - for standard input")
-        ->required()
-        ->type_name("");
+    CLI::Option* const path =
+        command
+            .add_option("PATH", load_.path, "A file or a dataset's folder; - for standard input")
+            ->type_name("");
+    add_values(command, "--relation", "SRC:REL:DST=PATH", load_.relations, relation_path_from,
+               "For a typed graph, in place of PATH: once for each relation")
+        ->excludes(path);
+    command.parse_complete_callback([this, path] {
+      if (path->count() == 0 && load_.relations.empty())
+        throw CLI::RequiredError("PATH or --relation");
+    });
     command.add_flag("--undirected", load_.load.undirected,
-                     "Add each edge's reverse, under its id");
+                     "Add each edge's reverse, under its id; between two types, as rev_REL");
     command.add_flag("--coalesce", load_.load.coalesce, "Keep only the first of repeated edges");
     command.add_flag("--reverse", load_.reverse, "Turn every edge round");
-    CLI::Option* const source = command.add_option("--src", load_.read.source_column,
-                                                   "Sources: a name, or a number from 1");
-    CLI::Option* const target =
-        command.add_option("--dst", load_.read.target_column, "Targets, likewise");
-    const auto not_empty = [](const std::string& text) {
-      return text.empty() ? "name a column" : "";
-    };
-    source->type_name("COL")->needs(target)->check(not_empty);
-    target->type_name("COL")->needs(source)->check(not_empty);
-    command
-        .add_option("--weight", load_.read.weight_column, "The edges' weights, kept as 'weight'")
-        ->type_name("COL")
-        ->check(not_empty);
-    command
-        .add_option("--time", load_.read.time_column,
-                    "Their times, numbers or ISO 8601, kept as 'time'")
-        ->type_name("COL")
-        ->check(not_empty);
+    add_reading(command);
+    add_values(command, "--features", "[TYPE=]FILE", load_.features, as_given,
+               "Node features, kept as 'x': an array, or a table with ids in its first column");
+    add_values(command, "--labels", "[TYPE=]FILE", load_.labels, as_given,
+               "Node labels, kept as 'y': likewise, from a table's last column");
+    add_values(command, "--node-times", "[TYPE=]FILE", load_.node_times, as_given,
+               "Node times, kept as 'time': likewise. An edge without one has its source's");
+    command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
+    command.add_flag("--dry-run", load_.dry_run, "Say how the files are understood, and stop");
+    add_partitioning(command);
+  }
+
+  void add_reading(CLI::App& command) {
+    import::ReadOptions& read = load_.read;
+    CLI::Option* const source = add_value(command, "--src", "COL", read.source_column, column_from,
+                                          "Sources: a name, or a number from 1");
+    source->needs(
+        add_value(command, "--dst", "COL", read.target_column, column_from, "Targets, likewise")
+            ->needs(source));
+    add_value(command, "--weight", "COL", read.weight_column, column_from,
+              "The edges' weights, kept as 'weight'");
+    add_value(command, "--time", "COL", read.time_column, column_from,
+              "Their times, numbers or ISO 8601, kept as 'time'");
     command.add_flag_function(
-        "--header,!--no-header", [this](std::int64_t count) { load_.read.header = count > 0; },
+        "--header,!--no-header", [&read](std::int64_t count) { read.header = count > 0; },
         "Whether the first row names the columns; by default guessed");
-    add_choice(command, "--ids", load_.read.ids,
+    add_choice(command, "--ids", read.ids,
                {{"keep", import::IdPolicy::keep}, {"map", import::IdPolicy::map}},
                "Use ids as node numbers, or number them as they appear");
-    add_value(command, "--num-nodes", "N", load_.read.num_nodes, number_from<std::uint32_t>,
-              "The node count, where the last nodes have no edges");
-    const auto as_given = [](const std::string& text) { return text; };
-    add_value(command, "--features", "FILE", load_.features_path, as_given,
-              "Node features, kept as 'x': a .npy array, or a table with ids in its first column");
-    add_value(command, "--labels", "FILE", load_.labels_path, as_given,
-              "Node labels, kept as 'y': likewise, from a table's last column");
-    command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
-    add_partitioning(command);
+    add_values(command, "--num-nodes", "[TYPE=]N", load_.node_counts, node_count_from,
+               "The node count, where the last nodes have no edges");
+    add_choice(command, "--format", read.format,
+               {{"edges", import::Format::edge_list}, {"metis", import::Format::metis}},
+               "For text that could be either");
+    add_value(command, "--encoding", "NAME", read.encoding, as_given,
+              "For text that is not UTF-8, UTF-16 or Windows-1252");
   }
 
   void add_partitioning(CLI::App& command) {
@@ -225,11 +208,8 @@ class Parser {
     add_value(command, "--hot-rows", "SIZE|N%", request.hot_rows, amount_from,
               "Copy this much of the hottest rows to every rank")
         ->needs(method);
-    command
-        .add_option("--train", load_.train_paths,
-                    "For hotness: the seeds, one id a line; or once for each rank. By default all")
-        ->type_name("FILE")
-        ->allow_extra_args(false)
+    add_values(command, "--train", "[TYPE=]FILE", load_.train, as_given,
+               "For hotness: the seeds, one id a line; or once for each rank. By default all")
         ->needs(method);
     add_value(command, "--fanouts", "15,10,5", request.training.fanouts, training_fanouts_from,
               "For hotness: training's fanouts")
@@ -240,24 +220,24 @@ class Parser {
   }
 
   void add_book() {
-    CLI::App& listing = add_command("nodes", "List the nodes that a rank owns",
-                                    [this](auto& client) { return nodes(client, name_, rank_); });
+    CLI::App& listing =
+        add_command("nodes", "List the nodes that a rank owns",
+                    [this](auto& client) { return nodes(client, name_, type_, rank_); });
     add_name(listing, name_);
     add_value(listing, "--rank", "N", rank_, number_from<std::uint16_t>,
               "By default this daemon's");
+    add_value(listing, "--type", "TYPE", type_, as_given, "Of a typed graph");
 
     CLI::App& asking = add_command("owner", "Tell which ranks own some nodes",
                                    [this](auto& client) { return owner(client, sample_); });
     add_name(asking, sample_.name);
-    add_value(asking, "--nodes", "A,B", sample_.nodes, list_from, "The file's own ids")->required();
+    add_nodes(asking, "--nodes")->multi_option_policy();
   }
 
   void add_cluster() {
-    CLI::App& init = *app_.add_subcommand("cluster", "Set up a cluster")
-                          ->require_subcommand(1)
-                          ->add_subcommand("init", "Write each rank's configuration and keys");
-    init.callback([this] { invocation_.run = [this] { return cluster_init(hosts_, folder_); }; });
-    add_common(init);
+    CLI::App& cluster = *app_.add_subcommand("cluster", "Set up a cluster")->require_subcommand(1);
+    CLI::App& init = add_plain_command(cluster, "init", "Write each rank's configuration and keys",
+                                       [this] { return cluster_init(hosts_, folder_); });
     add_value(init, "--hosts", "HOST:PORT,...", hosts_, hosts_from, "Each rank's, from rank 0")
         ->required();
     init.add_option("--out", folder_, "Where to write rank-0.toml and the rest")
@@ -269,8 +249,7 @@ class Parser {
     CLI::App& command = add_command("sample", "Draw one sample",
                                     [this](auto& client) { return sample(client, sample_); });
     add_name(command, sample_.name);
-    add_value(command, "--seeds", "A,B", sample_.nodes, list_from, "The file's own ids")
-        ->required();
+    add_nodes(command, "--seeds");
     add_draws(command);
   }
 
@@ -279,10 +258,12 @@ class Parser {
                                     [this](auto& client) { return links(client, sample_); });
     LinkOptions& options = sample_.links;
     add_name(command, sample_.name);
-    add_value(command, "--sources", "A,B", sample_.nodes, list_from, "The file's own ids")
+    add_value(command, "--sources", "A,B", sample_.sources, list_from, "The file's own ids")
         ->required();
     add_value(command, "--targets", "C,D", sample_.targets, list_from, "One for each source")
         ->required();
+    add_value(command, "--relation", "SRC:REL:DST", options.relation, as_given,
+              "Of a typed graph: the links' own");
     add_choice(command, "--negatives", options.negatives,
                {{"binary", Negatives::binary}, {"triplet", Negatives::triplet}},
                "Random pairs, or random targets for each source");
@@ -296,13 +277,17 @@ class Parser {
     add_choice(command, "--exclude", options.exclude,
                {{"self", Exclude::self}, {"reverse", Exclude::reverse}},
                "Keep the links' edges out of every hop; or those and their reverses");
+    add_value(command, "--reverse-relation", "SRC:REL:DST", options.reverse_relation, as_given,
+              "Where the reverses are, if not in rev_REL")
+        ->needs("--exclude");
     add_draws(command);
   }
 
   void add_draws(CLI::App& command) {
     SampleOptions& options = sample_.options;
-    add_value(command, "--fanouts", "15,10", options.fanouts, fanouts_from,
-              "One a hop, the seeds' first; -1 takes every neighbour")
+    add_values(command, "--fanouts", "[SRC:REL:DST=]15,10", sample_.fanouts, fanouts_from,
+               "One a hop, the seeds' first; -1 takes every neighbour. Once for all, and once for "
+               "each relation that differs")
         ->required();
     add_choice(command, "--strategy", options.strategy,
                {{"uniform", Strategy::uniform},
@@ -329,9 +314,64 @@ class Parser {
     CLI::App& command = add_command("subgraph", "List the edges between some nodes",
                                     [this](auto& client) { return subgraph(client, sample_); });
     add_name(command, sample_.name);
-    add_value(command, "--nodes", "A,B", sample_.nodes, list_from, "The file's own ids")
-        ->required();
+    add_nodes(command, "--nodes");
     add_device(command);
+  }
+
+  void add_walk() {
+    CLI::App& command = add_command("walk", "Draw random walks, from target to source",
+                                    [this](auto& client) { return walk(client, sample_); });
+    WalkOptions& options = sample_.walk;
+    add_name(command, sample_.name);
+    add_nodes(command, "--seeds")->multi_option_policy();
+    add_value(command, "--length", "N", options.length, number_from<std::uint32_t>,
+              "The steps of each; a dead end repeats its node")
+        ->required();
+    command.add_flag("--weighted", options.weighted, "Step in proportion to the edges' weights");
+    add_value(command, "-p,--p", "P", options.p, number_from<double>,
+              "node2vec's return parameter; by default 1");
+    add_value(command, "-q,--q", "Q", options.q, number_from<double>,
+              "Its in-out parameter, likewise");
+    add_value(command, "--relation", "SRC:REL:DST", options.relation, as_given,
+              "Of a typed graph: one within a type");
+    add_value(command, "--seed", "N", options.seed, number_from<std::uint64_t>,
+              "The random seed; by default one is chosen");
+    add_device(command);
+    command.footer("To walk along the edges as they were written, load the graph with --reverse.");
+  }
+
+  void add_export() {
+    CLI::App& command =
+        add_command("export", "Write a graph as .npy arrays, which load and GraphBolt read",
+                    [this](auto& client) { return export_to(client, name_, folder_); });
+    add_name(command, name_);
+    command.add_option("DIR", folder_, "A new or empty folder")->required()->type_name("");
+  }
+
+  void add_top() {
+    CLI::App& command = add_command(
+        "top", "Watch graphs, clients, batches a second, latency and memory", [this](auto& client) {
+          return top(client, {top_.interval, top_.once || invocation_.json});
+        });
+    add_value(command, "--interval", "SECONDS", top_.interval, interval_from, "By default 1");
+    command.add_flag("--once", top_.once, "Print one interval, as it does into a pipe");
+  }
+
+  void add_usage() {
+    add_choice(add_plain_command(app_, "completion", "Print a shell's completion script",
+                                 [this] { return plain_report(completion_script(name_)); }),
+               "SHELL", name_, {{"bash", "bash"}, {"zsh", "zsh"}, {"fish", "fish"}},
+               "For instance: source <(hopctl completion bash)")
+        ->required();
+    // For the build. An empty group hides it.
+    add_plain_command(app_, "manual", "Print the manual page", [this] {
+      return plain_report(manual_page(usage_of(app_)));
+    }).group("");
+  }
+
+  CLI::Option* add_nodes(CLI::App& command, const std::string& name) {
+    return add_values(command, name, "[TYPE:]A,B", sample_.nodes, nodes_from, "The file's own ids")
+        ->required();
   }
 
   void add_device(CLI::App& command) {
@@ -343,7 +383,9 @@ class Parser {
   Invocation invocation_;
   LoadCommand load_;
   SampleCommand sample_;
+  TopCommand top_;
   std::string name_;
+  std::string type_;
   std::optional<int> rank_;
   std::vector<protocol::Address> hosts_;
   std::string folder_;
@@ -353,6 +395,12 @@ class Parser {
 
 std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
   const auto parser = std::make_shared<Parser>();
+  // The words of a command that is being typed, which the parser would refuse.
+  if (argc > 2 && std::string_view(argv[1]) == "complete") {
+    for (const std::string& each : completions(usage_of(parser->app()), {argv + 3, argv + argc}))
+      std::cout << each << '\n';
+    return 0;
+  }
   parser->app().failure_message([](const CLI::App* app, const CLI::Error& error) {
     const auto chosen = app->get_subcommands();
     if (chosen.empty() && !app->remaining().empty()) {

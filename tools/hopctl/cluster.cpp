@@ -10,6 +10,7 @@
 #include "libclient/protocol/text.h"
 #include "shm/descriptor.h"
 #include "tools/hopctl/commands.h"
+#include "tools/hopctl/own_ids.h"
 #include "tools/hopctl/terminal.h"
 
 namespace hopd::hopctl {
@@ -59,14 +60,15 @@ Report cluster_init(const std::vector<protocol::Address>& hosts, const std::stri
           }};
 }
 
-Report nodes(const Client& client, const std::string& name, std::optional<int> rank) {
+Report nodes(const Client& client, const std::string& name, const std::string& type,
+             std::optional<int> rank) {
   const Graph graph = client.graph(name);
   const std::vector<std::int64_t> owned =
-      graph.partition_book().nodes_on(rank.value_or(client.rank()));
-  return {[=] { return ids_json(graph, owned); },
+      graph.partition_book(type).nodes_on(rank.value_or(client.rank()));
+  return {[=] { return ids_json(graph, owned, type); },
           [=] {
             std::string text;
-            for (const std::string& id : graph.to_ids(owned)) {
+            for (const std::string& id : graph.to_ids(owned, type)) {
               text += protocol::printable(id) + '\n';
             }
             return text;
@@ -75,15 +77,16 @@ Report nodes(const Client& client, const std::string& name, std::optional<int> r
 
 Report owner(const Client& client, const SampleCommand& command) {
   const Graph graph = client.graph(command.name);
-  const PartitionBook book = graph.partition_book();
+  const NodeList given = nodes_in(graph, command.nodes.at(0));
+  const PartitionBook book = graph.partition_book(given.type);
   std::vector<int> owners;
-  for (const std::int64_t node : graph.to_index(command.nodes)) owners.push_back(book.owner(node));
+  for (const std::int64_t node : given.numbers) owners.push_back(book.owner(node));
   return {[=] { return Json(owners); },
           [=] {
             Table table("lr");
             table.add({"NODE", "RANK"});
             for (std::size_t i = 0; i < owners.size(); ++i) {
-              table.add({command.nodes[i], std::to_string(owners[i])});
+              table.add({given.ids[i], std::to_string(owners[i])});
             }
             return table.text();
           }};

@@ -1,6 +1,8 @@
 // hopctl list, info and drop.
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands.h"
 #include "tools/hopctl/terminal.h"
@@ -50,6 +52,48 @@ std::string attribute_text(const AttributeInfo& each) {
   return fmt::format("{}: {} [{}]", each.name, name_of(each.dtype), fmt::join(each.shape, ", "));
 }
 
+void add_schema(Table& table, const GraphInfo& graph) {
+  const std::string indent = graph.is_typed() ? "  " : "";
+  for (const NodeTypeInfo& type : graph.node_types) {
+    if (graph.is_typed())
+      table.add({"node type", fmt::format("{}: {} nodes", type.name, with_commas(type.num_nodes))});
+    table.add({indent + "ids", type.mapped_ids ? "mapped" : "kept"});
+    for (const AttributeInfo& each : type.attrs)
+      table.add({indent + "node attribute", attribute_text(each)});
+    for (const std::string& name : type.splits) table.add({indent + "split", name});
+  }
+  for (const RelationInfo& relation : graph.relations) {
+    if (graph.is_typed())
+      table.add({"relation",
+                 fmt::format("{}: {} edges", relation.name, with_commas(relation.num_edges))});
+    for (const AttributeInfo& each : relation.attrs)
+      table.add({indent + "edge attribute", attribute_text(each)});
+  }
+}
+
+// Of 0, of 1, and then of twice as many in each row.
+std::string degrees_text(const Graph& graph, const RelationInfo& relation) {
+  constexpr std::uint64_t kWidth = 40;
+  const Csc csc = graph.csc(relation.name);
+  std::vector<std::uint64_t> counts;
+  for (std::size_t i = 1; i < csc.offsets.size(); ++i) {
+    const std::size_t row = std::bit_width<std::uint64_t>(csc.offsets[i] - csc.offsets[i - 1]);
+    counts.resize(std::max(counts.size(), row + 1));
+    ++counts[row];
+  }
+  if (counts.empty()) return "";
+  const std::uint64_t most = std::ranges::max(counts);
+  Table table("rrl");
+  table.add({"IN-DEGREE", graph.info().parts.empty() ? "NODES" : "NODES HERE", relation.name});
+  for (std::size_t row = 0; row < counts.size(); ++row) {
+    const std::uint64_t end = std::uint64_t{1} << row;
+    table.add({row < 2 ? std::to_string(row) : with_commas(end / 2) + "-" + with_commas(end - 1),
+               with_commas(counts[row]),
+               std::string((counts[row] * kWidth + most - 1) / most, '#')});
+  }
+  return "\n" + table.text();
+}
+
 std::string info_text(const GraphInfo& graph) {
   Table table("ll");
   table.add({"name", graph.name});
@@ -57,16 +101,10 @@ std::string info_text(const GraphInfo& graph) {
   table.add({"nodes", with_commas(graph.num_nodes)});
   table.add({"edges", with_commas(graph.num_edges)});
   table.add({"max in-degree", with_commas(graph.max_in_degree)});
-  table.add({"ids", graph.mapped_ids ? "mapped" : "kept"});
-  for (const AttributeInfo& each : graph.node_attrs) {
-    table.add({"node attribute", attribute_text(each)});
-  }
-  for (const AttributeInfo& each : graph.edge_attrs) {
-    table.add({"edge attribute", attribute_text(each)});
-  }
+  add_schema(table, graph);
   if (!graph.weight_attr.empty()) table.add({"weights", graph.weight_attr});
   if (!graph.time_attr.empty()) table.add({"times", graph.time_attr});
-  for (const std::string& name : graph.splits) table.add({"split", name});
+  table.add({"loaded by", user_name(graph.loaded_by)});
   table.add({"host", byte_size(graph.host_bytes) + " shared"});
   for (const Placement& each : graph.placements) table.add({each.device, placement_text(each)});
   if (!graph.parts.empty()) {
@@ -94,8 +132,14 @@ Report list(const Client& client) {
 }
 
 Report info(const Client& client, const std::string& name) {
-  const GraphInfo graph = client.graph(name).info();
-  return {[=] { return report::to_json(graph); }, [=] { return info_text(graph); }};
+  const Graph graph = client.graph(name);
+  return {[=] { return report::to_json(graph.info()); },
+          [=] {
+            std::string text = info_text(graph.info());
+            for (const RelationInfo& each : graph.info().relations)
+              text += degrees_text(graph, each);
+            return text;
+          }};
 }
 
 Report drop(const Client& client, const std::string& name) {

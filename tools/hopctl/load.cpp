@@ -1,27 +1,19 @@
+// hopctl load and export.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
 
-#include "libclient/import/attribute_file.h"
-#include "libclient/import/node_files.h"
+#include "libclient/import/export.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands.h"
+#include "tools/hopctl/reading.h"
 #include "tools/hopctl/terminal.h"
 
 namespace hopd::hopctl {
 namespace {
-
-import::EdgeFile read_file(const Client& client, LoadCommand& command) {
-  ProgressBar bar("reading");
-  command.read.progress = [&](double share) {
-    // A long read should not outlast the daemon that it is for.
-    if (bar.show(share)) client.status();
-  };
-  return import::read_edge_file(command.path == "-" ? "/dev/stdin" : command.path, command.read);
-}
 
 // Before the graph is read, which may take minutes.
 void check_partitioner(const partition::Request& request) {
@@ -53,48 +45,26 @@ void warn_of_imbalance(const GraphInfo& graph) {
   }
 }
 
-std::vector<import::AttributeFile> read_attributes(const LoadCommand& command,
-                                                   const import::EdgeFile& file) {
-  std::vector<import::AttributeFile> attributes;
-  const auto read = [&](const std::optional<std::string>& path, import::AttributeKind kind) {
-    if (!path) return;
-    std::cerr << "note: " +
-                     attributes.emplace_back(import::read_attribute_file(*path, kind, file)).note +
-                     '\n';
-  };
-  read(command.features_path, import::AttributeKind::features);
-  read(command.labels_path, import::AttributeKind::labels);
-  return attributes;
+// A dry run needs none, but keeps to the limits of one that is there.
+std::optional<Client> client_for(ConnectOptions connect, const LoadCommand& command) try {
+  connect.reconnect_wait = std::chrono::milliseconds(0);  // A new daemon knows nothing of the load.
+  return Client::connect(connect);
+} catch (const Error&) {
+  if (!command.dry_run) throw;
+  return std::nullopt;
 }
 
-GraphInfo send_graph(const Client& client, LoadCommand& command, const import::EdgeFile& file) {
-  const std::vector<import::AttributeFile> attributes = read_attributes(command, file);
-  EdgeList edges = file.view();
-  for (const import::AttributeFile& each : attributes) edges.node_attrs.push_back(each.view());
-  for (const std::string& path : command.train_paths) {
-    command.partition.training.seeds.push_back(import::read_nodes(path, file));
-  }
+Report send_graph(const Client& client, LoadCommand& command, const import::GraphFile& file) {
+  command.partition.training.seeds = read_training_seeds(command, file);
   const partition::Plan plan =
       partition::plan(file, command.load, command.partition, client.num_ranks());
   command.load.partition = plan.view();
-  ProgressBar bar("building");
-  command.load.progress = [&](double share) { bar.show(share); };
-  return client.load(command.name, edges, command.load).info();
-}
-
-}  // namespace
-
-Report load(const Client& client, LoadCommand command) {
-  protocol::check_graph_name(command.name);
-  check_partitioner(command.partition);
-  import::EdgeFile file = read_file(client, command);
-  if (command.reverse) {
-    std::swap(file.sources, file.targets);
-    file.notes.emplace_back("every edge turned round");
+  GraphInfo loaded;
+  {
+    ProgressBar bar("building");
+    command.load.progress = [&](double share) { bar.show(share); };
+    loaded = file.load(client, command.name, command.load).info();
   }
-  for (const std::string& note : file.notes) std::cerr << "note: " << note << '\n';
-
-  const GraphInfo loaded = send_graph(client, command, file);
   for (const Placement& placement : loaded.placements) {
     if (placement.pinned_bytes == 0) continue;
     std::cerr << fmt::format(
@@ -116,6 +86,37 @@ Report load(const Client& client, LoadCommand command) {
             return fmt::format("loaded {}: {} nodes, {} edges, {}{}\n", loaded.name,
                                with_commas(loaded.num_nodes), with_commas(loaded.num_edges),
                                protocol::byte_size(loaded.host_bytes), spread);
+          }};
+}
+
+}  // namespace
+
+Report load(const ConnectOptions& connect, LoadCommand command) {
+  protocol::check_graph_name(command.name);
+  check_partitioner(command.partition);
+  const std::optional<Client> client = client_for(connect, command);
+  if (client) command.read.limits = client->status().limits;
+  import::GraphFile file;
+  {
+    ProgressBar bar("reading");
+    command.read.progress = [&](double share) {
+      // A long read should not outlast the daemon that it is for.
+      if (bar.show(share) && client && !command.dry_run) client->status();
+    };
+    file = read_files(command);
+  }
+  file.complete(command.load);
+  for (const std::string& note : file.notes) std::cerr << "note: " << note << '\n';
+  return client && !command.dry_run ? send_graph(*client, command, file)
+                                    : describe_dry_run(command, file);
+}
+
+Report export_to(const Client& client, const std::string& name, const std::string& folder) {
+  const std::vector<std::string> files = import::export_graph(client.graph(name), folder);
+  return {[=] { return Json{{"folder", folder}, {"files", files}}; },
+          [=] {
+            return fmt::format("exported {} to {}, as {} files that metadata.yaml describes\n",
+                               name, protocol::printable(folder), files.size());
           }};
 }
 

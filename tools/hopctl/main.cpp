@@ -15,7 +15,7 @@ int run(const Invocation& invocation) {
   try {
     const Report report = invocation.run();
     std::cout << (invocation.json ? json_line(report.json()) : report.text()) << std::flush;
-    if (std::cout) return 0;
+    if (std::cout) return report.failed ? 1 : 0;
     std::cerr << "hopctl: the output could not be written. Check where it goes.\n";
   } catch (const std::exception& error) {
     std::cerr << "hopctl: " << protocol::printable(error.what()) << '\n';

@@ -37,29 +37,23 @@ std::string cluster_text(const ClusterStatus& cluster) {
   return "\n" + summary.text() + "\n" + peers.text();
 }
 
-std::string use_text(MemoryUse use) { return byte_size(use.used) + " of " + byte_size(use.limit); }
-
 std::string status_text(const Status& status) {
   const auto seconds = static_cast<std::uint64_t>(status.uptime_seconds);
   Table summary("ll");
   summary.add({"daemon", fmt::format("hopd {}, process {}, up {}:{:02}:{:02}", status.version,
                                      status.pid, seconds / 3600, seconds / 60 % 60, seconds % 60)});
   summary.add({"graphs", with_commas(status.graphs)});
+  for (const UnservedGraph& each : status.unserved)
+    summary.add({"not served", each.name + ": " + each.why});
   summary.add({"clients", with_commas(status.clients) + ", counting this one"});
 
   Table engines("llrr");
-  Table memory("lrr");
   engines.add({"ENGINE", "MODEL", "BATCHES", "BURSTS"});
-  memory.add({"MEMORY", "GRAPHS", "RESULTS"});
-  memory.add({"host", use_text(status.host_graphs), use_text(status.host_results)});
   for (const EngineStatus& engine : status.engines) {
     engines.add(
         {engine.device, engine.model, with_commas(engine.batches), with_commas(engine.bursts)});
-    if (!engine.uuid.empty()) {
-      memory.add({engine.device, use_text(engine.graphs), use_text(engine.results)});
-    }
   }
-  return summary.text() + "\n" + engines.text() + "\n" + memory.text();
+  return summary.text() + "\n" + engines.text() + "\n" + memory_text(status);
 }
 
 }  // namespace

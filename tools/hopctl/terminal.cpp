@@ -1,6 +1,7 @@
 #include "tools/hopctl/terminal.h"
 
 #include <fmt/format.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,31 @@ std::string with_commas(std::uint64_t count) {
   std::string text = std::to_string(count);
   for (auto at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
   return text;
+}
+
+std::string rest_text(std::size_t rows) {
+  if (rows <= kRowsShown) return "";
+  return fmt::format("and {} more; --json prints them all\n", with_commas(rows - kRowsShown));
+}
+
+std::string use_text(MemoryUse use) {
+  return protocol::byte_size(use.used) + " of " + protocol::byte_size(use.limit);
+}
+
+std::string memory_text(const Status& status) {
+  Table table("lrr");
+  table.add({"MEMORY", "GRAPHS", "RESULTS"});
+  table.add({"host", use_text(status.host_graphs), use_text(status.host_results)});
+  for (const EngineStatus& engine : status.engines) {
+    if (!engine.uuid.empty())
+      table.add({engine.device, use_text(engine.graphs), use_text(engine.results)});
+  }
+  return table.text();
+}
+
+std::string user_name(std::int64_t uid) {
+  const passwd* const user = getpwuid(static_cast<uid_t>(uid));
+  return user != nullptr ? user->pw_name : std::to_string(uid);
 }
 
 void Table::add(std::vector<std::string> cells) {

@@ -1,6 +1,8 @@
 // Text for people.
 #pragma once
 
+#include <hopd/info.h>
+
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -10,6 +12,18 @@ namespace hopd::hopctl {
 
 // "1,234,567"
 std::string with_commas(std::uint64_t count);
+
+// Of a long list, and the line that follows them if there are more.
+inline constexpr std::size_t kRowsShown = 40;
+std::string rest_text(std::size_t rows);
+
+// "1.0 GiB of 8.0 GiB"
+std::string use_text(MemoryUse use);
+// A table of the host and each GPU.
+std::string memory_text(const Status& status);
+
+// The user's name on this machine, or else the number.
+std::string user_name(std::int64_t uid);
 
 // Columns as wide as their cells, which are made safe for a terminal.
 class Table {

@@ -81,33 +81,43 @@ class HOPD_API Tensor {
   std::vector<std::int64_t> shape_{0};
 };
 
-// Positions in Batch::node, in host memory. The links that were given come first, and then their
-// negatives: the i-th of those belongs to link i % positives. Triplets' negatives have no sources.
+// Positions in `node`, each within its type, in host memory. The links that were given come first,
+// and then their negatives: the i-th of those belongs to link i % positives. Triplets' negatives
+// have no sources.
 struct Links {
   std::vector<std::int64_t> sources;
   std::vector<std::int64_t> targets;
   std::size_t positives = 0;
 };
 
-struct Batch {
-  Array node;  // The seeds as given, then new nodes by first occurrence.
+struct SampledNodes {
+  Array node;   // The seeds as given, then new nodes by first occurrence.
+  Array batch;  // If disjoint: for each node, its seed's position among all the seeds.
+  std::vector<std::int64_t> num_sampled_nodes;  // The seeds, then each hop's new nodes.
+  std::map<std::string, Tensor> node_attrs;     // Those that were asked for.
+};
+
+struct SampledEdges {
   Array row;   // For each edge, its source's position in `node`.
   Array col;   // And its target's. It directly follows `row`: together they are a [2, E] array.
   Array edge;  // Edge ids, if asked for.
-  std::vector<std::int64_t> num_sampled_nodes;  // The seeds, then each hop's new nodes.
   std::vector<std::int64_t> num_sampled_edges;  // One count a hop.
-  std::uint64_t seed = 0;                       // Draws this batch again.
-  std::map<std::string, Tensor> node_attrs;     // Those that were asked for.
   std::map<std::string, Tensor> edge_attrs;
-  Array batch;  // If disjoint: for each node, its seed's position.
-  Links links;  // If the sample is of links.
+};
 
-  void record_stream(CUstream_st* stream) const {
-    for (const Array* array : {&node, &row, &col, &edge, &batch}) array->record_stream(stream);
-    for (const auto* attrs : {&node_attrs, &edge_attrs}) {
-      for (const auto& [name, tensor] : *attrs) tensor.record_stream(stream);
-    }
-  }
+// Of a typed graph the two bases are empty, and the maps have every type and relation.
+struct HOPD_API Batch : SampledNodes, SampledEdges {
+  std::uint64_t seed = 0;  // Draws this batch again.
+  Links links;             // If the sample is of links.
+  std::map<std::string, SampledNodes> node_types;
+  std::map<std::string, SampledEdges> relations;
+
+  void record_stream(CUstream_st* stream) const;
+};
+
+struct Walks {
+  Tensor node;  // int64, with a row for each walk: its start, and a node for each step.
+  std::uint64_t seed = 0;
 };
 
 // A sample that has been asked for. Dropping it discards the result.

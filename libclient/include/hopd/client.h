@@ -27,6 +27,8 @@ class HOPD_API Client {
 
   // Stores the graph and serves it. Loading what the name already holds succeeds without work.
   Graph load(const std::string& name, const EdgeList& edges, const LoadOptions& options = {}) const;
+  Graph load_typed(const std::string& name, const TypedEdgeList& graph,
+                   const LoadOptions& options = {}) const;
 
   void drop(const std::string& name) const;
   std::vector<GraphInfo> list() const;

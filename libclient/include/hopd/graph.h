@@ -62,16 +62,27 @@ class HOPD_API Graph {
   // Every edge between `nodes`, which must be distinct: by target as given, then in column order.
   Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
 
-  Csc csc() const;
-  SharedAttribute node_attr(const std::string& name) const;
-  SharedAttribute edge_attr(const std::string& name) const;
-  std::vector<std::int64_t> split(const std::string& name) const;
-  PartitionBook partition_book() const;
+  // For a typed graph. Seed times, and a stream's order, count through the lists as given.
+  Batch sample_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options) const;
+  Stream stream_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options,
+                      const StreamOptions& stream = {}) const;
+  Batch subgraph_typed(const std::vector<TypedIds>& nodes,
+                       const SubgraphOptions& options = {}) const;
+
+  Walks walk(IdView starts, const WalkOptions& options) const;
+
+  // From here on, a type or a relation is named only for a typed graph.
+  Csc csc(std::string_view relation = {}) const;
+  SharedAttribute node_attr(const std::string& name, std::string_view type = {}) const;
+  SharedAttribute edge_attr(const std::string& name, std::string_view relation = {}) const;
+  std::vector<std::int64_t> split(const std::string& name, std::string_view type = {}) const;
+  PartitionBook partition_book(std::string_view type = {}) const;
 
   // Between the ids that the graph was loaded with and 0 .. num_nodes-1. Without an id map, an id
   // is the index in decimal.
-  std::vector<std::int64_t> to_index(std::span<const std::string> ids) const;
-  std::vector<std::string> to_ids(IdView indices) const;
+  std::vector<std::int64_t> to_index(std::span<const std::string> ids,
+                                     std::string_view type = {}) const;
+  std::vector<std::string> to_ids(IdView indices, std::string_view type = {}) const;
 
  private:
   std::shared_ptr<detail::GraphHandle> handle_;

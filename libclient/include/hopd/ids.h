@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <ranges>
 #include <span>
+#include <string>
 #include <type_traits>
 
 namespace hopd {
@@ -60,6 +61,12 @@ class IdView {
   std::size_t stride_ = 1;
   std::size_t width_ = 8;
   bool signed_ = true;
+};
+
+// Some nodes of a typed graph. Each type numbers its own from 0.
+struct TypedIds {
+  std::string type{};
+  IdView ids{};
 };
 
 }  // namespace hopd

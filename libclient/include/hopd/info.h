@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hopd {
@@ -30,8 +31,29 @@ struct Part {
   bool served = false;  // Else the rank is down or has lost it, and the last two are 0.
 };
 
-// The counts are the whole graph's, and the sizes this daemon's.
-struct GraphInfo {
+struct NodeTypeInfo {
+  std::string name;
+  std::int64_t num_nodes = 0;
+  bool mapped_ids = false;
+  std::vector<AttributeInfo> attrs;
+  std::vector<std::string> splits;
+};
+
+struct RelationInfo {
+  std::string name;  // "SRC:REL:DST".
+  std::string source_type;
+  std::string target_type;
+  std::int64_t num_edges = 0;
+  std::int64_t max_in_degree = 0;
+  std::vector<AttributeInfo> attrs;
+  bool has_weights = false;
+  bool has_times = false;
+  bool times_of_nodes = false;
+};
+
+// The counts are the whole graph's, and the sizes this daemon's. A typed graph's attributes and
+// splits are under its types and relations alone.
+struct HOPD_API GraphInfo {
   std::string name;
   std::uint64_t version = 0;  // The same for the same content and partition.
   std::int64_t num_nodes = 0;
@@ -47,8 +69,20 @@ struct GraphInfo {
   std::vector<std::string> splits;
   std::string weight_attr;  // Empty if it has no weights, like the next.
   std::string time_attr;
-  bool times_of_nodes = false;
   bool times_are_dates = false;
+
+  // In stored order. A plain graph has one of each, without a name.
+  std::vector<NodeTypeInfo> node_types;
+  std::vector<RelationInfo> relations;
+
+  std::int64_t loaded_by = 0;  // The user who may drop or overwrite it, besides administrators.
+
+  bool is_typed() const { return !node_types.empty() && !node_types.front().name.empty(); }
+
+  // Here and wherever else they are named: an empty name means the only one, and a relation's
+  // middle name will do if no other has it. Both throw if there is no such one.
+  const NodeTypeInfo& node_type(std::string_view type) const;
+  const RelationInfo& relation(std::string_view relation) const;
 };
 
 struct MemoryUse {
@@ -98,6 +132,35 @@ struct ClusterStatus {
   Traffic traffic;
 };
 
+// On what is loaded. Those who read files for the daemon keep to the last two.
+struct LoadLimits {
+  std::uint64_t nodes = 0xffffffff;
+  std::uint64_t edges = std::uint64_t{1} << 40;
+  std::uint64_t line_bytes = std::uint64_t{1} << 26;
+  std::uint64_t unpacked_bytes = std::uint64_t{1} << 40;
+};
+
+struct ClientStatus {
+  std::uint64_t id = 0;
+  std::int64_t pid = 0;  // As the daemon sees it: 0 from another container.
+  std::int64_t uid = 0;
+  std::uint64_t batches = 0;
+  std::uint64_t waiting = 0;  // Requests.
+  std::uint64_t result_bytes = 0;
+};
+
+// Samples that took at most so long, from their arrival to their answer, and longer than the last.
+struct LatencyBucket {
+  double seconds = 0;
+  std::uint64_t count = 0;
+};
+
+struct UnservedGraph {
+  std::string name;
+  std::string why;
+};
+
+// Counts are since the daemon started.
 struct Status {
   std::string version;
   std::int64_t pid = 0;
@@ -109,6 +172,17 @@ struct Status {
   MemoryUse host_results;
   std::vector<EngineStatus> engines;
   std::optional<ClusterStatus> cluster;
+  std::vector<ClientStatus> client_list;
+  std::uint64_t sampled_edges = 0;
+  std::uint64_t failed_requests = 0;
+  std::vector<LatencyBucket> latency;  // The last has no bound: its seconds are infinite.
+  std::vector<UnservedGraph> unserved;
+  LoadLimits limits;
+  std::string state_dir;
+  MemoryUse disk;  // The file system of `state_dir`.
+  std::string why_no_gpu;
+  std::uint64_t descriptor_limit = 0;
+  std::uint64_t locked_memory_limit = 0;
 };
 
 }  // namespace hopd

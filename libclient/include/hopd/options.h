@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -70,6 +71,24 @@ struct SampleOptions {
   // that are not later than its seed; with `strict`, only earlier ones.
   std::optional<Times> seed_times{};
   bool strict = false;
+
+  // For these relations in place of `fanouts`. If that is empty, the others are not followed.
+  std::map<std::string, std::vector<std::int64_t>> relation_fanouts{};
+};
+
+// A walk follows columns: from a node to one of its sources. At a dead end it repeats its node.
+struct WalkOptions {
+  std::int64_t length = 0;  // In steps.
+  bool weighted = false;
+
+  // As in node2vec: a step back is 1/p times as likely as one to a source of the node before, and
+  // any other 1/q times.
+  double p = 1;
+  double q = 1;
+
+  std::optional<std::uint64_t> seed{};
+  Device device{};
+  std::string relation{};  // Of a typed graph: one within a type.
 };
 
 enum class Negatives : std::uint8_t {
@@ -90,6 +109,11 @@ struct LinkOptions {
   double amount = 1;  // Negatives a link. Their count is rounded up; triplets need a whole number.
   bool check_negatives = false;  // Draws again for any that is an edge of the graph.
   Exclude exclude = Exclude::none;
+  std::string relation{};  // Of a typed graph: the links' own.
+
+  // Where Exclude::reverse looks. By default it is the twin rev_REL, or the relation itself if that
+  // lies within a type.
+  std::string reverse_relation{};
 };
 
 struct SubgraphOptions {
@@ -145,6 +169,30 @@ struct EdgeList {
   bool times_are_dates = false;  // Microseconds since 1970. Only then may a seed's time be a date.
 };
 
+// The next three borrow as an EdgeList does, and their members mean the same.
+struct NodeSet {
+  std::string type{};
+  std::optional<std::int64_t> num_nodes{};
+  std::span<const std::string> ids{};
+  std::vector<AttributeView> attrs{};
+  std::vector<SplitView> splits{};
+};
+
+struct EdgeSet {
+  std::string relation{};  // "SRC:REL:DST".
+  IdView sources{};
+  IdView targets{};
+  std::vector<AttributeView> attrs{};
+};
+
+struct TypedEdgeList {
+  std::vector<NodeSet> node_types{};  // Any that only a relation names follow these.
+  std::vector<EdgeSet> relations{};
+  std::string weight_attr{};  // A relation need not have either.
+  std::string time_attr{};
+  bool times_are_dates = false;
+};
+
 // How a cluster chooses each node's owner, which stores the edges into it.
 enum class Partitioner : std::uint8_t {
   automatic,  // None if every rank has room for the whole graph, else `hash`.
@@ -153,7 +201,8 @@ enum class Partitioner : std::uint8_t {
   table,
 };
 
-// All of it is borrowed. A daemon without peers checks it, and holds the whole graph.
+// All of it is borrowed. A daemon without peers checks it, and holds the whole graph. A typed
+// graph's nodes are counted through, type after type.
 struct Partitioning {
   Partitioner method = Partitioner::automatic;
   IdView owners{};      // With `table`: each node's rank.
@@ -162,9 +211,11 @@ struct Partitioning {
 };
 
 struct LoadOptions {
-  bool undirected = false;  // Adds each reverse edge under the same id; a self loop stays single.
-  bool coalesce = false;    // Then keeps only the first of repeated edges.
-  bool overwrite = false;   // Replaces other content of the same name.
+  // Adds each reverse edge under the same id; a self loop stays single. Those between two types
+  // make a relation of their own, DST:rev_REL:SRC.
+  bool undirected = false;
+  bool coalesce = false;                   // Then keeps only the first of repeated edges.
+  bool overwrite = false;                  // Replaces other content of the same name.
   std::function<void(double)> progress{};  // Hears the share done, from 0 to 1. May throw to abort.
   Partitioning partition{};
 
@@ -177,8 +228,9 @@ struct ConnectOptions {
   // By default HOPD_RUNTIME_DIR, else that of the user's own daemon, else the system's.
   std::string runtime_dir{};
 
-  // How long a request waits for a daemon that has gone to come back.
-  std::chrono::milliseconds reconnect_wait = std::chrono::seconds(10);
+  // How long a request waits for a daemon that has gone to come back, and a stream for a peer. By
+  // default HOPD_RECONNECT_WAIT, in seconds, or else 30 s.
+  std::optional<std::chrono::milliseconds> reconnect_wait{};
 
   // How long it waits for a daemon that is there but says nothing. A busy one still answers pings.
   std::chrono::milliseconds silence_limit = std::chrono::seconds(30);

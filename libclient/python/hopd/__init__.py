@@ -4,7 +4,7 @@
 """
 
 from hopd._arrays import Array
-from hopd._batches import Batch, Links, Stream
+from hopd._batches import Batch, Links, Stream, Walks
 from hopd._client import Client, connect
 from hopd._core import VERSION
 from hopd._errors import (
@@ -15,7 +15,7 @@ from hopd._errors import (
     OutOfMemoryError,
     UnavailableError,
 )
-from hopd._graph import Attribute, Csc, Graph
+from hopd._graph import Attribute, Csc, Graph, NodeType, Relation
 from hopd._private import PrivateClient, start
 
 __version__: str = VERSION
@@ -33,10 +33,13 @@ __all__ = [
     "Graph",
     "GraphNotFoundError",
     "Links",
+    "NodeType",
     "OutOfMemoryError",
     "PrivateClient",
+    "Relation",
     "Stream",
     "UnavailableError",
+    "Walks",
     "connect",
     "start",
 ]

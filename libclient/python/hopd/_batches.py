@@ -1,7 +1,8 @@
 """One sample, and an epoch of them."""
 
 import threading
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from hopd import _core
 from hopd._arrays import Array
 from hopd._errors import WrongTypeError
+
+Part = TypeVar("Part")
 
 
 class Links(NamedTuple):
@@ -22,44 +25,70 @@ class Links(NamedTuple):
     positives: int
 
 
-class Batch:
-    """A sample. Its arrays are int64 but for the attributes, and share one piece of memory."""
+class Walks(Array):
+    """A row for each walk: its start, and a node for each step. `seed` draws them again."""
 
-    __slots__ = ("_batch", "_options")
+    __slots__ = ("seed",)
+
+    def __init__(self, tensor: _core.Tensor, seed: int) -> None:
+        super().__init__(tensor)
+        self.seed = seed
+
+
+def _field(parts: dict[str, Part], of: Callable[[Part], Any]) -> Any:
+    return of(parts[""]) if "" in parts else {name: of(each) for name, each in parts.items()}
+
+
+def _attributes(part: _core.SampledNodes | _core.SampledEdges) -> dict[str, Array]:
+    return {name: Array(each) for name, each in part.attrs.items()}
+
+
+class Batch:
+    """A sample. Its arrays are int64 but for the attributes, and share one piece of memory.
+
+    Of a typed graph each field is a dict: by node type, or by "SRC:REL:DST". It has every key.
+    """
+
+    __slots__ = ("_batch", "_edges", "_nodes", "_options")
 
     def __init__(self, batch: _core.Batch, options: _core.SampleOptions) -> None:
         self._batch = batch
+        self._nodes, self._edges = batch.nodes(), batch.edges()
         self._options = options
 
     @property
-    def node(self) -> Array:
+    def node(self) -> Any:
         """The seeds as given, then new nodes by first occurrence."""
-        return Array(self._batch.node)
+        return _field(self._nodes, lambda each: Array(each.node))
 
     @property
-    def row(self) -> Array:
+    def row(self) -> Any:
         """For each edge, its source's position in `node`."""
-        return Array(self._batch.row)
+        return _field(self._edges, lambda each: Array(each.row))
 
     @property
-    def col(self) -> Array:
+    def col(self) -> Any:
         """For each edge, its target's position in `node`."""
-        return Array(self._batch.col)
+        return _field(self._edges, lambda each: Array(each.col))
 
     @property
-    def edge_index(self) -> Array:
+    def edge_index(self) -> Any:
         """`row` and `col` as one [2, E] array, without a copy."""
-        return Array(self._batch.edge_index)
+        return _field(self._edges, lambda each: Array(each.edge_index))
 
     @property
-    def edge(self) -> Array | None:
-        """Each edge's id, if `edge_ids` was asked for."""
-        return Array(self._batch.edge) if self._options.edge_ids else None
+    def edge(self) -> Any:
+        """Each edge's id, if `edge_ids` was asked for. Else None."""
+        return (
+            _field(self._edges, lambda each: Array(each.edge)) if self._options.edge_ids else None
+        )
 
     @property
-    def batch(self) -> Array | None:
-        """If the sample is disjoint: for each node, its seed's position."""
-        return Array(self._batch.batch) if self._options.disjoint else None
+    def batch(self) -> Any:
+        """If the sample is disjoint: for each node, its seed's position. Else None."""
+        return (
+            _field(self._nodes, lambda each: Array(each.batch)) if self._options.disjoint else None
+        )
 
     @property
     def links(self) -> Links | None:
@@ -68,14 +97,14 @@ class Batch:
         return links if links.positives else None
 
     @property
-    def num_sampled_nodes(self) -> list[int]:
+    def num_sampled_nodes(self) -> Any:
         """The count of seeds, then of each hop's new nodes."""
-        return self._batch.num_sampled_nodes
+        return _field(self._nodes, lambda each: each.counts)
 
     @property
-    def num_sampled_edges(self) -> list[int]:
+    def num_sampled_edges(self) -> Any:
         """A count for each hop."""
-        return self._batch.num_sampled_edges
+        return _field(self._edges, lambda each: each.counts)
 
     @property
     def seed(self) -> int:
@@ -83,14 +112,19 @@ class Batch:
         return self._batch.seed
 
     @property
-    def node_attrs(self) -> dict[str, Array]:
+    def node_attrs(self) -> Any:
         """Those that were asked for, with a row for each of `node`."""
-        return {name: Array(each) for name, each in self._batch.node_attrs.items()}
+        return _field(self._nodes, _attributes)
 
     @property
-    def edge_attrs(self) -> dict[str, Array]:
+    def edge_attrs(self) -> Any:
         """Those that were asked for, with a row for each edge."""
-        return {name: Array(each) for name, each in self._batch.edge_attrs.items()}
+        return _field(self._edges, _attributes)
+
+    @property
+    def device(self) -> str:
+        """Either "cpu" or "cuda:N"."""
+        return Array(next(iter(self._nodes.values())).node).device
 
     def __reduce__(self) -> Any:
         raise WrongTypeError(
@@ -100,7 +134,7 @@ class Batch:
     def __repr__(self) -> str:
         return (
             f"hopd.Batch(num_sampled_nodes={self.num_sampled_nodes}, "
-            f"num_sampled_edges={self.num_sampled_edges}, {self.node.device})"
+            f"num_sampled_edges={self.num_sampled_edges}, {self.device})"
         )
 
 

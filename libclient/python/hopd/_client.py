@@ -26,13 +26,13 @@ class Client:
     def __init__(
         self,
         runtime_dir: str | os.PathLike[str] | None,
-        reconnect_wait: float,
+        reconnect_wait: float | None,
         silence_limit: float,
     ) -> None:
         self._waits = reconnect_wait, silence_limit
         self._client = _core.Client.connect(
             os.fsencode(runtime_dir or ""),
-            _milliseconds(reconnect_wait, "reconnect_wait"),
+            None if reconnect_wait is None else _milliseconds(reconnect_wait, "reconnect_wait"),
             _milliseconds(silence_limit, "silence_limit"),
         )
         self.runtime_dir: str = os.fsdecode(self._client.runtime_dir)
@@ -59,17 +59,19 @@ class Client:
         undirected: bool = False,
         coalesce: bool = False,
         reverse: bool = False,
-        num_nodes: int | None = None,
+        num_nodes: int | Mapping[str, int] | None = None,
         src: str | int | None = None,
         dst: str | int | None = None,
         header: bool | None = None,
         ids: Literal["auto", "keep", "map"] = "auto",
+        format: Literal["auto", "edges", "metis"] = "auto",
+        encoding: str | None = None,
         weight: str | int | None = None,
         time: str | int | None = None,
         features: Any = None,
         labels: Any = None,
         node_attrs: Mapping[str, Any] | None = None,
-        edge_attrs: Mapping[str, Any] | Iterable[str] | None = None,
+        edge_attrs: Mapping[Any, Any] | Iterable[str] | None = None,
         splits: Mapping[str, Any] | None = None,
         partition: Any = None,
         overwrite: bool = False,
@@ -77,11 +79,13 @@ class Client:
     ) -> Graph:
         """Stores a graph and serves it. Loading what the name already holds builds nothing.
 
+        For a typed graph, each argument about nodes or edges is a dict by type or by relation.
+
         Args:
-            data: A path to an edge list, a .npy or a Parquet file; a [2, E] or [E, 2] array, or a
+            data: A path to whatever hopctl loads, or to Parquet; a [2, E] or [E, 2] array, or a
                 pair of sources and targets; a SciPy sparse matrix, whose rows are sources; a data
-                frame; or a PyG or DGL graph, with its node and edge tensors.
-            undirected: Adds each edge's reverse, under the same id.
+                frame; a dict of those by relation; or a PyG or DGL graph, with its tensors.
+            undirected: Adds each edge's reverse, under the same id; between two types, as rev_REL.
             coalesce: Then keeps only the first of repeated edges.
             reverse: Turns every edge round.
             num_nodes: For a graph whose last nodes have no edges.
@@ -89,6 +93,8 @@ class Client:
             header: Whether a text file has one. By default it is guessed.
             ids: A file's or a frame's ids are kept if they are dense integers, and else mapped to
                 node numbers. "keep" or "map" decides instead.
+            format, encoding: For text that could be an edge list or METIS; or that is not UTF-8,
+                UTF-16 or Windows-1252.
             weight, time: The column or the attribute that holds the edges' weights, or their times.
                 Times may be the nodes'. A matrix's values become the attribute that `weight` names.
             features, labels: The node attributes "x" and "y".
@@ -103,28 +109,31 @@ class Client:
         """
         _arguments.text(name, "name")
         partitioner, owners = _partitioning(partition)
-        given = {*(node_attrs or ()), *(edge_attrs if isinstance(edge_attrs, Mapping) else ())}
+        given = _names_in(node_attrs) | _names_in(edge_attrs)
         columns = (None if each in given else each for each in (weight, time))
-        edges = _inputs.read(data, _inputs.Reading(num_nodes, src, dst, header, ids, *columns))
-        edges.add_node_attrs(features, labels, node_attrs or {})
-        edges.add_edge_attrs(edge_attrs or {})
-        edges.add_splits(splits or {})
+        reading = _inputs.Reading(
+            self._client, num_nodes, src, dst, header, ids, format, encoding, *columns
+        )
+        upload = _inputs.read(data, reading)
+        upload.add_node_attrs(features, labels, node_attrs)
+        upload.add_edge_attrs(edge_attrs)
+        upload.add_splits(splits)
+        roles = upload.roles(weight, time)
+        if reverse:
+            upload.turn_round()
         options = _core.LoadOptions()
         options.undirected, options.coalesce = bool(undirected), bool(coalesce)
         options.overwrite, options.temporary = bool(overwrite), bool(temporary)
-        sources, targets = (
-            (edges.targets, edges.sources) if reverse else (edges.sources, edges.targets)
-        )
+        if upload.file is not None:
+            upload.file.complete(options)
         loaded = self._client.load(
             name,
-            sources,
-            targets,
-            edges.nodes,
-            edges.node_attrs,
-            edges.edge_attrs,
-            edges.splits,
-            edges.attribute_for(weight),
-            edges.time_attribute(time),
+            [(each.file, each.attrs, each.splits) for each in upload.types.values()],
+            [
+                (key, each.sources, each.targets, each.attrs)
+                for key, each in upload.relations.items()
+            ],
+            roles,
             partitioner,
             owners,
             options,
@@ -165,7 +174,7 @@ class Client:
 def connect(
     runtime_dir: str | os.PathLike[str] | None = None,
     *,
-    reconnect_wait: float = 10,
+    reconnect_wait: float | None = None,
     silence_limit: float = 30,
 ) -> Client:
     """Connects to this machine's daemon, or fails at once if none runs.
@@ -173,10 +182,22 @@ def connect(
     Args:
         runtime_dir: By default HOPD_RUNTIME_DIR, else that of the user's own daemon, else the
             system's.
-        reconnect_wait: The seconds that a call waits for a daemon that has gone to come back.
+        reconnect_wait: The seconds that a call waits for a daemon that has gone to come back, and
+            a stream for a peer. By default HOPD_RECONNECT_WAIT, or else 30.
         silence_limit: The seconds that it waits for one that is there but answers no ping.
     """
     return Client(runtime_dir, reconnect_wait, silence_limit)
+
+
+def _names_in(attrs: Any) -> set[Any]:
+    """Those of attributes, which for a typed graph lie one level down."""
+    if not isinstance(attrs, Mapping):
+        return set()
+    return {
+        name
+        for key, value in attrs.items()
+        for name in (value if isinstance(value, Mapping) else [key])
+    }
 
 
 def _milliseconds(seconds: float, what: str) -> int:

@@ -5,7 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Ids = NDArray[Any]
+_Lists = list[tuple[str, _Ids]]
 _Packed = tuple[str, list[int], NDArray[np.uint8]]
+_Types = list[tuple[NodeFile, dict[str, _Packed], dict[str, _Ids]]]
+_Relations = list[tuple[str, _Ids, _Ids, dict[str, _Packed]]]
 
 VERSION: str
 
@@ -34,6 +37,11 @@ class IdPolicy(enum.Enum):
     keep = 1
     map = 2
 
+class Format(enum.Enum):
+    auto = 0
+    edges = 1
+    metis = 2
+
 class Partitioner(enum.Enum):
     auto = 0
     range = 1
@@ -42,6 +50,7 @@ class Partitioner(enum.Enum):
 
 class SampleOptions:
     fanouts: list[int]
+    relation_fanouts: dict[str, list[int]]
     strategy: Strategy
     replace: bool
     frontier: Frontier
@@ -55,7 +64,18 @@ class SampleOptions:
     def use_float_times(self, times: NDArray[np.float64], /) -> None: ...
     def use_gpu(self, gpu: int, /) -> None: ...
 
+class WalkOptions:
+    length: int
+    weighted: bool
+    p: float
+    q: float
+    seed: int | None
+    relation: str
+    def use_gpu(self, gpu: int, /) -> None: ...
+
 class LinkOptions:
+    relation: str
+    reverse_relation: str
     def use_negatives(self, kind: Negatives, amount: float, checked: bool, /) -> None: ...
     def exclude(self, edges: Exclude, /) -> None: ...
 
@@ -79,6 +99,10 @@ class ReadOptions:
     header: bool | None
     ids: IdPolicy
     num_nodes: int | None
+    format: Format
+    encoding: str
+    def leave_ids_undecided(self) -> None: ...
+    def keep_to_limits_of(self, client: Client, /) -> None: ...
 
 class LoadOptions:
     undirected: bool
@@ -94,18 +118,24 @@ class Tensor:
     def record_stream(self, stream: int, /) -> None: ...
     def host_bytes(self) -> NDArray[np.uint8]: ...
 
-class Batch:
+class SampledNodes:
     node: Tensor
+    batch: Tensor
+    counts: list[int]
+    attrs: dict[str, Tensor]
+
+class SampledEdges:
     row: Tensor
     col: Tensor
     edge: Tensor
     edge_index: Tensor
-    num_sampled_nodes: list[int]
-    num_sampled_edges: list[int]
+    counts: list[int]
+    attrs: dict[str, Tensor]
+
+class Batch:
     seed: int
-    node_attrs: dict[str, Tensor]
-    edge_attrs: dict[str, Tensor]
-    batch: Tensor
+    def nodes(self) -> dict[str, SampledNodes]: ...
+    def edges(self) -> dict[str, SampledEdges]: ...
     def links(self) -> tuple[NDArray[np.int64], NDArray[np.int64], int]: ...
 
 class Stream:
@@ -117,9 +147,9 @@ class Stream:
 
 class Graph:
     def info_json(self) -> str: ...
-    def sample(self, seeds: _Ids, options: SampleOptions, /) -> Batch: ...
-    def subgraph(self, nodes: _Ids, options: SampleOptions, /) -> Batch: ...
-    def stream(self, seeds: _Ids, options: SampleOptions, stream: StreamOptions, /) -> Stream: ...
+    def sample(self, seeds: _Lists, options: SampleOptions, /) -> Batch: ...
+    def subgraph(self, nodes: _Lists, options: SampleOptions, /) -> Batch: ...
+    def stream(self, seeds: _Lists, options: SampleOptions, stream: StreamOptions, /) -> Stream: ...
     def sample_links(
         self, sources: _Ids, targets: _Ids, options: SampleOptions, links: LinkOptions, /
     ) -> Batch: ...
@@ -132,30 +162,38 @@ class Graph:
         stream: StreamOptions,
         /,
     ) -> Stream: ...
-    def csc(self) -> tuple[_Ids, _Ids, _Ids, _Ids, _Ids]: ...
-    def attribute_bytes(self, name: str, of_edges: bool, /) -> NDArray[np.uint8]: ...
-    def split(self, name: str, /) -> NDArray[np.int64]: ...
-    def nodes_on(self, rank: int, /) -> NDArray[np.int64]: ...
-    def owner(self, node: int, /) -> int: ...
-    def to_index(self, ids: list[str], /) -> NDArray[np.int64]: ...
-    def to_ids(self, nodes: _Ids, /) -> list[str]: ...
+    def walk(self, starts: _Ids, options: WalkOptions, /) -> tuple[Tensor, int]: ...
+    def csc(self, relation: str, /) -> tuple[_Ids, _Ids, _Ids, _Ids, _Ids]: ...
+    def attribute_bytes(self, name: str, of_edges: bool, owner: str, /) -> NDArray[np.uint8]: ...
+    def split(self, name: str, node_type: str, /) -> NDArray[np.int64]: ...
+    def nodes_on(self, rank: int, node_type: str, /) -> NDArray[np.int64]: ...
+    def owner(self, node: int, node_type: str, /) -> int: ...
+    def to_index(self, ids: list[str], node_type: str, /) -> NDArray[np.int64]: ...
+    def to_ids(self, nodes: _Ids, node_type: str, /) -> list[str]: ...
 
-class EdgeFile:
-    sources: NDArray[np.uint32]
-    targets: NDArray[np.uint32]
+class NodeFile:
+    type: str
     num_nodes: int
     mapped: bool
-    times_are_dates: bool
-    notes: list[str]
+    def __init__(self, node_type: str, num_nodes: int, /) -> None: ...
     def find(self, ids: list[str], /) -> NDArray[np.int64]: ...
     def read_attribute(self, path: bytes, labels: bool, /) -> _Packed: ...
+
+class GraphFile:
+    notes: list[str]
+    weight_attr: str
+    time_attr: str
+    times_are_dates: bool
+    def complete(self, options: LoadOptions, /) -> None: ...
+    def take_types(self) -> _Types: ...
+    def take_relations(self) -> _Relations: ...
 
 class Client:
     runtime_dir: bytes
     rank: int
     num_ranks: int
     @staticmethod
-    def connect(runtime_dir: bytes, reconnect_ms: int, silence_ms: int, /) -> Client: ...
+    def connect(runtime_dir: bytes, reconnect_ms: int | None, silence_ms: int, /) -> Client: ...
     def serves(self, gpu: int, /) -> bool: ...
     def graph(self, name: str, version: int | None) -> Graph: ...
     def drop(self, name: str, /) -> None: ...
@@ -164,14 +202,9 @@ class Client:
     def load(
         self,
         name: str,
-        sources: _Ids,
-        targets: _Ids,
-        nodes: EdgeFile,
-        node_attrs: dict[str, _Packed],
-        edge_attrs: dict[str, _Packed],
-        splits: dict[str, _Ids],
-        weight_attr: str,
-        time_attr: str,
+        types: _Types,
+        relations: _Relations,
+        roles: tuple[str, str, bool],
         partitioner: Partitioner,
         owners: _Ids,
         options: LoadOptions,
@@ -179,6 +212,12 @@ class Client:
     ) -> Graph: ...
 
 def columns_named_like_ends(names: list[str], /) -> tuple[int, int] | None: ...
-def collect_numbers(sources: _Ids, targets: _Ids, options: ReadOptions, /) -> EdgeFile: ...
-def collect_texts(sources: list[str], targets: list[str], options: ReadOptions, /) -> EdgeFile: ...
-def read_edge_file(path: bytes, options: ReadOptions, /) -> EdgeFile: ...
+def collect_numbers(sources: _Ids, targets: _Ids, options: ReadOptions, /) -> GraphFile: ...
+def collect_texts(sources: list[str], targets: list[str], options: ReadOptions, /) -> GraphFile: ...
+def join_tables(
+    tables: list[tuple[str, GraphFile]], options: ReadOptions, counts: dict[str, int], /
+) -> GraphFile: ...
+def read_graph(path: bytes, options: ReadOptions, /) -> GraphFile: ...
+def read_relations(
+    files: list[tuple[str, bytes]], options: ReadOptions, counts: dict[str, int], /
+) -> GraphFile: ...

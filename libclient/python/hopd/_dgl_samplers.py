@@ -1,6 +1,6 @@
 """DGL's samplers, as descriptions of a job for the daemon."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,12 @@ import dgl
 from hopd import _arguments, _loader
 from hopd._errors import ArgumentError
 from hopd._options import Strategy
+from hopd._schema import Schema
+
+
+def relation_in(schema: Schema, name: Any) -> str:
+    """DGL names even a plain graph's."""
+    return schema.relation(name if schema.is_typed else None)
 
 
 class NeighborSampler:
@@ -20,7 +26,7 @@ class NeighborSampler:
 
     def __init__(
         self,
-        fanouts: Iterable[int],
+        fanouts: Iterable[int | Mapping[Any, int]],
         edge_dir: str = "in",
         prob: str | None = None,
         mask: str | None = None,
@@ -36,11 +42,28 @@ class NeighborSampler:
         _loader.refuse("NeighborSampler", edge_dir=edge_dir != "in" and edge_dir)
         if [prob, mask, strategy].count(None) < 2:
             raise ArgumentError("prob, mask and strategy each choose the draws. Give one.")
-        self.fanouts = _arguments.fanouts(fanouts)
+        self.fanouts: list[Any] = (
+            list(fanouts) if isinstance(fanouts, list | tuple) else _arguments.fanouts(fanouts)
+        )
+        _arguments.fanouts([0 if isinstance(each, Mapping) else each for each in self.fanouts])
         self.prob = prob or mask
         self.strategy = strategy or ("uniform" if self.prob is None else "weighted")
         self.replace = replace
         self.output_device = output_device
+
+    def fanouts_for(self, schema: Schema) -> list[int] | dict[str, list[int]]:
+        """The seeds' first."""
+        if not any(isinstance(each, Mapping) for each in self.fanouts):
+            return _arguments.fanouts(self.fanouts[::-1])
+        by_relation: dict[str, list[int]] = {name: [] for name in schema.relations}
+        for given in reversed(self.fanouts):
+            hop = dict.fromkeys(by_relation, given)
+            if isinstance(given, Mapping):
+                hop = {relation_in(schema, name): count for name, count in given.items()}
+            schema.require_every_relation(hop, "a fanout")
+            for name, count in hop.items():
+                by_relation[name] += _arguments.fanouts([count])
+        return by_relation
 
 
 class MultiLayerFullNeighborSampler(NeighborSampler):
@@ -54,6 +77,15 @@ class MultiLayerFullNeighborSampler(NeighborSampler):
 class EdgePredictionSampler:
     sampler: NeighborSampler
     links: dict[str, Any]  # For Graph.stream_links.
+    reverse_etypes: Mapping[Any, Any]
+
+    def links_of(self, schema: Schema, relation: str) -> dict[str, Any]:
+        if not self.reverse_etypes:
+            return self.links
+        reverses = {relation_in(schema, name): each for name, each in self.reverse_etypes.items()}
+        if relation not in reverses:
+            return self.links | {"exclude": "self"}
+        return self.links | {"reverse_relation": relation_in(schema, reverses[relation])}
 
 
 def as_edge_prediction_sampler(
@@ -69,7 +101,13 @@ def as_edge_prediction_sampler(
     `exclude` goes by an edge's ends, so "reverse_id" needs no `reverse_eids`. `negative_sampler` is
     DGL's `Uniform` or `GlobalUniform`.
     """
-    excluded = {None: None, "self": "self", "reverse_id": "reverse", "reverse": "reverse"}
+    excluded = {
+        None: None,
+        "self": "self",
+        "reverse_id": "reverse",
+        "reverse": "reverse",
+        "reverse_types": "reverse",
+    }
     if exclude not in excluded:
         _loader.refuse("as_edge_prediction_sampler", exclude=exclude)
     links: dict[str, Any] = {"exclude": excluded[exclude]}
@@ -82,17 +120,19 @@ def as_edge_prediction_sampler(
         _loader.refuse(
             "as_edge_prediction_sampler", negative_sampler=type(negative_sampler).__name__
         )
-    return EdgePredictionSampler(_of_nodes(sampler), links)
+    return EdgePredictionSampler(
+        _of_nodes(sampler), links, (reverse_etypes or {}) if exclude == "reverse_types" else {}
+    )
 
 
-def described(given: Any) -> tuple[NeighborSampler, dict[str, Any] | None]:
+def described(given: Any) -> tuple[NeighborSampler, EdgePredictionSampler | None]:
     """From hopd's samplers or DGL's own. The second is for links."""
     if type(given) is dgl.dataloading.EdgePredictionSampler:
         given = as_edge_prediction_sampler(
-            given.sampler, given.exclude, negative_sampler=given.negative_sampler
+            given.sampler, given.exclude, None, given.reverse_etypes, given.negative_sampler
         )
     if isinstance(given, EdgePredictionSampler):
-        return given.sampler, given.links
+        return given.sampler, given
     return _of_nodes(given), None
 
 

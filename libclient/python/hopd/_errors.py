@@ -72,7 +72,7 @@ _KINDS: dict[int, tuple[str, type[Error]]] = {
 # The library's remedies name hopctl's flags. A user's own text stands in quotes, and is left alone.
 _FLAG = re.compile(
     r"(?<!\w)'[^']*'|(?<=[ (])--(?:(ids) (keep|map)|(overwrite) \(the option `overwrite`\)"
-    r"|(no-header|header|num-nodes|src|dst|weight|time|runtime-dir))(?![\w-])"
+    r"|(no-header|header|num-nodes|src|dst|weight|time|runtime-dir|format|encoding|undirected))(?![\w-])"
 )
 
 
@@ -83,7 +83,11 @@ def _as_argument(match: re.Match[str]) -> str:
         return "overwrite=True"
     if not match[4]:
         return match[0]
-    switches = {"header": "header=True", "no-header": "header=False"}
+    switches = {
+        "header": "header=True",
+        "no-header": "header=False",
+        "undirected": "undirected=True",
+    }
     return switches.get(match[4], match[4].replace("-", "_") + "=")
 
 

@@ -62,7 +62,7 @@ def _plain_ids(ids: NDArray[Any], what: str) -> NDArray[Any]:
     return ids
 
 
-def nodes_by_id(nodes: _core.EdgeFile, ids: NDArray[Any], what: str) -> NDArray[Any]:
+def nodes_by_id(nodes: _core.NodeFile, ids: NDArray[Any], what: str) -> NDArray[Any]:
     ids = _plain_ids(ids, what)
     found = ids if ids.dtype.kind in "iu" and not nodes.mapped else nodes.find(_texts(ids))
     unknown = np.flatnonzero((found < 0) | (found >= nodes.num_nodes))
@@ -81,6 +81,9 @@ class Frame:
         self.names = [
             str(n) for n in (self._table.column_names if is_arrow else self._table.columns)
         ]
+
+    def has(self, column: str | int) -> bool:
+        return column in self.names or column in range(1, len(self.names) + 1)
 
     def find(self, column: str | int) -> int:
         if isinstance(column, str) and self.names.count(column) == 1:
@@ -107,8 +110,12 @@ class Frame:
         return array
 
     def edges(
-        self, src: str | int | None, dst: str | int | None, options: _core.ReadOptions
-    ) -> _core.EdgeFile:
+        self,
+        src: str | int | None,
+        dst: str | int | None,
+        options: _core.ReadOptions,
+        may_be_empty: bool = False,
+    ) -> _core.GraphFile:
         if src is not None and dst is not None:
             columns = self.find(src), self.find(dst)
         elif named := _core.columns_named_like_ends(self.names):
@@ -122,7 +129,7 @@ class Frame:
         if columns[0] == columns[1]:
             raise ArgumentError("src and dst are one column. Give two.")
         sources, targets = (self._ids(column) for column in columns)
-        if sources.size == 0 and options.num_nodes is None:
+        if sources.size == 0 and options.num_nodes is None and not may_be_empty:
             raise ArgumentError(
                 "the table has no rows. For a graph without edges, give num_nodes=."
             )
@@ -132,7 +139,7 @@ class Frame:
             )
         return _core.collect_texts(_texts(sources), _texts(targets), options)
 
-    def rows_by_node(self, nodes: _core.EdgeFile, name: str) -> NDArray[Any]:
+    def rows_by_node(self, nodes: _core.NodeFile, name: str) -> NDArray[Any]:
         """Joins by the first column. One more column stays flat, except as the features."""
         what = f"the table for {name!r}"
         if len(self.names) < 2:
@@ -146,7 +153,7 @@ class Frame:
             )
         columns = [self.values(column) for column in range(1, len(self.names))]
         for column, values in zip(self.names[1:], columns, strict=True):
-            if values.dtype.kind not in "biuf":
+            if values.dtype.kind not in ("biufM" if len(columns) == 1 and name != "x" else "biuf"):
                 raise WrongTypeError(
                     f"{what} has the column {column!r}, which is not numbers. Encode or drop it."
                 )

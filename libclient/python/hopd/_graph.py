@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,17 @@ from numpy.typing import NDArray
 from hopd import _arguments, _core, _options
 from hopd._arguments import whole_number
 from hopd._arrays import typed
-from hopd._batches import Batch, Stream
-from hopd._options import ResultArguments, SampleArguments, StreamArguments
+from hopd._batches import Batch, Stream, Walks
+from hopd._options import (
+    Fanouts,
+    RelationName,
+    ResultArguments,
+    SampleArguments,
+    SampleLinksArguments,
+    StreamArguments,
+    StreamLinksArguments,
+)
+from hopd._schema import Schema, parts_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,6 +34,24 @@ class Attribute(NamedTuple):
 
     dtype: str
     shape: tuple[int, ...]
+
+
+class NodeType(NamedTuple):
+    """Of a typed graph. Each type numbers its own nodes from 0."""
+
+    num_nodes: int
+    mapped_ids: bool
+    attrs: Mapping[str, Attribute]
+    splits: tuple[str, ...]
+
+
+class Relation(NamedTuple):
+    """Of a typed graph. Each relation numbers its own edges from 0."""
+
+    source_type: str
+    target_type: str
+    num_edges: int
+    attrs: Mapping[str, Attribute]
 
 
 class Csc(NamedTuple):
@@ -55,6 +82,9 @@ class Graph:
 
     Nodes are numbered from 0, and may be given as a list, an array, a tensor or a mask. Any thread
     may use the handle, as may a forked child, or a process that unpickles it.
+
+    A typed graph has its attributes and splits under `node_types` and `relations`. Its nodes are
+    given as a dict by type, and a relation as "SRC:REL:DST", as a tuple, or by its middle name.
     """
 
     def __init__(self, client: "Client", graph: _core.Graph) -> None:
@@ -72,18 +102,50 @@ class Graph:
         self.weight_attr: str | None = info["weight_attr"]
         self.time_attr: str | None = info["time_attr"]
         self.times_are_dates: bool = info["times_are_dates"]
+        self.node_types: Mapping[str, NodeType] = MappingProxyType(
+            {
+                name: NodeType(
+                    each["num_nodes"],
+                    each["ids"] == "mapped",
+                    _attributes(each["attrs"]),
+                    tuple(each["splits"]),
+                )
+                for name, each in info["node_types"].items()
+            }
+        )
+        self.relations: Mapping[str, Relation] = MappingProxyType(
+            {
+                name: Relation(
+                    each["source_type"],
+                    each["target_type"],
+                    each["num_edges"],
+                    _attributes(each["attrs"]),
+                )
+                for name, each in info["relations"].items()
+            }
+        )
+        self._types = self.node_types or {
+            "": NodeType(self.num_nodes, self.mapped_ids, self.node_attrs, self.splits)
+        }
+        self._relations = self.relations or {"": Relation("", "", self.num_edges, self.edge_attrs)}
+        self._schema = Schema(
+            {name: each.num_nodes for name, each in self._types.items()}, list(self._relations)
+        )
+        self._attribute_names = (
+            sorted({name for each in self._types.values() for name in each.attrs}),
+            sorted({name for each in self._relations.values() for name in each.attrs}),
+        )
 
     def info(self) -> dict[str, Any]:
         """What `hopctl info --json` would have printed when this handle was opened."""
         return dict(json.loads(self._graph.info_json()))
 
-    def sample(
-        self, seeds: Any, fanouts: Iterable[int], **options: "Unpack[SampleArguments]"
-    ) -> Batch:
+    def sample(self, seeds: Any, fanouts: Fanouts, **options: "Unpack[SampleArguments]") -> Batch:
         """Draws the edges into `seeds`, then into their sources, and so on.
 
         Args:
-            fanouts: The most edges a node, for each hop, the seeds' first. -1 takes all.
+            fanouts: The most edges a node, for each hop, the seeds' first. -1 takes all. Or a
+                dict of such lists by relation, which follows only those that it names.
             strategy: "uniform" by default; or "reservoir", "first", "weighted", "latest", "labor".
             replace: Whether "uniform" or "weighted" may draw an edge again.
             frontier: A hop expands the "new" nodes, as in PyG, or "all" so far, as in DGL.
@@ -96,11 +158,9 @@ class Graph:
         """
         _options.check_keywords(options, SampleArguments)
         sample = _options.for_sample(self, fanouts, options)
-        return Batch(self._graph.sample(self._nodes(seeds, "seeds"), sample), sample)
+        return Batch(self._graph.sample(self._lists(seeds, "seeds"), sample), sample)
 
-    def stream(
-        self, seeds: Any, fanouts: Iterable[int], **options: "Unpack[StreamArguments]"
-    ) -> Stream:
+    def stream(self, seeds: Any, fanouts: Fanouts, **options: "Unpack[StreamArguments]") -> Stream:
         """One epoch over `seeds`. It takes the arguments of `sample`, and these.
 
         Args:
@@ -114,7 +174,7 @@ class Graph:
         _options.check_keywords(options, StreamArguments)
         sample = _options.for_sample(self, fanouts, options)
         return Stream(
-            self._graph.stream(self._nodes(seeds, "seeds"), sample, _options.for_stream(options)),
+            self._graph.stream(self._lists(seeds, "seeds"), sample, _options.for_stream(options)),
             sample,
         )
 
@@ -122,60 +182,94 @@ class Graph:
         self,
         sources: Any,
         targets: Any,
-        fanouts: Iterable[int],
-        *,
-        negatives: Literal["binary", "triplet"] | None = None,
-        amount: float = 1,
-        check_negatives: bool = False,
-        exclude: Literal["self", "reverse"] | None = None,
-        **options: "Unpack[SampleArguments]",
+        fanouts: Fanouts,
+        **options: "Unpack[SampleLinksArguments]",
     ) -> Batch:
         """A sample from the ends of links and of their negatives, which `Batch.links` points to.
 
         It takes the arguments of `sample`, with a time for each link, and these.
 
         Args:
-            negatives: Pairs of random nodes, or "triplet": random targets for each link's source.
-            amount: Negatives a link.
+            negatives: "binary": pairs of random nodes. "triplet": random targets for each source.
+            amount: Negatives a link. By default 1.
             check_negatives: Draws again for any that is an edge of the graph.
-            exclude: Keeps the links' own edges out of every hop; "reverse" their reverses too.
+            exclude: "self" keeps the links' edges out of every hop; "reverse" their reverses too.
+            relation: Of a typed graph: the links' own.
+            reverse_relation: Where their reverses are, if not in its twin rev_REL, or in itself.
         """
-        _options.check_keywords(options, SampleArguments)
-        sample = _options.for_sample(self, fanouts, options)
-        links = _options.for_links(negatives, amount, check_negatives, exclude)
-        ends = self._nodes(sources, "sources"), self._nodes(targets, "targets")
-        return Batch(self._graph.sample_links(*ends, sample, links), sample)
+        _options.check_keywords(options, SampleLinksArguments)
+        sample, links = (
+            _options.for_sample(self, fanouts, options),
+            _options.for_links(self, options),
+        )
+        return Batch(
+            self._graph.sample_links(*self._ends(sources, targets, links), sample, links), sample
+        )
 
     def stream_links(
         self,
         sources: Any,
         targets: Any,
-        fanouts: Iterable[int],
-        *,
-        negatives: Literal["binary", "triplet"] | None = None,
-        amount: float = 1,
-        check_negatives: bool = False,
-        exclude: Literal["self", "reverse"] | None = None,
-        **options: "Unpack[StreamArguments]",
+        fanouts: Fanouts,
+        **options: "Unpack[StreamLinksArguments]",
     ) -> Stream:
         """One epoch over links. It takes the arguments of `sample_links` and of `stream`."""
-        _options.check_keywords(options, StreamArguments)
-        sample = _options.for_sample(self, fanouts, options)
-        links = _options.for_links(negatives, amount, check_negatives, exclude)
-        ends = self._nodes(sources, "sources"), self._nodes(targets, "targets")
+        _options.check_keywords(options, StreamLinksArguments)
+        sample, links = (
+            _options.for_sample(self, fanouts, options),
+            _options.for_links(self, options),
+        )
+        ends = self._ends(sources, targets, links)
         return Stream(
             self._graph.stream_links(*ends, sample, links, _options.for_stream(options)), sample
         )
+
+    def walk(
+        self,
+        seeds: Any,
+        length: int,
+        *,
+        weighted: bool = False,
+        p: float = 1,
+        q: float = 1,
+        relation: RelationName = None,
+        seed: int | None = None,
+        device: Any = None,
+    ) -> Walks:
+        """A random walk from each of `seeds`, as a [seeds, length + 1] array.
+
+        A step goes from a node to one of its sources, and at a dead end stays. To walk along the
+        edges instead, load the graph with `reverse=True`.
+
+        Args:
+            weighted: Steps in proportion to the edges' weights.
+            p, q: As in node2vec. A step back is 1/p times as likely as one to a source of the node
+                before, and any other 1/q times.
+            relation: Of a typed graph: one within a type.
+            seed, device: As in `sample`.
+        """
+        options = _core.WalkOptions()
+        options.length, options.weighted = whole_number(length, "length"), bool(weighted)
+        options.p, options.q = _options.real_number(p, "p"), _options.real_number(q, "q")
+        options.relation = self._schema.relation(relation)
+        if seed is not None:
+            options.seed = _arguments.random_seed(seed)
+        if (gpu := _arguments.gpu_number(device)) is not None:
+            options.use_gpu(gpu)
+        starts = self._schema.nodes(seeds, "seeds", parts_of(options.relation)[2])
+        return Walks(*self._graph.walk(starts, options))
 
     def subgraph(self, nodes: Any, **options: "Unpack[ResultArguments]") -> Batch:
         """Every edge between `nodes`, which must differ. Takes edge_ids, attrs and device."""
         _options.check_keywords(options, ResultArguments)
         result = _options.for_result(self, options)
-        return Batch(self._graph.subgraph(self._nodes(nodes, "nodes"), result), result)
+        return Batch(self._graph.subgraph(self._lists(nodes, "nodes"), result), result)
 
-    def csc(self) -> Csc:
+    def csc(self, relation: RelationName = None) -> Csc:
         """The shared topology, without a copy."""
-        offsets, sources, edge_ids, nodes, first_ids = self._graph.csc()
+        offsets, sources, edge_ids, nodes, first_ids = self._graph.csc(
+            self._schema.relation(relation)
+        )
         is_part = self.info()["partition"] is not None
         return Csc(
             offsets,
@@ -185,49 +279,65 @@ class Graph:
             first_ids if is_part and not edge_ids.size else None,
         )
 
-    def node_attr(self, name: str) -> NDArray[Any]:
+    def node_attr(self, name: str, node_type: str | None = None) -> NDArray[Any]:
         """The daemon's own copy, read-only. bfloat16 comes as its bits, in uint16."""
-        raw = self._graph.attribute_bytes(_arguments.text(name, "name"), False)
-        return typed(raw, *self.node_attrs[name])
+        owner = self._schema.node_type(node_type)
+        raw = self._graph.attribute_bytes(_arguments.text(name, "name"), False, owner)
+        return typed(raw, *self._types[owner].attrs[name])
 
-    def edge_attr(self, name: str) -> NDArray[Any]:
+    def edge_attr(self, name: str, relation: RelationName = None) -> NDArray[Any]:
         """Like `node_attr`, by edge id."""
-        raw = self._graph.attribute_bytes(_arguments.text(name, "name"), True)
-        return typed(raw, *self.edge_attrs[name])
+        owner = self._schema.relation(relation)
+        raw = self._graph.attribute_bytes(_arguments.text(name, "name"), True, owner)
+        return typed(raw, *self._relations[owner].attrs[name])
 
-    def split(self, name: str) -> NDArray[np.int64]:
+    def split(self, name: str, node_type: str | None = None) -> NDArray[np.int64]:
         """The nodes of one of `splits`."""
-        return self._graph.split(_arguments.text(name, "name"))
+        return self._graph.split(_arguments.text(name, "name"), self._schema.node_type(node_type))
 
-    def to_index(self, ids: Iterable[Any]) -> NDArray[np.int64]:
+    def to_index(self, ids: Iterable[Any], node_type: str | None = None) -> NDArray[np.int64]:
         """From the ids that the graph was loaded with to node numbers. Give all at once."""
         listed = [ids] if isinstance(ids, str) else getattr(ids, "tolist", lambda: ids)()
-        return self._graph.to_index([_arguments.text(str(each), "an id") for each in listed])
+        texts = [_arguments.text(str(each), "an id") for each in listed]
+        return self._graph.to_index(texts, self._schema.node_type(node_type))
 
-    def to_ids(self, nodes: Any) -> list[str] | list[int]:
+    def to_ids(self, nodes: Any, node_type: str | None = None) -> list[str] | list[int]:
         """From node numbers to the ids that the graph was loaded with: strings, if mapped."""
-        ids = self._graph.to_ids(self._nodes(nodes, "nodes"))
-        return ids if self.mapped_ids else [int(each) for each in ids]
+        owner = self._schema.node_type(node_type)
+        ids = self._graph.to_ids(self._schema.nodes(nodes, "nodes", owner), owner)
+        return ids if self._types[owner].mapped_ids else [int(each) for each in ids]
 
-    def owner(self, node: int) -> int:
+    def owner(self, node: int, node_type: str | None = None) -> int:
         """The rank of a cluster that owns `node`."""
-        return self._graph.owner(whole_number(node, "node"))
+        return self._graph.owner(whole_number(node, "node"), self._schema.node_type(node_type))
 
-    def nodes_on(self, rank: int) -> NDArray[np.int64]:
+    def nodes_on(self, rank: int, node_type: str | None = None) -> NDArray[np.int64]:
         """The nodes that a rank owns. As its trainers' seeds, they keep the first hop at home."""
-        return self._graph.nodes_on(whole_number(rank, "rank", most=2**31 - 1))
+        rank = whole_number(rank, "rank", most=2**31 - 1)
+        return self._graph.nodes_on(rank, self._schema.node_type(node_type))
 
     def __reduce__(self) -> Any:
         return _reopen, (self.client, self.name, self._version)
 
     def __repr__(self) -> str:
-        return (
-            f"hopd.Graph({self.name!r}, num_nodes={self.num_nodes}, num_edges={self.num_edges}, "
-            f"node_attrs={list(self.node_attrs)}, edge_attrs={list(self.edge_attrs)})"
+        parts = (
+            f"node_types={list(self.node_types)}, relations={list(self.relations)}"
+            if self.node_types
+            else f"node_attrs={list(self.node_attrs)}, edge_attrs={list(self.edge_attrs)}"
         )
+        counts = f"num_nodes={self.num_nodes}, num_edges={self.num_edges}"
+        return f"hopd.Graph({self.name!r}, {counts}, {parts})"
 
-    def _nodes(self, value: Any, what: str) -> NDArray[Any]:
-        return _arguments.nodes(value, what, self.num_nodes)
+    def _lists(self, given: Any, what: str) -> list[tuple[str, NDArray[Any]]]:
+        return list(self._schema.lists(given, what).items())
+
+    def _ends(
+        self, sources: Any, targets: Any, links: _core.LinkOptions
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        source_type, _, target_type = parts_of(links.relation)
+        return self._schema.nodes(sources, "sources", source_type), self._schema.nodes(
+            targets, "targets", target_type
+        )
 
 
 def _reopen(client: "Client", name: str, version: int) -> Graph:

@@ -1,12 +1,14 @@
-"""From whatever `Client.load` is given to its edges."""
+"""From whatever `Client.load` is given to its nodes and edges."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from hopd import _arguments, _core, _frames, _frameworks
-from hopd._edges import Edges, existing_path, is_path, pack
 from hopd._errors import ArgumentError, WrongTypeError
+from hopd._schema import parts_of, relation_name
+from hopd._upload import Edges, Nodes, Upload, existing_path, is_path, pack
 
 _log = logging.getLogger("hopd")
 _MOST_NODES = 2**32 - 1
@@ -14,109 +16,225 @@ _MOST_NODES = 2**32 - 1
 
 @dataclass(frozen=True)
 class Reading:
-    num_nodes: int | None
+    client: _core.Client
+    num_nodes: int | Mapping[str, int] | None
     src: str | int | None
     dst: str | int | None
     header: bool | None
     ids: str
+    format: str
+    encoding: str | None
     weight: str | int | None
     time: str | int | None
 
-    def options(self) -> _core.ReadOptions:
+    def counts(self, typed: bool) -> dict[str, int]:
+        if self.num_nodes is None:
+            return {}
+        if typed != isinstance(self.num_nodes, Mapping):
+            raise WrongTypeError(
+                "num_nodes is a dict by type for a dict of relations, and else a number. Give that."
+            )
+        given = self.num_nodes if isinstance(self.num_nodes, Mapping) else {"": self.num_nodes}
+        return {
+            _arguments.text(name, "a node type"): _arguments.whole_number(
+                count, "num_nodes", most=_MOST_NODES
+            )
+            for name, count in given.items()
+        }
+
+    def options(self, typed: bool = False) -> _core.ReadOptions:
         if (self.src is None) != (self.dst is None):
             raise ArgumentError("only one of src and dst is given. Give both, or neither.")
         options = _core.ReadOptions()
         options.ids = _arguments.choice(_core.IdPolicy, self.ids, "ids")
-        if self.num_nodes is not None:
-            options.num_nodes = _arguments.whole_number(
-                self.num_nodes, "num_nodes", most=_MOST_NODES
-            )
-        if self.header is not None:
-            options.header = bool(self.header)
+        if (count := self.counts(typed).get("")) is not None:
+            options.num_nodes = count
         if self.src is not None:
             options.source_column = _arguments.text(str(self.src), "src")
             options.target_column = _arguments.text(str(self.dst), "dst")
         return options
 
+    def file_options(self, typed: bool) -> _core.ReadOptions:
+        options = self.options(typed)
+        options.keep_to_limits_of(self.client)
+        options.format = _arguments.choice(_core.Format, self.format, "format")
+        options.encoding = _arguments.text(self.encoding or "", "encoding")
+        options.weight_column = "" if self.weight is None else str(self.weight)
+        options.time_column = "" if self.time is None else str(self.time)
+        if self.header is not None:
+            options.header = bool(self.header)
+        return options
 
-def read(data: Any, reading: Reading) -> Edges:
-    options = reading.options()
-    if is_path(data) and not _frames.is_parquet(existing_path(data)):
-        options.weight_column = "" if reading.weight is None else str(reading.weight)
-        options.time_column = "" if reading.time is None else str(reading.time)
-        edges = _from_file(_core.read_edge_file(existing_path(data), options), reading)
-        edges.read_from_text = reading.weight, reading.time
-        return edges
-    if reading.header is not None:
-        raise ArgumentError("header is for text files. Leave it out.")
-    if is_path(data) or _frames.is_frame(data):
-        frame = _frames.Frame(data)
-        return _from_file(frame.edges(reading.src, reading.dst, options), reading, frame)
-    if reading.src is not None:
+
+def read(data: Any, reading: Reading) -> Upload:
+    typed = isinstance(data, Mapping)
+    given = {relation_name(name): each for name, each in data.items()} if typed else {"": data}
+    kinds = {_kind_of(each) for each in given.values()}
+    if len(kinds) != 1 or len(given) < (len(data) if typed else 1):
+        raise ArgumentError(
+            "data must name each relation once, and give all as files, as frames or as arrays."
+        )
+    if kinds == {"file"}:
+        paths = [(name, existing_path(each)) for name, each in given.items()]
+        options = reading.file_options(typed)
+        return _from_file(
+            _core.read_relations(paths, options, reading.counts(True))
+            if typed
+            else _core.read_graph(paths[0][1], options),
+            reading,
+        )
+    for name, value in ("header", reading.header), ("encoding", reading.encoding):
+        if value is not None:
+            raise ArgumentError(f"{name} is for text files. Leave it out.")
+    if kinds == {"frame"}:
+        return _from_frames({name: _frames.Frame(each) for name, each in given.items()}, reading)
+    if reading.options(typed).source_column:
         raise ArgumentError("src and dst name columns of a file or a data frame. Leave them out.")
-
     if _frameworks.is_pyg(data) or _frameworks.is_dgl(data):
         return _from_graph_object(data, reading)
-    if hasattr(data, "tocoo"):
-        if len(data.shape) != 2 or data.shape[0] != data.shape[1]:
-            raise ArgumentError(
-                f"the matrix's shape is {data.shape}. Give a square adjacency matrix."
+    return _from_arrays(given, reading)
+
+
+def _kind_of(data: Any) -> str:
+    if is_path(data):
+        return "frame" if _frames.is_parquet(existing_path(data)) else "file"
+    return "frame" if _frames.is_frame(data) else "array"
+
+
+def _from_file(file: _core.GraphFile, reading: Reading) -> Upload:
+    types = {each[0].type: Nodes(*each) for each in file.take_types()}
+    for note in file.notes:
+        if "ids mapped" in note and reading.ids == "auto":
+            _log.warning(
+                "hopd: %s. graph.to_index() gives their node numbers.", note.split(" (")[0]
             )
+        _log.info("%s", note)
+    return Upload(types, {name: Edges(*rest) for name, *rest in file.take_relations()}, file)  # type: ignore[arg-type]
+
+
+def _joined(tables: dict[str, _core.GraphFile], reading: Reading) -> Upload:
+    if "" in tables:
+        return _from_file(tables[""], reading)
+    return _from_file(
+        _core.join_tables(list(tables.items()), reading.options(True), reading.counts(True)),
+        reading,
+    )
+
+
+def _table_options(relation: str, reading: Reading) -> _core.ReadOptions:
+    options = reading.options(bool(relation))
+    if relation:
+        options.leave_ids_undecided()
+    return options
+
+
+def _from_frames(frames: dict[str, _frames.Frame], reading: Reading) -> Upload:
+    tables = {
+        name: frame.edges(reading.src, reading.dst, _table_options(name, reading), bool(name))
+        for name, frame in frames.items()
+    }
+    upload = _joined(tables, reading)
+    for name, frame in frames.items():
+        upload.relations[name].frame = frame
+    return upload
+
+
+def _edges_between(sources: Any, targets: Any) -> Edges:
+    return Edges(
+        _arguments.integers(_arguments.host_array(sources, "sources"), "sources"),
+        _arguments.integers(_arguments.host_array(targets, "targets"), "targets"),
+    )
+
+
+def _edges_in(data: Any, reading: Reading) -> Edges:
+    if hasattr(data, "tocoo"):
         entries = data.tocoo()
-        edges = _from_ends(entries.row, entries.col, data.shape[0], reading)
+        edges = _edges_between(entries.row, entries.col)
         if isinstance(reading.weight, str):
-            edges.edge_attrs[reading.weight] = pack(entries.data, reading.weight)
+            edges.attrs[reading.weight] = pack(entries.data, reading.weight)
         return edges
     if isinstance(data, tuple) and len(data) == 2:
-        return _from_ends(data[0], data[1], None, reading)
+        return _edges_between(*data)
     array = _arguments.host_array(data, "data")
     if array.ndim != 2 or 2 not in array.shape:
         found = f"an array of the shape {list(array.shape)}" if array.ndim else type(data).__name__
         raise WrongTypeError(
             f"data is {found}. Give a path, a [2, E] or [E, 2] array, a sparse matrix, a data "
-            "frame, or a PyG or DGL graph."
+            "frame, a dict of those by relation, or a PyG or DGL graph."
         )
-    sources, targets = array if len(array) == 2 else array.T
-    return _from_ends(sources, targets, None, reading)
+    return _edges_between(*(array if len(array) == 2 else array.T))
 
 
-def _from_file(file: _core.EdgeFile, reading: Reading, frame: _frames.Frame | None = None) -> Edges:
-    for note in file.notes:
-        _log.info("%s", note)
-    if file.mapped and reading.ids == "auto":
-        _log.warning(
-            "hopd: %s. graph.to_index() gives their node numbers.", file.notes[-1].split(" (")[0]
-        )
-    return Edges(file.sources, file.targets, file, frame)
+def _check_own_counts(counts: Mapping[str, int], reading: Reading) -> None:
+    given = reading.counts("" not in counts)
+    for name, count in counts.items():
+        if reading.ids == "map" or given.get(name, count) != count:
+            raise ArgumentError(
+                f"the graph numbers its own {count} nodes. Leave out num_nodes and ids."
+            )
 
 
-def _from_ends(sources: Any, targets: Any, own_count: int | None, reading: Reading) -> Edges:
-    sources = _arguments.integers(_arguments.host_array(sources, "sources"), "sources")
-    targets = _arguments.integers(_arguments.host_array(targets, "targets"), "targets")
-    options = reading.options()
-    if own_count is not None and (
-        reading.ids == "map" or options.num_nodes not in (None, own_count)
+def _matrix_counts(given: dict[str, Any]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for name, data in given.items():
+        if not hasattr(data, "tocoo"):
+            continue
+        for node_type, count in zip(parts_of(name)[::2], (*data.shape, -1), strict=False):
+            if len(data.shape) != 2 or counts.setdefault(node_type, count) != count:
+                raise ArgumentError(
+                    f"the matrix's shape is {data.shape}. Give a square adjacency matrix; or "
+                    "between two node types, a dict such as {'user:buys:item': matrix}."
+                )
+    return counts
+
+
+def _from_arrays(given: dict[str, Any], reading: Reading) -> Upload:
+    own = _matrix_counts(given)
+    if own:
+        _check_own_counts(own, reading)
+    relations = {name: _edges_in(data, reading) for name, data in given.items()}
+    if reading.ids == "map" and all(
+        each.sources.size == each.targets.size for each in relations.values()
     ):
-        raise ArgumentError(
-            f"the graph numbers its own {own_count} nodes. Leave out num_nodes and ids."
+        return _joined(
+            {
+                name: _core.collect_numbers(
+                    each.sources, each.targets, _table_options(name, reading)
+                )
+                for name, each in relations.items()
+            },
+            reading,
         )
-    if reading.ids == "map" and sources.size == targets.size:
-        return _from_file(_core.collect_numbers(sources, targets, options), reading)
-    count = options.num_nodes if own_count is None else own_count
-    edges = Edges(sources, targets, _core.EdgeFile())
-    if count is None:
-        count = max((int(ends.max()) + 1 for ends in (sources, targets) if ends.size), default=0)
-    edges.nodes.num_nodes = min(max(count, 0), _MOST_NODES)
-    return edges
+    counts = own | reading.counts("" not in given)
+    stated = set(counts)
+    for name, edges in relations.items():
+        for node_type, ends in zip(
+            parts_of(name)[::2], (edges.sources, edges.targets), strict=True
+        ):
+            if node_type not in stated:
+                counts[node_type] = max(
+                    counts.get(node_type, 0),
+                    min(int(ends.max()) + 1, _MOST_NODES) if ends.size else 0,
+                )
+    return Upload(
+        {name: Nodes(_core.NodeFile(name, count)) for name, count in counts.items()}, relations
+    )
 
 
-def _from_graph_object(data: Any, reading: Reading) -> Edges:
-    edges = _from_ends(*_frameworks.ends_of(data), reading)
+def _from_graph_object(data: Any, reading: Reading) -> Upload:
+    schema = _frameworks.schema_of(data)
+    _check_own_counts(schema.counts, reading)
+    upload = Upload(
+        {name: Nodes(_core.NodeFile(name, count)) for name, count in schema.counts.items()},
+        {name: _edges_between(*_frameworks.ends_of(data, name)) for name in schema.relations},
+    )
     of_nodes, of_edges = _frameworks.attributes_of(data)
-    for given, packed in (of_nodes, edges.node_attrs), (of_edges, edges.edge_attrs):
-        for name, values in given.items():
+    held = [(upload.types[name].attrs, each) for name, each in of_nodes.items()]
+    held += [(upload.relations[name].attrs, each) for name, each in of_edges.items()]
+    for packed, attrs in held:
+        for name, values in attrs.items():
             if values.can_be_stored():
                 packed[name] = pack(values.value, name)
             else:
                 _log.warning("hopd: %r is left out: it is no dense array of rows of numbers", name)
-    return edges
+    return upload

@@ -68,7 +68,7 @@ def default_seed(world_size: int, generator: torch.Generator | None) -> int:
 
 @dataclass(frozen=True)
 class Draws:
-    fanouts: list[int]
+    fanouts: list[int] | dict[str, list[int]]
     strategy: str
     replace: bool
     frontier: str
@@ -83,43 +83,56 @@ class Draws:
 
 @dataclass
 class Inputs:
-    """Seeds, or the sources of links."""
+    """Seeds by type, counted through; or under their relation, the sources of links."""
 
-    nodes: NDArray[Any]
+    nodes: dict[str, NDArray[Any]]
     times: NDArray[Any] | None = None
     targets: NDArray[Any] | None = None
     link_options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.nodes = self.nodes.astype(np.int64)  # A copy: the script may change its own.
+        # Copies: the script may change its own.
+        self.nodes = {name: each.astype(np.int64) for name, each in self.nodes.items()}
         self.targets = None if self.targets is None else self.targets.astype(np.int64)
 
     def __len__(self) -> int:
-        return len(self.nodes)
+        return sum(map(len, self.nodes.values()))
 
     def at(self, positions: NDArray[np.int64]) -> "Inputs":
+        """Needs them to be of one type."""
         times, targets = (
             None if each is None else each[positions] for each in (self.times, self.targets)
         )
-        return Inputs(self.nodes[positions], times, targets, self.link_options)
+        return Inputs(
+            {name: each[positions] for name, each in self.nodes.items()},
+            times,
+            targets,
+            self.link_options,
+        )
 
     def stream(self, graph: Graph, **options: Any) -> Stream:
         if self.targets is None:
             return graph.stream(self.nodes, seed_times=self.times, **options)
+        [(relation, sources)] = self.nodes.items()
         return graph.stream_links(
-            self.nodes, self.targets, seed_times=self.times, **self.link_options, **options
+            sources,
+            self.targets,
+            relation=relation,
+            seed_times=self.times,
+            **self.link_options,
+            **options,
         )
 
 
-def stored_edges(graph: Graph) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+def stored_edges(graph: Graph, relation: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Sources, targets and ids, by id."""
-    offsets, sources, ids, nodes, _ = graph.csc()
+    offsets, sources, ids, nodes, _ = graph.csc(relation)
     if nodes is not None:
         raise UnsupportedError(
             f"graph {graph.name!r} is partitioned, so no machine has all its edges. "
             "Give the links by their ends."
         )
-    targets = np.repeat(np.arange(graph.num_nodes), np.diff(offsets))
+    targets = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     if ids is None:
         return sources, targets, np.arange(len(sources))
     order = np.argsort(ids, kind="stable")
@@ -181,9 +194,8 @@ class Loader(Generic[Item]):
         self.batch_size = batching.batch_size
         self.drop_last = batching.drop_last
         self.device = source.device
-        self._open(
-            self._inputs, self._next, self._seed
-        )  # It checks the seeds, and asks for nothing.
+        # It checks the seeds, and asks for nothing.
+        self._open(self._inputs, self._next, self._seed)
 
     def __len__(self) -> int:
         count = len(self._inputs) if self.sampler is None else len(self.sampler)  # type: ignore[arg-type]
@@ -236,7 +248,7 @@ class Loader(Generic[Item]):
                 batch.node,
                 edge_ids=True,
                 attrs=self._source.gathered_names(),
-                device=batch.node.device,
+                device=batch.device,
             )
         return self._source.tensors(batch)
 

@@ -1,7 +1,7 @@
 """From the keyword arguments of a graph's methods to `_core`'s options."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from hopd import _arguments, _core
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Strategy = Literal["uniform", "reservoir", "first", "weighted", "latest", "labor"]
 Frontier = Literal["new", "all"]
+Fanouts = Iterable[int] | Mapping[Any, Iterable[int]]
+RelationName = str | tuple[str, ...] | None
 
 
 class ResultArguments(TypedDict, total=False):
@@ -44,6 +46,23 @@ class StreamArguments(SampleArguments, total=False):
     read_ahead_bytes: int | None
 
 
+class LinkArguments(TypedDict, total=False):
+    negatives: Literal["binary", "triplet"] | None
+    amount: float
+    check_negatives: bool
+    exclude: Literal["self", "reverse"] | None
+    relation: RelationName
+    reverse_relation: RelationName
+
+
+class SampleLinksArguments(SampleArguments, LinkArguments, total=False):
+    pass
+
+
+class StreamLinksArguments(StreamArguments, LinkArguments, total=False):
+    pass
+
+
 def check_names(wanted: Iterable[str], known: list[str]) -> None:
     for name in wanted:
         if name not in known:
@@ -66,17 +85,20 @@ def for_result(graph: "Graph", given: ResultArguments) -> _core.SampleOptions:
     if (gpu := _arguments.gpu_number(given.get("device"))) is not None:
         options.use_gpu(gpu)
     wanted = _arguments.names(given.get("attrs", ()), "a name in attrs")
-    check_names(wanted, [*graph.node_attrs, *graph.edge_attrs])
-    options.node_attrs = [name for name in wanted if name in graph.node_attrs]
-    options.edge_attrs = [name for name in wanted if name in graph.edge_attrs]
+    of_nodes, of_edges = graph._attribute_names
+    check_names(wanted, [*of_nodes, *of_edges])
+    options.node_attrs = [name for name in wanted if name in of_nodes]
+    options.edge_attrs = [name for name in wanted if name in of_edges]
     return options
 
 
-def for_sample(
-    graph: "Graph", fanouts: Iterable[int], given: SampleArguments
-) -> _core.SampleOptions:
+def for_sample(graph: "Graph", fanouts: Fanouts, given: SampleArguments) -> _core.SampleOptions:
     options = for_result(graph, given)
-    options.fanouts = _arguments.fanouts(fanouts)
+    checked = graph._schema.fanouts(fanouts, "fanouts")
+    if isinstance(checked, dict):
+        options.relation_fanouts = checked
+    else:
+        options.fanouts = checked
     options.strategy = _arguments.choice(
         _core.Strategy, given.get("strategy", "uniform"), "strategy"
     )
@@ -106,24 +128,33 @@ def for_stream(given: StreamArguments) -> _core.StreamOptions:
     for name, value in given.items():
         if name in ("shuffle", "drop_last", "even"):
             setattr(options, name, bool(value))
-        elif name in SampleArguments.__optional_keys__ or (value is None and "ahead" in name):
+        elif name in SampleLinksArguments.__optional_keys__ or (value is None and "ahead" in name):
             continue
         else:
             setattr(options, name, whole_number(value, name, least=int(name.endswith("_size"))))
     return options
 
 
-def for_links(
-    negatives: str | None, amount: float, check_negatives: bool, exclude: str | None
-) -> _core.LinkOptions:
+def real_number(value: Any, what: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise WrongTypeError(f"{what} is {value!r}. Give a number.")
+    return float(value)
+
+
+def for_links(graph: "Graph", given: LinkArguments) -> _core.LinkOptions:
     options = _core.LinkOptions()
-    if exclude is not None:
-        options.exclude(_arguments.choice(_core.Exclude, exclude, "exclude"))
-    if not isinstance(amount, numbers.Real):
-        raise WrongTypeError(f"amount is {amount!r}. Give a number.")
-    if negatives is not None:
-        kind = _arguments.choice(_core.Negatives, negatives, "negatives")
-        options.use_negatives(kind, float(amount), bool(check_negatives))
-    elif amount != 1 or check_negatives:
+    options.relation = graph._schema.relation(given.get("relation"))
+    if given.get("reverse_relation") is not None:
+        options.reverse_relation = graph._schema.relation(given["reverse_relation"])
+    if given.get("exclude") is not None:
+        options.exclude(_arguments.choice(_core.Exclude, given["exclude"], "exclude"))
+    amount, checked = (
+        real_number(given.get("amount", 1), "amount"),
+        bool(given.get("check_negatives")),
+    )
+    if given.get("negatives") is not None:
+        kind = _arguments.choice(_core.Negatives, given["negatives"], "negatives")
+        options.use_negatives(kind, amount, checked)
+    elif amount != 1 or checked:
         raise ArgumentError("amount and check_negatives are about negatives. Ask for those too.")
     return options

@@ -84,7 +84,7 @@ class PrivateClient(Client):
     """The client of a daemon from `start`. As a context manager, it stops that at the end."""
 
     def __init__(self, daemon: _Daemon) -> None:
-        super().__init__(daemon.runtime_dir, reconnect_wait=10, silence_limit=30)
+        super().__init__(daemon.runtime_dir, reconnect_wait=None, silence_limit=30)
         self._daemon = daemon
         self._earlier_dir = os.environ.get(_VARIABLE)
         os.environ[_VARIABLE] = daemon.runtime_dir

@@ -1,6 +1,7 @@
 """What PyG's two loaders share: their arguments about the draws, and the batch around the seeds."""
 
 import copy as copying
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,23 +9,44 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
-from hopd import _arguments, _frameworks, _loader
+from hopd import _arguments, _frameworks, _loader, _source
 from hopd._batches import Batch
 from hopd._errors import ArgumentError, WrongTypeError
 from hopd._graph import Graph
+from hopd._schema import Schema, parts_of
 from hopd._source import Tensors
 
 _SUBGRAPH_TYPES = "directional", "bidirectional", "induced"
 
 
-def count_nodes(data: Any) -> int:
-    if isinstance(data, Graph):
-        return data.num_nodes
-    if not _frameworks.is_pyg(data):
-        raise WrongTypeError(f"data is a {type(data).__name__}. Give a Data or a hopd.Graph.")
-    return _frameworks.count_nodes(data)
+def schema_of(data: Any) -> Schema:
+    if not isinstance(data, Graph) and not _frameworks.is_pyg(data):
+        raise WrongTypeError(
+            f"data is a {type(data).__name__}. Give a Data, a HeteroData or a hopd.Graph."
+        )
+    return _source.schema_of(data)
+
+
+def fanouts_of(schema: Schema, num_neighbors: Any) -> list[int] | dict[str, list[int]]:
+    default = None
+    if _arguments.is_instance(num_neighbors, "torch_geometric.sampler.base", "NumNeighbors"):
+        num_neighbors, default = num_neighbors.values, num_neighbors.default
+        if isinstance(num_neighbors, dict):
+            num_neighbors = {key.to_tuple(): each for key, each in num_neighbors.items()}
+    fanouts = schema.fanouts(num_neighbors, "num_neighbors")
+    if isinstance(fanouts, dict):
+        fanouts = dict.fromkeys(schema.relations if default else (), default or []) | fanouts
+        schema.require_every_relation(fanouts, "num_neighbors")
+    return fanouts
+
+
+def store_of(data: Any, owner: str, of_edges: bool) -> Any:
+    """A plain graph has one for both."""
+    if not owner:
+        return data
+    return data[parts_of(owner) if of_edges else owner]
 
 
 def strategy_of(
@@ -57,19 +79,53 @@ def input_ids(given: Any, otherwise: NDArray[Any]) -> NDArray[np.int64]:
     return ids.astype(np.int64)
 
 
-def _add_reverses(tensors: Tensors) -> None:
-    """Merges repeats, by target and then by source. A sampled edge wins over a reversed one."""
-    edges, nodes = tensors.edge_index.size(1), len(tensors.node)
-    both = torch.cat([tensors.edge_index, tensors.edge_index.flip(0)], 1)
-    keys, order = (both[1] * nodes + both[0]).sort(stable=True)
+def _merged(own: Tensor, reverses: Tensor, num_sources: int) -> tuple[Tensor, Tensor]:
+    """Without repeats, by target and then by source; and where each stood. `own` wins."""
+    both = torch.cat([own, reverses.flip(0)], 1)
+    keys, order = (both[1] * num_sources + both[0]).sort(stable=True)
     is_first = torch.ones_like(keys, dtype=torch.bool)
     is_first[1:] = keys[1:] != keys[:-1]
-    tensors.edge_index = both[:, order[is_first]]
-    tensors.keep_edges(order[is_first] % max(edges, 1))
+    return both[:, order[is_first]], order[is_first]
 
 
-class PygLoader(_loader.Loader[Data]):
-    transform: Callable[[Data], Any] | None
+def _reverse_of(relation: str, relations: Iterable[str]) -> str | None:
+    """Its twin; or else itself; or else the only one that runs the other way."""
+    source, middle, target = parts_of(relation)
+    opposite = [each for each in relations if parts_of(each)[::2] == (target, source)]
+    twins = [
+        each
+        for each in opposite
+        if parts_of(each)[1] in (f"rev_{middle}", middle.removeprefix("rev_")) and each != relation
+    ]
+    if twins or source == target:
+        return twins[0] if twins else relation
+    return opposite[0] if len(opposite) == 1 else None
+
+
+def _add_reverses(tensors: Tensors) -> None:
+    sampled = {name: each.edge_index for name, each in tensors.edges.items()}
+    for name, edges in tensors.edges.items():
+        reverse = _reverse_of(name, sampled)
+        if reverse is None:
+            warnings.warn(f"{name} has no reverse relation, so it stays directional", stacklevel=2)
+            continue
+        num_sources = len(tensors.nodes[parts_of(name)[0]].ids)
+        edges.edge_index, places = _merged(sampled[name], sampled[reverse], num_sources)
+        if name:  # As in PyG: another relation's edge has no id or attributes in this one.
+            edges.ids, edges.attrs = None, dict.fromkeys(edges.attrs)
+        else:
+            edges.keep(places % max(sampled[name].size(1), 1))
+
+
+def _fill(store: Any, attrs: dict[str, Any], id_name: str, ids: Tensor | None) -> None:
+    for name, rows in attrs.items():
+        store[name] = rows
+    if id_name not in store:
+        store[id_name] = ids
+
+
+class PygLoader(_loader.Loader[Any]):
+    transform: Callable[[Any], Any] | None
     _input_ids: NDArray[np.int64]
 
     @property
@@ -95,25 +151,30 @@ class PygLoader(_loader.Loader[Data]):
                 "an induced subgraph cannot be disjoint, nor have times. Leave one out."
             )
 
-    def _add_inputs(self, data: Data, batch: Batch, positions: NDArray[np.int64]) -> None:
+    def _add_inputs(self, data: Any, batch: Batch, positions: NDArray[np.int64]) -> Any:
+        """Returns the store that describes them."""
         raise NotImplementedError
 
-    def _assemble(self, tensors: Tensors, batch: Batch, positions: NDArray[np.int64]) -> Data:
+    def _assemble(self, tensors: Tensors, batch: Batch, positions: NDArray[np.int64]) -> Any:
         if self._subgraph_type == "bidirectional":
             _add_reverses(tensors)
-        data = Data() if isinstance(self.data, Graph) else self._shell(len(tensors.node))
-        data.edge_index = tensors.edge_index
-        for name, rows in (tensors.node_attrs | tensors.edge_attrs).items():
-            data[name] = rows
-        for name, ids in ("n_id", tensors.node), ("e_id", tensors.edge):
-            if name not in data:
-                data[name] = ids
-        data.batch = tensors.batch
         has_hops = self._subgraph_type == "directional"
-        data.num_sampled_nodes = batch.num_sampled_nodes if has_hops else None
-        data.num_sampled_edges = batch.num_sampled_edges if has_hops else None
-        data.input_id = self._on_device(self._input_ids[positions])
-        self._add_inputs(data, batch, positions)
+        data = self._shell(tensors)
+        for name, nodes in tensors.nodes.items():
+            store = store_of(data, name, of_edges=False)
+            _fill(store, nodes.attrs, "n_id", nodes.ids)
+            if "num_nodes" in store:
+                store.num_nodes = len(nodes.ids)
+            store.batch = nodes.batch
+            store.num_sampled_nodes = batch._nodes[name].counts if has_hops else None
+        for name, edges in tensors.edges.items():
+            store = store_of(data, name, of_edges=True)
+            store.edge_index = edges.edge_index
+            _fill(store, edges.attrs, "e_id", edges.ids)
+            store.num_sampled_edges = batch._edges[name].counts if has_hops else None
+        self._add_inputs(data, batch, positions).input_id = self._on_device(
+            self._input_ids[positions]
+        )
         return data
 
     def _rows(self, values: Any, positions: NDArray[np.int64]) -> Tensor | None:
@@ -124,18 +185,23 @@ class PygLoader(_loader.Loader[Data]):
             rows if torch.is_tensor(rows) else _arguments.dates_as_numbers(rows, "a time")
         )
 
-    def _shell(self, num_nodes: int) -> Data:
+    def _shell(self, tensors: Tensors) -> Any:
         """The Data's class, and what belongs to the whole graph."""
+        if isinstance(self.data, Graph):
+            if "" in tensors.nodes:
+                return Data()
+            return HeteroData(
+                {name: {} for name in [*self.data.node_types, *map(parts_of, self.data.relations)]}
+            )
         shell = copying.copy(self.data)
-        for held in _frameworks.attributes_of(self.data):
-            for name in held:
-                if not self._source.wants(name):
-                    del shell[name]
-        if "num_nodes" in shell:
-            shell.num_nodes = num_nodes
+        for of_edges, owners in enumerate(_frameworks.attributes_of(self.data)):
+            for owner, attrs in owners.items():
+                for name in attrs:
+                    if not self._source.wants(name):
+                        del store_of(shell, owner, bool(of_edges))[name]
         return shell
 
-    def _finish(self, item: Data) -> Any:
+    def _finish(self, item: Any) -> Any:
         return item if self.transform is None else self.transform(item)
 
     def __repr__(self) -> str:

@@ -6,14 +6,15 @@ from typing import Any, Literal
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler import NegativeSampling
 
-from hopd import _arguments, _loader, _pyg_base
+from hopd import _arguments, _frameworks, _loader, _pyg_base
 from hopd._batches import Batch
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
-from hopd._options import Strategy
+from hopd._options import Fanouts, Strategy
+from hopd._schema import Schema, parts_of
 from hopd._source import Source
 
 
@@ -29,8 +30,8 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
 
     def __init__(
         self,
-        data: Graph | Data,
-        num_neighbors: Iterable[int],
+        data: Graph | Data | HeteroData,
+        num_neighbors: Fanouts,
         edge_label_index: Any = None,
         edge_label: Any = None,
         edge_label_time: Any = None,
@@ -42,7 +43,7 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
         neg_sampling_ratio: float | None = None,
         time_attr: str | None = None,
         weight_attr: str | None = None,
-        transform: Callable[[Data], Any] | None = None,
+        transform: Callable[[Any], Any] | None = None,
         transform_sampler_output: Any = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
@@ -87,8 +88,9 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
             raise ArgumentError(
                 "an induced subgraph has every edge among its nodes. Leave out exclude."
             )
+        schema = _pyg_base.schema_of(data)
         draws = _loader.Draws(
-            _arguments.fanouts(num_neighbors, "num_neighbors"),
+            _pyg_base.fanouts_of(schema, num_neighbors),
             _pyg_base.strategy_of(strategy, temporal_strategy, time_attr, weight_attr),
             replace,
             "new",
@@ -97,8 +99,7 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
         batching = _loader.Batching(
             batch_size, bool(shuffle), drop_last, *_loader.share(rank, world_size), even
         )
-        _pyg_base.count_nodes(data)
-        sources, targets = _ends(data, edge_label_index)
+        self._relation, sources, targets = _links(data, schema, edge_label_index)
         self._mode = negatives and negatives.mode.value
         self._labels = _labels(edge_label, self._mode, len(sources))
         self._times = (
@@ -112,7 +113,7 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
             links |= {"negatives": self._mode, "amount": negatives.amount}
         super().__init__(
             Source(data, attrs, device, copy, weight_attr, time_attr),
-            _loader.Inputs(sources, self._times, targets, links),
+            _loader.Inputs({self._relation: sources}, self._times, targets, links),
             draws,
             batching,
             _loader.default_seed(batching.world_size, generator) if seed is None else seed,
@@ -122,42 +123,58 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
         self.neg_sampling = negatives
         self.transform = transform
 
-    def _add_inputs(self, data: Data, batch: Batch, positions: NDArray[np.int64]) -> None:
+    def _add_inputs(self, data: Any, batch: Batch, positions: NDArray[np.int64]) -> Any:
         assert batch.links is not None
         sources, targets, positives = batch.links
-        if data.batch is not None:
-            data.batch %= positives
+        for nodes in data.node_stores:
+            if nodes.get("batch") is not None:
+                nodes.batch %= positives
+        store = _pyg_base.store_of(data, self._relation, of_edges=True)
         times = self._rows(self._times, np.resize(positions, len(sources)))
         if self._mode == "triplet":
-            data.src_index = self._on_device(sources)
-            data.dst_pos_index = self._on_device(targets[:positives])
-            data.dst_neg_index = self._on_device(
+            of_sources, of_targets = (
+                _pyg_base.store_of(data, each, of_edges=False)
+                for each in parts_of(self._relation)[::2]
+            )
+            of_sources.src_index = self._on_device(sources)
+            of_targets.dst_pos_index = self._on_device(targets[:positives])
+            of_targets.dst_neg_index = self._on_device(
                 targets[positives:].reshape(-1, positives).T.copy()
             ).squeeze(-1)
-            data.seed_time = times
-            data.edge_label_index = data.edge_label_time = None
-            return
+            of_sources.seed_time = of_targets.seed_time = times
+            store.edge_label_index = store.edge_label_time = None
+            return store
         labels = self._rows(self._labels, positions)
         if self._mode == "binary":
             labels = torch.ones(positives, device=self.device) if labels is None else labels
             labels = torch.cat(
                 [labels, labels.new_zeros(len(sources) - positives, *labels.shape[1:])]
             )
-        data.edge_label_index = self._on_device(np.stack([sources, targets]))
-        data.edge_label = labels
-        data.edge_label_time = times
+        store.edge_label_index = self._on_device(np.stack([sources, targets]))
+        store.edge_label = labels
+        store.edge_label_time = times
+        return store
 
 
-def _ends(data: Graph | Data, edge_label_index: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    if edge_label_index is None and isinstance(data, Graph):
-        return _loader.stored_edges(data)[:2]
-    given = data.edge_index if edge_label_index is None else edge_label_index  # type: ignore[union-attr]
+def _links(data: Any, schema: Schema, given: Any) -> tuple[str, NDArray[Any], NDArray[Any]]:
+    """Their relation, their sources and their targets."""
+    named = None
+    if schema.is_typed and isinstance(given, str | tuple | list):
+        is_name = isinstance(given, str) or all(isinstance(each, str) for each in given)
+        named, given = (given, None) if is_name else tuple(given)
+    relation = schema.relation(tuple(named) if isinstance(named, list) else named)
+    if given is None and isinstance(data, Graph):
+        return relation, *_loader.stored_edges(data, relation)[:2]
+    if given is None:
+        given = [
+            _arguments.host_array(each, "edge_index")
+            for each in _frameworks.ends_of(data, relation)
+        ]
     ends = _arguments.host_array(given, "edge_label_index")
     if ends.ndim != 2 or len(ends) != 2:
         raise ArgumentError(f"edge_label_index has the shape {list(ends.shape)}. Give [2, links].")
-    return _arguments.integers(ends[0], "edge_label_index"), _arguments.integers(
-        ends[1], "edge_label_index"
-    )
+    sources, targets = (_arguments.integers(each, "edge_label_index") for each in ends)
+    return relation, sources, targets
 
 
 def _labels(edge_label: Any, mode: str | None, links: int) -> torch.Tensor | None:

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,36 +11,51 @@ import torch
 from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
-from hopd import _arguments, _frameworks
+from hopd import _arguments, _core, _frameworks
 from hopd._arrays import Array
 from hopd._batches import Batch
 from hopd._errors import ArgumentError
-from hopd._frameworks import Values
+from hopd._frameworks import Attributes, Values
 from hopd._graph import Graph
 from hopd._options import check_names
 from hopd._private import connect_or_start
+from hopd._schema import Schema
 
 # Loaders of equal content share one temporary graph under it.
 _NAME = "loader"
 
 
 @dataclass
-class Tensors:
-    node: Tensor
-    edge_index: Tensor
-    edge: Tensor
-    node_attrs: dict[str, Any]
-    edge_attrs: dict[str, Any]
+class NodeTensors:
+    ids: Tensor
+    attrs: dict[str, Any]
     batch: Tensor | None
-    edge_axes: dict[str, int]
 
-    def keep_edges(self, places: Tensor) -> None:
+
+@dataclass
+class EdgeTensors:
+    ids: Tensor | None
+    attrs: dict[str, Any]
+    edge_index: Tensor
+    axes: dict[str, int]  # Of the attributes' rows, where that is not the first.
+
+    def keep(self, places: Tensor) -> None:
         """But for `edge_index`."""
-        self.edge = self.edge[places]
-        self.edge_attrs = {
-            name: _rows_of(Values(rows, self.edge_axes.get(name, 0)), places)
-            for name, rows in self.edge_attrs.items()
+        self.ids = None if self.ids is None else self.ids[places]
+        self.attrs = {
+            name: _rows_of(Values(rows, self.axes.get(name, 0)), places)
+            for name, rows in self.attrs.items()
         }
+
+
+@dataclass
+class Tensors:
+    nodes: dict[str, NodeTensors]
+    edges: dict[str, EdgeTensors]
+
+
+def schema_of(origin: Any) -> Schema:
+    return origin._schema if isinstance(origin, Graph) else _frameworks.schema_of(origin)
 
 
 def _edits(tensor: Tensor) -> int:
@@ -70,6 +85,14 @@ def _rows_of(values: Values, ids: Tensor) -> Any:
     if isinstance(value, list | tuple):
         return [value[each] for each in ids.tolist()]
     return value[ids.cpu()]
+
+
+def _flat(held: Iterable[Attributes]) -> Iterator[tuple[int, str, str, Values]]:
+    """The kind is 0 for nodes, and 1 for edges."""
+    for kind, owners in enumerate(held):
+        for owner, attrs in owners.items():
+            for name, values in attrs.items():
+                yield kind, owner, name, values
 
 
 def _torch_device(device: Any) -> torch.device:
@@ -113,11 +136,11 @@ class Source:
         self._wanted = None if attrs is None else set(_arguments.names(attrs, "a name in attrs"))
         self._copy = copy
         self._graph = origin if isinstance(origin, Graph) else None
-        self._loaded: tuple[dict[str, _Loaded], ...] = ()
+        self._loaded: dict[tuple[int, str, str], _Loaded] = {}  # By kind, owner and name.
         self._keeps_places = device is None and self._graph is None
 
         if self._graph is not None:
-            known = [*origin.node_attrs, *origin.edge_attrs]
+            known = [name for each in self._graph._attribute_names for name in each]
             for role, name in self._roles.items():
                 if name not in (None, getattr(origin, f"{role}_attr")):
                     raise ArgumentError(
@@ -128,9 +151,9 @@ class Source:
                 served = origin.client.serves("cuda") and torch.cuda.is_available()
                 device = "cuda" if served else "cpu"
         else:
-            known = [name for each in _frameworks.attributes_of(origin) for name in each]
+            known = list({name: None for _, _, name, _ in _flat(_frameworks.attributes_of(origin))})
             if device is None:
-                device = (origin if _frameworks.is_dgl(origin) else origin.edge_index).device
+                device = _frameworks.device_of(origin)
         check_names([*(self._wanted or ()), *filter(None, self._roles.values())], known)
         self.device = _torch_device(device)
 
@@ -153,127 +176,137 @@ class Source:
     def gathered_names(self) -> list[str]:
         graph = self.graph()
         if graph is self.origin:
-            return [name for name in [*graph.node_attrs, *graph.edge_attrs] if self.wants(name)]
+            return [name for each in graph._attribute_names for name in each if self.wants(name)]
         return [
             name
-            for held, loaded in zip(self._held(), self._loaded, strict=True)
-            for name, values in held.items()
-            if name in loaded and loaded[name].is_still(values.value)
+            for kind, owner, name, values in _flat(self._held())
+            if self._is_still(kind, owner, name, values)
         ]
 
     def wants(self, name: str) -> bool:
         return self._wanted is None or name in self._wanted
 
     def tensors(self, batch: Batch) -> Tensors:
-        assert batch.edge is not None
-        node = self._take(batch.node, self.device)
-        edge = self._take(batch.edge, self.device)
-        return Tensors(
-            node,
-            self._take(batch.edge_index, self.device),
-            edge,
-            *self._attributes([batch.node_attrs, batch.edge_attrs], [node, edge]),
-            None if batch.batch is None else self._take(batch.batch, self.device),
-            {}
-            if self._graph is self.origin
-            else {name: each.axis for name, each in self._held()[1].items()},
-        )
+        of_nodes, of_edges = (None, None) if self._graph is self.origin else self._held()
+        tensors = Tensors({}, {})
+        for name, nodes in batch._nodes.items():
+            ids = self._take(nodes.node, self.device)
+            trees = self._take(nodes.batch, self.device) if batch._options.disjoint else None
+            tensors.nodes[name] = NodeTensors(
+                ids, self._attributes(0, name, of_nodes, nodes.attrs, ids), trees
+            )
+        for name, edges in batch._edges.items():
+            ids = self._take(edges.edge, self.device)
+            tensors.edges[name] = EdgeTensors(
+                ids,
+                self._attributes(1, name, of_edges, edges.attrs, ids),
+                self._take(edges.edge_index, self.device),
+                {key: each.axis for key, each in (of_edges or {}).get(name, {}).items()},
+            )
+        return tensors
 
-    def edge_rows(self, ids: Tensor) -> dict[str, Any]:
+    def edge_rows(self, relation: str, ids: Tensor) -> dict[str, Any]:
         """The attributes of edges that no sample drew. `ids` is on the CPU."""
         if not isinstance(self.origin, Graph):
             return {
-                name: _rows_of(each, ids).to(self.device) for name, each in self._held()[1].items()
+                name: _rows_of(each, ids).to(self.device)
+                for name, each in self._held()[1][relation].items()
             }
         return {
-            name: torch.from_numpy(self.origin.edge_attr(name)[ids.numpy()])
+            name: torch.from_numpy(self.origin.edge_attr(name, relation)[ids.numpy()])
             .view(getattr(torch, kind.dtype))
             .to(self.device)
-            for name, kind in self.origin.edge_attrs.items()
+            for name, kind in self.origin._relations[relation].attrs.items()
             if self.wants(name)
         }
 
-    def node_times(self, nodes: Any) -> Any:
+    def node_times(self, node_type: str, nodes: Any) -> Any:
         graph = self.graph()
         name = graph.time_attr
-        if name is None or name in graph.edge_attrs:
-            raise ArgumentError(
-                "the times are the edges', so the seeds have none. Give input_time."
-            )
-        batches = graph.stream(nodes, [], batch_size=1 << 20, attrs=[name])
-        times = [np.array(batch.node_attrs[name]).reshape(-1) for batch in batches]
+        if name is None or name not in graph._types[node_type].attrs:
+            raise ArgumentError("the seeds have no times of their own. Give input_time.")
+        batches = graph.stream({node_type: nodes}, [], batch_size=1 << 20, attrs=[name])
+        times = [
+            np.array(Array(batch._nodes[node_type].attrs[name])).reshape(-1) for batch in batches
+        ]
         return np.concatenate(times) if times else np.empty(0, np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
         if isinstance(self.origin, Graph):
             return self.__dict__
-        return self.__dict__ | {"_graph": None, "_loaded": ()}
+        return self.__dict__ | {"_graph": None, "_loaded": {}}
 
-    def _held(self) -> list[dict[str, Values]]:
+    def _held(self) -> list[Attributes]:
         return [
-            {name: values for name, values in each.items() if self.wants(name)}
-            for each in _frameworks.attributes_of(self.origin)
+            {
+                owner: {name: values for name, values in attrs.items() if self.wants(name)}
+                for owner, attrs in owners.items()
+            }
+            for owners in _frameworks.attributes_of(self.origin)
         ]
+
+    def _is_still(self, kind: int, owner: str, name: str, values: Values) -> bool:
+        loaded = self._loaded.get((kind, owner, name))
+        return loaded is not None and loaded.is_still(values.value)
 
     def _gpus(self) -> list[int]:
         """Those on which some of a batch will be."""
         places: list[Any] = [self.device]
         if self._keeps_places:
-            for held in self._held():
-                places += [getattr(each.value, "device", None) for each in held.values()]
+            places += [getattr(values.value, "device", None) for *_, values in _flat(self._held())]
         return [each.index for each in places if getattr(each, "type", None) == "cuda"]
 
     def _load(self) -> Graph:
-        sources, targets, num_nodes = _frameworks.ends_of(self.origin)
-        of_nodes, of_edges = (
-            {
-                name: values.value
-                for name, values in each.items()
-                if name in self._roles.values()
-                or (
-                    self.wants(name)
-                    and isinstance(values.value, Tensor)
-                    and not values.value.requires_grad
-                    and values.can_be_stored()
-                )
-            }
-            for each in _frameworks.attributes_of(self.origin)
-        )
-        self._loaded = tuple(
-            {name: _Loaded(value) for name, value in each.items() if isinstance(value, Tensor)}
-            for each in (of_nodes, of_edges)
-        )
+        schema = _frameworks.schema_of(self.origin)
+        sent: tuple[dict[str, dict[str, Any]], ...] = {}, {}
+        self._loaded = {}
+        for kind, owner, name, values in _flat(_frameworks.attributes_of(self.origin)):
+            value = values.value
+            is_fixed = isinstance(value, Tensor) and not value.requires_grad
+            if name in self._roles.values() or (
+                self.wants(name) and is_fixed and values.can_be_stored()
+            ):
+                sent[kind].setdefault(owner, {})[name] = value
+                if isinstance(value, Tensor):
+                    self._loaded[kind, owner, name] = _Loaded(value)
+
+        def unless_plain(by_owner: dict[str, Any]) -> Any:
+            return by_owner if schema.is_typed else by_owner.get("")
+
         client = connect_or_start(next(iter(self._gpus()), _likely_gpu()))
         return client.load(
             _NAME,
-            (sources, targets),
-            num_nodes=num_nodes,
-            node_attrs=of_nodes,
-            edge_attrs=of_edges,
+            unless_plain(
+                {name: _frameworks.ends_of(self.origin, name) for name in schema.relations}
+            ),
+            num_nodes=unless_plain(schema.counts),
+            node_attrs=unless_plain(sent[0]),
+            edge_attrs=unless_plain(sent[1]),
             weight=self._roles["weight"],
             time=self._roles["time"],
             temporary=True,
         )
 
-    def _take(self, array: Array, device: torch.device) -> Tensor:
-        return from_dlpack(array).to(device, copy=self._copy)
+    def _take(self, tensor: _core.Tensor, device: torch.device) -> Tensor:
+        return from_dlpack(Array(tensor)).to(device, copy=self._copy)
 
     def _attributes(
-        self, gathered: list[dict[str, Array]], ids: list[Tensor]
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        taken: tuple[dict[str, Any], dict[str, Any]] = {}, {}
-        if isinstance(self.origin, Graph):
-            for arrays, rows in zip(gathered, taken, strict=True):
-                rows.update({name: self._take(each, self.device) for name, each in arrays.items()})
-            return taken
-        for kind, held in enumerate(self._held()):
-            for name, values in held.items():
-                loaded = self._loaded[kind].get(name)
-                if name in gathered[kind] and loaded and loaded.is_still(values.value):
-                    place = values.value.device if self._keeps_places else self.device
-                    taken[kind][name] = self._take(gathered[kind][name], place)
-                else:
-                    cut = _rows_of(values, ids[kind])
-                    moves = isinstance(cut, Tensor) and not self._keeps_places
-                    taken[kind][name] = cut.to(self.device) if moves else cut
+        self,
+        kind: int,
+        owner: str,
+        held: Attributes | None,
+        gathered: dict[str, _core.Tensor],
+        ids: Tensor,
+    ) -> dict[str, Any]:
+        if held is None:
+            return {name: self._take(each, self.device) for name, each in gathered.items()}
+        taken = {}
+        for name, values in held.get(owner, {}).items():
+            if name in gathered and self._is_still(kind, owner, name, values):
+                place = values.value.device if self._keeps_places else self.device
+                taken[name] = self._take(gathered[name], place)
+            else:
+                cut = _rows_of(values, ids)
+                moves = isinstance(cut, Tensor) and not self._keeps_places
+                taken[name] = cut.to(self.device) if moves else cut
         return taken

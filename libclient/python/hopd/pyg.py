@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 from hopd import _arguments, _loader, _pyg_base
 from hopd._batches import Batch
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
-from hopd._options import Strategy
+from hopd._options import Fanouts, Strategy
 from hopd._pyg_links import LinkNeighborLoader
+from hopd._schema import Schema
 from hopd._source import Source
 
 __all__ = ["LinkNeighborLoader", "NeighborLoader"]
@@ -26,9 +27,9 @@ class NeighborLoader(_pyg_base.PygLoader):
     or are new:
 
     Args:
-        data: A `hopd.Graph`; or a `Data`, which goes to the machine's daemon while the loader
-            lives, or to a private one if none runs.
-        input_nodes: Also the name of one of a `hopd.Graph`'s splits.
+        data: A `hopd.Graph`; or a `Data` or `HeteroData`, which goes to the machine's daemon while
+            the loader lives, or to a private one if none runs.
+        input_nodes: Also the name of one of a `hopd.Graph`'s splits, after its type if it has one.
         device: By default where the `Data` is. For a `hopd.Graph`, the current GPU if the daemon
             serves it, and else the CPU.
         attrs: The node and edge attributes that batches have. By default, all.
@@ -42,8 +43,8 @@ class NeighborLoader(_pyg_base.PygLoader):
 
     def __init__(
         self,
-        data: Graph | Data,
-        num_neighbors: Iterable[int],
+        data: Graph | Data | HeteroData,
+        num_neighbors: Fanouts,
         input_nodes: Any = None,
         input_time: Any = None,
         replace: bool = False,
@@ -52,7 +53,7 @@ class NeighborLoader(_pyg_base.PygLoader):
         temporal_strategy: str = "uniform",
         time_attr: str | None = None,
         weight_attr: str | None = None,
-        transform: Callable[[Data], Any] | None = None,
+        transform: Callable[[Any], Any] | None = None,
         transform_sampler_output: Any = None,
         is_sorted: bool = False,
         filter_per_worker: bool | None = None,
@@ -86,8 +87,9 @@ class NeighborLoader(_pyg_base.PygLoader):
                 "input_time is compared with the graph's times. Name them with time_attr."
             )
         self._choose_subgraph(subgraph_type, directed, disjoint or time_attr is not None)
+        schema = _pyg_base.schema_of(data)
         draws = _loader.Draws(
-            _arguments.fanouts(num_neighbors, "num_neighbors"),
+            _pyg_base.fanouts_of(schema, num_neighbors),
             _pyg_base.strategy_of(strategy, temporal_strategy, time_attr, weight_attr),
             replace,
             "new",
@@ -96,35 +98,51 @@ class NeighborLoader(_pyg_base.PygLoader):
         batching = _loader.Batching(
             batch_size, bool(shuffle), drop_last, *_loader.share(rank, world_size), even
         )
-        seeds, self._input_ids = _inputs(data, input_nodes, input_id)
+        self._seed_type, seeds, self._input_ids = _inputs(data, schema, input_nodes, input_id)
         source = Source(data, attrs, device, copy, weight_attr, time_attr)
         times = self._times = (
             None if input_time is None else _arguments.times(input_time, "input_time")
         )
         if times is None and time_attr is not None:
-            times = source.node_times(seeds)
+            times = source.node_times(self._seed_type, seeds)
         if seed is None:
             seed = _loader.default_seed(batching.world_size, generator)
-        super().__init__(source, _loader.Inputs(seeds, times), draws, batching, seed, sampler)
+        super().__init__(
+            source, _loader.Inputs({self._seed_type: seeds}, times), draws, batching, seed, sampler
+        )
         self.input_nodes = input_nodes
         self.transform = transform
 
-    def _add_inputs(self, data: Data, batch: Batch, positions: NDArray[np.int64]) -> None:
-        data.seed_time = self._rows(self._times, positions)
-        data.batch_size = len(positions)
+    def _add_inputs(self, data: Any, batch: Batch, positions: NDArray[np.int64]) -> Any:
+        store = _pyg_base.store_of(data, self._seed_type, of_edges=False)
+        store.seed_time = self._rows(self._times, positions)
+        store.batch_size = len(positions)
+        return store
 
 
 def _inputs(
-    data: Graph | Data, input_nodes: Any, input_id: Any
-) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """The seeds, and what `input_id` calls each: its position, or under a mask its number."""
-    num_nodes = _pyg_base.count_nodes(data)
+    data: Any, schema: Schema, input_nodes: Any, input_id: Any
+) -> tuple[str, NDArray[Any], NDArray[np.int64]]:
+    """The type, the seeds, and each one's `input_id`: its position, or under a mask its number."""
+    named = None
+    if schema.is_typed and isinstance(input_nodes, str):
+        named, input_nodes = input_nodes, None
+    elif (
+        schema.is_typed
+        and isinstance(input_nodes, tuple | list)
+        and len(input_nodes) == 2
+        and isinstance(input_nodes[0], str)
+    ):
+        named, input_nodes = input_nodes
+    seed_type = schema.node_type(named)
     if isinstance(input_nodes, str) and isinstance(data, Graph):
-        input_nodes = data.split(input_nodes)
+        input_nodes = data.split(input_nodes, seed_type)
     given = _arguments.host_array(
-        np.arange(num_nodes) if input_nodes is None else input_nodes, "input_nodes"
+        np.arange(schema.counts[seed_type]) if input_nodes is None else input_nodes, "input_nodes"
     )
-    seeds = _arguments.nodes(given, "input_nodes", num_nodes)
-    return seeds, _pyg_base.input_ids(
-        input_id, seeds if given.dtype == np.bool_ else np.arange(len(seeds))
+    seeds = schema.nodes(given, "input_nodes", seed_type)
+    return (
+        seed_type,
+        seeds,
+        _pyg_base.input_ids(input_id, seeds if given.dtype == np.bool_ else np.arange(len(seeds))),
     )

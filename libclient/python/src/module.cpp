@@ -30,16 +30,17 @@ std::string text_of(const report::Json& json) {
   return json.dump(-1, ' ', false, report::Json::error_handler_t::replace);
 }
 
-Client connect(const nb::bytes& runtime_dir, std::int64_t reconnect_ms, std::int64_t silence_ms) {
-  const ConnectOptions options{.runtime_dir = {runtime_dir.c_str(), runtime_dir.size()},
-                               .reconnect_wait = std::chrono::milliseconds(reconnect_ms),
-                               .silence_limit = std::chrono::milliseconds(silence_ms),
-                               .while_waiting = heed_signals};
+Client connect(const nb::bytes& runtime_dir, std::optional<std::int64_t> reconnect_ms,
+               std::int64_t silence_ms) {
+  ConnectOptions options{.runtime_dir = {runtime_dir.c_str(), runtime_dir.size()},
+                         .silence_limit = std::chrono::milliseconds(silence_ms),
+                         .while_waiting = heed_signals};
+  if (reconnect_ms) options.reconnect_wait = std::chrono::milliseconds(*reconnect_ms);
   return without_gil([&] { return Client::connect(options); });
 }
 
 void bind_client(nb::class_<Client>& client) {
-  client.def_static("connect", &connect)
+  client.def_static("connect", &connect, "runtime_dir"_a, "reconnect_ms"_a.none(), "silence_ms"_a)
       .def_prop_ro("runtime_dir",
                    [](const Client& self) {
                      const std::string path = self.runtime_dir();
@@ -72,8 +73,8 @@ void bind_client(nb::class_<Client>& client) {
       });
 }
 
-nb::tuple shared_csc(const Graph& graph) {
-  const Csc csc = without_gil([&] { return graph.csc(); });
+nb::tuple shared_csc(const Graph& graph, const std::string& relation) {
+  const Csc csc = without_gil([&] { return graph.csc(relation); });
   const auto narrow = [&](IdView ids) {
     return to_numpy(std::span(static_cast<const std::uint32_t*>(ids.data()), ids.size()),
                     csc.owner);
@@ -83,10 +84,10 @@ nb::tuple shared_csc(const Graph& graph) {
                         to_numpy(csc.first_edge_ids, csc.owner));
 }
 
-NumPyOf<const std::uint8_t> shared_bytes(const Graph& graph, const std::string& name,
-                                         bool of_edges) {
-  const SharedAttribute shared =
-      without_gil([&] { return of_edges ? graph.edge_attr(name) : graph.node_attr(name); });
+NumPyOf<const std::uint8_t> shared_bytes(const Graph& graph, const std::string& name, bool of_edges,
+                                         const std::string& owner) {
+  const SharedAttribute shared = without_gil(
+      [&] { return of_edges ? graph.edge_attr(name, owner) : graph.node_attr(name, owner); });
   std::size_t size = bytes_of(shared.info.dtype);
   for (const std::int64_t length : shared.info.shape) size *= length;
   return to_numpy(std::span(static_cast<const std::uint8_t*>(shared.data), size), shared.owner);
@@ -97,23 +98,23 @@ void bind_graph(nb::class_<Graph>& graph) {
       .def("csc", &shared_csc)
       .def("attribute_bytes", &shared_bytes)
       .def("split",
-           [](const Graph& self, const std::string& name) {
-             return to_numpy(without_gil([&] { return self.split(name); }));
+           [](const Graph& self, const std::string& name, const std::string& type) {
+             return to_numpy(without_gil([&] { return self.split(name, type); }));
            })
       .def("nodes_on",
-           [](const Graph& self, int rank) {
-             return to_numpy(without_gil([&] { return self.partition_book().nodes_on(rank); }));
+           [](const Graph& self, int rank, const std::string& type) {
+             return to_numpy(without_gil([&] { return self.partition_book(type).nodes_on(rank); }));
            })
       .def("owner",
-           [](const Graph& self, std::int64_t node) {
-             return without_gil([&] { return self.partition_book().owner(node); });
+           [](const Graph& self, std::int64_t node, const std::string& type) {
+             return without_gil([&] { return self.partition_book(type).owner(node); });
            })
       .def("to_index",
-           [](const Graph& self, const std::vector<std::string>& ids) {
-             return to_numpy(without_gil([&] { return self.to_index(ids); }));
+           [](const Graph& self, const std::vector<std::string>& ids, const std::string& type) {
+             return to_numpy(without_gil([&] { return self.to_index(ids, type); }));
            })
-      .def("to_ids", [](const Graph& self, const Ids& nodes) {
-        return without_gil([&, ids = view_of(nodes)] { return self.to_ids(ids); });
+      .def("to_ids", [](const Graph& self, const Ids& nodes, const std::string& type) {
+        return without_gil([&, ids = view_of(nodes)] { return self.to_ids(ids, type); });
       });
 }
 
@@ -132,4 +133,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_graph(graph);
   python::bind_sampling(module, graph);
   python::bind_loading(module, client);
+  python::bind_reading(module);
 }

@@ -1,5 +1,6 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -38,34 +39,57 @@ void bind_tensor(nb::module_& module) {
       });
 }
 
-void bind_batch(nb::module_& module) {
-  const auto array = [](Array Batch::* field) {
-    return [field](const Batch& self) {
-      return Tensor(self.*field, DType::int64, {std::ssize(self.*field)});
-    };
+template <class Part>
+auto as_tensor(Array Part::* field) {
+  return [field](const Part& self) {
+    return Tensor(self.*field, DType::int64, {std::ssize(self.*field)});
   };
-  nb::class_<Batch>(module, "Batch")
-      .def_prop_ro("node", array(&Batch::node))
-      .def_prop_ro("row", array(&Batch::row))
-      .def_prop_ro("col", array(&Batch::col))
-      .def_prop_ro("edge", array(&Batch::edge))
+}
+
+// A plain graph's node type and relation have empty names.
+void bind_batch(nb::module_& module) {
+  nb::class_<SampledNodes>(module, "SampledNodes")
+      .def_prop_ro("node", as_tensor(&SampledNodes::node))
+      .def_prop_ro("batch", as_tensor(&SampledNodes::batch))
+      .def_ro("counts", &SampledNodes::num_sampled_nodes)
+      .def_prop_ro(
+          "attrs", [](const SampledNodes& self) { return self.node_attrs; }, nb::rv_policy::move);
+  nb::class_<SampledEdges>(module, "SampledEdges")
+      .def_prop_ro("row", as_tensor(&SampledEdges::row))
+      .def_prop_ro("col", as_tensor(&SampledEdges::col))
+      .def_prop_ro("edge", as_tensor(&SampledEdges::edge))
       .def_prop_ro("edge_index",
-                   [](const Batch& self) {
+                   [](const SampledEdges& self) {
                      return Tensor(self.row, DType::int64, {2, std::ssize(self.row)});
                    })
-      .def_prop_ro("batch", array(&Batch::batch))
+      .def_ro("counts", &SampledEdges::num_sampled_edges)
+      .def_prop_ro(
+          "attrs", [](const SampledEdges& self) { return self.edge_attrs; }, nb::rv_policy::move);
+  nb::class_<Batch>(module, "Batch")
+      .def("nodes",
+           [](const Batch& self) {
+             return self.node_types.empty() ? std::map<std::string, SampledNodes>{{"", self}}
+                                            : self.node_types;
+           })
+      .def("edges",
+           [](const Batch& self) {
+             return self.relations.empty() ? std::map<std::string, SampledEdges>{{"", self}}
+                                           : self.relations;
+           })
       .def("links",
            [](const Batch& self) {
              return nb::make_tuple(to_numpy(self.links.sources), to_numpy(self.links.targets),
                                    self.links.positives);
            })
-      .def_ro("num_sampled_nodes", &Batch::num_sampled_nodes)
-      .def_ro("num_sampled_edges", &Batch::num_sampled_edges)
-      .def_ro("seed", &Batch::seed)
-      .def_prop_ro(
-          "node_attrs", [](const Batch& self) { return self.node_attrs; }, nb::rv_policy::move)
-      .def_prop_ro(
-          "edge_attrs", [](const Batch& self) { return self.edge_attrs; }, nb::rv_policy::move);
+      .def_ro("seed", &Batch::seed);
+}
+
+using Lists = std::vector<std::pair<std::string, Ids>>;
+
+std::vector<TypedIds> views_of(const Lists& lists) {
+  std::vector<TypedIds> views;
+  for (const auto& [type, ids] : lists) views.push_back({type, view_of(ids)});
+  return views;
 }
 
 template <class T>
@@ -90,8 +114,13 @@ void bind_options(nb::module_& module) {
       .value("reverse", Exclude::reverse);
   nb::class_<LinkOptions>(module, "LinkOptions")
       .def(nb::init<>())
-      .def("use_negatives", [](LinkOptions& self, Negatives kind, double amount,
-                               bool checked) { self = {kind, amount, checked, self.exclude}; })
+      .def("use_negatives",
+           [](LinkOptions& self, Negatives kind, double amount, bool checked) {
+             std::tie(self.negatives, self.amount, self.check_negatives) =
+                 std::tuple(kind, amount, checked);
+           })
+      .def_rw("relation", &LinkOptions::relation)
+      .def_rw("reverse_relation", &LinkOptions::reverse_relation)
       .def("exclude", [](LinkOptions& self, Exclude edges) { self.exclude = edges; });
   nb::enum_<Frontier>(module, "Frontier")
       .value("new", Frontier::newest)
@@ -99,6 +128,7 @@ void bind_options(nb::module_& module) {
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<>())
       .def_rw("fanouts", &SampleOptions::fanouts)
+      .def_rw("relation_fanouts", &SampleOptions::relation_fanouts)
       .def_rw("strategy", &SampleOptions::strategy)
       .def_rw("replace", &SampleOptions::replace)
       .def_rw("frontier", &SampleOptions::frontier)
@@ -111,6 +141,15 @@ void bind_options(nb::module_& module) {
       .def("use_integer_times", &use_times<std::int64_t>)
       .def("use_float_times", &use_times<double>)
       .def("use_gpu", [](SampleOptions& self, int gpu) { self.device = Device::cuda(gpu); });
+  nb::class_<WalkOptions>(module, "WalkOptions")
+      .def(nb::init<>())
+      .def_rw("length", &WalkOptions::length)
+      .def_rw("weighted", &WalkOptions::weighted)
+      .def_rw("p", &WalkOptions::p)
+      .def_rw("q", &WalkOptions::q)
+      .def_rw("seed", &WalkOptions::seed)
+      .def_rw("relation", &WalkOptions::relation)
+      .def("use_gpu", [](WalkOptions& self, int gpu) { self.device = Device::cuda(gpu); });
   nb::class_<StreamOptions>(module, "StreamOptions")
       .def(nb::init<>())
       .def_rw("batch_size", &StreamOptions::batch_size)
@@ -143,8 +182,15 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
 
   graph
       .def("sample",
-           [](const Graph& self, const Ids& seeds, const SampleOptions& options) {
-             return without_gil([&, ids = view_of(seeds)] { return self.sample(ids, options); });
+           [](const Graph& self, const Lists& seeds, const SampleOptions& options) {
+             return without_gil(
+                 [&, ids = views_of(seeds)] { return self.sample_typed(ids, options); });
+           })
+      .def("walk",
+           [](const Graph& self, const Ids& starts, const WalkOptions& options) {
+             const Walks walks =
+                 without_gil([&, ids = view_of(starts)] { return self.walk(ids, options); });
+             return std::pair(walks.node, walks.seed);
            })
       .def("sample_links",
            [](const Graph& self, const Ids& sources, const Ids& targets,
@@ -161,15 +207,16 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
              });
            })
       .def("subgraph",
-           [](const Graph& self, const Ids& nodes, const SampleOptions& options) {
-             return without_gil([&, ids = view_of(nodes)] {
-               return self.subgraph(
+           [](const Graph& self, const Lists& nodes, const SampleOptions& options) {
+             return without_gil([&, ids = views_of(nodes)] {
+               return self.subgraph_typed(
                    ids, {options.edge_ids, options.device, options.node_attrs, options.edge_attrs});
              });
            })
-      .def("stream", [](const Graph& self, const Ids& seeds, const SampleOptions& options,
+      .def("stream", [](const Graph& self, const Lists& seeds, const SampleOptions& options,
                         const StreamOptions& stream) {
-        return without_gil([&, ids = view_of(seeds)] { return self.stream(ids, options, stream); });
+        return without_gil(
+            [&, ids = views_of(seeds)] { return self.stream_typed(ids, options, stream); });
       });
 }
 

@@ -1,0 +1,22 @@
+// Who may drop or overwrite a graph: its loader, or an administrator.
+#pragma once
+
+#include <hopd/error.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace hopd::daemon {
+
+class Catalog;
+
+struct User {
+  std::uint32_t uid = 0;
+  bool is_administrator = false;
+};
+
+// Nothing if `user` may do so to whatever the name holds now.
+std::optional<Error> refusal_to_change(const Catalog& catalog, std::string_view name, User user);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,86 @@
+#include "daemon/server/status.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <bit>
+#include <limits>
+
+#include "daemon/server/describe.h"
+
+namespace hopd::daemon {
+namespace {
+
+double seconds_in(std::chrono::duration<double> time) { return time.count(); }
+
+std::uint64_t soft_limit(int resource) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+// Readers then stop at more edges than the memory could ever hold.
+wire::LoadLimits limits_for_readers(const Config& config, const Hardware& hardware) {
+  const LoadLimits& limits = config.limits.loads;
+  const std::uint64_t room =
+      hardware.host_graphs.limit() / sizeof(std::uint32_t) * std::max(config.cluster.ranks(), 1U);
+  return {limits.nodes, std::min(limits.edges, room), limits.line_bytes, limits.unpacked_bytes};
+}
+
+}  // namespace
+
+void Tally::count_sample(const Sample& sample, const Ticket& ticket) {
+  for (const kernels::ResultMap::Group& relation : sample.map.relations)
+    edges_ += relation.rows.count;
+  const Clock::duration latency = Clock::now() - ticket.arrived;
+  latency_sum_ += latency;
+  ++latencies_.at(
+      std::min<std::size_t>(std::bit_width<std::uint64_t>(latency / kFirstBound), kBounds));
+}
+
+void Tally::add_to(wire::StatusT& status) const {
+  status.uptime_seconds = seconds_in(Clock::now() - started_);
+  status.sampled_edges = edges_;
+  status.failed_requests = failures_;
+  status.latency_sum = seconds_in(latency_sum_);
+  for (std::size_t i = 0; i < kBounds; ++i) {
+    status.latency.emplace_back(seconds_in(kFirstBound * (1U << i)), latencies_.at(i));
+  }
+  status.latency.emplace_back(std::numeric_limits<double>::infinity(), latencies_.back());
+}
+
+wire::StatusT status_of(const Config& config, Hardware& hardware, const Catalog& catalog) {
+  wire::StatusT status;
+  status.version = HOPD_VERSION;
+  status.pid = getpid();
+  status.graphs = catalog.list().size();
+  status.graphs_built = catalog.graphs_built();
+  for (const auto& [name, why] : catalog.unserved()) {
+    wire::UnservedGraphT& graph =
+        *status.unserved.emplace_back(std::make_unique<wire::UnservedGraphT>());
+    graph.name = name;
+    graph.why = why;
+  }
+  status.host_graphs = describe(hardware.host_graphs);
+  status.host_results = describe(hardware.host_results);
+  for (const auto& device : hardware.devices) {
+    auto& engine = *status.engines.emplace_back(std::make_unique<wire::EngineStatusT>());
+    engine.device = device->description().name;
+    engine.model = device->description().model;
+    engine.uuid = device->description().uuid;
+    engine.graphs = describe(device->graph_budget());
+    engine.results = describe(device->result_budget());
+  }
+  status.why_no_gpu = hardware.why_no_gpu;
+  status.limits = std::make_unique<wire::LoadLimits>(limits_for_readers(config, hardware));
+  status.descriptor_limit = soft_limit(RLIMIT_NOFILE);
+  status.locked_memory_limit = soft_limit(RLIMIT_MEMLOCK);
+  status.state_dir = catalog.store().dir().parent_path();
+  std::error_code unknown;
+  const std::filesystem::space_info disk = std::filesystem::space(catalog.store().dir(), unknown);
+  if (!unknown)
+    status.disk = std::make_unique<wire::MemoryUse>(disk.capacity - disk.available, disk.capacity);
+  return status;
+}
+
+}  // namespace hopd::daemon

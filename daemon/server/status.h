@@ -1,0 +1,37 @@
+// What the daemon says of itself.
+#pragma once
+
+#include <array>
+#include <chrono>
+
+#include "daemon/catalog/catalog.h"
+#include "daemon/engine/order.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+// Since the daemon started. Only the server's thread uses it.
+class Tally {
+ public:
+  void count_sample(const Sample& sample, const Ticket& ticket);
+  void count_failure() { ++failures_; }
+  void add_to(wire::StatusT& status) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // Each bucket's bound is twice the last's, up to 26 s. One more takes the rest.
+  static constexpr std::chrono::microseconds kFirstBound{50};
+  static constexpr std::size_t kBounds = 20;
+
+  Clock::time_point started_ = Clock::now();
+  std::uint64_t edges_ = 0;
+  std::uint64_t failures_ = 0;
+  std::array<std::uint64_t, kBounds + 1> latencies_{};
+  Clock::duration latency_sum_{};
+};
+
+// But for what only the service knows: its clients, its counts and its cluster.
+wire::StatusT status_of(const Config& config, Hardware& hardware, const Catalog& catalog);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <wire_generated.h>
+
+#include "daemon/catalog/graph.h"
+#include "daemon/config.h"
+#include "kernels/job.h"
+
+namespace hopd::daemon {
+
+// Turns a job that has only its seeds into the request's walks from them. Throws hopd::Error.
+void make_walk(kernels::Job& job, const wire::Sample& request, const Graph& graph,
+               const Limits& limits);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,89 @@
+#include "kernels/cpu/results.h"
+
+#include <algorithm>
+
+#include "kernels/cpu/gather.h"
+
+namespace hopd::kernels {
+namespace {
+
+// A thread writes so many elements of each of a job's arrays at a time.
+constexpr Position kResultTile = 1 << 14;
+
+// Calls write(at, origin) for each run of the nodes or edges in the tile at `begin`.
+template <class Write>
+void for_each_run(const Arrangement& arranged, bool of_edges, Position begin, Write write) {
+  const Position total = of_edges ? arranged.total().edge_end : arranged.total().node_end;
+  const Position end = std::min(total, begin + kResultTile);
+  for (Position at = begin; at < end;) {
+    Origin origin = arranged.origin(of_edges, at);
+    origin.scratch.count = std::min(origin.scratch.count, end - at);
+    write(at, origin);
+    at += origin.scratch.count;
+  }
+}
+
+void write_ids(const Workspace& work, ResultLayout layout, std::int64_t* result, Position begin) {
+  const Arrangement& arranged = work.arranged;
+  const auto widen = [&](const auto& values, Rows from, std::uint64_t to) {
+    std::copy_n(values.data() + from.begin, from.count, result + to);
+  };
+  const auto widen_ends = [&](const std::vector<Position>& ends, Rows from, std::uint64_t to) {
+    if (work.job->graph->types.size() == 1) return widen(ends, from, to);
+    std::ranges::transform(std::span(ends).subspan(from.begin, from.count), result + to,
+                           [arranged](Position node) { return arranged.position_in_type(node); });
+  };
+  for_each_run(arranged, false, begin, [&](Position at, Origin origin) {
+    widen(work.nodes, origin.scratch, layout.node + at);
+    if (work.job->disjoint) widen(work.trees, origin.scratch, layout.batch + at);
+  });
+  for_each_run(arranged, true, begin, [&](Position at, Origin origin) {
+    const Position index = at - origin.group.begin;
+    widen_ends(work.sources, origin.scratch, ResultLayout::row(origin.group) + index);
+    widen_ends(work.targets, origin.scratch, ResultLayout::col(origin.group) + index);
+    if (work.job->edge_ids) widen(work.edge_ids, origin.scratch, layout.edge + at);
+  });
+}
+
+void write_tables(const Workspace& work, ResultLayout layout, std::int64_t* result,
+                  Position begin) {
+  const std::vector<TableView>& tables = work.job->tables;
+  const bool is_part = work.job->graph->is_part;
+  for (std::uint32_t i = 0; i < tables.size(); ++i) {
+    const TableView table = tables[i];
+    const Position rows = work.arranged.group(table.list).count;
+    if (begin >= rows) continue;
+    auto* const to =
+        reinterpret_cast<std::byte*>(result + table_start(layout, work.arranged, tables.data(), i));
+    gather_rows(std::min(kResultTile, rows - begin), table.row_bytes,
+                to + std::size_t{begin} * table.row_bytes, [&](std::size_t row) {
+                  const auto at = static_cast<Position>(begin + row);
+                  const std::uint64_t id = work.id_at(table.list, at);
+                  return is_part ? work.fetched[table.list_number].row(tables.data(), i, at, id)
+                                 : table.row(id);
+                });
+  }
+}
+
+}  // namespace
+
+void write_results(std::span<Workspace> burst, std::span<const Result> results, ThreadPool& pool) {
+  std::vector<std::pair<std::size_t, Position>> tiles;
+  for (std::size_t i = 0; i < burst.size(); ++i) {
+    burst[i].arrange();
+    if (result_size(*burst[i].job, burst[i].arranged) > results[i].size()) continue;
+    const Progress total = burst[i].progress.back();
+    for (Position at = 0; at < std::max(total.node_end, total.edge_end); at += kResultTile) {
+      tiles.emplace_back(i, at);
+    }
+  }
+  pool.for_each(tiles.size(), [&](std::size_t i) {
+    const auto [job, begin] = tiles[i];
+    const Workspace& work = burst[job];
+    const ResultLayout layout = result_layout(work.progress.back(), work.job->extras());
+    write_ids(work, layout, results[job].data(), begin);
+    write_tables(work, layout, results[job].data(), begin);
+  });
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,50 @@
+#include "kernels/cpu/walks.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace hopd::kernels {
+namespace {
+
+// They take turns, so that their cache misses overlap.
+constexpr Position kWalkersATile = 64;
+
+void walk_tile(Workspace& work, Position first) {
+  const Job& job = *work.job;
+  const WalkRule rule = job.walk.value_or(WalkRule{});
+  const CscView graph = job.graph->relations[rule.relation].csc;
+  const auto has = [&](Column column, NodeId source) {
+    // A count is vectorised, and a search is not. Most searches fail anyway.
+    return std::ranges::count(std::span(graph.sources + column.begin, column.degree), source) > 0;
+  };
+  std::vector<Walker> walkers;
+  for (std::size_t i = first; i < job.seeds.size() && i < first + kWalkersATile; ++i) {
+    walkers.emplace_back(work.nodes.data() + i * (rule.length + 1), job.seeds[i]);
+  }
+  const std::atomic_ref spent(work.progress[0].scores_wanted);
+  for (std::uint32_t round = 0;; ++round) {
+    std::uint64_t done = 0;
+    for (Position i = 0; i < walkers.size(); ++i) {
+      if (walkers[i].steps == rule.length) continue;
+      done += walkers[i].play(graph, rule, rule.key_of(round, first + i), has);
+      __builtin_prefetch(graph.offsets + walkers[i].current);
+    }
+    if (done == 0 || (spent += done) > rule.most_work) return;
+  }
+}
+
+}  // namespace
+
+void take_walks(std::span<Workspace> burst, ThreadPool& pool) {
+  std::vector<std::pair<Workspace*, Position>> tiles;
+  for (Workspace& work : burst) {
+    if (!work.job->walk) continue;
+    work.nodes.assign(work.job->num_seeds(), 0);
+    for (Position at = 0; at < work.job->seeds.size(); at += kWalkersATile) {
+      tiles.emplace_back(&work, at);
+    }
+  }
+  pool.for_each(tiles.size(), [&](std::size_t i) { walk_tile(*tiles[i].first, tiles[i].second); });
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,100 @@
+// Random walks, from a node to one of its sources. They go in rounds: a walker draws a few
+// candidates, and moves to the first that it accepts. node2vec (Grover and Leskovec, 2016) accepts
+// by where the walker came from, so a round needs one column to draw from and one to search.
+#pragma once
+
+#include "kernels/rules/pick.h"
+
+namespace hopd::kernels {
+
+struct WalkRule {
+  std::uint64_t seed;
+  std::uint32_t relation;
+  std::uint32_t length;  // In steps.
+  Strategy strategy;     // `uniform` or `weighted`.
+  std::uint32_t draws;   // A round's candidates.
+
+  // A candidate is accepted if its chance is at most one of these.
+  std::uint32_t back;  // It is the last node.
+  std::uint32_t near;  // It is a source of the last node.
+  std::uint32_t far;
+
+  std::uint64_t most_work;  // In draws, and entries searched. A job that needs more fails.
+
+  HOPD_HOST_DEVICE bool searches() const { return near != far; }
+
+  // A round draws what a sample with this seed and fanout would, so that any rank can draw it.
+  HOPD_HOST_DEVICE std::uint64_t seed_of(std::uint32_t round) const {
+    return random_bits(random_bits(seed, 1), round);
+  }
+  HOPD_HOST_DEVICE PickRule pick_rule() const { return {strategy, true, draws, Limit::none}; }
+  HOPD_HOST_DEVICE RandomKey key_of(std::uint32_t round, Position walker) const {
+    return row_key(hop_key(seed_of(round), 0, relation), walker);
+  }
+};
+
+enum class Verdict : std::uint8_t { accept, refuse, if_near, if_far };
+
+struct Walker {
+  NodeId* path;  // length + 1 nodes.
+  NodeId current;
+  NodeId last = kNone;
+  std::uint32_t steps = 0;
+
+  HOPD_HOST_DEVICE Walker(NodeId* nodes, NodeId start) : path(nodes), current(start) {
+    path[0] = start;
+  }
+
+  HOPD_HOST_DEVICE void move_to(NodeId node) {
+    last = current;
+    path[++steps] = current = node;
+  }
+
+  // At a dead end.
+  HOPD_HOST_DEVICE void stay(const WalkRule& rule) {
+    while (steps < rule.length) move_to(current);
+  }
+
+  // `degree` is the current node's.
+  HOPD_HOST_DEVICE Verdict judge(const WalkRule& rule, RandomKey key, ColumnOffset degree,
+                                 std::uint32_t draw, NodeId candidate) const {
+    if (steps == 0 || degree == 1) return Verdict::accept;
+    const auto chance = static_cast<std::uint32_t>(random_bits(key, rule.draws + draw));
+    const bool if_near = chance <= (candidate == last ? rule.back : rule.near);
+    const bool if_far = chance <= (candidate == last ? rule.back : rule.far);
+    if (if_near == if_far) return if_near ? Verdict::accept : Verdict::refuse;
+    return if_near ? Verdict::if_near : Verdict::if_far;
+  }
+
+  // Plays a round on a whole graph, and returns its work. has(column, source) searches.
+  template <class Has>
+  HOPD_HOST_DEVICE std::uint64_t play(const CscView& graph, const WalkRule& rule, RandomKey key,
+                                      Has has) {
+    const Column column = graph.column(current);
+    const RowPlan plan = plan_row(rule.pick_rule(), column.degree);
+    const Draws draws{graph, rule.strategy, key, column};
+    std::uint64_t work = 0;
+    for (std::uint32_t draw = 0; draw < rule.draws; ++draw) {
+      const EdgeOffset entry =
+          plan.count > 0 ? column.begin + draws.pick_independent(plan, draw) : 0;
+      if (plan.count == 0 || is_gap(graph, rule.strategy, entry)) {
+        stay(rule);
+        break;
+      }
+      const NodeId candidate = graph.sources[entry];
+      const Verdict verdict = judge(rule, key, column.degree, draw, candidate);
+      ++work;
+      if (verdict == Verdict::refuse) continue;
+      if (verdict != Verdict::accept) {
+        const Column behind = graph.column(last);
+        work += behind.degree;
+        if (has(behind, candidate) != (verdict == Verdict::if_near)) continue;
+      }
+      move_to(candidate);
+      break;
+    }
+    return work;
+  }
+};
+
+}  // namespace hopd::kernels

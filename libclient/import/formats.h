@@ -1,0 +1,46 @@
+// A reader for each format. All of them throw Fault.
+#pragma once
+
+#include <optional>
+
+#include "libclient/import/bundle.h"
+#include "libclient/import/graph_file.h"
+#include "libclient/import/input.h"
+#include "libclient/import/read_options.h"
+
+namespace hopd::import {
+
+// ---- One file. `input` is unpacked.
+
+GraphFile read_text(Input& input, const ReadOptions& options);
+GraphFile read_npy(Input& input, const ReadOptions& options);
+
+bool is_matrix_market(Input& input);
+GraphFile read_matrix_market(Input& input, const ReadOptions& options);
+
+// Throws Fault where it could as well be an edge list.
+bool is_metis(Input& input);
+GraphFile read_metis(Input& input, const ReadOptions& options);
+
+// Any of the above, or an archive of what follows.
+GraphFile read_any(Input& input, const ReadOptions& options);
+
+// ---- Several. Nothing if the bundle is not of that format.
+
+std::optional<GraphFile> read_npz(const Bundle& bundle, const ReadOptions& options);
+std::optional<GraphFile> read_ogb(const Bundle& bundle, const ReadOptions& options);
+std::optional<GraphFile> read_graphbolt(const Bundle& bundle, const ReadOptions& options);
+
+// ---- For all of them
+
+// The edges of a member of a dataset, whose ids are node numbers.
+EdgeFile read_numbered_edges(Input& input, const ReadOptions& options);
+
+// From a matrix's rows to its columns.
+GraphFile bipartite(EdgeFile edges, NodeFile from, NodeFile to);
+
+// Past these, it throws Fault.
+void check_node_count(std::uint64_t nodes, const LoadLimits& limits);
+void check_edge_count(std::uint64_t edges, const LoadLimits& limits);
+
+}  // namespace hopd::import

@@ -1,0 +1,80 @@
+#include "libclient/import/graph_file.h"
+
+#include <algorithm>
+
+#include "libclient/protocol/relation_name.h"
+
+namespace hopd::import {
+namespace {
+
+std::vector<AttributeView> views_of(const std::vector<AttributeFile>& attrs) {
+  std::vector<AttributeView> views(attrs.size());
+  std::ranges::transform(attrs, views.begin(), &AttributeFile::view);
+  return views;
+}
+
+NodeSet view_of(const NodeFile& file) {
+  NodeSet nodes{file.type, static_cast<std::int64_t>(file.num_nodes), file.ids,
+                views_of(file.attrs)};
+  for (const auto& [name, members] : file.splits) nodes.splits.push_back({name, members});
+  return nodes;
+}
+
+}  // namespace
+
+NodeFile& GraphFile::type(const std::string& name) {
+  const auto found = std::ranges::find(types, name, &NodeFile::type);
+  return found != types.end() ? *found : types.emplace_back(NodeFile{name});
+}
+
+void GraphFile::turn_round() {
+  for (EdgeFile& edges : relations) {
+    std::swap(edges.sources, edges.targets);
+    if (!is_typed()) continue;
+    protocol::RelationName name = protocol::RelationName::parse(edges.relation);
+    std::swap(name.source, name.target);
+    edges.relation = name.text();
+  }
+  notes.emplace_back("every edge turned round");
+}
+
+void GraphFile::complete(LoadOptions& options) {
+  if (options.undirected && reverses == Reverses::included) {
+    notes.emplace_back("it has each edge's reverse already, so --undirected adds nothing");
+  }
+  if (reverses != Reverses::unknown) options.undirected = reverses == Reverses::to_add;
+  options.coalesce |= coalesce;
+}
+
+Graph GraphFile::load(const Client& client, const std::string& name,
+                      const LoadOptions& options) const {
+  TypedEdgeList graph{{}, {}, weight_attr, time_attr, times_are_dates};
+  for (const NodeFile& nodes : types) graph.node_types.push_back(view_of(nodes));
+  for (const EdgeFile& edges : relations) {
+    graph.relations.push_back(
+        {edges.relation, edges.sources, edges.targets, views_of(edges.attrs)});
+  }
+  return load_plain_or_typed(client, name, graph, options);
+}
+
+Graph load_plain_or_typed(const Client& client, const std::string& name, const TypedEdgeList& graph,
+                          const LoadOptions& options) {
+  const bool is_plain = graph.node_types.size() == 1 && graph.relations.size() == 1 &&
+                        graph.node_types[0].type.empty() && graph.relations[0].relation.empty();
+  if (!is_plain) return client.load_typed(name, graph, options);
+  const NodeSet& nodes = graph.node_types[0];
+  const EdgeSet& edges = graph.relations[0];
+  return client.load(
+      name,
+      {edges.sources, edges.targets, nodes.num_nodes, nodes.ids, nodes.attrs, edges.attrs,
+       nodes.splits, graph.weight_attr, graph.time_attr, graph.times_are_dates},
+      options);
+}
+
+void add_attribute(std::vector<AttributeFile>& attrs, AttributeFile attribute) {
+  std::erase_if(attrs,
+                [&](const AttributeFile& each) { return each.info.name == attribute.info.name; });
+  attrs.push_back(std::move(attribute));
+}
+
+}  // namespace hopd::import

@@ -1,0 +1,109 @@
+// A .npz of one sparse matrix, or of a graph with its features and labels.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/import/formats.h"
+#include "libclient/import/npy_array.h"
+#include "libclient/import/npy_header.h"
+#include "libclient/import/sparse_matrix.h"
+
+namespace hopd::import {
+namespace {
+
+GraphFile from_matrix(const Bundle& npz, const std::string& prefix, const ReadOptions& options) {
+  SparseMatrix matrix = read_sparse_matrix(npz, prefix, options.limits);
+  GraphFile graph = GraphFile::plain();
+  graph.types[0].num_nodes = matrix.rows;
+  if (matrix.rows == matrix.columns) {
+    graph.relations[0] = std::move(matrix.entries);
+  } else if (options.one_of_several) {
+    graph = bipartite(std::move(matrix.entries), {"row", matrix.rows}, {"column", matrix.columns});
+  } else {
+    throw Fault(fmt::format(
+        "its matrix is {} by {}, so it is no graph's adjacency. If it holds features, give it to "
+        "--features; if it joins two kinds of node, to --relation.",
+        matrix.rows, matrix.columns));
+  }
+  graph.notes = {fmt::format("a sparse matrix, {} by {}: edges run from row to column", matrix.rows,
+                             matrix.columns)};
+  for (const auto& [column, name, role] :
+       {std::tuple(options.weight_column, "weight", &graph.weight_attr),
+        {options.time_column, "time", &graph.time_attr}}) {
+    if (column != "3" && column != "value" && column != "data" && column != name) continue;
+    AttributeFile values = read_member(npz, prefix + "data");
+    check_rows(values, graph.relations[0].sources.size(), "edge");
+    *role = values.info.name = name;
+    graph.relations[0].attrs.push_back(std::move(values));
+  }
+  return graph;
+}
+
+GraphFile from_edge_index(const Bundle& npz, const std::string& name, const ReadOptions& options) {
+  GraphFile graph = GraphFile::plain();
+  const EdgeFile& edges = graph.relations[0] =
+      npz.read(name + ".npy", [&](Input& input) { return read_numbered_edges(input, options); });
+  for (const auto* ends : {&edges.sources, &edges.targets}) {
+    if (!ends->empty())
+      graph.types[0].num_nodes =
+          std::max(graph.types[0].num_nodes, std::ranges::max(*ends) + std::uint64_t{1});
+  }
+  for (const std::string features : {"x", "node_features", "node_feat"}) {
+    if (!npz.has(features + ".npy")) continue;
+    const NpyHeader header = npz.read(features + ".npy", read_npy_header);
+    if (!header.shape.empty())
+      graph.types[0].num_nodes = std::max(graph.types[0].num_nodes, header.shape[0]);
+  }
+  check_node_count(graph.types[0].num_nodes, options.limits);
+  graph.notes = {fmt::format("a .npz, with its edges in '{}'", name)};
+  return graph;
+}
+
+// Arrays of numbers with a row for each node or edge. Text, and pickles, stay unread.
+void add_other_arrays(const Bundle& npz, const std::string& topology, GraphFile& graph) {
+  const std::map<std::string, std::string> renamed{
+      {"labels", "y"}, {"node_labels", "y"}, {"attr_matrix", "x"}, {"node_features", "x"}};
+  NodeFile& nodes = graph.types[0];
+  if (has_sparse_matrix(npz, "attr_")) {
+    nodes.attrs.push_back(read_dense_matrix(npz, "attr_", nodes.num_nodes));
+    nodes.attrs.back().info.name = "x";
+  }
+  for (const std::string& member : npz.names()) {
+    const std::string name =
+        member.substr(0, member.size() - std::min<std::size_t>(member.size(), 4));
+    const bool is_read =
+        name.starts_with(topology) || (name.starts_with("attr_") && name != "attr_matrix");
+    if (is_read || !member.ends_with(".npy")) continue;
+    const NpyHeader header = npz.read(member, read_npy_header);
+    const bool of_edges = name.starts_with("edge_");
+    if (header.shape.empty() ||
+        std::string_view("biuf").find(header.kind) == std::string_view::npos ||
+        header.shape[0] != (of_edges ? graph.relations[0].sources.size() : nodes.num_nodes)) {
+      graph.notes.push_back(
+          fmt::format("{} left out: it is not numbers for each node", protocol::quote(name)));
+      continue;
+    }
+    AttributeFile array = read_member(npz, name);
+    if (renamed.contains(name)) array.info.name = renamed.at(name);
+    add_attribute(of_edges ? graph.relations[0].attrs : nodes.attrs, std::move(array));
+  }
+}
+
+}  // namespace
+
+std::optional<GraphFile> read_npz(const Bundle& bundle, const ReadOptions& options) {
+  if (has_sparse_matrix(bundle, "")) return from_matrix(bundle, "", options);
+  for (const std::string topology : {"adj_", "edge_index", "edges"}) {
+    const bool is_matrix = topology == "adj_";
+    if (is_matrix ? !has_sparse_matrix(bundle, topology)
+                  : !bundle.has(topology + ".npy") || bundle.names().size() == 1)
+      continue;
+    GraphFile graph = is_matrix ? from_matrix(bundle, topology, options)
+                                : from_edge_index(bundle, topology, options);
+    if (!options.one_of_several) add_other_arrays(bundle, topology, graph);
+    return graph;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hopd::import

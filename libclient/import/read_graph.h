@@ -1,0 +1,22 @@
+// Reads a graph, whatever its files are called: the content tells the format.
+#pragma once
+
+#include "libclient/import/graph_file.h"
+#include "libclient/import/read_options.h"
+
+namespace hopd::import {
+
+// A file, a pipe or a dataset's folder. Both throw hopd::Error, naming the file, the line and the
+// remedy.
+GraphFile read_graph(const std::string& path, const ReadOptions& options);
+
+struct RelationPath {
+  std::string relation;  // SRC:REL:DST.
+  std::string path;
+};
+
+// A file for each relation. Each type's ids are kept or mapped by the rule for one file.
+GraphFile read_relations(const std::vector<RelationPath>& files, const ReadOptions& options,
+                         const std::map<std::string, std::uint64_t>& num_nodes);
+
+}  // namespace hopd::import

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <hopd/info.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace hopd::import {
+
+enum class IdPolicy : std::uint8_t {
+  automatic,
+  keep,
+  map,
+  undecided,  // Numbers stay as they are while all fit, for a caller that will decide.
+};
+
+enum class Format : std::uint8_t { automatic, edge_list, metis };
+
+struct ReadOptions {
+  std::string source_column;  // A header's name or a number from 1. Both or neither.
+  std::string target_column;
+  std::optional<bool> header;  // Guessed if absent.
+  IdPolicy ids = IdPolicy::automatic;
+  std::optional<std::uint64_t> num_nodes;
+  std::function<void(double)> progress;  // Hears the share read; 0 throughout for a pipe.
+  std::string weight_column;             // Each is read only if it is named. In a dataset, they
+  std::string time_column;               // name attributes.
+  Format format = Format::automatic;
+  std::string encoding;  // As iconv names it, for text that does not tell.
+  LoadLimits limits;
+  bool one_of_several = false;  // It may lack those two columns, or edges, or be rectangular.
+};
+
+}  // namespace hopd::import

@@ -1,0 +1,177 @@
+#include "libclient/import/relations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "libclient/import/edge_collector.h"
+#include "libclient/import/fault.h"
+#include "libclient/import/read_graph.h"
+#include "libclient/protocol/relation_name.h"
+
+namespace hopd::import {
+namespace {
+
+// Numbers one type's nodes across several files.
+class TypeNumbering {
+ public:
+  // Replaces `id`, which is of `file`, by its place among the type's distinct ids.
+  void meet(std::uint32_t& id, const NodeFile& file) {
+    if (&file != file_) {
+      file_ = &file;
+      in_file_ = {};
+      first_of_file_ = distinct_.size();
+    }
+    const std::uint32_t index = in_file_.index_of(id);
+    if (first_of_file_ + index == distinct_.size()) distinct_.emplace_back(&file, id);
+    id = static_cast<std::uint32_t>(first_of_file_ + index);
+  }
+
+  // Keeps or maps them. Afterwards `number_of` takes what `meet` gave.
+  NodeFile finish(IdPolicy policy, std::optional<std::uint64_t> count, GraphFile& graph,
+                  const std::string& type) {
+    EdgeCollector collector({.ids = policy, .num_nodes = count}, "id");
+    for (std::size_t i = 0; i < distinct_.size(); ++i) {
+      const auto [file, id] = distinct_[i];
+      file->ids.empty() ? collector.add(id, id)
+                        : collector.add(file->ids[id], file->ids[id], i + 1);
+    }
+    GraphFile numbered = std::move(collector).finish({});
+    numbers_ = std::move(numbered.relations[0].sources);
+    graph.notes.push_back(fmt::format("{}: {}", type, numbered.notes.back()));
+    numbered.types[0].type = type;
+    return std::move(numbered.types[0]);
+  }
+
+  std::uint32_t number_of(std::uint32_t met) const { return numbers_[met]; }
+
+  std::uint64_t stated_count = 0;  // By files that count their nodes.
+
+ private:
+  const NodeFile* file_ = nullptr;
+  IdTable<std::uint32_t> in_file_;
+  std::size_t first_of_file_ = 0;
+  std::vector<std::pair<const NodeFile*, std::uint32_t>> distinct_;
+  std::vector<std::uint32_t> numbers_;
+};
+
+// For a relation of a typed graph, which cannot be undirected on its own.
+void append_reverses(EdgeFile& edges) {
+  const std::size_t given = edges.sources.size();
+  for (std::size_t i = 0; i < given; ++i) {
+    if (edges.sources[i] == edges.targets[i]) continue;
+    edges.sources.push_back(edges.targets[i]);
+    edges.targets.push_back(edges.sources[i]);
+    for (AttributeFile& each : edges.attrs) {
+      const std::size_t width = each.values.size() / each.info.shape[0]++;
+      each.values.resize(each.values.size() + width);
+      std::copy_n(each.values.data() + i * width, width,
+                  each.values.data() + each.values.size() - width);
+    }
+  }
+}
+
+GraphFile read_relation(const RelationPath& given, ReadOptions options) {
+  options.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::undecided;
+  options.num_nodes.reset();
+  options.one_of_several = true;
+  GraphFile file = read_graph(given.path, options);
+  if (file.relations.size() != 1 || !file.types[0].attrs.empty()) {
+    throw error_in(given.path,
+                   Fault("it is a dataset, and no single relation. Load it without --relation."));
+  }
+  if (file.reverses == Reverses::to_add) append_reverses(file.relations[0]);
+  file.relations[0].relation = given.relation;
+  std::erase_if(file.notes, [](const std::string& note) {
+    return note.starts_with("ids ") || note.starts_with("it has two kinds");
+  });
+  for (std::string& note : file.notes) note = fmt::format("{}: {}", given.relation, note);
+  return file;
+}
+
+}  // namespace
+
+GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& options,
+                         const std::map<std::string, std::uint64_t>& num_nodes) {
+  GraphFile graph;
+  std::map<std::string, TypeNumbering> numberings;
+  const auto ends_of = [&](const EdgeFile& edges) {
+    const auto name = protocol::RelationName::parse(edges.relation);
+    graph.type(name.source);
+    graph.type(name.target);
+    return std::pair(&numberings[name.source], &numberings[name.target]);
+  };
+  for (GraphFile& file : files) {
+    EdgeFile& edges = graph.relations.emplace_back(std::move(file.relations[0]));
+    const auto [from, to] = ends_of(edges);
+    if (file.counts_nodes) {
+      from->stated_count = std::max(from->stated_count, file.types.front().num_nodes);
+      to->stated_count = std::max(to->stated_count, file.types.back().num_nodes);
+    }
+    for (std::size_t i = 0; i < edges.sources.size(); ++i) {
+      from->meet(edges.sources[i], file.types.front());
+      to->meet(edges.targets[i], file.types.front());
+    }
+    std::ranges::move(file.notes, std::back_inserter(graph.notes));
+    graph.weight_attr = std::max(graph.weight_attr, file.weight_attr);
+    graph.time_attr = std::max(graph.time_attr, file.time_attr);
+    graph.times_are_dates |= file.times_are_dates;
+  }
+  for (const auto& [type, count] : num_nodes) graph.type(type);
+  for (NodeFile& nodes : graph.types) {
+    TypeNumbering& numbering = numberings[nodes.type];
+    std::optional<std::uint64_t> count;
+    if (numbering.stated_count > 0) count = numbering.stated_count;
+    if (num_nodes.contains(nodes.type)) count = num_nodes.at(nodes.type);
+    try {
+      nodes = numbering.finish(numbering.stated_count > 0 ? IdPolicy::keep : options.ids, count,
+                               graph, nodes.type);
+    } catch (Fault& fault) {
+      fault.where = "the type " + protocol::quote(nodes.type);
+      throw;
+    }
+  }
+  for (EdgeFile& edges : graph.relations) {
+    const auto [from, to] = ends_of(edges);
+    for (std::uint32_t& id : edges.sources) id = from->number_of(id);
+    for (std::uint32_t& id : edges.targets) id = to->number_of(id);
+  }
+  return graph;
+}
+
+GraphFile as_two_types(GraphFile graph, const ReadOptions& options, const std::string& relation,
+                       const std::map<std::string, std::uint64_t>& num_nodes) {
+  graph.relations[0].relation = relation;
+  graph.notes.back() = "its columns number two kinds of node, joined by the relation " + relation;
+  std::vector<GraphFile> files;
+  files.push_back(std::move(graph));
+  return join_relations(std::move(files), options, num_nodes);
+}
+
+GraphFile read_relations(const std::vector<RelationPath>& files, const ReadOptions& options,
+                         const std::map<std::string, std::uint64_t>& num_nodes) {
+  for (const RelationPath& each : files) protocol::RelationName::parse(each.relation);
+  std::vector<GraphFile> read;
+  std::set<bool> dated;
+  for (const RelationPath& each : files) {
+    read.push_back(read_relation(each, options));
+    if (!read.back().time_attr.empty()) dated.insert(read.back().times_are_dates);
+  }
+  try {
+    if (dated.size() > 1)
+      throw Fault("some have dates as times, and some numbers. Write one kind.");
+    GraphFile graph = join_relations(std::move(read), options, num_nodes);
+    for (const auto& [column, role] : {std::pair(options.weight_column, graph.weight_attr),
+                                       {options.time_column, graph.time_attr}}) {
+      if (column.empty() || !role.empty()) continue;
+      throw Fault(fmt::format("none has a column {}. Give its name, or its number from 1.",
+                              protocol::quote(column)));
+    }
+    return graph;
+  } catch (const Fault& fault) {
+    throw error_in("the relations' files", fault);
+  }
+}
+
+}  // namespace hopd::import

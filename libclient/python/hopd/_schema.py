@@ -1,0 +1,100 @@
+"""A graph's node types and relations, and the ways in which callers name them.
+
+A plain graph has one of each, named "".
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hopd import _arguments
+from hopd._errors import ArgumentError, WrongTypeError
+
+
+def parts_of(relation: str) -> tuple[str, str, str]:
+    """Only the middle may hold a colon."""
+    source, _, rest = relation.partition(":")
+    middle, _, target = rest.rpartition(":")
+    return source, middle, target
+
+
+def relation_name(given: Any) -> str:
+    """From "SRC:REL:DST", or from the three as a tuple."""
+    parts = parts_of(given) if isinstance(given, str) else given
+    is_triple = isinstance(parts, tuple) and len(parts) == 3
+    if not is_triple or not all(isinstance(each, str) and each for each in parts):
+        raise WrongTypeError(
+            f"{given!r} names no relation. Give 'SRC:REL:DST', or a tuple of three."
+        )
+    if ":" in parts[0] + parts[2]:
+        raise ArgumentError(f"a node type of {given!r} has a ':' in its name. Rename it.")
+    return _arguments.text(":".join(parts), "a relation")
+
+
+def _one_of(matches: list[str], given: Any, known: Iterable[str], what: str) -> str:
+    if len(matches) == 1:
+        return matches[0]
+    if not any(known):
+        raise ArgumentError(f"{given!r} names a {what}, but the graph is not typed. Leave it out.")
+    fault = f"several {what}s" if given is None else f"no one {what} {given!r}"
+    raise ArgumentError(f"the graph has {fault}. Name one of {', '.join(map(repr, known))}.")
+
+
+@dataclass(frozen=True)
+class Schema:
+    counts: dict[str, int]  # Of each type's nodes.
+    relations: list[str]
+
+    @property
+    def is_typed(self) -> bool:
+        return "" not in self.counts
+
+    def node_type(self, given: Any) -> str:
+        """None means the only one."""
+        matches = [each for each in self.counts if given is None or each == given]
+        return _one_of(matches, given, self.counts, "node type")
+
+    def relation(self, given: Any) -> str:
+        """Also by its middle name, or by its two types, if no other has those."""
+        matches = [
+            each for each in self.relations if given is None or given in (each, parts_of(each))
+        ]
+        if not matches:
+            matches = [
+                each for each in self.relations if given in (parts_of(each)[1], parts_of(each)[::2])
+            ]
+        return _one_of(matches, given, self.relations, "relation")
+
+    def nodes(self, given: Any, what: str, node_type: str | None) -> NDArray[Any]:
+        return _arguments.nodes(given, what, self.counts[self.node_type(node_type)])
+
+    def lists(self, given: Any, what: str) -> dict[str, NDArray[Any]]:
+        """From a dict by type, from a type and its nodes, or from nodes of the only type."""
+        if (
+            self.is_typed
+            and isinstance(given, tuple)
+            and len(given) == 2
+            and isinstance(given[0], str)
+        ):
+            given = dict([given])
+        by_type = given if isinstance(given, Mapping) else {None: given}
+        return {
+            self.node_type(name): self.nodes(nodes, what, name) for name, nodes in by_type.items()
+        }
+
+    def fanouts(self, given: Any, what: str) -> list[int] | dict[str, list[int]]:
+        if not isinstance(given, Mapping):
+            return _arguments.fanouts(given, what)
+        by_relation = {
+            self.relation(name): _arguments.fanouts(each, what) for name, each in given.items()
+        }
+        if len(by_relation) < len(given):
+            raise ArgumentError(f"{what} names a relation twice. Name each once.")
+        return by_relation
+
+    def require_every_relation(self, named: Iterable[str], what: str) -> None:
+        """The frameworks' rule."""
+        for name in sorted(set(self.relations) - set(named)):
+            raise ArgumentError(f"{what} lacks the relation {name!r}. To leave it out, give it 0.")

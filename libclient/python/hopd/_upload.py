@@ -1,0 +1,197 @@
+"""A graph on its way to the daemon."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopd import _arguments, _core, _frames
+from hopd._errors import ArgumentError, MissingFileError, WrongTypeError
+from hopd._schema import Schema, parts_of
+
+# Its type's name, its shape, and its bytes.
+Packed = tuple[str, list[int], NDArray[np.uint8]]
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | bytes | os.PathLike)
+
+
+def existing_path(value: Any) -> bytes:
+    path = os.fsencode(value)
+    if not os.path.exists(path):  # noqa: PTH110
+        raise MissingFileError(f"there is no file {os.fsdecode(path)!r}. Check the path.")
+    return path
+
+
+def pack(value: Any, name: str) -> Packed:
+    what = f"attribute {name!r}"
+    dtype = None
+    if _arguments.is_instance(value, "torch", "Tensor") and str(value.dtype) == "torch.bfloat16":
+        import torch
+
+        dtype, value = "bfloat16", value.detach().view(torch.int16)
+    array = _arguments.dates_as_numbers(_arguments.host_array(value, what), what)
+    dtype = dtype or array.dtype.name
+    if dtype != "bfloat16" and (array.dtype.kind not in "biuf" or array.dtype.itemsize > 8):
+        raise WrongTypeError(
+            f"{what} holds {array.dtype}. Give truth values, or real numbers of up to 64 bits."
+        )
+    flat = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1)
+    return dtype, list(array.shape), flat.view(np.uint8)
+
+
+@dataclass
+class Nodes:
+    file: _core.NodeFile  # Their type, their count, and their ids if those are mapped.
+    attrs: dict[str, Packed] = field(default_factory=dict)
+    splits: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def add_splits(self, given: Mapping[str, Any]) -> None:
+        for name, (dtype, shape, raw) in self.attrs.items():
+            if dtype == "bool" and shape == [self.file.num_nodes] and name[1:].endswith("_mask"):
+                self.splits[name.removesuffix("_mask")] = np.flatnonzero(raw)
+        for name, value in given.items():
+            what = f"split {_arguments.text(name, 'a name in splits')!r}"
+            if self.file.mapped:
+                ids = _arguments.host_array(value, what)
+                self.splits[name] = _frames.nodes_by_id(self.file, ids, what)
+            else:
+                self.splits[name] = _arguments.nodes(value, what, self.file.num_nodes)
+
+
+@dataclass
+class Edges:
+    sources: NDArray[Any]
+    targets: NDArray[Any]
+    attrs: dict[str, Packed] = field(default_factory=dict)
+    frame: _frames.Frame | None = None  # The one that they came from.
+
+
+@dataclass
+class Upload:
+    """The methods take a plain graph's arguments; or a typed one's, by type or by relation."""
+
+    types: dict[str, Nodes]
+    relations: dict[str, Edges]
+    file: _core.GraphFile | None = None  # It has given up its arrays.
+    _dates: set[str] = field(default_factory=set)  # The attributes that were.
+
+    def add_node_attrs(self, features: Any, labels: Any, more: Any) -> None:
+        given = {
+            owner: dict(_named(attrs, "node_attrs"))
+            for owner, attrs in self._by_type(more, "node_attrs")
+        }
+        for name, what, values in ("x", "features", features), ("y", "labels", labels):
+            for owner, value in self._by_type(values, what):
+                if given.setdefault(owner, {}).setdefault(name, value) is not value:
+                    raise ArgumentError(f"attribute {name!r} is given twice. Leave one out.")
+        for owner, attrs in given.items():
+            nodes = self.types[owner]
+            nodes.attrs |= {
+                name: self._node_rows(nodes.file, value, name) for name, value in attrs.items()
+            }
+
+    def add_edge_attrs(self, given: Mapping[Any, Any] | Iterable[str] | None) -> None:
+        if given is None:
+            return
+        if not isinstance(given, Mapping):
+            for name in _arguments.names(given, "a name in edge_attrs"):
+                self._add_column(name)
+            return
+        schema = self._schema()
+        for owner, attrs in given.items() if schema.is_typed else [(None, given)]:
+            edges = self.relations[schema.relation(owner)]
+            edges.attrs |= {
+                name: self._pack(value, name) for name, value in _named(attrs, "edge_attrs")
+            }
+
+    def add_splits(self, given: Any) -> None:
+        by_type = dict(self._by_type(given, "splits"))
+        for owner, nodes in self.types.items():
+            nodes.add_splits(dict(_named(by_type.get(owner, {}), "splits")))
+
+    def turn_round(self) -> None:
+        self.relations = {
+            ":".join(parts_of(name)[::-1]) if name else "": Edges(
+                each.targets, each.sources, each.attrs, each.frame
+            )
+            for name, each in self.relations.items()
+        }
+
+    def roles(self, weight: str | int | None, time: str | int | None) -> tuple[str, str, bool]:
+        """The attributes that hold the weights and the times, and whether those are dates."""
+        file = self.file
+        weights = self._attribute_for(weight, file.weight_attr if file else "")
+        times = self._attribute_for(time, file.time_attr if file else "")
+        return (
+            weights,
+            times,
+            times in self._dates or bool(file and file.times_are_dates and times == file.time_attr),
+        )
+
+    def _attribute_for(self, given: str | int | None, read_from_file: str) -> str:
+        parts: list[Nodes | Edges] = [*self.types.values(), *self.relations.values()]
+        if isinstance(given, str) and any(given in each.attrs for each in parts):
+            return given
+        if given is None or read_from_file:
+            return read_from_file
+        if any(each.frame for each in self.relations.values()):
+            return self._add_column(given)
+        return _arguments.text(given, "weight or time")
+
+    def _add_column(self, column: str | int) -> str:
+        """From each frame that has it."""
+        framed = [(each, each.frame) for each in self.relations.values() if each.frame]
+        if not framed:
+            raise WrongTypeError(
+                "edge_attrs names columns, but the edges are no data frame or Parquet file. "
+                "Give a dict of arrays."
+            )
+        having = [pair for pair in framed if pair[1].has(column)] or framed
+        name = having[0][1].names[having[0][1].find(column)]
+        for edges, frame in having:
+            edges.attrs[name] = self._pack(frame.values(frame.find(column)), name)
+        return name
+
+    def _schema(self) -> Schema:
+        return Schema(
+            {name: each.file.num_nodes for name, each in self.types.items()}, list(self.relations)
+        )
+
+    def _by_type(self, given: Any, what: str) -> list[tuple[str, Any]]:
+        schema = self._schema()
+        if given is None or not schema.is_typed:
+            return [] if given is None else [("", given)]
+        if not isinstance(given, Mapping):
+            raise WrongTypeError(f"the graph is typed. Give {what} as a dict by node type.")
+        return [(schema.node_type(name), value) for name, value in given.items()]
+
+    def _node_rows(self, nodes: _core.NodeFile, value: Any, name: str) -> Packed:
+        if is_path(value) and not _frames.is_parquet(existing_path(value)):
+            return nodes.read_attribute(existing_path(value), name == "y")
+        if is_path(value) or _frames.is_frame(value):
+            return self._pack(_frames.Frame(value).rows_by_node(nodes, name), name)
+        if nodes.mapped:
+            raise ArgumentError(
+                f"attribute {name!r} gives rows by position, but the graph's ids were mapped. Give "
+                "a frame with the ids in its first column, or load with ids='keep'."
+            )
+        return self._pack(value, name)
+
+    def _pack(self, value: Any, name: str) -> Packed:
+        if getattr(getattr(value, "dtype", None), "kind", None) == "M":
+            self._dates.add(name)
+        return pack(value, name)
+
+
+def _named(given: Any, what: str) -> list[tuple[str, Any]]:
+    if not isinstance(given, Mapping):
+        raise WrongTypeError(
+            f"{what} holds a {type(given).__name__}. Give a dict by name; "
+            "for a typed graph, one for each type or relation."
+        )
+    return [(_arguments.text(name, f"a name in {what}"), value) for name, value in given.items()]

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <hopd/attribute.h>
+
+#include <cstring>
+
+namespace hopd::detail {
+
+// use(value), with the value in its own type. Not for half floats.
+template <class Use>
+auto read_element(const AttributeView& view, std::size_t index, Use use) {
+  const auto as = [&]<class T>(T value) {
+    std::memcpy(&value, static_cast<const std::byte*>(view.data) + index * sizeof(T), sizeof(T));
+    return use(value);
+  };
+  switch (view.info.dtype) {
+    case DType::int8:
+      return as(std::int8_t{});
+    case DType::int16:
+      return as(std::int16_t{});
+    case DType::uint16:
+      return as(std::uint16_t{});
+    case DType::int32:
+      return as(std::int32_t{});
+    case DType::uint32:
+      return as(std::uint32_t{});
+    case DType::int64:
+      return as(std::int64_t{});
+    case DType::uint64:
+      return as(std::uint64_t{});
+    case DType::float32:
+      return as(float{});
+    case DType::float64:
+      return as(double{});
+    default:
+      return as(std::uint8_t{});
+  }
+}
+
+}  // namespace hopd::detail
