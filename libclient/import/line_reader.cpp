@@ -38,8 +38,13 @@ std::optional<std::string_view> LineReader::next() {
   if (all_bits < 0x80) return line;
   // Files that were joined have a byte order mark in the middle too.
   if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
-  if (protocol::is_utf8(line)) return line;
-  return converted_ = from_windows_1252(line);
+  const bool is_utf8 = protocol::is_utf8(line);
+  has_utf8_ |= is_utf8;
+  if (!is_utf8) line = converted_ = from_windows_1252(line);
+  if (has_utf8_ && has_guessed()) {
+    throw Fault("only some of the lines so far are UTF-8. Save all in one encoding, or name it with --encoding.");
+  }
+  return line;
 }
 
 }  // namespace hopd::import

@@ -37,6 +37,7 @@ class LineReader {
   Input& input_;
   std::uint64_t number_ = 0;
   std::string converted_;
+  bool has_utf8_ = false;  // Beyond ASCII.
 };
 
 }  // namespace hopd::import

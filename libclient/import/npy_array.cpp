@@ -22,7 +22,9 @@ DType dtype_of(const NpyHeader& header) {
           protocol::dtype_named(header.kind == 'b' && header.width == 1 ? "bool" : name)) {
     return *dtype;
   }
-  if (header.type.find("|O") != std::string::npos) refuse_pickle();
+  if (header.type.find("|O") != std::string::npos) {
+    throw Fault("it holds Python objects, as a pickle, which is never read. Convert them to integers or floats with astype, and save again.");
+  }
   throw Fault(fmt::format("the array's type is {}. Save it after astype('float32') or the like.",
                           header.type));
 }

@@ -1,6 +1,9 @@
 #include <cub/device/device_scan.cuh>
 #include <curand_kernel.h>
 
+#include <algorithm>
+#include <bit>
+#include <chrono>
 #include <memory>
 #include <vector>
 
@@ -17,22 +20,30 @@ using Word = unsigned long long;  // What CUDA's 64-bit atomics take.
 
 constexpr unsigned kThreads = 256;
 constexpr unsigned kRowThreads = 128;
-constexpr unsigned kTableSlots = 1 << 21;
 constexpr Word kFreeKey = ~Word{0};
 constexpr std::size_t kScanBytes = 1 << 20;
-constexpr std::int64_t kMostNodes =
-    kBatchSeeds * (1 + kFanouts[0] * (1 + kFanouts[1] * (1 + kFanouts[2])));
+
+std::size_t most_nodes(const JobShape& shape) {
+  std::size_t rows = shape.seeds;
+  std::size_t nodes = rows;
+  for (const std::int64_t fanout : shape.fanouts) nodes += rows *= fanout;
+  return nodes;
+}
 
 template <class T>
 class GpuArray {
  public:
   GpuArray(int gpu, std::size_t size) : buffer_(gpu, size * sizeof(T)) {}
-  GpuArray(int gpu, std::span<const T> values)
-      : buffer_(kernels::upload(gpu, std::as_bytes(values))) {}
-  T* get() const { return reinterpret_cast<T*>(buffer_.data()); }
+  GpuArray(int gpu, std::span<const T> values, bool pinned = false)
+      : buffer_(pinned ? kernels::DeviceBuffer() : kernels::upload(gpu, std::as_bytes(values))),
+        pinned_(pinned ? kernels::PinnedBuffer(values.size_bytes()) : kernels::PinnedBuffer()) {
+    if (pinned) std::ranges::copy(values, get());
+  }
+  T* get() const { return reinterpret_cast<T*>(pinned_.size() > 0 ? pinned_.data() : buffer_.data()); }
 
  private:
   kernels::DeviceBuffer buffer_;
+  kernels::PinnedBuffer pinned_;
 };
 
 template <class T>
@@ -64,8 +75,9 @@ struct HashTable {
   int* positions;
   std::int64_t* nodes;
   int* num_nodes;
+  unsigned mask;
 
-  __device__ static unsigned home(Word key) { return kernels::random_bits(key, 0) % kTableSlots; }
+  __device__ unsigned home(Word key) const { return kernels::random_bits(key, 0) & mask; }
 };
 
 // One more count than rows, so that the scan ends with the total.
@@ -106,10 +118,10 @@ __global__ void fill_reservoirs(WideCsc graph, const std::int64_t* nodes, std::i
 __global__ void insert_nodes(HashTable table, const std::int64_t* ids, std::int64_t count) {
   if (thread_index() >= count) return;
   const auto id = static_cast<Word>(ids[thread_index()]);
-  unsigned slot = HashTable::home(id);
+  unsigned slot = table.home(id);
   Word found = atomicCAS(table.keys + slot, kFreeKey, id);
   while (found != kFreeKey && found != id) {
-    slot = (slot + 1) % kTableSlots;
+    slot = (slot + 1) & table.mask;
     found = atomicCAS(table.keys + slot, kFreeKey, id);
   }
   if (found == id) return;
@@ -120,8 +132,8 @@ __global__ void insert_nodes(HashTable table, const std::int64_t* ids, std::int6
 __global__ void relabel(HashTable table, std::int64_t* ids, std::int64_t count) {
   if (thread_index() >= count) return;
   const auto id = static_cast<Word>(ids[thread_index()]);
-  unsigned slot = HashTable::home(id);
-  while (table.keys[slot] != id) slot = (slot + 1) % kTableSlots;
+  unsigned slot = table.home(id);
+  while (table.keys[slot] != id) slot = (slot + 1) & table.mask;
   ids[thread_index()] = table.positions[slot];
 }
 
@@ -133,25 +145,27 @@ std::vector<std::int64_t> widened(IdView ids) {
 
 class Classic {
  public:
-  Classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds)
+  Classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds, JobShape shape, bool pinned)
       : gpu_(gpu),
-        batches_(seeds.size() / kBatchSeeds),
+        shape_(std::move(shape)),
+        batches_(seeds.size() / shape_.seeds),
         offsets_(gpu, graph.offsets),
-        sources_(gpu, widened(graph.sources)),
+        sources_(gpu, widened(graph.sources), pinned),
         seeds_(gpu, seeds) {}
 
   std::int64_t run(std::uint64_t batch) const {
     const WideCsc graph{offsets_.get(), sources_.get()};
-    const HashTable table{keys_.get(), positions_.get(), nodes_.get(), num_nodes_.get()};
-    cudaMemsetAsync(table.keys, 0xff, kTableSlots * sizeof(Word));
+    const HashTable table{keys_.get(), positions_.get(), nodes_.get(), num_nodes_.get(), slots_ - 1};
+const auto seeds = static_cast<std::int64_t>(shape_.seeds);
+    cudaMemsetAsync(table.keys, 0xff, slots_ * sizeof(Word));
     cudaMemsetAsync(table.num_nodes, 0, sizeof(int));
-    insert_nodes<<<blocks_for(kBatchSeeds), kThreads>>>(
-        table, seeds_.get() + batch % batches_ * kBatchSeeds, kBatchSeeds);
+    insert_nodes<<<blocks_for(seeds), kThreads>>>(
+        table, seeds_.get() + batch % batches_ * seeds, seeds);
 
     std::int64_t expanded = 0;
-    std::int64_t nodes = kBatchSeeds;
+    std::int64_t nodes = seeds;
     std::int64_t edges = 0;
-    for (const std::int64_t fanout : kFanouts) {
+    for (const std::int64_t fanout : shape_.fanouts) {
       const auto rows = static_cast<int>(nodes - expanded);
       if (rows == 0) break;
       count_picks<<<blocks_for(rows), kThreads>>>(graph, table.nodes + expanded, rows, fanout,
@@ -176,18 +190,20 @@ class Classic {
 
  private:
   int gpu_;
+  JobShape shape_;
+  unsigned slots_ = std::bit_ceil(static_cast<unsigned>(2 * most_nodes(shape_)));
   std::size_t batches_;
   GpuArray<std::int64_t> offsets_;
   GpuArray<std::int64_t> sources_;
   GpuArray<std::int64_t> seeds_;
-  GpuArray<std::int64_t> nodes_{gpu_, kMostNodes};
-  GpuArray<std::int64_t> counts_{gpu_, kMostNodes};
-  GpuArray<std::int64_t> starts_{gpu_, kMostNodes};
-  GpuArray<std::int64_t> row_{gpu_, kMostNodes};
-  GpuArray<std::int64_t> col_{gpu_, kMostNodes};
-  GpuArray<std::int64_t> edge_{gpu_, kMostNodes};
-  GpuArray<Word> keys_{gpu_, kTableSlots};
-  GpuArray<int> positions_{gpu_, kTableSlots};
+  GpuArray<std::int64_t> nodes_{gpu_, most_nodes(shape_)};
+  GpuArray<std::int64_t> counts_{gpu_, most_nodes(shape_)};
+  GpuArray<std::int64_t> starts_{gpu_, most_nodes(shape_)};
+  GpuArray<std::int64_t> row_{gpu_, most_nodes(shape_)};
+  GpuArray<std::int64_t> col_{gpu_, most_nodes(shape_)};
+  GpuArray<std::int64_t> edge_{gpu_, most_nodes(shape_)};
+  GpuArray<Word> keys_{gpu_, slots_};
+  GpuArray<int> positions_{gpu_, slots_};
   GpuArray<int> num_nodes_{gpu_, 1};
   GpuArray<std::byte> scan_{gpu_, kScanBytes};
 };
@@ -219,8 +235,8 @@ unsigned blocks_to_fill(int gpu) { return 8 * kernels::multiprocessors(gpu); }
 
 }  // namespace
 
-Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds) {
-  return [classic = std::make_shared<Classic>(gpu, graph, seeds)](std::uint64_t batch) {
+Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds, const JobShape& shape, bool pinned) {
+  return [classic = std::make_shared<Classic>(gpu, graph, seeds, shape, pinned)](std::uint64_t batch) {
     return classic->run(batch);
   };
 }
@@ -237,6 +253,22 @@ Baseline make_floor(int gpu, const Csc& graph, std::int64_t nodes, std::int64_t 
     check_cuda(cudaDeviceSynchronize(), "running the floor");
     return edges;
   };
+}
+
+double copy_bandwidth(int gpu) {
+  constexpr std::size_t kBytes = std::size_t{1} << 30;
+  constexpr int kCopies = 20;
+  const GpuArray<std::byte> memory(gpu, 2 * kBytes);
+  std::chrono::duration<double> best = std::chrono::hours(1);
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < kCopies; ++i) {
+      cudaMemcpyAsync(memory.get(), memory.get() + kBytes, kBytes, cudaMemcpyDeviceToDevice);
+    }
+    check_cuda(cudaDeviceSynchronize(), "copying");
+    best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
+  }
+  return 2.0 * kBytes * kCopies / best.count();
 }
 
 std::function<void()> make_busy_step(int gpu) {

@@ -32,8 +32,8 @@ import::GraphFile graph_for(const Settings& settings) {
 
 Stream stream_from(const Graph& graph, const std::vector<std::int64_t>& seeds, bool edge_ids) {
   return graph.stream(
-      seeds, {.fanouts = {kFanouts.begin(), kFanouts.end()}, .edge_ids = edge_ids, .seed = 1},
-      {.batch_size = kBatchSeeds});
+      seeds, {.fanouts = JobShape().fanouts, .edge_ids = edge_ids, .seed = 1},
+      {.batch_size = JobShape().seeds});
 }
 
 // Every rank at once, from its own nodes. One batch of each must equal the lone daemon's.
@@ -42,7 +42,7 @@ void sample_everywhere(PrivateCluster& cluster, const Graph& whole, bool edge_id
     const Graph graph = cluster[rank].connect().graph(kGraphName);
     std::vector<std::int64_t> seeds = graph.partition_book().nodes_on(rank);
     std::shuffle(seeds.begin(), seeds.end(), std::mt19937_64(1));
-    seeds.resize(std::min(seeds.size(), kBatchesARank * kBatchSeeds));
+    seeds.resize(std::min(seeds.size(), kBatchesARank * JobShape().seeds));
     std::optional<Batch> expected = stream_from(whole, seeds, edge_ids).next();
     for (const Batch& batch : stream_from(graph, seeds, edge_ids)) {
       for (const auto array :

@@ -1,7 +1,7 @@
 // What a cluster exchanges. Ranks that share a machine prove results but not speed, so this counts.
 #pragma once
 
-#include "tools/bench/measure.h"
+#include "tools/bench/timing.h"
 
 namespace hopd::bench {
 

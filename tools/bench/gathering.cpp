@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <iostream>
 
-#include "tools/bench/private_daemon.h"
+#include "tools/bench/baselines.h"
+#include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 
 namespace hopd::bench {
@@ -24,25 +24,17 @@ void check_features(const Batch& batch, const std::vector<float>& features) {
   }
 }
 
-// The median of the repeats, after one to warm up. The last batch of each is checked.
-double microseconds_a_batch(Workload& workload, const Settings& settings,
-                            const std::vector<float>* features) {
-  std::vector<double> times;
-  for (int repeat = 0; repeat <= settings.repeats; ++repeat) {
-    Stream stream = workload.stream(Strategy::uniform, features != nullptr);
-    const Clock::time_point start = Clock::now();
-    Batch last;
-    double batches = 0;
-    for (Batch& batch : stream) {
-      last = std::move(batch);
-      ++batches;
-      if (seconds_since(start) > settings.seconds) break;
-    }
-    if (repeat > 0) times.push_back(1e6 * seconds_since(start) / batches);
-    if (features != nullptr) check_features(last, *features);
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+// The last batch of each repeat is checked.
+Json time_with_features(Workload& workload, const Settings& settings, const std::vector<float>& features) {
+  return repeat(settings, [&] {
+    Batch kept;
+    const double time = time_epoch(settings, workload.stream(Strategy::uniform, true),
+                                   [&](std::size_t, const Batch& batch, bool last) {
+                                     if (last) kept = batch;
+                                   });
+    check_features(kept, features);
+    return time;
+  });
 }
 
 }  // namespace
@@ -61,35 +53,38 @@ Json measure_gathering(const Settings& settings) {
 
   Json figures;
   for (const int percent : {100, 25, 0}) {
-    std::cerr << percent << "% of the features on the device...\n";
-    const PrivateDaemon daemon(
-        fmt::format("device = '{}'\nmemory.gpu_graphs = {}", settings.device,
-                    topology + features.size() * sizeof(float) * percent / 100));
-    const Client client = daemon.connect();
-    const EngineStatus engine = client.status().engines.front();
-    const Device device =
-        engine.uuid.empty() ? Device::cpu() : Device::cuda(std::stoi(engine.device.substr(5)));
-    Workload workload(client.load(kGraphName, list), device, 1);
-    figures["model"] = engine.model;
-    figures["rows"].push_back(
-        {{"percent_on_device", percent},
-         {"without_features", microseconds_a_batch(workload, settings, nullptr)},
-         {"with_features", microseconds_a_batch(workload, settings, &features)}});
-    if (!device.is_cuda()) break;
+    announce(fmt::format("{}% of the features on the device", percent));
+    const std::uint64_t room = topology + features.size() * sizeof(float) * percent / 100;
+    const Testbed bed(settings, fmt::format("memory.gpu_graphs = {}", room));
+    Workload workload(bed.hold(kGraphName, list), bed.device, 1);
+    figures["model"] = bed.engine.model;
+    figures["bytes_a_batch"] = workload.sample(0).node.size() * kFloats * sizeof(float);
+    figures["rows"].push_back({{"percent_on_device", percent},
+                               {"without_features", workload.time_streams(settings)},
+                               {"with_features", time_with_features(workload, settings, features)}});
+    if (!bed.device.is_cuda()) break;
+    if (percent == 100) figures["copy_bytes_a_second"] = copy_bandwidth(bed.device.index());
   }
   return figures;
 }
 
 std::string report_gathering(const Json& figures) {
-  std::string text =
-      fmt::format("{}; microseconds a batch\n\non the device  sampling  with features  gathering\n",
-                  figures["model"].get<std::string>());
+  constexpr const char* kLine = "{:<15}{:<26}{:<32}{}\n";
+  std::string text = figures["model"].get<std::string>() + "; microseconds a batch\n\n" +
+                     fmt::format(kLine, "on the device", "sampling", "with features", "gathering");
+  const auto gathering = [](const Json& row) {
+    return median_of(row["with_features"]) - median_of(row["without_features"]);
+  };
   for (const Json& row : figures["rows"]) {
-    const auto without = row["without_features"].get<double>();
-    const auto with = row["with_features"].get<double>();
-    text += fmt::format("{:>12}%{:>10.1f}{:>15.1f}{:>11.1f}\n", row["percent_on_device"].get<int>(),
-                        without, with, with - without);
+    text += fmt::format(kLine, row["percent_on_device"].dump() + '%',
+                        spread_text(row["without_features"], 1),
+                        spread_text(row["with_features"], 1), fmt::format("{:.1f}", gathering(row)));
   }
+  if (!figures.contains("copy_bytes_a_second")) return text;
+  const double moved = 2 * figures["bytes_a_batch"].get<double>() * kMicro / gathering(figures["rows"][0]);
+  const auto copied = figures["copy_bytes_a_second"].get<double>();
+  text += fmt::format("\ngathering reads and writes {:.0f} GB/s: {:.0f}% of a copy's {:.0f}\n",
+                      moved / 1e9, 100 * moved / copied, copied / 1e9);
   return text;
 }
 

@@ -1,7 +1,7 @@
 // What 100 floats a node add to the standard job, as less and less of them fits on the GPU.
 #pragma once
 
-#include "tools/bench/measure.h"
+#include "tools/bench/timing.h"
 
 namespace hopd::bench {
 

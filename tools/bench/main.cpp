@@ -5,6 +5,7 @@
 #include "tools/bench/cluster_costs.h"
 #include "tools/bench/gathering.h"
 #include "tools/bench/measure.h"
+#include "tools/bench/other_jobs.h"
 #include "tools/bench/roles.h"
 #include "tools/bench/strategies.h"
 
@@ -26,17 +27,16 @@ int main(int argc, char** argv) try {
   CLI::Option* const cluster =
       app.add_option("--cluster", settings.ranks, "Instead, count what so many ranks exchange")
           ->check(CLI::Range(2, 64));
-  app.add_option("--graph", settings.graph, "With --cluster: an edge list, for each partitioner")
-      ->type_name("FILE")
-      ->needs(cluster);
-  bool features = false;
-  app.add_flag("--features", features, "Instead, time the gathering of features")
-      ->excludes(cluster);
-
-  bool strategies = false;
-  app.add_flag("--strategies", strategies, "Instead, time weights, times, trees and LABOR")
-      ->excludes(cluster)
-      ->excludes("--features");
+  app.add_option("--graph", settings.graph, "With --cluster or --jobs: another graph")->type_name("FILE");
+  const auto instead = [&](const char* name, const char* what) {
+    return app.add_flag(name)->description(what)->excludes(cluster);
+  };
+  CLI::Option* const features = instead("--features", "Instead, time the gathering of features");
+  CLI::Option* const strategies =
+      instead("--strategies", "Instead, time types, weights, times, trees, LABOR and walks")->excludes(features);
+  CLI::Option* const jobs =
+      instead("--jobs", "Instead, time other jobs and placements")->excludes(features, strategies);
+  app.add_flag("--large", settings.large, "With --jobs: 1.6B edges too, in 30 GB of memory")->needs(jobs);
   std::string edges_path;
   app.add_option("--save-edges", edges_path,
                  "Instead, write the graph as int32 sources, then targets")
@@ -49,10 +49,14 @@ int main(int argc, char** argv) try {
   app.add_option("--play-client", runtime_dir)->group("");
   try {
     app.parse(argc, argv);
+    if (!settings.graph.empty() && !*cluster && !*jobs) throw CLI::RequiresError("--graph", "--cluster or --jobs");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
 
+  const auto print = [&](const bench::Json& figures, const auto& report) {
+    std::cout << (json ? figures.dump(2) + '\n' : report(figures));
+  };
   if (busy_gpu >= 0) {
     bench::play_busy_trainer(busy_gpu);
   } else if (!runtime_dir.empty()) {
@@ -61,18 +65,16 @@ int main(int argc, char** argv) try {
                        cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
   } else if (!edges_path.empty()) {
     bench::save(bench::generate_edges(settings.nodes), edges_path);
-  } else if (strategies) {
-    const bench::Json figures = bench::measure_strategies(settings);
-    std::cout << (json ? figures.dump(2) + '\n' : bench::report_strategies(figures));
-  } else if (features) {
-    const bench::Json figures = bench::measure_gathering(settings);
-    std::cout << (json ? figures.dump(2) + '\n' : bench::report_gathering(figures));
-  } else if (settings.ranks > 0) {
-    const bench::Json figures = bench::measure_cluster(settings);
-    std::cout << (json ? figures.dump(2) + '\n' : bench::report_cluster(figures));
+  } else if (*strategies) {
+    print(bench::measure_strategies(settings), bench::report_strategies);
+  } else if (*features) {
+    print(bench::measure_gathering(settings), bench::report_gathering);
+  } else if (*jobs) {
+    print(bench::measure_other_jobs(settings), bench::report_other_jobs);
+  } else if (*cluster) {
+    print(bench::measure_cluster(settings), bench::report_cluster);
   } else {
-    const bench::Json figures = bench::measure(settings);
-    std::cout << (json ? figures.dump(2) + '\n' : bench::report(figures));
+    print(bench::measure(settings), bench::report);
   }
   return 0;
 } catch (const std::exception& error) {

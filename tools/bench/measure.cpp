@@ -4,33 +4,20 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <bit>
 #include <deque>
 #include <iostream>
 #include <thread>
 
 #include "tools/bench/baselines.h"
-#include "tools/bench/private_daemon.h"
+#include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 
 namespace hopd::bench {
 namespace {
 
-constexpr double kMicro = 1e6;
 constexpr int kManyClients = 8;
 constexpr double kTrainerPace = 200;  // Batches a second.
-
-void announce(const char* what) { std::cerr << what << "...\n"; }
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-Json spread(const std::vector<double>& values) {
-  return {{"median", median(values)},
-          {"min", std::ranges::min(values)},
-          {"max", std::ranges::max(values)}};
-}
 
 double ask(const Child& child, const std::string& line) {
   child.tell(line);
@@ -48,45 +35,41 @@ class Run {
  public:
   explicit Run(const Settings& settings)
       : settings_(settings),
-        daemon_(fmt::format("device = '{}'", settings.device)),
-        client_(daemon_.connect()),
-        device_(result_device()),
-        workload_(load(), device_, 1) {}
+        bed_(settings),
+        figures_{{"device", bed_.engine.device}, {"model", bed_.engine.model}},
+        workload_(load(), bed_.device, 1) {}
 
   Json measure() && {
     const Batch first = workload_.sample(0);
     figures_["batch"] = {{"nodes", first.node.size()}, {"edges", first.row.size()}};
     Json& times = figures_["microseconds_a_batch"];
     announce("streaming");
-    times["uniform"] = repeat([&] { return time_stream(Strategy::uniform); });
-    times["reservoir"] = repeat([&] { return time_stream(Strategy::reservoir); });
+    times["uniform"] = workload_.time_streams(settings_);
+    times["reservoir"] = workload_.time_streams(settings_, Strategy::reservoir);
     announce("one request at a time");
-    times["one_at_a_time"] = repeat([&] { return time_single_requests(); });
-    if (device_.is_cuda()) measure_against_baselines(first);
+    times["one_at_a_time"] = time_calls(settings_, [&](std::size_t n) {
+      const Batch batch = workload_.sample(n);
+      if (std::has_single_bit(n)) workload_.hold_for_check(n, batch);
+    });
+    workload_.check_held();
+    if (bed_.device.is_cuda()) measure_against_baselines(first);
     announce("several clients");
-    measure_clients();
+    const std::size_t checked = measure_clients();
     announce("idling");
     measure_idle();
-    figures_["samples_checked"] = checked_;
+    figures_["samples_checked"] = checked + workload_.check_held();
     return std::move(figures_);
   }
 
  private:
-  Device result_device() {
-    const EngineStatus engine = client_.status().engines.front();
-    figures_["device"] = engine.device;
-    figures_["model"] = engine.model;
-    return engine.uuid.empty() ? Device::cpu() : Device::cuda(std::stoi(engine.device.substr(5)));
-  }
-
   // First of all, so that this process's peak is the load's.
   Graph load() {
     announce("generating and loading the graph");
     const GeneratedEdges edges = generate_edges(settings_.nodes);
     const Clock::time_point start = Clock::now();
-    Graph graph = client_.load(kGraphName, {edges.sources, edges.targets, settings_.nodes});
+    Graph graph = bed_.client.load(kGraphName, {edges.sources, edges.targets, settings_.nodes});
     const std::uint64_t peak =
-        memory_figure(getpid(), "VmHWM") + memory_figure(daemon_.process().pid(), "VmHWM");
+        memory_figure(getpid(), "VmHWM") + memory_figure(bed_.daemon.process().pid(), "VmHWM");
     figures_["graph"] = {{"nodes", graph.num_nodes()},
                          {"edges", graph.num_edges()},
                          {"host_bytes", graph.info().host_bytes},
@@ -96,71 +79,26 @@ class Run {
     return graph;
   }
 
-  // The first run only warms up.
-  template <class Measure>
-  Json repeat(Measure measure_once) {
-    std::vector<double> values(settings_.repeats + 1);
-    for (double& value : values) {
-      value = measure_once();
-      checked_ += workload_.check_held();
-    }
-    values.erase(values.begin());
-    return spread(values);
-  }
-
-  // The median of as many calls as fit in one repeat.
-  template <class Call>
-  double time_calls(const Call& call) {
-    std::vector<double> times;
-    for (const Clock::time_point begin = Clock::now();
-         times.empty() || seconds_since(begin) < settings_.seconds;) {
-      const Clock::time_point start = Clock::now();
-      call(calls_++);
-      times.push_back(seconds_since(start) * kMicro);
-    }
-    return median(times);
-  }
-
-  double time_single_requests() {
-    const std::size_t first = calls_;
-    return time_calls([&](std::size_t n) {
-      const Batch batch = workload_.sample(n);
-      if (n == first) workload_.hold_for_check(n, batch);
-    });
-  }
-
-  // From the first request to the last batch of an epoch, or of as much as fits in one repeat.
-  double time_stream(Strategy strategy) {
-    Stream stream = workload_.stream(strategy);
-    const Clock::time_point start = Clock::now();
-    for (std::size_t number = 0;; ++number) {
-      const std::optional<Batch> batch = stream.next();
-      const double elapsed = seconds_since(start);
-      const bool last = number + 1 == stream.size() || elapsed >= settings_.seconds;
-      if (batch && (last || number % 1000 == 17)) workload_.hold_for_check(number, *batch);
-      if (last) return elapsed * kMicro / static_cast<double>(number + 1);
-    }
-  }
-
   void measure_against_baselines(const Batch& typical) {
     announce("the classic design and the floor");
     const Csc csc = workload_.graph().csc();
-    const Baseline classic = make_classic(device_.index(), csc, workload_.nodes());
+    const Baseline classic = make_classic(bed_.device.index(), csc, workload_.nodes(), workload_.shape());
     const Baseline floor =
-        make_floor(device_.index(), csc, std::ssize(typical.node), std::ssize(typical.row));
+        make_floor(bed_.device.index(), csc, std::ssize(typical.node), std::ssize(typical.row));
     figures_["batch"]["classic_edges"] = classic(0);
     Json times = figures_["microseconds_a_batch"];
-    times["classic"] = repeat([&] { return time_calls(classic); });
-    times["floor"] = repeat([&] { return time_calls(floor) / kFloorBatches; });
+    times["classic"] = time_calls(settings_, classic);
+    times["floor"] = time_calls(settings_, floor);
+for (Json& time : times["floor"]) time = time.get<double>() / kFloorBatches;
 
     announce("beside a busy process");
     const Child busy(
-        {program_dir() / "hopd-bench", "--play-busy", std::to_string(device_.index())});
+        {program_dir() / "hopd-bench", "--play-busy", std::to_string(bed_.device.index())});
     ask(busy, "");
-    times["classic_beside_busy"] = repeat([&] { return time_calls(classic); });
-    times["uniform_beside_busy"] = repeat([&] { return time_stream(Strategy::uniform); });
+    times["classic_beside_busy"] = time_calls(settings_, classic);
+    times["uniform_beside_busy"] = workload_.time_streams(settings_);
     figures_["microseconds_a_batch"] = times;
-    figures_["busy_loss_percent"] = repeat([&] { return measure_loss(busy); });
+    figures_["busy_loss_percent"] = repeat(settings_, [&] { return measure_loss(busy); });
   }
 
   // What a busy process loses while a stream is taken at a trainer's pace, against its own speed
@@ -182,12 +120,14 @@ class Run {
   }
 
   // Alternates between one client process and all of them, so that both see the same machine.
-  void measure_clients() {
+  // Returns how many samples they checked.
+  std::size_t measure_clients() {
+ std::size_t checked = 0;
     std::deque<Child> clients;
     for (int i = 0; i < kManyClients; ++i) {
       clients.emplace_back(std::vector<std::string>{
-          program_dir() / "hopd-bench", "--play-client", daemon_.runtime_dir(), "--device",
-          device_.is_cuda() ? std::to_string(device_.index()) : "cpu"});
+          program_dir() / "hopd-bench", "--play-client", bed_.daemon.runtime_dir(), "--device",
+          bed_.device.is_cuda() ? std::to_string(bed_.device.index()) : "cpu"});
     }
     const std::string seconds = std::to_string(2 * settings_.seconds);
     std::vector<double> alone;
@@ -200,7 +140,8 @@ class Run {
       std::ranges::transform(clients, rates.begin(),
                              [](auto& each) { return std::stod(each.hear()); });
       for (const Child& client : clients) client.tell("check");
-      for (const Child& client : clients) checked_ += std::stoul(client.hear());
+      checked = 0;
+for (const Child& client : clients) checked += std::stoul(client.hear());
       if (round == 0) continue;
       alone.push_back(one);
       totals.push_back(std::accumulate(rates.begin(), rates.end(), 0.0));
@@ -210,28 +151,25 @@ class Run {
                            {"one_batches_a_second", spread(alone)},
                            {"all_batches_a_second", spread(totals)},
                            {"least_share", spread(least_shares)},
-                           {"host_graph_bytes", client_.status().host_graphs.used}};
+                           {"host_graph_bytes", bed_.client.status().host_graphs.used}};
+return checked;
   }
 
   void measure_idle() {
     std::this_thread::sleep_for(std::chrono::seconds(1));
-    const std::uint64_t bursts = client_.status().engines.front().bursts;
-    const double before = cpu_seconds(daemon_.process().pid());
+    const std::uint64_t bursts = bed_.client.status().engines.front().bursts;
+    const double before = cpu_seconds(bed_.daemon.process().pid());
     const std::chrono::duration<double> span(4 * settings_.seconds);
     std::this_thread::sleep_for(span);
-    const double used = cpu_seconds(daemon_.process().pid()) - before;
+    const double used = cpu_seconds(bed_.daemon.process().pid()) - before;
     figures_["idle"] = {{"core_percent", 100 * used / span.count()},
-                        {"bursts", client_.status().engines.front().bursts - bursts}};
+                        {"bursts", bed_.client.status().engines.front().bursts - bursts}};
   }
 
   Settings settings_;
+  Testbed bed_;
   Json figures_;
-  PrivateDaemon daemon_;
-  Client client_;
-  Device device_;
   Workload workload_;
-  std::size_t calls_ = 0;
-  std::size_t checked_ = 0;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 }  // namespace
 
-Baseline make_classic(int /*gpu*/, const Csc& /*graph*/, std::span<const std::int64_t> /*seeds*/) {
+Baseline make_classic(int /*gpu*/, const Csc& /*graph*/, std::span<const std::int64_t> /*seeds*/, const JobShape& /*shape*/, bool /*pinned*/) {
   refuse();
 }
 
@@ -18,6 +18,8 @@ Baseline make_floor(int /*gpu*/, const Csc& /*graph*/, std::int64_t /*nodes*/,
                     std::int64_t /*edges*/) {
   refuse();
 }
+
+double copy_bandwidth(int /*gpu*/) { refuse(); }
 
 std::function<void()> make_busy_step(int /*gpu*/) { refuse(); }
 

@@ -22,13 +22,6 @@ constexpr std::array kRows{
     Row{"classic_beside_busy", "classic design, beside a busy process", nullptr},
     Row{"uniform_beside_busy", "streaming, beside a busy process", "classic_beside_busy"}};
 
-double median_of(const Json& spread) { return spread["median"].get<double>(); }
-
-std::string spread_text(const Json& spread, int decimals) {
-  return fmt::format("{:.{}f} ({:.{}f} to {:.{}f})", median_of(spread), decimals,
-                     spread["min"].get<double>(), decimals, spread["max"].get<double>(), decimals);
-}
-
 std::string times_text(const Json& times) {
   std::string text =
       fmt::format("{:<42}{:<32}{}\n", "", "microseconds a batch",

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "tools/bench/standard_job.h"
 
 namespace hopd::bench {
 namespace {
@@ -17,9 +16,14 @@ bool all_distinct(std::vector<std::int64_t> values) {
   return std::ranges::adjacent_find(values) == values.end();
 }
 
+std::int64_t entry_of(const Csc& graph, std::int64_t begin, std::int64_t end, std::int64_t id) {
+  const auto ids = graph.edge_ids.begin();
+  return graph.edge_ids.empty() ? id : std::find(ids + begin, ids + end, id) - ids;
+}
+
 }  // namespace
 
-void check_sample(const Csc& graph, std::span<const std::int64_t> seeds, const Batch& batch) {
+void check_sample(const Csc& graph, std::span<const std::int64_t> seeds, std::span<const std::int64_t> fanouts, const Batch& batch) {
   const std::vector<std::int64_t> node = batch.node.to_vector();
   const std::vector<std::int64_t> row = batch.row.to_vector();
   const std::vector<std::int64_t> col = batch.col.to_vector();
@@ -31,16 +35,17 @@ void check_sample(const Csc& graph, std::span<const std::int64_t> seeds, const B
   std::size_t at = 0;
   std::int64_t target = 0;
   std::int64_t numbered = std::ssize(seeds);
-  for (std::size_t hop = 0; hop < kFanouts.size(); ++hop) {
+  for (std::size_t hop = 0; hop < fanouts.size(); ++hop) {
     const std::int64_t frontier_end = numbered;
     const std::size_t first_edge = at;
     for (; target < frontier_end; ++target) {
       const std::int64_t begin = graph.offsets[node.at(target)];
       const std::int64_t end = graph.offsets[node.at(target) + 1];
-      for (std::int64_t left = std::min(kFanouts[hop], end - begin); left > 0; --left, ++at) {
-        require(col.at(at) == target && edge.at(at) >= begin && edge[at] < end,
+      for (std::int64_t left = std::min(fanouts[hop], end - begin); left > 0; --left, ++at) {
+        const std::int64_t entry = entry_of(graph, begin, end, edge.at(at));
+require(col.at(at) == target && entry >= begin && entry < end,
                 "an edge is not its target's");
-        require(row.at(at) <= numbered && node.at(row[at]) == graph.sources[edge[at]],
+        require(row.at(at) <= numbered && node.at(row[at]) == graph.sources[entry],
                 "an edge has the wrong source");
         if (row[at] == numbered) ++numbered;
       }

@@ -7,14 +7,26 @@
 #include <span>
 #include <stdexcept>
 
+#include "kernels/cpu/thread_pool.h"
 #include "kernels/rules/random.h"
 
 namespace hopd::bench {
+namespace {
 
-GeneratedEdges generate_edges(std::int64_t num_nodes) {
+template <class Visit>
+void for_each_index(std::size_t count, Visit visit) {
+  constexpr std::size_t kPieces = 256;
+  kernels::ThreadPool(std::thread::hardware_concurrency()).for_each(kPieces, [&](std::size_t piece) {
+    for (std::size_t i = count * piece / kPieces; i < count * (piece + 1) / kPieces; ++i) visit(i);
+  });
+}
+
+}  // namespace
+
+GeneratedEdges generate_edges(std::int64_t num_nodes, double log_degree) {
   constexpr long kMaxDegree = 17'481;
   std::mt19937_64 random(1);
-  std::lognormal_distribution<double> log_normal(3.2, 1.2);
+  std::lognormal_distribution<double> log_normal(log_degree, 1.2);
   std::vector<std::int32_t> degrees(num_nodes);
   std::size_t num_edges = 0;
   for (std::int32_t& degree : degrees) {
@@ -28,9 +40,14 @@ GeneratedEdges generate_edges(std::int64_t num_nodes) {
     edges.targets.insert(edges.targets.end(), degrees[node], node);
   }
   edges.sources.resize(num_edges);
-  for (std::size_t edge = 0; edge < num_edges; ++edge) {
+  for_each_index(num_edges, [&](std::size_t edge) {
     edges.sources[edge] = edges.targets[kernels::random_bits(1, edge) % num_edges];
-  }
+  });
+  return edges;
+}
+
+GeneratedEdges shuffled(GeneratedEdges edges) {
+  for (auto* ends : {&edges.sources, &edges.targets}) std::ranges::shuffle(*ends, std::mt19937_64(1));
   return edges;
 }
 

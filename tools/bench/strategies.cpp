@@ -1,9 +1,7 @@
 #include "tools/bench/strategies.h"
 
-#include <fmt/format.h>
-
 #include "kernels/rules/random.h"
-#include "tools/bench/private_daemon.h"
+#include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 
 namespace hopd::bench {
@@ -11,107 +9,166 @@ namespace {
 
 constexpr std::uint32_t kTimeSpan = 1'000'000;
 
-struct Way {
-  const char* name;
-  SampleOptions options;
-};
-
-// Seeds' times lie in the later half, so a row admits three quarters of its column on average.
-std::vector<Way> ways_for(std::size_t seeds) {
-  std::vector<std::int64_t> times(seeds);
-  for (std::size_t i = 0; i < seeds; ++i) {
-    times[i] = kTimeSpan / 2 + kernels::random_below(4, i, kTimeSpan / 2);
+// `count` numbers from `least` to below `end`.
+template <class T>
+std::vector<T> random_values(std::size_t count, std::uint32_t least, std::uint32_t end) {
+  std::vector<T> values(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    values[i] = static_cast<T>(least + kernels::random_below(least + end, i, end - least));
   }
-  return {{"uniform", {}},
-          {"disjoint", {.disjoint = true}},
-          {"temporal", {.seed_times = times}},
-          {"latest", {.strategy = Strategy::latest, .seed_times = times}},
-          {"weighted", {.strategy = Strategy::weighted}},
-          {"weighted, replace", {.strategy = Strategy::weighted, .replace = true}},
-          {"labor", {.strategy = Strategy::labor}}};
+  return values;
 }
 
-// The repeat of median speed, after one to warm up.
-Json time_way(const Workload& workload, Way way, Device device, const Settings& settings) {
-  way.options.fanouts = {kFanouts.begin(), kFanouts.end()};
-  way.options.edge_ids = true;
-  way.options.device = device;
-  std::vector<Json> repeats;
-  for (int repeat = 0; repeat <= settings.repeats; ++repeat) {
-    Stream stream =
-        workload.graph().stream(workload.nodes(), way.options, {.batch_size = kBatchSeeds});
-    const Clock::time_point start = Clock::now();
-    double edges = 0;
-    double nodes = 0;
-    for (const Batch& batch : stream) {
-      edges += static_cast<double>(batch.row.size());
-      nodes += static_cast<double>(batch.node.size());
-      if (seconds_since(start) > settings.seconds) break;
+// Each way gets a graph with only what it needs: one in time order must store its edge ids.
+class Ways {
+ public:
+  explicit Ways(const Settings& settings) : settings_(settings), bed_(settings) {}
+
+  Json measure() && {
+    const GeneratedEdges edges = generate_edges(settings_.nodes);
+    const EdgeList list{edges.sources, edges.targets, settings_.nodes};
+    const Workload plain(bed_.hold("plain", list), bed_.device, 1);
+    time_way("uniform", plain, {});
+    time_typed(edges, plain);
+    time_way("disjoint", plain, {.disjoint = true});
+    time_timed(list);
+    const Workload weighted(with_weights(list), bed_.device, 1);
+    time_way("weighted", weighted, {.strategy = Strategy::weighted});
+    time_way("weighted, replace", weighted, {.strategy = Strategy::weighted, .replace = true});
+    time_way("labor", plain, {.strategy = Strategy::labor});
+    time_walks("uniform", plain, {});
+    time_walks("weighted", weighted, {.weighted = true});
+    time_walks("node2vec", plain, {.p = 2, .q = 0.5});
+    time_hub();
+    return std::move(figures_);
+  }
+
+ private:
+  Graph with_weights(EdgeList list) const {
+    const auto weights = random_values<float>(list.sources.size(), 1, 1001);
+    list.edge_attrs = {{{"weight", DType::float32, {std::ssize(weights)}}, weights.data()}};
+    list.weight_attr = "weight";
+    return bed_.hold("weighted", list);
+  }
+
+  SampleOptions standard(SampleOptions options) const {
+    options.fanouts = JobShape().fanouts;
+    options.edge_ids = true;
+    options.device = bed_.device;
+    return options;
+  }
+
+  template <class MakeStream>
+  void time_stream(const char* name, MakeStream make_stream) {
+    announce(name);
+    double batches = 0;
+    std::size_t edges = 0;
+    std::size_t nodes = 0;
+    const auto count = [&](std::size_t, const Batch& batch, bool) {
+      ++batches;
+      edges += batch.row.size();
+      nodes += batch.node.size();
+      for (const auto& [relation, each] : batch.relations) edges += each.row.size();
+      for (const auto& [type, each] : batch.node_types) nodes += each.node.size();
+    };
+    const Json time = repeat(settings_, [&] { return time_epoch(settings_, make_stream(), count); });
+    figures_["ways"].push_back({{"name", name},
+                                {"microseconds_a_batch", time},
+                                {"edges", static_cast<double>(edges) / batches},
+                                {"nodes", static_cast<double>(nodes) / batches}});
+  }
+
+  void time_way(const char* name, const Workload& workload, const SampleOptions& options) {
+    time_stream(name, [&] { return workload.graph().stream(workload.nodes(), standard(options)); });
+  }
+
+  // Even nodes are one type and odd ones another. A node's two relations share its fanouts.
+  void time_typed(const GeneratedEdges& edges, const Workload& plain) {
+    const std::array<const char*, 4> relations{"even:to:even", "odd:to:even", "even:to:odd", "odd:to:odd"};
+    std::array<GeneratedEdges, 4> parts;
+    for (std::size_t i = 0; i < edges.sources.size(); ++i) {
+      GeneratedEdges& part = parts.at(edges.sources[i] % 2 + 2 * (edges.targets[i] % 2));
+      part.sources.push_back(edges.sources[i] / 2);
+      part.targets.push_back(edges.targets[i] / 2);
     }
-    const auto batches = static_cast<double>(stream.position());
-    if (repeat == 0) continue;
-    repeats.push_back({{"name", way.name},
-                       {"microseconds_a_batch", 1e6 * seconds_since(start) / batches},
-                       {"nanoseconds_an_edge", 1e9 * seconds_since(start) / edges},
-                       {"edges", edges / batches},
-                       {"nodes", nodes / batches}});
+    TypedEdgeList list{.node_types = {{"even", (settings_.nodes + 1) / 2}, {"odd", settings_.nodes / 2}}};
+    SampleOptions options = standard({});
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      list.relations.push_back({relations.at(i), parts.at(i).sources, parts.at(i).targets});
+      for (const std::int64_t fanout : options.fanouts) {
+        options.relation_fanouts[relations.at(i)].push_back((fanout + (i % 2 == 0 ? 1 : 0)) / 2);
+      }
+    }
+    const Graph graph = bed_.client.load_typed("typed", list, {.temporary = true});
+    std::vector<std::int64_t> seeds;
+    for (const std::int64_t node : plain.nodes()) {
+      if (node % 2 == 0) seeds.push_back(node / 2);
+    }
+    time_stream("typed", [&] { return graph.stream_typed({{"even", seeds}}, options); });
   }
-  std::ranges::sort(repeats, {},
-                    [](const Json& each) { return each["nanoseconds_an_edge"].get<double>(); });
-  return repeats[repeats.size() / 2];
-}
+
+  // Seeds' times lie in the later half, so a row admits three quarters of its column on average.
+  void time_timed(EdgeList list) {
+    const auto times = random_values<std::uint32_t>(list.sources.size(), 0, kTimeSpan);
+    list.edge_attrs = {{{"time", DType::uint32, {std::ssize(times)}}, times.data()}};
+    list.time_attr = "time";
+    const Workload timed(bed_.hold("timed", list), bed_.device, 1);
+    const auto limits = random_values<std::int64_t>(timed.nodes().size(), kTimeSpan / 2, kTimeSpan);
+    time_way("temporal", timed, {.seed_times = limits});
+    time_way("latest", timed, {.strategy = Strategy::latest, .seed_times = limits});
+  }
+
+  void time_walks(const char* name, const Workload& workload, WalkOptions options) {
+    const auto starts = workload.nodes().first(std::min<std::size_t>(workload.nodes().size(), 65'536));
+    options.length = 40;
+    options.device = bed_.device;
+    const Json time = time_calls(settings_, [&](std::size_t) { workload.graph().walk(starts, options); });
+    figures_["walks"].push_back({{"name", name}, {"microseconds", time}, {"steps", std::ssize(starts) * options.length}});
+  }
+
+  // Ten picks from one column, which has 10M entries at the standard size.
+  void time_hub() {
+    const std::int64_t entries = settings_.nodes * 10'000'000 / kStandardNodes;
+    std::vector<std::int32_t> sources(entries);
+    std::iota(sources.begin(), sources.end(), 0);
+    const std::vector<std::int32_t> targets(entries);
+    const Graph graph = with_weights({sources, targets});
+    figures_["hub_entries"] = entries;
+    for (const auto& [name, strategy] : {std::pair("reservoir", Strategy::reservoir),
+                                        {"weighted", Strategy::weighted}, {"labor", Strategy::labor}}) {
+      const SampleOptions options{.fanouts = {10}, .strategy = strategy, .device = bed_.device};
+      figures_["hub_microseconds"][name] = time_calls(settings_, [&](std::size_t) { graph.sample({0}, options); });
+    }
+  }
+
+  Settings settings_;
+  Testbed bed_;
+  Json figures_{{"model", bed_.engine.model}};
+};
 
 }  // namespace
 
-Json measure_strategies(const Settings& settings) {
-  const GeneratedEdges edges = generate_edges(settings.nodes);
-  const auto count = std::ssize(edges.sources);
-  std::vector<float> weights(count);
-  std::vector<std::uint32_t> times(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    weights[i] = static_cast<float>(1 + kernels::random_below(2, i, 1000));
-    times[i] = kernels::random_below(3, i, kTimeSpan);
-  }
-  const PrivateDaemon daemon(fmt::format("device = '{}'", settings.device));
-  const Client client = daemon.connect();
-  const EngineStatus engine = client.status().engines.front();
-  const Device device =
-      engine.uuid.empty() ? Device::cpu() : Device::cuda(std::stoi(engine.device.substr(5)));
-
-  // Each way gets a graph with only what it needs: one in time order must store its edge ids.
-  const auto workload_with = [&](const char* name, const AttributeView* values) {
-    EdgeList list{edges.sources, edges.targets, settings.nodes};
-    if (values != nullptr) {
-      list.edge_attrs = {*values};
-      (values->info.name == "time" ? list.time_attr : list.weight_attr) = values->info.name;
-    }
-    return Workload(client.load(name, list, {.temporary = true}), device, 1);
-  };
-  const AttributeView weight{{"weight", DType::float32, {count}}, weights.data()};
-  const AttributeView time{{"time", DType::uint32, {count}}, times.data()};
-  const Workload plain = workload_with("plain", nullptr);
-  const Workload weighted = workload_with("weighted", &weight);
-  const Workload timed = workload_with("timed", &time);
-
-  Json figures{{"model", engine.model}};
-  for (const Way& way : ways_for(plain.nodes().size())) {
-    const Workload& untimed = way.options.strategy == Strategy::weighted ? weighted : plain;
-    figures["ways"].push_back(
-        time_way(way.options.seed_times ? timed : untimed, way, device, settings));
-  }
-  return figures;
-}
+Json measure_strategies(const Settings& settings) { return Ways(settings).measure(); }
 
 std::string report_strategies(const Json& figures) {
   std::string text =
-      fmt::format("{}\n\n{:<18}{:>12}{:>10}{:>10}  an edge, times uniform's\n",
-                  figures["model"].get<std::string>(), "", "us a batch", "edges", "nodes");
-  const auto uniform = figures["ways"][0]["nanoseconds_an_edge"].get<double>();
+      fmt::format("{}\n\n{:<19}{:<32}{:>9}{:>9}  an edge, times uniform's\n",
+                  figures["model"].get<std::string>(), "", "microseconds a batch", "edges", "nodes");
+  const auto an_edge = [](const Json& way) {
+    return median_of(way["microseconds_a_batch"]) / way["edges"].get<double>();
+  };
   for (const Json& way : figures["ways"]) {
-    text +=
-        fmt::format("{:<18}{:>12.1f}{:>10.0f}{:>10.0f}  {:.2f}\n", way["name"].get<std::string>(),
-                    way["microseconds_a_batch"].get<double>(), way["edges"].get<double>(),
-                    way["nodes"].get<double>(), way["nanoseconds_an_edge"].get<double>() / uniform);
+    text += fmt::format("{:<19}{:<32}{:>9.0f}{:>9.0f}  {:.2f}\n", way["name"].get<std::string>(),
+                        spread_text(way["microseconds_a_batch"], 1), way["edges"].get<double>(),
+                        way["nodes"].get<double>(), an_edge(way) / an_edge(figures["ways"][0]));
+  }
+  text += fmt::format("\nwalks of {} steps in all, microseconds\n", figures["walks"][0]["steps"].dump());
+  for (const Json& walk : figures["walks"]) {
+    text += fmt::format("{:<19}{}\n", walk["name"].get<std::string>(), spread_text(walk["microseconds"], 0));
+  }
+  text += fmt::format("\n10 picks from a column of {}, microseconds\n", figures["hub_entries"].dump());
+  for (const auto& [name, time] : figures["hub_microseconds"].items()) {
+    text += fmt::format("{:<19}{}\n", name, spread_text(time, 0));
   }
   return text;
 }

@@ -1,7 +1,7 @@
 // What each way of sampling costs an edge, against `uniform` on the standard job.
 #pragma once
 
-#include "tools/bench/measure.h"
+#include "tools/bench/timing.h"
 
 namespace hopd::bench {
 

@@ -1,42 +1,39 @@
-// The standard job, as one client asks for it.
+// A job, as one client asks for it.
 #pragma once
 
 #include <hopd/client.h>
 
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 #include <random>
 #include <utility>
 
 #include "tools/bench/sample_check.h"
 #include "tools/bench/standard_job.h"
+#include "tools/bench/timing.h"
 
 namespace hopd::bench {
 
 inline constexpr const char* kGraphName = "standard";
 
-using Clock = std::chrono::steady_clock;
-
-inline double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 class Workload {
  public:
-  Workload(Graph graph, Device device, std::uint64_t seed)
-      : graph_(std::move(graph)),
+  Workload(Graph graph, Device device, std::uint64_t seed, JobShape shape = {})
+      : graph_(std::move(graph)), shape_(std::move(shape)),
         device_(device),
         nodes_(graph_.num_nodes()),
         next_seed_(seed << 32) {
     std::iota(nodes_.begin(), nodes_.end(), 0);
     std::shuffle(nodes_.begin(), nodes_.end(), std::mt19937_64(seed));
-    nodes_.resize(nodes_.size() / kBatchSeeds * kBatchSeeds);
+    nodes_.resize(std::min(nodes_.size() / shape_.seeds, kMostBatches) * shape_.seeds);
   }
 
   const Graph& graph() const { return graph_; }
+  Device device() const { return device_; }
+  const JobShape& shape() const { return shape_; }
   std::span<const std::int64_t> nodes() const { return nodes_; }
-  std::size_t batches() const { return nodes_.size() / kBatchSeeds; }
+  std::size_t batches() const { return nodes_.size() / shape_.seeds; }
 
   // Each call has a new random seed.
   Batch sample(std::size_t batch) {
@@ -45,25 +42,41 @@ class Workload {
   Stream stream(Strategy strategy, bool features = false) {
     SampleOptions sample = options(strategy);
     if (features) sample.node_attrs = {"x"};
-    return graph_.stream(nodes_, sample, {.batch_size = kBatchSeeds});
+    return graph_.stream(nodes_, sample, {.batch_size = shape_.seeds});
   }
 
   // Checking takes as long as a thousand batches, so a few are held until the clock has stopped.
   void hold_for_check(std::size_t number, const Batch& batch) { held_.emplace_back(number, batch); }
 
-  // Returns how many it checked.
+  // Returns how many it has ever checked.
   std::size_t check_held() {
-    for (const auto& [number, batch] : held_) check_sample(graph_.csc(), seeds_of(number), batch);
-    return std::exchange(held_, {}).size();
+    for (const auto& [number, batch] : std::exchange(held_, {})) {
+      check_sample(graph_.csc(), seeds_of(number), shape_.fanouts, batch);
+      ++checked_;
+    }
+    return checked_;
+  }
+
+  Json time_streams(const Settings& settings, Strategy strategy = Strategy::uniform) {
+    return repeat(settings, [&] {
+      const double time = time_epoch(
+          settings, stream(strategy), [&](std::size_t number, const Batch& batch, bool last) {
+            if (last || number % 1000 == 17) hold_for_check(number, batch);
+          });
+      check_held();
+      return time;
+    });
   }
 
  private:
+  static constexpr std::size_t kMostBatches = 8192;
+
   std::span<const std::int64_t> seeds_of(std::size_t batch) const {
-    return nodes().subspan(batch % batches() * kBatchSeeds, kBatchSeeds);
+    return nodes().subspan(batch % batches() * shape_.seeds, shape_.seeds);
   }
 
   SampleOptions options(Strategy strategy) {
-    return {.fanouts = {kFanouts.begin(), kFanouts.end()},
+    return {.fanouts = shape_.fanouts,
             .strategy = strategy,
             .edge_ids = true,
             .seed = next_seed_++,
@@ -71,10 +84,12 @@ class Workload {
   }
 
   Graph graph_;
+  JobShape shape_;
   Device device_;
   std::vector<std::int64_t> nodes_;
   std::uint64_t next_seed_;
   std::vector<std::pair<std::size_t, Batch>> held_;
+  std::size_t checked_ = 0;
 };
 
 }  // namespace hopd::bench
