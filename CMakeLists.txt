@@ -5,6 +5,7 @@ set(HOPD_CUDA AUTO CACHE STRING "Build the CUDA code: ON, OFF, or AUTO for where
 set(HOPD_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 option(HOPD_WERROR "Treat compiler warnings as errors" OFF)
 option(HOPD_PYTHON "Build the Python module, for Python_EXECUTABLE, which needs nanobind" OFF)
+option(HOPD_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(HOPD_TESTS "Build the tests" ON)
 
 include(GNUInstallDirs)
@@ -22,6 +23,7 @@ endif()
 
 add_subdirectory(tools/bench)
 add_subdirectory(systemd)
+include(cmake/Package.cmake)
 
 if(HOPD_TESTS)
   enable_testing()

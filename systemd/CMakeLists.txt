@@ -1,4 +1,4 @@
-# The unit names absolute paths, so it is filled in at install time, when the prefix is final.
+# The units name absolute paths, so they are filled in at install time, when the prefix is final.
 install(CODE "
   set(bindir \"${CMAKE_INSTALL_BINDIR}\")
   set(sysconfdir \"${CMAKE_INSTALL_SYSCONFDIR}\")
@@ -6,3 +6,4 @@ install(CODE "
   set(binary_dir \"${CMAKE_CURRENT_BINARY_DIR}\")")
 install(SCRIPT install.cmake)
 install(FILES hopd.sysusers RENAME hopd.conf DESTINATION lib/sysusers.d)
+install(FILES hopd.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)

@@ -26,10 +26,13 @@ hopd_add_test(shm LIBRARIES hopd_shm SOURCES
 hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
   daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/scheduler_test.cpp)
 
-hopd_add_test(end_to_end LIBRARIES hopd_processes hopd_daemon SOURCES
+add_library(hopd_test_fixture STATIC end_to_end/fixture.cpp)
+target_link_libraries(hopd_test_fixture PUBLIC hopd_processes hopd_test_support)
+
+hopd_add_test(end_to_end LIBRARIES hopd_test_fixture hopd_daemon SOURCES
   end_to_end/attribute_test.cpp
   end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
-  end_to_end/fault_test.cpp end_to_end/fixture.cpp end_to_end/load_test.cpp
+  end_to_end/fault_test.cpp end_to_end/load_test.cpp
   end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp
   end_to_end/strategy_test.cpp end_to_end/stream_test.cpp end_to_end/typed_test.cpp
   end_to_end/walk_test.cpp end_to_end/wire_test.cpp)
@@ -40,3 +43,16 @@ endif()
 
 add_executable(test-trainer end_to_end/test_trainer.cpp)
 target_link_libraries(test-trainer PRIVATE hopd::client)
+
+add_executable(soak soak/main.cpp soak/trainer.cpp)
+target_link_libraries(soak PRIVATE hopd_test_fixture CLI11::CLI11)
+target_compile_options(soak PRIVATE -O1)
+add_dependencies(soak hopd)
+add_test(NAME soak COMMAND soak --clients 8 --faults 24)
+set_tests_properties(soak PROPERTIES TIMEOUT 1800)
+
+if(HOPD_FUZZ)
+  add_executable(fuzz fuzz/main.cpp fuzz/readers.cpp fuzz/service.cpp)
+  target_link_libraries(fuzz PRIVATE hopd_daemon hopd_import PkgConfig::archive)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+endif()

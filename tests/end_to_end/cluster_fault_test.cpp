@@ -10,6 +10,8 @@ namespace {
 
 using testing::HasSubstr;
 
+const ConnectOptions kImpatient{.reconnect_wait = std::chrono::milliseconds(200)};
+
 // Streams R until a peer fails it. Every batch before that must be right.
 class Trainer {
  public:
@@ -68,7 +70,7 @@ class ClusterFault : public InACluster {
 TEST_P(ClusterFault, AKilledPeerFailsAStreamByNameAndRejoins) {
   // The deadline is past the test's patience, so only the death itself can end the wait.
   PrivateCluster cluster(2, config(), transport() + "deadline = 600");
-  const Client client = cluster[0].connect();
+  const Client client = cluster[0].connect(kImpatient);
   const Graph whole = load_split(client, small_tree(), {}, "whole");
   Trainer trainer(load_split(client, large_random_edges(), {Partitioner::hash}), device());
   cluster[1].stop(SIGKILL);
@@ -80,12 +82,38 @@ TEST_P(ClusterFault, AKilledPeerFailsAStreamByNameAndRejoins) {
   expect_whole_again(cluster);
 }
 
+TEST_P(ClusterFault, AStreamOutlivesARestartOfItsPeerAndOfItsOwnDaemon) {
+  PrivateCluster cluster(2, config(), transport());
+  const Graph graph = load_split(cluster[0].connect({.reconnect_wait = 2 * Child::kPatience}),
+                                 large_random_edges(), {Partitioner::hash});
+  const Ids seeds = first_ids(40'000);
+  const auto epoch = [&] {
+    return graph.stream(seeds, {.fanouts = {5, 5}, .seed = 1, .device = device()},
+                        {.batch_size = 100, .shuffle = true, .read_ahead = 8});
+  };
+  const std::vector<Sample> expected = contents(epoch());
+  Stream stream = epoch();
+  auto next = expected.begin();
+  const auto take = [&](int count) {
+    for (; count > 0; --count) ASSERT_EQ(contents(stream.next().value()), *next++);
+  };
+  take(100);
+  for (const int victim : {1, 0, 1}) {
+    cluster[victim].stop(SIGKILL);
+    auto taking = std::async(std::launch::async, take, 100);
+    ASSERT_EQ(taking.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+    cluster.restart(victim);
+    taking.get();
+  }
+  EXPECT_FALSE(stream.next());
+}
+
 TEST_P(ClusterFault, TheSurvivorsServeWhatDoesNotNeedTheDead) {
   PrivateCluster cluster(4, config(), transport());
   load_split(cluster[0].connect(), large_random_edges(), {Partitioner::range});
   for (const int victim : {0, 3}) {
-    Trainer first(cluster[1].connect().graph("g"), device());
-    Trainer second(cluster[2].connect().graph("g"), device());
+    Trainer first(cluster[1].connect(kImpatient).graph("g"), device());
+    Trainer second(cluster[2].connect(kImpatient).graph("g"), device());
     cluster[victim].stop(SIGKILL);
     const std::string name = fmt::format("rank {} (", victim);
     EXPECT_THAT(first.error("killed"), HasSubstr(name));
@@ -102,7 +130,7 @@ TEST_P(ClusterFault, TheSurvivorsServeWhatDoesNotNeedTheDead) {
 TEST_P(ClusterFault, AStoppedPeerFailsAStreamAtTheDeadlineAndRejoins) {
   PrivateCluster cluster(3, config(),
                          transport() + fmt::format("deadline = {}", uses_nccl() ? 8 : 4));
-  const Client client = cluster[0].connect();
+  const Client client = cluster[0].connect(kImpatient);
   const Graph whole = load_split(client, star(1000), {}, "whole");
   const Graph graph = load_split(client, large_random_edges(), {Partitioner::hash});
   // On a GPU, more than once: the stop should catch NCCL in the middle of a transfer.

@@ -200,7 +200,7 @@ BAD_FILES = {
     "a shape that lies": (
         npy(np.array(EDGES)).replace(b"(3, 2), }" + b" " * 15, b"(2, 9" + b"9" * 15 + b"), }"),
         "",
-        ["truncated"],
+        ["limits.graph_edges"],
     ),
 }
 

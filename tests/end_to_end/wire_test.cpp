@@ -182,7 +182,7 @@ TEST_F(Wire, WhatTheVerifierPassesIsStillChecked) {
       HasSubstr("strategy 99"));
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.graph.reset(); }), HasSubstr("no graph"));
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.seeds[0]->owner = 1; }),
-              HasSubstr("one node type"));
+              HasSubstr("node type or relation that the graph lacks"));
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.seeds[0]->values.resize(1001); }),
               HasSubstr("limits.seeds"));
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.gpu = {1}; }), HasSubstr("does not serve"));

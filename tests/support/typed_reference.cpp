@@ -63,7 +63,9 @@ class Replay {
     const bool replace = rules_.draw == Draw::with_replacement;
     const std::int64_t count = replace ? fanout : std::min(fanout, std::ssize(column));
     if (rules_.draw == Draw::first) return {column.begin(), column.begin() + count};
-    if (rules_.draw == Draw::last) return {column.end() - count, column.end()};
+    // A relation without times has no latest edges, and is drawn from as by `uniform`.
+    if (rules_.draw == Draw::last && !relation.edges.times.empty())
+      return {column.end() - count, column.end()};
     Ids taken;
     for (std::int64_t i = 0; i < count; ++i) {
       taken.push_back(drawn_.at(relation.name()).edge.at(made_[relation.name()].edge.size() + i));

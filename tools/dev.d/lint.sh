@@ -60,7 +60,7 @@ lint() {
   build/venv/bin/ruff format --check --quiet
   build/venv/bin/ruff check --quiet
   build/venv/bin/mypy --no-error-summary
-  shellcheck -x .ci/run tools/dev tools/dev.d/*
+  shellcheck -x .ci/run tools/dev tools/dev.d/* systemd/debian/p*
 
   configure_for_python build/venv
   compile build hopd_schemas

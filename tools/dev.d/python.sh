@@ -108,9 +108,11 @@ wheel() {
   done
 }
 
-# Installs each wheel, and then the last commit from source, into fresh environments.
+# Installs each wheel, the Debian package, and the last commit from source, into fresh environments.
 test_installs() {
   install_python_tools
+  install_packages systemd-container
   wheel
+  deb
   HOPD_TEST_PACKAGES=$PWD/build/dist build/venv/bin/python -m pytest tests/packages
 }

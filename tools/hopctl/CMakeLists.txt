@@ -9,7 +9,10 @@ endif()
 
 function(install_output name destination)
   add_custom_command(OUTPUT ${name} COMMAND hopctl ${ARGN} > ${name} DEPENDS hopctl VERBATIM)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION ${CMAKE_INSTALL_DATADIR}/${destination})
+  # Here the name "hopctl" is the program's, but bash looks for completions under it.
+  string(REPLACE .bash "" installed ${name})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} RENAME ${installed}
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/${destination})
 endfunction()
 install_output(hopctl.1 man/man1 manual)
 install_output(hopctl.bash bash-completion/completions completion bash)

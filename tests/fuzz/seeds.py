@@ -1,0 +1,208 @@
+"""Writes the inputs that the fuzzer starts from: seeds.py FOLDER"""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+SOURCE = Path(__file__).resolve().parents[2]
+OUT = Path(sys.argv[1])
+EDGES = np.array([[0, 1, 2], [1, 2, 0]])
+
+
+def saved(save, *values, **named):
+    file = io.BytesIO()
+    save(file, *values, **named)
+    return file.getvalue()
+
+
+def npy(values):
+    return saved(np.save, values)
+
+
+def write(target, inputs):
+    (OUT / target).mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(inputs):
+        (OUT / target / f"seed-{number}").write_bytes(content)
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+def files():
+    table = 'Title\r\nsrc;b;weight\r\n"a";é;1,5\r\nb;c;2\r\n'
+    contents = [
+        "# Nodes: 3\n0\t1\t5\n1\t2\t6.5\n2\t0\t1e3\n",
+        "from,to,t\na,b,2020-01-31T23:59:59.5+01:00\nb,c,2020-02-01\nc,a,2020-02-02 10:00\n",
+        table,
+        table.encode("utf-16"),
+        "0\n1\n1\n",
+        "% bip unweighted\n% 2 2 2\n1 1\n2 2\n",
+        "%%MatrixMarket matrix coordinate real symmetric\n% c\n3 3 2\n2 1 0.5\n3 3 1\n",
+        "%%MatrixMarket matrix array integer general\n2 2\n1\n0\n3\n4\n",
+        "% c\n3 2 011 1\n5 2 7\n6 1 7 3 8\n4 2 8\n",
+        npy(EDGES),
+        npy(np.ones((3, 2), ">f4", order="F")),
+        saved(scipy.sparse.save_npz, scipy.sparse.eye(3, format="csr")),
+        *(packer.compress(b"0 1\n1 2\n") for packer in (gzip, bz2, lzma)),
+    ]
+    return [bytes([choice]) + as_bytes(each) for each in contents for choice in range(20)]
+
+
+GRAPHBOLT = """dataset_name: g
+graph:
+  nodes: [{type: a, num: 3}]
+  edges: [{type: "a:to:a", format: csv, path: e.csv}, {type: "a:by:a", format: numpy, path: e.npy}]
+feature_data:
+- {domain: node, type: a, name: x, format: numpy, path: x.npy}
+- {domain: edge, type: "a:to:a", name: w, format: numpy, path: x.npy}
+tasks:
+- train_set: [{type: a, data: [{name: seeds, format: numpy, path: i.npy}, {name: labels, format: numpy, path: i.npy}]}]
+"""
+
+
+def datasets():
+    pairs, three = "0,1\n1,2\n2,0\n", npy(np.arange(3))
+    parts = {"data": np.ones(3), "indices": EDGES[1], "indptr": np.arange(4), "shape": [3, 3]}
+    coordinates = {"data": np.ones(3), "row": EDGES[0], "col": EDGES[1], "shape": [3, 4]}
+    counts = {"num_nodes_list": [3], "num_edges_list": [3]}
+    bundles = [
+        {
+            "metadata.yaml": GRAPHBOLT,
+            "e.csv": pairs,
+            "e.npy": npy(EDGES),
+            "x.npy": three,
+            "i.npy": three,
+        },
+        {
+            "raw/edge.csv.gz": pairs,
+            "raw/num-node-list.csv.gz": "3\n",
+            "raw/num-edge-list.csv.gz": "3\n",
+            "raw/node-feat.csv.gz": pairs,
+            "raw/edge-feat.csv.gz": pairs,
+            "raw/node-label.csv.gz": "0\n1\nnan\n",
+            "split/time/train.csv.gz": "0\n2\n",
+        },
+        {
+            "raw/num-node-dict.csv.gz": "a,b\n3,3\n",
+            "raw/triplet-type-list.csv.gz": "a,to,b\n",
+            "raw/relations/a___to___b/edge.csv.gz": pairs,
+            "raw/relations/a___to___b/num-edge-list.csv.gz": "3\n",
+            "raw/node-feat/a/node-feat.csv.gz": pairs,
+            "raw/node-label/a/node-label.csv.gz": "0\n1\n0\n",
+            "split/time/a/train.csv.gz": "1\n",
+        },
+        {"raw/data.npz": saved(np.savez, edge_index=EDGES, node_feat=np.ones((3, 2)), **counts)},
+        {f"{name}.npy": npy(values) for name, values in (parts | {"format": b"csr"}).items()},
+        {f"{name}.npy": npy(values) for name, values in (coordinates | {"format": b"coo"}).items()},
+        {
+            f"{key}_{name}.npy": npy(values)
+            for name, values in parts.items()
+            for key in ("adj", "attr")
+        },
+    ]
+    return [
+        b"".join(f"\n--- {name}\n".encode() + as_bytes(content) for name, content in each.items())
+        for each in bundles
+    ]
+
+
+def images():
+    """The lone daemon's are also what requests are made of."""
+    with tarfile.open(max((SOURCE / "tests" / "stored").glob("*.tar.gz"))) as stored:
+        found = {
+            each.name: stored.extractfile(each).read()
+            for each in stored
+            if each.name.endswith(".hopd")
+        }
+    (OUT / "state" / "graphs").mkdir(parents=True, exist_ok=True)
+    for name in "people.hopd", "shop.hopd":
+        (OUT / "state" / "graphs" / name).write_bytes(found[f"alone/graphs/{name}"])
+    return found.values()
+
+
+def message(*requests):
+    numbered = [
+        {"id": i + 1, "body_type": kind, "body": body} for i, (kind, body) in enumerate(requests)
+    ]
+    (OUT / "message.json").write_text(json.dumps({"requests": numbered}))
+    flags = ["--binary", "--force-defaults", "--root-type", "hopd.wire.Requests", "-o", OUT]
+    schema = SOURCE / "libclient" / "protocol" / "wire.fbs"
+    subprocess.run(["flatc", *flags, schema, OUT / "message.json"], check=True, timeout=60)
+    return (OUT / "message.bin").read_bytes()
+
+
+def messages():
+    def numbers(*lists):
+        return [{"owner": owner, "values": values} for owner, values in enumerate(lists)]
+
+    sample = {"graph": {"handle": 1}, "seeds": numbers([0, 1]), "fanouts": numbers([1, 2])}
+    sample |= dict.fromkeys(
+        ["replace", "edge_ids", "subgraph", "ahead", "disjoint", "strict"], False
+    )
+    ways = [
+        {
+            "strategy": "weighted",
+            "frontier": "all",
+            "gather": [{"name": "x", "domain": "node", "owner": 0}],
+        },
+        {"strategy": "latest", "seed_times": numbers([20, 40])},
+        {"strategy": "labor", "excluded": numbers([1, 2 << 32])},
+        {"strategy": "uniform", "fanouts": numbers([-1, 1], [2, 2]), "seeds": numbers([0], [1])},
+        {"subgraph": True},
+        {
+            "strategy": "uniform",
+            "fanouts": [],
+            "walk": {"relation": 0, "length": 5, "p": 2, "q": 0.5},
+        },
+    ]
+    for name in "people", "shop":
+        opening = ("OpenGraph", {"handle": 1, "name": name})
+        yield from (
+            message(opening, ("Sample", sample | way), ("Release", {"slots": [1]})) for way in ways
+        )
+    yield message(
+        ("GetStatus", {}), ("ListGraphs", {}), ("DropGraph", {"name": "shop"}), ("Ping", {})
+    )
+    relation = {"name": "", "source_type": 0, "target_type": 0, "num_edges": 3, "max_in_degree": 0}
+    array = {"name": "w", "domain": "edge", "owner": 0, "dtype": "uint8", "shape": [3]}
+    edges = {"handle": 2, "relation": 0, "sources": [0, 1, 2], "targets": [1, 2, 0]}
+    for roles, values in (
+        ({}, {}),
+        ({"weight_attr": "w", "time_attr": "w"}, {"weights": [1, 2, 3], "times": [3, 2, 1]}),
+    ):
+        load = {
+            "handle": 2,
+            "name": "new",
+            "content": [1] * 16,
+            "undirected": False,
+            "temporary": True,
+        }
+        load |= {
+            "node_types": [{"name": "", "num_nodes": 3, "mapped_ids": False}],
+            "arrays": [array],
+        }
+        yield message(
+            ("BeginLoad", load | {"relations": [relation | roles]}),
+            ("LoadEdges", edges),
+            ("LoadEdges", edges | values),
+            ("LoadArray", {"handle": 2, "array": 0, "bytes": [1, 2, 3]}),
+            ("CommitLoad", {"handle": 2}),
+            ("LoadBook", {"handle": 2, "owners": [0, 0, 0], "copied": [1]}),
+            ("CloseGraph", {"handle": 2}),
+        )
+
+
+write("file", files())
+write("dataset", datasets())
+write("image", images())
+write("requests", messages())
