@@ -36,6 +36,9 @@ class Sampler {
   // other step does. It may be called again with more room. Results are never read.
   virtual std::vector<Outcome> emit(std::span<const Result> results) = 0;
 
+  // Lets a device begin on the next `emit`, which must be given the same results.
+  virtual void emit_ahead(std::span<const Result> /*results*/) {}
+
   // Frees the scratch that past bursts left, which is otherwise kept for the next.
   virtual void trim() = 0;
 };

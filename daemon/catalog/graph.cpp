@@ -8,6 +8,7 @@
 #include <map>
 #include <system_error>
 
+#include "daemon/catalog/hot_columns.h"
 #include "daemon/catalog/part.h"
 #include "daemon/catalog/tables.h"
 #include "daemon/machine.h"
@@ -49,12 +50,15 @@ HostArrays topology_of(const shm::GraphImage& image, const shm::Segment& segment
   return arrays;
 }
 
-Placement place_on(Device& device, HostArrays& arrays, const shm::GraphImage& image) {
+Placement place_on(Device& device, HostArrays& arrays, const shm::GraphImage& image,
+                   std::vector<std::uint32_t>& pinned_relations) {
   Placement placement;
   std::map<const shm::ArrayEntry*, const std::byte*> addresses;
   for (auto& [entry, array] : arrays) {
     PlacedArray placed = device.place(array);
     addresses[entry] = placed.address;
+    if (entry->name == shm::kSources && placed.pinned_bytes > 0)
+      pinned_relations.push_back(entry->owner);
     placement.keep(std::move(placed));
   }
   placement.view = view_of(image, [&](const shm::ArrayEntry& entry) { return addresses[&entry]; });
@@ -108,9 +112,12 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
   }
   for (const auto& device : hardware.devices) {
     if (is_part() && !placements_.empty()) break;
-    placements_.push_back(place_on(*device, arrays, image_));
+    std::vector<std::uint32_t> pinned_relations;
+    placements_.push_back(place_on(*device, arrays, image_, pinned_relations));
     placements_.back().view.on_host = &host_view_;
+    // A byte of attributes spares more time than a byte of sources.
     tables.place_on(*device, placements_.back());
+    copy_hot_columns(image_, host_view_, pinned_relations, *device, placements_.back());
     if (placements_.back().pinned_bytes == 0) continue;
     spdlog::warn("graph '{}' has no room for {} on {}, and reads it from pinned host memory", name_,
                  byte_size(placements_.back().pinned_bytes), device->description().name);

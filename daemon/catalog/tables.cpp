@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "daemon/catalog/graph.h"
+#include "daemon/catalog/hot_columns.h"
 #include "daemon/catalog/part.h"
 #include "kernels/hotness.h"
 #include "libclient/protocol/attributes.h"
@@ -131,15 +132,7 @@ std::vector<float> TablePlacer::measure_hotness(std::uint32_t type) const {
     return kernels::hotness_on_cpu(graph_.relations[0].csc, std::vector(graph_.num_nodes(), chance),
                                    kUsualFanouts);
   }
-  std::vector<float> edges_out(rows_of(type));
-  for (std::uint32_t relation = 0; relation < graph_.relations.size(); ++relation) {
-    if (graph_.relations[relation].source_type != type) continue;
-    for (const kernels::NodeId source : csc_of(image_, relation).sources) {
-      const std::uint32_t row = graph_.is_part ? graph_.types[type].part.row_of(source) : source;
-      if (row != kernels::kNone) ++edges_out[row];
-    }
-  }
-  return edges_out;
+  return edges_from_each(image_, graph_, type);
 }
 
 // In rising order.

@@ -37,6 +37,7 @@ struct DeviceDescription {
   std::vector<std::uint8_t> uuid;    // Empty for the CPU.
   std::uint32_t burst_jobs = 1;      // How many jobs of the usual size keep it busy.
   std::chrono::microseconds spin{};  // How long its threads look out for work before they sleep.
+  std::uint32_t bursts_at_once = 1;
 };
 
 // What an engine runs on. Any thread may call it.

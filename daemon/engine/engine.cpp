@@ -66,48 +66,61 @@ Delivery lacking_memory(const Order& order, Error error) {
 
 }  // namespace
 
-BurstResult Engine::run(std::vector<Order> orders) {
-  BurstResult result;
-  std::vector<Running> burst = admit(std::move(orders), result);
-  if (burst.empty()) return result;
+void Engine::start(std::vector<Order> orders) {
+  admit(std::move(orders));
+  attempt([this] { run_hops(); });
+}
+
+BurstResult Engine::finish() {
+  attempt([this] {
+    emit();
+    settle();
+  });
+  burst_.clear();
+  return std::exchange(result_, {});
+}
+
+// If `work` cannot go on, that ends the burst.
+template <class Work>
+void Engine::attempt(Work work) {
   try {
-    run_hops(burst);
-    settle(burst, result);
+    if (!burst_.empty()) work();
+    return;
   } catch (const BurstInterrupted& interruption) {
-    for (std::size_t i = 0; i < burst.size(); ++i) {
-      if (burst[i].answered) continue;
+    for (std::size_t i = 0; i < burst_.size(); ++i) {
+      if (burst_[i].answered) continue;
       if (const std::optional<Error>& failure = interruption.failures[i]) {
-        const Order& order = burst[i].order;
-        result.deliveries.push_back(failure->code() == ErrorCode::out_of_memory
-                                        ? lacking_memory(order, *failure)
-                                        : Delivery{order.ticket, *failure});
+        const Order& order = burst_[i].order;
+        result_.deliveries.push_back(failure->code() == ErrorCode::out_of_memory
+                                         ? lacking_memory(order, *failure)
+                                         : Delivery{order.ticket, *failure});
       } else {
-        result.reruns.push_back(std::move(burst[i].order));
+        result_.reruns.push_back(std::move(burst_[i].order));
       }
     }
   } catch (const std::bad_alloc&) {
     sampler_->trim();
-    std::erase_if(burst, [](const Running& each) { return each.answered; });
-    for (Running& each : burst) {
+    std::erase_if(burst_, [](const Running& each) { return each.answered; });
+    for (Running& each : burst_) {
       each.order.alone = true;
-      if (burst.size() > 1) {
-        result.reruns.push_back(std::move(each.order));
+      if (burst_.size() > 1) {
+        result_.reruns.push_back(std::move(each.order));
         continue;
       }
-      result.deliveries.push_back(lacking_memory(
+      result_.deliveries.push_back(lacking_memory(
           each.order, Error(ErrorCode::out_of_memory,
                             "the device has no memory left to draw this sample in. Use fewer seeds "
                             "or smaller fanouts, or free memory on it.")));
     }
   }
-  return result;
+  burst_.clear();
 }
 
 // The hop loop.
-void Engine::run_hops(std::vector<Running>& burst) {
+void Engine::run_hops() {
   std::vector<const kernels::Job*> jobs;
   std::size_t hops = 0;
-  for (const Running& each : burst) {
+  for (const Running& each : burst_) {
     jobs.push_back(&each.order.job);
     hops = std::max<std::size_t>(hops, each.order.job.hops);
   }
@@ -116,55 +129,57 @@ void Engine::run_hops(std::vector<Running>& burst) {
     sampler_->expand(hop);
     sampler_->merge(hop);
   }
-  emit(burst);
+  sampler_->emit_ahead(results());
 }
 
-void Engine::emit(std::vector<Running>& burst) {
+std::vector<kernels::Result> Engine::results() const {
   std::vector<kernels::Result> results;
-  results.reserve(burst.size());
-  for (const Running& each : burst) {
+  results.reserve(burst_.size());
+  for (const Running& each : burst_) {
     const shm::SlotPlace& place = each.slot.place();
     results.emplace_back(reinterpret_cast<std::int64_t*>(place.address),
                          place.size / sizeof(std::int64_t));
   }
-  std::vector<kernels::Outcome> outcomes = sampler_->emit(results);
-  for (std::size_t i = 0; i < burst.size(); ++i) burst[i].outcome = std::move(outcomes[i]);
+  return results;
+}
+
+void Engine::emit() {
+  std::vector<kernels::Outcome> outcomes = sampler_->emit(results());
+  for (std::size_t i = 0; i < burst_.size(); ++i) burst_[i].outcome = std::move(outcomes[i]);
 }
 
 // Gives each job a slot of its likely size, so that the burst needs only one wait.
-std::vector<Engine::Running> Engine::admit(std::vector<Order> orders, BurstResult& result) {
-  std::vector<Running> burst;
+void Engine::admit(std::vector<Order> orders) {
   for (Order& order : orders) {
     auto granted = allocate(order, likely_bytes(order.job));
     if (auto* const slot = std::get_if<shm::Slot>(&granted)) {
-      burst.push_back({std::move(order), std::move(*slot)});
+      burst_.push_back({std::move(order), std::move(*slot)});
     } else if (order.need == shm::Need::now) {
-      burst.push_back({std::move(order)});  // Its true size may yet fit.
+      burst_.push_back({std::move(order)});  // Its true size may yet fit.
     } else {
-      result.deliveries.push_back({order.ticket, PutOff{}});
+      result_.deliveries.push_back({order.ticket, PutOff{}});
     }
   }
-  return burst;
 }
 
 // Delivers the results that fitted their slots. The others are still in scratch, so they are only
 // emitted again, into slots of their true size.
-void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
+void Engine::settle() {
   const auto deliver = [&](Running& done) {
     done.answered = true;
     const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
-    result.deliveries.push_back(
+    result_.deliveries.push_back(
         {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
                                    kernels::map_result(done.order.job, done.outcome)}});
   };
   std::vector<std::pair<Running*, std::uint64_t>> misfits;
   std::vector<std::pair<Running*, std::size_t>> overflows;
-  for (Running& each : burst) {
+  for (Running& each : burst_) {
     const kernels::Job& job = each.order.job;
     const std::uint64_t bytes = kernels::result_size(job, each.outcome) * sizeof(std::int64_t);
     if (job.walk && each.outcome.front().scores_wanted > job.walk->most_work) {
       each.answered = true;
-      result.deliveries.push_back({each.order.ticket, too_long_a_walk(job.walk->most_work)});
+      result_.deliveries.push_back({each.order.ticket, too_long_a_walk(job.walk->most_work)});
     } else if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
       overflows.emplace_back(&each, *hop);
     } else if (remember_bytes(job, bytes); bytes <= each.slot.place().size) {
@@ -184,22 +199,22 @@ void Engine::settle(std::vector<Running>& burst, BurstResult& result) {
       second_try.push_back(each);
     } else {
       each->answered = true;
-      result.deliveries.push_back(lacking_memory(each->order, std::get<Error>(granted)));
+      result_.deliveries.push_back(lacking_memory(each->order, std::get<Error>(granted)));
     }
   }
-  if (!second_try.empty()) emit(burst);
+  if (!second_try.empty()) emit();
   for (Running* each : second_try) deliver(*each);
-  for (const auto& [each, hop] : overflows) rerun_larger(*each, hop, result);
+  for (const auto& [each, hop] : overflows) rerun_larger(*each, hop);
 }
 
-void Engine::rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result) {
+void Engine::rerun_larger(Running& overflowed, std::size_t hop) {
   overflowed.answered = true;
   Order& order = overflowed.order;
   try {
     raise_capacities(order.job, overflowed.outcome, hop, *order.shape, order.allowance);
-    result.reruns.push_back(std::move(order));
+    result_.reruns.push_back(std::move(order));
   } catch (const Error& error) {
-    result.deliveries.push_back({order.ticket, error});
+    result_.deliveries.push_back({order.ticket, error});
   }
 }
 

@@ -25,12 +25,14 @@ struct BurstInterrupted : std::exception {
 };
 
 // Runs bursts on one device, from one thread. A job's own troubles become its delivery. What
-// `run` throws is a fault of the device.
+// it throws is a fault of the device.
 class Engine {
  public:
   explicit Engine(std::shared_ptr<kernels::Sampler> sampler) : sampler_(std::move(sampler)) {}
 
-  BurstResult run(std::vector<Order> orders);
+  // A GPU works on the burst between these two, while the caller may start another engine's.
+  void start(std::vector<Order> orders);
+  BurstResult finish();
 
   void free_scratch() { sampler_->trim(); }
 
@@ -46,17 +48,22 @@ class Engine {
   using JobKind = std::tuple<const void*, std::size_t, std::uint64_t, std::uint64_t>;
   static JobKind kind_of(const kernels::Job& job);
 
-  std::vector<Running> admit(std::vector<Order> orders, BurstResult& result);
-  void run_hops(std::vector<Running>& burst);
-  void emit(std::vector<Running>& burst);
-  void settle(std::vector<Running>& burst, BurstResult& result);
-  static void rerun_larger(Running& overflowed, std::size_t hop, BurstResult& result);
+  template <class Work>
+  void attempt(Work work);
+  void admit(std::vector<Order> orders);
+  void run_hops();
+  std::vector<kernels::Result> results() const;
+  void emit();
+  void settle();
+  void rerun_larger(Running& overflowed, std::size_t hop);
   std::uint64_t likely_bytes(const kernels::Job& job) const;
   void remember_bytes(const kernels::Job& job, std::uint64_t bytes);
 
   std::shared_ptr<kernels::Sampler> sampler_;
 
   std::map<JobKind, std::uint64_t> recent_bytes_;
+  std::vector<Running> burst_;
+  BurstResult result_;
 };
 
 }  // namespace hopd::daemon

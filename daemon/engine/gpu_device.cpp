@@ -16,6 +16,8 @@ namespace {
 // Beside a trainer each burst costs a turn on the GPU. Sixteen jobs make that a small share, and
 // still end within the turn.
 constexpr std::uint32_t kBurstJobs = 16;
+// One's small kernels, and the host's work on it, then hide behind the other's large ones.
+constexpr std::uint32_t kBurstsAtOnce = 2;
 
 struct CopiedArray {
   shm::Reservation reservation;
@@ -44,7 +46,8 @@ class GpuDevice final : public Device {
                 properties.name,
                 {properties.uuid.begin(), properties.uuid.end()},
                 kBurstJobs,
-                shm::kSpinBesideGpu},
+                shm::kSpinBesideGpu,
+                kBurstsAtOnce},
                memory.gpu_graphs.of(properties.memory), memory.gpu_results.of(properties.memory)),
         gpu_(gpu),
         pinned_(pinned) {}

@@ -14,19 +14,23 @@ namespace {
 // In edges: about what 1,024 seeds and three hops can draw.
 constexpr std::uint64_t kUsualJobWork = 1'000'000;
 
+// In usual bursts. Scratch for more is not kept.
+constexpr std::uint64_t kOutsized = 8;
 constexpr std::chrono::seconds kKeepScratchFor(10);
 
 }  // namespace
 
-EngineThread::EngineThread(Device& device, std::shared_ptr<kernels::Sampler> sampler,
+EngineThread::EngineThread(Device& device,
+                           const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
                            Deliver deliver, std::shared_ptr<Companion> companion)
     : device_(device),
-      engine_(std::move(sampler)),
       deliver_(std::move(deliver)),
       companion_(std::move(companion)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
-      scheduler_(burst_work_),
-      thread_([this] { serve(); }) {}
+      scheduler_(burst_work_) {
+  for (const auto& sampler : samplers) idle_.push_back({Engine(sampler)});
+  thread_ = std::thread([this] { serve(); });
+}
 
 EngineThread::~EngineThread() {
   {
@@ -65,7 +69,11 @@ void EngineThread::serve() {
   if (companion_) companion_->watch([this] { wake(); });
   try {
     while (std::optional<std::vector<Order>> burst = wait_for_burst()) {
-      if (!burst->empty()) run(std::move(*burst));
+      start(std::move(*burst));
+      while (!running_.empty()) {
+        if (!idle_.empty()) start(waiting_burst());
+        finish_oldest();
+      }
     }
   } catch (const std::exception& error) {
     // After such an error CUDA fails every later call of this process.
@@ -92,7 +100,7 @@ std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
   }
   if (!changed_.wait_for(lock, kKeepScratchFor, has_work)) {
     lock.unlock();
-    engine_.free_scratch();
+    for (Lane& lane : idle_) lane.engine.free_scratch();
     lock.lock();
     changed_.wait(lock, has_work);
   }
@@ -101,17 +109,37 @@ std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
   return may_run ? scheduler_.next_burst() : std::vector<Order>();
 }
 
-void EngineThread::run(std::vector<Order> burst) {
-  const bool outsized = burst.front().work() > 8 * burst_work_;
-  burst_began_ = Clock::now();
-  BurstResult result = engine_.run(std::move(burst));
-  burst_began_ = Clock::time_point();
+std::vector<Order> EngineThread::waiting_burst() {
+  const std::lock_guard lock(mutex_);
+  // A job that found no memory must have the device to itself, and so must an outsized one.
+  const bool may_join = !stopping_ && !running_.front().outsized &&
+                        !scheduler_.next_is_alone(kOutsized * burst_work_);
+  return may_join ? scheduler_.next_burst() : std::vector<Order>();
+}
+
+void EngineThread::start(std::vector<Order> burst) {
+  if (burst.empty()) return;
+  if (running_.empty()) burst_began_ = Clock::now();
+  running_.splice(running_.end(), idle_, idle_.begin());
+  Lane& lane = running_.back();
+  lane.outsized = burst.front().alone || burst.front().work() > kOutsized * burst_work_;
+  if (burst.front().alone) {
+    for (Lane& other : idle_) other.engine.free_scratch();
+  }
+  lane.engine.start(std::move(burst));
+}
+
+void EngineThread::finish_oldest() {
+  idle_.splice(idle_.begin(), running_, running_.begin());
+  Lane& lane = idle_.front();
+  BurstResult result = lane.engine.finish();
+  burst_began_ = running_.empty() ? Clock::time_point() : Clock::now();
   ++bursts_;
   batches_ += std::ranges::count_if(result.deliveries, [](const Delivery& delivery) {
     return std::holds_alternative<Sample>(delivery.result);
   });
   deliver_(std::move(result.deliveries));
-  if (outsized) engine_.free_scratch();
+  if (lane.outsized) lane.engine.free_scratch();
   const std::lock_guard lock(mutex_);
   std::ranges::reverse(result.reruns);  // Each goes to the front.
   for (Order& rerun : result.reruns) scheduler_.add_rerun(std::move(rerun));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <functional>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -13,18 +14,19 @@
 
 namespace hopd::daemon {
 
-// One device's engine, with its queue and the thread that feeds it.
+// One device's engines, with their queue and the thread that feeds them.
 class EngineThread {
  public:
   using Deliver = std::function<void(std::vector<Delivery>)>;
 
-  // `deliver` is called on the engine's thread, once a burst.
-  EngineThread(Device& device, std::shared_ptr<kernels::Sampler> sampler, Deliver deliver,
-               std::shared_ptr<Companion> companion = nullptr);
+  // `deliver` is called on the engine's thread, once a burst. Each sampler runs one burst at a
+  // time.
+  EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
+               Deliver deliver, std::shared_ptr<Companion> companion = nullptr);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
 
-  // Finishes the burst that is running, and drops the rest.
+  // Finishes the bursts that are running, and drops the rest.
   ~EngineThread();
 
   // Orders submitted together can share a burst.
@@ -45,10 +47,17 @@ class EngineThread {
   void serve();
   void wake();
   std::optional<std::vector<Order>> wait_for_burst();
-  void run(std::vector<Order> burst);
+  std::vector<Order> waiting_burst();
+  void start(std::vector<Order> burst);
+  void finish_oldest();
 
   Device& device_;
-  Engine engine_;
+  struct Lane {
+    Engine engine;
+    bool outsized = false;  // Its burst.
+  };
+  std::list<Lane> idle_;     // The one to use next is first, so that light use needs one's scratch.
+  std::list<Lane> running_;  // The oldest first.
   Deliver deliver_;
   std::shared_ptr<Companion> companion_;
   std::uint64_t burst_work_;

@@ -35,6 +35,12 @@ Scheduler::Client* Scheduler::least_served() {
   return least;
 }
 
+bool Scheduler::next_is_alone(std::uint64_t work) {
+  const Client* const client = least_served();
+  return client != nullptr &&
+         (client->orders.front().alone || client->orders.front().work() > work);
+}
+
 std::vector<Order> Scheduler::next_burst() {
   std::vector<Order> burst;
   std::uint64_t work = 0;

@@ -25,6 +25,9 @@ class Scheduler {
 
   bool empty() const { return waiting_ == 0; }
 
+  // Whether the next job must run alone, or is more than `work`.
+  bool next_is_alone(std::uint64_t work);
+
   // At least one job if any is waiting, however large.
   std::vector<Order> next_burst();
 

@@ -14,6 +14,7 @@ namespace hopd::daemon {
 namespace {
 
 using protocol::text_of;
+using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
 
 // Longer than the pause between two epochs.
 constexpr std::chrono::seconds kKeepUnusedChunks(10);
@@ -43,13 +44,14 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
     });
   };
   for (const auto& device : hardware.devices) {
-    engines_.push_back(
-        std::make_unique<EngineThread>(*device, device->make_sampler(), post_deliveries));
+    Samplers samplers(device->description().bursts_at_once);
+    for (auto& sampler : samplers) sampler = device->make_sampler();
+    engines_.push_back(std::make_unique<EngineThread>(*device, samplers, post_deliveries));
   }
   if (cluster == nullptr) return;
   const std::shared_ptr<ClusterSampler> sampler = cluster->make_sampler();
-  engines_.push_back(
-      std::make_unique<EngineThread>(*hardware.devices.front(), sampler, post_deliveries, sampler));
+  engines_.push_back(std::make_unique<EngineThread>(*hardware.devices.front(), Samplers{sampler},
+                                                    post_deliveries, sampler));
 }
 
 Service::~Service() {
@@ -80,6 +82,7 @@ wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
   for (const auto& device : hardware_.devices) {
     const DeviceDescription& description = device->description();
     welcome.burst = std::max(welcome.burst, description.burst_jobs);
+    welcome.bursts_at_once = std::max(welcome.bursts_at_once, description.bursts_at_once);
     if (description.uuid.empty()) continue;
     welcome.gpus.emplace_back(std::make_unique<wire::GpuT>())->uuid = description.uuid;
   }

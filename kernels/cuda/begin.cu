@@ -31,7 +31,8 @@ __global__ void enter_seeds(const JobIo* tasks) {
   if (job.table.shape.slots == 0) return;
   const SeedRun* run = io.seed_runs;
   while (run->end <= position) ++run;
-  claim_slot(job.table, job.trees != nullptr ? position : 0, run->first + node, position);
+  FirstOccurrence claims[]{{run->first + node, position, job.trees != nullptr ? position : 0}};
+  claim_slots(job.table, claims);
 }
 
 }  // namespace

@@ -8,15 +8,24 @@
 namespace hopd::kernels {
 namespace {
 
-// A tile whose rows are scored keeps its warps busy with few of them, and more tiles fill the GPU.
-constexpr std::uint32_t kScoredTileRows = 64;
 constexpr std::uint32_t kFewestTileRows = 8;
+// Few rows are spread over so many tiles, which then end sooner.
+constexpr std::uint32_t kTilesForFewRows = 32;
 
-// As many rows as have room for their picks in shared memory.
-std::uint32_t tile_rows_for(RowPlan widest) {
-  const std::uint32_t most =
-      widest.method == Method::lowest_scores ? kScoredTileRows : kBlockThreads;
-  return std::clamp(kStagedPicks / std::max(widest.count, 1U), kFewestTileRows, most);
+// As many rows as have room in shared memory. A row that its tile scores has at most 32 picks.
+std::uint32_t tile_rows_for(RowPlan widest, std::uint32_t rows) {
+  std::uint32_t most = std::min(kStagedPicks / std::max(widest.count, 1U), kBlockThreads);
+  if (widest.method == Method::lowest_scores) {
+    most = std::min({most, kScoredTileRows,
+                     kShortlistSlots / shortlist_room(std::min(widest.count, kWarpThreads))});
+  }
+  return std::max(std::min(most, divide_up(rows, kTilesForFewRows)), kFewestTileRows);
+}
+
+bool has_large_edge_ids(const GraphView& graph) {
+  return std::ranges::any_of(graph.relations, [](const RelationView& relation) {
+    return relation.part.edge_id_end > std::uint64_t{1} << 32;
+  });
 }
 
 // Gives `task` the scratch to expand up to `rows` rows, and widens `launch` to cover it.
@@ -25,7 +34,7 @@ Task with_scratch(Task task, std::uint32_t rows, ExpandLaunch<Task>& launch, Reg
   const RowPlan widest = plan_row(task.rule, task.graph.max_degree);
   const Crew crew = crew_for(widest, task.graph.max_degree);
   const std::uint32_t wide_rows = crew == Crew::tile ? 0 : rows;
-  task.tile_rows = tile_rows_for(widest);
+  task.tile_rows = tile_rows_for(widest, rows);
   const std::uint32_t tiles = divide_up(rows, task.tile_rows);
   task.expand_states = memory.blank.take<TileState>(tiles);
   task.wide = {memory.scratch.take<WideRow>(wide_rows),
@@ -33,7 +42,8 @@ Task with_scratch(Task task, std::uint32_t rows, ExpandLaunch<Task>& launch, Reg
 
   launch.tiles = std::max(launch.tiles, tiles);
   launch.scores |= widest.method == Method::lowest_scores;
-  launch.plain &= task.rule.strategy <= Strategy::first && task.rule.limit == Limit::none;
+  launch.plain &= task.rule.strategy <= Strategy::first && task.rule.limit == Limit::none &&
+                  task.graph.hot.index == nullptr;
   launch.widest_crew = std::max(launch.widest_crew, crew);
   return task;
 }
@@ -49,17 +59,23 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
   launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, job.seeds.size());
   launch.most_elements = std::max({launch.most_elements, nodes, edges});
   launch.typed |= !job.graph->is_plain();
-  return {.progress = memory.stage(job.first_outcome()).data(),
-          .nodes = memory.scratch.take<NodeId>(nodes),
-          .links = memory.scratch.take<std::uint32_t>(edges),
-          .targets = memory.scratch.take<Position>(edges),
-          .edge_ids = job.edge_ids ? memory.scratch.take<EdgeOffset>(edges) : nullptr,
-          .kept = job.may_have_gaps() ? memory.scratch.take<Position>(edges) : nullptr,
-          .table = {memory.blank.take<std::byte>(shape.bytes()), shape},
-          .num_seeds = job.num_seeds(),
-          .induced = job.induced,
-          .trees = job.disjoint ? memory.scratch.take<Position>(nodes) : nullptr,
-          .limits = memory.stage(job.limits).data()};
+  const auto by_pick = [&](bool wanted) {
+    return wanted ? memory.scratch.take<std::uint32_t>(edges) : nullptr;
+  };
+  return {
+      .progress = memory.stage(job.first_outcome()).data(),
+      .nodes = memory.scratch.take<NodeId>(nodes),
+      .links = memory.scratch.take<std::uint32_t>(edges),
+      .targets = memory.scratch.take<Position>(edges),
+      .edge_ids = {by_pick(job.edge_ids), by_pick(job.edge_ids && has_large_edge_ids(*job.graph))},
+      .kept = by_pick(job.may_have_gaps()),
+      .table = shape.direct ? NodeTable{memory.stamped.take<std::uint32_t>(shape.slots), shape,
+                                        memory.stamps(job.num_seeds() + edges)}
+                            : NodeTable{memory.blank.take<std::byte>(shape.bytes()), shape},
+      .num_seeds = job.num_seeds(),
+      .induced = job.induced,
+      .trees = job.disjoint ? memory.scratch.take<Position>(nodes) : nullptr,
+      .limits = memory.stage(job.limits).data()};
 }
 
 JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
@@ -101,7 +117,7 @@ void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>&
   for (const auto& [relation, pairs] : job.excluded) {
     excluded[relation] = {memory.stage(pairs).data(), static_cast<std::uint32_t>(pairs.size())};
   }
-  const bool plain = !job.disjoint && !job.may_have_gaps();
+  const bool plain = !job.disjoint && !job.may_have_gaps() && !has_large_edge_ids(*job.graph);
   for (std::size_t hop = 0; hop < job.hops; ++hop) {
     HopLaunch& launch = launches[hop];
     launch.expand.plain &= plain;

@@ -2,7 +2,7 @@
 // that divide a row, so that reads of a row and all writes are coalesced.
 #pragma once
 
-#include "kernels/cuda/tasks.h"
+#include "kernels/cuda/task_access.cuh"
 
 namespace hopd::kernels {
 
@@ -59,7 +59,8 @@ __device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, Ro
 __device__ inline std::uint64_t id_at(const JobIo& io, IdList list, Position index) {
   const JobTask& job = io.job;
   const Position at = io.arranged.scratch_place(list, index);
-  return list.of_edges ? job.edge_ids[job.kept != nullptr ? job.kept[at] : at] : job.nodes[at];
+  return list.of_edges ? recorded_id(job.edge_ids, job.kept != nullptr ? job.kept[at] : at)
+                       : job.nodes[at];
 }
 
 }  // namespace hopd::kernels

@@ -16,6 +16,7 @@ void CudaSampler::begin(std::span<const Job* const> jobs) {
   // A burst that was cut short may still be reading the buffers.
   if (running_) stream_.wait();
   running_ = true;
+  emitting_ = false;
   fetches_ = nullptr;
   jobs_.assign(jobs.begin(), jobs.end());
   plan_ = memory_.lay_out([&](Regions& memory) { return plan_burst(jobs, memory); }, stream_.get());
@@ -53,7 +54,7 @@ Results CudaSampler::reachable(std::span<const Result> results) {
   return addresses;
 }
 
-std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
+void CudaSampler::emit_ahead(std::span<const Result> results) {
   const Results written = reachable(results);
   launch_arrange(plan_.jobs, stream_.get());
   launch_emit(plan_.jobs, written, stream_.get());
@@ -61,8 +62,13 @@ std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (jobs_[i]->far_result) stream_.copy(std::as_bytes(written[i]), results[i].data());
   }
+  emitting_ = true;
+}
+
+std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
+  if (!emitting_) emit_ahead(results);
   stream_.wait();
-  running_ = false;
+  running_ = emitting_ = false;
   std::vector<Outcome> outcomes;
   outcomes.reserve(plan_.reports.size());
   for (const auto report : plan_.reports) outcomes.emplace_back(report.begin(), report.end());

@@ -14,6 +14,7 @@ class CudaSampler final : public Sampler {
   void expand(std::size_t hop) override;
   void merge(std::size_t hop) override;
   std::vector<Outcome> emit(std::span<const Result> results) override;
+  void emit_ahead(std::span<const Result> results) override;
   void trim() override;
 
   // For the router.
@@ -35,6 +36,7 @@ class CudaSampler final : public Sampler {
   BurstPlan plan_;
   const FetchTask* fetches_ = nullptr;
   bool running_ = false;
+  bool emitting_ = false;
 };
 
 }  // namespace hopd::kernels

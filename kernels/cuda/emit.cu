@@ -1,6 +1,7 @@
 // Widens each job's scratch into its result, and reports its sizes to the host.
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/task_access.cuh"
 #include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {
@@ -49,7 +50,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     relations[i] = origin.group;
     sources[i] = job.links[edge];
     targets[i] = __ldcs(job.targets + edge);
-    if (job.edge_ids != nullptr) ids[i] = __ldcs(job.edge_ids + edge);
+    if (job.edge_ids.low != nullptr) ids[i] = recorded_id(job.edge_ids, edge);
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kElementsPerThread; ++i) {
@@ -74,7 +75,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     if (at >= total.edge_end) continue;
     write(ResultLayout::row(relations[i]) + (at - relations[i].begin), sources[i]);
     write(ResultLayout::col(relations[i]) + (at - relations[i].begin), targets[i]);
-    if (job.edge_ids != nullptr) write(layout.edge + at, ids[i]);
+    if (job.edge_ids.low != nullptr) write(layout.edge + at, ids[i]);
   }
 }
 

@@ -1,18 +1,19 @@
 // One pass over each step's frontier: count, scan, draw, read the sources and enter them in the
-// node table. A block takes a tile of rows. It draws with a thread or a warp to a row, then reads
-// with a thread to an edge, so its writes are coalesced. Rows too large go on to expand_wide.cu.
+// node table. A block takes a tile of rows. It draws with a thread to a row, or as shortlist.cuh
+// does, then reads with a thread to an edge, so its writes are coalesced. Rows too large go on to
+// expand_wide.cu.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/launch.h"
-#include "kernels/cuda/reservoir.cuh"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/shortlist.cuh"
 #include "kernels/cuda/task_access.cuh"
 #include "kernels/cuda/tile_scan.cuh"
 
 namespace hopd::kernels {
 namespace {
 
-constexpr std::uint32_t kReadsInFlight = 4;
+constexpr std::uint32_t kReadsInFlight = 2;
 
 // One scan counts all of a tile's edges in the high bits, and those it reads itself in the low.
 constexpr int kOwnBits = 23;
@@ -28,7 +29,6 @@ struct Tile {
   Position edge_begin[kBlockThreads];      // Counts the wide rows' edges and the gaps too.
   ColumnOffset picks[kStagedPicks];        // `fanout` for each row.
   std::uint64_t edges_before;
-  std::uint32_t next_scored_row;
   bool may_score;
 
   // The last row that begins at or before `own`: rows without edges are passed over.
@@ -53,22 +53,6 @@ __device__ void ask_to_score(const Task& task, Tile& tile, std::uint64_t row_sco
   __syncthreads();
 }
 
-// Warps take rows as they come free, since columns differ a thousandfold in length.
-template <class Task>
-__device__ void score_rows(const Task& task, Tile& tile, Rows rows) {
-  while (true) {
-    std::uint32_t row = 0;
-    if (threadIdx.x % kWarpThreads == 0) row = atomicAdd(&tile.next_scored_row, 1);
-    row = __shfl_sync(kWholeWarp, row, 0);
-    if (row >= rows.count) return;
-    const ColumnOffset degree = tile.degree[row];
-    const RowPlan plan = plan_row(task.rule, degree);
-    if (plan.method != Method::lowest_scores || crew_for(plan, degree) != Crew::tile) continue;
-    warp_lowest_scores(draws_of(task, rows.begin + row, {tile.column_begin[row], degree}),
-                       plan.count, tile.picks + row * plan.count);
-  }
-}
-
 __device__ void hand_over(WideRows wide, Crew crew, WideRow row) {
   const std::uint32_t taken = atomicAdd(wide.counts + (crew == Crew::grid ? 1 : 0), 1);
   wide.rows[crew == Crew::grid ? wide.capacity - 1 - taken : taken] = row;
@@ -79,12 +63,11 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
                            Position first_edge, std::uint32_t own_edges) {
   for (std::uint32_t base = threadIdx.x; base < own_edges; base += kReadsInFlight * kBlockThreads) {
     PickedEdge picked[kReadsInFlight];
-    std::uint32_t rows[kReadsInFlight];
 #pragma unroll
     for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
       const std::uint32_t own = base + i * kBlockThreads;
       if (own >= own_edges) break;
-      const std::uint32_t row = rows[i] = tile.row_of(own);
+      const std::uint32_t row = tile.row_of(own);
       const std::uint32_t draw = own - tile.own_begin[row];
       const RowPlan plan = plan_row(task.rule, tile.degree[row]);
       const ColumnOffset offset =
@@ -92,20 +75,16 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
               ? draws_of(task, first_row + row, {tile.column_begin[row], tile.degree[row]})
                     .pick_independent(plan, draw)
               : tile.picks[row * plan.count + draw];
-      picked[i] = read_edge(task, first_row + row, tile.column_begin[row] + offset);
+      picked[i] = read_edge(task, first_edge + tile.edge_begin[row] + draw, first_row + row,
+                            tile.column_begin[row] + offset);
     }
-#pragma unroll
-    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
-      const std::uint32_t own = base + i * kBlockThreads;
-      if (own >= own_edges) break;
-      const Position edge = first_edge + tile.edge_begin[rows[i]] + (own - tile.own_begin[rows[i]]);
-      record_edge(task, edge, first_row + rows[i], picked[i]);
-    }
+    record_edges(task, picked);
   }
 }
 
 template <class Task, bool kScores, bool kPlain>
-__global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__ tasks) {
+__global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
+    expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
   Task task = tasks[blockIdx.y];
   if constexpr (kPlain) as_plain(task);
@@ -129,7 +108,6 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   const std::uint64_t edges = min(sums >> kOwnBits, kMaxJobSize + 1);
   if (row == 0) {
     publish_tile_sum(task.expand_states, blockIdx.x, edges);
-    tile.next_scored_row = 0;
     mark_answered(task);
   }
   tile.column_begin[row] = column.begin;
@@ -153,7 +131,11 @@ __global__ void __launch_bounds__(kBlockThreads) expand(const Task* __restrict__
   }
   if constexpr (kScores) {
     if (!tile.may_score) return;
-    score_rows(task, tile, rows);
+    const bool is_mine = crew == Crew::tile && plan.method == Method::lowest_scores;
+    if (__syncthreads_or(is_mine ? 1 : 0) != 0) {
+      pick_by_shortlists(draws_of(task, rows.begin + row, is_mine ? column : Column{}),
+                         task.rule.fanout, tile.picks);
+    }
   }
   __syncthreads();
 

@@ -28,24 +28,53 @@ __device__ inline std::uint32_t claim_tree_slot(NodeTable table, TreeKey key,
   }
 }
 
-// Records an occurrence of `node` and returns its slot. Without trees, `tree` is 0.
-__device__ inline std::uint32_t claim_slot(NodeTable table, Position tree, NodeId node,
-                                           std::uint32_t occurrence) {
-  if (table.shape.wide) return claim_tree_slot(table, tree_key(tree, node), occurrence);
-  if (table.shape.direct) {
-    atomicMin(static_cast<std::uint32_t*>(table.memory) + node, occurrence);
-    return node;
+// Records each of `claims` whose occurrence is not kNone, and replaces its node by its slot.
+// Without trees, each tree is 0. A probe waits for memory, so all of them probe together.
+template <std::size_t kCount>
+__device__ void claim_slots(NodeTable table, FirstOccurrence (&claims)[kCount]) {
+  if (table.shape.direct || table.shape.wide) {
+#pragma unroll
+    for (auto& [node, occurrence, tree] : claims) {
+      if (occurrence == kNone) continue;
+      if (table.shape.wide) {
+        node = claim_tree_slot(table, tree_key(tree, node), occurrence);
+      } else {
+        atomicMin(static_cast<std::uint32_t*>(table.memory) + node,
+                  table.stamps.begin + occurrence);
+      }
+    }
+    return;
   }
   auto* const slots = static_cast<HashedSlot*>(table.memory);
-  const HashedSlot key = (HashedSlot{tree} << table.shape.node_bits) | node;
-  const HashedSlot mine = (key << table.shape.occurrence_bits) | occurrence;
-  for (std::uint32_t slot = home_slot(tree_key(tree, node), table.shape.slots);;
-       slot = next_slot(slot, table.shape.slots)) {
-    const HashedSlot found = atomicCAS(slots + slot, kEmptySlot, mine);
-    if (found == kEmptySlot) return slot;
-    if (found >> table.shape.occurrence_bits != key) continue;
-    if (mine < found) atomicMin(slots + slot, mine);
-    return slot;
+  HashedSlot unplaced[kCount];
+#pragma unroll
+  for (std::size_t i = 0; i < kCount; ++i) {
+    auto& [node, occurrence, tree] = claims[i];
+    const HashedSlot key = (HashedSlot{tree} << table.shape.node_bits) | node;
+    unplaced[i] =
+        occurrence == kNone ? kEmptySlot : (key << table.shape.occurrence_bits) | occurrence;
+    if (occurrence != kNone) node = home_slot(tree_key(tree, node), table.shape.slots);
+  }
+  for (bool again = true; again;) {
+    HashedSlot found[kCount];
+#pragma unroll
+    for (std::size_t i = 0; i < kCount; ++i) {
+      found[i] = kEmptySlot;
+      if (unplaced[i] != kEmptySlot)
+        found[i] = atomicCAS(slots + claims[i].node, kEmptySlot, unplaced[i]);
+    }
+    again = false;
+#pragma unroll
+    for (std::size_t i = 0; i < kCount; ++i) {
+      if (found[i] != kEmptySlot && (found[i] ^ unplaced[i]) >> table.shape.occurrence_bits != 0) {
+        claims[i].node = next_slot(claims[i].node, table.shape.slots);
+        again = true;
+        continue;
+      }
+      if (found[i] != kEmptySlot && unplaced[i] < found[i])
+        atomicMin(slots + claims[i].node, unplaced[i]);
+      unplaced[i] = kEmptySlot;
+    }
   }
 }
 
@@ -82,7 +111,9 @@ __device__ void read_slots(NodeTable table, FirstOccurrence (&firsts)[kCount]) {
     });
   } else if (table.shape.direct) {
     read_each([&](std::uint32_t slot) {
-      return FirstOccurrence{slot, __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot)};
+      const std::uint32_t occurrence =
+          __ldcg(static_cast<const std::uint32_t*>(table.memory) + slot) - table.stamps.begin;
+      return FirstOccurrence{slot, occurrence < table.stamps.count ? occurrence : kNone};
     });
   } else {
     read_each([&](std::uint32_t slot) {

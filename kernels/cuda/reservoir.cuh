@@ -40,56 +40,9 @@ __device__ inline Scored warp_reservoir(const Draws& row, std::uint32_t count) {
   return held;
 }
 
-// Entering a reservoir is the dear step. So this only lists the entries that are likely to stay,
-// one to a lane, and ranks them. False, and rare for small counts, if there are too many or too
-// few.
-__device__ inline bool pick_from_shortlist(const Draws& row, std::uint32_t count,
-                                           ColumnOffset* picks) {
-  __shared__ ColumnOffset shortlists[kBlockThreads];
-  const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  const std::uint32_t lanes_before = (1U << lane) - 1;
-  const ColumnOffset degree = row.column.degree;
-  std::uint64_t bar = kHighestScore;
-  std::uint32_t listed = degree;
-  ColumnOffset offset = lane;
-  if (degree > kWarpThreads) {
-    bar = row.likely_score_bound(count);
-    if (bar == kHighestScore) return false;
-    ColumnOffset* const shortlist = shortlists + (threadIdx.x - lane);
-    listed = 0;
-#pragma unroll 4
-    for (ColumnOffset base = 0; base < degree; base += kWarpThreads) {
-      const ColumnOffset at = base + lane;
-      const bool likely = row.rough_score(min(at, degree - 1)) <= bar && at < degree;
-      const std::uint32_t lanes = __ballot_sync(kWholeWarp, likely);
-      const std::uint32_t place = listed + __popc(lanes & lanes_before);
-      if (likely && place < kWarpThreads) shortlist[place] = at;
-      listed += __popc(lanes);
-    }
-    __syncwarp();
-    offset = lane < listed ? shortlist[lane] : 0;
-    __syncwarp();
-    if (listed < count || listed > kWarpThreads) return false;
-  }
-
-  const std::uint64_t score = row.score(lane < listed ? offset : 0);
-  std::uint32_t rank = 0;
-  for (std::uint32_t other = 0; other < listed; ++other) {
-    const std::uint64_t theirs = __shfl_sync(kWholeWarp, score, static_cast<int>(other));
-    rank += theirs < score || (theirs == score && other < lane) ? 1 : 0;
-  }
-  const bool kept = lane < listed && rank < count;
-  // One that was never listed might beat a score above the bar.
-  if (__any_sync(kWholeWarp, kept && score > bar)) return false;
-  const std::uint32_t kept_lanes = __ballot_sync(kWholeWarp, kept);
-  if (kept) picks[__popc(kept_lanes & lanes_before)] = offset;
-  return true;
-}
-
 // By one whole warp, for 0 < count <= 32 and count <= degree.
 __device__ inline void warp_lowest_scores(const Draws& row, std::uint32_t count,
                                           ColumnOffset* picks) {
-  if (pick_from_shortlist(row, count, picks)) return;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
   const Scored held = warp_reservoir(row, count);
   std::uint32_t rank = 0;

@@ -21,14 +21,15 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
   const Route route = task.routes[row];
   const Parcel parcel = task.parcels[route.rank];
   const Position at = route.first_edge + (edge - first_edges[row]);
-  PickedEdge picked{parcel.sources[at], parcel.edge_ids != nullptr ? parcel.edge_ids[at] : 0};
+  PickedEdge picked{parcel.sources[at], parcel.edge_ids != nullptr ? parcel.edge_ids[at] : 0,
+                    frontier.begin + row, first_edge_of(step) + edge};
   const bool gap =
       picked.source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
   if (!gap && (picked.source >= step.num_sources || picked.id >= task.part.edge_id_end)) {
     *task.failed_rank = route.rank;
-    picked = {};
+    picked.source = picked.id = 0;
   }
-  record_edge(step, first_edge_of(step) + edge, frontier.begin + row, picked);
+  record_edges(step, {picked});
 }
 
 }  // namespace

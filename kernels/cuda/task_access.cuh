@@ -12,17 +12,19 @@ namespace hopd::kernels {
 struct PickedEdge {
   NodeId source;
   EdgeOffset id;
+  Position row;
+  Position pick = kNone;  // Its number, in the sample or the parcel. kNone for no pick at all.
 };
 
-// Most bursts use no weights, times, trees or gaps. Their kernels start with this, so that the
-// compiler leaves those out.
+// Most bursts use no weights, times, trees, gaps, hot columns or large ids. Their kernels start
+// with this, so that the compiler leaves those out.
 __device__ inline void as_plain(PickRule& rule) {
   rule.limit = Limit::none;
   rule.strategy = rule.strategy < Strategy::first ? rule.strategy : Strategy::first;
 }
 
 __device__ inline void as_plain(JobTask& job) {
-  job.kept = job.trees = nullptr;
+  job.kept = job.trees = job.edge_ids.high = nullptr;
   job.induced = job.table.shape.wide = false;
   job.table.shape.node_bits = job.table.shape.occurrence_bits = 32;
 }
@@ -31,15 +33,24 @@ __device__ inline void as_plain(StepTask& task) {
   as_plain(task.rule);
   as_plain(task.job);
   task.excluded.count = 0;
+  task.graph.hot = {};
 }
 
 __device__ inline void as_plain(PickTask& task) {
   as_plain(task.rule);
   task.parcel.unanswered = nullptr;
+  task.graph.hot = {};
 }
 
-__device__ inline NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset entry) {
-  const NodeId source = __ldcs(graph.sources + entry);
+// column_number() is that of the column in which `entry` lies.
+template <class ColumnNumber>
+__device__ NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset entry,
+                            ColumnNumber column_number) {
+  const HotColumns hot = graph.hot;
+  const std::uint32_t place =
+      hot.index != nullptr ? place_among(hot.index, column_number()) : kNone;
+  const NodeId source =
+      __ldcs(place != kNone ? hot.sources + (entry - hot.shifts[place]) : graph.sources + entry);
   return is_gap(graph, strategy, entry) ? kNone : source;
 }
 
@@ -73,27 +84,46 @@ __device__ inline RandomKey key_of(const StepTask& task, Position row) {
   return key_for(task.rule.strategy, task.key, row);
 }
 
-__device__ inline PickedEdge read_edge(const StepTask& task, Position /*row*/, EdgeOffset entry) {
-  return {source_at(task.graph, task.rule.strategy, entry),
-          task.job.edge_ids != nullptr ? task.graph.edge_id(entry) : 0};
+__device__ inline PickedEdge read_edge(const StepTask& task, Position pick, Position row,
+                                       EdgeOffset entry) {
+  return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.job.nodes[row]; }),
+          task.job.edge_ids.low != nullptr ? task.graph.edge_id(entry) : 0, row, pick};
 }
 
-// Stores pick number `edge` of the sample, and enters its source for `merge`.
-__device__ inline void record_edge(const StepTask& task, Position edge, Position row,
-                                   PickedEdge picked) {
+// Stores the picks, and enters their sources for `merge`.
+template <std::size_t kCount>
+__device__ void record_edges(const StepTask& task, const PickedEdge (&picked)[kCount]) {
   const JobTask& job = task.job;
-  if (job.kept != nullptr &&
-      (picked.source == kNone ||
-       (task.excluded.count > 0 && task.excluded.has(picked.source, job.nodes[row])))) {
-    job.links[edge] = kNone;
-    return;
+  FirstOccurrence claims[kCount];
+#pragma unroll
+  for (std::size_t i = 0; i < kCount; ++i) {
+    const auto [source, id, row, pick] = picked[i];
+    claims[i] = {kNone, kNone, 0};
+    if (pick == kNone) continue;
+    if (job.kept != nullptr && (source == kNone || (task.excluded.count > 0 &&
+                                                    task.excluded.has(source, job.nodes[row])))) {
+      continue;
+    }
+    const NodeId key = task.first_source + source;
+    claims[i] = job.induced ? FirstOccurrence{find_slot(job.table, key), kNone, 0}
+                            : FirstOccurrence{key, job.num_seeds + pick,
+                                              job.trees != nullptr ? job.trees[row] : 0};
+    __stcs(job.targets + pick, row);
+    if (job.edge_ids.low != nullptr)
+      __stcs(job.edge_ids.low + pick, static_cast<std::uint32_t>(id));
+    if (job.edge_ids.high != nullptr)
+      __stcs(job.edge_ids.high + pick, static_cast<std::uint32_t>(id >> 32));
   }
-  const Position tree = job.trees != nullptr ? job.trees[row] : 0;
-  const NodeId key = task.first_source + picked.source;
-  job.links[edge] = job.induced ? find_slot(job.table, key)
-                                : claim_slot(job.table, tree, key, job.num_seeds + edge);
-  __stcs(job.targets + edge, row);
-  if (job.edge_ids != nullptr) __stcs(job.edge_ids + edge, picked.id);
+  claim_slots(job.table, claims);
+#pragma unroll
+  for (std::size_t i = 0; i < kCount; ++i) {
+    if (picked[i].pick != kNone) job.links[picked[i].pick] = claims[i].node;
+  }
+}
+
+__device__ inline EdgeOffset recorded_id(EdgeIds ids, Position pick) {
+  return __ldcs(ids.low + pick) |
+         (ids.high != nullptr ? EdgeOffset{__ldcs(ids.high + pick)} << 32 : 0);
 }
 
 __device__ inline Rows rows_of(const PickTask& task) { return {0, task.rows}; }
@@ -120,17 +150,22 @@ __device__ inline RandomKey key_of(const PickTask& task, Position row) {
   return key_for(task.rule.strategy, task.key, task.parcel.rows[row].position);
 }
 
-__device__ inline PickedEdge read_edge(const PickTask& task, Position row, EdgeOffset entry) {
-  return {source_at(task.graph, task.rule.strategy, entry),
-          task.parcel.edge_ids != nullptr
-              ? held_edge_id(task.graph, task.part, task.parcel.rows[row].node, entry)
-              : 0};
+__device__ inline PickedEdge read_edge(const PickTask& task, Position pick, Position row,
+                                       EdgeOffset entry) {
+  const NodeId node = task.parcel.rows[row].node;
+  return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.part.row_of(node); }),
+          task.parcel.edge_ids != nullptr ? held_edge_id(task.graph, task.part, node, entry) : 0,
+          row, pick};
 }
 
-__device__ inline void record_edge(const PickTask& task, Position edge, Position /*row*/,
-                                   PickedEdge picked) {
-  task.parcel.sources[edge] = picked.source;
-  if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[edge] = picked.id;
+template <std::size_t kCount>
+__device__ void record_edges(const PickTask& task, const PickedEdge (&picked)[kCount]) {
+#pragma unroll
+  for (const PickedEdge& each : picked) {
+    if (each.pick == kNone) continue;
+    task.parcel.sources[each.pick] = each.source;
+    if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[each.pick] = each.id;
+  }
 }
 
 template <class Task>

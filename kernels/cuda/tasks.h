@@ -21,6 +21,14 @@ inline constexpr std::uint32_t kStagedPicks = 2048;
 inline constexpr std::uint32_t kMergeEdgesPerThread = 8;
 inline constexpr std::uint32_t kMergeTileEdges = kBlockThreads * kMergeEdgesPerThread;
 
+// A tile that scores its rows has so many at most, and so much room for their shortlists.
+inline constexpr std::uint32_t kScoredTileRows = 64;
+inline constexpr std::uint32_t kShortlistSlots = 2176;
+
+HOPD_HOST_DEVICE constexpr std::uint32_t shortlist_room(std::uint32_t count) {
+  return 2 * likely_count(count) + 5;
+}
+
 // Who picks a row's edges. The choice changes only the speed.
 enum class Crew : std::uint8_t { tile, block, grid };
 
@@ -28,15 +36,24 @@ HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
   const bool scored = plan.method == Method::lowest_scores;
   const std::uint32_t work = scored ? degree : plan.count;
   if (work > (1U << 18)) return Crew::grid;
-  // Within a tile one warp scores a column, and keeps one pick in each lane.
-  return work > (1U << 13) || (scored && plan.count > kWarpThreads) ? Crew::block : Crew::tile;
+  // Within a tile one warp may have to score a column, and keeps one pick in each lane.
+  return work > (1U << kSpareScoreBits) || (scored && plan.count > kWarpThreads) ? Crew::block
+                                                                                 : Crew::tile;
 }
 
 // Maps each node of a sample to its first occurrence: seed i is occurrence i, and the source of
-// pick e is occurrence num_seeds + e. Starts as all ones.
+// pick e is occurrence num_seeds + e. A hashed one starts as all ones. A direct one is not cleared:
+// it holds occurrences as `stamps`, below those that earlier bursts left.
 struct NodeTable {
   void* memory;
   NodeTableShape shape;
+  Rows stamps;
+};
+
+// In halves, since most graphs need only the low one.
+struct EdgeIds {
+  std::uint32_t* low;  // Null unless they were asked for.
+  std::uint32_t* high;
 };
 
 // Set in a link that points to the earlier edge which holds its source's position.
@@ -49,15 +66,15 @@ struct JobTask {
   // `merge`, the source's position.
   std::uint32_t* links;
   Position* targets;
-  EdgeOffset* edge_ids;  // Null unless asked for.
-  Position* kept;        // Each edge's pick. Null if the job can have no gaps.
+  EdgeIds edge_ids;
+  Position* kept;  // Each edge's pick. Null if the job can have no gaps.
   NodeTable table;
   Position num_seeds;
   bool induced;
   Position* trees;  // For each node. Null unless the job is disjoint.
   const Time* limits;
 
-  HOPD_HOST_DEVICE Extras extras() const { return {edge_ids != nullptr, trees != nullptr}; }
+  HOPD_HOST_DEVICE Extras extras() const { return {edge_ids.low != nullptr, trees != nullptr}; }
 };
 
 // The seeds of one type.

@@ -7,12 +7,6 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kMaxRanks = 64;
 
-// Which of 32 consecutive nodes have a row in some array that leaves the others out.
-struct HeldWord {
-  std::uint32_t bits;
-  std::uint32_t rows_before;
-};
-
 // A degree takes one byte. This value sends the reader to the list of hubs.
 inline constexpr std::uint8_t kHubDegree = 255;
 
@@ -20,21 +14,6 @@ struct Hub {
   NodeId node;
   ColumnOffset degree;
 };
-
-HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
-#ifdef __CUDA_ARCH__
-  return __popc(bits);
-#else
-  return __builtin_popcount(bits);
-#endif
-}
-
-// How many marked nodes come before `node`, or kNone if it is not marked itself.
-HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId node) {
-  const HeldWord word = marked[node / 32];
-  const std::uint32_t bit = 1U << (node % 32);
-  return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
-}
 
 // What a rank knows of every target of one relation; or of a type's nodes, without their degrees
 // and edges. Beside it goes a CscView whose columns are the part's rows, in the order of their

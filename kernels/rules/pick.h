@@ -108,6 +108,15 @@ HOPD_HOST_DEVICE inline void pick_floyd(RandomKey key, ColumnOffset degree, std:
   }
 }
 
+// A score leaves its lowest bits clear, so that a short column's offset can share its word.
+inline constexpr int kSpareScoreBits = 13;
+inline constexpr std::uint64_t kScoreMask = kHighestScore << kSpareScoreBits;
+
+// How many entries to expect under a bound, so that it is rarely fewer than `count`.
+HOPD_HOST_DEVICE constexpr std::uint32_t likely_count(std::uint32_t count) {
+  return count < kNone / 2 ? count + count / 2 + 7 : kNone;
+}
+
 // The draws of one row.
 struct Draws {
   const CscView& graph;
@@ -126,13 +135,15 @@ struct Draws {
   // Keeping the k lowest of independent scores makes every subset of k entries equally likely.
   HOPD_HOST_DEVICE std::uint64_t score(ColumnOffset offset) const {
     const std::uint64_t bits = bits_of(offset);
-    return strategy == Strategy::weighted ? weighted_score(bits, weight_of(offset)) : bits;
+    return kScoreMask &
+           (strategy == Strategy::weighted ? weighted_score(bits, weight_of(offset)) : bits);
   }
 
   // Never above the score, and quick to rule out most entries.
   HOPD_HOST_DEVICE std::uint64_t rough_score(ColumnOffset offset) const {
     const std::uint64_t bits = bits_of(offset);
-    return strategy == Strategy::weighted ? rough_weighted_score(bits, weight_of(offset)) : bits;
+    return strategy == Strategy::weighted ? rough_weighted_score(bits, weight_of(offset))
+                                          : bits & kScoreMask;
   }
 
   // The score, or if that is above `bar`, any number above it.
@@ -143,7 +154,7 @@ struct Draws {
 
   // A score that `count` entries nearly always stay under. It serves speed alone.
   HOPD_HOST_DEVICE std::uint64_t likely_score_bound(std::uint32_t count) const {
-    const std::uint64_t expected = std::uint64_t{count} + count / 2 + 3;
+    const std::uint64_t expected = likely_count(count);
     if (strategy != Strategy::weighted) {
       return expected >= column.degree ? kHighestScore : (kNone / column.degree * expected) << 32;
     }

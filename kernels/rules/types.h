@@ -29,6 +29,34 @@ struct Column {
   ColumnOffset degree;
 };
 
+// Which of 32 consecutive nodes have a row in some array that leaves the others out.
+struct HeldWord {
+  std::uint32_t bits;
+  std::uint32_t rows_before;
+};
+
+HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+// How many marked nodes come before `node`, or kNone if it is not marked itself.
+HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId node) {
+  const HeldWord word = marked[node / 32];
+  const std::uint32_t bit = 1U << (node % 32);
+  return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
+}
+
+// Copies, in GPU memory, of some columns of sources that are otherwise pinned in host memory.
+struct HotColumns {
+  const HeldWord* index;     // Null if there are none.
+  const EdgeOffset* shifts;  // For each: how much earlier it lies in `sources` than in the whole.
+  const NodeId* sources;
+};
+
 // One relation, borrowed from host or GPU memory. Kernels take it by value. Each type numbers its
 // nodes from 0.
 struct CscView {
@@ -42,6 +70,8 @@ struct CscView {
   const std::uint32_t* log_weights;
   const std::uint64_t* weight_sums;
   const Time* times;
+
+  HotColumns hot;
 
   HOPD_HOST_DEVICE Column column(NodeId node) const {
     const EdgeOffset begin = offsets[node];

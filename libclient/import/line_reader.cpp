@@ -42,7 +42,9 @@ std::optional<std::string_view> LineReader::next() {
   has_utf8_ |= is_utf8;
   if (!is_utf8) line = converted_ = from_windows_1252(line);
   if (has_utf8_ && has_guessed()) {
-    throw Fault("only some of the lines so far are UTF-8. Save all in one encoding, or name it with --encoding.");
+    throw Fault(
+        "only some of the lines so far are UTF-8. Save all in one encoding, or name it with "
+        "--encoding.");
   }
   return line;
 }

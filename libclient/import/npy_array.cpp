@@ -23,7 +23,9 @@ DType dtype_of(const NpyHeader& header) {
     return *dtype;
   }
   if (header.type.find("|O") != std::string::npos) {
-    throw Fault("it holds Python objects, as a pickle, which is never read. Convert them to integers or floats with astype, and save again.");
+    throw Fault(
+        "it holds Python objects, as a pickle, which is never read. Convert them to integers or "
+        "floats with astype, and save again.");
   }
   throw Fault(fmt::format("the array's type is {}. Save it after astype('float32') or the like.",
                           header.type));

@@ -7,8 +7,8 @@
 
 namespace hopd::detail {
 
-// Keeps a window of an epoch's batches asked for. It refills half a window at a time: one half is
-// sampled as a single burst while the caller works through the other.
+// Keeps a window of an epoch's batches asked for. It refills a burst, or half a window, at a time,
+// which the daemon samples while the caller works through the rest.
 class ReadAhead {
  public:
   ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Requests> requests,
@@ -30,6 +30,7 @@ class ReadAhead {
   std::size_t widest_window_;
   std::size_t window_ = 1;  // Until the first batch shows how large they are.
   std::uint64_t largest_batch_ = 1;
+  std::size_t burst_;
   std::size_t first_batch_;
   std::size_t delivered_;
   std::deque<std::shared_ptr<Call>> asked_;

@@ -14,7 +14,9 @@ namespace {
 std::size_t widest_window(const StreamOptions& options, Connection& connection) {
   constexpr std::size_t kWidest = protocol::kMaxInFlight / 4;
   if (options.read_ahead) return std::min(*options.read_ahead, kWidest - 1) + 1;
-  return std::clamp<std::size_t>(2 * std::size_t{connection.welcome()->burst}, 2, kWidest);
+  const auto welcome = connection.welcome();
+  return std::clamp<std::size_t>((std::size_t{welcome->bursts_at_once} + 1) * welcome->burst, 2,
+                                 kWidest);
 }
 
 }  // namespace
@@ -26,6 +28,7 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Request
       epoch_(requests_->size(), seed_of(sample.seed), stream),
       byte_limit_(stream.read_ahead_bytes),
       widest_window_(widest_window(stream, graph_->connection())),
+      burst_(std::max<std::size_t>(graph_->connection().welcome()->burst, 1)),
       first_batch_(std::min(stream.first_batch, epoch_.batches())),
       delivered_(first_batch_) {
   if (stream.shuffle && stream.world_size > 1 && !sample.seed) {
@@ -73,7 +76,7 @@ Batch ReadAhead::take_next() try {
 }
 
 void ReadAhead::refill() {
-  if (asked_.size() > window_ / 2) return;
+  if (asked_.size() + std::min(burst_, window_ - window_ / 2) > window_) return;
   const std::size_t end = std::min(delivered_ + window_, epoch_.batches());
   std::vector<std::shared_ptr<Call>> group;
   for (std::size_t batch = delivered_ + asked_.size(); batch < end; ++batch) {

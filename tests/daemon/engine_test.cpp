@@ -100,7 +100,7 @@ class StarJobs {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Delivery> delivered_;
-  EngineThread engine_{device, device.make_sampler(), [this](std::vector<Delivery> deliveries) {
+  EngineThread engine_{device, {device.make_sampler()}, [this](std::vector<Delivery> deliveries) {
                          const std::lock_guard lock(mutex_);
                          std::ranges::move(deliveries, std::back_inserter(delivered_));
                          changed_.notify_one();

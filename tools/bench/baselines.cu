@@ -39,7 +39,9 @@ class GpuArray {
         pinned_(pinned ? kernels::PinnedBuffer(values.size_bytes()) : kernels::PinnedBuffer()) {
     if (pinned) std::ranges::copy(values, get());
   }
-  T* get() const { return reinterpret_cast<T*>(pinned_.size() > 0 ? pinned_.data() : buffer_.data()); }
+  T* get() const {
+    return reinterpret_cast<T*>(pinned_.size() > 0 ? pinned_.data() : buffer_.data());
+  }
 
  private:
   kernels::DeviceBuffer buffer_;
@@ -145,7 +147,8 @@ std::vector<std::int64_t> widened(IdView ids) {
 
 class Classic {
  public:
-  Classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds, JobShape shape, bool pinned)
+  Classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds, JobShape shape,
+          bool pinned)
       : gpu_(gpu),
         shape_(std::move(shape)),
         batches_(seeds.size() / shape_.seeds),
@@ -155,12 +158,13 @@ class Classic {
 
   std::int64_t run(std::uint64_t batch) const {
     const WideCsc graph{offsets_.get(), sources_.get()};
-    const HashTable table{keys_.get(), positions_.get(), nodes_.get(), num_nodes_.get(), slots_ - 1};
-const auto seeds = static_cast<std::int64_t>(shape_.seeds);
+    const HashTable table{keys_.get(), positions_.get(), nodes_.get(), num_nodes_.get(),
+                          slots_ - 1};
+    const auto seeds = static_cast<std::int64_t>(shape_.seeds);
     cudaMemsetAsync(table.keys, 0xff, slots_ * sizeof(Word));
     cudaMemsetAsync(table.num_nodes, 0, sizeof(int));
-    insert_nodes<<<blocks_for(seeds), kThreads>>>(
-        table, seeds_.get() + batch % batches_ * seeds, seeds);
+    insert_nodes<<<blocks_for(seeds), kThreads>>>(table, seeds_.get() + batch % batches_ * seeds,
+                                                  seeds);
 
     std::int64_t expanded = 0;
     std::int64_t nodes = seeds;
@@ -235,10 +239,10 @@ unsigned blocks_to_fill(int gpu) { return 8 * kernels::multiprocessors(gpu); }
 
 }  // namespace
 
-Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds, const JobShape& shape, bool pinned) {
-  return [classic = std::make_shared<Classic>(gpu, graph, seeds, shape, pinned)](std::uint64_t batch) {
-    return classic->run(batch);
-  };
+Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds,
+                      const JobShape& shape, bool pinned) {
+  return [classic = std::make_shared<Classic>(gpu, graph, seeds, shape, pinned)](
+             std::uint64_t batch) { return classic->run(batch); };
 }
 
 Baseline make_floor(int gpu, const Csc& graph, std::int64_t nodes, std::int64_t edges) {

@@ -18,7 +18,8 @@ using Baseline = std::function<std::int64_t(std::uint64_t n)>;
 // The design of the samplers that trainers run today: its own int64 copy of the graph, a block
 // that reads each whole row into a reservoir, a hash table, and two waits for a size in each hop.
 // With `pinned`, it reads the sources from host memory.
-Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds, const JobShape& shape, bool pinned = false);
+Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds,
+                      const JobShape& shape, bool pinned = false);
 
 // No sampler can do less: one read of the graph an edge, and the output written. Each call does
 // kFloorBatches batches' worth, so that the launch does not count.

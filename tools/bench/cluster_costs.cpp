@@ -31,9 +31,8 @@ import::GraphFile graph_for(const Settings& settings) {
 }
 
 Stream stream_from(const Graph& graph, const std::vector<std::int64_t>& seeds, bool edge_ids) {
-  return graph.stream(
-      seeds, {.fanouts = JobShape().fanouts, .edge_ids = edge_ids, .seed = 1},
-      {.batch_size = JobShape().seeds});
+  return graph.stream(seeds, {.fanouts = JobShape().fanouts, .edge_ids = edge_ids, .seed = 1},
+                      {.batch_size = JobShape().seeds});
 }
 
 // Every rank at once, from its own nodes. One batch of each must equal the lone daemon's.

@@ -25,7 +25,8 @@ void check_features(const Batch& batch, const std::vector<float>& features) {
 }
 
 // The last batch of each repeat is checked.
-Json time_with_features(Workload& workload, const Settings& settings, const std::vector<float>& features) {
+Json time_with_features(Workload& workload, const Settings& settings,
+                        const std::vector<float>& features) {
   return repeat(settings, [&] {
     Batch kept;
     const double time = time_epoch(settings, workload.stream(Strategy::uniform, true),
@@ -59,9 +60,10 @@ Json measure_gathering(const Settings& settings) {
     Workload workload(bed.hold(kGraphName, list), bed.device, 1);
     figures["model"] = bed.engine.model;
     figures["bytes_a_batch"] = workload.sample(0).node.size() * kFloats * sizeof(float);
-    figures["rows"].push_back({{"percent_on_device", percent},
-                               {"without_features", workload.time_streams(settings)},
-                               {"with_features", time_with_features(workload, settings, features)}});
+    figures["rows"].push_back(
+        {{"percent_on_device", percent},
+         {"without_features", workload.time_streams(settings)},
+         {"with_features", time_with_features(workload, settings, features)}});
     if (!bed.device.is_cuda()) break;
     if (percent == 100) figures["copy_bytes_a_second"] = copy_bandwidth(bed.device.index());
   }
@@ -76,12 +78,13 @@ std::string report_gathering(const Json& figures) {
     return median_of(row["with_features"]) - median_of(row["without_features"]);
   };
   for (const Json& row : figures["rows"]) {
-    text += fmt::format(kLine, row["percent_on_device"].dump() + '%',
-                        spread_text(row["without_features"], 1),
-                        spread_text(row["with_features"], 1), fmt::format("{:.1f}", gathering(row)));
+    text += fmt::format(
+        kLine, row["percent_on_device"].dump() + '%', spread_text(row["without_features"], 1),
+        spread_text(row["with_features"], 1), fmt::format("{:.1f}", gathering(row)));
   }
   if (!figures.contains("copy_bytes_a_second")) return text;
-  const double moved = 2 * figures["bytes_a_batch"].get<double>() * kMicro / gathering(figures["rows"][0]);
+  const double moved =
+      2 * figures["bytes_a_batch"].get<double>() * kMicro / gathering(figures["rows"][0]);
   const auto copied = figures["copy_bytes_a_second"].get<double>();
   text += fmt::format("\ngathering reads and writes {:.0f} GB/s: {:.0f}% of a copy's {:.0f}\n",
                       moved / 1e9, 100 * moved / copied, copied / 1e9);

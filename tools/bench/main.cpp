@@ -27,16 +27,20 @@ int main(int argc, char** argv) try {
   CLI::Option* const cluster =
       app.add_option("--cluster", settings.ranks, "Instead, count what so many ranks exchange")
           ->check(CLI::Range(2, 64));
-  app.add_option("--graph", settings.graph, "With --cluster or --jobs: another graph")->type_name("FILE");
+  app.add_option("--graph", settings.graph, "For --cluster, or --jobs file")->type_name("FILE");
   const auto instead = [&](const char* name, const char* what) {
     return app.add_flag(name)->description(what)->excludes(cluster);
   };
   CLI::Option* const features = instead("--features", "Instead, time the gathering of features");
   CLI::Option* const strategies =
-      instead("--strategies", "Instead, time types, weights, times, trees, LABOR and walks")->excludes(features);
+      instead("--strategies", "Instead, time types, weights, times, trees, LABOR and walks")
+          ->excludes(features);
   CLI::Option* const jobs =
-      instead("--jobs", "Instead, time other jobs and placements")->excludes(features, strategies);
-  app.add_flag("--large", settings.large, "With --jobs: 1.6B edges too, in 30 GB of memory")->needs(jobs);
+      app.add_option("--jobs", settings.jobs, "Instead, time these other jobs")
+          ->delimiter(',')
+          ->check(CLI::IsMember(
+              std::vector<std::string>(bench::kOtherJobs.begin(), bench::kOtherJobs.end())))
+          ->excludes(cluster, features, strategies);
   std::string edges_path;
   app.add_option("--save-edges", edges_path,
                  "Instead, write the graph as int32 sources, then targets")
@@ -49,7 +53,9 @@ int main(int argc, char** argv) try {
   app.add_option("--play-client", runtime_dir)->group("");
   try {
     app.parse(argc, argv);
-    if (!settings.graph.empty() && !*cluster && !*jobs) throw CLI::RequiresError("--graph", "--cluster or --jobs");
+    const bool has_file = std::ranges::count(settings.jobs, "file") > 0;
+    if (!*cluster && has_file == settings.graph.empty())
+      throw CLI::ValidationError("--graph goes with --cluster, or with --jobs file");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }

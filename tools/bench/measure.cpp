@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <ctime>
 #include <bit>
+#include <ctime>
 #include <deque>
 #include <iostream>
 #include <thread>
@@ -82,14 +82,15 @@ class Run {
   void measure_against_baselines(const Batch& typical) {
     announce("the classic design and the floor");
     const Csc csc = workload_.graph().csc();
-    const Baseline classic = make_classic(bed_.device.index(), csc, workload_.nodes(), workload_.shape());
+    const Baseline classic =
+        make_classic(bed_.device.index(), csc, workload_.nodes(), workload_.shape());
     const Baseline floor =
         make_floor(bed_.device.index(), csc, std::ssize(typical.node), std::ssize(typical.row));
     figures_["batch"]["classic_edges"] = classic(0);
     Json times = figures_["microseconds_a_batch"];
     times["classic"] = time_calls(settings_, classic);
     times["floor"] = time_calls(settings_, floor);
-for (Json& time : times["floor"]) time = time.get<double>() / kFloorBatches;
+    for (Json& time : times["floor"]) time = time.get<double>() / kFloorBatches;
 
     announce("beside a busy process");
     const Child busy(
@@ -122,7 +123,7 @@ for (Json& time : times["floor"]) time = time.get<double>() / kFloorBatches;
   // Alternates between one client process and all of them, so that both see the same machine.
   // Returns how many samples they checked.
   std::size_t measure_clients() {
- std::size_t checked = 0;
+    std::size_t checked = 0;
     std::deque<Child> clients;
     for (int i = 0; i < kManyClients; ++i) {
       clients.emplace_back(std::vector<std::string>{
@@ -141,7 +142,7 @@ for (Json& time : times["floor"]) time = time.get<double>() / kFloorBatches;
                              [](auto& each) { return std::stod(each.hear()); });
       for (const Child& client : clients) client.tell("check");
       checked = 0;
-for (const Child& client : clients) checked += std::stoul(client.hear());
+      for (const Child& client : clients) checked += std::stoul(client.hear());
       if (round == 0) continue;
       alone.push_back(one);
       totals.push_back(std::accumulate(rates.begin(), rates.end(), 0.0));
@@ -152,7 +153,7 @@ for (const Child& client : clients) checked += std::stoul(client.hear());
                            {"all_batches_a_second", spread(totals)},
                            {"least_share", spread(least_shares)},
                            {"host_graph_bytes", bed_.client.status().host_graphs.used}};
-return checked;
+    return checked;
   }
 
   void measure_idle() {

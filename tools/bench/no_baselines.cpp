@@ -10,7 +10,8 @@ namespace {
 
 }  // namespace
 
-Baseline make_classic(int /*gpu*/, const Csc& /*graph*/, std::span<const std::int64_t> /*seeds*/, const JobShape& /*shape*/, bool /*pinned*/) {
+Baseline make_classic(int /*gpu*/, const Csc& /*graph*/, std::span<const std::int64_t> /*seeds*/,
+                      const JobShape& /*shape*/, bool /*pinned*/) {
   refuse();
 }
 

@@ -16,10 +16,8 @@ constexpr double kLargeLogDegree = 1.959;
 // those of column order.
 enum class Rival : std::uint8_t { none, on_gpu, pinned };
 
-Json time_job(const char* name, const Settings& settings, Workload workload, Rival rival) {
-  announce(name);
-  Json row{{"name", name},
-           {"edges", workload.sample(0).row.size()},
+Json time_job(const Settings& settings, Workload workload, Rival rival) {
+  Json row{{"edges", workload.sample(0).row.size()},
            {"microseconds_a_batch", workload.time_streams(settings)}};
   if (rival == Rival::none || !workload.device().is_cuda()) return row;
   row["classic"] = time_calls(
@@ -31,7 +29,8 @@ Json time_job(const char* name, const Settings& settings, Workload workload, Riv
 Graph hold_file(const Testbed& bed, const std::string& path) {
   const import::GraphFile file = import::read_graph(path, {});
   if (file.is_typed() || file.types[0].num_nodes < JobShape().seeds) {
-    throw std::runtime_error("--graph needs a plain graph with a whole batch of nodes. Give another.");
+    throw std::runtime_error(
+        "--graph needs a plain graph with a whole batch of nodes. Give another.");
   }
   return bed.hold("file", {file.relations[0].sources, file.relations[0].targets,
                            static_cast<std::int64_t>(file.types[0].num_nodes)});
@@ -41,42 +40,49 @@ Graph hold_file(const Testbed& bed, const std::string& path) {
 
 Json measure_other_jobs(const Settings& settings) {
   const Testbed bed(settings);
-  Json rows;
-  const auto add = [&](const char* name, const Graph& graph, Rival rival, const JobShape& shape = {}) {
-    rows.push_back(time_job(name, settings, {graph, bed.device, 1, shape}, rival));
-  };
-  const auto hold = [&](const GeneratedEdges& edges, std::int64_t nodes) {
-    return bed.hold("other", {edges.sources, edges.targets, nodes});
-  };
   const GeneratedEdges edges = generate_edges(settings.nodes);
-  const Graph standard = hold(edges, settings.nodes);
-  add("the standard job", standard, Rival::on_gpu);
-  add("512 seeds, fanouts 25,10", standard, Rival::on_gpu, {512, {25, 10}});
-  add("fanouts 12,7,3", standard, Rival::on_gpu, {.fanouts = {12, 7, 3}});
-  add("edges in random order", hold(shuffled(edges), settings.nodes), Rival::none);
-  if (bed.device.is_cuda()) {
-    rows.push_back(time_job("results in host memory", settings, {standard, Device::cpu(), 1}, Rival::none));
-    const Testbed small(settings, fmt::format("memory.gpu_graphs = {}", standard.info().host_bytes / 4));
-    const Graph pinned = small.hold("pinned", {edges.sources, edges.targets, settings.nodes});
-    add("GPU room for a quarter", pinned, Rival::pinned);
+  const EdgeList list{edges.sources, edges.targets, settings.nodes};
+  const Graph standard = bed.hold(kGraphName, list);
+  const auto on = [&](const Graph& graph, Rival rival, const JobShape& shape = {}) {
+    return time_job(settings, {graph, bed.device, 1, shape}, rival);
+  };
+  const auto on_other = [&](const GeneratedEdges& other, std::int64_t nodes) {
+    return on(bed.hold("other", {other.sources, other.targets, nodes}), Rival::none);
+  };
+  const std::map<std::string, std::function<Json()>> jobs{
+      {"standard", [&] { return on(standard, Rival::on_gpu); }},
+      {"small", [&] { return on(standard, Rival::on_gpu, {512, {25, 10}}); }},
+      {"narrow", [&] { return on(standard, Rival::on_gpu, {.fanouts = {12, 7, 3}}); }},
+      {"shuffled", [&] { return on_other(shuffled(edges), settings.nodes); }},
+      {"to-host", [&] { return time_job(settings, {standard, Device::cpu(), 1}, Rival::none); }},
+      {"pinned",
+       [&] {
+         const Testbed tight(settings,
+                             fmt::format("memory.gpu_graphs = {}", standard.info().host_bytes / 4));
+         return on(tight.hold(kGraphName, list), Rival::pinned);
+       }},
+      {"file", [&] { return on(hold_file(bed, settings.graph), Rival::on_gpu); }},
+      {"large",
+       [&] { return on_other(generate_edges(kLargeNodes, kLargeLogDegree), kLargeNodes); }}};
+  Json figures{{"model", bed.engine.model}};
+  for (const std::string& name : settings.jobs) {
+    announce(name);
+    figures["jobs"][name] = jobs.at(name)();
   }
-  if (!settings.graph.empty()) add("the file's graph", hold_file(bed, settings.graph), Rival::on_gpu);
-  if (settings.large) {
-    announce("generating and loading the large graph");
-    add("111M nodes, 1.6B edges", hold(generate_edges(kLargeNodes, kLargeLogDegree), kLargeNodes), Rival::none);
-  }
-  return {{"model", bed.engine.model}, {"jobs", rows}};
+  return figures;
 }
 
 std::string report_other_jobs(const Json& figures) {
-  std::string text = fmt::format("{}\n\n{:<26}{:<28}{:>8}{:>12}  {}\n", figures["model"].get<std::string>(), "",
-                  "microseconds a batch", "edges", "ps an edge", "the classic design, and times its speed");
-  for (const Json& job : figures["jobs"]) {
+  std::string text = fmt::format("{}\n\n{:<10}{:<28}{:>8}{:>12}  {}\n",
+                                 figures["model"].get<std::string>(), "", "microseconds a batch",
+                                 "edges", "ps an edge", "the classic design, and times its speed");
+  for (const auto& [name, job] : figures["jobs"].items()) {
     const Json& time = job["microseconds_a_batch"];
-    text += fmt::format("{:<26}{:<28}{:>8}{:>12.0f}", job["name"].get<std::string>(), spread_text(time, 1),
+    text += fmt::format("{:<10}{:<28}{:>8}{:>12.0f}", name, spread_text(time, 1),
                         job["edges"].dump(), kMicro * median_of(time) / job["edges"].get<double>());
     if (job.contains("classic")) {
-      text += fmt::format("  {:<24}{:.1f}", spread_text(job["classic"], 0), median_of(job["classic"]) / median_of(time));
+      text += fmt::format("  {:<24}{:.1f}", spread_text(job["classic"], 0),
+                          median_of(job["classic"]) / median_of(time));
     }
     text += '\n';
   }

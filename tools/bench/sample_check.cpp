@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-
 namespace hopd::bench {
 namespace {
 
@@ -23,7 +22,8 @@ std::int64_t entry_of(const Csc& graph, std::int64_t begin, std::int64_t end, st
 
 }  // namespace
 
-void check_sample(const Csc& graph, std::span<const std::int64_t> seeds, std::span<const std::int64_t> fanouts, const Batch& batch) {
+void check_sample(const Csc& graph, std::span<const std::int64_t> seeds,
+                  std::span<const std::int64_t> fanouts, const Batch& batch) {
   const std::vector<std::int64_t> node = batch.node.to_vector();
   const std::vector<std::int64_t> row = batch.row.to_vector();
   const std::vector<std::int64_t> col = batch.col.to_vector();
@@ -43,7 +43,7 @@ void check_sample(const Csc& graph, std::span<const std::int64_t> seeds, std::sp
       const std::int64_t end = graph.offsets[node.at(target) + 1];
       for (std::int64_t left = std::min(fanouts[hop], end - begin); left > 0; --left, ++at) {
         const std::int64_t entry = entry_of(graph, begin, end, edge.at(at));
-require(col.at(at) == target && entry >= begin && entry < end,
+        require(col.at(at) == target && entry >= begin && entry < end,
                 "an edge is not its target's");
         require(row.at(at) <= numbered && node.at(row[at]) == graph.sources[entry],
                 "an edge has the wrong source");

@@ -16,9 +16,11 @@ namespace {
 template <class Visit>
 void for_each_index(std::size_t count, Visit visit) {
   constexpr std::size_t kPieces = 256;
-  kernels::ThreadPool(std::thread::hardware_concurrency()).for_each(kPieces, [&](std::size_t piece) {
-    for (std::size_t i = count * piece / kPieces; i < count * (piece + 1) / kPieces; ++i) visit(i);
-  });
+  kernels::ThreadPool(std::thread::hardware_concurrency())
+      .for_each(kPieces, [&](std::size_t piece) {
+        for (std::size_t i = count * piece / kPieces; i < count * (piece + 1) / kPieces; ++i)
+          visit(i);
+      });
 }
 
 }  // namespace
@@ -47,7 +49,8 @@ GeneratedEdges generate_edges(std::int64_t num_nodes, double log_degree) {
 }
 
 GeneratedEdges shuffled(GeneratedEdges edges) {
-  for (auto* ends : {&edges.sources, &edges.targets}) std::ranges::shuffle(*ends, std::mt19937_64(1));
+  for (auto* ends : {&edges.sources, &edges.targets})
+    std::ranges::shuffle(*ends, std::mt19937_64(1));
   return edges;
 }
 

@@ -71,7 +71,8 @@ class Ways {
       for (const auto& [relation, each] : batch.relations) edges += each.row.size();
       for (const auto& [type, each] : batch.node_types) nodes += each.node.size();
     };
-    const Json time = repeat(settings_, [&] { return time_epoch(settings_, make_stream(), count); });
+    const Json time =
+        repeat(settings_, [&] { return time_epoch(settings_, make_stream(), count); });
     figures_["ways"].push_back({{"name", name},
                                 {"microseconds_a_batch", time},
                                 {"edges", static_cast<double>(edges) / batches},
@@ -84,14 +85,16 @@ class Ways {
 
   // Even nodes are one type and odd ones another. A node's two relations share its fanouts.
   void time_typed(const GeneratedEdges& edges, const Workload& plain) {
-    const std::array<const char*, 4> relations{"even:to:even", "odd:to:even", "even:to:odd", "odd:to:odd"};
+    const std::array<const char*, 4> relations{"even:to:even", "odd:to:even", "even:to:odd",
+                                               "odd:to:odd"};
     std::array<GeneratedEdges, 4> parts;
     for (std::size_t i = 0; i < edges.sources.size(); ++i) {
       GeneratedEdges& part = parts.at(edges.sources[i] % 2 + 2 * (edges.targets[i] % 2));
       part.sources.push_back(edges.sources[i] / 2);
       part.targets.push_back(edges.targets[i] / 2);
     }
-    TypedEdgeList list{.node_types = {{"even", (settings_.nodes + 1) / 2}, {"odd", settings_.nodes / 2}}};
+    TypedEdgeList list{
+        .node_types = {{"even", (settings_.nodes + 1) / 2}, {"odd", settings_.nodes / 2}}};
     SampleOptions options = standard({});
     for (std::size_t i = 0; i < parts.size(); ++i) {
       list.relations.push_back({relations.at(i), parts.at(i).sources, parts.at(i).targets});
@@ -119,11 +122,14 @@ class Ways {
   }
 
   void time_walks(const char* name, const Workload& workload, WalkOptions options) {
-    const auto starts = workload.nodes().first(std::min<std::size_t>(workload.nodes().size(), 65'536));
+    const auto starts =
+        workload.nodes().first(std::min<std::size_t>(workload.nodes().size(), 65'536));
     options.length = 40;
     options.device = bed_.device;
-    const Json time = time_calls(settings_, [&](std::size_t) { workload.graph().walk(starts, options); });
-    figures_["walks"].push_back({{"name", name}, {"microseconds", time}, {"steps", std::ssize(starts) * options.length}});
+    const Json time =
+        time_calls(settings_, [&](std::size_t) { workload.graph().walk(starts, options); });
+    figures_["walks"].push_back(
+        {{"name", name}, {"microseconds", time}, {"steps", std::ssize(starts) * options.length}});
   }
 
   // Ten picks from one column, which has 10M entries at the standard size.
@@ -135,9 +141,11 @@ class Ways {
     const Graph graph = with_weights({sources, targets});
     figures_["hub_entries"] = entries;
     for (const auto& [name, strategy] : {std::pair("reservoir", Strategy::reservoir),
-                                        {"weighted", Strategy::weighted}, {"labor", Strategy::labor}}) {
+                                         {"weighted", Strategy::weighted},
+                                         {"labor", Strategy::labor}}) {
       const SampleOptions options{.fanouts = {10}, .strategy = strategy, .device = bed_.device};
-      figures_["hub_microseconds"][name] = time_calls(settings_, [&](std::size_t) { graph.sample({0}, options); });
+      figures_["hub_microseconds"][name] =
+          time_calls(settings_, [&](std::size_t) { graph.sample({0}, options); });
     }
   }
 
@@ -151,9 +159,9 @@ class Ways {
 Json measure_strategies(const Settings& settings) { return Ways(settings).measure(); }
 
 std::string report_strategies(const Json& figures) {
-  std::string text =
-      fmt::format("{}\n\n{:<19}{:<32}{:>9}{:>9}  an edge, times uniform's\n",
-                  figures["model"].get<std::string>(), "", "microseconds a batch", "edges", "nodes");
+  std::string text = fmt::format("{}\n\n{:<19}{:<32}{:>9}{:>9}  an edge, times uniform's\n",
+                                 figures["model"].get<std::string>(), "", "microseconds a batch",
+                                 "edges", "nodes");
   const auto an_edge = [](const Json& way) {
     return median_of(way["microseconds_a_batch"]) / way["edges"].get<double>();
   };
@@ -162,11 +170,14 @@ std::string report_strategies(const Json& figures) {
                         spread_text(way["microseconds_a_batch"], 1), way["edges"].get<double>(),
                         way["nodes"].get<double>(), an_edge(way) / an_edge(figures["ways"][0]));
   }
-  text += fmt::format("\nwalks of {} steps in all, microseconds\n", figures["walks"][0]["steps"].dump());
+  text += fmt::format("\nwalks of {} steps in all, microseconds\n",
+                      figures["walks"][0]["steps"].dump());
   for (const Json& walk : figures["walks"]) {
-    text += fmt::format("{:<19}{}\n", walk["name"].get<std::string>(), spread_text(walk["microseconds"], 0));
+    text += fmt::format("{:<19}{}\n", walk["name"].get<std::string>(),
+                        spread_text(walk["microseconds"], 0));
   }
-  text += fmt::format("\n10 picks from a column of {}, microseconds\n", figures["hub_entries"].dump());
+  text +=
+      fmt::format("\n10 picks from a column of {}, microseconds\n", figures["hub_entries"].dump());
   for (const auto& [name, time] : figures["hub_microseconds"].items()) {
     text += fmt::format("{:<19}{}\n", name, spread_text(time, 0));
   }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <chrono>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -25,7 +25,7 @@ struct Settings {
   int repeats = 5;
   int ranks = 0;      // Of a cluster to count in.
   std::string graph;  // A file with another graph.
-  bool large = false;
+  std::vector<std::string> jobs;
 };
 
 inline double seconds_since(Clock::time_point start) {

@@ -16,11 +16,11 @@ namespace hopd::bench {
 
 inline constexpr const char* kGraphName = "standard";
 
-
 class Workload {
  public:
   Workload(Graph graph, Device device, std::uint64_t seed, JobShape shape = {})
-      : graph_(std::move(graph)), shape_(std::move(shape)),
+      : graph_(std::move(graph)),
+        shape_(std::move(shape)),
         device_(device),
         nodes_(graph_.num_nodes()),
         next_seed_(seed << 32) {
@@ -59,10 +59,11 @@ class Workload {
 
   Json time_streams(const Settings& settings, Strategy strategy = Strategy::uniform) {
     return repeat(settings, [&] {
-      const double time = time_epoch(
-          settings, stream(strategy), [&](std::size_t number, const Batch& batch, bool last) {
-            if (last || number % 1000 == 17) hold_for_check(number, batch);
-          });
+      const double time = time_epoch(settings, stream(strategy),
+                                     [&](std::size_t number, const Batch& batch, bool last) {
+                                       if (last || number % 1000 == 17)
+                                         hold_for_check(number, batch);
+                                     });
       check_held();
       return time;
     });
