@@ -8,7 +8,7 @@ if(HOPD_CUDA)
   target_sources(hopd_kernels PRIVATE
     cuda/begin.cu cuda/burst_memory.cpp cuda/burst_plan.cpp cuda/cuda_fetcher.cpp
     cuda/cuda_router.cpp cuda/cuda_sampler.cpp cuda/emit.cu cuda/expand.cu cuda/expand_wide.cu
-    cuda/fetch.cu cuda/gather.cu cuda/hotness.cu cuda/merge.cu cuda/route.cu
+    cuda/fetch.cu cuda/find_firsts.cu cuda/gather.cu cuda/hotness.cu cuda/merge.cu cuda/route.cu
     cuda/runtime.cpp cuda/stitch.cu cuda/walk.cu)
   target_compile_definitions(hopd_kernels PUBLIC HOPD_WITH_CUDA)
   target_link_libraries(hopd_kernels PUBLIC CUDA::cudart_static)

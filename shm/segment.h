@@ -11,13 +11,17 @@ namespace hopd::shm {
 
 enum class Access : std::uint8_t { read_only, read_write };
 
+// `huge` is only a wish, and may wait for the kernel to compact memory.
+enum class Pages : std::uint8_t { small, huge };
+
 // Shared host memory: a sealed memfd and this process's mapping of it. It has no name in any file
 // system, so it ends with its last holder. Failures throw std::system_error.
 class Segment {
  public:
   // Reserves `bytes` of zeroes, which no one can then resize. This mapping is writable, and
   // others' are as `others` says. `label` shows in /proc/PID/maps.
-  static Segment create(const char* label, std::size_t bytes, Access others);
+  static Segment create(const char* label, std::size_t bytes, Access others,
+                        Pages pages = Pages::small);
 
   // Maps a segment that another process created. It needs no descriptor afterwards.
   static Segment map(const Descriptor& descriptor, Access access);
@@ -32,6 +36,8 @@ class Segment {
 
  private:
   Segment() = default;
+  template <class Region>
+  static Segment viewing(const std::shared_ptr<Region>& region);
 
   Descriptor descriptor_;
   std::shared_ptr<void> mapping_;

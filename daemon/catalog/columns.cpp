@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/thread_pool.h"
 #include "kernels/weights.h"
 
 namespace hopd::daemon {
@@ -34,21 +35,36 @@ class TimeSorter {
   std::vector<std::uint64_t> before_;
 };
 
-}  // namespace
-
-void settle_columns(CscArrays csc) {
-  if (csc.times.empty() && csc.weight_sums.empty()) return;
-  require_as_planned(csc.times.empty() || !csc.edge_ids.empty());
+void settle_some(CscArrays csc, std::size_t first, std::size_t last) {
   TimeSorter sorter;
-  for (std::size_t column = 0; column + 1 < csc.offsets.size(); ++column) {
+  for (std::size_t column = first; column < last; ++column) {
     const std::uint64_t begin = csc.offsets[column];
     const std::uint64_t end = csc.offsets[column + 1];
-    require_as_planned(begin <= end && end <= csc.sources.size() && end - begin <= UINT32_MAX);
     if (!csc.times.empty()) sorter.sort(csc, begin, end - begin);
     if (csc.weight_sums.empty()) continue;
     kernels::encode_weights(csc.weight_sums.subspan(begin, end - begin),
                             csc.log_weights.subspan(begin, end - begin));
   }
+}
+
+}  // namespace
+
+void settle_columns(CscArrays csc) {
+  constexpr std::size_t kColumnsAtATime = 4096;
+  if (csc.times.empty() && csc.weight_sums.empty()) return;
+  require_as_planned(csc.times.empty() || !csc.edge_ids.empty());
+  const std::size_t columns = std::max<std::size_t>(csc.offsets.size(), 1) - 1;
+  for (std::size_t column = 0; column < columns; ++column) {
+    const std::uint64_t begin = csc.offsets[column];
+    const std::uint64_t end = csc.offsets[column + 1];
+    require_as_planned(begin <= end && end <= csc.sources.size() && end - begin <= UINT32_MAX);
+  }
+  // Half of the cores at most, since trainers may be running.
+  const std::size_t pieces = kernels::divide_up(columns, kColumnsAtATime);
+  kernels::ThreadPool(std::min<std::size_t>(std::thread::hardware_concurrency() / 2, pieces))
+      .for_each(pieces, [&](std::size_t piece) {
+        settle_some(csc, piece * kColumnsAtATime, std::min((piece + 1) * kColumnsAtATime, columns));
+      });
 }
 
 }  // namespace hopd::daemon

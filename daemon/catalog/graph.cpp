@@ -21,7 +21,7 @@ using protocol::byte_size;
 
 shm::Segment create_segment(std::uint64_t bytes) {
   try {
-    return shm::Segment::create("hopd-graph", bytes, shm::Access::read_only);
+    return shm::Segment::create("hopd-graph", bytes, shm::Access::read_only, shm::Pages::huge);
   } catch (const std::system_error& error) {
     throw Error(ErrorCode::out_of_memory,
                 fmt::format("the daemon failed {}. Free memory, drop a graph, or raise the limits "

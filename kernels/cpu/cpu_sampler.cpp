@@ -1,8 +1,8 @@
 #include "kernels/cpu/cpu_sampler.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
+#include <utility>
 
 #include "kernels/cpu/results.h"
 #include "kernels/cpu/row_picker.h"
@@ -12,13 +12,14 @@ namespace hopd::kernels {
 namespace {
 
 constexpr Position kTileRows = 1024;
-constexpr Position kPrefetchRows = 16;
+constexpr Position kPrefetchRows = 32;
 
 // Some rows of one step: what a thread takes at a time.
 struct Tile {
   Workspace* work;
   std::uint32_t step;
   Rows rows;
+  Column* columns = nullptr;  // Kept, since finding each is a cache miss or a search.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   std::uint64_t first_edge = 0;
@@ -28,64 +29,62 @@ void count_edges(Tile& tile) {
   const Job& job = *tile.work->job;
   const CscView graph = job.relation_of(tile.step).csc;
   const PickRule rule = job.steps[tile.step].rule;
+  const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
+  for (Position i = 0; i < tile.rows.count; ++i) {
+    __builtin_prefetch(graph.offsets + nodes[std::min(i + kPrefetchRows, tile.rows.count - 1)]);
+    tile.columns[i] = tile.work->column_of(graph, rule, tile.rows.begin + i);
+  }
   // Summed apart from the tile, which shares a cache line with another thread's.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
-  for (Position i = 0; i < tile.rows.count; ++i) {
-    const ColumnOffset degree = tile.work->column_of(graph, rule, tile.rows.begin + i).degree;
-    const RowPlan plan = plan_row(rule, degree);
+  for (const Column column : std::span(tile.columns, tile.rows.count)) {
+    const RowPlan plan = plan_row(rule, column.degree);
     edges += plan.count;
-    scores += scores_for(plan, degree);
+    scores += scores_for(plan, column.degree);
   }
   tile.edges = edges;
   tile.scores = scores;
 }
 
-// Draws a few rows ahead of reading them, so that their cache misses overlap.
-void pick_edges(const Tile& tile) {
+// Leaves each pick's offset in `sources`.
+void draw_offsets(const Tile& tile) {
   Workspace& work = *tile.work;
-  const Job& job = *work.job;
-  const CscView graph = job.relation_of(tile.step).csc;
-  const PickRule rule = job.steps[tile.step].rule;
-  const RandomKey key = job.key_of(tile.step);
-  std::uint32_t* const sources = work.sources.data();
+  const CscView graph = work.job->relation_of(tile.step).csc;
+  const PickRule rule = work.job->steps[tile.step].rule;
+  const RandomKey key = work.job->key_of(tile.step);
   RowPicker picker;
-
-  struct Drawn {
-    EdgeOffset column_begin;
-    std::uint64_t edge_end;
-  };
-  std::array<Drawn, kTileRows> drawn;  // NOLINT(*-member-init): written before it is read.
-  std::uint64_t draw_edge = tile.first_edge;
-  const auto draw = [&](Position i) {
-    const Position position = tile.rows.begin + i;
-    const Column column = work.column_of(graph, rule, position);
-    const RowPlan plan = plan_row(rule, column.degree);
-    ColumnOffset* const picks = sources + draw_edge;
-    picker.pick(plan, {graph, rule.strategy, key_for(rule.strategy, key, position), column}, picks);
-    for (std::uint32_t j = 0; j < std::min(plan.count, kMaxFloydFanout); ++j) {
-      __builtin_prefetch(graph.sources + column.begin + picks[j]);
-    }
-    draw_edge += plan.count;
-    drawn[i] = {column.begin, draw_edge};
-  };
-
   std::uint64_t edge = tile.first_edge;
-  const auto read = [&](Position i) {
-    for (; edge < drawn[i].edge_end; ++edge) {
-      const EdgeOffset entry = drawn[i].column_begin + sources[edge];
-      sources[edge] = is_gap(graph, rule.strategy, entry) ? kNone : graph.sources[entry];
-      work.targets[edge] = tile.rows.begin + i;
-      if (job.edge_ids) work.edge_ids[edge] = graph.edge_id(entry);
-    }
-  };
+  for (Position i = 0; i < tile.rows.count; ++i) {
+    const Position position = tile.rows.begin + i;
+    const RowPlan plan = plan_row(rule, tile.columns[i].degree);
+    picker.pick(plan,
+                {graph, rule.strategy, key_for(rule.strategy, key, position), tile.columns[i]},
+                work.sources.data() + edge);
+    std::fill_n(work.targets.data() + edge, plan.count, position);
+    edge += plan.count;
+  }
+}
 
-  for (Position i = 0; i < tile.rows.count + kPrefetchRows; ++i) {
-    if (i + kPrefetchRows < tile.rows.count) {
-      __builtin_prefetch(graph.offsets + work.nodes[tile.rows.begin + i + kPrefetchRows]);
-    }
-    if (i < tile.rows.count) draw(i);
-    if (i >= kPrefetchRows) read(i - kPrefetchRows);
+// Apart from drawing, whose mispredicted branches would keep few cache misses in flight.
+void read_sources(const Tile& tile) {
+  constexpr std::uint64_t kPrefetchEdges = 96;
+  Workspace& work = *tile.work;
+  const CscView graph = work.job->relation_of(tile.step).csc;
+  const Strategy strategy = work.job->steps[tile.step].rule.strategy;
+  std::uint32_t* const sources = work.sources.data() + tile.first_edge;
+  const Position* const targets = work.targets.data() + tile.first_edge;
+  EdgeOffset* const ids = work.job->edge_ids ? work.edge_ids.data() + tile.first_edge : nullptr;
+  const auto entry_of = [=](std::uint64_t edge) {
+    return tile.columns[targets[edge] - tile.rows.begin].begin + sources[edge];
+  };
+  for (std::uint64_t edge = 0, end = tile.edges; edge < end; ++edge) {
+    const EdgeOffset soon = entry_of(std::min(edge + kPrefetchEdges, end - 1));
+    __builtin_prefetch(graph.sources + soon, 0, 0);
+    if (ids != nullptr && graph.edge_ids != nullptr)
+      __builtin_prefetch(graph.edge_ids + soon, 0, 0);
+    const EdgeOffset entry = entry_of(edge);
+    sources[edge] = is_gap(graph, strategy, entry) ? kNone : graph.sources[entry];
+    if (ids != nullptr) ids[edge] = graph.edge_id(entry);
   }
 }
 
@@ -186,6 +185,12 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
 
 void CpuSampler::expand(std::size_t hop) {
   std::vector<Tile> tiles = frontier_tiles(burst_, hop);
+  std::size_t rows = 0;
+  for (const Tile& tile : tiles) rows += tile.rows.count;
+  grow_to(columns_, rows);
+  for (Column* next = columns_.data(); Tile & tile : tiles) {
+    tile.columns = std::exchange(next, next + tile.rows.count);
+  }
   pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i]); });
   for (Tile& tile : tiles) {
     Progress& wanted = tile.work->after(tile.step);
@@ -196,7 +201,10 @@ void CpuSampler::expand(std::size_t hop) {
   std::erase_if(tiles, [](const Tile& tile) { return !tile.work->fits(tile.step); });
   for (Workspace& work : burst_) work.place_picks(hop);
   for (Tile& tile : tiles) tile.first_edge += tile.work->first_pick(tile.step);
-  pool_.for_each(tiles.size(), [&](std::size_t i) { pick_edges(tiles[i]); });
+  pool_.for_each(tiles.size(), [&](std::size_t i) {
+    draw_offsets(tiles[i]);
+    read_sources(tiles[i]);
+  });
 }
 
 void CpuSampler::merge(std::size_t hop) {
@@ -213,6 +221,7 @@ std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
 void CpuSampler::trim() {
   burst_ = {};
   workspaces_.clear();
+  columns_ = std::vector<Column>();
 }
 
 }  // namespace hopd::kernels

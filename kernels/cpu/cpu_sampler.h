@@ -24,6 +24,7 @@ class CpuSampler final : public Sampler {
  private:
   ThreadPool pool_;
   std::vector<Workspace> workspaces_;
+  std::vector<Column> columns_;  // For each row of the hop.
   std::span<Workspace> burst_;
 };
 

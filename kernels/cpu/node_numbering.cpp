@@ -37,11 +37,11 @@ void NodeNumbering::visit_places(std::span<Id> ids, NodeId first, bool claim, Vi
 }
 
 void NodeNumbering::reset(std::size_t most, NodeId num_nodes) {
-  // Twice the room: on a CPU a mispredicted probe costs more than clearing a larger table.
-  const std::uint64_t room = std::min<std::uint64_t>(2 * most, kMaxJobSize);
-  const NodeTableShape shape = node_table_shape(room, num_nodes);
-  direct_ = shape.direct;
-  words_.assign(shape.bytes() / sizeof(std::uint32_t), kNone);
+  // Three slots a node: a mispredicted probe costs more than clearing a larger table.
+  const std::uint64_t hashed_words = 2 * std::min<std::uint64_t>(3 * most + 1, kNone);
+  // Direct only where that is the smaller table, so scratch follows the job and not the graph.
+  direct_ = num_nodes <= hashed_words;
+  words_.assign(direct_ ? num_nodes : hashed_words, kNone);
   entered_ = 0;
 }
 

@@ -22,6 +22,8 @@ class NodeNumbering {
   // Replaces each id by its position, or by kNone if it has none.
   void look_up(std::span<std::uint32_t> ids, NodeId first);
 
+  std::size_t bytes() const { return words_.size() * sizeof(std::uint32_t); }
+
  private:
   // Calls visit(id, position) for each id in turn, with its place in the table: kNone if unused.
   // With `claim`, the visitor must fill an unused place.

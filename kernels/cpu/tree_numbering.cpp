@@ -7,13 +7,13 @@ namespace hopd::kernels {
 inline Position& TreeNumbering::place_of(TreeKey key) {
   const auto size = static_cast<std::uint32_t>(slots_.size());
   std::uint32_t slot = home_slot(key, size);
-  while (slots_[slot].key != key && slots_[slot].key != kNoTreeKey) slot = next_slot(slot, size);
+  while (slots_[slot].key != key && slots_[slot].key != kNoKey) slot = next_slot(slot, size);
   slots_[slot].key = key;
-  return slots_[slot].occurrence;
+  return slots_[slot].position;
 }
 
 void TreeNumbering::reset(std::size_t most) {
-  slots_.assign(slots_for(most), {kNoTreeKey, kNone});
+  slots_.assign(most + most / 2 + 1, {});
   entered_ = 0;
 }
 

@@ -21,7 +21,12 @@ class TreeNumbering {
  private:
   Position& place_of(TreeKey key);
 
-  std::vector<TreeSlot> slots_;
+  static constexpr TreeKey kNoKey = ~TreeKey{0};
+  struct Slot {
+    TreeKey key = kNoKey;
+    Position position = kNone;
+  };
+  std::vector<Slot> slots_;
   Position entered_ = 0;
 };
 

@@ -1,8 +1,9 @@
 // The start of a burst. Kernels do the copying and clearing: beside a busy process, a hand-over
 // between the copy engine and the multiprocessors can cost a turn on the GPU.
+#include "kernels/cuda/chained_launch.cuh"
 #include "kernels/cuda/launch.h"
-#include "kernels/cuda/node_table.cuh"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/sort_tile.cuh"
 
 namespace hopd::kernels {
 namespace {
@@ -20,19 +21,22 @@ __global__ void prepare(const uint4* pinned_tasks, uint4* tasks, std::uint64_t t
   }
 }
 
-__global__ void enter_seeds(const JobIo* tasks) {
+__global__ void __launch_bounds__(kTileThreads) enter_seeds(const JobIo* __restrict__ tasks) {
   const JobIo& io = tasks[blockIdx.y];
   const JobTask& job = io.job;
-  const Position position = blockIdx.x * kBlockThreads + threadIdx.x;
-  if (position >= job.num_seeds || io.seeds == nullptr) return;
-  const NodeId node = io.seeds[position];
-  job.nodes[position] = node;
-  if (job.trees != nullptr) job.trees[position] = position;
-  if (job.table.shape.slots == 0) return;
-  const SeedRun* run = io.seed_runs;
-  while (run->end <= position) ++run;
-  FirstOccurrence claims[]{{run->first + node, position, job.trees != nullptr ? position : 0}};
-  claim_slots(job.table, claims);
+  const Position start = blockIdx.x * kTileOccurrences;
+  if (start >= job.num_seeds || io.seeds == nullptr) return;
+  const Position size = min(job.num_seeds - start, kTileOccurrences);
+  const auto enter = [&](std::uint32_t at) {
+    const Position position = start + at;
+    const NodeId node = job.nodes[position] = io.seeds[position];
+    if (job.trees != nullptr) job.trees[position] = position;
+    const SeedRun* run = io.seed_runs;
+    while (run->end <= position) ++run;
+    return Occurrence{run->first + node, job.trees != nullptr ? position : 0};
+  };
+  if (job.buckets.count > 0) return sort_tile(job.buckets, blockIdx.x, start, size, 0, enter);
+  for (std::uint32_t at = threadIdx.x; at < size; at += kTileThreads) enter(at);
 }
 
 }  // namespace
@@ -41,6 +45,17 @@ void check_gpu_usable(int gpu) {
   use_gpu(gpu);
   cudaFuncAttributes attributes{};
   check_cuda(cudaFuncGetAttributes(&attributes, prepare), "loading the kernels");
+}
+
+bool kernels_can_chain() {
+  thread_local int known_gpu = -1;
+  thread_local cudaFuncAttributes attributes{};
+  int gpu = 0;
+  check_cuda(cudaGetDevice(&gpu), "launching a kernel");
+  if (gpu != known_gpu)
+    check_cuda(cudaFuncGetAttributes(&attributes, prepare), "loading the kernels");
+  known_gpu = gpu;
+  return attributes.ptxVersion >= 90;
 }
 
 void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
@@ -56,8 +71,9 @@ void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
 }
 
 void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream) {
-  const dim3 grid = grid_for(divide_up<std::uint64_t>(jobs.most_seeds, kBlockThreads), jobs.tasks);
-  enter_seeds<<<grid, kBlockThreads, 0, stream>>>(jobs.tasks.data());
+  const dim3 grid =
+      grid_for(divide_up<std::uint64_t>(jobs.most_seeds, kTileOccurrences), jobs.tasks);
+  enter_seeds<<<grid, kTileThreads, 0, stream>>>(jobs.tasks.data());
   check_cuda(cudaGetLastError(), "entering seeds");
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "kernels/cuda/launch.h"
 
@@ -16,7 +15,7 @@ constexpr std::size_t kLeastPinned = std::size_t{1} << 20;
 }  // namespace
 
 // The old buffer goes first, so that the two are never needed together.
-Regions BurstMemory::reserve(const Regions& measured, cudaStream_t stream) {
+Regions BurstMemory::reserve(const Regions& measured) {
   const std::size_t tasks = measured.tasks.bytes();
   const std::size_t before_scratch = tasks + measured.blank.bytes();
   if (const std::size_t bytes = before_scratch + measured.scratch.bytes(); device_.size() < bytes) {
@@ -27,22 +26,11 @@ Regions BurstMemory::reserve(const Regions& measured, cudaStream_t stream) {
     pinned_ = {};
     pinned_ = PinnedBuffer(std::max(std::bit_ceil(bytes), kLeastPinned));
   }
-  if (stamped_.size() < measured.stamped.bytes()) {
-    stamped_ = {};
-    stamped_ = DeviceBuffer(gpu_, round_up(measured.stamped.bytes(), kDeviceGrowth));
-    stamp_end_ = 0;
-  }
-  if (stamp_end_ < measured.stamps_taken && stamped_.size() > 0) {
-    launch_prepare(nullptr, {}, {stamped_.data(), stamped_.size()}, stream);
-    stamp_end_ = kNone;
-  }
   return {.tasks = Region(device_.data()),
           .blank = Region(device_.data() + tasks),
           .scratch = Region(device_.data() + before_scratch),
           .io = Region(pinned_.data() + tasks),
-          .stamped = Region(stamped_.data()),
-          .pinned_tasks = pinned_.data(),
-          .stamp_end = std::exchange(stamp_end_, stamp_end_ - measured.stamps_taken)};
+          .pinned_tasks = pinned_.data()};
 }
 
 void BurstMemory::prepare(const Regions& regions, cudaStream_t stream) {

@@ -1,13 +1,12 @@
 // The memory that one submission's kernels work in.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 #include <span>
 #include <vector>
 
 #include "kernels/cuda/runtime.h"
-#include "kernels/rules/frontier.h"
+#include "kernels/rules/types.h"
 
 namespace hopd::kernels {
 
@@ -45,17 +44,7 @@ struct Regions {
   Region blank;    // On the GPU, filled with ones.
   Region scratch;  // On the GPU, written before it is read.
   Region io;       // Pinned.
-  Region stamped;  // On the GPU, as words that are all at least `stamp_end`.
   std::byte* pinned_tasks = nullptr;
-  std::uint32_t stamp_end = kNone;
-  std::uint32_t stamps_taken = 0;
-
-  // Numbers below any that `stamped` holds, so that atomicMin finds it as good as cleared.
-  Rows stamps(std::uint64_t count) {
-    const auto taken = static_cast<std::uint32_t>(count);
-    stamps_taken = std::max(stamps_taken, taken);
-    return {stamp_end - taken, taken};
-  }
 
   // Queues `values` for the GPU, and returns where they will be.
   template <class T>
@@ -78,7 +67,7 @@ class BurstMemory {
   auto lay_out(Plan plan, cudaStream_t stream) {
     Regions measured;
     plan(measured);
-    Regions regions = reserve(measured, stream);
+    Regions regions = reserve(measured);
     auto planned = plan(regions);
     prepare(regions, stream);
     return planned;
@@ -87,18 +76,15 @@ class BurstMemory {
   void free() {
     device_ = {};
     pinned_ = {};
-    stamped_ = {};
   }
 
  private:
-  Regions reserve(const Regions& measured, cudaStream_t stream);
+  Regions reserve(const Regions& measured);
   static void prepare(const Regions& regions, cudaStream_t stream);
 
   int gpu_;
   DeviceBuffer device_;
   PinnedBuffer pinned_;
-  DeviceBuffer stamped_;
-  std::uint32_t stamp_end_ = 0;
 };
 
 }  // namespace hopd::kernels

@@ -48,14 +48,43 @@ Task with_scratch(Task task, std::uint32_t rows, ExpandLaunch<Task>& launch, Reg
   return task;
 }
 
+Buckets plan_buckets(const Job& job, Regions& memory) {
+  // A few would have all of a tile's threads count in the same words.
+  constexpr std::uint64_t kFewestBuckets = 32;
+  if (job.steps.empty()) return {};
+  const std::uint64_t occurrences = job.num_seeds() + job.edge_capacity();
+  const std::uint64_t count = std::clamp<std::uint64_t>(
+      tables_for(job.max_nodes(), occurrences, job.disjoint), kFewestBuckets, kMostBuckets - 1);
+  std::uint64_t tiles = divide_up(job.num_seeds(), kTileOccurrences);
+  for (const Step& step : job.steps) tiles += tiles_of(step.capacity);
+  return {.nodes = memory.scratch.take<NodeId>(occurrences),
+          .trees = job.disjoint ? memory.scratch.take<Position>(occurrences) : nullptr,
+          .ways_back = memory.scratch.take<std::int16_t>(occurrences),
+          .firsts = memory.scratch.take<std::uint32_t>(occurrences),
+          .tile_starts = memory.scratch.take<std::uint32_t>(tiles),
+          .bounds = memory.scratch.take<std::uint16_t>(tiles * (count + 1)),
+          .count = static_cast<std::uint32_t>(count)};
+}
+
+// The buckets are for the job's last hop. In an earlier one, a block takes several.
+FindTask plan_find(const Job& job, Buckets buckets, Rows tiles, std::uint64_t occurrences,
+                   HopLaunch& launch) {
+  const std::uint64_t tables =
+      tables_for(std::min(job.max_nodes(), occurrences), occurrences, job.disjoint);
+  const auto buckets_a_block =
+      static_cast<std::uint32_t>(std::max<std::uint64_t>(buckets.count / tables, 1));
+  launch.find_blocks = std::max(launch.find_blocks, divide_up(buckets.count, buckets_a_block));
+  return {.buckets = buckets,
+          .first_tile = tiles.begin,
+          .tile_end = tiles.begin + tiles.count,
+          .buckets_a_block = buckets_a_block,
+          .passes = static_cast<std::uint32_t>(divide_up<std::uint64_t>(tables, buckets.count)),
+          .entered_end = job.induced ? job.num_seeds() : kNone};
+}
+
 JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
   const std::uint64_t edges = job.edge_capacity();
   const std::uint64_t nodes = job.max_nodes();
-  NodeTableShape shape{};
-  if (!job.steps.empty()) {
-    shape = job.disjoint ? tree_table_shape(nodes, job.num_seeds(), job.graph->num_nodes())
-                         : node_table_shape(nodes, job.graph->num_nodes());
-  }
   launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, job.seeds.size());
   launch.most_elements = std::max({launch.most_elements, nodes, edges});
   launch.typed |= !job.graph->is_plain();
@@ -69,9 +98,7 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
       .targets = memory.scratch.take<Position>(edges),
       .edge_ids = {by_pick(job.edge_ids), by_pick(job.edge_ids && has_large_edge_ids(*job.graph))},
       .kept = by_pick(job.may_have_gaps()),
-      .table = shape.direct ? NodeTable{memory.stamped.take<std::uint32_t>(shape.slots), shape,
-                                        memory.stamps(job.num_seeds() + edges)}
-                            : NodeTable{memory.blank.take<std::byte>(shape.bytes()), shape},
+      .buckets = plan_buckets(job, memory),
       .num_seeds = job.num_seeds(),
       .induced = job.induced,
       .trees = job.disjoint ? memory.scratch.take<Position>(nodes) : nullptr,
@@ -110,27 +137,35 @@ WalkTask plan_walk(const Job& job, const WalkRule& rule, JobIo& io, WalkLaunch& 
           .work = io.job.progress != nullptr ? &io.job.progress->scores_wanted : nullptr};
 }
 
+struct HopTasks {
+  std::vector<StepTask> steps;
+  std::vector<FindTask> finds;
+};
+
 // Adds the job's steps to tasks[hop].
 void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>& launches,
-                std::vector<std::vector<StepTask>>& tasks, Regions& memory) {
+                std::vector<HopTasks>& tasks, Regions& memory) {
   std::map<std::uint32_t, Excluded> excluded;
   for (const auto& [relation, pairs] : job.excluded) {
     excluded[relation] = {memory.stage(pairs).data(), static_cast<std::uint32_t>(pairs.size())};
   }
   const bool plain = !job.disjoint && !job.may_have_gaps() && !has_large_edge_ids(*job.graph);
+  std::uint32_t tile = divide_up(job.num_seeds(), kTileOccurrences);
+  std::uint64_t occurrences = job.num_seeds();
   for (std::size_t hop = 0; hop < job.hops; ++hop) {
+    const std::uint32_t first_tile = tile;
     HopLaunch& launch = launches[hop];
     launch.expand.plain &= plain;
     const auto steps = job.steps_of(hop);
     StepTask task{.job = job_task, .step_states = memory.blank.take<TileState>(steps.size())};
     for (const std::uint32_t i : steps) {
       const Step& step = job.steps[i];
-      const std::uint32_t merge_tiles =
-          std::max(divide_up(step.capacity.edges, kMergeTileEdges), 1U);
-      launch.merge_tiles = std::max(launch.merge_tiles, merge_tiles);
+      const std::uint32_t tiles = tiles_of(step.capacity);
+      launch.pick_tiles = std::max(launch.pick_tiles, tiles);
+      task.first_tile = std::exchange(tile, tile + tiles);
       task.graph = job.relation_of(i).csc;
       task.key = job.key_of(i);
-      task.merge_states = memory.blank.take<TileState>(merge_tiles);
+      task.merge_states = memory.blank.take<TileState>(tiles);
       task.rule = step.rule;
       task.rows = step.rows;
       task.mark = job.mark_after(i);
@@ -138,11 +173,15 @@ void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>&
       task.num_sources = job.sources_of(i).num_nodes;
       task.excluded = excluded.contains(step.relation) ? excluded[step.relation] : Excluded{};
       task.capacity = step.capacity;
-      tasks[hop].push_back(
+      tasks[hop].steps.push_back(
           with_scratch(task, static_cast<std::uint32_t>(job.max_rows(i)), launch.expand, memory));
       ++task.earlier_steps;
       task.earlier_capacity += step.capacity.edges;
     }
+    if (steps.empty()) continue;
+    occurrences += task.earlier_capacity;
+    tasks[hop].finds.push_back(
+        plan_find(job, job_task.buckets, {first_tile, tile - first_tile}, occurrences, launch));
   }
 }
 
@@ -153,7 +192,7 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   std::vector<JobIo> job_io;
   std::vector<WalkTask> walks;
   std::vector<GatherTask> gathers;
-  std::vector<std::vector<StepTask>> steps;
+  std::vector<HopTasks> steps;
   std::uint32_t lists = 0;
   for (const Job* job : jobs) {
     const auto place = static_cast<std::uint32_t>(job_io.size());
@@ -172,7 +211,8 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   plan.walks.tasks = memory.stage(walks);
   plan.gathers = memory.stage(gathers);
   for (std::size_t hop = 0; hop < steps.size(); ++hop) {
-    plan.hops[hop].expand.tasks = memory.stage(steps[hop]);
+    plan.hops[hop].expand.tasks = memory.stage(steps[hop].steps);
+    plan.hops[hop].finds = memory.stage(steps[hop].finds);
   }
   return plan;
 }

@@ -29,7 +29,10 @@ void CudaSampler::expand(std::size_t hop) {
   launch_expand_wide(plan_.hops[hop].expand, crew(), stream_.get());
 }
 
-void CudaSampler::merge(std::size_t hop) { launch_merge(plan_.hops[hop], stream_.get()); }
+void CudaSampler::merge(std::size_t hop) {
+  launch_find_firsts(plan_.hops[hop], stream_.get());
+  launch_merge(plan_.hops[hop], stream_.get());
+}
 
 // Each far result gets a stand-in on this GPU, cleared so that no client sees another's bytes.
 Results CudaSampler::reachable(std::span<const Result> results) {

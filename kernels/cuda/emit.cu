@@ -1,4 +1,5 @@
 // Widens each job's scratch into its result, and reports its sizes to the host.
+#include "kernels/cuda/chained_launch.cuh"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/task_access.cuh"
@@ -15,6 +16,7 @@ __global__ void arrange(const JobIo* tasks) { tasks[blockIdx.x].arranged.arrange
 template <bool kTyped>
 __global__ void __launch_bounds__(kBlockThreads)
     emit(const JobIo* __restrict__ tasks, const __grid_constant__ Results results) {
+  await_earlier_kernel();
   const JobTask job = tasks[blockIdx.y].job;
   Arrangement arranged = tasks[blockIdx.y].arranged;
   if constexpr (!kTyped) arranged.shifts = nullptr;
@@ -91,7 +93,7 @@ void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t st
   const dim3 grid =
       grid_for(divide_up<std::uint64_t>(jobs.most_elements, kTileElements), jobs.tasks);
   const auto kernel = jobs.typed ? emit<true> : emit<false>;
-  kernel<<<grid, kBlockThreads, 0, stream>>>(jobs.tasks.data(), results);
+  launch_chained(kernel, grid, kBlockThreads, stream, jobs.tasks.data(), results);
   check_cuda(cudaGetLastError(), "writing results");
 }
 

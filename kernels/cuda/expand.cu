@@ -1,9 +1,10 @@
-// One pass over each step's frontier: count, scan, draw, read the sources and enter them in the
-// node table. A block takes a tile of rows. It draws with a thread to a row, or as shortlist.cuh
+// One pass over each step's frontier: count, scan, draw and read the sources.
+// A block takes a tile of rows. It draws with a thread to a row, or as shortlist.cuh
 // does, then reads with a thread to an edge, so its writes are coalesced. Rows too large go on to
 // expand_wide.cu.
 #include <cub/block/block_scan.cuh>
 
+#include "kernels/cuda/chained_launch.cuh"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/shortlist.cuh"
@@ -13,7 +14,7 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr std::uint32_t kReadsInFlight = 2;
+constexpr std::uint32_t kReadsInFlight = 3;
 
 // One scan counts all of a tile's edges in the high bits, and those it reads itself in the low.
 constexpr int kOwnBits = 23;
@@ -78,7 +79,10 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
       picked[i] = read_edge(task, first_edge + tile.edge_begin[row] + draw, first_row + row,
                             tile.column_begin[row] + offset);
     }
-    record_edges(task, picked);
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      if (base + i * kBlockThreads < own_edges) record_edge(task, picked[i]);
+    }
   }
 }
 
@@ -86,11 +90,12 @@ template <class Task, bool kScores, bool kPlain>
 __global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
     expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
-  Task task = tasks[blockIdx.y];
+  await_earlier_kernel();
+  Task task = tasks[task_in_turns()];
   if constexpr (kPlain) as_plain(task);
   const Rows frontier = rows_of(task);
   const Position step_first_edge = first_edge_of(task);
-  const std::uint64_t rows_before = std::uint64_t{blockIdx.x} * task.tile_rows;
+  const std::uint64_t rows_before = std::uint64_t{tile_in_turns()} * task.tile_rows;
   if (rows_before >= frontier.count) return;
   const Position rows_left = frontier.count - static_cast<Position>(rows_before);
   const Rows rows{frontier.begin + static_cast<Position>(rows_before),
@@ -107,7 +112,7 @@ __global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
   // Past kMaxJobSize the step has overflowed anyway, and the sum over tiles must not wrap.
   const std::uint64_t edges = min(sums >> kOwnBits, kMaxJobSize + 1);
   if (row == 0) {
-    publish_tile_sum(task.expand_states, blockIdx.x, edges);
+    publish_tile_sum(task.expand_states, tile_in_turns(), edges);
     mark_answered(task);
   }
   tile.column_begin[row] = column.begin;
@@ -121,7 +126,7 @@ __global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
   }
   if constexpr (kScores) ask_to_score(task, tile, scores_for(plan, column.degree));
   if (row < kWarpThreads) {
-    const std::uint64_t edges_before = sum_before_tile(task.expand_states, blockIdx.x, edges);
+    const std::uint64_t edges_before = sum_before_tile(task.expand_states, tile_in_turns(), edges);
     if (row == 0) {
       tile.edges_before = edges_before;
       if (rows_left <= task.tile_rows) {
@@ -155,7 +160,12 @@ void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream) {
   const auto plain = rows.scores ? expand<Task, true, true> : expand<Task, false, true>;
   const auto full = rows.scores ? expand<Task, true, false> : expand<Task, false, false>;
   const auto kernel = rows.plain ? plain : full;
-  kernel<<<grid_for(rows.tiles, rows.tasks), kBlockThreads, 0, stream>>>(rows.tasks.data());
+  const dim3 grid = grid_in_turns(rows.tiles, rows.tasks.size());
+  if constexpr (std::is_same_v<Task, StepTask>) {
+    launch_chained(kernel, grid, kBlockThreads, stream, rows.tasks.data());
+  } else {
+    kernel<<<grid, kBlockThreads, 0, stream>>>(rows.tasks.data());  // Its tasks were just written.
+  }
   check_cuda(cudaGetLastError(), "expanding a frontier");
 }
 

@@ -15,8 +15,7 @@ __device__ void expand_row(Team team, const Task& task, WideRow row) {
   const RowPlan plan = plan_row(task.rule, column.degree);
   const Draws draws = draws_of(task, row.position, column);
   const auto keep = [&](std::uint32_t draw, ColumnOffset offset) {
-    record_edges(task,
-                 {read_edge(task, row.first_edge + draw, row.position, column.begin + offset)});
+    record_edge(task, read_edge(task, row.first_edge + draw, row.position, column.begin + offset));
   };
   if (plan.method == Method::lowest_scores) {
     team_lowest_scores(team, draws, plan.count, keep);

@@ -24,7 +24,9 @@ struct ExpandLaunch {
 // Every job's steps of one hop.
 struct HopLaunch {
   ExpandLaunch<StepTask> expand;
-  std::uint32_t merge_tiles = 1;
+  std::uint32_t pick_tiles = 1;
+  std::span<const FindTask> finds;  // One for each job that has a step.
+  std::uint32_t find_blocks = 1;
 };
 
 // The same, where the graph is partitioned.
@@ -72,6 +74,7 @@ void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream);
 template <class Task>
 void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream);
 void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
+void launch_find_firsts(const HopLaunch& hop, cudaStream_t stream);
 void launch_merge(const HopLaunch& hop, cudaStream_t stream);
 void launch_arrange(const JobsLaunch& jobs, cudaStream_t stream);
 void launch_route_ids(const FetchLaunch& lists, cudaStream_t stream);

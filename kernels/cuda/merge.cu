@@ -1,6 +1,7 @@
 // One pass over each step's picks. One whose source first occurs there adds a node, numbered by a
 // scan; any other links to the one that did, and `emit` follows the link. The same scan numbers the
 // picks that are edges, and not gaps. For an induced job, a source that is no seed is a gap too.
+#include "kernels/cuda/chained_launch.cuh"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/task_access.cuh"
@@ -29,22 +30,22 @@ __device__ Counts sum_before_step(const StepTask& task) {
 }
 
 // `uncounted` is for the last tile, which adds it to the step's sum and tells the later steps.
-__device__ WarpStart scan_warps(const StepTask& task, Counts warp_count, bool is_last,
-                                Counts uncounted) {
-  __shared__ Counts warp_counts[kBlockWarps];
+__device__ WarpStart scan_warps(const StepTask& task, std::uint32_t tile_number, Counts warp_count,
+                                bool is_last, Counts uncounted) {
+  __shared__ Counts warp_counts[kTileThreads / kWarpThreads];
   __shared__ Counts before_tile;
   const std::uint32_t warp = threadIdx.x / kWarpThreads;
   if (threadIdx.x % kWarpThreads == 0) warp_counts[warp] = warp_count;
   __syncthreads();
   Counts before_warp = 0;
   Counts total = 0;
-  for (std::uint32_t other = 0; other < kBlockWarps; ++other) {
+  for (std::uint32_t other = 0; other < kTileThreads / kWarpThreads; ++other) {
     if (other == warp) before_warp = total;
     total += warp_counts[other];
   }
   if (warp == 0) {
-    if (threadIdx.x == 0) publish_tile_sum(task.merge_states, blockIdx.x, total);
-    Counts before = sum_before_tile(task.merge_states, blockIdx.x, total);
+    if (threadIdx.x == 0) publish_tile_sum(task.merge_states, tile_number, total);
+    Counts before = sum_before_tile(task.merge_states, tile_number, total);
     if (threadIdx.x == 0 && is_last) {
       publish_tile_sum(task.step_states, task.earlier_steps, before + total + uncounted);
     }
@@ -59,71 +60,91 @@ constexpr int kEdgeShift = 31;
 __device__ Position nodes_in(Counts counts) { return static_cast<Position>(counts & kMaxJobSize); }
 __device__ Position edges_in(Counts counts) { return static_cast<Position>(counts >> kEdgeShift); }
 
+// Puts a tile's first occurrences back in the order of its picks, with kNone after the last.
+__device__ void read_firsts(Buckets buckets, Rows tile, std::uint32_t* firsts) {
+  std::uint32_t first[kThreadOccurrences];
+  std::int32_t way_back[kThreadOccurrences];
+#pragma unroll
+  for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
+    const std::uint32_t at = i * kTileThreads + threadIdx.x;
+    first[i] = at < tile.count ? __ldg(buckets.firsts + tile.begin + at) : kNone;
+    way_back[i] = at < tile.count ? __ldg(buckets.ways_back + tile.begin + at) : 0;
+  }
+  __syncwarp();  // Or the compiler waits for each read before it starts the next.
+#pragma unroll
+  for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
+    firsts[i * kTileThreads + threadIdx.x + way_back[i]] = first[i];
+  }
+}
+
 template <bool kPlain>
-__global__ void __launch_bounds__(kBlockThreads) merge(const StepTask* __restrict__ tasks) {
-  const StepTask& task = tasks[blockIdx.y];
+__global__ void __launch_bounds__(kTileThreads, 2)
+    merge(const StepTask* __restrict__ tasks, bool in_turns) {
+  await_earlier_kernel();
+  const StepTask& task = tasks[in_turns ? task_in_turns() : blockIdx.y];
+  const std::uint32_t tile_number = in_turns ? tile_in_turns() : blockIdx.x;
   JobTask job = task.job;
   if constexpr (kPlain) as_plain(job);
   const Progress before = start_of_hop(task);
   Progress& after = wanted_by(task);
-  const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
-  const auto picks = static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
-  // Block 0 runs even with no picks, to carry the totals forward.
-  const std::uint32_t last_tile = picks == 0 ? 0 : (picks - 1) / kMergeTileEdges;
-  if (blockIdx.x > last_tile) return;
+  const Position picks = picks_of(task);
+  const std::uint32_t last_tile = tiles_of({picks}) - 1;
+  if (tile_number > last_tile) return;
 
+  __shared__ std::uint32_t firsts[kTileOccurrences];
+  const Rows tile = tile_of_picks(task, tile_number);
   const bool has_gaps = job.kept != nullptr;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  const Position pick_end = first_edge_of(task) + picks;
   // A warp takes consecutive picks, 32 at a time, so that ballots rank them in order.
-  const Position first_pick = first_edge_of(task) + blockIdx.x * kMergeTileEdges +
-                              (threadIdx.x - lane) * kMergeEdgesPerThread + lane;
-  const auto pick_at = [&](std::uint32_t i) { return first_pick + i * kWarpThreads; };
-
-  FirstOccurrence firsts[kMergeEdgesPerThread];
+  const auto place_at = [&](std::uint32_t i) {
+    return (threadIdx.x - lane) * kThreadOccurrences + i * kWarpThreads + lane;
+  };
+  const auto pick_at = [&](std::uint32_t i) { return tile.begin + place_at(i); };
+  NodeId sources[kThreadOccurrences];
 #pragma unroll
-  for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
-    firsts[i] = {pick_at(i) < pick_end ? job.links[pick_at(i)] : kNone, kNone, kNone};
+  for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
+    if (place_at(i) < tile.count) sources[i] = job.links[pick_at(i)];
   }
-  // A graph without nodes has no table.
-  if (picks > 0) read_slots(job.table, firsts);
+  read_firsts(job.buckets, {job.num_seeds + tile.begin, tile.count}, firsts);
+  __syncthreads();
   const auto is_new = [&](std::uint32_t i) {
-    return firsts[i].occurrence == job.num_seeds + pick_at(i);
+    return firsts[place_at(i)] == job.num_seeds + pick_at(i);
   };
   // Among the lanes in `lanes`.
   const auto count = [&](std::uint32_t i, std::uint32_t lanes) {
     const Counts nodes = __popc(__ballot_sync(kWholeWarp, is_new(i)) & lanes);
     if (!has_gaps) return nodes;
-    const Counts edges = __popc(__ballot_sync(kWholeWarp, firsts[i].occurrence != kNone) & lanes);
+    const Counts edges = __popc(__ballot_sync(kWholeWarp, firsts[place_at(i)] != kNone) & lanes);
     return nodes | (edges << kEdgeShift);
   };
   Counts warp_count = 0;
 #pragma unroll
-  for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) warp_count += count(i, kWholeWarp);
+  for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) warp_count += count(i, kWholeWarp);
 
   const Counts uncounted = has_gaps ? 0 : Counts{picks} << kEdgeShift;
-  const WarpStart start = scan_warps(task, warp_count, blockIdx.x == last_tile, uncounted);
+  const WarpStart start =
+      scan_warps(task, tile_number, warp_count, tile_number == last_tile, uncounted);
   Counts next = start.before;
 #pragma unroll
-  for (std::uint32_t i = 0; i < kMergeEdgesPerThread; ++i) {
+  for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
     const Counts rank = next + count(i, (1U << lane) - 1);
     next += count(i, kWholeWarp);
-    const std::uint32_t first = firsts[i].occurrence;
+    const std::uint32_t first = firsts[place_at(i)];
     if (first == kNone) continue;
     if (has_gaps) job.kept[before.edge_end + edges_in(rank)] = pick_at(i);
     std::uint32_t link = first < job.num_seeds ? first : kFollowLink | (first - job.num_seeds);
     if (is_new(i)) {
       link = before.node_end + nodes_in(rank);
-      job.nodes[link] = firsts[i].node - task.first_source;
-      if (job.trees != nullptr) job.trees[link] = firsts[i].tree;
+      job.nodes[link] = sources[i];
+      if (job.trees != nullptr) job.trees[link] = job.trees[job.targets[pick_at(i)]];
     }
     job.links[pick_at(i)] = link;
   }
 
-  if (blockIdx.x == last_tile && threadIdx.x == 0) {
+  if (tile_number == last_tile && threadIdx.x == 0) {
     after.node_end = before.node_end + nodes_in(start.through_block);
     after.edge_end = before.edge_end + edges_in(start.through_block + uncounted);
-    after.pick_end = pick_end;
+    after.pick_end = tile.begin + tile.count;
   }
 }
 
@@ -132,8 +153,12 @@ __global__ void __launch_bounds__(kBlockThreads) merge(const StepTask* __restric
 void launch_merge(const HopLaunch& hop, cudaStream_t stream) {
   if (hop.expand.tasks.empty()) return;
   const auto kernel = hop.expand.plain ? merge<true> : merge<false>;
-  kernel<<<grid_for(hop.merge_tiles, hop.expand.tasks), kBlockThreads, 0, stream>>>(
-      hop.expand.tasks.data());
+  const auto steps = hop.expand.tasks;
+  // A step waits for all the tiles of its job's earlier ones, which must then come first.
+  const bool in_turns = steps.size() == hop.finds.size();
+  const dim3 grid =
+      in_turns ? grid_in_turns(hop.pick_tiles, steps.size()) : grid_for(hop.pick_tiles, steps);
+  launch_chained(kernel, grid, kTileThreads, stream, steps.data(), in_turns);
   check_cuda(cudaGetLastError(), "numbering new nodes");
 }
 

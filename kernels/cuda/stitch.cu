@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
     *task.failed_rank = route.rank;
     picked.source = picked.id = 0;
   }
-  record_edges(step, {picked});
+  record_edge(step, picked);
 }
 
 }  // namespace

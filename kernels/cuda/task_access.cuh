@@ -5,7 +5,7 @@
 
 #include <cuda/atomic>
 
-#include "kernels/cuda/node_table.cuh"
+#include "kernels/cuda/tasks.h"
 
 namespace hopd::kernels {
 
@@ -13,7 +13,7 @@ struct PickedEdge {
   NodeId source;
   EdgeOffset id;
   Position row;
-  Position pick = kNone;  // Its number, in the sample or the parcel. kNone for no pick at all.
+  Position pick;  // Its number, in the sample or the parcel.
 };
 
 // Most bursts use no weights, times, trees, gaps, hot columns or large ids. Their kernels start
@@ -25,8 +25,8 @@ __device__ inline void as_plain(PickRule& rule) {
 
 __device__ inline void as_plain(JobTask& job) {
   job.kept = job.trees = job.edge_ids.high = nullptr;
-  job.induced = job.table.shape.wide = false;
-  job.table.shape.node_bits = job.table.shape.occurrence_bits = 32;
+  job.buckets.trees = nullptr;
+  job.induced = false;
 }
 
 __device__ inline void as_plain(StepTask& task) {
@@ -90,35 +90,28 @@ __device__ inline PickedEdge read_edge(const StepTask& task, Position pick, Posi
           task.job.edge_ids.low != nullptr ? task.graph.edge_id(entry) : 0, row, pick};
 }
 
-// Stores the picks, and enters their sources for `merge`.
-template <std::size_t kCount>
-__device__ void record_edges(const StepTask& task, const PickedEdge (&picked)[kCount]) {
+__device__ inline void record_edge(const StepTask& task, PickedEdge picked) {
   const JobTask& job = task.job;
-  FirstOccurrence claims[kCount];
-#pragma unroll
-  for (std::size_t i = 0; i < kCount; ++i) {
-    const auto [source, id, row, pick] = picked[i];
-    claims[i] = {kNone, kNone, 0};
-    if (pick == kNone) continue;
-    if (job.kept != nullptr && (source == kNone || (task.excluded.count > 0 &&
-                                                    task.excluded.has(source, job.nodes[row])))) {
-      continue;
-    }
-    const NodeId key = task.first_source + source;
-    claims[i] = job.induced ? FirstOccurrence{find_slot(job.table, key), kNone, 0}
-                            : FirstOccurrence{key, job.num_seeds + pick,
-                                              job.trees != nullptr ? job.trees[row] : 0};
-    __stcs(job.targets + pick, row);
-    if (job.edge_ids.low != nullptr)
-      __stcs(job.edge_ids.low + pick, static_cast<std::uint32_t>(id));
-    if (job.edge_ids.high != nullptr)
-      __stcs(job.edge_ids.high + pick, static_cast<std::uint32_t>(id >> 32));
-  }
-  claim_slots(job.table, claims);
-#pragma unroll
-  for (std::size_t i = 0; i < kCount; ++i) {
-    if (picked[i].pick != kNone) job.links[picked[i].pick] = claims[i].node;
-  }
+  const auto [source, id, row, pick] = picked;
+  const bool excluded = task.excluded.count > 0 && task.excluded.has(source, job.nodes[row]);
+  job.links[pick] = excluded ? kNone : source;
+  __stcs(job.targets + pick, row);
+  if (job.edge_ids.low != nullptr) __stcs(job.edge_ids.low + pick, static_cast<std::uint32_t>(id));
+  if (job.edge_ids.high != nullptr)
+    __stcs(job.edge_ids.high + pick, static_cast<std::uint32_t>(id >> 32));
+}
+
+// Once the step has been expanded. One that overflowed keeps none.
+__device__ inline Position picks_of(const StepTask& task) {
+  const Progress& after = wanted_by(task);
+  const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
+  return static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
+}
+
+__device__ inline Rows tile_of_picks(const StepTask& task, std::uint32_t tile) {
+  const Position picks = picks_of(task);
+  const Position before = min(tile * kTileOccurrences, picks);
+  return {first_edge_of(task) + before, min(picks - before, kTileOccurrences)};
 }
 
 __device__ inline EdgeOffset recorded_id(EdgeIds ids, Position pick) {
@@ -158,14 +151,9 @@ __device__ inline PickedEdge read_edge(const PickTask& task, Position pick, Posi
           row, pick};
 }
 
-template <std::size_t kCount>
-__device__ void record_edges(const PickTask& task, const PickedEdge (&picked)[kCount]) {
-#pragma unroll
-  for (const PickedEdge& each : picked) {
-    if (each.pick == kNone) continue;
-    task.parcel.sources[each.pick] = each.source;
-    if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[each.pick] = each.id;
-  }
+__device__ inline void record_edge(const PickTask& task, PickedEdge picked) {
+  task.parcel.sources[picked.pick] = picked.source;
+  if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[picked.pick] = picked.id;
 }
 
 template <class Task>

@@ -2,9 +2,9 @@
 // block reaches its data after one read, and blockIdx.y chooses the task.
 #pragma once
 
+#include "kernels/cuda/buckets.h"
 #include "kernels/rules/fetch.h"
 #include "kernels/rules/frontier.h"
-#include "kernels/rules/node_hash.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/result_layout.h"
 #include "kernels/rules/walk.h"
@@ -18,8 +18,6 @@ inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
 
 // Picks that a tile of `expand` holds in shared memory.
 inline constexpr std::uint32_t kStagedPicks = 2048;
-inline constexpr std::uint32_t kMergeEdgesPerThread = 8;
-inline constexpr std::uint32_t kMergeTileEdges = kBlockThreads * kMergeEdgesPerThread;
 
 // A tile that scores its rows has so many at most, and so much room for their shortlists.
 inline constexpr std::uint32_t kScoredTileRows = 64;
@@ -41,14 +39,10 @@ HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
                                                                                  : Crew::tile;
 }
 
-// Maps each node of a sample to its first occurrence: seed i is occurrence i, and the source of
-// pick e is occurrence num_seeds + e. A hashed one starts as all ones. A direct one is not cleared:
-// it holds occurrences as `stamps`, below those that earlier bursts left.
-struct NodeTable {
-  void* memory;
-  NodeTableShape shape;
-  Rows stamps;
-};
+// Of a step's picks. Even a step without any has one, to carry the totals forward.
+HOPD_HOST_DEVICE constexpr std::uint32_t tiles_of(Capacity capacity) {
+  return capacity.edges == 0 ? 1 : divide_up(capacity.edges, kTileOccurrences);
+}
 
 // In halves, since most graphs need only the low one.
 struct EdgeIds {
@@ -62,13 +56,13 @@ inline constexpr std::uint32_t kFollowLink = 1U << 31;
 struct JobTask {
   Progress* progress;
   NodeId* nodes;
-  // The next three are by pick. `links` has the source's table slot, or kNone for a gap; after
-  // `merge`, the source's position.
+  // The next three are by pick. `links` has the source, or kNone for a gap; after `merge`, the
+  // source's position.
   std::uint32_t* links;
   Position* targets;
   EdgeIds edge_ids;
-  Position* kept;  // Each edge's pick. Null if the job can have no gaps.
-  NodeTable table;
+  Position* kept;   // Each edge's pick. Null if the job can have no gaps.
+  Buckets buckets;  // None if it has no steps.
   Position num_seeds;
   bool induced;
   Position* trees;  // For each node. Null unless the job is disjoint.
@@ -142,6 +136,7 @@ struct StepTask {
   Excluded excluded;
   Capacity capacity;
   std::uint32_t tile_rows;
+  std::uint32_t first_tile;  // Of its picks, among its job's buckets.
 };
 
 // A PickOrder, with the scratch of a StepTask.

@@ -16,6 +16,15 @@ inline constexpr TileState kInclusive = TileState{1} << 62;
 // Relaxed order suffices throughout: a state carries no news of any other memory.
 using TileStateRef = cuda::atomic_ref<TileState, cuda::thread_scope_device>;
 
+// In this grid the tasks take turns. Few tiles of any one then run at once, so none looks far back.
+inline dim3 grid_in_turns(std::uint32_t tiles, std::size_t tasks) {
+  constexpr std::uint32_t kMostRows = 65'535;
+  return {static_cast<unsigned>(tasks), std::min(tiles, kMostRows), divide_up(tiles, kMostRows)};
+}
+
+__device__ inline std::uint32_t task_in_turns() { return blockIdx.x; }
+__device__ inline std::uint32_t tile_in_turns() { return blockIdx.z * gridDim.y + blockIdx.y; }
+
 // One thread calls this, as early as it can, so that later tiles need not wait.
 __device__ inline void publish_tile_sum(TileState* states, std::uint32_t tile, std::uint64_t sum) {
   TileStateRef(states[tile]).store(sum, cuda::memory_order_relaxed);

@@ -64,7 +64,8 @@ class StarJobs {
  public:
   static constexpr std::uint32_t kLeaves = 50'000;
 
-  explicit StarJobs(Weakness weakness) : device(weakness) {
+  explicit StarJobs(Weakness weakness, std::size_t bursts_at_once = 1)
+      : device(weakness), bursts_at_once_(bursts_at_once) {
     offsets_[0] = 0;
     std::iota(sources_.begin(), sources_.end(), 1);
   }
@@ -89,6 +90,13 @@ class StarJobs {
   WeakDevice device;
 
  private:
+  std::vector<std::shared_ptr<kernels::Sampler>> make_samplers() {
+    std::vector<std::shared_ptr<kernels::Sampler>> samplers(bursts_at_once_);
+    for (auto& sampler : samplers) sampler = device.make_sampler();
+    return samplers;
+  }
+
+  std::size_t bursts_at_once_;
   std::vector<kernels::EdgeOffset> offsets_ =
       std::vector<kernels::EdgeOffset>(kLeaves + 2, kLeaves);
   std::vector<kernels::NodeId> sources_ = std::vector<kernels::NodeId>(kLeaves);
@@ -100,7 +108,7 @@ class StarJobs {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Delivery> delivered_;
-  EngineThread engine_{device, {device.make_sampler()}, [this](std::vector<Delivery> deliveries) {
+  EngineThread engine_{device, make_samplers(), [this](std::vector<Delivery> deliveries) {
                          const std::lock_guard lock(mutex_);
                          std::ranges::move(deliveries, std::back_inserter(delivered_));
                          changed_.notify_one();
@@ -133,6 +141,12 @@ TEST(Engine, AJobThatOverflowsIsRunAgainAndNotCutShort) {
 TEST(Engine, ABurstWithoutRoomForScratchRunsJobByJob) {
   StarJobs jobs({.most_jobs = 1});
   expect_whole_stars(jobs.run(5), 5);
+}
+
+TEST(Engine, TwoBurstsAtOnceDeliverEveryJobWhateverMustRunAgain) {
+  expect_whole_stars(StarJobs({}, 2).run(200), 200);
+  expect_whole_stars(StarJobs({}, 2).run(200, 10), 200);
+  expect_whole_stars(StarJobs({.most_jobs = 1}, 2).run(200), 200);
 }
 
 TEST(Engine, AJobWithoutRoomEvenAloneIsRefused) {

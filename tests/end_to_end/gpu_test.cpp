@@ -81,6 +81,20 @@ TEST_F(OnGpu, EachArrayIsPlacedOnItsOwnAndAFailedPinFailsOnlyItsLoad) {
   EXPECT_EQ(small.sample({0}, {.fanouts = {-1}, .device = Device::cuda()}).row.size(), 2);
 }
 
+TEST_F(OnGpu, CopiesOfHotColumnsFillTheBudgetAndChangeNoByte) {
+  const PrivateDaemon daemon("device = 0\nmemory.gpu_graphs = '3MB'");
+  const Graph graph = load(daemon.connect(), large_random_edges());
+  EXPECT_THAT(graph.info().placements.at(0).gpu_bytes,
+              testing::AllOf(testing::Gt(2'900'000), testing::Le(3'000'000)));
+  const Graph on_cpu = load(shared_daemon(kCpu.config).connect(), large_random_edges());
+  for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir, Strategy::labor}) {
+    const SampleOptions options{
+        .fanouts = {10, -1}, .strategy = strategy, .edge_ids = true, .seed = 7};
+    EXPECT_EQ(contents(graph.sample(first_ids(1024), options)),
+              contents(on_cpu.sample(first_ids(1024), options)));
+  }
+}
+
 TEST_F(OnGpu, APinThatTheDriverRefusesLeavesNoErrorBehind) {
   void* const forbidden = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   EXPECT_ANY_THROW(kernels::HostPin(0, {static_cast<std::byte*>(forbidden), 4096}, nullptr));

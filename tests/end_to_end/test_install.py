@@ -40,7 +40,8 @@ def test_the_example_trainer_builds_against_the_installed_package(prefix, daemon
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="no systemd")
 def test_systemd_accepts_the_unit_and_the_user(prefix, tmp_path):
     unit = prefix / "lib" / "systemd" / "system" / "hopd.service"
-    assert "hopd" not in succeed("systemd-analyze", "verify", unit).stderr
+    assert "hopd" not in succeed("systemd-analyze", "verify", "--man=no", unit).stderr
+    assert (prefix / "share" / "man" / "man8" / "hopd.8").exists()
     assert f"{prefix}/etc/hopd/hopd.toml" in unit.read_text()
     (tmp_path / "etc").mkdir()
     users = prefix / "lib" / "sysusers.d" / "hopd.conf"

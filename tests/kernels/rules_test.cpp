@@ -4,8 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "kernels/cpu/node_numbering.h"
 #include "kernels/cpu/thread_pool.h"
-#include "kernels/rules/node_hash.h"
 #include "kernels/rules/weights.h"
 #include "tests/support/property.h"
 
@@ -26,9 +26,11 @@ TEST(Random, BelowIsTheHighWordOfTheFullProduct) {
 }
 
 TEST(NodeTable, FollowsTheJobAndNotTheGraph) {
-  EXPECT_LT(node_table_shape(1000, 4'000'000'000).bytes(), 16'000);
-  EXPECT_EQ(node_table_shape(1'000'000, 50).bytes(), 200);
-  EXPECT_GT(node_table_shape(kMaxJobSize / 2, kNone).slots, kMaxJobSize / 2);
+  NodeNumbering numbering;
+  numbering.reset(1000, 4'000'000'000);
+  EXPECT_LT(numbering.bytes(), 32'000);
+  numbering.reset(1'000'000, 50);
+  EXPECT_EQ(numbering.bytes(), 200);
 }
 
 TEST(ThreadPool, RunsEachTaskOnceAndSurvivesAnException) {

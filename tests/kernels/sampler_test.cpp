@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "kernels/rules/node_hash.h"
 #include "tests/kernels/rig.h"
 #include "tests/support/property.h"
 
@@ -103,7 +104,7 @@ TEST_P(Sampler, RandomBurstsSatisfyTheReference) {
   });
 }
 
-// 3M nodes make the hashed node table the smaller one, and 20,000 the direct one.
+// On a CPU, 3M nodes make the hashed node table the smaller one, and 20,000 the direct one.
 TEST_P(Sampler, LargeFrontiersSatisfyTheReferenceWithEitherTable) {
   for (const std::int64_t num_nodes : {20'000, 3'000'000}) {
     Edges edges = skewed_edges(20'000, 400'000, 1);
@@ -116,6 +117,39 @@ TEST_P(Sampler, LargeFrontiersSatisfyTheReferenceWithEitherTable) {
     }
     check_burst(Reference(edges), asked, 200'000);
   }
+}
+
+// A GPU gives them all to one block, whose table holds a fifth of them.
+TEST_P(Sampler, NodesThatHashAlikeAreStillToldApart) {
+  Edges edges{.num_nodes = 2'000'000};
+  Ids alike;
+  for (kernels::NodeId node = 0; node < edges.num_nodes; ++node) {
+    if (kernels::home_slot(node, 80) == 0) alike.push_back(node);
+  }
+  for (std::size_t i = 0; i < 2 * alike.size(); ++i) {
+    edges.add(alike[i * i % alike.size()], alike[i % 7]);
+    edges.add(alike[i / 2], alike[i % 7]);
+  }
+  const Reference graph(edges);
+  const Ids seeds(alike.begin(), alike.begin() + 4);
+  check_burst(graph, {{{seeds, {-1, -1}}, Strategy::first}}, 60'000);
+  alike.resize(alike.size() / 2);
+  EXPECT_EQ(rig().run(subgraph_job(rig().place(graph), alike, 110'000)), graph.subgraph(alike));
+}
+
+// More than a GPU's block looks through at once.
+TEST_P(Sampler, MillionsOfPicksOfAFewNodesSatisfyTheReference) {
+  check_burst(Reference(star(5)),
+              {{{Ids(3, 0), {800'000}, Draw::with_replacement}, Strategy::uniform}}, 2'400'000);
+}
+
+TEST_P(Sampler, EdgeIdsKeepAllTheirBits) {
+  const Ids ids{(std::int64_t{5} << 32) + 1, 2};
+  kernels::GraphView graph = *rig().place(Reference(star(2)));
+  graph.relations[0].csc.edge_ids =
+      rig().keep(std::vector<kernels::EdgeOffset>(ids.begin(), ids.end()));
+  graph.relations[0].part.edge_id_end = ids[0] + 1;
+  EXPECT_EQ(rig().run(job_for(&graph, {{0}, {-1}}, Strategy::first, 2)).edge, ids);
 }
 
 // The degrees lie on each side of where a GPU moves a row to a block, and to the whole grid.

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <system_error>
 
@@ -22,6 +23,18 @@ struct SocketPair {
   UnixSocket server = listener.accept().value();
   int unlinked = unlink(path.c_str());
 };
+
+TEST(Segment, HugePagesChangeNothingThatOthersSee) {
+  for (const std::size_t bytes : {1, 2 << 20, (5 << 20) + 7}) {
+    const Segment made = Segment::create("test", bytes, Access::read_only, Pages::huge);
+    made.bytes().back() = std::byte{42};
+    const Segment mapped = Segment::map(made.descriptor(), Access::read_only);
+    ASSERT_EQ(mapped.bytes().size(), bytes);
+    EXPECT_EQ(mapped.bytes().back(), std::byte{42});
+    EXPECT_EQ(std::ranges::count(mapped.bytes(), std::byte{0}), bytes - 1);
+    EXPECT_THROW(Segment::map(made.descriptor(), Access::read_write), std::system_error);
+  }
+}
 
 TEST(Segment, TravelsOverASocketAndOutlivesItsCreator) {
   const SocketPair sockets;

@@ -12,6 +12,8 @@ namespace hopd::bench {
 namespace {
 
 constexpr std::int64_t kFloats = 100;
+// Bursts are then as full as without features, so the difference is the gathering alone.
+constexpr std::size_t kDeepReadAhead = std::size_t{8} << 30;
 
 void check_features(const Batch& batch, const std::vector<float>& features) {
   const std::vector<std::byte> gathered = batch.node_attrs.at("x").to_bytes();
@@ -26,16 +28,16 @@ void check_features(const Batch& batch, const std::vector<float>& features) {
 
 // The last batch of each repeat is checked.
 Json time_with_features(Workload& workload, const Settings& settings,
-                        const std::vector<float>& features) {
-  return repeat(settings, [&] {
+                        const std::vector<float>& features, std::size_t read_ahead_bytes) {
+  return shown(repeat(settings, [&] {
     Batch kept;
-    const double time = time_epoch(settings, workload.stream(Strategy::uniform, true),
+    const double time = time_epoch(settings, workload.stream_with_features(read_ahead_bytes),
                                    [&](std::size_t, const Batch& batch, bool last) {
                                      if (last) kept = batch;
                                    });
     check_features(kept, features);
     return time;
-  });
+  }));
 }
 
 }  // namespace
@@ -63,9 +65,12 @@ Json measure_gathering(const Settings& settings) {
     figures["rows"].push_back(
         {{"percent_on_device", percent},
          {"without_features", workload.time_streams(settings)},
-         {"with_features", time_with_features(workload, settings, features)}});
+         {"with_features",
+          time_with_features(workload, settings, features, StreamOptions().read_ahead_bytes)}});
     if (!bed.device.is_cuda()) break;
-    if (percent == 100) figures["copy_bytes_a_second"] = copy_bandwidth(bed.device.index());
+    if (percent < 100) continue;
+    figures["in_full_bursts"] = time_with_features(workload, settings, features, kDeepReadAhead);
+    figures["copy_bytes_a_second"] = copy_bandwidth(bed.device.index());
   }
   return figures;
 }
@@ -83,11 +88,15 @@ std::string report_gathering(const Json& figures) {
         spread_text(row["with_features"], 1), fmt::format("{:.1f}", gathering(row)));
   }
   if (!figures.contains("copy_bytes_a_second")) return text;
-  const double moved =
-      2 * figures["bytes_a_batch"].get<double>() * kMicro / gathering(figures["rows"][0]);
+  const Json full{{"with_features", figures["in_full_bursts"]},
+                  {"without_features", figures["rows"][0]["without_features"]}};
+  const double moved = 2 * figures["bytes_a_batch"].get<double>() * kMicro / gathering(full);
   const auto copied = figures["copy_bytes_a_second"].get<double>();
-  text += fmt::format("\ngathering reads and writes {:.0f} GB/s: {:.0f}% of a copy's {:.0f}\n",
-                      moved / 1e9, 100 * moved / copied, copied / 1e9);
+  text += fmt::format(
+      "\nwith {} GiB of read-ahead: {}\ngathering then reads and writes {:.0f} GB/s: {:.0f}% of a "
+      "copy's {:.0f}\n",
+      kDeepReadAhead >> 30, spread_text(full["with_features"], 1), moved / 1e9,
+      100 * moved / copied, copied / 1e9);
   return text;
 }
 

@@ -18,11 +18,11 @@ enum class Rival : std::uint8_t { none, on_gpu, pinned };
 
 Json time_job(const Settings& settings, Workload workload, Rival rival) {
   Json row{{"edges", workload.sample(0).row.size()},
-           {"microseconds_a_batch", workload.time_streams(settings)}};
+           {"microseconds_a_batch", shown(workload.time_streams(settings))}};
   if (rival == Rival::none || !workload.device().is_cuda()) return row;
-  row["classic"] = time_calls(
+  row["classic"] = shown(time_calls(
       settings, make_classic(workload.device().index(), workload.graph().csc(), workload.nodes(),
-                             workload.shape(), rival == Rival::pinned));
+                             workload.shape(), rival == Rival::pinned)));
   return row;
 }
 

@@ -72,7 +72,7 @@ class Ways {
       for (const auto& [type, each] : batch.node_types) nodes += each.node.size();
     };
     const Json time =
-        repeat(settings_, [&] { return time_epoch(settings_, make_stream(), count); });
+        shown(repeat(settings_, [&] { return time_epoch(settings_, make_stream(), count); }));
     figures_["ways"].push_back({{"name", name},
                                 {"microseconds_a_batch", time},
                                 {"edges", static_cast<double>(edges) / batches},

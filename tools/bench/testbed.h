@@ -9,6 +9,12 @@ namespace hopd::bench {
 
 inline void announce(std::string_view what) { std::cerr << what << "...\n"; }
 
+// A long run shows each figure as it is taken.
+inline Json shown(Json time) {
+  std::cerr << "  " << spread_text(time, 1) << " us\n";
+  return time;
+}
+
 // A daemon on the device to be measured, and its client.
 struct Testbed {
   // `config` is TOML.

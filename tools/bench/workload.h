@@ -39,10 +39,14 @@ class Workload {
   Batch sample(std::size_t batch) {
     return graph_.sample(seeds_of(batch), options(Strategy::uniform));
   }
-  Stream stream(Strategy strategy, bool features = false) {
-    SampleOptions sample = options(strategy);
-    if (features) sample.node_attrs = {"x"};
-    return graph_.stream(nodes_, sample, {.batch_size = shape_.seeds});
+  Stream stream(Strategy strategy) {
+    return graph_.stream(nodes_, options(strategy), {.batch_size = shape_.seeds});
+  }
+  Stream stream_with_features(std::size_t read_ahead_bytes) {
+    SampleOptions sample = options(Strategy::uniform);
+    sample.node_attrs = {"x"};
+    return graph_.stream(nodes_, sample,
+                         {.batch_size = shape_.seeds, .read_ahead_bytes = read_ahead_bytes});
   }
 
   // Checking takes as long as a thousand batches, so a few are held until the clock has stopped.

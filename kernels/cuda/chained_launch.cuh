@@ -1,0 +1,33 @@
+// From Hopper on, a kernel can be started while the one before it is still flushing its writes.
+// That saves a lone request 2 us for each.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+namespace hopd::kernels {
+
+// The first statement of any kernel that is launched chained.
+__device__ inline void await_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Whether the code that this thread's GPU runs has that wait.
+bool kernels_can_chain();
+
+// The compiler may read through a __restrict__ argument before the wait, so such memory must not
+// have been written by the kernel just before. A failure is left for cudaGetLastError.
+template <class... Parameters, class... Arguments>
+void launch_chained(void (*kernel)(Parameters...), dim3 grid, std::uint32_t threads,
+                    cudaStream_t stream, const Arguments&... arguments) {
+  cudaLaunchAttribute chained{cudaLaunchAttributeProgrammaticStreamSerialization};
+  chained.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid,   threads,  0,
+                                  stream, &chained, kernels_can_chain() ? 1U : 0U};
+  cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+}  // namespace hopd::kernels
