@@ -12,6 +12,6 @@ struct AttributeTable {
 };
 
 // Throws Fault.
-AttributeTable read_attribute_table(Input& input, AttributeKind kind, const NodeFile& nodes);
+AttributeTable read_attribute_table(Input& input, AttributeKind kind, const NodeFile& graph);
 
 }  // namespace hopd::import

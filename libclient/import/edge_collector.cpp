@@ -17,6 +17,22 @@ namespace {
 // Kept ids may leave gaps, up to this many nodes for each that has an edge.
 constexpr std::uint64_t kMostSparse = 16;
 
+// Among ids that are otherwise all integers, such a one is more likely a mistake than a name.
+void check_for_strays(const std::vector<std::string>& ids) {
+  const auto is_stray = [](const std::string& id) {
+    return means_missing(id) || id == "-" || id == "?" || lowered(id) == "inf" ||
+           has_thousands_marks(id);
+  };
+  const auto is_name = [&](const std::string& id) { return !is_integer(id) && !is_stray(id); };
+  if (std::ranges::any_of(ids, is_name) || std::ranges::none_of(ids, is_integer)) return;
+  const auto stray = std::ranges::find_if(ids, is_stray);
+  if (stray == ids.end()) return;
+  throw Fault(fmt::format(
+      "the id {} looks like {}. Correct it, or take all ids as text with --ids map.",
+      protocol::quote(*stray),
+      has_thousands_marks(*stray) ? "a number with its thousands marked" : "a missing value"));
+}
+
 }  // namespace
 
 EdgeCollector::EdgeCollector(const ReadOptions& options, const char* unit)
@@ -122,6 +138,7 @@ GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {
   NodeFile& nodes = graph.types[0];
   if (mapping_) {
     nodes.ids = table_.take_ids();
+    if (policy_ != IdPolicy::map) check_for_strays(nodes.ids);
     nodes.num_nodes = nodes.ids.size();
     graph.notes.push_back("ids mapped in order of first appearance, " + reason_to_map_);
     if (num_nodes_.value_or(nodes.num_nodes) != nodes.num_nodes) {

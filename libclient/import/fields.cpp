@@ -88,9 +88,30 @@ void DecimalMarks::check() const {
 }
 
 bool means_missing(std::string_view text) {
-  constexpr std::array<std::string_view, 9> kMissing{"NA",   "N/A",  "#N/A", "NaN", "nan",
-                                                     "NULL", "null", "None", "\\N"};
-  return std::ranges::find(kMissing, text) != kMissing.end();
+  constexpr std::array<std::string_view, 10> kMissing{"NA",   "N/A",  "n/a",  "NaN", "nan",
+                                                      "NULL", "null", "None", "\\N", "<NA>"};
+  return is_spreadsheet_error(text) || std::ranges::find(kMissing, text) != kMissing.end();
+}
+
+bool is_spreadsheet_error(std::string_view text) {
+  constexpr std::array<std::string_view, 7> kErrors{"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                                    "#NAME?", "#NUM!",   "#NULL!"};
+  return std::ranges::any_of(kErrors,
+                             [&](std::string_view each) { return text.starts_with(each); });
+}
+
+bool has_thousands_marks(std::string_view text) {
+  const std::size_t first = text.find_first_not_of("0123456789");
+  if (first < 1 || first > 3) return false;
+  for (text.remove_prefix(first); !text.empty(); text.remove_prefix(3)) {
+    constexpr std::array<std::string_view, 6> kMarks{",", ".", " ", "'", "\u00a0", "\u202f"};
+    const auto* const mark =
+        std::ranges::find_if(kMarks, [&](std::string_view each) { return text.starts_with(each); });
+    if (mark == kMarks.end()) return false;
+    text.remove_prefix(mark->size());
+    if (text.find_first_not_of("0123456789") < 3 || text.size() < 3) return false;
+  }
+  return true;
 }
 
 std::optional<std::uint32_t> whole_float_in(std::string_view text) {
@@ -104,7 +125,8 @@ std::optional<std::uint32_t> whole_float_in(std::string_view text) {
   }
   const double real = protocol::number_in<double>(text).value_or(-1);
   const bool whole = real >= 0 && real < UINT32_MAX && real == std::floor(real);
-  if (!whole || text.find('.') == std::string_view::npos) return std::nullopt;
+  // R writes 100000 as 1e+05, but 1e5 may be a name.
+  if (!whole || text.find_first_of(".+") == std::string_view::npos) return std::nullopt;
   return static_cast<std::uint32_t>(real);
 }
 

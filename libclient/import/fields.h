@@ -24,6 +24,12 @@ std::string_view take_word(std::string_view& rest);
 // "NA", "NULL" and the like.
 bool means_missing(std::string_view text);
 
+// At its start.
+bool is_spreadsheet_error(std::string_view text);
+
+// As in 1,234 or 12 345 678.
+bool has_thousands_marks(std::string_view text);
+
 // 7 from "7.0", "7,0" or "7.00e+00", as NumPy and pandas write whole numbers that have become
 // floats.
 std::optional<std::uint32_t> whole_float_in(std::string_view text);

@@ -104,7 +104,10 @@ std::string first_word(std::string_view header) {
 bool looks_like_header(const Row& first, const Row& second) {
   if (first.front().empty() && first.size() > 2) return true;
   if (std::ranges::any_of(first, is_number)) return false;
-  if (std::ranges::find_first_of(first, second) != first.end()) return false;
+  const auto same_id = [](const std::string& one, const std::string& other) {
+    return !one.empty() && one == other;
+  };
+  if (std::ranges::find_first_of(first, second, same_id) != first.end()) return false;
   return columns_named_like_ends(first) || std::ranges::any_of(second, is_number);
 }
 
@@ -124,7 +127,8 @@ Columns default_columns(const Row& first, const Row& second, bool header) {
   if (header && std::ranges::find(kRowLabels, plain_name(first[0])) != kRowLabels.end()) {
     return {1, 2};
   }
-  const Row& data = header ? second : first;
+  Row data = header ? second : first;
+  while (!data.empty() && data.back().empty()) data.pop_back();
   const auto is_word = [](const std::string& field) {
     return !is_number(field) && std::ranges::any_of(field, is_letter);
   };
@@ -217,7 +221,8 @@ std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadO
     // long.
     const auto filled =
         std::ranges::count_if(title, [](const std::string& each) { return !each.empty(); });
-    const bool fits = filled >= 2 && title.size() == row.size();
+    const bool fits =
+        title.size() == row.size() && (filled >= 2 || std::ranges::any_of(title, is_number));
     const bool has_header = std::ranges::none_of(row, is_number);
     if (is_number(below[0]) && is_number(below[1]) &&
         (has_header ? !fits : !fits && !names_a_column_each(title, row))) {

@@ -26,7 +26,7 @@ std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadO
 // From the first two lines after those. `separator` is one that the file has named.
 // `second` may be empty. Throws Fault.
 TableLayout detect_layout(std::string_view first, std::string_view second,
-                          std::optional<char> separator, const ReadOptions& options);
+                          std::optional<char> named, const ReadOptions& options);
 
 // The source's column and the target's, if their names tell.
 std::optional<std::pair<std::size_t, std::size_t>> columns_named_like_ends(

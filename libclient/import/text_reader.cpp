@@ -148,7 +148,7 @@ class TextReader {
       notes_.emplace_back(
           "it calls itself undirected: if it lists each edge once, --undirected adds both");
     }
-    if (comment.starts_with("#N/A")) {
+    if (is_spreadsheet_error(comment)) {
       throw Fault("the source is missing. Fill it in, or remove the line.");
     }
     const bool spaced = comment.size() < 2 || comment[1] == ' ' || comment.starts_with("//");

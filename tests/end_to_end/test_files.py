@@ -38,6 +38,8 @@ SAME_GRAPH = {
     "quotes": '"from","to"\n"1","0"\n"2","0"\n"3","1"\n',
     "more columns": "1 0 0.5 2020\n2 0 1e3 2021\n3 1 -1 2022\n",
     "a spreadsheet's padding": "1,0\n,,\n2,0,\n3,1,,\n",
+    "a separator at each line's end": "src\tdst\t\n1\t0\t\n2\t0\t\n3\t1\t\n",
+    "R's exponents": "1e+00,0\n2E+00,0\n3,1\n",
     "a data frame's index": ",a,b\n0,1,0\n1,2,0\n2,3,1\n",
     "a data frame without names": ",0,1\n0,1,0\n1,2,0\n2,3,1\n",
     "ends named by a first word": "edge_id,to_user,from_user\n0,0,1\n1,0,2\n2,1,3\n",
@@ -135,6 +137,8 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
         ("ann,bob\n1984,bob\n", [("ann", "bob"), ("1984", "bob")]),
         ("#source,target\nZA,NA\n", [("ZA", "NA")]),
         ("a b {'w': 3, 'c': 1}\nb c {'w': 3, 'c': 2}\n", [("a", "b"), ("b", "c")]),
+        ("from,to,\nann,bob,\ncy,ann,\n", [("ann", "bob"), ("cy", "ann")]),
+        ("1e1 10\n", [("1e1", "10")]),
         ("5 6\n6 x\n", [("5", "6"), ("6", "x")]),
         ("900 5000\n", [("900", "5000")]),
     ],
@@ -142,6 +146,13 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
 def test_mapped_ids_come_back_as_strings(daemon, content, edges):
     daemon.load(content)
     assert daemon.edges({node for edge in edges for node in edge}) == edges
+
+
+@pytest.mark.parametrize("first", ["", "#DIV/0!", "NaN", "n/a", "inf", "-", "1.234", "1\xa0234"])
+@pytest.mark.parametrize("header", ["", "src;dst\n"])
+def test_a_spoiled_first_id_is_no_title_comment_or_name(daemon, header, first):
+    message = refusal(daemon, f"{header}{first};0\n2;0\n3;1\n")
+    assert repr(first or ";0") in message.replace("\xa0", "\\xa0") or "missing" in message
 
 
 def test_undirected_and_coalesce(daemon):
