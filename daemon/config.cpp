@@ -46,7 +46,7 @@ template <class Value, class T>
 Setting parsed(Value& value, Parse<T> parse, std::string expected) {
   return {std::move(expected), [&value, parse](const toml::node& node) {
             const std::optional<T> read = parse(text_of(node).value_or(""));
-            if (read) value = *read;
+            if (read) value = *read;  // NOLINT(*-optional-value-conversion): some are optional.
             return read.has_value();
           }};
 }

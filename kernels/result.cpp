@@ -28,10 +28,12 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
   Runs runs(job);
   const Arrangement arranged = runs.arrange(outcome);
   ResultMap map{result_layout(outcome.back(), job.extras()), job.extras()};
-  for (std::uint16_t type = 0; type < job.graph->types.size(); ++type) {
+  const auto types = static_cast<std::uint16_t>(job.graph->types.size());
+  const auto relations = static_cast<std::uint16_t>(job.graph->relations.size());
+  for (std::uint16_t type = 0; type < types; ++type) {
     map.types.push_back({arranged.group({false, type}), std::vector<std::int64_t>(job.hops + 1)});
   }
-  for (std::uint16_t relation = 0; relation < job.graph->relations.size(); ++relation) {
+  for (std::uint16_t relation = 0; relation < relations; ++relation) {
     map.relations.push_back(
         {arranged.group({true, relation}), std::vector<std::int64_t>(job.hops)});
   }

@@ -39,6 +39,9 @@ class Sampler {
   // Lets a device begin on the next `emit`, which must be given the same results.
   virtual void emit_ahead(std::span<const Result> /*results*/) {}
 
+  // Whether that `emit` would still have to wait for the device.
+  virtual bool is_busy() const { return false; }
+
   // Frees the scratch that past bursts left, which is otherwise kept for the next.
   virtual void trim() = 0;
 };

@@ -67,6 +67,7 @@ Placement place_on(Device& device, HostArrays& arrays, const shm::GraphImage& im
 
 GraphShape shape_of(const shm::GraphImage& image, const kernels::GraphView& host) {
   std::vector<StoredRelation> relations;
+  relations.reserve(host.relations.size());
   for (std::uint32_t i = 0; i < host.relations.size(); ++i) {
     relations.push_back({image.directory().relations[i].num_edges, csc_of(image, i).sources});
   }

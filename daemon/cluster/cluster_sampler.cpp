@@ -88,6 +88,7 @@ std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> job
     walk_memory_bytes_ = bytes.size();
   }
   std::vector<kernels::Result> results;
+  results.reserve(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     results.emplace_back(reinterpret_cast<std::int64_t*>(walk_memory_.get()) + ends[i],
                          ends[i + 1] - ends[i]);
@@ -99,6 +100,7 @@ std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> job
   const std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
   router_->copy({walk_memory_.get(), bytes.size()}, bytes.data());
   std::vector<Picks> picks;
+  picks.reserve(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i)
     picks.push_back(picks_in(*jobs[i], outcomes[i], copy.data() + ends[i]));
   return picks;

@@ -32,6 +32,7 @@ class Engine {
 
   // A GPU works on the burst between these two, while the caller may start another engine's.
   void start(std::vector<Order> orders);
+  bool is_busy() const { return sampler_->is_busy(); }
   BurstResult finish();
 
   void free_scratch() { sampler_->trim(); }

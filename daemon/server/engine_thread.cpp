@@ -71,7 +71,7 @@ void EngineThread::serve() {
     while (std::optional<std::vector<Order>> burst = wait_for_burst()) {
       start(std::move(*burst));
       while (!running_.empty()) {
-        if (!idle_.empty()) start(waiting_burst());
+        fill_idle_lanes();
         finish_oldest();
       }
     }
@@ -107,6 +107,14 @@ std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
   woken_ = false;
   if (stopping_) return std::nullopt;
   return may_run ? scheduler_.next_burst() : std::vector<Order>();
+}
+
+// Until the oldest burst ends. The device would stand idle after it, had the next not begun.
+void EngineThread::fill_idle_lanes() {
+  for (bool look = true; !idle_.empty(); look = has_news_.exchange(false)) {
+    if (look) start(waiting_burst());
+    if (!running_.front().engine.is_busy()) return;
+  }
 }
 
 std::vector<Order> EngineThread::waiting_burst() {

@@ -47,6 +47,7 @@ class EngineThread {
   void serve();
   void wake();
   std::optional<std::vector<Order>> wait_for_burst();
+  void fill_idle_lanes();
   std::vector<Order> waiting_burst();
   void start(std::vector<Order> burst);
   void finish_oldest();

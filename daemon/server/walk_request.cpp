@@ -22,7 +22,8 @@ constexpr std::uint32_t kMostDrawsARound = 16;
 void set_bias(kernels::WalkRule& rule, double p, double q) {
   const double most = std::max({1 / p, 1.0, 1 / q});
   const double bias = most / std::min({1 / p, 1.0, 1 / q});
-  if (!(p > 0 && q > 0 && bias <= kMaxBias)) {
+  const bool is_sound = p > 0 && q > 0 && bias <= kMaxBias;  // Not with NaN.
+  if (!is_sound) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("p is {} and q is {}. Give numbers above 0 that are within a factor of "
                             "{} of each other, and of 1.",

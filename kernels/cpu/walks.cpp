@@ -29,7 +29,7 @@ void walk_tile(Workspace& work, Position first) {
       done += walkers[i].play(graph, rule, rule.key_of(round, first + i), has);
       __builtin_prefetch(graph.offsets + walkers[i].current);
     }
-    if (done == 0 || (spent += done) > rule.most_work) return;
+    if (done == 0 || spent.fetch_add(done) + done > rule.most_work) return;
   }
 }
 

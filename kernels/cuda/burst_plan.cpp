@@ -111,6 +111,7 @@ JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
       Runs(job).view(io.job.progress, [&](auto& values) { return memory.stage(values).data(); });
   io.arranged.by_pick = !job.may_have_gaps();
   std::vector<SeedRun> runs;
+  runs.reserve(job.seed_lists.size());
   for (const auto [type, count] : job.seed_lists) {
     runs.push_back({(runs.empty() ? 0 : runs.back().end) + count, job.graph->types[type].first});
   }

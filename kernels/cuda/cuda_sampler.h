@@ -15,6 +15,7 @@ class CudaSampler final : public Sampler {
   void merge(std::size_t hop) override;
   std::vector<Outcome> emit(std::span<const Result> results) override;
   void emit_ahead(std::span<const Result> results) override;
+  bool is_busy() const override { return stream_.is_busy(); }
   void trim() override;
 
   // For the router.

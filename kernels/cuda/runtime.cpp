@@ -91,6 +91,8 @@ Stream::Stream(int gpu) {
 
 void Stream::wait() const { check_cuda(cudaStreamSynchronize(get()), "running on the GPU"); }
 
+bool Stream::is_busy() const { return cudaStreamQuery(get()) == cudaErrorNotReady; }
+
 void Stream::copy(std::span<const std::byte> from, void* to) const {
   if (from.empty()) return;
   check_cuda(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDefault, get()),

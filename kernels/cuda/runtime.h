@@ -57,6 +57,7 @@ class Stream {
   explicit Stream(int gpu);
   cudaStream_t get() const { return stream_.get(); }
   void wait() const;
+  bool is_busy() const;  // A failure is left for `wait` to report.
 
   // These only queue their work. Either end of a copy may be on the host or on any GPU.
   void copy(std::span<const std::byte> from, void* to) const;

@@ -100,6 +100,7 @@ void Dispatcher::receive() {
       waited_ = {};
       pinged_ = false;
       for (const std::uint64_t chunk : message->retired_chunks) arena_.forget_chunk(chunk);
+      std::erase_if(read_ahead_, [](const auto& earlier) { return earlier.expired(); });
       for (const auto& reply : message->replies) deliver(*reply);
     }
     if (gone) throw LinkLost("the daemon has closed the connection.");
@@ -128,10 +129,7 @@ void Dispatcher::deliver(wire::ReplyT& reply) {
     }
     answer.body = std::move(reply.body);
     call->answer = std::move(answer);
-    if (call->is_read_ahead()) {
-      std::erase_if(read_ahead_, [](const auto& earlier) { return earlier.expired(); });
-      read_ahead_.push_back(call);
-    }
+    if (call->is_read_ahead()) read_ahead_.push_back(call);
   } else if (result != nullptr) {
     arena_.give_back(*result);
   }

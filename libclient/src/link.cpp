@@ -115,7 +115,8 @@ Link::Link(const protocol::SocketPaths& paths, milliseconds patience,
 Link::~Link() { keep_in_children(control_.fd()); }
 
 void Link::send(std::span<const wire::RequestT* const> requests) {
-  flatbuffers::FlatBufferBuilder message;
+  constexpr std::size_t kUsualRequestBytes = 9 << 10;
+  flatbuffers::FlatBufferBuilder message(requests.size() * kUsualRequestBytes);
   std::vector<flatbuffers::Offset<wire::Request>> packed;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     packed.push_back(wire::Request::Pack(message, requests[i]));

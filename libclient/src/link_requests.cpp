@@ -49,6 +49,7 @@ std::set<Pair> edges_among(const Graph& graph, const RelationInfo& relation,
     ends[relation.target_type].push_back(target);
   }
   std::vector<TypedIds> lists;
+  lists.reserve(ends.size());
   for (auto& [type, nodes] : ends) lists.push_back({type, nodes = distinct(std::move(nodes))});
   const Batch among = graph.subgraph_typed(lists);
   const SampledEdges& edges = graph.info().is_typed() ? among.relations.at(relation.name) : among;

@@ -26,11 +26,12 @@ class ReadAhead {
   std::shared_ptr<GraphHandle> graph_;
   std::unique_ptr<Requests> requests_;
   Epoch epoch_;
+  std::optional<std::size_t> batch_limit_;
   std::size_t byte_limit_;
-  std::size_t widest_window_;
+  std::shared_ptr<const wire::WelcomeT> daemon_;
   std::size_t window_ = 1;  // Until the first batch shows how large they are.
   std::uint64_t largest_batch_ = 1;
-  std::size_t burst_;
+  std::size_t group_ = 1;
   std::size_t first_batch_;
   std::size_t delivered_;
   std::deque<std::shared_ptr<Call>> asked_;

@@ -25,10 +25,21 @@ class NodeRequests final : public Requests {
   std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
                                  bool ahead) const override {
     Seeds seeds;
+    if (seeds_.size() == 1) {
+      seeds.nodes.push_back({seeds_[0].owner, values_at(seeds_[0].values, places)});
+      seeds.times = values_at(times_, places);
+    } else {
+      seeds = of_each_type(places);
+    }
+    return template_.call_for(std::move(seeds), seed, ahead);
+  }
+
+ private:
+  Seeds of_each_type(std::span<const std::int64_t> places) const {
+    Seeds seeds;
     std::int64_t first = 0;
     for (const auto& [type, all] : seeds_) {
       std::vector<std::int64_t>& chosen = seeds.nodes.emplace_back(OwnedList{type}).values;
-      chosen.reserve(std::min(places.size(), all.size()));
       for (const std::int64_t place : places) {
         if (place < first || place - first >= std::ssize(all)) continue;
         chosen.push_back(all[place - first]);
@@ -36,10 +47,9 @@ class NodeRequests final : public Requests {
       }
       first += std::ssize(all);
     }
-    return template_.call_for(std::move(seeds), seed, ahead);
+    return seeds;
   }
 
- private:
   SampleTemplate template_;
   std::vector<OwnedList> seeds_;
   std::size_t size_ = 0;

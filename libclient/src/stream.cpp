@@ -11,12 +11,13 @@ namespace hopd {
 namespace detail {
 namespace {
 
-std::size_t widest_window(const StreamOptions& options, Connection& connection) {
-  constexpr std::size_t kWidest = protocol::kMaxInFlight / 4;
-  if (options.read_ahead) return std::min(*options.read_ahead, kWidest - 1) + 1;
-  const auto welcome = connection.welcome();
-  return std::clamp<std::size_t>((std::size_t{welcome->bursts_at_once} + 1) * welcome->burst, 2,
-                                 kWidest);
+constexpr std::size_t kWidestWindow = protocol::kMaxInFlight / 4;
+
+// How many such batches make a usual one, up to a point. A GPU finishes small ones sooner than a
+// request passes through the threads on its way, so more must be in flight.
+std::size_t smallness_of(std::uint64_t batch_bytes, const wire::WelcomeT& daemon) {
+  constexpr std::uint64_t kUsualBatchBytes = 20 << 20;
+  return daemon.gpus.empty() ? 1 : std::clamp<std::uint64_t>(kUsualBatchBytes / batch_bytes, 1, 6);
 }
 
 }  // namespace
@@ -26,9 +27,9 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Request
     : graph_(std::move(graph)),
       requests_(std::move(requests)),
       epoch_(requests_->size(), seed_of(sample.seed), stream),
+      batch_limit_(stream.read_ahead),
       byte_limit_(stream.read_ahead_bytes),
-      widest_window_(widest_window(stream, graph_->connection())),
-      burst_(std::max<std::size_t>(graph_->connection().welcome()->burst, 1)),
+      daemon_(graph_->connection().welcome()),
       first_batch_(std::min(stream.first_batch, epoch_.batches())),
       delivered_(first_batch_) {
   if (stream.shuffle && stream.world_size > 1 && !sample.seed) {
@@ -76,7 +77,7 @@ Batch ReadAhead::take_next() try {
 }
 
 void ReadAhead::refill() {
-  if (asked_.size() + std::min(burst_, window_ - window_ / 2) > window_) return;
+  if (asked_.size() + std::min(group_, window_ - window_ / 2) > window_) return;
   const std::size_t end = std::min(delivered_ + window_, epoch_.batches());
   std::vector<std::shared_ptr<Call>> group;
   for (std::size_t batch = delivered_ + asked_.size(); batch < end; ++batch) {
@@ -91,10 +92,15 @@ void ReadAhead::refill() {
 // After memory was short it creeps back, by one batch for each window that is delivered.
 void ReadAhead::widen_window(std::uint64_t batch_bytes) {
   largest_batch_ = std::max(largest_batch_, batch_bytes);
+  const std::size_t burst = std::max(daemon_->burst, 1U);
+  const std::size_t smallness = smallness_of(largest_batch_, *daemon_);
+  group_ = burst * std::min<std::size_t>(smallness, 2);
+  const std::size_t enough =
+      std::max<std::size_t>((daemon_->bursts_at_once + 1) * burst * smallness, 2) - 1;
+  const std::size_t widest = 1 + std::min({batch_limit_.value_or(enough),
+                                           byte_limit_ / largest_batch_, kWidestWindow - 1});
   const std::size_t step = delivered_ % window_ == 0 ? 1 : 0;
-  const std::size_t wanted = delivered_ == first_batch_ ? widest_window_ : window_ + step;
-  window_ = std::min(
-      {wanted, widest_window_, std::min(byte_limit_ / largest_batch_, widest_window_) + 1});
+  window_ = delivered_ == first_batch_ ? widest : std::min(window_ + step, widest);
 }
 
 }  // namespace detail

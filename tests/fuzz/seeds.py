@@ -66,7 +66,9 @@ feature_data:
 - {domain: node, type: a, name: x, format: numpy, path: x.npy}
 - {domain: edge, type: "a:to:a", name: w, format: numpy, path: x.npy}
 tasks:
-- train_set: [{type: a, data: [{name: seeds, format: numpy, path: i.npy}, {name: labels, format: numpy, path: i.npy}]}]
+- train_set:
+  - type: a
+    data: [{name: seeds, format: numpy, path: i.npy}, {name: labels, format: numpy, path: i.npy}]
 """
 
 

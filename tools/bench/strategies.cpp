@@ -14,7 +14,8 @@ template <class T>
 std::vector<T> random_values(std::size_t count, std::uint32_t least, std::uint32_t end) {
   std::vector<T> values(count);
   for (std::size_t i = 0; i < count; ++i) {
-    values[i] = static_cast<T>(least + kernels::random_below(least + end, i, end - least));
+    const std::uint32_t value = least + kernels::random_below(least + end, i, end - least);
+    values[i] = static_cast<T>(value);
   }
   return values;
 }

@@ -80,6 +80,7 @@ Report owner(const Client& client, const SampleCommand& command) {
   const NodeList given = nodes_in(graph, command.nodes.at(0));
   const PartitionBook book = graph.partition_book(given.type);
   std::vector<int> owners;
+  owners.reserve(given.numbers.size());
   for (const std::int64_t node : given.numbers) owners.push_back(book.owner(node));
   return {[=] { return Json(owners); },
           [=] {

@@ -141,7 +141,7 @@ void check_peers(Checks& checks, const ClusterStatus& cluster) {
 
 std::optional<Status> check_daemon(Checks& checks, const ConnectOptions& connect) try {
   const Client client = Client::connect(connect);
-  const Status status = client.status();
+  Status status = client.status();
   checks.push_back({"daemon", status.version == HOPD_VERSION ? Verdict::ok : Verdict::warning,
                     fmt::format("hopd {} at {}", status.version, client.runtime_dir()),
                     "This hopctl is " HOPD_VERSION ". Restart the daemon to finish an upgrade."});

@@ -18,8 +18,8 @@ class Interval {
   Interval(Status before, Status now, std::vector<GraphInfo> graphs)
       : before_(std::move(before)), now_(std::move(now)), graphs_(std::move(graphs)) {
     std::erase_if(now_.client_list, [](const ClientStatus& each) { return each.pid == getpid(); });
-    std::ranges::stable_sort(now_.client_list, std::greater(),
-                             [&](const ClientStatus& each) { return rate_of(each); });
+    std::ranges::sort(now_.client_list, {},
+                      [&](const ClientStatus& each) { return std::pair(-rate_of(each), each.id); });
   }
 
   Json json() const;
@@ -54,6 +54,7 @@ double Interval::rate_of(const ClientStatus& client) const {
 
 std::optional<double> Interval::latency(double share) const {
   std::vector<std::uint64_t> up_to;
+  up_to.reserve(now_.latency.size());
   for (std::size_t i = 0; i < now_.latency.size(); ++i) {
     up_to.push_back((i == 0 ? 0 : up_to.back()) + now_.latency[i].count - before_.latency[i].count);
   }
