@@ -47,7 +47,13 @@ Json measure_other_jobs(const Settings& settings) {
     return time_job(settings, {graph, bed.device, 1, shape}, rival);
   };
   const auto on_other = [&](const GeneratedEdges& other, std::int64_t nodes) {
-    return on(bed.hold("other", {other.sources, other.targets, nodes}), Rival::none);
+    const Graph graph = bed.hold("other", {other.sources, other.targets, nodes});
+    announce("  timing");
+    return on(graph, Rival::none);
+  };
+  const auto on_cpu = [&](const char* config) {
+    const Testbed cpu({.device = "cpu"}, config);
+    return time_job(settings, {cpu.hold(kGraphName, list), cpu.device, 1}, Rival::none);
   };
   const std::map<std::string, std::function<Json()>> jobs{
       {"standard", [&] { return on(standard, Rival::on_gpu); }},
@@ -61,6 +67,8 @@ Json measure_other_jobs(const Settings& settings) {
                              fmt::format("memory.gpu_graphs = {}", standard.info().host_bytes / 4));
          return on(tight.hold(kGraphName, list), Rival::pinned);
        }},
+      {"cpu", [&] { return on_cpu(""); }},
+      {"one-thread", [&] { return on_cpu("threads = 1"); }},
       {"file", [&] { return on(hold_file(bed, settings.graph), Rival::on_gpu); }},
       {"large",
        [&] { return on_other(generate_edges(kLargeNodes, kLargeLogDegree), kLargeNodes); }}};
@@ -73,12 +81,12 @@ Json measure_other_jobs(const Settings& settings) {
 }
 
 std::string report_other_jobs(const Json& figures) {
-  std::string text = fmt::format("{}\n\n{:<10}{:<28}{:>8}{:>12}  {}\n",
+  std::string text = fmt::format("{}\n\n{:<12}{:<28}{:>8}{:>12}  {}\n",
                                  figures["model"].get<std::string>(), "", "microseconds a batch",
                                  "edges", "ps an edge", "the classic design, and times its speed");
   for (const auto& [name, job] : figures["jobs"].items()) {
     const Json& time = job["microseconds_a_batch"];
-    text += fmt::format("{:<10}{:<28}{:>8}{:>12.0f}", name, spread_text(time, 1),
+    text += fmt::format("{:<12}{:<28}{:>8}{:>12.0f}", name, spread_text(time, 1),
                         job["edges"].dump(), kMicro * median_of(time) / job["edges"].get<double>());
     if (job.contains("classic")) {
       text += fmt::format("  {:<24}{:.1f}", spread_text(job["classic"], 0),

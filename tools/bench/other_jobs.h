@@ -7,8 +7,8 @@
 
 namespace hopd::bench {
 
-inline constexpr std::array kOtherJobs{"standard", "small",  "narrow", "shuffled",
-                                       "to-host",  "pinned", "file",   "large"};
+inline constexpr std::array kOtherJobs{"standard", "small", "narrow", "shuffled", "to-host",
+                                       "pinned",   "file",  "large",  "cpu",      "one-thread"};
 
 // Those in settings.jobs.
 Json measure_other_jobs(const Settings& settings);
