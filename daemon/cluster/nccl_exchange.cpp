@@ -1,5 +1,7 @@
 // Parcels by grouped sends and receives, from GPU memory. No call here blocks: a stopped peer gives
 // NCCL no error, so each wait also watches the group and the clock.
+#include <malloc.h>
+
 #include <cstring>
 #include <thread>
 
@@ -29,6 +31,7 @@ class NcclExchange final : public Exchange {
 
   ~NcclExchange() override {
     if (communicator_ != nullptr) nccl_.ncclCommAbort(communicator_);
+    malloc_trim(0);
   }
 
   bool join() override {
@@ -138,7 +141,13 @@ class NcclExchange final : public Exchange {
 
 }  // namespace
 
-void load_nccl() { NcclLibrary::get(); }
+void load_nccl() {
+  NcclLibrary::get();
+  // Each new communicator frees tens of megabytes on new threads, whose arenas glibc would keep.
+  constexpr int kMostKept = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, kMostKept);
+  mallopt(M_TRIM_THRESHOLD, kMostKept);
+}
 
 std::vector<std::uint8_t> make_nccl_id() {
   const NcclLibrary& nccl = NcclLibrary::get();

@@ -138,8 +138,9 @@ __global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
     if (!tile.may_score) return;
     const bool is_mine = crew == Crew::tile && plan.method == Method::lowest_scores;
     if (__syncthreads_or(is_mine ? 1 : 0) != 0) {
-      pick_by_shortlists(draws_of(task, rows.begin + row, is_mine ? column : Column{}),
-                         task.rule.fanout, tile.picks);
+      pick_by_shortlists(
+          is_mine ? draws_of(task, rows.begin + row, column) : draws_of(task, rows.begin, {}),
+          task.rule.fanout, tile.picks);
     }
   }
   __syncthreads();

@@ -25,6 +25,7 @@ struct Plan {
   int faults = 200;
   std::uint64_t seed = 1;
   bool gpu = false;
+  std::string transport = "nccl";  // Between GPUs.
 };
 
 void require(bool holds, const std::string& fault) {
@@ -55,7 +56,8 @@ class Soak {
       : plan_(plan),
         random_(plan.seed),
         cluster_(kRanks, plan.gpu ? "device = 0" : "device = 'cpu'\nthreads = 2",
-                 plan.gpu ? "transport = 'nccl'\ndeadline = 10" : "deadline = 3"),
+                 plan.gpu ? fmt::format("transport = '{}'\ndeadline = 10", plan.transport)
+                          : "deadline = 3"),
         trainers_(plan.clients) {
     const std::array methods{Partitioner::automatic, Partitioner::hash, Partitioner::range};
     for (std::size_t i = 0; i < methods.size(); ++i) {
@@ -204,7 +206,10 @@ int main(int argc, char** argv) try {
   app.add_option("--clients", plan.clients)->check(CLI::Range(1, 256))->capture_default_str();
   app.add_option("--faults", plan.faults)->check(CLI::PositiveNumber)->capture_default_str();
   app.add_option("--seed", plan.seed)->capture_default_str();
-  app.add_flag("--gpu", plan.gpu, "On GPU 0, over NCCL");
+  app.add_flag("--gpu", plan.gpu, "On GPU 0");
+  app.add_option("--transport", plan.transport, "With --gpu")
+      ->check(CLI::IsMember({"nccl", "zeromq"}))
+      ->capture_default_str();
   app.add_option("--play-trainer", runtime_dir)->group("");
   CLI11_PARSE(app, argc, argv);
   if (!runtime_dir.empty()) {
