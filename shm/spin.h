@@ -8,7 +8,7 @@ namespace hopd::shm {
 // Waking a thread takes tens of microseconds, and a request passes through several. Where a GPU
 // does the sampling that is most of a round trip, so each thread looks out this long before it
 // sleeps. Where the CPU does it, the cores are better spent on that.
-inline constexpr std::chrono::microseconds kSpinBesideGpu(300);
+inline constexpr std::chrono::microseconds kSpinBesideGpu(500);
 
 // Returns whether `ready` came true in time.
 template <class Ready>

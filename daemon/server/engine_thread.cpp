@@ -27,7 +27,7 @@ EngineThread::EngineThread(Device& device,
       deliver_(std::move(deliver)),
       companion_(std::move(companion)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
-      scheduler_(burst_work_) {
+      scheduler_(burst_work_, device.description().burst_jobs) {
   for (const auto& sampler : samplers) idle_.push_back({Engine(sampler)});
   thread_ = std::thread([this] { serve(); });
 }
@@ -113,7 +113,8 @@ std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
 void EngineThread::fill_idle_lanes() {
   for (bool look = true; !idle_.empty(); look = has_news_.exchange(false)) {
     if (look) start(waiting_burst());
-    if (!running_.front().engine.is_busy()) return;
+    // Waiting notices the end sooner than asking does, which matters to a lone request.
+    if (running_.front().jobs == 1 || !running_.front().engine.is_busy()) return;
   }
 }
 
@@ -130,6 +131,7 @@ void EngineThread::start(std::vector<Order> burst) {
   if (running_.empty()) burst_began_ = Clock::now();
   running_.splice(running_.end(), idle_, idle_.begin());
   Lane& lane = running_.back();
+  lane.jobs = burst.size();
   lane.outsized = burst.front().alone || burst.front().work() > kOutsized * burst_work_;
   if (burst.front().alone) {
     for (Lane& other : idle_) other.engine.free_scratch();

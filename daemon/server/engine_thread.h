@@ -55,7 +55,8 @@ class EngineThread {
   Device& device_;
   struct Lane {
     Engine engine;
-    bool outsized = false;  // Its burst.
+    std::size_t jobs = 0;  // Of its burst, like the next.
+    bool outsized = false;
   };
   std::list<Lane> idle_;     // The one to use next is first, so that light use needs one's scratch.
   std::list<Lane> running_;  // The oldest first.

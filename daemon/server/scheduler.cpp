@@ -57,6 +57,8 @@ std::vector<Order> Scheduler::next_burst() {
     burst.push_back(std::move(order));
     client->orders.pop_front();
     --waiting_;
+    const std::size_t rounds = burst.size() / round_jobs_;
+    if (burst.size() % round_jobs_ == 0 && work + work / rounds > burst_work_) break;
   }
   return burst;
 }

@@ -13,7 +13,10 @@ namespace hopd::daemon {
 // no credit. Each client's jobs keep their order. It does not lock.
 class Scheduler {
  public:
-  explicit Scheduler(std::uint64_t burst_work) : burst_work_(burst_work) {}
+  // A CPU's threads each take a job, so a burst stops at a multiple of `round_jobs` unless another
+  // such round is likely to fit.
+  explicit Scheduler(std::uint64_t burst_work, std::size_t round_jobs = SIZE_MAX)
+      : burst_work_(burst_work), round_jobs_(round_jobs) {}
 
   void add(Order order);
 
@@ -40,6 +43,7 @@ class Scheduler {
   Client* least_served();
 
   std::uint64_t burst_work_;
+  std::size_t round_jobs_;
   std::map<std::uint64_t, Client> clients_;
   std::uint64_t clock_ = 0;  // What the latest job's client had been served when it started.
   std::size_t waiting_ = 0;

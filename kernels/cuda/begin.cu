@@ -21,7 +21,8 @@ __global__ void prepare(const uint4* pinned_tasks, uint4* tasks, std::uint64_t t
   }
 }
 
-__global__ void __launch_bounds__(kTileThreads) enter_seeds(const JobIo* __restrict__ tasks) {
+__global__ void __launch_bounds__(kTileThreads) enter_seeds(const JobIo* tasks) {
+  await_earlier_kernel();
   const JobIo& io = tasks[blockIdx.y];
   const JobTask& job = io.job;
   const Position start = blockIdx.x * kTileOccurrences;
@@ -73,7 +74,7 @@ void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
 void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream) {
   const dim3 grid =
       grid_for(divide_up<std::uint64_t>(jobs.most_seeds, kTileOccurrences), jobs.tasks);
-  enter_seeds<<<grid, kTileThreads, 0, stream>>>(jobs.tasks.data());
+  launch_chained(enter_seeds, grid, kTileThreads, stream, jobs.tasks.data());
   check_cuda(cudaGetLastError(), "entering seeds");
 }
 

@@ -49,7 +49,8 @@ struct FindTask {
 // The tables that would hold so many nodes, or keep the GPU busy with so many occurrences.
 constexpr std::uint64_t tables_for(std::uint64_t nodes, std::uint64_t occurrences, bool trees) {
   constexpr std::uint64_t kEnoughBlocks = 256;
-  const std::uint64_t room = table_slots(trees) * 3 / 4;
+  // Trees come nearer to the nodes that they might have.
+  const std::uint64_t room = table_slots(trees) * (trees ? 5 : 6) / 8;
   return std::max({divide_up(nodes, room),
                    std::min(occurrences / (kTileOccurrences / 2), kEnoughBlocks),
                    std::uint64_t{1}});

@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
     const bool is_mine = crew == Crew::tile && plan.method == Method::lowest_scores;
     if (__syncthreads_or(is_mine ? 1 : 0) != 0) {
       pick_by_shortlists(
-          is_mine ? draws_of(task, rows.begin + row, column) : draws_of(task, rows.begin, {}),
+          draws_of(task, rows.begin + (is_mine ? row : 0), is_mine ? column : Column{}),
           task.rule.fanout, tile.picks);
     }
   }

@@ -10,7 +10,8 @@ namespace {
 
 // A tile that the step has no picks for is left empty.
 template <bool kPlain>
-__global__ void __launch_bounds__(kTileThreads, 3) sort_picks(const StepTask* __restrict__ tasks) {
+__global__ void __launch_bounds__(kTileThreads, kPlain ? 3 : 2)
+    sort_picks(const StepTask* __restrict__ tasks) {
   await_earlier_kernel();
   const StepTask& task = tasks[blockIdx.y];
   if (blockIdx.x >= tiles_of(task.capacity)) return;

@@ -53,10 +53,12 @@ __device__ void list_likely(const CscView& graph, std::uint32_t room, Shortlists
 #pragma unroll
     for (std::uint32_t i = 0; i < kChunkEntries / kGroupLanes; ++i) {
       const ColumnOffset offset = first + i * kGroupLanes;
-      const ColumnOffset readable =
-          kStrategy == Strategy::reservoir ? offset : min(offset, row.degree - 1);
-      if (high_word(draws.rough_score(readable)) <= row.bar && offset < row.degree)
+      // Only what reads the graph is kept inside the column: the hash is cheaper for even steps.
+      const ColumnOffset readable = min(offset, row.degree - 1);
+      const std::uint64_t bits = draws.bits_of(kStrategy == Strategy::labor ? readable : offset);
+      if (high_word(draws.rough_score(bits, readable)) <= row.bar && offset < row.degree) {
         likely |= 1U << i;
+      }
     }
     for (; likely != 0; likely &= likely - 1) {
       const std::uint32_t slot = atomicAdd(lists.listed + number, 1);

@@ -140,15 +140,14 @@ struct Draws {
   }
 
   // Never above the score, and quick to rule out most entries.
-  HOPD_HOST_DEVICE std::uint64_t rough_score(ColumnOffset offset) const {
-    const std::uint64_t bits = bits_of(offset);
+  HOPD_HOST_DEVICE std::uint64_t rough_score(std::uint64_t bits, ColumnOffset offset) const {
     return strategy == Strategy::weighted ? rough_weighted_score(bits, weight_of(offset))
                                           : bits & kScoreMask;
   }
 
   // The score, or if that is above `bar`, any number above it.
   HOPD_HOST_DEVICE std::uint64_t score(ColumnOffset offset, std::uint64_t bar) const {
-    const std::uint64_t rough = rough_score(offset);
+    const std::uint64_t rough = rough_score(bits_of(offset), offset);
     return strategy == Strategy::weighted && rough <= bar ? score(offset) : rough;
   }
 

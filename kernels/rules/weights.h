@@ -81,10 +81,15 @@ HOPD_HOST_DEVICE inline std::uint64_t weighted_score(std::uint64_t bits, LogWeig
   return race_score(log2_of_exponential(chance), weight) | (bits & 0xffffff);
 }
 
-// Quicker, and never above it.
+// Quicker, and never above it. It is race_score's high word for rough_log2_of, with each term
+// rounded down so that all stay in 32 bits.
 HOPD_HOST_DEVICE inline std::uint64_t rough_weighted_score(std::uint64_t bits, LogWeight weight) {
+  constexpr int kStepBits = kLogBits - 8;
   const auto chance = static_cast<std::uint32_t>(bits >> 32) | 1;
-  return race_score(rough_log2_of(chance) - 32 * kLogOne, weight);
+  const int zeros = leading_zeros(chance);
+  const std::uint32_t log_time =
+      ((chance << zeros) >> (31 - kStepBits)) + ((38 - zeros) << kStepBits) - 1;
+  return std::uint64_t{log_time + (~weight >> (kLogWeightBits - kStepBits))} << 32;
 }
 
 // A score that `expected` entries would stay under, were none of them most of the column's weight.

@@ -33,6 +33,13 @@ TEST(Scheduler, ALoneJobGoesAtOnceWhateverItsSize) {
   EXPECT_TRUE(scheduler.empty());
 }
 
+TEST(Scheduler, ABurstEndsOnAWholeRoundOfJobs) {
+  Scheduler scheduler(10 * kJob, 4);
+  add_many(scheduler, 1, kJob, 11);
+  EXPECT_EQ(next(scheduler).size(), 8);
+  EXPECT_EQ(next(scheduler).size(), 3);
+}
+
 TEST(Scheduler, SharesByWorkAndNotByCount) {
   Scheduler scheduler(100 * kJob);
   add_many(scheduler, 1, 3 * kJob, 3);

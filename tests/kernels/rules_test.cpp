@@ -25,6 +25,18 @@ TEST(Random, BelowIsTheHighWordOfTheFullProduct) {
   });
 }
 
+TEST(Weights, ARoughScoreIsJustBelowTheScore) {
+  for (std::uint64_t i = 0; i < 200'000; ++i) {
+    const std::uint64_t bits = random_bits(1, i) >> (i % 64);
+    const LogWeight weight = std::max(static_cast<LogWeight>(random_bits(2, i)) >> (i % 3), 1U);
+    const std::uint64_t rough = rough_weighted_score(bits, weight);
+    ASSERT_LE(rough, weighted_score(bits, weight)) << i;
+    // For small chances, within a tenth of a doubling.
+    if (bits >> 58 != 0) continue;
+    ASSERT_LT(weighted_score(bits, weight) - rough, (kLogOne / 10) << 24) << i;
+  }
+}
+
 TEST(NodeTable, FollowsTheJobAndNotTheGraph) {
   NodeNumbering numbering;
   numbering.reset(1000, 4'000'000'000);

@@ -152,7 +152,8 @@ def test_typed_links_equal_dgls(shop):
     )
     # DGL excludes by id and hopd by ends, so these links are not repeated.
     _, first, counts = np.unique(torch.stack(shop.edges(etype="buys")), True, False, True, axis=1)
-    links = {"buys": torch.from_numpy(first[counts == 1][:40])}
+    # In rising order, since DGL 2.3 returns the pair graph's ids sorted, but not its edges.
+    links = {"buys": torch.from_numpy(np.sort(first[counts == 1][:40]))}
     loaders = (
         each(shop, links, sampler, batch_size=16)
         for each in (DataLoader, dgl.dataloading.DataLoader)
