@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <map>
 
 #include "libclient/import/edge_numbers.h"
+#include "libclient/import/end_names.h"
 #include "libclient/import/fields.h"
 #include "libclient/import/line_reader.h"
 #include "libclient/import/node_files.h"
@@ -20,18 +22,28 @@ namespace {
 
 using Fields = std::span<const std::string_view>;
 
-template <class Number = double>
-std::optional<Number> number_from(std::string_view text) {
-  return protocol::number_in<Number>(text.starts_with('+') ? text.substr(1) : text);
-}
-
 float float_from(std::string_view text, std::size_t column) {
-  const std::optional<double> value = number_from(text);
+  const std::optional<double> value = signed_number_in(text);
   if (value && (!std::isfinite(*value) || std::abs(*value) <= std::numeric_limits<float>::max())) {
     return static_cast<float>(*value);
   }
   throw Fault(fmt::format("column {} holds {}, which is no float32. Write a number, or nan.",
                           column, protocol::quote(text)));
+}
+
+bool has_unquoted(std::string_view line, char wanted) {
+  bool quoted = false;
+  return std::ranges::any_of(line, [&](char c) {
+    quoted ^= c == '"';
+    return c == wanted && !quoted;
+  });
+}
+
+// As when a data frame is saved with its index.
+bool has_ids_second(Fields header) {
+  constexpr std::array<std::string_view, 3> kIdNames{"id", "node", "vertex"};
+  return header.size() > 2 && is_row_label(header[0]) &&
+         std::ranges::count(kIdNames, plain_name(header[1])) > 0;
 }
 
 // The table's rows, each with its node.
@@ -46,10 +58,11 @@ class Rows {
     while (const std::optional<std::string_view> line = lines_.next()) {
       if (line->find_first_not_of(",;\t ") == std::string_view::npos || is_comment(*line)) continue;
       const bool first = columns_ == 0;
-      const Fields fields = split(*line);
+      const Fields fields = split(*line).subspan(id_column_);
       const std::optional<std::uint32_t> node = nodes_.find(fields[0]);
-      if (!node && first && !number_from(fields[0])) {
+      if (!node && first && !signed_number_in(fields[0])) {
         header_ = true;
+        id_column_ = has_ids_second(fields) ? 1 : 0;
         continue;
       }
       if (!node) refuse_id(fields[0]);
@@ -61,11 +74,15 @@ class Rows {
       take(*node, with_points(fields.subspan(1)));
     }
     marks_.check();
-    return fmt::format("a table {} a header, by the ids in column 1", header_ ? "with" : "without");
+    return fmt::format("a table {} a header, by the ids in column {}", header_ ? "with" : "without",
+                       id_column_ + 1);
   } catch (Fault& fault) {
     fault.where = fmt::format("line {}", lines_.number());
     throw;
   }
+
+  // From 1, of one of the fields after the id.
+  std::size_t column_of(std::size_t field) const { return id_column_ + field + 2; }
 
   std::size_t missing() const { return std::ranges::count(seen_, false); }
 
@@ -82,7 +99,7 @@ class Rows {
 
   Fields split(std::string_view line) {
     for (const char separator : {'\t', ';', ',', '|', kBlanks}) {
-      if (columns_ == 0 && line.find(separator) != std::string_view::npos) {
+      if (columns_ == 0 && has_unquoted(line, separator)) {
         separator_ = separator;
         columns_ = splitter_.split(line, separator).size();
       }
@@ -122,6 +139,7 @@ class Rows {
   std::vector<bool> seen_;
   char separator_ = kBlanks;
   std::size_t columns_ = 0;
+  std::size_t id_column_ = 0;
   bool header_ = false;
 };
 
@@ -134,14 +152,14 @@ AttributeTable read_features(Rows& rows, std::int64_t num_nodes) {
   const std::string note = rows.for_each([&](std::uint32_t node, Fields fields) {
     for (std::size_t i = 0; nodes.empty() && i < fields.size(); ++i) {
       const bool is_missing = fields[i].empty() || means_missing(fields[i]);
-      is_missing || number_from(fields[i]) ? columns.push_back(i) : void(++left_out);
+      is_missing || signed_number_in(fields[i]) ? columns.push_back(i) : void(++left_out);
     }
     if (columns.empty()) {
       throw Fault("no column after the id holds a number. Give features as numbers.");
     }
     nodes.push_back(node);
     for (const std::size_t column : columns) {
-      as_read.push_back(float_from(fields[column], column + 2));
+      as_read.push_back(float_from(fields[column], rows.column_of(column)));
     }
   });
   if (rows.missing() > 0) {
@@ -165,11 +183,11 @@ AttributeTable read_labels(Rows& rows, std::int64_t num_nodes) {
   std::map<std::string, std::vector<std::uint32_t>, std::less<>> nodes_by_label;
   std::string note = rows.for_each([&](std::uint32_t node, Fields fields) {
     const std::string_view label = fields.back();
-    if (number_from(label)) float_from(label, fields.size() + 1);
+    if (signed_number_in(label)) float_from(label, rows.column_of(fields.size() - 1));
     if (!label.empty()) nodes_by_label[std::string(label)].push_back(node);
   });
   const bool has_words = std::ranges::any_of(nodes_by_label, [](const auto& entry) {
-    return !number_from(entry.first) && !means_missing(entry.first);
+    return !signed_number_in(entry.first) && !means_missing(entry.first);
   });
   // Among words, "None" is likely a class.
   std::erase_if(nodes_by_label, [&](const auto& entry) {
@@ -179,7 +197,7 @@ AttributeTable read_labels(Rows& rows, std::int64_t num_nodes) {
   for (const auto& [label, nodes] : nodes_by_label) labelled += std::ssize(nodes);
   if (labelled == 0) throw Fault("it labels no node. Put the labels in the last column.");
   const bool all_whole = std::ranges::all_of(nodes_by_label, [](const auto& entry) {
-    return number_from<std::int64_t>(entry.first).has_value();
+    return signed_number_in<std::int64_t>(entry.first).has_value();
   });
   const auto filled = [&](auto absent, auto value_of) {
     std::vector values(num_nodes, absent);
@@ -193,10 +211,12 @@ AttributeTable read_labels(Rows& rows, std::int64_t num_nodes) {
   note += ", and its last column";
   AttributeFile file;
   if (all_whole) {
-    const auto value_of = [](auto& label) { return number_from<std::int64_t>(label).value_or(0); };
+    const auto value_of = [](auto& label) {
+      return signed_number_in<std::int64_t>(label).value_or(0);
+    };
     file = AttributeFile::of("", DType::int64, filled(std::int64_t{-1}, value_of));
   } else if (!has_words) {
-    const auto value_of = [](auto& label) { return number_from(label).value_or(0); };
+    const auto value_of = [](auto& label) { return signed_number_in(label).value_or(0); };
     file = AttributeFile::of("", DType::float32, filled(NAN, value_of));
   } else {
     std::int64_t next = 0;

@@ -17,20 +17,36 @@ namespace {
 // Kept ids may leave gaps, up to this many nodes for each that has an edge.
 constexpr std::uint64_t kMostSparse = 16;
 
+// "7" from "7.0". Three zeros may be a thousand.
+std::string_view without_zero_fraction(std::string_view id) {
+  const std::size_t point = id.find('.');
+  const bool has_only_zeros = point != std::string_view::npos && !has_thousands_marks(id) &&
+                        id.find_first_not_of('0', point + 1) == std::string_view::npos;
+  return has_only_zeros ? id.substr(0, point) : id;
+}
+
+bool is_whole(std::string_view id) { return is_integer(without_zero_fraction(id)); }
+
+// A spreadsheet writes a long id so, and loses its last digits.
+bool is_rounded(const std::string& id) {
+  return is_number(id) && lowered(id).find("e+") != std::string::npos;
+}
+
 // Among ids that are otherwise all integers, such a one is more likely a mistake than a name.
 void check_for_strays(const std::vector<std::string>& ids) {
   const auto is_stray = [](const std::string& id) {
     return means_missing(id) || id == "-" || id == "?" || lowered(id) == "inf" ||
-           has_thousands_marks(id);
+           has_thousands_marks(id) || is_rounded(id);
   };
   const auto is_name = [&](const std::string& id) { return !is_integer(id) && !is_stray(id); };
   if (std::ranges::any_of(ids, is_name) || std::ranges::none_of(ids, is_integer)) return;
   const auto stray = std::ranges::find_if(ids, is_stray);
   if (stray == ids.end()) return;
-  throw Fault(fmt::format(
-      "the id {} looks like {}. Correct it, or take all ids as text with --ids map.",
-      protocol::quote(*stray),
-      has_thousands_marks(*stray) ? "a number with its thousands marked" : "a missing value"));
+  const char* what = is_rounded(*stray) ? "a number that was rounded" : "a missing value";
+  if (has_thousands_marks(*stray)) what = "a number with its thousands marked";
+  throw Fault(
+      fmt::format("the id {} looks like {}. Correct it, or take all ids as text with --ids map.",
+                  protocol::quote(*stray), what));
 }
 
 }  // namespace
@@ -61,7 +77,7 @@ void EdgeCollector::check_may_map(std::string_view id) const {
   std::string fault;
   if (policy_ == IdPolicy::keep) {
     fault = fmt::format("is not a whole number from 0 to {}", shm::kMaxNodes - 1);
-  } else if (has_float_ids_) {
+  } else if (has_float_ids_ && !is_whole(id)) {
     fault = "follows ids such as 1.0, which were read as whole numbers";
   } else if (after_numbers && means_missing(id)) {
     fault = "looks like a missing value";
@@ -118,6 +134,20 @@ void EdgeCollector::start_mapping(std::string reason) {
   for (const std::uint32_t number : numbers.take_ids()) index_of(number);
 }
 
+// Where all ids are whole numbers, 7.0 and 7 are one node.
+void EdgeCollector::join_whole_floats(std::vector<std::string>& ids) {
+  const auto word = std::ranges::find_if_not(ids, is_whole);
+  if (word != ids.end() && has_float_ids_) check_may_map(*word);
+  if (word != ids.end() || std::ranges::all_of(ids, is_integer)) return;
+  IdTable<std::string> joined;
+  std::vector<std::uint32_t> numbers(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i)
+    numbers[i] = joined.index_of(without_zero_fraction(ids[i]));
+  for (std::uint32_t& node : file_.sources) node = numbers[node];
+  for (std::uint32_t& node : file_.targets) node = numbers[node];
+  ids = joined.take_ids();
+}
+
 bool EdgeCollector::numbers_are_dense() const {
   // Spares the bitmap where too few edges could never fill it.
   if (largest_ >= kMostSparse * 2 * file_.sources.size()) return false;
@@ -138,7 +168,10 @@ GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {
   NodeFile& nodes = graph.types[0];
   if (mapping_) {
     nodes.ids = table_.take_ids();
-    if (policy_ != IdPolicy::map) check_for_strays(nodes.ids);
+    if (policy_ != IdPolicy::map) {
+      join_whole_floats(nodes.ids);
+      check_for_strays(nodes.ids);
+    }
     nodes.num_nodes = nodes.ids.size();
     graph.notes.push_back("ids mapped in order of first appearance, " + reason_to_map_);
     if (num_nodes_.value_or(nodes.num_nodes) != nodes.num_nodes) {

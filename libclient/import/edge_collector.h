@@ -68,6 +68,7 @@ class EdgeCollector {
   std::uint32_t index_of(std::string_view id);
   std::uint32_t index_of(std::uint32_t number);
   void start_mapping(std::string reason);
+  void join_whole_floats(std::vector<std::string>& ids);
   bool numbers_are_dense() const;
   [[noreturn]] void refuse_to_add() const;
 

@@ -12,11 +12,6 @@
 namespace hopd::import {
 namespace {
 
-template <class Number>
-std::optional<Number> signed_number_in(std::string_view text) {
-  return protocol::number_in<Number>(text.starts_with('+') ? text.substr(1) : text);
-}
-
 // 2020-01-31, then perhaps T or a space, 23:59, :59, .999999, and Z or an offset.
 class DateReader {
  public:

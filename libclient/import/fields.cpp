@@ -37,10 +37,8 @@ bool is_integer(std::string_view text) {
 }
 
 bool is_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
   // The words "inf" and "nan" may be names.
-  return text.find_first_of("0123456789") != std::string_view::npos &&
-         protocol::number_in<double>(text);
+  return text.find_first_of("0123456789") != std::string_view::npos && signed_number_in(text);
 }
 
 std::string lowered(std::string_view text) {

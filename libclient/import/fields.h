@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libclient/protocol/text.h"
+
 namespace hopd::import {
 
 // As a separator: any run of spaces and tabs.
@@ -15,6 +17,12 @@ inline constexpr char kBlanks = ' ';
 std::string_view trimmed(std::string_view text);
 bool is_integer(std::string_view text);
 bool is_number(std::string_view text);
+
+// It may start with '+'.
+template <class Number = double>
+std::optional<Number> signed_number_in(std::string_view text) {
+  return protocol::number_in<Number>(text.starts_with('+') ? text.substr(1) : text);
+}
 
 std::string lowered(std::string_view text);
 

@@ -29,10 +29,8 @@ class MatrixMarketReader {
     });
     GraphFile graph = GraphFile::plain();
     graph.types[0].num_nodes = rows_;
-    if (!options_.weight_column.empty() && has_values_)
-      edges_.attrs.push_back(AttributeFile::of("weight", DType::float64, weights_));
-    if (!options_.time_column.empty() && has_values_)
-      edges_.attrs.push_back(times_.attribute("time"));
+    if (has_weights_) edges_.attrs.push_back(AttributeFile::of("weight", DType::float64, weights_));
+    if (has_times_) edges_.attrs.push_back(times_.attribute("time"));
     if (rows_ == columns_) {
       graph.relations[0] = std::move(edges_);
     } else {
@@ -69,16 +67,18 @@ class MatrixMarketReader {
           "this MatrixMarket banner is not a sparse matrix's. Write '%%MatrixMarket matrix "
           "coordinate FIELD SYMMETRY'.");
     }
-    has_values_ = field != "pattern" && field != "complex" && symmetry_ != "skew-symmetric";
-    for (const std::string& column : {options_.weight_column, options_.time_column}) {
-      if (column.empty() || options_.one_of_several ||
-          (has_values_ && is_among(column, {"3", "value", "weight", "time"})))
-        continue;
+    const bool has_values =
+        field != "pattern" && field != "complex" && symmetry_ != "skew-symmetric";
+    const auto is_read = [&](const std::string& column, std::string_view role) {
+      if (has_values && is_among(column, {"3", "value", role})) return true;
+      if (column.empty() || options_.one_of_several) return false;
       throw Fault(
-          has_values_
+          has_values
               ? "an entry has one value. Call it 3, or 'value'."
               : "it has no values that could be weights or times. Leave out --weight and --time.");
-    }
+    };
+    has_weights_ = is_read(options_.weight_column, "weight");
+    has_times_ = is_read(options_.time_column, "time");
   }
 
   std::optional<std::string_view> next_entry() {
@@ -124,8 +124,8 @@ class MatrixMarketReader {
       edges_.sources.push_back(static_cast<std::uint32_t>(row - 1));
       edges_.targets.push_back(static_cast<std::uint32_t>(column - 1));
       const std::string_view value = take_word(*rest);
-      if (has_values_ && !options_.weight_column.empty()) weights_.push_back(weight_in(value));
-      if (has_values_ && !options_.time_column.empty()) times_.add(value);
+      if (has_weights_) weights_.push_back(weight_in(value));
+      if (has_times_) times_.add(value);
     }
     if (edges_.sources.size() == entries) return;
     throw Fault(fmt::format("it ends after {} of its {} entries. Download or copy the file again.",
@@ -135,7 +135,8 @@ class MatrixMarketReader {
   const ReadOptions& options_;
   LineReader lines_;
   std::string symmetry_;
-  bool has_values_ = false;
+  bool has_weights_ = false;
+  bool has_times_ = false;
   std::uint64_t rows_ = 0;
   std::uint64_t columns_ = 0;
   EdgeFile edges_;

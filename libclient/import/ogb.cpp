@@ -160,8 +160,8 @@ class OgbReader {
     if (firsts_.size() <= 2 || !has("graph-label")) return;
     const AttributeFile labels = bundle_.read(member("graph-label"), [&](Input& input) {
       // Some sets' labels are lists of words.
-      const bool is_text = input.peek(1).find_first_of("_abcdfghijklm") != std::string_view::npos &&
-                           input.peek(1).find("nan") == std::string_view::npos;
+      const std::string_view first = input.peek(1).substr(0, input.peek(1).find_first_of(",\r\n"));
+      const bool is_text = !first.empty() && !protocol::number_in<double>(first);
       return is_text ? AttributeFile{} : read_number_table(input, "graph_y");
     });
     if (labels.info.shape.empty() || labels.info.shape[0] + 1 != std::ssize(firsts_)) return;

@@ -31,6 +31,7 @@ struct ReadOptions {
   std::string encoding;  // As iconv names it, for text that does not tell.
   LoadLimits limits;
   bool one_of_several = false;  // It may lack those two columns, or edges, or be rectangular.
+  bool undirected = false;      // The load will add each edge's reverse.
 };
 
 }  // namespace hopd::import

@@ -77,11 +77,24 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
   options.num_nodes.reset();
   options.one_of_several = true;
   GraphFile file = read_graph(given.path, options);
-  if (file.relations.size() != 1 || !file.types[0].attrs.empty()) {
+  const bool has_own_numbering =
+      file.is_typed() &&
+      (std::ranges::any_of(file.types, [](const NodeFile& each) { return !each.ids.empty(); }) ||
+       std::ranges::any_of(file.relations, [&](const EdgeFile& each) {
+         return protocol::RelationName::parse(each.relation).source != file.types[0].type;
+       }));
+  if (file.relations.size() != 1 || !file.types[0].attrs.empty() || has_own_numbering) {
     throw error_in(given.path,
                    Fault("it is a dataset, and no single relation. Load it without --relation."));
   }
-  if (file.reverses == Reverses::to_add) append_reverses(file.relations[0]);
+  const auto name = protocol::RelationName::parse(given.relation);
+  const bool gets_reverses = options.undirected && name.source == name.target;
+  if (file.reverses == Reverses::included && gets_reverses) {
+    throw error_in(given.path,
+                   Fault("it has each edge's reverse already, and --undirected would "
+                         "double them. Leave that out, and give any twin its own file."));
+  }
+  if (file.reverses == Reverses::to_add && !gets_reverses) append_reverses(file.relations[0]);
   file.relations[0].relation = given.relation;
   std::erase_if(file.notes, [](const std::string& note) {
     return note.starts_with("ids ") || note.starts_with("it has two kinds");

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 
+#include "libclient/import/end_names.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/protocol/text.h"
@@ -26,23 +27,6 @@ constexpr std::array kSeparators{Separator{'\t', "tabs"}, Separator{';', "semico
                                  Separator{',', "commas"}, Separator{'|', "bars"},
                                  Separator{kBlanks, "spaces"}};
 
-// Headers that name the two ends, as `plain_name` leaves them.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 14> kEndNames{
-    {{"src", "dst"},
-     {"start", "end"},
-     {"src", "dest"},
-     {"src", "tgt"},
-     {"src", "trg"},
-     {"source", "target"},
-     {"source", "destination"},
-     {"source", "dest"},
-     {"from", "to"},
-     {"u", "v"},
-     {"head", "tail"},
-     {"node1", "node2"},
-     {"id1", "id2"},
-     {"nodea", "nodeb"}}};
-
 bool is_letter(unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; }
 
 // Empty if the line cannot be split that way.
@@ -54,6 +38,16 @@ Row try_split(std::string_view line, char separator) {
   } catch (const Fault&) {
     return {};
   }
+}
+
+// As in "ann bob 0,5".
+bool has_only_decimal_commas(const Row& row) {
+  const auto is_sound = [](std::string field) {
+    const std::size_t comma = field.find(',');
+    return comma == std::string::npos || is_number(field.replace(comma, 1, "."));
+  };
+  return row.size() >= 3 && (row[0] + row[1]).find(',') == std::string::npos &&
+         std::ranges::all_of(row, is_sound);
 }
 
 // The one that yields two numbers; else tabs; else one that cuts both lines alike; else any that
@@ -70,8 +64,13 @@ Separator detect_separator(std::string_view first, std::string_view second) {
   }
   if (first.find('\t') != std::string_view::npos) return kSeparators.front();
   if (first.find(" {'") != std::string_view::npos) return kSeparators.back();
+  const bool commas_are_decimal = std::ranges::any_of(std::array{'|', kBlanks}, [&](char other) {
+    return has_only_decimal_commas(try_split(first, other)) &&
+           (second.empty() || has_only_decimal_commas(try_split(second, other)));
+  });
   for (const std::string_view line : {second, first}) {
     for (const Separator separator : kSeparators) {
+      if (separator.character == ',' && commas_are_decimal) continue;
       const std::size_t columns = try_split(first, separator.character).size();
       if (columns >= 2 && try_split(line, separator.character).size() == columns) return separator;
     }
@@ -79,42 +78,47 @@ Separator detect_separator(std::string_view first, std::string_view second) {
   return kSeparators.back();
 }
 
-// "Source_ID" and "FromNodeId" become "source" and "from".
-std::string plain_name(std::string_view header) {
-  std::string name;
-  for (const unsigned char c : header) {
-    if (std::isalnum(c) != 0 || c >= 0x80) name += static_cast<char>(std::tolower(c));
-  }
-  for (const std::string_view suffix : {"id", "node"}) {
-    if (name.size() > suffix.size() && name.ends_with(suffix)) {
-      name.resize(name.size() - suffix.size());
-    }
-  }
-  return name;
-}
-
-// "from_user" and ":START_ID" become "from" and "start".
-std::string first_word(std::string_view header) {
-  header.remove_prefix(std::min(header.find_first_not_of(":#% "), header.size()));
-  return plain_name(header.substr(0, header.find_first_of("_-. ")));
-}
-
-// A header holds no number and none of the next row's ids, and either names the ends or stands
-// above a number. Only a header, of a table with row labels, starts with an empty cell.
+// A header holds none of the next row's ids, and either names the ends, or has no number and stands
+// above one. Only a header, of a table with row labels, starts with an empty cell above a full one.
 bool looks_like_header(const Row& first, const Row& second) {
-  if (first.front().empty() && first.size() > 2) return true;
-  if (std::ranges::any_of(first, is_number)) return false;
+  if (first.size() > 2 && first.front().empty() && (second.empty() || !second.front().empty())) {
+    return true;
+  }
   const auto same_id = [](const std::string& one, const std::string& other) {
-    return !one.empty() && one == other;
+    return !one.empty() && !is_number(one) && one == other;
   };
   if (std::ranges::find_first_of(first, second, same_id) != first.end()) return false;
-  return columns_named_like_ends(first) || std::ranges::any_of(second, is_number);
+  const std::optional<NamedEnds> ends = named_ends(first);
+  if (std::ranges::none_of(first, is_number)) return ends || std::ranges::any_of(second, is_number);
+  // Among names, "u v 3" is an edge.
+  return ends && (first[ends->source].size() > 1 ||
+                  (ends->source < second.size() && is_number(second[ends->source])));
+}
+
+Columns sure_ends(const NamedEnds& ends) {
+  if (!ends.doubtful) return {ends.source, ends.target};
+  throw Fault(fmt::format(
+      "by their names, columns {} and {} could be an edge's ends, and so could others. Name the "
+      "ends with --src and --dst.",
+      ends.source + 1, ends.target + 1));
+}
+
+// NumPy, like SNAP, writes its header as a comment.
+std::optional<NamedEnds> ends_in_comment(std::string_view comment, char separator,
+                                         std::size_t columns) {
+  comment.remove_prefix(std::min(comment.find_first_not_of("#%/ "), comment.size()));
+  const Row names = try_split(comment, separator);
+  std::optional<NamedEnds> ends = names.size() == columns ? named_ends(names) : std::nullopt;
+  // "from A to B" is prose.
+  if (ends && separator == kBlanks) {
+    ends->doubtful |= ends->source + 1 != ends->target && ends->target + 1 != ends->source;
+  }
+  return ends;
 }
 
 // Where no flag and no name tells, the first two columns are the ends, if nothing speaks against.
 Columns default_columns(const Row& first, const Row& second, bool header) {
   constexpr std::size_t kMostPlainColumns = 16;
-  if (const auto named = header ? columns_named_like_ends(first) : std::nullopt) return *named;
   if (first.size() > kMostPlainColumns) {
     throw Fault(
         fmt::format("it has {} columns, as a matrix or an edge index would. Write one edge a line, "
@@ -122,11 +126,13 @@ Columns default_columns(const Row& first, const Row& second, bool header) {
                     first.size()));
   }
   if (first.size() == 2) return {0, 1};
-  constexpr std::array<std::string_view, 6> kRowLabels{"",      "unnamed0", "id",
-                                                       "index", "idx",      "edge"};
-  if (header && std::ranges::find(kRowLabels, plain_name(first[0])) != kRowLabels.end()) {
-    return {1, 2};
+  if (first[0].empty() && !second.empty() && second[0].empty()) {  // A spreadsheet's margin.
+    const auto [source, target] = default_columns({first.begin() + 1, first.end()},
+                                                  {second.begin() + 1, second.end()}, header);
+    return {source + 1, target + 1};
   }
+  const std::string leading = plain_name(first[0]);
+  if (header && (is_row_label(leading) || leading == "id" || leading == "edge")) return {1, 2};
   Row data = header ? second : first;
   while (!data.empty() && data.back().empty()) data.pop_back();
   const auto is_word = [](const std::string& field) {
@@ -138,6 +144,22 @@ Columns default_columns(const Row& first, const Row& second, bool header) {
         "the target could be the second column or the third. Name the ends with --src and --dst.");
   }
   return {0, 1};
+}
+
+// Whether `row`, below other lines, is the header. Among names it may be an edge like those.
+bool is_header_below(const Row& above, const Row& row, const Row& below) {
+  const std::optional<NamedEnds> ends = named_ends(row);
+  if (!ends || !looks_like_header(row, below) || row == above) return false;
+  const std::string source = plain_name(row[ends->source]);
+  if (above.size() != row.size() || std::ranges::count(above, "") > 0 ||
+      is_number(below[ends->source]) || source == "src" || source == "source") {
+    return true;
+  }
+  if (source.size() == 1) return false;
+  throw Fault(fmt::format(
+      "{} could be a header below a title, or an edge. Start the title with '#', or pass "
+      "--no-header.",
+      protocol::quote(fmt::format("{}", fmt::join(row, " ")))));
 }
 
 // R writes no name above its row names.
@@ -158,16 +180,22 @@ void check_is_table(std::string_view first, const Row& top, const Row& second,
   if (top[0].starts_with('(') && top[0].find(')') == std::string::npos) {
     throw Fault("the edges are in brackets. Write only a source and a target on each line.");
   }
-  if (!header_settled && second.size() >= 2 && second != top && columns_named_like_ends(second) &&
+  if (!header_settled && second.size() >= 2 && second != top && named_ends(second) &&
       second[0].size() > 1) {
     throw Fault("this looks like a title above a header. Start it with '#', or pass --no-header.");
   }
 }
 
+// In any case, if none has that very name.
+std::optional<std::size_t> column_named(const std::string& wanted, const Row& header) {
+  auto named = std::ranges::find(header, wanted);
+  if (named == header.end()) named = std::ranges::find(header, lowered(wanted), lowered);
+  if (named == header.end()) return std::nullopt;
+  return named - header.begin();
+}
+
 std::size_t column_called(const std::string& wanted, const Row& first, bool header) {
-  auto named = std::ranges::find(first, wanted);
-  if (named == first.end()) named = std::ranges::find(first, lowered(wanted), lowered);
-  if (header && named != first.end()) return named - first.begin();
+  if (const auto named = header ? column_named(wanted, first) : std::nullopt) return *named;
   if (is_integer(wanted)) return column_numbered(wanted, first.size());
   throw Fault(fmt::format("no column is named {}. Give a number from 1, or one of {}.",
                           protocol::quote(wanted),
@@ -176,23 +204,8 @@ std::size_t column_called(const std::string& wanted, const Row& first, bool head
 
 }  // namespace
 
-std::optional<Columns> columns_named_like_ends(const Row& row) {
-  for (const auto reduce : {plain_name, first_word}) {
-    Row names(row.size());
-    std::ranges::transform(row, names.begin(), reduce);
-    for (const auto& [source, target] : kEndNames) {
-      if (std::ranges::count(names, source) != 1 || std::ranges::count(names, target) != 1) {
-        continue;
-      }
-      return Columns(std::ranges::find(names, source) - names.begin(),
-                     std::ranges::find(names, target) - names.begin());
-    }
-  }
-  return std::nullopt;
-}
-
 bool names_the_ends(std::string_view line, char separator) {
-  return columns_named_like_ends(try_split(line, separator)).has_value();
+  return named_ends(try_split(line, separator)).has_value();
 }
 
 std::size_t column_numbered(std::string_view text, std::size_t columns) {
@@ -212,11 +225,14 @@ std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadO
     const Row title = try_split(lines[top - 1], separator);
     if (!title.empty() && is_number(title[0])) return 0;
     if (row.size() < 2 || below.size() != row.size()) continue;
+    // "Edges from here to there" names ends too, but seldom has the table's width.
+    if (top == 1 && title.size() == row.size() && named_ends(title) &&
+        (!named_ends(row) || std::ranges::none_of(below, is_number))) {
+      return 0;
+    }
     const bool is_header = std::ranges::count(row, options.source_column) > 0 &&
                            !is_integer(options.source_column) && !options.source_column.empty();
-    if (is_header ||
-        (columns_named_like_ends(row) && looks_like_header(row, below) && row != title))
-      return top;
+    if (is_header || is_header_below(title, row, below)) return top;
     // Else only a table of numbers shows where it starts, by a line above it that is too short or
     // long.
     const auto filled =
@@ -232,10 +248,10 @@ std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadO
   return 0;
 }
 
-TableLayout detect_layout(std::string_view first, std::string_view second,
-                          std::optional<char> named, const ReadOptions& options) {
-  const Separator separator =
-      named ? Separator{*named, "its own separator"} : detect_separator(first, second);
+TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
+  const std::string_view first = lines.first;
+  const Separator separator = lines.separator ? Separator{*lines.separator, "its own separator"}
+                                              : detect_separator(first, lines.second);
   FieldSplitter splitter;
   const auto& fields = splitter.split(first, separator.character);
   const Row top(fields.begin(), fields.end());
@@ -253,10 +269,10 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
       [&](const std::string* column) {
         const bool may_lack = options.one_of_several && column != &options.source_column;
         return !column->empty() && !is_integer(*column) &&
-               (!may_lack || std::ranges::count(top, *column) > 0);
+               (!may_lack || column_named(*column, top));
       });
   TableLayout layout{.separator = separator.character, .columns = top.size()};
-  const Row below = try_split(second, separator.character);
+  const Row below = try_split(lines.second, separator.character);
   layout.header = options.header.value_or(chosen_by_name || looks_like_header(top, below));
   check_is_table(first, top, below, layout.header || options.header.has_value());
   if (layout.header) layout.header_line = first;
@@ -264,21 +280,26 @@ TableLayout detect_layout(std::string_view first, std::string_view second,
     layout.source = column_called(options.source_column, top, layout.header);
     layout.target = column_called(options.target_column, top, layout.header);
   } else {
-    std::tie(layout.source, layout.target) = default_columns(top, below, layout.header);
+    const std::optional<NamedEnds> ends =
+        layout.header ? named_ends(top)
+                      : ends_in_comment(lines.comment, separator.character, top.size());
+    std::tie(layout.source, layout.target) =
+        ends ? sure_ends(*ends) : default_columns(top, below, layout.header);
   }
   if (layout.source == layout.target) throw Fault("--src and --dst are one column. Give two.");
 
   const auto label = [&](std::size_t column) {
     return layout.header ? protocol::quote(top[column]) : std::to_string(column + 1);
   };
-  const bool could_be_header = !options.header && std::ranges::none_of(top, is_number);
+  const bool could_be_header =
+      !options.header && (layout.header || std::ranges::none_of(top, is_number));
   layout.description =
       fmt::format("{} columns separated by {}; edges run from column {} to column {}", top.size(),
                   separator.name, label(layout.source), label(layout.target));
   const auto column_for = [&](const std::string& wanted,
                               const char* what) -> std::optional<std::size_t> {
     if (wanted.empty()) return std::nullopt;
-    const bool is_there = std::ranges::count(top, wanted) > 0 ||
+    const bool is_there = column_named(wanted, top) ||
                           protocol::number_in<std::size_t>(wanted).value_or(SIZE_MAX) <= top.size();
     if (options.one_of_several && !is_there) return std::nullopt;
     const std::size_t column = column_called(wanted, top, layout.header);

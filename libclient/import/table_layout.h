@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "libclient/import/read_options.h"
 
@@ -23,14 +24,15 @@ struct TableLayout {
 // How many of the first lines that are neither blank nor comments are a title above the table.
 std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadOptions& options);
 
-// From the first two lines after those. `separator` is one that the file has named.
-// `second` may be empty. Throws Fault.
-TableLayout detect_layout(std::string_view first, std::string_view second,
-                          std::optional<char> named, const ReadOptions& options);
+struct TableTop {
+  std::string_view comment;       // The last one above the table.
+  std::string_view first;         // The first two lines after any title.
+  std::string_view second;        // May be empty.
+  std::optional<char> separator;  // If the file has named one.
+};
 
-// The source's column and the target's, if their names tell.
-std::optional<std::pair<std::size_t, std::size_t>> columns_named_like_ends(
-    const std::vector<std::string>& row);
+// Throws Fault.
+TableLayout detect_layout(const TableTop& lines, const ReadOptions& options);
 
 // Whether a line is a header such as "src,dst".
 bool names_the_ends(std::string_view line, char separator);

@@ -71,19 +71,22 @@ class TextReader {
     std::vector<std::string> rows;
     std::vector<std::uint64_t> numbers;
     std::optional<char> separator;
+    std::string comment;
     for (std::optional<std::string_view> row; rows.size() < kTopRows && (row = next_row());) {
       if (rows.empty() && row->size() == 5 && row->starts_with("sep=")) {  // Excel's way to say so.
         separator = row->back();
         continue;
       }
+      if (rows.empty()) comment = last_comment_;
       rows.emplace_back(*row);
       numbers.push_back(lines_.number());
     }
     if (rows.empty()) return;
+    held_line_ = numbers.front();
     std::size_t first = count_title_lines(rows, options_);
     held_line_ = numbers[first];
-    layout_ = detect_layout(rows[first], first + 1 < rows.size() ? rows[first + 1] : "", separator,
-                            options_);
+    const std::string second = first + 1 < rows.size() ? rows[first + 1] : "";
+    layout_ = detect_layout({comment, rows[first], second, separator}, options_);
     notes_.insert(notes_.begin(), layout_.description);
     if (first > 0) {
       notes_.push_back(fmt::format("{} line(s) from {} taken for a title (else --no-header)", first,
@@ -98,14 +101,16 @@ class TextReader {
   // straight from the buffer, and stops at any other.
   void read_plain_rows() {
     const std::string_view text = input_.peek(1);
-    const char* const end = text.data() + (text.rfind('\n') + 1);
+    // Short of the last byte, so that a carriage return shows whether a line feed follows.
+    const char* const end =
+        text.data() + (text.substr(0, text.size() - 1).find_last_of("\r\n") + 1);
     const char* line = text.data();
     for (const char* next = nullptr; line < end && (next = add_plain_row(line)) != nullptr;)
       line = next;
     input_.skip(line - text.data());
   }
 
-  // Returns where the next line starts, or null. A line feed must follow `at` somewhere.
+  // Returns where the next line starts, or null. A line end must follow `at` somewhere.
   const char* add_plain_row(const char* at) {
     constexpr std::ptrdiff_t kMostDigits = 9;
     const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
@@ -124,11 +129,10 @@ class TextReader {
       }
       if (at == start) return nullptr;
     }
-    at += *at == '\r' ? 1 : 0;
-    if (*at != '\n') return nullptr;
+    if (*at != '\n' && *at != '\r') return nullptr;
     lines_.count(1);
     edges_.add(source, target);
-    return at + 1;
+    return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
   }
 
   std::optional<std::string_view> next_row() {
@@ -144,6 +148,7 @@ class TextReader {
   }
 
   void note_comment(std::string_view comment) {
+    if (layout_.columns == 0) last_comment_ = comment;
     if (++comments_ <= kMostDoubtfulComments && comment.starts_with("# Undirected graph")) {
       notes_.emplace_back(
           "it calls itself undirected: if it lists each edge once, --undirected adds both");
@@ -231,6 +236,7 @@ class TextReader {
   DecimalMarks time_marks_;
   std::vector<std::string> notes_;
   std::uint64_t comments_ = 0;
+  std::string last_comment_;  // Until the layout is known.
   std::vector<std::pair<std::uint64_t, std::string>> doubtful_;
   std::uint64_t held_line_ = 0;  // The line at fault, where that is not the last one read.
 };

@@ -37,6 +37,8 @@ def test_an_array_keeps_its_type_and_shape(daemon, dtype, order):
     [
         "ann 3 4\nbob 5 6e0\ncy +1 2.5\n",
         'id,name,a,b\r\n"bob",B,5,6\r\n\r\nann,"A, a",3,4\r\ncy,C,1,2.5\r\n',
+        ",node_id,a,b\n0,bob,5,6\n1,ann,3,4\n2,cy,1,2.5\n",
+        'bob,"B; b",5,6\nann,A,3,4\ncy,C,1,2.5\n',
         "\ufeff# made by hand\ncy\t1\t2.5\tred\nann\t3\t4\tblue\nbob\t5\t6\tred",
     ],
 )
@@ -49,6 +51,7 @@ def test_a_table_of_features_joins_by_id(daemon, table):
     ("table", "expected"),
     [
         ("id,name,class\n2,c,7\n0,a,3\n1,b,5\n", np.int64([3, 5, 7])),
+        (",id,class\n0,2,7\n1,0,3\n2,1,5\n", np.int64([3, 5, 7])),
         ("2 red\n0.0 red\n1 blue\n", np.int64([1, 0, 1])),
         ("2;4\n1;NA\n", np.int64([-1, -1, 4])),
         ("0,10\n1,NULL\n2,+2\n", np.int64([10, -1, 2])),

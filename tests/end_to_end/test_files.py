@@ -43,6 +43,13 @@ SAME_GRAPH = {
     "a data frame's index": ",a,b\n0,1,0\n1,2,0\n2,3,1\n",
     "a data frame without names": ",0,1\n0,1,0\n1,2,0\n2,3,1\n",
     "ends named by a first word": "edge_id,to_user,from_user\n0,0,1\n1,0,2\n2,1,3\n",
+    "a span of time": "Source,Target,Start,End\n1,0,7,8\n2,0,7,8\n3,1,7,9\n",
+    "times named like ends": "caller,callee,from_date,to_date\n1,0,7,8\n2,0,7,8\n3,1,7,9\n",
+    "start and end as the ends": ":END_ID,role,:START_ID\n0,a,1\n0,b,2\n1,c,3\n",
+    "a spreadsheet's margin": ",,1,0\n,,2,0\n,,3,1\n",
+    "a header in a margin": ",a,b\n,1,0\n,2,0\n,3,1\n",
+    "a column named 0": "source,target,0\n1,0,0\n2,0,1\n3,1,1\n",
+    "NumPy's header": "# time dst src\n7 0 1\n7 0 2\n8 1 3\n",
     "floats": "1.0 0\n2.000000e+00 0.0\n3 1.\n",
     "NetworkX": "1 0 {}\n2 0 {'weight': 3, 'c': 1}\n3 1 {}\n",
     "a BOM in the middle": "1,0\n\ufeff2,0\n3,1\n",
@@ -92,10 +99,11 @@ def test_a_pipe_is_read_like_a_file(daemon):
     assert daemon.edges(range(4)) == EDGES
 
 
-def test_lines_that_straddle_the_buffer_are_whole(daemon):
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_lines_that_straddle_the_buffer_are_whole(daemon, end):
     draw = random.Random(1)
     edges = [(draw.randrange(300), draw.randrange(300)) for _ in range(300_000)]
-    text = "".join(f"{source}\t{target}\r\n" for source, target in edges)
+    text = "".join(f"{source}\t{target}{end}" for source, target in edges)
     for content in [text, gzip.compress(text.encode(), 1)]:
         daemon.load(content)
         assert daemon.edges(range(300)) == edges
@@ -138,6 +146,15 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
         ("#source,target\nZA,NA\n", [("ZA", "NA")]),
         ("a b {'w': 3, 'c': 1}\nb c {'w': 3, 'c': 2}\n", [("a", "b"), ("b", "c")]),
         ("from,to,\nann,bob,\ncy,ann,\n", [("ann", "bob"), ("cy", "ann")]),
+        ("source,target\na,b\nu,v\nx,y\n", [("a", "b"), ("u", "v"), ("x", "y")]),
+        ("from,to\na,b\nhead,tail\nx,y\n", [("a", "b"), ("head", "tail"), ("x", "y")]),
+        ("a b\nu v\nx y\nz w\n", [("a", "b"), ("u", "v"), ("x", "y"), ("z", "w")]),
+        ("src,dst\nu,v\nx,y\nz,w\n", [("u", "v"), ("x", "y"), ("z", "w")]),
+        ("u v 3\nx y 4\n", [("u", "v"), ("x", "y")]),
+        ("My graph\nsource target\nann bob\n", [("ann", "bob")]),
+        ("ann bob 0,5\ncy dee 1,5\n", [("ann", "bob"), ("cy", "dee")]),
+        ("ann|bob|0,5\ncy|dee|1,5\n", [("ann", "bob"), ("cy", "dee")]),
+        ("5000000001,2.0\n2,5000000001.0\n", [("5000000001", "2"), ("2", "5000000001")]),
         ("1e1 10\n", [("1e1", "10")]),
         ("5 6\n6 x\n", [("5", "6"), ("6", "x")]),
         ("900 5000\n", [("900", "5000")]),
@@ -176,7 +193,14 @@ BAD_FILES = {
     "a spreadsheet's missing value": ("0,1\n#N/A,2\n", "", ["line 2", "missing"]),
     "a remark after a comma": ("0,1 # first\n", "", ["line 1", "remark"]),
     "a word among floats": ("0.0 1.0\n1.0 x\n", "", ["line 2", "--ids map"]),
+    "a word among long floats": ("1.0 5000000001\n1.0 x\n", "", ["'x'", "--ids map"]),
     "row names": ('"from" "to"\n"1" 5 6\n', "--src from --dst to", ["line 2", "header"]),
+    "a rounded id": ("5000000001,1.23457E+11\n", "", ["rounded"]),
+    "two pairs of ends": ("src,dst,from,to\n0,1,2,3\n", "", ["line 1", "--src"]),
+    "two sources": ("src_ip,src_port,dst_ip,dst_port\n0,1,2,3\n", "", ["--src"]),
+    "a span, or the ends": ("a,b,start,end\n0,1,2,3\n", "", ["columns 3 and 4", "--src"]),
+    "a header, or an edge": ("a,b\nc,d\nhead,tail\nx,y\n", "", ["'head tail'", "--no-header"]),
+    "a header, or prose": ("# from A to B\n0 1 2 3\n", "", ["--src"]),
     "triples": ("ann\tknows\tbob\nbob\tknows\tcy\n", "", ["--src"]),
     "arrows": ("a -> b\nb -> c\n", "", ["--src"]),
     "arrows between numbers": ("0 -> 1\n1 -> 2\n", "", ["--src"]),

@@ -87,6 +87,46 @@ def test_what_a_typed_graph_lacks_is_named(daemon, command, words):
     assert words in daemon.refusal(*command.split())
 
 
+def test_each_relations_file_is_read_by_its_own_rules(daemon):
+    similar = "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 0.5\n"
+    files = {"u:buys:i": "Source,Target,When\n0,1,7\n", "i:like:i": similar}
+    flags = ["--time", "when", "--undirected", "--overwrite"]
+    for name, content in files.items():
+        flags += ["--relation", f"{name}={daemon.file(content, name)}"]
+    relations = daemon.json("load", "g", *flags)["relations"]
+    assert {name: (each["num_edges"], list(each["attrs"])) for name, each in relations.items()} == {
+        "u:buys:i": (1, ["time"]),
+        "i:rev_buys:u": (1, ["time"]),
+        "i:like:i": (2, []),
+    }
+    metis = ["--relation", "a:b:a=" + str(daemon.file("2 1\n2\n1\n")), "--format", "metis"]
+    assert "would double" in daemon.refusal("load", "bad", *metis, "--undirected")
+
+
+def test_a_typed_export_is_no_file_for_a_relation(daemon, tmp_path):
+    path = daemon.file("0,a\n0,b\n0,c\n")
+    daemon.json("load", "g", "--relation", f"{BUYS}={path}", "--ids", "map", "--overwrite")
+    daemon.json("export", "g", tmp_path / "out")
+    assert "a dataset" in daemon.refusal("load", "bad", "--relation", f"{BUYS}={tmp_path / 'out'}")
+
+
+def test_labor_gives_a_source_one_number_in_all_relations(daemon):
+    path = daemon.file("".join(f"{source} 0\n" for source in range(100)))
+    relations = [word for name in "xy" for word in ("--relation", f"a:{name}:b={path}")]
+    daemon.json("load", "g", *relations, "--overwrite")
+    found = daemon.json("sample", "g", "--seeds", "b:0", "--fanouts", 5, "--strategy", "labor")
+    assert found["num_sampled_nodes"]["a"] == [0, 5]
+
+
+def test_a_walk_of_endless_rounds_meets_the_limit(new_cluster):
+    cluster = new_cluster(2, "[limits]\nscored_entries = 10_000_000\n").start()
+    ring = "".join(f"{node} {(node + 1) % 6}\n" for node in range(6))
+    cluster[0].load(ring, "--undirected", "--partition", "hash", "--format", "edges")
+    walk = ["walk", "g", "--seeds", 0, "--length", 100]
+    assert len(cluster[0].json(*walk, "-p", 2, "-q", 2)["node"][0]) == 101
+    assert "limits.scored_entries" in cluster[0].refusal(*walk, "-p", 10_000, "-q", 10_000)
+
+
 def test_wrong_typed_loads_are_refused(daemon):
     path = daemon.file("0 1\n")
     for flags in [], ["--relation", path], [path, "--relation", f"a:b:c={path}"]:

@@ -29,6 +29,7 @@ std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
 import::GraphFile read_edges(const LoadCommand& command) {
   const bool typed = !command.relations.empty();
   import::ReadOptions options = command.read;
+  options.undirected = command.load.undirected;
   std::map<std::string, std::uint64_t> counts;
   for (const auto& [type, count] : command.node_counts) {
     const bool is_known = std::ranges::any_of(command.relations, [&name = type](const auto& each) {

@@ -8,11 +8,11 @@
 
 #include "libclient/import/attribute_file.h"
 #include "libclient/import/edge_collector.h"
+#include "libclient/import/end_names.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/node_files.h"
 #include "libclient/import/read_graph.h"
 #include "libclient/import/relations.h"
-#include "libclient/import/table_layout.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/waiting.h"
@@ -164,6 +164,7 @@ void bind_read_options(nb::module_& module) {
       .def_rw("num_nodes", &ReadOptions::num_nodes)
       .def_rw("format", &ReadOptions::format)
       .def_rw("encoding", &ReadOptions::encoding)
+      .def_rw("undirected", &ReadOptions::undirected)
       .def("leave_ids_undecided", [](ReadOptions& self) { self.ids = import::IdPolicy::undecided; })
       .def("keep_to_limits_of", [](ReadOptions& self, const Client& client) {
         self.limits = without_gil([&] { return client.status(); }).limits;
@@ -189,7 +190,11 @@ void bind_reading(nb::module_& module) {
       .def("complete", &GraphFile::complete)
       .def("take_types", &take_types)
       .def("take_relations", &take_relations);
-  module.def("columns_named_like_ends", &import::columns_named_like_ends);
+  module.def("columns_named_like_ends", [](const std::vector<std::string>& names) {
+    const std::optional<import::NamedEnds> ends = import::named_ends(names);
+    return ends && !ends->doubtful ? std::optional(std::pair(ends->source, ends->target))
+                                   : std::nullopt;
+  });
   module.def("collect_numbers", &collect_numbers);
   module.def("collect_texts", &collect_texts);
   module.def("join_tables", &join_tables);
