@@ -79,8 +79,11 @@ struct Job {
   const TypeView& sources_of(std::uint32_t step) const {
     return graph->types[relation_of(step).source_type];
   }
+  // Under `labor` a source has one number in a hop, whichever relation reaches it.
   RandomKey key_of(std::uint32_t step) const {
-    return hop_key(seed, steps[step].hop, steps[step].relation);
+    const bool by_source = steps[step].rule.strategy == Strategy::labor;
+    return hop_key(seed, steps[step].hop,
+                   by_source ? relation_of(step).source_type : steps[step].relation);
   }
 
   // With the seeds' marks filled in.

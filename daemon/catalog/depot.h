@@ -6,6 +6,7 @@
 
 #include "daemon/catalog/catalog.h"
 #include "daemon/catalog/csc_builder.h"
+#include "daemon/catalog/rights.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
@@ -32,7 +33,8 @@ struct LoadPlan {
   bool overwrite = false;
   PartitionPlan partition;
   bool temporary = false;
-  std::uint32_t loaded_by = 0;
+  User user;                    // Who asks.
+  std::uint32_t loaded_by = 0;  // Who will own it.
 
   std::uint64_t num_nodes() const { return shm::first_nodes(node_types).back(); }
 
@@ -70,6 +72,7 @@ class Depot {
     GraphPtr loaded;     // The name already holds this content.
     bool later = false;  // Another client is sending it.
     std::unique_ptr<Destination> destination;
+    std::optional<std::uint32_t> owner;  // Of what the load only repairs.
   };
 
   virtual ~Depot() = default;

@@ -22,6 +22,7 @@ Depot::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoa
   const Key key{client, request.handle()};
   loads_.erase(key);
   LoadPlan plan = plan_from(request, limits_);
+  plan.user = user;
   plan.loaded_by = user.uid;
   const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
     const LoadPlan& other = entry.second.load->plan();
@@ -38,6 +39,7 @@ Depot::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoa
   plan.overwrite &= !refusal;
   Depot::Start start = unless_refused(refusal, [&] { return depot.begin(plan); });
   if (!start.destination) return start;
+  plan.loaded_by = start.owner.value_or(plan.loaded_by);
   const wire::Partitioning* const partitioning = request.partitioning();
   keep(key, std::make_unique<Load>(std::move(plan), partitioning ? partitioning->num_copied() : 0,
                                    depot.ranks(), std::move(start.destination), budget_));

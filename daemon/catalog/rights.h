@@ -16,6 +16,9 @@ struct User {
   bool is_administrator = false;
 };
 
+// `loaded_by` is unknown for a graph that is not served.
+Error not_theirs(std::string_view name, std::optional<std::uint32_t> loaded_by);
+
 // Nothing if `user` may do so to whatever the name holds now.
 std::optional<Error> refusal_to_change(const Catalog& catalog, std::string_view name, User user);
 

@@ -8,6 +8,13 @@
 #include "daemon/cluster/splitter.h"
 
 namespace hopd::daemon {
+namespace {
+
+std::optional<std::uint32_t> unless_administrator(User user) {
+  return user.is_administrator ? std::nullopt : std::optional(user.uid);
+}
+
+}  // namespace
 
 template <class Table>
 std::vector<peers::ReplyT> ClusterDepot::ask_everyone(const Table& request) {
@@ -49,7 +56,8 @@ void ClusterDepot::decide(Table request) {
 // One load: a copy for each rank, or a part.
 class ClusterDepot::Spread final : public Destination {
  public:
-  Spread(ClusterDepot& depot, std::uint64_t ticket, std::uint64_t room, bool repairs)
+  Spread(ClusterDepot& depot, std::uint64_t ticket, std::uint64_t room,
+         std::optional<std::uint64_t> repairs)
       : depot_(depot),
         ticket_(ticket),
         room_(room),
@@ -92,7 +100,10 @@ class ClusterDepot::Spread final : public Destination {
     peers::CommitT commit;
     commit.ticket = ticket_;
     commit.version = depot_.ask_everyone(stage).front().version.value_or(0);
-    commit.overwrite = plan.overwrite || repairs_;
+    commit.overwrite = plan.overwrite;
+    commit.repairs = repairs_;
+    commit.user = unless_administrator(plan.user);
+    commit.loaded_by = plan.loaded_by;
     // Held from here, since another load may replace it as soon as it is committed.
     const GraphPtr staged = depot_.catalog_.find(plan.name, commit.version);
     depot_.decide(commit);
@@ -113,8 +124,8 @@ class ClusterDepot::Spread final : public Destination {
 
   ClusterDepot& depot_;
   std::uint64_t ticket_;
-  std::uint64_t room_;  // The least that any rank has for graphs.
-  bool repairs_;        // Some ranks already hold this graph, and others have lost it.
+  std::uint64_t room_;                    // The least that any rank has for graphs.
+  std::optional<std::uint64_t> repairs_;  // Some ranks hold this version, and others have lost it.
   Shipper shipper_;
   std::unique_ptr<WholeImage> whole_;
   std::unique_ptr<Splitter> splitter_;
@@ -136,6 +147,7 @@ Depot::Start ClusterDepot::begin(const LoadPlan& plan) {
   survey.content_low = plan.content[1];
   survey.layout = layout;
   survey.overwrite = plan.overwrite;
+  survey.user = unless_administrator(plan.user);
   const std::vector<peers::ReplyT> stock = ask_everyone(survey);
   const auto holds_own = [&](const auto& each) { return own && each.version == own->version(); };
   if (std::ranges::all_of(stock, holds_own)) return {.loaded = own};
@@ -149,8 +161,11 @@ Depot::Start ClusterDepot::begin(const LoadPlan& plan) {
   const std::uint64_t ticket = calls_.ask(0, open).ticket;
   if (ticket == 0) return {.later = true};
   const std::uint64_t room = std::ranges::min_element(stock, {}, &peers::ReplyT::room)->room;
-  return {.destination =
-              std::make_unique<Spread>(*this, ticket, room, std::ranges::any_of(stock, holds_it))};
+  const auto holder = std::ranges::find_if(stock, holds_it);
+  if (holder == stock.end())
+    return {.destination = std::make_unique<Spread>(*this, ticket, room, std::nullopt)};
+  return {.destination = std::make_unique<Spread>(*this, ticket, room, holder->version),
+          .owner = holder->loaded_by};
 }
 
 void ClusterDepot::drop(const std::string& name) {

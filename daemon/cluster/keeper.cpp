@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/catalog/files.h"
+#include "daemon/catalog/rights.h"
 #include "daemon/current_error.h"
 #include "daemon/machine.h"
 #include "libclient/protocol/checks.h"
@@ -170,7 +171,16 @@ peers::ReplyT Keeper::survey(const peers::SurveyT& request) const {
   const GraphPtr loaded = catalog_.find_loaded(
       request.name, {request.content_high, request.content_low}, request.layout, request.overwrite);
   // One that is not listed was loaded before this rank was in a cluster, and the others lack it.
-  if (loaded && listing_of(manifest_, request.name) != nullptr) reply.version = loaded->version();
+  const peers::ListingT* const listed = listing_of(manifest_, request.name);
+  if (loaded && listed != nullptr) {
+    reply.version = loaded->version();
+    reply.loaded_by = listed->loaded_by;
+  }
+  // The asking rank does not know of it, and nor does rank 0's ledger.
+  if (listed == nullptr && !loaded && request.user) {
+    if (const auto refusal = refusal_to_change(catalog_, request.name, {*request.user}))
+      throw Error(*refusal);
+  }
   try {
     if (!reply.version) {
       require_writable({state_dir_, catalog_.store().path_of(request.name).parent_path()});

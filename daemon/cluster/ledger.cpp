@@ -50,8 +50,11 @@ peers::ManifestT Ledger::commit(const peers::ManifestT& now, const peers::Commit
   }
   const std::string& name = load.mapped().name;
   const peers::ListingT* const listed = listing_of(now, name);
-  if (listed != nullptr && listed->version != request.version && !request.overwrite) {
-    throw graph_exists(name, "with other content");
+  if (listed != nullptr && listed->version != request.version) {
+    if (request.user && *request.user != listed->loaded_by)
+      throw not_theirs(name, listed->loaded_by);
+    if (!request.overwrite && request.repairs != listed->version)
+      throw graph_exists(name, "with other content");
   }
   peers::ManifestT next = successor_of(now);
   std::erase(next.pending, request.ticket);
@@ -61,6 +64,9 @@ peers::ManifestT Ledger::commit(const peers::ManifestT& now, const peers::Commit
   listing.version = request.version;
   listing.ticket = request.ticket;
   listing.serial = next.serial;
+  // Ranks that hold that version keep their files, and the owner in them.
+  const bool stays = listed != nullptr && listed->version == request.version;
+  listing.loaded_by = stays ? listed->loaded_by : request.loaded_by;
   return next;
 }
 

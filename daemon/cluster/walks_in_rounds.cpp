@@ -10,6 +10,9 @@ using kernels::NodeId;
 using kernels::Position;
 using kernels::Verdict;
 
+// A round costs the ranks as long as drawing so many entries would.
+constexpr std::uint64_t kRoundWork = 1 << 17;
+
 // One job's walkers. A job that is no walk has none.
 class Party {
  public:
@@ -30,6 +33,8 @@ class Party {
   // A row's key is its place, so those who have arrived draw too.
   Job proposals(std::uint32_t round) {
     round_ = round;
+    // Else a few walkers that refuse nearly every candidate could hold the rounds for an hour.
+    if (round > 2 * rule_.length && !is_done()) work_ += kRoundWork + walkers_.size() * rule_.draws;
     Job job{.seed = rule_.seed_of(round)};
     for (const kernels::Walker& walker : walkers_) job.seeds.push_back(walker.current);
     if (is_done()) job.seeds.clear();

@@ -35,8 +35,8 @@ struct Order {
   // In edges. On a GPU a score's capacity costs about a hundredth of an edge's, and even an empty
   // job or step costs something.
   std::uint64_t work() const {
-    std::uint64_t edges =
-        job.num_seeds() + kLeastStepWork * std::max<std::size_t>(job.steps.size(), 2);
+    std::uint64_t edges = std::uint64_t{job.num_seeds()} * (job.walk ? job.walk->bias() : 1) +
+                          kLeastStepWork * std::max<std::size_t>(job.steps.size(), 2);
     for (const kernels::Step& step : job.steps)
       edges += step.capacity.edges + step.capacity.scores / 128;
     // Attribute rows that may cross the network keep a burst to some hundreds of megabytes.

@@ -24,9 +24,9 @@ class Watchdog {
   }
 
   void feed(Clock::duration longest_burst) {
-    if (longest_burst > limit_ || Clock::now() < next_ping_) return;
+    if (Clock::now() < next_ping_) return;
     next_ping_ = Clock::now() + interval();
-    sd_notify(0, "WATCHDOG=1");
+    sd_notify(0, longest_burst > limit_ ? "WATCHDOG=trigger" : "WATCHDOG=1");
   }
 
  private:

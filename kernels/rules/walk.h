@@ -23,6 +23,12 @@ struct WalkRule {
 
   HOPD_HOST_DEVICE bool searches() const { return near != far; }
 
+  // The most draws that a step can be expected to take.
+  std::uint32_t bias() const {
+    const std::uint32_t least = back < near ? back : near;
+    return UINT32_MAX / (far < least ? far : least);
+  }
+
   // A round draws what a sample with this seed and fanout would, so that any rank can draw it.
   HOPD_HOST_DEVICE std::uint64_t seed_of(std::uint32_t round) const {
     return random_bits(random_bits(seed, 1), round);

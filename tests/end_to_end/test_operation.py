@@ -168,25 +168,51 @@ def test_an_idle_daemon_feeds_the_watchdog(new_daemon):
     daemon.stop()
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
-def test_only_a_graphs_loader_or_an_administrator_may_change_it(new_daemon):
-    daemon = new_daemon()
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+
+
+def hopctl_as(daemon, uid, *groups):
     daemon.folder.chmod(0o755)
-    daemon.start("admin_group = 54000")
     # Other users may be unable to reach the build.
-    shutil.copytree(BUILD / "lib", daemon.folder / "lib")
+    shutil.copytree(BUILD / "lib", daemon.folder / "lib", dirs_exist_ok=True)
     hopctl = shutil.copy(BIN / "hopctl", daemon.folder)
     environment = {
         "LD_LIBRARY_PATH": str(daemon.folder / "lib"),
         "HOPD_RUNTIME_DIR": str(daemon.runtime_dir),
     }
+    identity = {"user": uid, "group": uid, "extra_groups": [os.getegid(), *groups]}
+    return lambda *words: run(hopctl, *words, env=environment, **identity)
+
+
+@needs_root
+def test_another_rank_is_no_way_round_a_graphs_loader(new_cluster):
+    cluster = new_cluster(2)
+    cluster[1].start()
+    first, second = cluster[1].file("1 0\n2 1\n", "first"), cluster[1].file("2 0\n", "second")
+    ann, bob = hopctl_as(cluster[1], 54321), hopctl_as(cluster[0], 54322)
+    assert ann("load", "alone", first).returncode == 0
+    cluster[1].stop()
+    cluster.start()
+    assert "user 54321" in bob("load", "alone", second, "--overwrite").stderr
+
+    assert ann("load", "g", first, "--partition", "range").returncode == 0
+    cluster[0].stop()
+    (cluster[0].graphs_dir / "g.hopd").unlink()
+    cluster.start_rank(0)
+    cluster.wait_until_up()
+    assert bob("load", "g", first).returncode == 1  # That would replicate it.
+    assert bob("load", "g", first, "--partition", "range").returncode == 0
+    assert [each.json("info", "g")["loaded_by"] for each in cluster] == [54321, 54321]
+    assert bob("drop", "g").returncode == 1
+    assert ann("drop", "g").returncode == 0
+
+
+@needs_root
+def test_only_a_graphs_loader_or_an_administrator_may_change_it(new_daemon):
+    daemon = new_daemon().start("admin_group = 54000")
     first, second = daemon.file("1 0\n", "first"), daemon.file("2 0\n", "second")
-
-    def user(uid, *groups):
-        identity = {"user": uid, "group": uid, "extra_groups": [os.getegid(), *groups]}
-        return lambda *words: run(hopctl, *words, env=environment, **identity)
-
-    ann, bob, admin = user(54321), user(54322), user(54323, 54000)
+    ann, bob = hopctl_as(daemon, 54321), hopctl_as(daemon, 54322)
+    admin = hopctl_as(daemon, 54323, 54000)
     assert ann("load", "g", first).returncode == 0
     for restarted in False, True:
         assert daemon.json("info", "g")["loaded_by"] == 54321
