@@ -293,6 +293,28 @@ def test_use_ddp_gives_ranks_equal_shares(tmp_path):
     assert python(script, tmp_path / "store") == f"[3, 3] {list(range(9))}\n"
 
 
+def test_use_ddp_gives_ranks_their_own_negatives_and_one_state(tmp_path):
+    script = """
+        import os, sys, dgl, torch, torch.distributed as dist
+        from hopd.dgl import DataLoader, MultiLayerNeighborSampler, negative_sampler
+        rank = 1 if os.fork() else 0
+        dist.init_process_group("gloo", "file://" + sys.argv[1], rank=rank, world_size=2)
+        sampler = dgl.dataloading.as_edge_prediction_sampler(
+            MultiLayerNeighborSampler([2]), negative_sampler=negative_sampler.Uniform(5)
+        )
+        given = dgl.rand_graph(900, 31), torch.arange(31), sampler
+        loader = DataLoader(*given, batch_size=4, use_ddp=True, even=False)
+        negatives = next(iter(loader))[2]
+        drawn = negatives.ndata[dgl.NID][negatives.edges()[1]].tolist()
+        both = [None, None]
+        dist.all_gather_object(both, (drawn, loader.state_dict()))
+        if rank:
+            os.wait()
+            print(both[0][0] == both[1][0], both[0][1] == both[1][1])
+    """
+    assert python(script, tmp_path / "store") == "False True\n"
+
+
 def test_what_cannot_be_done_is_refused_at_once(client, graph):
     class Own(NeighborSampler):
         def sample_blocks(self):
@@ -305,6 +327,8 @@ def test_what_cannot_be_done_is_refused_at_once(client, graph):
     for words, make in [
         ("names two edges", lambda: DataLoader(both_ways, [0], of_links)),
         ("is 'train'", lambda: DataLoader(both_ways, "train", of_links)),
+        ("exclude", lambda: as_edge_prediction_sampler(sampler, exclude={"r": torch.ones(1)})),
+        ("only describe", lambda: sampler.sample(graph, [0])),
         ("edge_dir='out'", lambda: NeighborSampler([2], edge_dir="out")),
         (
             "attribute 'm'",

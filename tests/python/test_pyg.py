@@ -270,7 +270,7 @@ def test_a_script_needs_no_daemon_and_may_fork_and_exit_with_batches(no_daemon):
     [
         (NotImplementedError, "batch_sampler", {"batch_sampler": [[0]]}),
         (ValueError, "not typed", {"num_neighbors": {"a": [1]}}),
-        (NotImplementedError, "edge_index", {"data": Data(torch.rand(2, 2))}),
+        (NotImplementedError, "edge_index", {"data": Data(torch.rand(2, 2), adj_t=torch.eye(2))}),
         (TypeError, "no argument 'batchsize'", {"batchsize": 2}),
         (TypeError, "Give a Data", {"data": TREE}),
         (TypeError, "input_nodes holds float32", {"input_nodes": torch.zeros(2)}),

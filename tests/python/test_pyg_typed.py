@@ -151,3 +151,72 @@ def test_negatives_come_in_pygs_fields(mode):
 def test_a_relation_without_a_fanout_is_named():
     with pytest.raises(hopd.ArgumentError, match="lacks the relation 'crime:rev_in:person'"):
         hopd.pyg.NeighborLoader(generated(), {LINKS: [1]}, "crime")
+
+
+def test_fanouts_may_be_keyed_by_pygs_strings():
+    data = generated()
+    by_tuple = {each: [i] for i, each in enumerate(data.edge_types)}
+    by_text = {"__".join(key): each for key, each in by_tuple.items()}
+    first, second = (
+        next(iter(hopd.pyg.NeighborLoader(data, each, "person", batch_size=9, seed=1))).to_dict()
+        for each in (by_tuple, by_text)
+    )
+    torch.testing.assert_close(*({k: v for k, v in b.items() if v} for b in (first, second)))
+
+
+def test_links_may_be_of_a_relation_that_the_graph_lacks():
+    data = generated()
+    data["person"].batch = torch.arange(data["person"].num_nodes)
+    links = ("person", "solves", "crime"), torch.tensor([[0, 5], [2, 3]])
+    ours, theirs = (
+        next(iter(each.LinkNeighborLoader(data, [-1], links, batch_size=2)))
+        for each in (hopd.pyg, pyg.loader)
+    )
+    assert ours.edge_index_dict.keys() == theirs.edge_index_dict.keys()
+    torch.testing.assert_close(ours[links[0]].to_dict(), theirs[links[0]].to_dict())
+    assert ours["person"].batch.tolist() == ours["person"].n_id.tolist()
+    assert sorted(ours["person"].batch) == sorted(theirs["person"].batch)
+
+
+@pytest.mark.parametrize(
+    ("relation", "reverse", "named"),
+    [(("a", "to", "b"), ("b", "to", "a"), None), (("a", "of", "a"), ("a", "by", "a"), "by")],
+)
+def test_a_links_reverse_is_kept_out_under_any_name(relation, reverse, named):
+    data = HeteroData(a={"num_nodes": 2}, b={"num_nodes": 2})
+    data[relation].edge_index = torch.tensor([[0], [1]])
+    data[reverse].edge_index = torch.tensor([[1, 0], [0, 0]])
+    options = {"exclude": "reverse", "reverse_relation": named}
+    [batch] = hopd.pyg.LinkNeighborLoader(data, [-1], relation, **options)
+    assert (batch[relation].e_id.tolist(), batch[reverse].e_id.tolist()) == ([], [1])
+
+
+def test_more_attributes_than_a_sample_gathers_still_come():
+    data = HeteroData(a={"num_nodes": 2})
+    for i in range(130):
+        data["a", f"r{i}", "a"].update(
+            {
+                "edge_index": torch.tensor([[0], [1]]),
+                "w": torch.tensor([i]),
+                "v": torch.tensor([-i]),
+            }
+        )
+    [batch] = hopd.pyg.NeighborLoader(data, [1], ("a", [1]))
+    assert [(int(each.w), int(each.v)) for each in batch.edge_stores] == [
+        (i, -i) for i in range(130)
+    ]
+
+
+def test_what_would_leak_an_answer_is_refused():
+    data = generated()
+    with pytest.raises(hopd.ArgumentError, match="exclude='reverse'"):
+        hopd.pyg.LinkNeighborLoader(data, [1], LINKS, exclude="self", subgraph_type="bidirectional")
+    data[LINKS].time = data[LINKS].edge_time
+    with pytest.raises(hopd.ArgumentError, match="both nodes and edges have 'time'"):
+        hopd.pyg.NeighborLoader(data, [1], "crime", time_attr="time")
+
+
+def test_a_graph_without_edges_gives_its_links():
+    links = torch.tensor([[0, 5], [2, 3]])
+    [batch] = hopd.pyg.LinkNeighborLoader(pyg.data.Data(num_nodes=9), [], links, batch_size=2)
+    assert batch.n_id[batch.edge_label_index].tolist() == links.tolist()

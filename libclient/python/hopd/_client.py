@@ -110,9 +110,19 @@ class Client:
         _arguments.text(name, "name")
         partitioner, owners = _partitioning(partition)
         given = _names_in(node_attrs) | _names_in(edge_attrs)
-        columns = (None if each in given else each for each in (weight, time))
+        weights, times = (None if each in given else each for each in (weight, time))
         reading = _inputs.Reading(
-            self._client, num_nodes, src, dst, header, ids, format, encoding, *columns
+            self._client,
+            num_nodes,
+            src,
+            dst,
+            header,
+            ids,
+            format,
+            encoding,
+            weights,
+            times,
+            bool(undirected),
         )
         upload = _inputs.read(data, reading)
         upload.add_node_attrs(features, labels, node_attrs)

@@ -101,6 +101,7 @@ class ReadOptions:
     num_nodes: int | None
     format: Format
     encoding: str
+    undirected: bool
     def leave_ids_undecided(self) -> None: ...
     def keep_to_limits_of(self, client: Client, /) -> None: ...
 

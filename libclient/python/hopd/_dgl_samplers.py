@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import dgl
 
 from hopd import _arguments, _loader
-from hopd._errors import ArgumentError
+from hopd._errors import ArgumentError, UnsupportedError
 from hopd._options import Strategy
 from hopd._schema import Schema
 
@@ -50,6 +50,12 @@ class NeighborSampler:
         self.strategy = strategy or ("uniform" if self.prob is None else "weighted")
         self.replace = replace
         self.output_device = output_device
+
+    def sample(self, g: Any, seed_nodes: Any, exclude_eids: Any = None) -> NoReturn:
+        """DGL's own `as_edge_prediction_sampler` looks at its arguments."""
+        raise UnsupportedError(
+            "hopd's samplers only describe a job. Give this one to hopd.dgl.DataLoader."
+        )
 
     def fanouts_for(self, schema: Schema) -> list[int] | dict[str, list[int]]:
         """The seeds' first."""
@@ -108,7 +114,7 @@ def as_edge_prediction_sampler(
         "reverse": "reverse",
         "reverse_types": "reverse",
     }
-    if exclude not in excluded:
+    if not isinstance(exclude, str | None) or exclude not in excluded:
         _loader.refuse("as_edge_prediction_sampler", exclude=exclude)
     links: dict[str, Any] = {"exclude": excluded[exclude]}
     kinds = dgl.dataloading.negative_sampler
@@ -153,7 +159,7 @@ def _of_nodes(given: Any) -> NeighborSampler:
     if (
         not isinstance(given, NeighborSampler)
         or hasattr(given, "sample_blocks")
-        or hasattr(given, "sample")
+        or type(given).sample is not NeighborSampler.sample
     ):
         _loader.refuse("DataLoader", graph_sampler=type(given).__name__)
     assert isinstance(given, NeighborSampler)

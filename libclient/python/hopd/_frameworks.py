@@ -87,7 +87,7 @@ def schema_of(data: Any) -> Schema:
         _check_rows(store, "x", counts[name], "nodes")
     uncounted = {name for name in counts if _node_stores(data)[name].num_nodes is None}
     for name, store in _edge_stores(data).items():
-        if "adj_t" in store or (not name and "edge_index" not in store):
+        if "adj_t" in store or ("adj" in store and "edge_index" not in store):
             raise UnsupportedError(
                 "hopd reads a Data's edges from edge_index alone. Set that, and leave out adj_t "
                 "and the ToSparseTensor transform."

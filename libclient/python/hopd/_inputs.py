@@ -26,6 +26,7 @@ class Reading:
     encoding: str | None
     weight: str | int | None
     time: str | int | None
+    undirected: bool
 
     def counts(self, typed: bool) -> dict[str, int]:
         if self.num_nodes is None:
@@ -61,6 +62,7 @@ class Reading:
         options.encoding = _arguments.text(self.encoding or "", "encoding")
         options.weight_column = "" if self.weight is None else str(self.weight)
         options.time_column = "" if self.time is None else str(self.time)
+        options.undirected = self.undirected
         if self.header is not None:
             options.header = bool(self.header)
         return options

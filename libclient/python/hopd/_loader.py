@@ -171,6 +171,9 @@ class Loader(Generic[Item]):
     """Each pass is a new epoch."""
 
     _induces = False  # Whether a batch has every edge among the sample's nodes.
+    _own_share: tuple[int, int] | None = (
+        None  # Of inputs split beforehand: the rank, and their sum.
+    )
 
     def __init__(
         self,
@@ -260,10 +263,12 @@ class Loader(Generic[Item]):
         plan = {
             name: int(value) for name, value in asdict(self._batching).items() if name != "rank"
         }
-        return {"num_seeds": len(self._inputs), **plan}
+        return {"num_seeds": self._own_share[1] if self._own_share else len(self._inputs), **plan}
 
     def _open(self, inputs: Inputs, place: _Place, seed: int) -> Stream:
         device = self._source.sampling_device()
+        if self._own_share:  # Else every rank would draw the same negatives.
+            seed = (seed + self._own_share[0]) % 2**64
         return inputs.stream(
             self._source.graph(),
             **asdict(self._draws),

@@ -2,7 +2,7 @@
 
 import copy as copying
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,19 @@ def schema_of(data: Any) -> Schema:
     return _source.schema_of(data)
 
 
+def _edge_type(key: Any) -> Any:
+    """PyG also writes one as SRC__REL__DST."""
+    if _arguments.is_instance(key, "torch_geometric.typing", "EdgeTypeStr"):
+        return key.to_tuple()
+    return tuple(key.split("__")) if isinstance(key, str) and key.count("__") == 2 else key
+
+
 def fanouts_of(schema: Schema, num_neighbors: Any) -> list[int] | dict[str, list[int]]:
     default = None
     if _arguments.is_instance(num_neighbors, "torch_geometric.sampler.base", "NumNeighbors"):
         num_neighbors, default = num_neighbors.values, num_neighbors.default
-        if isinstance(num_neighbors, dict):
-            num_neighbors = {key.to_tuple(): each for key, each in num_neighbors.items()}
+    if isinstance(num_neighbors, Mapping):
+        num_neighbors = {_edge_type(key): each for key, each in num_neighbors.items()}
     fanouts = schema.fanouts(num_neighbors, "num_neighbors")
     if isinstance(fanouts, dict):
         fanouts = dict.fromkeys(schema.relations if default else (), default or []) | fanouts
@@ -88,7 +95,7 @@ def _merged(own: Tensor, reverses: Tensor, num_sources: int) -> tuple[Tensor, Te
     return both[:, order[is_first]], order[is_first]
 
 
-def _reverse_of(relation: str, relations: Iterable[str]) -> str | None:
+def reverse_of(relation: str, relations: Iterable[str]) -> str | None:
     """Its twin; or else itself; or else the only one that runs the other way."""
     source, middle, target = parts_of(relation)
     opposite = [each for each in relations if parts_of(each)[::2] == (target, source)]
@@ -105,7 +112,7 @@ def _reverse_of(relation: str, relations: Iterable[str]) -> str | None:
 def _add_reverses(tensors: Tensors) -> None:
     sampled = {name: each.edge_index for name, each in tensors.edges.items()}
     for name, edges in tensors.edges.items():
-        reverse = _reverse_of(name, sampled)
+        reverse = reverse_of(name, sampled)
         if reverse is None:
             warnings.warn(f"{name} has no reverse relation, so it stays directional", stacklevel=2)
             continue
@@ -146,6 +153,7 @@ class PygLoader(_loader.Loader[Any]):
                 f"subgraph_type is {subgraph_type!r}. Give one of {_SUBGRAPH_TYPES}."
             )
         self._induces = self._subgraph_type == "induced"
+        self._is_disjoint = disjoint
         if self._induces and disjoint:
             raise ArgumentError(
                 "an induced subgraph cannot be disjoint, nor have times. Leave one out."
@@ -165,7 +173,8 @@ class PygLoader(_loader.Loader[Any]):
             _fill(store, nodes.attrs, "n_id", nodes.ids)
             if "num_nodes" in store:
                 store.num_nodes = len(nodes.ids)
-            store.batch = nodes.batch
+            if not name or nodes.batch is not None:  # As in PyG, only a type keeps its own.
+                store.batch = nodes.batch
             store.num_sampled_nodes = batch._nodes[name].counts if has_hops else None
         for name, edges in tensors.edges.items():
             store = store_of(data, name, of_edges=True)

@@ -14,7 +14,7 @@ from hopd._batches import Batch
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
 from hopd._options import Fanouts, Strategy
-from hopd._schema import Schema, parts_of
+from hopd._schema import Schema, parts_of, relation_name
 from hopd._source import Source
 
 
@@ -25,6 +25,7 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
 
     Args:
         exclude: "self" keeps a batch's own links out of every hop; "reverse" also their reverses.
+        reverse_relation: The one that holds those reverses, if its name or types do not tell.
         check_negatives: Draws again for a negative that is an edge of the graph.
     """
 
@@ -65,6 +66,7 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
         copy: bool = True,
         strategy: Strategy | None = None,
         exclude: Literal["self", "reverse"] | None = None,
+        reverse_relation: Any = None,
         check_negatives: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -88,6 +90,11 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
             raise ArgumentError(
                 "an induced subgraph has every edge among its nodes. Leave out exclude."
             )
+        if self._subgraph_type == "bidirectional" and exclude == "self":
+            raise ArgumentError(
+                "a bidirectional subgraph would turn a link's reverse into the link. Give "
+                "exclude='reverse'."
+            )
         schema = _pyg_base.schema_of(data)
         draws = _loader.Draws(
             _pyg_base.fanouts_of(schema, num_neighbors),
@@ -108,11 +115,15 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
             else _arguments.times(edge_label_time, "edge_label_time")
         )
         self._input_ids = _pyg_base.input_ids(input_id, np.arange(len(sources)))
-        links = {"exclude": exclude, "check_negatives": check_negatives}
+        links: dict[str, Any] = {"exclude": exclude, "check_negatives": check_negatives}
+        if reverse_relation is not None:
+            links["reverse_relation"] = schema.relation(reverse_relation)
+        elif exclude == "reverse" and len(set(parts_of(self._relation)[::2])) == 2:
+            links["reverse_relation"] = _pyg_base.reverse_of(self._relation, schema.relations)
         if negatives:
             links |= {"negatives": self._mode, "amount": negatives.amount}
         super().__init__(
-            Source(data, attrs, device, copy, weight_attr, time_attr),
+            Source(data, attrs, device, copy, weight_attr, time_attr, self._relation),
             _loader.Inputs({self._relation: sources}, self._times, targets, links),
             draws,
             batching,
@@ -127,7 +138,7 @@ class LinkNeighborLoader(_pyg_base.PygLoader):
         assert batch.links is not None
         sources, targets, positives = batch.links
         for nodes in data.node_stores:
-            if nodes.get("batch") is not None:
+            if self._is_disjoint and nodes.get("batch") is not None:
                 nodes.batch %= positives
         store = _pyg_base.store_of(data, self._relation, of_edges=True)
         times = self._rows(self._times, np.resize(positions, len(sources)))
@@ -162,7 +173,18 @@ def _links(data: Any, schema: Schema, given: Any) -> tuple[str, NDArray[Any], ND
     if schema.is_typed and isinstance(given, str | tuple | list):
         is_name = isinstance(given, str) or all(isinstance(each, str) for each in given)
         named, given = (given, None) if is_name else tuple(given)
-    relation = schema.relation(tuple(named) if isinstance(named, list) else named)
+    named = tuple(named) if isinstance(named, list) else named
+    # A script may keep the links' relation out of its graph.
+    is_triple = isinstance(named, tuple) and len(named) == 3
+    if (
+        is_triple
+        and given is not None
+        and not isinstance(data, Graph)
+        and {*named[::2]} <= schema.counts.keys()
+    ):
+        relation = relation_name(named)
+    else:
+        relation = schema.relation(named)
     if given is None and isinstance(data, Graph):
         return relation, *_loader.stored_edges(data, relation)[:2]
     if given is None:

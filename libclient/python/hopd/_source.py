@@ -2,8 +2,10 @@
 
 import os
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,8 @@ from hopd._schema import Schema
 
 # Loaders of equal content share one temporary graph under it.
 _NAME = "loader"
+
+_MOST_GATHERED = 255
 
 
 @dataclass
@@ -95,6 +99,13 @@ def _flat(held: Iterable[Attributes]) -> Iterator[tuple[int, str, str, Values]]:
                 yield kind, owner, name, values
 
 
+def _first_names(held: Iterable[Attributes]) -> set[str]:
+    """As many as a sample can gather, counted once for each type or relation that has them."""
+    counts = Counter(name for _, _, name, _ in _flat(held))
+    totals = accumulate(counts.values())
+    return {name for name, total in zip(counts, totals, strict=True) if total <= _MOST_GATHERED}
+
+
 def _torch_device(device: Any) -> torch.device:
     try:
         chosen = torch.device(device)
@@ -130,9 +141,14 @@ class Source:
         copy: bool,
         weight_attr: str | None = None,
         time_attr: str | None = None,
+        links_relation: str | None = None,
     ) -> None:
         self._roles = {"weight": weight_attr, "time": time_attr}
         self.origin = origin
+        # One that the object lacks is loaded without edges, and stays out of batches.
+        self._unseen = []
+        if links_relation and links_relation not in schema_of(origin).relations:
+            self._unseen = [links_relation]
         self._wanted = None if attrs is None else set(_arguments.names(attrs, "a name in attrs"))
         self._copy = copy
         self._graph = origin if isinstance(origin, Graph) else None
@@ -151,7 +167,13 @@ class Source:
                 served = origin.client.serves("cuda") and torch.cuda.is_available()
                 device = "cuda" if served else "cpu"
         else:
-            known = list({name: None for _, _, name, _ in _flat(_frameworks.attributes_of(origin))})
+            held = [(kind, name) for kind, _, name, _ in _flat(_frameworks.attributes_of(origin))]
+            known = list({name: None for _, name in held})
+            if (0, time_attr) in held and (1, time_attr) in held:
+                raise ArgumentError(
+                    f"both nodes and edges have {time_attr!r}, and only one kind's times can limit "
+                    "a sample. Rename the other's."
+                )
             if device is None:
                 device = _frameworks.device_of(origin)
         check_names([*(self._wanted or ()), *filter(None, self._roles.values())], known)
@@ -196,6 +218,8 @@ class Source:
                 ids, self._attributes(0, name, of_nodes, nodes.attrs, ids), trees
             )
         for name, edges in batch._edges.items():
+            if name in self._unseen:
+                continue
             ids = self._take(edges.edge, self.device)
             tensors.edges[name] = EdgeTensors(
                 ids,
@@ -260,15 +284,15 @@ class Source:
         schema = _frameworks.schema_of(self.origin)
         sent: tuple[dict[str, dict[str, Any]], ...] = {}, {}
         self._loaded = {}
+        gathered = _first_names(self._held())
         for kind, owner, name, values in _flat(_frameworks.attributes_of(self.origin)):
             value = values.value
             is_fixed = isinstance(value, Tensor) and not value.requires_grad
-            if name in self._roles.values() or (
-                self.wants(name) and is_fixed and values.can_be_stored()
-            ):
+            is_gathered = name in gathered and is_fixed and values.can_be_stored()
+            if is_gathered or name in self._roles.values():
                 sent[kind].setdefault(owner, {})[name] = value
-                if isinstance(value, Tensor):
-                    self._loaded[kind, owner, name] = _Loaded(value)
+            if is_gathered:
+                self._loaded[kind, owner, name] = _Loaded(value)
 
         def unless_plain(by_owner: dict[str, Any]) -> Any:
             return by_owner if schema.is_typed else by_owner.get("")
@@ -278,6 +302,7 @@ class Source:
             _NAME,
             unless_plain(
                 {name: _frameworks.ends_of(self.origin, name) for name in schema.relations}
+                | {name: np.empty((2, 0), np.int64) for name in self._unseen}
             ),
             num_nodes=unless_plain(schema.counts),
             node_attrs=unless_plain(sent[0]),

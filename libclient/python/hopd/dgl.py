@@ -28,10 +28,13 @@ from hopd._source import Source, Tensors, schema_of
 __all__ = [
     "DataLoader",
     "MultiLayerFullNeighborSampler",
+    "MultiLayerNeighborSampler",
     "NeighborSampler",
     "as_edge_prediction_sampler",
     "negative_sampler",
 ]
+
+MultiLayerNeighborSampler = NeighborSampler
 
 
 def _own_run(
@@ -186,6 +189,7 @@ class DataLoader(_loader.Loader[tuple[Any, ...]]):
                     "use_ddp takes the rank from torch.distributed. Call init_process_group first, "
                     "and leave out rank and world_size."
                 )
+            self._own_share = torch.distributed.get_rank(), sum(map(len, seeds.values()))
             seeds = _own_run(seeds, even, drop_last)
             seed = ddp_seed if seed is None else seed
         batching = _loader.Batching(
