@@ -21,7 +21,7 @@ constexpr std::uint64_t kMostSparse = 16;
 std::string_view without_zero_fraction(std::string_view id) {
   const std::size_t point = id.find('.');
   const bool has_only_zeros = point != std::string_view::npos && !has_thousands_marks(id) &&
-                        id.find_first_not_of('0', point + 1) == std::string_view::npos;
+                              id.find_first_not_of('0', point + 1) == std::string_view::npos;
   return has_only_zeros ? id.substr(0, point) : id;
 }
 
