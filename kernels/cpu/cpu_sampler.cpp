@@ -115,9 +115,10 @@ void start_numbering(Workspace& work, std::uint32_t marks, std::size_t most_new)
   const Job& job = *work.job;
   const std::size_t most = work.nodes.size() + most_new;
   job.disjoint ? work.tree_numbering.reset(most)
-               : work.numbering.reset(most, job.graph->num_nodes());
+               : work.numbering.reserve(most, job.graph->num_nodes());
   for (std::uint32_t mark = 1; mark <= marks; ++mark) {
     const Rows run = Marks{mark - 1, mark}.rows(work.progress.data());
+    if (!job.disjoint && run.begin < work.numbering.size()) continue;
     const auto nodes = std::span(work.nodes).subspan(run.begin, run.count);
     const NodeId first = job.graph->types[job.type_at(mark)].first;
     job.disjoint ? work.tree_numbering.enter(nodes, work.trees.data() + run.begin, first)
@@ -176,6 +177,7 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
     work.job = jobs[i];
     work.failed_rank.reset();
     work.nodes = jobs[i]->seeds;
+    work.numbering.clear();
     work.trees.resize(jobs[i]->disjoint ? work.nodes.size() : 0);
     std::iota(work.trees.begin(), work.trees.end(), 0);
     work.progress = jobs[i]->first_outcome();

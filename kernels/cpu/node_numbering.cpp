@@ -7,7 +7,7 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr std::size_t kPrefetchDistance = 24;
+constexpr std::size_t kPrefetchDistance = 64;
 
 }  // namespace
 
@@ -36,38 +36,46 @@ void NodeNumbering::visit_places(std::span<Id> ids, NodeId first, bool claim, Vi
   }
 }
 
-void NodeNumbering::reset(std::size_t most, NodeId num_nodes) {
+void NodeNumbering::reserve(std::size_t most, NodeId num_nodes) {
+  if (direct_ && words_.size() == num_nodes && most <= kNone - base_) return;
   // Three slots a node: a mispredicted probe costs more than clearing a larger table.
   const std::uint64_t hashed_words = 2 * std::min<std::uint64_t>(3 * most + 1, kNone);
   // Direct only where that is the smaller table, so scratch follows the job and not the graph.
-  direct_ = num_nodes <= hashed_words;
-  words_.assign(direct_ ? num_nodes : hashed_words, kNone);
-  entered_ = 0;
+  const bool direct = num_nodes <= hashed_words;
+  words_.assign(direct ? num_nodes : hashed_words, kNone);
+  direct_ = direct;
+  base_ = size_ = 0;
 }
 
 void NodeNumbering::enter(std::span<const NodeId> nodes, NodeId first) {
-  Position next = entered_;
-  visit_places(nodes, first, true,
-               [&](NodeId, Position& place) { place = std::min(place, next++); });
-  entered_ = next;
+  Position next = size_;
+  visit_places(nodes, first, true, [&next, base = base_](NodeId, Position& place) {
+    place = base + std::min(place - base, next++);
+  });
+  size_ = next;
 }
 
 void NodeNumbering::number(std::span<std::uint32_t> ids, NodeId first, std::vector<NodeId>& nodes) {
-  auto next = static_cast<Position>(nodes.size());
+  if (ids.empty()) return;
+  Position next = size_;
   nodes.resize(nodes.size() + ids.size());
   NodeId* const listed = nodes.data();
   // Without a branch, which would be mispredicted for every third edge.
-  visit_places(ids, first, true, [&](std::uint32_t& id, Position& place) {
+  visit_places(ids, first, true, [&next, listed, base = base_](std::uint32_t& id, Position& place) {
     listed[next] = id;
-    const Position position = std::min(place, next);
-    id = place = position;
+    const Position position = std::min(place - base, next);
+    id = position;
+    place = base + position;
     next += position == next ? 1 : 0;
   });
   nodes.resize(next);
+  size_ = next;
 }
 
 void NodeNumbering::look_up(std::span<std::uint32_t> ids, NodeId first) {
-  visit_places(ids, first, false, [](std::uint32_t& id, Position place) { id = place; });
+  visit_places(ids, first, false, [base = base_, size = size_](std::uint32_t& id, Position place) {
+    id = place - base < size ? place - base : kNone;
+  });
 }
 
 }  // namespace hopd::kernels

@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "kernels/cpu/node_numbering.h"
@@ -39,10 +42,40 @@ TEST(Weights, ARoughScoreIsJustBelowTheScore) {
 
 TEST(NodeTable, FollowsTheJobAndNotTheGraph) {
   NodeNumbering numbering;
-  numbering.reset(1000, 4'000'000'000);
+  numbering.reserve(1000, 4'000'000'000);
   EXPECT_LT(numbering.bytes(), 32'000);
-  numbering.reset(1'000'000, 50);
+  numbering.reserve(1'000'000, 50);
   EXPECT_EQ(numbering.bytes(), 200);
+}
+
+TEST(NodeTable, KeepsNothingOfEarlierJobs) {
+  constexpr NodeId kNodes = 200;
+  NodeNumbering numbering;
+  for (std::uint64_t job = 0; job < 2000; ++job) {
+    // A hashed table, a direct one, or so many positions that a used table cannot hold them.
+    const std::array<std::size_t, 4> room = {30, 100, 100, kNone};
+    std::vector<NodeId> drawn(30);
+    for (std::size_t i = 0; i < drawn.size(); ++i) drawn[i] = random_below(job, i, kNodes);
+    numbering.clear();
+    numbering.reserve(room[random_below(job, 30, 4)], kNodes + random_below(job, 31, 8) / 7);
+
+    std::vector<NodeId> nodes(drawn.begin(), drawn.begin() + 5);
+    std::vector<NodeId> expected = nodes;
+    for (const NodeId id : drawn) {
+      if (std::ranges::count(expected, id) == 0) expected.push_back(id);
+    }
+    numbering.enter(nodes, 0);
+    numbering.number(std::span(drawn).subspan(5), 0, nodes);
+    ASSERT_EQ(nodes, expected) << job;
+
+    std::vector<NodeId> all(kNodes);
+    std::iota(all.begin(), all.end(), 0);
+    numbering.look_up(all, 0);
+    for (NodeId id = 0; id < kNodes; ++id) {
+      const auto found = std::ranges::find(expected, id);
+      ASSERT_EQ(all[id], found == expected.end() ? kNone : found - expected.begin()) << job;
+    }
+  }
 }
 
 TEST(ThreadPool, RunsEachTaskOnceAndSurvivesAnException) {
