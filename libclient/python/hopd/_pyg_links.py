@@ -175,9 +175,9 @@ def _links(data: Any, schema: Schema, given: Any) -> tuple[str, NDArray[Any], ND
         named, given = (given, None) if is_name else tuple(given)
     named = tuple(named) if isinstance(named, list) else named
     # A script may keep the links' relation out of its graph.
-    is_triple = isinstance(named, tuple) and len(named) == 3
     if (
-        is_triple
+        isinstance(named, tuple)
+        and len(named) == 3
         and given is not None
         and not isinstance(data, Graph)
         and {*named[::2]} <= schema.counts.keys()
