@@ -14,7 +14,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import BIN, BUILD, HANG, free_hosts, run, with_tmpfs
+from harness import BIN, BUILD, HANG, free_hosts, run, wait_until, with_tmpfs
 
 SAMPLE = "sample", "g", "--seeds", 0, "--fanouts", "2,2"
 
@@ -156,16 +156,44 @@ def test_metrics_are_off_unless_asked_for_and_then_on_loopback(daemon, new_daemo
     assert (refused.returncode, "metrics.port" in refused.stderr) == (1, True)
 
 
-def test_an_idle_daemon_feeds_the_watchdog(new_daemon):
+@pytest.fixture
+def watched(new_daemon):
+    """A daemon with a watchdog of 20 ms, and all that it has told the service manager."""
     daemon = new_daemon()
+    told = []
+
+    # Always reading, since a daemon waits for a manager whose queue is full.
+    def listen():
+        while message := manager.recv(100):
+            told.append(message)
+
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(daemon.folder / "notify"))
-        manager.settimeout(HANG)
+        listener = threading.Thread(target=listen, daemon=True)
+        listener.start()
         daemon.start(
-            env=os.environ | {"NOTIFY_SOCKET": manager.getsockname(), "WATCHDOG_USEC": "200000"}
+            env=os.environ | {"NOTIFY_SOCKET": manager.getsockname(), "WATCHDOG_USEC": "20000"}
         )
-        assert [manager.recv(100) for _ in range(6)] == [b"READY=1", *[b"WATCHDOG=1"] * 5]
-    daemon.stop()
+        yield daemon, told
+        daemon.stop()
+        manager.shutdown(socket.SHUT_RD)
+        listener.join(HANG)
+
+
+def test_an_idle_daemon_feeds_the_watchdog(watched):
+    _, told = watched
+    wait_until(lambda: len(told) >= 6)
+    assert told[:6] == [b"READY=1", *[b"WATCHDOG=1"] * 5]
+
+
+def test_a_burst_that_outlasts_the_watchdog_asks_for_a_restart(watched):
+    daemon, told = watched
+    daemon.load("1 0\n" * 100_000)
+    hub_again_and_again = ",".join(["0"] * 5000)
+    daemon.json(
+        "sample", "g", "--seeds", hub_again_and_again, "--fanouts", 1, "--strategy", "reservoir"
+    )
+    assert b"WATCHDOG=trigger" in told
 
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
