@@ -1,7 +1,7 @@
 # A library, so that tests can reach its parts.
 add_library(hopd_daemon STATIC
   config.cpp current_error.cpp directories.cpp machine.cpp
-  catalog/catalog.cpp catalog/columns.cpp
+  catalog/block_filler.cpp catalog/catalog.cpp catalog/columns.cpp
   catalog/csc_builder.cpp catalog/files.cpp catalog/graph.cpp catalog/hot_columns.cpp
   catalog/load.cpp catalog/load_plan.cpp catalog/loader.cpp catalog/local_depot.cpp catalog/part.cpp
   catalog/rights.cpp catalog/store.cpp catalog/tables.cpp catalog/whole_image.cpp

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/thread_pool.h"
+#include "daemon/catalog/parallel.h"
 #include "kernels/weights.h"
 
 namespace hopd::daemon {
@@ -59,12 +59,9 @@ void settle_columns(CscArrays csc) {
     const std::uint64_t end = csc.offsets[column + 1];
     require_as_planned(begin <= end && end <= csc.sources.size() && end - begin <= UINT32_MAX);
   }
-  // Half of the cores at most, since trainers may be running.
-  const std::size_t pieces = kernels::divide_up(columns, kColumnsAtATime);
-  kernels::ThreadPool(std::min<std::size_t>(std::thread::hardware_concurrency() / 2, pieces))
-      .for_each(pieces, [&](std::size_t piece) {
-        settle_some(csc, piece * kColumnsAtATime, std::min((piece + 1) * kColumnsAtATime, columns));
-      });
+  for_each_in_parallel(kernels::divide_up(columns, kColumnsAtATime), [&](std::size_t piece) {
+    settle_some(csc, piece * kColumnsAtATime, std::min((piece + 1) * kColumnsAtATime, columns));
+  });
 }
 
 }  // namespace hopd::daemon

@@ -11,7 +11,7 @@
 namespace hopd::daemon {
 namespace {
 
-constexpr std::size_t kPrefetchDistance = 16;
+constexpr std::size_t kPrefetchDistance = 64;
 
 }  // namespace
 
@@ -34,13 +34,15 @@ EdgeCounter::EdgeCounter(std::uint64_t num_sources, std::uint64_t num_targets,
 void EdgeCounter::check_nodes(NodeSpan sources, NodeSpan targets) const {
   static_assert(protocol::kLeftOut + 1 == 0);
   std::uint32_t past_targets = 0;
+  std::uint32_t last_source = 0;
   for (const std::uint32_t node : targets) past_targets = std::max(past_targets, node + 1);
+  for (const std::uint32_t node : sources) last_source = std::max(last_source, node);
   const bool targets_fit = past_targets <= num_targets_;
-  if (targets_fit && (sources.empty() || std::ranges::max(sources) < num_sources_)) return;
+  if (targets_fit && (sources.empty() || last_source < num_sources_)) return;
   throw Error(ErrorCode::node_out_of_range,
               fmt::format("an edge names node {}, but the graph is to have {} nodes, numbered from "
                           "0. Raise the node count.",
-                          targets_fit ? std::ranges::max(sources) : past_targets - 1,
+                          targets_fit ? last_source : past_targets - 1,
                           targets_fit ? num_sources_ : num_targets_));
 }
 
@@ -49,8 +51,17 @@ void EdgeCounter::count(NodeSpan sources, NodeSpan targets) {
                      (!undirected_ || sources.size() == targets.size()));
   check_nodes(sources, targets);
   counted_ += targets.size();
+  if (targets.empty()) return;
+  in_column_order_ =
+      in_column_order_ && last_target_ <= targets.front() && std::ranges::is_sorted(targets);
+  last_target_ = targets.back();
+  const auto prefetch = [this](NodeSpan nodes, std::size_t i) {
+    const std::uint32_t soon = nodes[std::min(i + kPrefetchDistance, nodes.size() - 1)];
+    if (soon != protocol::kLeftOut) __builtin_prefetch(&degrees_[soon], 1);
+  };
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    in_column_order_ &= std::exchange(last_target_, targets[i]) <= targets[i];
+    prefetch(targets, i);
+    if (undirected_) prefetch(sources, i);
     if (targets[i] == protocol::kLeftOut) continue;
     ++degrees_[targets[i]];
     if (undirected_ && sources[i] != targets[i]) {
@@ -83,25 +94,6 @@ EdgePiece EdgeCounter::check_again(NodeSpan sources, NodeSpan targets) {
 ColumnFiller::ColumnFiller(CscArrays arrays, std::vector<std::uint64_t> spare)
     : arrays_(arrays), cursors_(std::move(spare)) {
   cursors_.assign(arrays.offsets.begin(), arrays.offsets.end() - 1);
-}
-
-void ColumnFiller::append(const EdgePiece& piece) {
-  const auto column_at = [&](std::size_t i) {
-    return std::min<std::size_t>(piece.targets[i], cursors_.size() - 1);
-  };
-  for (std::size_t i = 0; i < piece.targets.size(); ++i) {
-    // Edges in random order miss the cache at every step, and each step needs the one before.
-    if (stores_ids() && i + 2 * kPrefetchDistance < piece.targets.size()) {
-      __builtin_prefetch(&cursors_[column_at(i + 2 * kPrefetchDistance)]);
-      __builtin_prefetch(&arrays_.offsets[column_at(i + 2 * kPrefetchDistance)]);
-      const std::uint64_t soon = cursors_[column_at(i + kPrefetchDistance)];
-      __builtin_prefetch(arrays_.sources.data() + soon, 1);
-      __builtin_prefetch(arrays_.edge_ids.data() + soon, 1);
-    }
-    piece.for_each_stored(i, [&](const StoredEdge& edge) {
-      if (append(edge, edge.target) != edge.id && !stores_ids()) require_as_planned(false);
-    });
-  }
 }
 
 }  // namespace hopd::daemon

@@ -59,23 +59,21 @@ struct EdgePiece {
   PieceValues values;
   std::uint32_t relation = 0;
 
-  // Calls visit(StoredEdge) for the edges that the i-th stands for.
-  template <class Visit>
-  void for_each_stored(std::size_t i, Visit visit) const {
-    if (targets[i] == protocol::kLeftOut) return;
-    StoredEdge edge{sources[i], targets[i], first_id + i};
-    if (!values.weights.empty()) edge.weight_bits = std::bit_cast<std::uint64_t>(values.weights[i]);
-    if (!values.times.empty()) edge.time = values.times[i];
-    visit(edge);
-    if (!undirected || edge.source == edge.target) return;
-    std::swap(edge.source, edge.target);
-    if (!values.reverse_times.empty()) edge.time = values.reverse_times[i];
-    visit(edge);
-  }
-
+  // Calls visit(StoredEdge) for the edges that these stand for.
   template <class Visit>
   void for_each_stored(Visit visit) const {
-    for (std::size_t i = 0; i < targets.size(); ++i) for_each_stored(i, visit);
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (targets[i] == protocol::kLeftOut) continue;
+      StoredEdge edge{sources[i], targets[i], first_id + i};
+      if (!values.weights.empty())
+        edge.weight_bits = std::bit_cast<std::uint64_t>(values.weights[i]);
+      if (!values.times.empty()) edge.time = values.times[i];
+      visit(edge);
+      if (!undirected || edge.source == edge.target) continue;
+      std::swap(edge.source, edge.target);
+      if (!values.reverse_times.empty()) edge.time = values.reverse_times[i];
+      visit(edge);
+    }
   }
 };
 
@@ -135,12 +133,10 @@ class ColumnFiller {
     return entry;
   }
 
-  // Where column i is node i's.
-  void append(const EdgePiece& piece);
-
   bool stores_ids() const { return !arrays_.edge_ids.empty(); }
   bool has_weights() const { return !arrays_.weight_sums.empty(); }
   bool has_times() const { return !arrays_.times.empty(); }
+  std::uint64_t size() const { return stored_; }
   bool is_full() const { return stored_ == arrays_.sources.size(); }
 
  private:

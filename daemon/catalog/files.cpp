@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "shm/descriptor.h"
 
 namespace hopd::daemon {
@@ -30,9 +32,13 @@ void transfer_all(std::span<Byte> bytes, Transfer transfer, const std::string& d
 void write_durably(const fs::path& path, std::span<const std::byte> bytes) {
   const shm::Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
   const std::string doing = "writing " + path.native();
-  transfer_all(
-      bytes, [&](const void* data, std::size_t size) { return write(file.get(), data, size); },
-      doing);
+  const auto write_some = [&](const std::byte* data, std::size_t size) {
+    constexpr std::size_t kStep = std::size_t{32} << 20;
+    // The disk starts on what is written while the rest is copied. fsync reports its failures.
+    sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    return write(file.get(), data, std::min(size, kStep));
+  };
+  transfer_all(bytes, write_some, doing);
   if (fsync(file.get()) != 0) shm::throw_errno(doing);
   // The image is in memory already; a second copy in the page cache would only crowd it.
   posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);

@@ -57,7 +57,7 @@ void WholeImage::write_array(std::size_t array, std::uint64_t offset,
 }
 
 ImageMemory WholeImage::finish() && {
-  require_as_planned(std::ranges::all_of(columns_, &ColumnFiller::is_full));
+  for (BlockFiller& columns : columns_) columns.finish();
   for (std::uint32_t i = 0; i < columns_.size(); ++i) settle_columns(csc_of(image_, i));
   for (std::uint32_t i = 0; i < directory_.node_types.size(); ++i) image_.verify_ids(i);
   image_.finish();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/catalog/block_filler.h"
 #include "daemon/catalog/depot.h"
 
 namespace hopd::daemon {
@@ -28,7 +29,7 @@ class WholeImage final : public ImageWriter {
   std::size_t plan_arrays_;
   ImageMemory memory_;
   shm::GraphImage image_;
-  std::vector<ColumnFiller> columns_;
+  std::vector<BlockFiller> columns_;
 };
 
 }  // namespace hopd::daemon

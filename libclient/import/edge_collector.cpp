@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
@@ -105,6 +106,20 @@ void EdgeCollector::add(std::string_view source, std::string_view target, std::u
   file_.targets.push_back(index_of(target));
 }
 
+void EdgeCollector::expect_rest(double share_read) {
+  constexpr std::size_t kEnoughToTellBy = 100'000;
+  constexpr double kMargin = 1.25;
+  if (file_.sources.size() < kEnoughToTellBy || std::exchange(has_estimated_, true)) return;
+  const double edges = std::min(kMargin * static_cast<double>(file_.sources.size()) / share_read,
+                                static_cast<double>(limits_.edges));
+  try {
+    file_.sources.reserve(static_cast<std::size_t>(edges));
+    file_.targets.reserve(static_cast<std::size_t>(edges));
+  } catch (const std::bad_alloc&) {
+    file_.sources.shrink_to_fit();  // The guess may be far too high.
+  }
+}
+
 void EdgeCollector::refuse_to_add() const {
   check_edge_count(file_.sources.size() + 1, limits_);
   throw Fault(fmt::format("the id {} is not below --num-nodes {}. Raise that, or leave it out.",
@@ -152,9 +167,15 @@ bool EdgeCollector::numbers_are_dense() const {
   // Spares the bitmap where too few edges could never fill it.
   if (largest_ >= kMostSparse * 2 * file_.sources.size()) return false;
   std::vector<bool> seen(largest_ + std::size_t{1});
-  for (const std::uint32_t node : file_.sources) seen[node] = true;
-  for (const std::uint32_t node : file_.targets) seen[node] = true;
-  return largest_ < kMostSparse * std::count(seen.begin(), seen.end(), true);
+  std::uint64_t distinct = 0;
+  for (const auto* ends : {&file_.sources, &file_.targets}) {
+    for (const std::uint32_t node : *ends) {
+      if (seen[node]) continue;
+      seen[node] = true;
+      if (largest_ < kMostSparse * ++distinct) return true;
+    }
+  }
+  return false;
 }
 
 GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {

@@ -58,6 +58,9 @@ class EdgeCollector {
     file_.targets.push_back(mapping_ ? index_of(target) : target);
   }
 
+  // Spares copying the edges as they grow, given the share of the input that they have come from.
+  void expect_rest(double share_read);
+
   bool has_text_ids() const { return has_text_ids_; }
 
   GraphFile finish(std::vector<std::string> notes) &&;
@@ -79,6 +82,7 @@ class EdgeCollector {
   LoadLimits limits_;
   EdgeFile file_;
   std::uint32_t largest_ = 0;
+  bool has_estimated_ = false;
   bool mapping_ = false;
   bool has_text_ids_ = false;
   bool has_float_ids_ = false;  // Such as 1.0, read as 1.

@@ -49,6 +49,7 @@ Input Input::open(const std::string& path, const LoadLimits& limits,
       },
       limits);
   input.path_ = path;
+  input.size_ = size;
   if (S_ISREG(status.st_mode)) input.file_ = file;
   return input;
 }

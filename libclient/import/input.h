@@ -42,6 +42,11 @@ class Input {
   // Reads on through what is packed, to find any damage nearby.
   void check_rest();
 
+  // How much of a regular file has been skipped. For other input, 1.
+  double share_read() const {
+    return size_ > 0 ? static_cast<double>(total_ - (end_ - begin_)) / size_ : 1;
+  }
+
   const LoadLimits& limits() const { return limits_; }
   int depth() const { return depth_; }
   const std::string& path() const { return path_; }
@@ -57,6 +62,7 @@ class Input {
   int depth_;
   std::string path_;
   std::shared_ptr<shm::Descriptor> file_;
+  double size_ = 0;  // Of that file.
   std::vector<char> buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

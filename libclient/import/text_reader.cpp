@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "libclient/import/digits.h"
 #include "libclient/import/edge_collector.h"
 #include "libclient/import/edge_numbers.h"
 #include "libclient/import/fields.h"
@@ -57,6 +58,7 @@ class TextReader {
   void read_rows() {
     read_top();
     while (layout_.columns > 0) {
+      edges_.expect_rest(input_.share_read());
       if (!layout_.weight && !layout_.time) read_plain_rows();
       const std::optional<std::string_view> row = next_row();
       if (!row) break;
@@ -101,9 +103,10 @@ class TextReader {
   // straight from the buffer, and stops at any other.
   void read_plain_rows() {
     const std::string_view text = input_.peek(1);
-    // Short of the last byte, so that a carriage return shows whether a line feed follows.
+    if (text.size() <= kDigitsOverread) return;
+    // Stopping short also shows whether a line feed follows a carriage return.
     const char* const end =
-        text.data() + (text.substr(0, text.size() - 1).find_last_of("\r\n") + 1);
+        text.data() + (text.substr(0, text.size() - kDigitsOverread).find_last_of("\r\n") + 1);
     const char* line = text.data();
     for (const char* next = nullptr; line < end && (next = add_plain_row(line)) != nullptr;)
       line = next;
@@ -113,14 +116,12 @@ class TextReader {
   // Returns where the next line starts, or null. A line end must follow `at` somewhere.
   const char* add_plain_row(const char* at) {
     constexpr std::ptrdiff_t kMostDigits = 9;
-    const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
     std::uint32_t source = 0;
     std::uint32_t target = 0;
     for (std::size_t column = 0; column < layout_.columns; ++column) {
       if (column > 0 && *at != layout_.separator) return nullptr;
       const char* const start = at += column > 0 ? 1 : 0;
-      std::uint32_t value = 0;
-      for (; is_digit(*at); ++at) value = 10 * value + (*at - '0');
+      const std::uint32_t value = read_digits(at);
       if (column == layout_.source || column == layout_.target) {
         if (at - start > kMostDigits || (*start == '0' && at - start > 1)) return nullptr;
         (column == layout_.source ? source : target) = value;

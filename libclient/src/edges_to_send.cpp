@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "libclient/protocol/limits.h"
 #include "libclient/src/repeated_edges.h"
 #include "shm/graph_image.h"
@@ -15,6 +18,14 @@ std::vector<std::uint32_t> narrow(IdView ids, const char* what, std::size_t begi
                                   std::size_t count, std::optional<std::uint64_t> num_nodes) {
   const std::uint64_t limit = num_nodes.value_or(shm::kMaxNodes);
   std::vector<std::uint32_t> piece(count);
+  if (ids.element_bytes() == sizeof(std::uint32_t) && ids.stride() == 1) {
+    std::memcpy(piece.data(), static_cast<const std::uint32_t*>(ids.data()) + begin,
+                count * sizeof(std::uint32_t));
+    const std::uint64_t end = ids.is_signed() ? std::min(limit, std::uint64_t{1} << 31) : limit;
+    std::uint32_t largest = 0;
+    for (const std::uint32_t id : piece) largest = std::max(largest, id);
+    if (largest < end) return piece;
+  }
   for (std::size_t i = 0; i < count; ++i) {
     const std::int64_t id = ids[begin + i];
     piece[i] = static_cast<std::uint32_t>(id);

@@ -128,6 +128,9 @@ TEST(Load, BadInputIsNamedAndLeavesNothing) {
               HasSubstr("2 sources but 1 targets"));
   EXPECT_THAT(refusal(ErrorCode::node_out_of_range, "g", {{1, -3}, {0, 0}}),
               HasSubstr("sources[1] is -3"));
+  const std::vector<std::int32_t> narrow{1, INT32_MIN};
+  EXPECT_THAT(refusal(ErrorCode::node_out_of_range, "g", {narrow, {0, 0}}),
+              HasSubstr("sources[1] is -2147483648"));
   EXPECT_THAT(refusal(ErrorCode::node_out_of_range, "g", {{1}, {2}, 2}),
               HasSubstr("targets[0] is 2"));
   refusal(ErrorCode::limit_exceeded, "g", {{1}, {0}, -1});

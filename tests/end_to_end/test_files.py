@@ -110,6 +110,16 @@ def test_lines_that_straddle_the_buffer_are_whole(daemon, end):
     assert "line 300001" in refusal(daemon, text + "7\r\n")
 
 
+@pytest.mark.parametrize("tail", ["", "/", ":", "°", "é"])
+def test_an_id_of_any_length_is_read_to_its_end(daemon, tail):
+    draw = random.Random(1)
+    ids = [str(draw.randrange(10**digits, 10 ** (digits + 1))) for digits in range(12)]
+    edges = [(source, target) for source in ids for target in ids]
+    edges += [(each + tail, "0" + each) for each in ids] + edges
+    daemon.load("src,dst\n" + "".join(f"{source},{target}\n" for source, target in edges))
+    assert daemon.edges({node for edge in edges for node in edge}) == edges
+
+
 @pytest.mark.parametrize(
     ("content", "flags", "ids", "num_nodes"),
     [

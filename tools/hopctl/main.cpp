@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <iostream>
 
 #include "libclient/protocol/text.h"
@@ -24,10 +26,17 @@ int run(const Invocation& invocation) {
   return 1;
 }
 
+// A load makes and frees messages of some megabytes. Left alone, malloc asks the kernel for each.
+void keep_freed_messages() {
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 }  // namespace
 }  // namespace hopd::hopctl
 
 int main(int argc, char** argv) try {
+  hopd::hopctl::keep_freed_messages();
   const auto parsed = hopd::hopctl::parse_arguments(argc, argv);
   if (const int* const status = std::get_if<int>(&parsed)) return *status;
   return hopd::hopctl::run(std::get<hopd::hopctl::Invocation>(parsed));
