@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "daemon/catalog/block_filler.h"
 
@@ -99,7 +100,7 @@ TEST(BlockFiller, SortsStablyAroundAHubTooLargeToStage) {
 
   std::vector<std::uint64_t> order(kEdges);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::uint64_t id) { return to[id]; });
+  std::ranges::sort(order, {}, [&](std::uint64_t id) { return std::pair(to[id], id); });
   ASSERT_TRUE(ids == order);
   EXPECT_TRUE(std::ranges::equal(sources, order, {}, {}, [&](auto id) { return from[id]; }));
   EXPECT_TRUE(std::ranges::equal(times, order, {}, {}, [&](auto id) { return values.times[id]; }));
