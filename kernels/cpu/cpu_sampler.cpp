@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/results.h"
 #include "kernels/cpu/row_picker.h"
 #include "kernels/cpu/walks.h"
@@ -30,10 +31,13 @@ void count_edges(Tile& tile) {
   const CscView graph = job.relation_of(tile.step).csc;
   const PickRule rule = job.steps[tile.step].rule;
   const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
-  for (Position i = 0; i < tile.rows.count; ++i) {
-    __builtin_prefetch(graph.offsets + nodes[std::min(i + kPrefetchRows, tile.rows.count - 1)]);
-    tile.columns[i] = tile.work->column_of(graph, rule, tile.rows.begin + i);
-  }
+  for_each_prefetched(
+      tile.rows.count, kPrefetchRows,
+      [&](std::size_t i) { __builtin_prefetch(graph.offsets + nodes[i]); },
+      [&](std::size_t i) {
+        const Position row = tile.rows.begin + static_cast<Position>(i);
+        tile.columns[i] = tile.work->column_of(graph, rule, row);
+      });
   // Summed apart from the tile, which shares a cache line with another thread's.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
@@ -77,15 +81,19 @@ void read_sources(const Tile& tile) {
   const auto entry_of = [=](std::uint64_t edge) {
     return tile.columns[targets[edge] - tile.rows.begin].begin + sources[edge];
   };
-  for (std::uint64_t edge = 0, end = tile.edges; edge < end; ++edge) {
-    const EdgeOffset soon = entry_of(std::min(edge + kPrefetchEdges, end - 1));
-    __builtin_prefetch(graph.sources + soon, 0, 0);
-    if (ids != nullptr && graph.edge_ids != nullptr)
-      __builtin_prefetch(graph.edge_ids + soon, 0, 0);
+  const auto prefetch = [=](std::uint64_t edge) {
+    constexpr int kIntoL2 = 2;  // It can await more misses at once than L1.
+    const EdgeOffset entry = entry_of(edge);
+    __builtin_prefetch(graph.sources + entry, 0, kIntoL2);
+    if (ids != nullptr && graph.edge_ids != nullptr) {
+      __builtin_prefetch(graph.edge_ids + entry, 0, kIntoL2);
+    }
+  };
+  for_each_prefetched(tile.edges, kPrefetchEdges, prefetch, [=](std::uint64_t edge) {
     const EdgeOffset entry = entry_of(edge);
     sources[edge] = is_gap(graph, strategy, entry) ? kNone : graph.sources[entry];
     if (ids != nullptr) ids[edge] = graph.edge_id(entry);
-  }
+  });
 }
 
 // Moves the picks that are edges to `kept` and on, and returns their end.

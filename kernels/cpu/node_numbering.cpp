@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/prefetch.h"
 #include "kernels/rules/node_hash.h"
 
 namespace hopd::kernels {
@@ -14,26 +15,25 @@ constexpr std::size_t kPrefetchDistance = 64;
 template <class Id, class Visit>
 void NodeNumbering::visit_places(std::span<Id> ids, NodeId first, bool claim, Visit visit) {
   std::uint32_t* const words = words_.data();
-  const auto ahead = [&](std::size_t i) {
-    return first + ids[std::min(i + kPrefetchDistance, ids.size() - 1)];
-  };
   if (direct_) {
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      __builtin_prefetch(words + ahead(i));
-      visit(ids[i], words[first + ids[i]]);
-    }
+    std::uint32_t* const places = words + first;
+    for_each_prefetched(
+        ids.size(), kPrefetchDistance, [=](std::size_t i) { __builtin_prefetch(places + ids[i]); },
+        [&](std::size_t i) { visit(ids[i], places[ids[i]]); });
     return;
   }
   const auto slots = static_cast<std::uint32_t>(words_.size() / 2);
-  const auto pair = [&](std::size_t slot) { return words + 2 * slot; };
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    __builtin_prefetch(pair(home_slot(ahead(i), slots)));
+  const auto pair = [=](std::size_t slot) { return words + 2 * slot; };
+  const auto prefetch = [=](std::size_t i) {
+    __builtin_prefetch(pair(home_slot(first + ids[i], slots)));
+  };
+  for_each_prefetched(ids.size(), kPrefetchDistance, prefetch, [&](std::size_t i) {
     const NodeId key = first + ids[i];
     std::uint32_t slot = home_slot(key, slots);
     while (pair(slot)[0] != key && pair(slot)[0] != kNone) slot = next_slot(slot, slots);
     if (claim) pair(slot)[0] = key;
     visit(ids[i], pair(slot)[1]);
-  }
+  });
 }
 
 void NodeNumbering::reserve(std::size_t most, NodeId num_nodes) {

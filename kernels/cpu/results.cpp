@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/gather.h"
+#include "kernels/cpu/prefetch.h"
 
 namespace hopd::kernels {
 namespace {
@@ -23,10 +24,26 @@ void for_each_run(const Arrangement& arranged, bool of_edges, Position begin, Wr
   }
 }
 
+// The hardware's own prefetching stops at the end of each page.
+template <class Id>
+void copy_widened(const Id* from, std::size_t count, std::int64_t* to) {
+  constexpr std::size_t kLine = kCacheLine / sizeof(*to);
+  constexpr std::size_t kLinesAhead = 32;
+  const auto prefetch = [=](std::size_t line) {
+    __builtin_prefetch(from + line * kLine);
+    __builtin_prefetch(to + line * kLine, 1);
+  };
+  for_each_prefetched(count / kLine, kLinesAhead, prefetch, [=](std::size_t line) {
+    std::copy_n(from + line * kLine, kLine, to + line * kLine);
+  });
+  const std::size_t done = count - count % kLine;
+  std::copy(from + done, from + count, to + done);
+}
+
 void write_ids(const Workspace& work, ResultLayout layout, std::int64_t* result, Position begin) {
   const Arrangement& arranged = work.arranged;
   const auto widen = [&](const auto& values, Rows from, std::uint64_t to) {
-    std::copy_n(values.data() + from.begin, from.count, result + to);
+    copy_widened(values.data() + from.begin, from.count, result + to);
   };
   const auto widen_ends = [&](const std::vector<Position>& ends, Rows from, std::uint64_t to) {
     if (work.job->graph->types.size() == 1) return widen(ends, from, to);

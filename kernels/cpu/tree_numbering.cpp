@@ -1,6 +1,6 @@
 #include "kernels/cpu/tree_numbering.h"
 
-#include <algorithm>
+#include "kernels/cpu/prefetch.h"
 
 namespace hopd::kernels {
 
@@ -25,9 +25,10 @@ void TreeNumbering::number(std::span<std::uint32_t> ids, NodeId first, const Pos
                            std::vector<NodeId>& nodes, std::vector<Position>& trees) {
   constexpr std::size_t kEdgesAhead = 16;
   const auto size = static_cast<std::uint32_t>(slots_.size());
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    const std::size_t soon = std::min(i + kEdgesAhead, ids.size() - 1);
-    __builtin_prefetch(&slots_[home_slot(tree_key(trees[targets[soon]], first + ids[soon]), size)]);
+  const auto prefetch = [&](std::size_t i) {
+    __builtin_prefetch(&slots_[home_slot(tree_key(trees[targets[i]], first + ids[i]), size)]);
+  };
+  for_each_prefetched(ids.size(), kEdgesAhead, prefetch, [&](std::size_t i) {
     const Position tree = trees[targets[i]];
     Position& place = place_of(tree_key(tree, first + ids[i]));
     if (place == kNone) {
@@ -36,7 +37,7 @@ void TreeNumbering::number(std::span<std::uint32_t> ids, NodeId first, const Pos
       trees.push_back(tree);
     }
     ids[i] = place;
-  }
+  });
 }
 
 }  // namespace hopd::kernels
