@@ -1,10 +1,14 @@
 import shutil
+import signal
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import pytest
 from harness import Cluster, Daemon
+
+# A script's background job ignores SIGINT, and so would each program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def daemons():

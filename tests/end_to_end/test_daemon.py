@@ -6,11 +6,10 @@ import resource
 import shutil
 import signal
 import socket
-import subprocess
 
 import numpy as np
 import pytest
-from harness import BIN, BUILD, HANG, SOURCE, run, wait_until, with_tmpfs
+from harness import BIN, BUILD, HANG, SOURCE, run, running, wait_until, with_tmpfs
 
 SAMPLE = ["sample", "g", "--seeds", "0", "--fanouts", "2,2", "--seed", "7"]
 
@@ -43,7 +42,7 @@ def test_a_kill_during_a_load_leaves_the_old_graph_or_the_new(new_daemon, moment
     daemon = new_daemon().start()
     small = daemon.load_tree()
     command = ["load", "g", random_edges(daemon, 5_000_000), "--overwrite"]
-    with subprocess.Popen([BIN / "hopctl", "--runtime-dir", daemon.runtime_dir, *command]) as load:
+    with running(BIN / "hopctl", "--runtime-dir", daemon.runtime_dir, *command) as load:
         reached = {
             "building": lambda: daemon.json("status")["host_graph_bytes"]["used"]
             > small["host_bytes"],

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import select
 import shutil
 import signal
 import socket
@@ -14,7 +15,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import BIN, BUILD, HANG, free_hosts, run, wait_until, with_tmpfs
+from harness import BIN, BUILD, HANG, free_hosts, run, running, wait_until, with_tmpfs
 
 SAMPLE = "sample", "g", "--seeds", 0, "--fanouts", "2,2"
 
@@ -42,15 +43,11 @@ def test_top_counts_what_happens_meanwhile(new_daemon):
     assert (idle["batches_per_second"], idle["latency_seconds"]["p50"]) == (0, None)
     assert [graph["name"] for graph in idle["graph_list"]] == ["g"]
     environment = os.environ | {"HOPD_RUNTIME_DIR": str(daemon.runtime_dir)}
-    with subprocess.Popen(
-        [BIN / "hopd-example-trainer", "g", "1000000000"], env=environment, stdout=subprocess.PIPE
-    ) as trainer:
-        try:
-            trainer.stdout.readline()
-            threading.Thread(target=trainer.stdout.read, daemon=True).start()
-            busy = daemon.json("top", "--interval", 0.3)
-        finally:
-            trainer.kill()
+    command = BIN / "hopd-example-trainer", "g", "1000000000"
+    with running(*command, env=environment, stdout=subprocess.PIPE) as trainer:
+        trainer.stdout.readline()
+        threading.Thread(target=trainer.stdout.read, daemon=True).start()
+        busy = daemon.json("top", "--interval", 0.3)
     assert busy["edges_per_second"] == pytest.approx(3 * busy["batches_per_second"], rel=0.2)
     assert 0 < busy["latency_seconds"]["p50"] <= busy["latency_seconds"]["p99"]
     [client] = busy["client_list"]
@@ -62,12 +59,14 @@ def test_top_redraws_a_terminal_until_it_is_ended(daemon):
     daemon.load_tree()
     ours, theirs = pty.openpty()
     command = [BIN / "hopctl", "--runtime-dir", daemon.runtime_dir, "top", "--interval", "0.05"]
-    with subprocess.Popen(command, stdout=theirs) as top:
+    with running(*command, stdout=theirs) as top:
         os.close(theirs)
         seen = b""
         while seen.count(b"\x1b[J") < 2:
+            assert select.select([ours], [], [], HANG)[0]
             seen += os.read(ours, 4096)
         top.send_signal(signal.SIGINT)
+        assert top.wait(HANG) == -signal.SIGINT
     os.close(ours)
     assert b"batches/s" in seen
 
@@ -277,9 +276,8 @@ def test_past_a_limit_a_load_names_the_setting(new_daemon, limit, content):
 
 def test_endless_input_ends_at_a_limit(new_daemon):
     daemon = new_daemon().start("memory.host_graphs = '8MiB'")
-    with subprocess.Popen(["yes", "0 1"], stdout=subprocess.PIPE) as endless:
+    with running("yes", "0 1", stdout=subprocess.PIPE) as endless:
         assert "memory.host_graphs" in daemon.refusal("load", "g", "-", stdin=endless.stdout)
-        endless.kill()
 
 
 def test_a_dry_run_needs_no_daemon_and_loads_nothing(daemon, new_daemon):

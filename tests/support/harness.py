@@ -36,6 +36,16 @@ def three_hops(way, seeds=SEEDS):
     return ["sample", "g", "--seeds", seeds, "--fanouts", "15,10,5", "--seed", 7, *way.split()]
 
 
+@contextlib.contextmanager
+def running(*command, **options):
+    """Kills it at the end, where Popen would wait for ever."""
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 def run(*command, timeout=HANG, **options):
     return subprocess.run(
         [str(word) for word in command],
