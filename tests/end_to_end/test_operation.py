@@ -15,7 +15,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import BIN, BUILD, HANG, free_hosts, run, running, wait_until, with_tmpfs
+from harness import BIN, BUILD, HANG, SOURCE, free_hosts, run, running, wait_until, with_tmpfs
 
 SAMPLE = "sample", "g", "--seeds", 0, "--fanouts", "2,2"
 
@@ -203,7 +203,9 @@ def hopctl_as(daemon, uid, *groups):
     # Other users may be unable to reach the build.
     shutil.copytree(BUILD / "lib", daemon.folder / "lib", dirs_exist_ok=True)
     hopctl = shutil.copy(BIN / "hopctl", daemon.folder)
+    suppressions = shutil.copy(SOURCE / "tests/support/tsan.supp", daemon.folder)
     environment = {
+        "TSAN_OPTIONS": f"suppressions={suppressions}",
         "LD_LIBRARY_PATH": str(daemon.folder / "lib"),
         "HOPD_RUNTIME_DIR": str(daemon.runtime_dir),
     }
