@@ -60,7 +60,8 @@ def test_a_private_daemon_outlives_ctrl_c_and_its_thread_but_not_its_parent(spaw
             pool.submit(hopd.start, "cpu")
         try:
             print(hopd.connect().status()["pid"], os.environ["HOPD_RUNTIME_DIR"])
-            time.sleep(600)
+            for _ in range(6000):  # A signal just before a sleep is only handled after it.
+                time.sleep(0.01)
         except KeyboardInterrupt:
             print(hopd.connect().status()["pid"])
         input()
