@@ -87,7 +87,7 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
 }
 
 template <class Task, bool kScores, bool kPlain>
-__global__ void __launch_bounds__(kBlockThreads, kScores ? 4 : 6)
+__global__ void __launch_bounds__(kBlockThreads, kScores ? 5 : 6)
     expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
   await_earlier_kernel();

@@ -101,11 +101,18 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   };
   const auto pick_at = [&](std::uint32_t i) { return tile.begin + place_at(i); };
   NodeId sources[kThreadOccurrences];
+  Position trees[kThreadOccurrences];  // At first the targets. Read here, ahead of any write.
 #pragma unroll
   for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
-    if (place_at(i) < tile.count) sources[i] = job.links[pick_at(i)];
+    if (place_at(i) >= tile.count) continue;
+    sources[i] = job.links[pick_at(i)];
+    if (job.trees != nullptr) trees[i] = job.targets[pick_at(i)];
   }
   read_firsts(job.buckets, {job.num_seeds + tile.begin, tile.count}, firsts);
+#pragma unroll
+  for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
+    if (place_at(i) < tile.count && job.trees != nullptr) trees[i] = job.trees[trees[i]];
+  }
   __syncthreads();
   const auto is_new = [&](std::uint32_t i) {
     return firsts[place_at(i)] == job.num_seeds + pick_at(i);
@@ -136,7 +143,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
     if (is_new(i)) {
       link = before.node_end + nodes_in(rank);
       job.nodes[link] = sources[i];
-      if (job.trees != nullptr) job.trees[link] = job.trees[job.targets[pick_at(i)]];
+      if (job.trees != nullptr) job.trees[link] = trees[i];
     }
     job.links[pick_at(i)] = link;
   }

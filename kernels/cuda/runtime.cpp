@@ -39,6 +39,11 @@ void free_on(int gpu, std::function<void()> free) {
   });
 }
 
+// Callers catch std::bad_alloc, whose own message would tell a user nothing.
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override { return "CUDA is out of memory"; }
+};
+
 }  // namespace
 
 TransferUnderWay::TransferUnderWay() {
@@ -55,7 +60,7 @@ TransferUnderWay::~TransferUnderWay() {
 void check_cuda(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  if (status == cudaErrorMemoryAllocation) throw std::bad_alloc();
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory();
   throw CudaError(std::string(doing) + ": " + cudaGetErrorString(status));
 }
 

@@ -9,11 +9,7 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kGroupLanes = 8;
 inline constexpr std::uint32_t kBlockGroups = kBlockThreads / kGroupLanes;
-
-// Scores that read the graph need more reads in flight. The others would only waste lanes.
-__device__ constexpr std::uint32_t chunk_entries(Strategy strategy) {
-  return kGroupLanes * (strategy == Strategy::weighted || strategy == Strategy::labor ? 8 : 4);
-}
+inline constexpr std::uint32_t kChunkEntries = 8 * kGroupLanes;
 
 struct ScoredRow {
   RandomKey key;
@@ -34,7 +30,6 @@ __device__ inline std::uint32_t high_word(std::uint64_t score) { return score >>
 
 template <Strategy kStrategy>
 __device__ void list_likely(const CscView& graph, std::uint32_t room, Shortlists& lists) {
-  constexpr std::uint32_t kChunkEntries = chunk_entries(kStrategy);
   const std::uint32_t group = threadIdx.x / kGroupLanes;
   std::uint32_t chunk = lists.chunks * group / kBlockGroups;
   const std::uint32_t end = lists.chunks * (group + 1) / kBlockGroups;
@@ -82,6 +77,7 @@ __device__ inline bool rank_list(const Draws& draws, std::uint32_t bar, std::uin
   for (std::uint32_t i = lane; i < listed; i += kGroupLanes) {
     const std::uint64_t mine = slots[i];
     std::uint32_t rank = 0;
+#pragma unroll 4
     for (std::uint32_t other = 0; other < listed; ++other) rank += slots[other] < mine ? 1 : 0;
     if (rank >= count) continue;
     picks[rank] = static_cast<ColumnOffset>(mine & ~kScoreMask);
@@ -109,7 +105,7 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
   const auto [begin, degree] = own.column;
   std::uint32_t first_chunk = 0;
   std::uint32_t chunks = 0;
-  ChunkScan(scan).ExclusiveSum(divide_up(degree, chunk_entries(own.strategy)), first_chunk, chunks);
+  ChunkScan(scan).ExclusiveSum(divide_up(degree, kChunkEntries), first_chunk, chunks);
   if (threadIdx.x < kScoredTileRows) {
     lists.rows[threadIdx.x] = {own.key, begin, degree,
                                degree > 0 ? high_word(own.likely_score_bound(count)) : 0};
