@@ -42,6 +42,7 @@ void CpuFetcher::for_each_id(const List& list, Visit visit) const {
 }
 
 void CpuFetcher::route() {
+  sampler_.run_queued_steps();
   num_lists_ = 0;
   for (Workspace& work : sampler_.burst()) {
     work.arrange();

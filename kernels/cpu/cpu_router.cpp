@@ -135,6 +135,7 @@ class CpuRouter final : public Router {
   void begin(std::span<const Job* const> jobs) override { sampler_.begin(jobs); }
 
   void route(std::size_t hop) override {
+    sampler_.run_queued_steps();
     steps_ = 0;
     for (Workspace& work : sampler_.burst()) {
       for (const std::uint32_t step : work.job->steps_of(hop)) {

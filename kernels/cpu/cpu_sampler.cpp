@@ -162,22 +162,45 @@ void merge_hop(Workspace& work, std::size_t hop) {
   for (const std::uint32_t step : steps) merge_step(work, step);
 }
 
-std::vector<Tile> frontier_tiles(std::span<Workspace> burst, std::size_t hop) {
+std::vector<Tile> frontier_tiles(Workspace& work, std::size_t hop) {
   std::vector<Tile> tiles;
-  for (Workspace& work : burst) {
-    for (const std::uint32_t step : work.job->steps_of(hop)) {
-      const Rows rows = work.frontier(step);
-      for (Position done = 0; done < rows.count; done += kTileRows) {
-        tiles.push_back({&work, step, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
-      }
+  std::size_t total = 0;
+  for (const std::uint32_t step : work.job->steps_of(hop)) {
+    const Rows rows = work.frontier(step);
+    total += rows.count;
+    for (Position done = 0; done < rows.count; done += kTileRows) {
+      tiles.push_back({&work, step, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
     }
   }
+  grow_to(work.columns, total);
+  for (Column* next = work.columns.data(); Tile & tile : tiles) {
+    tile.columns = std::exchange(next, next + tile.rows.count);
+  }
   return tiles;
+}
+
+void expand_hop(Workspace& work, std::size_t hop, ThreadPool& pool) {
+  std::vector<Tile> tiles = frontier_tiles(work, hop);
+  pool.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i]); });
+  for (Tile& tile : tiles) {
+    Progress& wanted = work.after(tile.step);
+    tile.first_edge = wanted.edges_wanted;
+    wanted.edges_wanted += tile.edges;
+    wanted.scores_wanted += tile.scores;
+  }
+  std::erase_if(tiles, [&](const Tile& tile) { return !work.fits(tile.step); });
+  work.place_picks(hop);
+  for (Tile& tile : tiles) tile.first_edge += work.first_pick(tile.step);
+  pool.for_each(tiles.size(), [&](std::size_t i) {
+    draw_offsets(tiles[i]);
+    read_sources(tiles[i]);
+  });
 }
 
 }  // namespace
 
 void CpuSampler::begin(std::span<const Job* const> jobs) {
+  queued_.clear();
   grow_to(workspaces_, jobs.size());
   burst_ = std::span(workspaces_).first(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
@@ -194,35 +217,26 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
 }
 
 void CpuSampler::expand(std::size_t hop) {
-  std::vector<Tile> tiles = frontier_tiles(burst_, hop);
-  std::size_t rows = 0;
-  for (const Tile& tile : tiles) rows += tile.rows.count;
-  grow_to(columns_, rows);
-  for (Column* next = columns_.data(); Tile & tile : tiles) {
-    tile.columns = std::exchange(next, next + tile.rows.count);
-  }
-  pool_.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i]); });
-  for (Tile& tile : tiles) {
-    Progress& wanted = tile.work->after(tile.step);
-    tile.first_edge = wanted.edges_wanted;
-    wanted.edges_wanted += tile.edges;
-    wanted.scores_wanted += tile.scores;
-  }
-  std::erase_if(tiles, [](const Tile& tile) { return !tile.work->fits(tile.step); });
-  for (Workspace& work : burst_) work.place_picks(hop);
-  for (Tile& tile : tiles) tile.first_edge += tile.work->first_pick(tile.step);
-  pool_.for_each(tiles.size(), [&](std::size_t i) {
-    draw_offsets(tiles[i]);
-    read_sources(tiles[i]);
-  });
+  queued_.emplace_back([this, hop](Workspace& work) { expand_hop(work, hop, pool_); });
 }
 
 void CpuSampler::merge(std::size_t hop) {
-  pool_.for_each(burst_.size(), [&](std::size_t i) { merge_hop(burst_[i], hop); });
+  queued_.emplace_back([hop](Workspace& work) { merge_hop(work, hop); });
+}
+
+void CpuSampler::run_queued_steps() {
+  if (queued_.empty()) return;
+  const std::vector<QueuedStep> steps = std::exchange(queued_, {});
+  pool_.for_each(burst_.size(), [&](std::size_t i) {
+    for (const QueuedStep& step : steps) step(burst_[i]);
+  });
 }
 
 std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
-  write_results(burst_, results, pool_);
+  queued_.emplace_back([this, results](Workspace& work) {
+    write_result(work, results[&work - burst_.data()], pool_);
+  });
+  run_queued_steps();
   std::vector<Outcome> outcomes;
   for (const Workspace& work : burst_) outcomes.push_back(work.progress);
   return outcomes;
@@ -231,7 +245,6 @@ std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
 void CpuSampler::trim() {
   burst_ = {};
   workspaces_.clear();
-  columns_ = std::vector<Column>();
 }
 
 }  // namespace hopd::kernels

@@ -6,7 +6,9 @@
 
 namespace hopd::kernels {
 
-// The number of threads changes the speed, never the result.
+// Like a GPU's, its steps are only queued. A thread then takes one job through all of them, so that
+// the job's scratch stays in its caches and no step waits for another job. Threads without a job
+// share the others' tiles. Their number changes the speed, never the result.
 class CpuSampler final : public Sampler {
  public:
   explicit CpuSampler(std::size_t threads) : pool_(threads) {}
@@ -17,14 +19,17 @@ class CpuSampler final : public Sampler {
   std::vector<Outcome> emit(std::span<const Result> results) override;
   void trim() override;
 
-  // For the router.
+  // For the router. The burst shows the queued steps only once they have been run.
+  void run_queued_steps();
   ThreadPool& pool() { return pool_; }
   std::span<Workspace> burst() const { return burst_; }
 
  private:
+  using QueuedStep = std::function<void(Workspace&)>;
+
   ThreadPool pool_;
+  std::vector<QueuedStep> queued_;
   std::vector<Workspace> workspaces_;
-  std::vector<Column> columns_;  // For each row of the hop.
   std::span<Workspace> burst_;
 };
 

@@ -1,5 +1,9 @@
 #include "kernels/cpu/results.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 
 #include "kernels/cpu/gather.h"
@@ -24,19 +28,27 @@ void for_each_run(const Arrangement& arranged, bool of_edges, Position begin, Wr
   }
 }
 
-// The hardware's own prefetching stops at the end of each page.
+// Where it can, past the caches: a result is read by another core, and an ordinary write would
+// first fetch the line that it replaces.
 template <class Id>
 void copy_widened(const Id* from, std::size_t count, std::int64_t* to) {
+  std::size_t done = 0;
+#ifdef __SSE2__
   constexpr std::size_t kLine = kCacheLine / sizeof(*to);
   constexpr std::size_t kLinesAhead = 32;
-  const auto prefetch = [=](std::size_t line) {
-    __builtin_prefetch(from + line * kLine);
-    __builtin_prefetch(to + line * kLine, 1);
-  };
-  for_each_prefetched(count / kLine, kLinesAhead, prefetch, [=](std::size_t line) {
-    std::copy_n(from + line * kLine, kLine, to + line * kLine);
+  done = std::min(count, -reinterpret_cast<std::uintptr_t>(to) / sizeof(*to) % kLine);
+  std::copy_n(from, done, to);
+  const std::size_t lines = (count - done) / kLine;
+  // The hardware's own prefetching stops at the end of each page.
+  const auto prefetch = [=](std::size_t line) { __builtin_prefetch(from + done + line * kLine); };
+  for_each_prefetched(lines, kLinesAhead, prefetch, [=](std::size_t line) {
+    for (std::size_t i = done + line * kLine, end = i + kLine; i < end; i += 2) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + i), _mm_set_epi64x(from[i + 1], from[i]));
+    }
   });
-  const std::size_t done = count - count % kLine;
+  _mm_sfence();
+  done += lines * kLine;
+#endif
   std::copy(from + done, from + count, to + done);
 }
 
@@ -84,22 +96,16 @@ void write_tables(const Workspace& work, ResultLayout layout, std::int64_t* resu
 
 }  // namespace
 
-void write_results(std::span<Workspace> burst, std::span<const Result> results, ThreadPool& pool) {
-  std::vector<std::pair<std::size_t, Position>> tiles;
-  for (std::size_t i = 0; i < burst.size(); ++i) {
-    burst[i].arrange();
-    if (result_size(*burst[i].job, burst[i].arranged) > results[i].size()) continue;
-    const Progress total = burst[i].progress.back();
-    for (Position at = 0; at < std::max(total.node_end, total.edge_end); at += kResultTile) {
-      tiles.emplace_back(i, at);
-    }
-  }
-  pool.for_each(tiles.size(), [&](std::size_t i) {
-    const auto [job, begin] = tiles[i];
-    const Workspace& work = burst[job];
-    const ResultLayout layout = result_layout(work.progress.back(), work.job->extras());
-    write_ids(work, layout, results[job].data(), begin);
-    write_tables(work, layout, results[job].data(), begin);
+void write_result(Workspace& work, Result result, ThreadPool& pool) {
+  work.arrange();
+  if (result_size(*work.job, work.arranged) > result.size()) return;
+  const Progress total = work.progress.back();
+  const ResultLayout layout = result_layout(total, work.job->extras());
+  const Position tiles = divide_up(std::max(total.node_end, total.edge_end), kResultTile);
+  pool.for_each(tiles, [&](std::size_t tile) {
+    const auto begin = static_cast<Position>(tile * kResultTile);
+    write_ids(work, layout, result.data(), begin);
+    write_tables(work, layout, result.data(), begin);
   });
 }
 

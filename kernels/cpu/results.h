@@ -6,7 +6,7 @@
 
 namespace hopd::kernels {
 
-// Widens each finished job's scratch into its result, and gathers its tables, if it fits there.
-void write_results(std::span<Workspace> burst, std::span<const Result> results, ThreadPool& pool);
+// Widens a finished job's scratch into its result, and gathers its tables, if it fits there.
+void write_result(Workspace& work, Result result, ThreadPool& pool);
 
 }  // namespace hopd::kernels

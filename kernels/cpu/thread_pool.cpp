@@ -1,13 +1,22 @@
 #include "kernels/cpu/thread_pool.h"
 
 #include <algorithm>
-#include <utility>
+#include <atomic>
+#include <exception>
 
 namespace hopd::kernels {
 
+struct ThreadPool::Loop {
+  const std::function<void(std::size_t)>& task;
+  std::size_t count;
+  std::atomic<std::size_t> next = 0;
+  std::size_t helping = 0;
+  std::exception_ptr failure;
+};
+
 ThreadPool::ThreadPool(std::size_t threads) {
   try {
-    for (std::size_t i = 1; i < threads; ++i) helpers_.emplace_back([this] { help(); });
+    for (std::size_t i = 1; i < threads; ++i) helpers_.emplace_back([this] { serve(); });
   } catch (...) {
     stop();
     throw;
@@ -21,49 +30,58 @@ void ThreadPool::stop() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  wanted_.notify_all();
+  wakes_helpers_.notify_all();
   for (std::thread& helper : helpers_) helper.join();
 }
 
 void ThreadPool::for_each(std::size_t count, const std::function<void(std::size_t)>& task) {
   if (count == 0) return;
-  const std::size_t helpers = std::min(count - 1, helpers_.size());
+  if (count == 1) return task(0);
+  Loop loop{task, count};
   std::unique_lock lock(mutex_);
-  task_ = &task;
-  count_ = count;
-  next_ = 0;
-  vacancies_ = helpers;
+  loops_.push_back(&loop);
   lock.unlock();
-  for (std::size_t i = 0; i < helpers; ++i) wanted_.notify_one();
+  for (std::size_t i = 0; i < std::min(count - 1, helpers_.size()); ++i)
+    wakes_helpers_.notify_one();
+  wakes_callers_.notify_all();
 
-  run_tasks();
+  run_tasks(loop);
 
   lock.lock();
-  vacancies_ = 0;
-  finished_.wait(lock, [this] { return helping_ == 0; });
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  std::erase(loops_, &loop);
+  while (loop.helping > 0) {
+    if (!help_oldest_loop(lock)) wakes_callers_.wait(lock);
+  }
+  if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
-void ThreadPool::help() {
+void ThreadPool::serve() {
   std::unique_lock lock(mutex_);
-  while (true) {
-    wanted_.wait(lock, [this] { return stopping_ || vacancies_ > 0; });
-    if (stopping_) return;
-    --vacancies_;
-    ++helping_;
-    lock.unlock();
-    run_tasks();
-    lock.lock();
-    if (--helping_ == 0) finished_.notify_one();
+  while (!stopping_) {
+    if (!help_oldest_loop(lock)) wakes_helpers_.wait(lock);
   }
 }
 
-void ThreadPool::run_tasks() {
+// False if no loop has a task left.
+bool ThreadPool::help_oldest_loop(std::unique_lock<std::mutex>& lock) {
+  const auto open =
+      std::ranges::find_if(loops_, [](const Loop* loop) { return loop->next < loop->count; });
+  if (open == loops_.end()) return false;
+  Loop& loop = **open;
+  ++loop.helping;
+  lock.unlock();
+  run_tasks(loop);
+  lock.lock();
+  if (--loop.helping == 0) wakes_callers_.notify_all();
+  return true;
+}
+
+void ThreadPool::run_tasks(Loop& loop) {
   try {
-    for (std::size_t i = next_++; i < count_; i = next_++) (*task_)(i);
+    for (std::size_t i = loop.next++; i < loop.count; i = loop.next++) loop.task(i);
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    failure_ = std::current_exception();
+    loop.failure = std::current_exception();
   }
 }
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <cstddef>
-#include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -20,23 +18,22 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // Calls task(0) to task(count - 1) and waits for them. Rethrows one of their exceptions.
+  // Calls task(0) to task(count - 1) and waits for them. Rethrows one of their exceptions. A task
+  // may run loops of its own, which are shared only with threads that have nothing else to do.
   void for_each(std::size_t count, const std::function<void(std::size_t)>& task);
 
  private:
-  void help();
-  void run_tasks();
+  struct Loop;
+
+  void serve();
+  bool help_oldest_loop(std::unique_lock<std::mutex>& lock);
+  void run_tasks(Loop& loop);
   void stop();
 
   std::mutex mutex_;
-  std::condition_variable wanted_;
-  std::condition_variable finished_;
-  const std::function<void(std::size_t)>* task_ = nullptr;
-  std::size_t count_ = 0;
-  std::atomic<std::size_t> next_ = 0;
-  std::size_t vacancies_ = 0;  // Helpers that may still join the current loop.
-  std::size_t helping_ = 0;
-  std::exception_ptr failure_;
+  std::condition_variable wakes_helpers_;
+  std::condition_variable wakes_callers_;
+  std::vector<Loop*> loops_;  // Oldest first.
   bool stopping_ = false;
   std::vector<std::thread> helpers_;
 };

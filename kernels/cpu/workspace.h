@@ -20,6 +20,7 @@ struct Workspace {
   const Job* job = nullptr;
   Outcome progress;
   std::vector<NodeId> nodes;
+  std::vector<Column> columns;         // For each row of the hop.
   std::vector<std::uint32_t> sources;  // Node ids after `expand`, positions after `merge`.
   std::vector<Position> targets;
   std::vector<EdgeOffset> edge_ids;

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <latch>
 #include <numeric>
 #include <stdexcept>
 
@@ -86,6 +87,42 @@ TEST(ThreadPool, RunsEachTaskOnceAndSurvivesAnException) {
     std::atomic<std::size_t> sum = 0;
     pool.for_each(count, [&](std::size_t i) { sum += i + 1; });
     ASSERT_EQ(sum, count * (count + 1) / 2);
+  }
+}
+
+TEST(ThreadPool, RunsTheLoopsOfItsTasksAndPassesOnTheirExceptions) {
+  for (const std::size_t threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    for (std::size_t outer = 1; outer < 40; ++outer) {
+      std::vector<std::size_t> sums(outer);
+      pool.for_each(outer, [&](std::size_t job) {
+        std::vector<std::size_t> tiles(job);
+        pool.for_each(job, [&](std::size_t tile) { tiles[tile] += tile + 1; });
+        sums[job] = std::accumulate(tiles.begin(), tiles.end(), std::size_t{0});
+      });
+      for (std::size_t job = 0; job < outer; ++job) ASSERT_EQ(sums[job], job * (job + 1) / 2);
+    }
+    const auto fail = [](std::size_t) { throw std::runtime_error("no memory"); };
+    EXPECT_THROW(pool.for_each(3, [&](std::size_t) { pool.for_each(9, fail); }),
+                 std::runtime_error);
+  }
+}
+
+TEST(ThreadPool, AThreadWithoutATaskHelpsAnothersLoop) {
+  for (const std::size_t busy : {0, 1}) {
+    ThreadPool pool(2);
+    std::latch both_began(2);
+    std::latch both_help(2);
+    std::array<std::thread::id, 2> helped;
+    pool.for_each(2, [&](std::size_t job) {
+      both_began.arrive_and_wait();
+      if (job != busy) return;
+      pool.for_each(2, [&](std::size_t tile) {
+        helped.at(tile) = std::this_thread::get_id();
+        both_help.arrive_and_wait();
+      });
+    });
+    EXPECT_NE(helped[0], helped[1]);
   }
 }
 
