@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/cpu/prefetch.h"
 #include "shm/graph_image.h"
 
 namespace hopd::daemon {
@@ -55,20 +56,19 @@ void EdgeCounter::count(NodeSpan sources, NodeSpan targets) {
   in_column_order_ =
       in_column_order_ && last_target_ <= targets.front() && std::ranges::is_sorted(targets);
   last_target_ = targets.back();
-  const auto prefetch = [this](NodeSpan nodes, std::size_t i) {
-    const std::uint32_t soon = nodes[std::min(i + kPrefetchDistance, nodes.size() - 1)];
-    if (soon != protocol::kLeftOut) __builtin_prefetch(&degrees_[soon], 1);
+  const auto prefetch = [&](std::size_t i) {
+    if (targets[i] == protocol::kLeftOut) return;
+    __builtin_prefetch(&degrees_[targets[i]], 1);
+    if (undirected_) __builtin_prefetch(&degrees_[sources[i]], 1);
   };
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    prefetch(targets, i);
-    if (undirected_) prefetch(sources, i);
-    if (targets[i] == protocol::kLeftOut) continue;
+  kernels::for_each_prefetched(targets.size(), kPrefetchDistance, prefetch, [&](std::size_t i) {
+    if (targets[i] == protocol::kLeftOut) return;
     ++degrees_[targets[i]];
     if (undirected_ && sources[i] != targets[i]) {
       ++degrees_[sources[i]];
       in_column_order_ = false;
     }
-  }
+  });
 }
 
 CscSizes EdgeCounter::sizes() const {

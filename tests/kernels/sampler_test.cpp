@@ -6,6 +6,10 @@
 #include "tests/kernels/rig.h"
 #include "tests/support/property.h"
 
+#ifdef HOPD_WITH_CUDA
+#include "kernels/cuda/runtime.h"
+#endif
+
 namespace hopd::test {
 namespace {
 
@@ -238,6 +242,13 @@ TEST_P(Sampler, RandomSubgraphsEqualTheReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Sampler, all_backends(), backend_name);
+
+#ifdef HOPD_WITH_CUDA
+TEST(CudaErrors, ALackOfMemoryIsABadAllocThatSaysSo) {
+  EXPECT_THAT([] { kernels::check_cuda(cudaErrorMemoryAllocation, "selecting a GPU"); },
+              testing::ThrowsMessage<std::bad_alloc>("CUDA is out of memory"));
+}
+#endif
 
 }  // namespace
 }  // namespace hopd::test
