@@ -24,7 +24,8 @@ hopd_add_test(shm LIBRARIES hopd_shm SOURCES
   shm/arena_test.cpp shm/graph_image_test.cpp shm/segment_test.cpp)
 
 hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
-  daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/scheduler_test.cpp)
+  daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/membership_test.cpp
+  daemon/scheduler_test.cpp)
 
 add_library(hopd_test_fixture STATIC end_to_end/fixture.cpp)
 target_link_libraries(hopd_test_fixture PUBLIC hopd_processes hopd_test_support)

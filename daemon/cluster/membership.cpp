@@ -119,6 +119,7 @@ void Membership::joined(const Group& group) {
   spdlog::info("ranks {} of {} are up, over {}", fmt::join(ranks_in(group.members()), ", "),
                config_.ranks(), group.uses_nccl() ? "NCCL" : "ZeroMQ");
   publish();
+  beat();
 }
 
 void Membership::leave(const Group& group, const GroupEnded& why) {
@@ -195,6 +196,10 @@ RankSet Membership::best_group() const {
   return members;
 }
 
+bool Membership::is_connecting() const {
+  return group_ && group_->uses_nccl() && !joined_ && Clock::now() < spared_until_;
+}
+
 void Membership::lead() {
   if (stopping_ || lowest(seen()) != config_.rank) return;
   const RankSet members = best_group();
@@ -208,6 +213,12 @@ void Membership::lead() {
                     });
   const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
   if (formed || others.empty() || Clock::now() < next_forming_) return;
+  // NCCL leaks sockets if it is aborted while it connects, as a peer's quick return would have it.
+  if (is_connecting() || std::ranges::any_of(others, [&](Rank rank) {
+        return peers_[rank].beat.value_or(peers::BeatT{}).connecting;
+      })) {
+    return;
+  }
   next_forming_ = Clock::now() + forming_pause_;
   forming_pause_ = std::min<Clock::duration>(2 * forming_pause_, kLongestPause);
 
@@ -242,6 +253,7 @@ void Membership::consider(Rank leader, std::uint64_t epoch, const peers::FormT& 
   }
   end_group({"the ranks regrouped", false});
   group_ = std::make_shared<Group>(epoch, form);
+  spared_until_ = Clock::now() + config_.deadline() / 4;
   for (const Rank rank : ranks_in(form.members)) {
     std::optional<Letter>& early = peers_[rank].early;
     if (!early || early->epoch != epoch) continue;
@@ -269,6 +281,7 @@ void Membership::end_group(const GroupEnded& why) {
 
 void Membership::beat() {
   beat_.sees = seen();
+  beat_.connecting = is_connecting();
   beat_.has_nccl = make_nccl_id_ && (nccl_trouble_.empty() || config_.transport == "nccl");
   for (Rank rank = 0; rank < peers_.size(); ++rank) {
     if (peers_[rank].linked) send_(rank, letter_of(beat_));

@@ -68,6 +68,7 @@ class Membership {
 
   RankSet seen() const;
   RankSet best_group() const;
+  bool is_connecting() const;
   void lead();
   void consider(Rank leader, std::uint64_t epoch, const peers::FormT& form);
   void end_group(const GroupEnded& why);
@@ -85,6 +86,7 @@ class Membership {
   std::vector<Peer> peers_;
   std::shared_ptr<Group> group_;
   bool joined_ = false;
+  Clock::time_point spared_until_;  // A group that has not been joined is kept so long.
   bool stopping_ = false;
   peers::BeatT beat_;
   std::string nccl_trouble_;
