@@ -21,6 +21,8 @@ constexpr milliseconds kGreetingPatience(500);
 // No call has it, so any reply to a notice is ignored.
 constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
 
+Answer put_off() { return {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})}; }
+
 }  // namespace
 
 Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
@@ -147,7 +149,12 @@ void Dispatcher::lose_link(const std::string& cause) {
     if (!call) return true;
     if (call->recovery == Recovery::resend && call->sends < 2) return false;
     if (call->recovery == Recovery::if_unsent && call->sends == 0) return false;
-    // A request that has seen two daemons end may be what ends them.
+    // A request that has seen two daemons end may be what ends them. But read-ahead can wait
+    // through any number of unrelated restarts, so it is judged only once it is needed.
+    if (call->is_read_ahead()) {
+      call->answer = put_off();
+      return true;
+    }
     call->answer = {.error = Error(ErrorCode::daemon_unavailable,
                                    fmt::format("the request was cut short{}: {} See the daemon's "
                                                "log, and try again once it runs.",
@@ -220,7 +227,7 @@ void Dispatcher::drop_read_ahead() {
     if (!call) continue;
     std::optional<Answer>& answer = call->answer;
     if (!answer || !answer->lease || !call->is_read_ahead()) continue;
-    answer = {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})};
+    answer = put_off();
   }
 }
 

@@ -1,6 +1,9 @@
+#include <zmq.hpp>
+
 #include <csignal>
 #include <thread>
 
+#include "libclient/protocol/paths.h"
 #include "tests/end_to_end/fixture.h"
 
 namespace hopd::test {
@@ -83,6 +86,42 @@ TEST_F(OwnDaemon, ThatStaysAwayGivesAnErrorAndMayStillComeBack) {
 
   daemon.start(kCpu.config);
   EXPECT_EQ(stream.next().value().row.size(), 3);
+}
+
+TEST_F(OwnDaemon, ThatEndsTwiceFailsAnAwaitedRequestButNoStreamThatOnlyReadAhead) {
+  constexpr std::size_t kAhead = 8;
+  const Graph graph = load(daemon.connect({.reconnect_wait = 60s}), skewed_edges(200, 4000, 8));
+  const auto epoch = [&] {
+    return graph.stream(first_ids(200), {.fanouts = {3}, .seed = 1},
+                        {.batch_size = 10, .read_ahead = kAhead});
+  };
+  const std::vector<Sample> expected = contents(epoch());
+  Stream stream = epoch();
+  const auto take = [&](std::size_t count) {
+    for (; count > 0; --count) {
+      const Sample& wanted = expected.at(stream.position());
+      ASSERT_EQ(contents(stream.next().value()), wanted);
+    }
+  };
+  take(2);
+  graph.sample({0}, {});  // It is answered after what was read ahead.
+  daemon.stop(SIGKILL);
+  take(kAhead);
+
+  PendingBatch awaited = graph.sample_async({0}, {});
+  for (int end = 0; end < 2; ++end) {
+    daemon.start(kCpu.config);
+    zmq::context_t context;
+    zmq::socket_t unanswering(context, zmq::socket_type::router);
+    unanswering.bind("ipc://" + protocol::socket_paths(daemon.runtime_dir()).jobs);
+    zmq::message_t frame;
+    ASSERT_TRUE(eventually(
+        [&] { return !awaited.ready() && unanswering.recv(frame, zmq::recv_flags::dontwait); }));
+    daemon.stop(SIGKILL);
+  }
+  daemon.start(kCpu.config);
+  EXPECT_THAT(failure(ErrorCode::daemon_unavailable, [&] { awaited.get(); }), HasSubstr("twice"));
+  take(expected.size() - stream.position());
 }
 
 TEST_F(OwnDaemon, ThatIsStoppedGivesAnErrorAndNoHang) {
