@@ -1,8 +1,12 @@
+# Apart from the rest, so that the Python module needs no CUDA runtime.
+add_library(hopd_thread_pool STATIC cpu/thread_pool.cpp)
+target_link_libraries(hopd_thread_pool PUBLIC Threads::Threads)
+
 add_library(hopd_kernels STATIC
   cpu/cpu_fetcher.cpp cpu/cpu_router.cpp cpu/cpu_sampler.cpp cpu/hotness.cpp
-  cpu/node_numbering.cpp cpu/results.cpp cpu/thread_pool.cpp cpu/tree_numbering.cpp cpu/walks.cpp
+  cpu/node_numbering.cpp cpu/results.cpp cpu/tree_numbering.cpp cpu/walks.cpp
   cpu/weights.cpp job.cpp result.cpp)
-target_link_libraries(hopd_kernels PUBLIC Threads::Threads)
+target_link_libraries(hopd_kernels PUBLIC hopd_thread_pool)
 
 if(HOPD_CUDA)
   target_sources(hopd_kernels PRIVATE

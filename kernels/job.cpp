@@ -66,7 +66,7 @@ Position Job::num_seeds() const {
 
 std::uint64_t Job::request_bytes() const {
   std::uint64_t words = limits.size();
-  for (const auto& [relation, pairs] : excluded) words += pairs.size();
+  for (const auto& [relation, keys] : excluded) words += keys.size();
   return seeds.size() * sizeof(NodeId) + words * sizeof(std::uint64_t) +
          steps.size() * sizeof(Step);
 }

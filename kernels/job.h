@@ -52,7 +52,8 @@ struct Job {
   std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
   bool disjoint = false;                         // Each seed has a tree of its own.
   std::vector<Time> limits;  // One a seed, if any step has a Limit. Needs `disjoint`.
-  std::map<std::uint32_t, std::vector<std::uint64_t>> excluded;  // Excluded::pairs, by relation.
+  std::map<std::uint32_t, std::vector<std::uint64_t>> excluded;  // Excluded::keys, by relation.
+  bool excluded_by_id = false;                                   // Needs `edge_ids`.
 
   // The job then has no hops. It begins with a walk from each of `seeds`, and its one list of seeds
   // counts the nodes of those.

@@ -13,13 +13,13 @@ else()
   set(linkage SHARED)
 endif()
 add_library(hopd_client ${linkage}
-  src/answers.cpp src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/book_to_send.cpp src/client.cpp
-  src/connection.cpp src/dispatcher.cpp src/edge_values.cpp src/edges_to_send.cpp
-  src/link_requests.cpp src/requests.cpp
-  src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/graph.cpp src/graph_handle.cpp
-  src/graph_to_send.cpp src/id_map.cpp
-  src/lease.cpp src/link.cpp src/load.cpp src/partition_book.cpp src/result_arena.cpp
-  src/sampling.cpp src/schema.cpp src/status.cpp src/stream.cpp)
+  src/answers.cpp src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/batch_queue.cpp
+  src/book_to_send.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/edge_values.cpp
+  src/edges_to_send.cpp src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/fork_snapshot.cpp
+  src/graph.cpp src/graph_handle.cpp src/graph_to_send.cpp src/id_map.cpp src/lease.cpp src/link.cpp
+  src/link_requests.cpp src/load.cpp src/negatives.cpp src/partition_book.cpp src/read_ahead.cpp
+  src/requests.cpp src/result_arena.cpp src/sampling.cpp src/schema.cpp src/status.cpp
+  src/stream.cpp src/time_order.cpp)
 add_library(hopd::client ALIAS hopd_client)
 set_target_properties(hopd_client PROPERTIES
   OUTPUT_NAME hopd EXPORT_NAME client VERSION ${PROJECT_VERSION}

@@ -50,6 +50,7 @@ class CudaDriver {
 #define HOPD_CALL(name) decltype(&::name) name = find<decltype(::name)>(HOPD_QUOTE(name))
   HOPD_CALL(cuCtxPopCurrent);
   HOPD_CALL(cuCtxPushCurrent);
+  HOPD_CALL(cuCtxSynchronize);
   HOPD_CALL(cuDeviceGet);
   HOPD_CALL(cuDeviceGetUuid);
   HOPD_CALL(cuDevicePrimaryCtxRetain);
@@ -77,6 +78,11 @@ class CudaDriver {
   HOPD_CALL(cuThreadExchangeStreamCaptureMode);
 #undef HOPD_CALL
 #undef HOPD_QUOTE
+
+  // Null in drivers from before CUDA 12.5.
+  using RecordContextEvent = CUresult(CUcontext, CUevent);
+  RecordContextEvent* record_context_event =
+      reinterpret_cast<RecordContextEvent*>(dlsym(library_, "cuCtxRecordEvent"));
 };
 
 }  // namespace hopd::shm

@@ -147,15 +147,31 @@ GpuFence::GpuFence(int gpu, void* stream) {
   auto* const queue = static_cast<CUstream>(stream);
   // An event on an idle stream would give this process a turn on the GPU for nothing.
   if (driver().cuStreamQuery(queue) != CUDA_ERROR_NOT_READY) return;
-  CUevent event = nullptr;
-  if (driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
-    event_.reset(event, [](CUevent recorded) {
-      driver().cuEventSynchronize(recorded);
-      driver().cuEventDestroy(recorded);
-    });
-    if (driver().cuEventRecord(event, queue) == CUDA_SUCCESS) return;
+  if (!create_event() ||
+      driver().cuEventRecord(static_cast<CUevent>(event_.get()), queue) != CUDA_SUCCESS) {
+    driver().cuStreamSynchronize(queue);
   }
-  driver().cuStreamSynchronize(queue);
+}
+
+GpuFence GpuFence::of_all_streams(int gpu) {
+  const ContextScope scope(gpu);
+  GpuFence fence;
+  const auto record = driver().record_context_event;
+  if (record == nullptr || !fence.create_event() ||
+      record(primary_context(gpu), static_cast<CUevent>(fence.event_.get())) != CUDA_SUCCESS) {
+    driver().cuCtxSynchronize();
+  }
+  return fence;
+}
+
+bool GpuFence::create_event() {
+  CUevent event = nullptr;
+  if (driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) return false;
+  event_.reset(event, [](CUevent recorded) {
+    driver().cuEventSynchronize(recorded);
+    driver().cuEventDestroy(recorded);
+  });
+  return true;
 }
 
 bool GpuFence::reached() const {

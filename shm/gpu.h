@@ -46,9 +46,17 @@ class GpuFence {
  public:
   // `stream` is a cudaStream_t. A stream that fails counts as finished: nothing more runs on it.
   GpuFence(int gpu, void* stream);
+
+  // For all of this process's streams on the GPU, even those since destroyed. It spoils any CUDA
+  // graph that is being captured there, by whichever thread.
+  static GpuFence of_all_streams(int gpu);
+
   bool reached() const;
 
  private:
+  GpuFence() = default;
+  bool create_event();
+
   std::shared_ptr<void> event_;  // Null if the stream was idle.
 };
 

@@ -16,6 +16,7 @@ GpuSegment map_gpu_segment(int /*gpu*/, const Descriptor& /*descriptor*/, std::s
   refuse();
 }
 GpuFence::GpuFence(int /*gpu*/, void* /*stream*/) { refuse(); }
+GpuFence GpuFence::of_all_streams(int /*gpu*/) { refuse(); }
 bool GpuFence::reached() const { return !event_; }
 
 }  // namespace hopd::shm

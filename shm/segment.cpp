@@ -106,6 +106,11 @@ Segment Segment::create(const char* label, std::size_t bytes, Access others, Pag
 
 Segment Segment::map(const Descriptor& descriptor, Access access) {
   try {
+    // Few of its pages will ever be copied, so it is not counted against overcommit.
+    if (access == Access::copy_on_write) {
+      return viewing(std::make_shared<ipc::mapped_region>(
+          Mappable{descriptor.get()}, ipc::copy_on_write, 0, 0, nullptr, MAP_NORESERVE));
+    }
     return viewing(std::make_shared<ipc::mapped_region>(
         Mappable{descriptor.get()},
         access == Access::read_only ? ipc::read_only : ipc::read_write));

@@ -9,7 +9,7 @@
 
 namespace hopd::shm {
 
-enum class Access : std::uint8_t { read_only, read_write };
+enum class Access : std::uint8_t { read_only, read_write, copy_on_write };
 
 // `huge` is only a wish, and may wait for the kernel to compact memory.
 enum class Pages : std::uint8_t { small, huge };

@@ -175,7 +175,7 @@ void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& grap
   for (const auto& [type, seeds] : lists_in(request.seeds(), types.size())) {
     protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
                              types[type].num_nodes, types[type].name);
-    const auto repeat = request.subgraph()
+    const auto repeat = request.subgraph() && !request.allow_repeats()
                             ? find_repeat({seeds.begin(), seeds.end()}, types[type].num_nodes)
                             : std::nullopt;
     if (repeat)
@@ -195,8 +195,10 @@ void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
   }
   bool sound = !timed || job.limits.size() == job.seeds.size();
   check_total(request.excluded(), limits);
-  for (const auto& [relation, pairs] : lists_in(request.excluded(), job.graph->relations.size())) {
-    job.excluded[relation].assign(pairs.begin(), pairs.end());
+  job.excluded_by_id = request.excluded_by_id();
+  job.edge_ids |= job.excluded_by_id;
+  for (const auto& [relation, keys] : lists_in(request.excluded(), job.graph->relations.size())) {
+    job.excluded[relation].assign(keys.begin(), keys.end());
     sound &= std::ranges::is_sorted(job.excluded[relation]);
   }
   if (!sound) {

@@ -101,18 +101,20 @@ Position close_gaps(Workspace& work, std::uint32_t step, Position kept) {
   const auto listed = work.job->excluded.find(work.job->steps[step].relation);
   Excluded excluded{};
   if (listed != work.job->excluded.end()) {
-    excluded = {listed->second.data(), static_cast<std::uint32_t>(listed->second.size())};
+    excluded = {listed->second.data(), static_cast<std::uint32_t>(listed->second.size()),
+                work.job->excluded_by_id};
   }
   const Position end = work.after(step).pick_end;
   for (Position edge = work.first_pick(step); edge < end; ++edge) {
     const NodeId source = work.sources[edge];
+    const EdgeOffset id = work.job->edge_ids ? work.edge_ids[edge] : 0;
     if (source == kNone ||
-        (excluded.count > 0 && excluded.has(source, work.nodes[work.targets[edge]]))) {
+        (excluded.count > 0 && excluded.has(source, work.nodes[work.targets[edge]], id))) {
       continue;
     }
     work.sources[kept] = source;
     work.targets[kept] = work.targets[edge];
-    if (work.job->edge_ids) work.edge_ids[kept] = work.edge_ids[edge];
+    if (work.job->edge_ids) work.edge_ids[kept] = id;
     ++kept;
   }
   return kept;

@@ -147,8 +147,9 @@ struct HopTasks {
 void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>& launches,
                 std::vector<HopTasks>& tasks, Regions& memory) {
   std::map<std::uint32_t, Excluded> excluded;
-  for (const auto& [relation, pairs] : job.excluded) {
-    excluded[relation] = {memory.stage(pairs).data(), static_cast<std::uint32_t>(pairs.size())};
+  for (const auto& [relation, keys] : job.excluded) {
+    excluded[relation] = {memory.stage(keys).data(), static_cast<std::uint32_t>(keys.size()),
+                          job.excluded_by_id};
   }
   const bool plain = !job.disjoint && !job.may_have_gaps() && !has_large_edge_ids(*job.graph);
   std::uint32_t tile = divide_up(job.num_seeds(), kTileOccurrences);

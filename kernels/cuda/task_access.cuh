@@ -93,7 +93,7 @@ __device__ inline PickedEdge read_edge(const StepTask& task, Position pick, Posi
 __device__ inline void record_edge(const StepTask& task, PickedEdge picked) {
   const JobTask& job = task.job;
   const auto [source, id, row, pick] = picked;
-  const bool excluded = task.excluded.count > 0 && task.excluded.has(source, job.nodes[row]);
+  const bool excluded = task.excluded.count > 0 && task.excluded.has(source, job.nodes[row], id);
   job.links[pick] = excluded ? kNone : source;
   __stcs(job.targets + pick, row);
   if (job.edge_ids.low != nullptr) __stcs(job.edge_ids.low + pick, static_cast<std::uint32_t>(id));

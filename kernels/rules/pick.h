@@ -186,17 +186,14 @@ HOPD_HOST_DEVICE inline bool is_gap(const CscView& graph, Strategy strategy, Edg
 
 // Edges that leave a gap wherever they are drawn. Borrowed.
 struct Excluded {
-  const std::uint64_t* pairs;  // Rising.
+  const std::uint64_t* keys;  // Rising: edge ids, or else source << 32 | target.
   std::uint32_t count;
-
-  HOPD_HOST_DEVICE static constexpr std::uint64_t pair_of(NodeId source, NodeId target) {
-    return (std::uint64_t{source} << 32) | target;
-  }
+  bool by_id;
 
   // Needs count > 0.
-  HOPD_HOST_DEVICE bool has(NodeId source, NodeId target) const {
-    const std::uint64_t pair = pair_of(source, target);
-    return pairs[last_where(count, [&](std::uint32_t i) { return pairs[i] <= pair; })] == pair;
+  HOPD_HOST_DEVICE bool has(NodeId source, NodeId target, EdgeOffset id) const {
+    const std::uint64_t key = by_id ? id : (std::uint64_t{source} << 32) | target;
+    return keys[last_where(count, [&](std::uint32_t i) { return keys[i] <= key; })] == key;
   }
 };
 

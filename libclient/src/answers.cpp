@@ -7,16 +7,6 @@
 namespace hopd::detail {
 namespace {
 
-Array array_at(std::uint64_t offset, std::uint64_t count, const std::shared_ptr<Lease>& lease,
-               Device device) {
-  if (count == 0) return {nullptr, {}, device};
-  const std::span<std::byte> chunk = expect(lease.get()).chunk().bytes;
-  const bool inside =
-      offset <= chunk.size() && count <= (chunk.size() - offset) / sizeof(std::int64_t);
-  std::byte& first = expect(inside ? chunk.data() + offset : nullptr);
-  return {lease, {reinterpret_cast<std::int64_t*>(&first), count}, device};
-}
-
 template <class T>
 T& owner_in(std::vector<T>& owners, std::uint32_t owner) {
   return expect(owner < owners.size() ? &owners[owner] : nullptr);
@@ -26,7 +16,11 @@ T& owner_in(std::vector<T>& owners, std::uint32_t owner) {
 struct Parts {
   Parts(Answer& answer, const Call& call);
   void add_gathered(const Answer& answer, const Call& call);
+  Array array_at(std::uint64_t offset, std::uint64_t count, const std::shared_ptr<Lease>& lease,
+                 Device device);
 
+  std::uint64_t first_byte = UINT64_MAX;  // Of all its arrays, in the chunk.
+  std::uint64_t end_byte = 0;
   std::vector<SampledNodes> nodes;
   std::vector<SampledEdges> edges;
 };
@@ -50,6 +44,21 @@ Parts::Parts(Answer& answer, const Call& call) {
   for (const auto& list : result.num_sampled_edges)
     owner_in(edges, list->owner).num_sampled_edges = std::move(list->values);
   add_gathered(answer, call);
+  if (first_byte < end_byte) {
+    answer.lease->hand_over(answer.lease->chunk().bytes.subspan(first_byte, end_byte - first_byte));
+  }
+}
+
+Array Parts::array_at(std::uint64_t offset, std::uint64_t count,
+                      const std::shared_ptr<Lease>& lease, Device device) {
+  if (count == 0) return {nullptr, {}, device};
+  const std::span<std::byte> chunk = expect(lease.get()).chunk().bytes;
+  const bool inside =
+      offset <= chunk.size() && count <= (chunk.size() - offset) / sizeof(std::int64_t);
+  std::byte& first = expect(inside ? chunk.data() + offset : nullptr);
+  first_byte = std::min(first_byte, offset);
+  end_byte = std::max(end_byte, offset + count * sizeof(std::int64_t));
+  return {lease, {reinterpret_cast<std::int64_t*>(&first), count}, device};
 }
 
 // The request carries each attribute's type and shape, though the daemon needs neither.

@@ -14,7 +14,7 @@ namespace hopd {
 namespace {
 
 SharedAttribute shared_attribute(detail::GraphHandle& graph, wire::Domain domain,
-                                 std::uint32_t owner, const std::string& name) {
+                                 std::uint32_t owner, const std::string& name, Mapping mapping) {
   const AttributeInfo& info = detail::find_attribute(graph.info(), domain, owner, name);
   if (!graph.info().parts.empty()) {
     throw Error(ErrorCode::invalid_argument,
@@ -22,7 +22,7 @@ SharedAttribute shared_attribute(detail::GraphHandle& graph, wire::Domain domain
                             "rows that you need with a sample, which may have no hops.",
                             graph.info().name, protocol::quote(name)));
   }
-  const std::shared_ptr<const detail::SharedGraph> shared = graph.shared();
+  const std::shared_ptr<const detail::SharedGraph> shared = graph.shared(mapping);
   const auto bytes =
       shared->image.array<const std::byte>(name, static_cast<shm::Domain>(domain), owner);
   return {{info, bytes.data()}, shared};
@@ -40,13 +40,16 @@ std::size_t bytes_of(DType dtype) {
   return index < protocol::kDTypes.size() ? protocol::kDTypes[index].bytes : 0;
 }
 
-SharedAttribute Graph::node_attr(const std::string& name, std::string_view type) const {
-  return shared_attribute(*handle_, wire::Domain::node, detail::type_number(info(), type), name);
+SharedAttribute Graph::node_attr(const std::string& name, std::string_view type,
+                                 Mapping mapping) const {
+  return shared_attribute(*handle_, wire::Domain::node, detail::type_number(info(), type), name,
+                          mapping);
 }
 
-SharedAttribute Graph::edge_attr(const std::string& name, std::string_view relation) const {
+SharedAttribute Graph::edge_attr(const std::string& name, std::string_view relation,
+                                 Mapping mapping) const {
   return shared_attribute(*handle_, wire::Domain::edge, detail::relation_number(info(), relation),
-                          name);
+                          name, mapping);
 }
 
 std::vector<std::int64_t> Graph::split(const std::string& name, std::string_view type) const {

@@ -24,6 +24,14 @@ void copy_to_host(Device device, const void* from, std::span<std::byte> to) {
   }
 }
 
+// A batch's arrays share one slot, and there is none without a node.
+const Array& any_array_of(const Batch& batch) {
+  for (const auto& [type, nodes] : batch.node_types) {
+    if (!nodes.node.empty()) return nodes.node;
+  }
+  return batch.node;
+}
+
 }  // namespace
 
 void Array::refuse_host_access() {
@@ -38,7 +46,11 @@ std::vector<std::int64_t> Array::to_vector() const {
 }
 
 void Array::record_stream(CUstream_st* stream) const {
-  if (lease_) lease_->record_stream(stream);
+  if (lease_ && stream != nullptr) lease_->allow_any_stream();
+}
+
+void Array::fence(CUstream_st* stream) const {
+  if (lease_) lease_->fence(stream);
 }
 
 std::size_t Tensor::size_bytes() const {
@@ -53,11 +65,9 @@ std::vector<std::byte> Tensor::to_bytes() const {
   return copy;
 }
 
-void Batch::record_stream(CUstream_st* stream) const {
-  // They all share one slot, and there is none without a node.
-  node.record_stream(stream);
-  for (const auto& [type, nodes] : node_types) nodes.node.record_stream(stream);
-}
+void Batch::record_stream(CUstream_st* stream) const { any_array_of(*this).record_stream(stream); }
+
+void Batch::fence(CUstream_st* stream) const { any_array_of(*this).fence(stream); }
 
 bool PendingBatch::ready() const {
   check_not_taken(call_);

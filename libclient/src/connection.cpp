@@ -194,6 +194,7 @@ bool Connection::make_room(const Call& refused) {
     returned = turn->returned_slots();
   }
   // This waits for the caller's own kernels, so other threads go on meanwhile.
+  returned->fence_all_streams();
   std::vector<std::uint64_t> slots = returned->take(true);
   Shared::Turn turn(*shared_);
   if (returned != turn->returned_slots()) return true;  // A new daemon holds nothing.

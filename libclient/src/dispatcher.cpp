@@ -36,6 +36,7 @@ void Dispatcher::connect(milliseconds patience, const std::function<void()>& whi
 }
 
 void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
+  arena_.returns()->fence_all_streams();
   tidy();
   if (unanswered_.empty()) last_attended_ = Clock::now();
   for (const auto& call : calls) {

@@ -52,19 +52,6 @@ double weight_at(const AttributeView& weights, std::size_t edge) {
                           edge, weight, quote(weights.info.name)));
 }
 
-std::int64_t time_at(const AttributeView& times, std::size_t row) {
-  return read_element(times, row, [&]<class T>(T value) -> std::int64_t {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (!std::isnan(value)) return ordered(value);
-    } else {
-      if (std::in_range<std::int64_t>(value)) return static_cast<std::int64_t>(value);
-    }
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("row {} of {} holds {}, which is no time. Give an int64 or a float.",
-                            row, quote(times.info.name), value));
-  });
-}
-
 template <class T>
 std::int64_t key_of(T time, bool among_floats) {
   // A long double holds every value of both types.
@@ -80,6 +67,19 @@ std::int64_t key_of(T time, bool among_floats) {
 }
 
 }  // namespace
+
+std::int64_t time_at(const AttributeView& times, std::size_t row) {
+  return read_element(times, row, [&]<class T>(T value) -> std::int64_t {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!std::isnan(value)) return ordered(value);
+    } else {
+      if (std::in_range<std::int64_t>(value)) return static_cast<std::int64_t>(value);
+    }
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("row {} of {} holds {}, which is no time. Give an int64 or a float.",
+                            row, quote(times.info.name), value));
+  });
+}
 
 EdgeValues::EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bool undirected)
     : weights_(view_named(edges.attrs, graph.weight_attr)),

@@ -31,6 +31,9 @@ class EdgeValues {
 // That some relation has the weights and the times that are named, and all times are of one kind.
 void check_roles(const GraphToSend& graph);
 
+// One row of an attribute of times, as an integer that orders as the times do.
+std::int64_t time_at(const AttributeView& times, std::size_t row);
+
 // As the graph's own times are ordered. Throws hopd::Error if one would not compare exactly.
 std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph);
 

@@ -1,6 +1,5 @@
-#include "libclient/src/epoch.h"
-
 #include <fmt/format.h>
+#include <hopd/epoch.h>
 
 #include <algorithm>
 #include <array>
@@ -9,7 +8,7 @@
 
 #include "libclient/src/sampling.h"
 
-namespace hopd::detail {
+namespace hopd {
 namespace {
 
 std::uint64_t mix(std::initializer_list<std::uint64_t> values) {
@@ -69,7 +68,7 @@ std::span<const std::int64_t> Epoch::places_of(std::size_t batch) const {
 }
 
 std::uint64_t Epoch::seed_of(std::size_t batch) const {
-  return mix({seed_, options_.epoch, options_.rank, batch}) & kChosenSeedMask;
+  return mix({seed_, options_.epoch, options_.rank, batch}) & detail::kChosenSeedMask;
 }
 
-}  // namespace hopd::detail
+}  // namespace hopd

@@ -10,28 +10,41 @@
 namespace hopd::detail {
 namespace {
 
+struct Actions {
+  std::function<void()> in_child;
+  std::function<void()> before;
+};
+
 struct Registry {
   std::mutex mutex;
-  std::map<const InChildren*, std::function<void()>> actions;
+  std::map<const InChildren*, Actions> actions;
   std::set<int> sockets;
   std::uint64_t generation = 0;  // Changes only while a child has a single thread.
 };
 
 Registry& registry();
 
+void prepare_fork() {
+  Registry& all = registry();
+  all.mutex.lock();
+  for (const auto& [owner, actions] : all.actions) {
+    if (actions.before) actions.before();
+  }
+}
+
 void enter_child() {
   Registry& all = registry();
   ++all.generation;
   for (const int fd : all.sockets) close(fd);
   all.sockets.clear();
-  for (const auto& [owner, action] : all.actions) action();
+  for (const auto& [owner, actions] : all.actions) actions.in_child();
   all.mutex.unlock();
 }
 
 // Never destroyed: a client may be a static object itself.
 Registry& registry() {
   static Registry* const all = [] {
-    pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); }, enter_child);
+    pthread_atfork(prepare_fork, [] { registry().mutex.unlock(); }, enter_child);
     return new Registry;
   }();
   return *all;
@@ -39,9 +52,9 @@ Registry& registry() {
 
 }  // namespace
 
-InChildren::InChildren(std::function<void()> action) {
+InChildren::InChildren(std::function<void()> action, std::function<void()> prepare) {
   const std::lock_guard lock(registry().mutex);
-  registry().actions.emplace(this, std::move(action));
+  registry().actions.emplace(this, Actions{std::move(action), std::move(prepare)});
 }
 
 InChildren::~InChildren() {

@@ -7,9 +7,10 @@
 namespace hopd::detail {
 
 // Runs `action` in the child of each fork, before fork returns there, while this object lives.
+// `prepare` runs in the parent just before.
 class InChildren {
  public:
-  explicit InChildren(std::function<void()> action);
+  explicit InChildren(std::function<void()> action, std::function<void()> prepare = {});
   InChildren(const InChildren&) = delete;
   InChildren& operator=(const InChildren&) = delete;
   ~InChildren();

@@ -1,6 +1,6 @@
 #include <hopd/graph.h>
 
-#include "libclient/src/read_ahead.h"
+#include "libclient/src/epoch_reader.h"
 #include "libclient/src/sampling.h"
 
 namespace hopd {
@@ -47,21 +47,23 @@ Stream Graph::stream(IdView seeds, const SampleOptions& options,
 
 Stream Graph::stream_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options,
                            const StreamOptions& stream) const {
-  return Stream(std::make_unique<detail::ReadAhead>(
+  return Stream(std::make_unique<detail::EpochReader>(
       handle_, detail::node_requests(handle_, seeds, options), options, stream));
 }
 
 Batch Graph::sample_links(IdView sources, IdView targets, const SampleOptions& options,
                           const LinkOptions& links) const {
   const auto requests = detail::link_requests(handle_, sources, targets, options, links);
-  return submit(handle_, requests->call_for_all(detail::seed_of(options.seed))).get();
+  return submit(handle_, requests->call_for_all(detail::seed_of(options.seed), false)).get();
 }
 
 Stream Graph::stream_links(IdView sources, IdView targets, const SampleOptions& options,
                            const LinkOptions& links, const StreamOptions& stream) const {
-  return Stream(std::make_unique<detail::ReadAhead>(
+  return Stream(std::make_unique<detail::EpochReader>(
       handle_, detail::link_requests(handle_, sources, targets, options, links), options, stream));
 }
+
+BatchQueue Graph::queue(const QueueOptions& options) const { return {handle_, options}; }
 
 Batch Graph::subgraph(IdView nodes, const SubgraphOptions& options) const {
   return subgraph_typed({{"", nodes}}, options);
@@ -88,10 +90,10 @@ Walks Graph::walk(IdView starts, const WalkOptions& options) const {
       batch.seed};
 }
 
-Csc Graph::csc(std::string_view relation) const {
+Csc Graph::csc(std::string_view relation, Mapping mapping) const {
   const std::uint32_t owner = detail::relation_number(info(), relation);
   const std::uint32_t targets = detail::type_number(info(), info().relations[owner].target_type);
-  const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared();
+  const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared(mapping);
   const shm::GraphImage& image = shared->image;
   constexpr shm::Domain kEdge = shm::Domain::edge;
   return {.offsets = image.array<const std::int64_t>(shm::kOffsets, kEdge, owner),

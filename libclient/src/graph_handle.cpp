@@ -12,20 +12,35 @@ std::unique_ptr<wire::GraphRefT> GraphHandle::reference() const {
   return reference;
 }
 
-std::shared_ptr<const SharedGraph> GraphHandle::shared() {
-  {
-    const std::lock_guard lock(mutex_);
-    if (shared_) return shared_;
+// The lock is not held while the daemon is awaited, since a wait may run the caller's code.
+std::shared_ptr<const SharedGraph> GraphHandle::shared(Mapping mapping) {
+  const auto map = [](const shm::Descriptor& descriptor, shm::Access access) {
+    return reporting_errors(
+        [&] { return std::make_shared<const SharedGraph>(shm::Segment::map(descriptor, access)); });
+  };
+  std::unique_lock lock(mutex_);
+  if (!shared_) {
+    lock.unlock();
+    wire::FetchT fetch;
+    fetch.graph = reference();
+    shm::Descriptor descriptor = connection().fetch(std::move(fetch));
+    lock.lock();
+    if (!shared_) {
+      shared_ = map(descriptor, shm::Access::read_only);
+      descriptor_ = std::move(descriptor);
+    }
   }
-  wire::FetchT fetch;
-  fetch.graph = reference();
-  const shm::Descriptor descriptor = connection().fetch(std::move(fetch));
-  auto mapped = reporting_errors([&] {
-    return std::make_shared<SharedGraph>(shm::Segment::map(descriptor, shm::Access::read_only));
-  });
-  const std::lock_guard lock(mutex_);
-  if (!shared_) shared_ = std::move(mapped);
-  return shared_;
+  return mapping == Mapping::read_only ? shared_ : map(descriptor_, shm::Access::copy_on_write);
+}
+
+std::shared_ptr<const TimeOrder> GraphHandle::time_order(const Graph& graph,
+                                                         const NodeTypeInfo& type) {
+  std::unique_lock lock(mutex_);
+  if (time_orders_.contains(type.name)) return time_orders_[type.name];
+  lock.unlock();
+  auto order = std::make_shared<const TimeOrder>(graph, type);
+  lock.lock();
+  return time_orders_[type.name] = std::move(order);
 }
 
 }  // namespace hopd::detail

@@ -2,11 +2,13 @@
 
 #include <hopd/info.h>
 
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include "libclient/src/connection.h"
 #include "libclient/src/schema.h"
+#include "libclient/src/time_order.h"
 #include "shm/graph_image.h"
 #include "shm/segment.h"
 
@@ -49,14 +51,19 @@ class GraphHandle {
   const std::shared_ptr<const GraphInfo>& shared_info() const { return info_; }
   std::unique_ptr<wire::GraphRefT> reference() const;
 
-  // Maps the daemon's copy on first use.
-  std::shared_ptr<const SharedGraph> shared();
+  // The daemon's copy. All callers share the read-only mapping.
+  std::shared_ptr<const SharedGraph> shared(Mapping mapping = Mapping::read_only);
+
+  // Read through `graph`, whose handle this is, on first use.
+  std::shared_ptr<const TimeOrder> time_order(const Graph& graph, const NodeTypeInfo& type);
 
  private:
   HandleNumber number_;
   std::shared_ptr<const GraphInfo> info_;
   std::mutex mutex_;
+  shm::Descriptor descriptor_;  // Set once, with `shared_`.
   std::shared_ptr<const SharedGraph> shared_;
+  std::map<std::string, std::shared_ptr<const TimeOrder>> time_orders_;
 };
 
 }  // namespace hopd::detail

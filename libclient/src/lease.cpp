@@ -1,6 +1,7 @@
 #include "libclient/src/lease.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libclient/src/fork_guard.h"
 
@@ -11,11 +12,20 @@ void ReturnedSlots::add(Entry entry) {
   entries_.push_back(std::move(entry));
 }
 
+void ReturnedSlots::fence_all_streams() {
+  const std::lock_guard lock(mutex_);
+  for (Entry& entry : entries_) {
+    if (!std::exchange(entry.needs_all_streams, false)) continue;
+    entry.fences.push_back(shm::GpuFence::of_all_streams(entry.chunk->device.index()));
+  }
+}
+
 std::vector<std::uint64_t> ReturnedSlots::take(bool wait) {
   std::vector<Entry> taken;  // Destroying these waits for their fences, after the lock is gone.
   const std::lock_guard lock(mutex_);
   const auto ready = std::ranges::partition(entries_, [&](const Entry& entry) {
-    return !wait && !std::ranges::all_of(entry.fences, &shm::GpuFence::reached);
+    return entry.needs_all_streams ||
+           (!wait && !std::ranges::all_of(entry.fences, &shm::GpuFence::reached));
   });
   taken.assign(std::move_iterator(ready.begin()), std::move_iterator(ready.end()));
   entries_.erase(ready.begin(), ready.end());
@@ -29,29 +39,34 @@ Lease::Lease(std::uint64_t slot, std::shared_ptr<const MappedChunk> chunk,
     : slot_(slot),
       chunk_(std::move(chunk)),
       returns_(std::move(returns)),
-      generation_(process_generation()) {
-  if (chunk_->device.is_cuda()) streams_.push_back(nullptr);
-}
+      generation_(process_generation()) {}
 
 Lease::~Lease() {
   // A child's copy of a batch is still the parent's slot.
   if (generation_ != process_generation()) return;
-  ReturnedSlots::Entry entry{slot_, chunk_, {}};
-  for (CUstream_st* stream : streams_) entry.fences.emplace_back(chunk_->device.index(), stream);
-  if (const auto returns = returns_.lock()) returns->add(std::move(entry));
+  if (chunk_->device.is_cuda() && !any_stream_)
+    fences_.emplace_back(chunk_->device.index(), nullptr);
+  ReturnedSlots::Entry entry{slot_, chunk_, std::move(fences_), any_stream_};
+  if (const auto returns = returns_.lock()) {
+    returns->add(std::move(entry));
+  } else {
+    ReturnedSlots().add(std::move(entry));  // Its end waits for the readers, and then unmaps.
+  }
 }
 
-void Lease::record_stream(CUstream_st* stream) {
-  if (!chunk_->device.is_cuda()) return;
-  // It would name the stream of whichever thread drops the last array.
-  constexpr std::uintptr_t kPerThreadStream = 2;
-  if (reinterpret_cast<std::uintptr_t>(stream) == kPerThreadStream) {
-    throw Error(ErrorCode::invalid_argument,
-                "a batch cannot be protected on cudaStreamPerThread. Create a stream, or "
-                "synchronise before dropping the batch.");
-  }
+void Lease::hand_over(std::span<std::byte> arrays) {
+  if (!chunk_->device.is_cuda()) snapshot_.emplace(arrays);
+}
+
+void Lease::allow_any_stream() {
   const std::lock_guard lock(mutex_);
-  if (std::ranges::find(streams_, stream) == streams_.end()) streams_.push_back(stream);
+  any_stream_ = chunk_->device.is_cuda();
+}
+
+void Lease::fence(CUstream_st* stream) {
+  if (!chunk_->device.is_cuda()) return;
+  const std::lock_guard lock(mutex_);
+  fences_.emplace_back(chunk_->device.index(), stream);
 }
 
 }  // namespace hopd::detail

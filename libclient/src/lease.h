@@ -5,9 +5,11 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "libclient/src/fork_snapshot.h"
 #include "shm/gpu.h"
 
 namespace hopd::detail {
@@ -26,9 +28,19 @@ class ReturnedSlots {
     std::uint64_t slot;
     std::shared_ptr<const MappedChunk> chunk;  // Stays mapped for the kernels behind the fences.
     std::vector<shm::GpuFence> fences;
+    bool needs_all_streams = false;  // Until `fence_all_streams` has added that fence.
   };
 
+  ReturnedSlots() = default;
+  ReturnedSlots(const ReturnedSlots&) = delete;
+  ReturnedSlots& operator=(const ReturnedSlots&) = delete;
+  ~ReturnedSlots() { fence_all_streams(); }
+
   void add(Entry entry);
+
+  // Such a fence would spoil a CUDA graph under capture. So it is not made when a batch is dropped,
+  // nor by the library's own thread, but when the program next asks the daemon for something.
+  void fence_all_streams();
 
   // Removes those whose fences have been reached; with `wait`, waits for all.
   std::vector<std::uint64_t> take(bool wait);
@@ -48,7 +60,12 @@ class Lease {
   ~Lease();
 
   const MappedChunk& chunk() const { return *chunk_; }
-  void record_stream(CUstream_st* stream);
+
+  // Called once, with the bytes that the caller's arrays lie in.
+  void hand_over(std::span<std::byte> arrays);
+
+  void allow_any_stream();
+  void fence(CUstream_st* stream);
 
  private:
   std::uint64_t slot_;
@@ -56,7 +73,9 @@ class Lease {
   std::weak_ptr<ReturnedSlots> returns_;
   std::uint64_t generation_;
   std::mutex mutex_;
-  std::vector<CUstream_st*> streams_;
+  bool any_stream_ = false;
+  std::vector<shm::GpuFence> fences_;
+  std::optional<ForkSnapshot> snapshot_;
 };
 
 }  // namespace hopd::detail

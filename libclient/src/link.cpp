@@ -101,6 +101,12 @@ Link::Link(const protocol::SocketPaths& paths, milliseconds patience,
   Answer answer = ask(protocol::body_of<wire::RequestBodyUnion>(hello), patience, while_waiting);
   if (answer.body.AsWelcome() == nullptr) throw LinkLost("the daemon's greeting made no sense.");
   welcome_ = std::make_shared<wire::WelcomeT>(std::move(*answer.body.AsWelcome()));
+  // An older daemon would ignore the options that it does not know.
+  if (welcome_->protocol < protocol::kVersion) {
+    throw Error(
+        ErrorCode::bad_message,
+        "the daemon is from an older release than this client. Upgrade it, and restart it.");
+  }
 
   jobs_.set(zmq::sockopt::routing_id, zmq::buffer(welcome_->token));
   jobs_.set(zmq::sockopt::reconnect_ivl, -1);

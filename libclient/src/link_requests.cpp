@@ -1,14 +1,9 @@
-// A batch of links is a sample from their ends. Negatives are drawn here, from the batch's seed.
+// A batch of links is a sample from their ends, and from those of their negatives.
 #include <fmt/format.h>
 #include <hopd/graph.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <random>
-#include <set>
 
-#include "libclient/protocol/checks.h"
 #include "libclient/protocol/relation_name.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/requests.h"
@@ -17,48 +12,6 @@ namespace hopd::detail {
 namespace {
 
 using Nodes = std::vector<std::int64_t>;
-using Pair = std::pair<std::int64_t, std::int64_t>;
-
-constexpr double kMostAmount = 1 << 20;
-
-// With 9 in 10 of the candidates edges, one negative in 10^11 would still be after so many draws.
-constexpr int kMostRedraws = 256;
-
-Nodes distinct(Nodes nodes) {
-  std::ranges::sort(nodes);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  return nodes;
-}
-
-// A whole graph is looked up in the shared copy. A partitioned one must be asked.
-std::set<Pair> edges_among(const Graph& graph, const RelationInfo& relation,
-                           const std::vector<Pair>& pairs) {
-  std::set<Pair> found;
-  if (graph.info().parts.empty()) {
-    const Csc csc = graph.csc(relation.name);
-    const auto* const sources = static_cast<const std::uint32_t*>(csc.sources.data());
-    for (const auto& [source, target] : pairs) {
-      const std::span column(sources + csc.offsets[target], sources + csc.offsets[target + 1]);
-      if (std::ranges::find(column, source) != column.end()) found.emplace(source, target);
-    }
-    return found;
-  }
-  std::map<std::string, Nodes> ends;
-  for (const auto& [source, target] : pairs) {
-    ends[relation.source_type].push_back(source);
-    ends[relation.target_type].push_back(target);
-  }
-  std::vector<TypedIds> lists;
-  lists.reserve(ends.size());
-  for (auto& [type, nodes] : ends) lists.push_back({type, nodes = distinct(std::move(nodes))});
-  const Batch among = graph.subgraph_typed(lists);
-  const SampledEdges& edges = graph.info().is_typed() ? among.relations.at(relation.name) : among;
-  for (std::size_t i = 0; i < edges.row.size(); ++i) {
-    found.emplace(ends[relation.source_type][edges.row[i]],
-                  ends[relation.target_type][edges.col[i]]);
-  }
-  return found;
-}
 
 // Those that hold the links' reverses.
 std::vector<std::uint32_t> reverse_relations(const GraphInfo& graph, const RelationInfo& own,
@@ -84,30 +37,27 @@ std::vector<std::uint32_t> reverse_relations(const GraphInfo& graph, const Relat
                   protocol::quote(own.target_type), protocol::quote(own.source_type)));
 }
 
-void check_amount(const LinkOptions& links) {
-  const bool whole =
-      links.negatives != Negatives::triplet || std::floor(links.amount) == links.amount;
-  if (links.amount > 0 && links.amount <= kMostAmount && whole) return;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("the amount of negatives is {}. Give one above 0 and up to {}; for "
-                          "triplets, a whole number.",
-                          links.amount, kMostAmount));
-}
-
 class LinkRequests final : public Requests {
  public:
   LinkRequests(const std::shared_ptr<GraphHandle>& graph, IdView sources, IdView targets,
-               const SampleOptions& options, const LinkOptions& links)
+               const SampleOptions& options, const LinkOptions& links,
+               std::shared_ptr<const NegativeSampler> negatives)
       : graph_(graph),
         template_(*graph, options),
-        links_(links),
+        negatives_(std::move(negatives)),
+        draws_sources_(links.negatives == Negatives::binary),
+        excludes_(links.exclude != Exclude::none),
+        strict_(options.strict),
         relation_(graph->info().relation(links.relation)),
         reverses_(reverse_relations(graph->info(), relation_, links)),
         disjoint_(options.disjoint || options.seed_times),
         sources_(checked_nodes(graph->info(), TypedIds{relation_.source_type, sources}, "sources")),
         targets_(checked_nodes(graph->info(), TypedIds{relation_.target_type, targets}, "targets")),
         times_(checked_times(graph->info(), options, sources.size(), "link")) {
-    check_amount(links);
+    if (excludes_ && !options.excluded_edges.empty()) {
+      throw Error(ErrorCode::invalid_argument,
+                  "edges are excluded both by their ends and by id. Choose one way.");
+    }
     if (sources.size() == targets.size()) return;
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("there are {} sources but {} targets. Give one of each for every link.",
@@ -121,8 +71,10 @@ class LinkRequests final : public Requests {
     Nodes sources = values_at(sources_.values, places);
     Nodes targets = values_at(targets_.values, places);
     Seeds seeds{.excluded = excluded_pairs(sources, targets)};
-    for (const auto& [source, target] : negatives_for(sources, seed)) {
-      if (links_.negatives == Negatives::binary) sources.push_back(source);
+    const Nodes times = values_at(times_, places);
+    template_.check_seed_count(negatives_->count_for(places.size()));
+    for (const auto& [source, target] : negatives_->draw(sources, times, strict_, seed)) {
+      if (draws_sources_) sources.push_back(source);
       targets.push_back(target);
     }
     seeds.nodes = {{sources_.owner}};
@@ -133,7 +85,7 @@ class LinkRequests final : public Requests {
       for (std::size_t i = 0; i < ends->size(); ++i) {
         nodes->push_back((*ends)[i]);
         if (disjoint_) (*ends)[i] = std::ssize(*nodes) - 1;
-        if (!times_.empty()) seeds.times.push_back(times_[places[i % places.size()]]);
+        if (!times.empty()) seeds.times.push_back(times[i % times.size()]);
       }
     }
     if (!disjoint_) {
@@ -150,7 +102,7 @@ class LinkRequests final : public Requests {
 
  private:
   std::vector<OwnedList> excluded_pairs(const Nodes& sources, const Nodes& targets) const {
-    if (links_.exclude == Exclude::none) return {};
+    if (!excludes_) return {};
     std::map<std::uint32_t, std::vector<std::uint64_t>> pairs;
     const auto add = [&](std::uint32_t relation, const Nodes& from, const Nodes& to) {
       for (std::size_t i = 0; i < from.size(); ++i) {
@@ -168,47 +120,12 @@ class LinkRequests final : public Requests {
     return lists;
   }
 
-  // Negative i belongs to positive i % sources.size().
-  std::vector<Pair> negatives_for(const Nodes& sources, std::uint64_t seed) const {
-    if (links_.negatives == Negatives::none) return {};
-    const auto count =
-        static_cast<std::size_t>(std::ceil(static_cast<double>(sources.size()) * links_.amount));
-    template_.check_seed_count(count);
-    std::mt19937_64 random(seed);
-    const auto any_node = [&](std::uint32_t type) {
-      return static_cast<std::int64_t>(
-          (__uint128_t{random()} * graph_.info().node_types[type].num_nodes) >> 64);
-    };
-    std::vector<Pair> negatives(count);
-    std::vector<std::size_t> open(count);
-    std::iota(open.begin(), open.end(), 0);
-    for (int draws = 0; !open.empty(); ++draws) {
-      if (draws > kMostRedraws) refuse_to_redraw(negatives[open.front()]);
-      std::vector<Pair> drawn;
-      for (const std::size_t i : open) {
-        negatives[i].first = links_.negatives == Negatives::binary ? any_node(sources_.owner)
-                                                                   : sources[i % sources.size()];
-        negatives[i].second = any_node(targets_.owner);
-        drawn.push_back(negatives[i]);
-      }
-      if (!links_.check_negatives) break;
-      const std::set<Pair> edges = edges_among(graph_, relation_, drawn);
-      std::erase_if(open, [&](std::size_t i) { return !edges.contains(negatives[i]); });
-    }
-    return negatives;
-  }
-
-  [[noreturn]] static void refuse_to_redraw(Pair last) {
-    throw Error(
-        ErrorCode::invalid_argument,
-        fmt::format("{} draws found no negative that is not an edge; the last was {} to {}. "
-                    "The graph is too dense there: leave the negatives unchecked.",
-                    kMostRedraws, last.first, last.second));
-  }
-
   Graph graph_;
   SampleTemplate template_;
-  LinkOptions links_;
+  std::shared_ptr<const NegativeSampler> negatives_;
+  bool draws_sources_;
+  bool excludes_;
+  bool strict_;
   const RelationInfo& relation_;
   std::vector<std::uint32_t> reverses_;
   bool disjoint_;
@@ -221,8 +138,13 @@ class LinkRequests final : public Requests {
 
 std::unique_ptr<Requests> link_requests(const std::shared_ptr<GraphHandle>& graph, IdView sources,
                                         IdView targets, const SampleOptions& options,
-                                        const LinkOptions& links) {
-  return std::make_unique<LinkRequests>(graph, sources, targets, options, links);
+                                        const LinkOptions& links,
+                                        std::shared_ptr<const NegativeSampler> negatives) {
+  if (!negatives) {
+    negatives = std::make_shared<NegativeSampler>(graph, links, options.seed_times.has_value());
+  }
+  return std::make_unique<LinkRequests>(graph, sources, targets, options, links,
+                                        std::move(negatives));
 }
 
 }  // namespace hopd::detail

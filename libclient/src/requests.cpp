@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "libclient/protocol/checks.h"
@@ -58,10 +59,10 @@ class NodeRequests final : public Requests {
 
 }  // namespace
 
-std::shared_ptr<Call> Requests::call_for_all(std::uint64_t seed) const {
+std::shared_ptr<Call> Requests::call_for_all(std::uint64_t seed, bool ahead) const {
   std::vector<std::int64_t> places(size());
   std::iota(places.begin(), places.end(), 0);
-  return call_for(places, seed, false);
+  return call_for(places, seed, ahead);
 }
 
 std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph,
@@ -98,6 +99,12 @@ std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOpti
   throw Error(ErrorCode::invalid_argument,
               fmt::format("there are {0} times for {1} {2}(s). Give one for each {2}.", keys.size(),
                           count, what));
+}
+
+std::vector<std::int64_t> distinct(std::vector<std::int64_t> nodes) {
+  std::ranges::sort(nodes);
+  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  return nodes;
 }
 
 std::vector<std::int64_t> values_at(const std::vector<std::int64_t>& values,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "libclient/src/negatives.h"
 #include "libclient/src/sampling.h"
 
 namespace hopd::detail {
@@ -15,7 +16,7 @@ class Requests {
   virtual std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
                                          bool ahead) const = 0;
 
-  std::shared_ptr<Call> call_for_all(std::uint64_t seed) const;
+  std::shared_ptr<Call> call_for_all(std::uint64_t seed, bool ahead) const;
 };
 
 // Both copy and check what they are given: now, rather than an hour into an epoch.
@@ -24,7 +25,8 @@ std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& grap
                                         const SampleOptions& options);
 std::unique_ptr<Requests> link_requests(const std::shared_ptr<GraphHandle>& graph, IdView sources,
                                         IdView targets, const SampleOptions& options,
-                                        const LinkOptions& links);
+                                        const LinkOptions& links,
+                                        std::shared_ptr<const NegativeSampler> negatives = nullptr);
 
 OwnedList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what);
 
@@ -35,6 +37,9 @@ std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<T
 // Empty if there are none. Else there must be `count`, one for each `what`.
 std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOptions& options,
                                         std::size_t count, std::string_view what);
+
+// Sorted.
+std::vector<std::int64_t> distinct(std::vector<std::int64_t> nodes);
 
 // Empty if `values` is.
 std::vector<std::int64_t> values_at(const std::vector<std::int64_t>& values,

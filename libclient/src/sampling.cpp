@@ -53,6 +53,20 @@ std::vector<OwnedList> fanouts_of(const GraphInfo& graph, const SampleOptions& o
   return lists;
 }
 
+std::vector<OwnedList> excluded_ids_of(const GraphInfo& graph, const SampleOptions& options) {
+  std::map<std::uint32_t, std::set<std::int64_t>> by_relation;
+  for (const auto& [name, ids] : options.excluded_edges) {
+    // A negative number is no edge's id, and would be out of order on the wire.
+    std::set<std::int64_t>& own = by_relation[relation_number(graph, name)];
+    std::ranges::copy_if(ids, std::inserter(own, own.end()), [](auto id) { return id >= 0; });
+  }
+  std::vector<OwnedList> lists;
+  for (const auto& [relation, ids] : by_relation) {
+    if (!ids.empty()) lists.push_back({relation, {ids.begin(), ids.end()}});
+  }
+  return lists;
+}
+
 // From each of `owners` that has it.
 template <class Owner>
 void ask_to_gather(wire::SampleT& request, const GraphInfo& graph, wire::Domain domain,
@@ -93,7 +107,10 @@ std::vector<std::int64_t> copy_ids(IdView ids) {
 }
 
 SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& options)
-    : graph_(graph.shared_info()), device_(options.device), timed_(options.seed_times.has_value()) {
+    : graph_(graph.shared_info()),
+      device_(options.device),
+      timed_(options.seed_times.has_value()),
+      excluded_ids_(excluded_ids_of(graph.info(), options)) {
   const auto welcome = graph.connection().welcome();
   max_seeds_ = welcome->max_seeds;
   request_.graph = graph.reference();
@@ -106,6 +123,7 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& op
   request_.edge_ids = options.edge_ids;
   request_.disjoint = options.disjoint;
   request_.strict = options.strict;
+  request_.excluded_by_id = !excluded_ids_.empty();
   ask_to_gather(request_, graph.info(), wire::Domain::node, graph.info().node_types,
                 options.node_attrs);
   ask_to_gather(request_, graph.info(), wire::Domain::edge, graph.info().relations,
@@ -122,6 +140,7 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SubgraphOptions& 
                                           .node_attrs = options.node_attrs,
                                           .edge_attrs = options.edge_attrs}) {
   request_.subgraph = true;
+  request_.allow_repeats = options.allow_repeats;
 }
 
 SampleTemplate::SampleTemplate(const GraphHandle& graph, const WalkOptions& options)
@@ -152,6 +171,7 @@ void SampleTemplate::check_seed_count(std::size_t count) const {
 }
 
 std::shared_ptr<Call> SampleTemplate::call_for(Seeds seeds, std::uint64_t seed, bool ahead) const {
+  if (request_.excluded_by_id) seeds.excluded = excluded_ids_;
   check_seed_count(std::max(total_size(seeds.nodes), total_size(seeds.excluded)));
   wire::SampleT request = request_;
   add_lists(request.seeds, std::move(seeds.nodes));

@@ -42,6 +42,7 @@ class SampleTemplate {
   std::shared_ptr<const GraphInfo> graph_;
   Device device_;
   bool timed_;
+  std::vector<OwnedList> excluded_ids_;
   std::uint64_t max_seeds_;
 };
 

@@ -1,37 +1,16 @@
 #include <hopd/stream.h>
 
-#include <algorithm>
-#include <thread>
-
-#include "libclient/protocol/limits.h"
-#include "libclient/src/answers.h"
-#include "libclient/src/read_ahead.h"
+#include "libclient/src/epoch_reader.h"
 
 namespace hopd {
 namespace detail {
-namespace {
 
-constexpr std::size_t kWidestWindow = protocol::kMaxInFlight / 4;
-
-// How many such batches make a usual one, up to a point. A GPU finishes small ones sooner than a
-// request passes through the threads on its way, so more must be in flight.
-std::size_t smallness_of(std::uint64_t batch_bytes, const wire::WelcomeT& daemon) {
-  constexpr std::uint64_t kUsualBatchBytes = 20 << 20;
-  return daemon.gpus.empty() ? 1 : std::clamp<std::uint64_t>(kUsualBatchBytes / batch_bytes, 1, 6);
-}
-
-}  // namespace
-
-ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Requests> requests,
-                     const SampleOptions& sample, const StreamOptions& stream)
-    : graph_(std::move(graph)),
-      requests_(std::move(requests)),
+EpochReader::EpochReader(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Requests> requests,
+                         const SampleOptions& sample, const StreamOptions& stream)
+    : requests_(std::move(requests)),
       epoch_(requests_->size(), seed_of(sample.seed), stream),
-      batch_limit_(stream.read_ahead),
-      byte_limit_(stream.read_ahead_bytes),
-      daemon_(graph_->connection().welcome()),
-      first_batch_(std::min(stream.first_batch, epoch_.batches())),
-      delivered_(first_batch_) {
+      pushed_(std::min(stream.first_batch, epoch_.batches())),
+      read_ahead_(std::move(graph), stream.read_ahead, stream.read_ahead_bytes) {
   if (stream.shuffle && stream.world_size > 1 && !sample.seed) {
     throw Error(ErrorCode::invalid_argument,
                 "ranks that shuffle without a seed would take overlapping shares. Give every rank "
@@ -39,82 +18,27 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Request
   }
 }
 
-// A peer that restarts gets as long as the daemon itself would.
-std::optional<Batch> ReadAhead::next() {
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kRetryEvery(50);
-  if (delivered_ == epoch_.batches()) return std::nullopt;
-  const ConnectOptions& options = graph_->connection().options();
-  for (std::optional<Clock::time_point> first_refusal;;) {
-    try {
-      return take_next();
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::peer_unavailable) throw;
-      if (!first_refusal) first_refusal = Clock::now();
-      if (Clock::now() - *first_refusal >= options.reconnect_wait) throw;
-    }
-    std::this_thread::sleep_for(kRetryEvery);
-    if (options.while_waiting) options.while_waiting();
+std::optional<Batch> EpochReader::next() {
+  for (; read_ahead_.room() > 0 && pushed_ < epoch_.batches(); ++pushed_) {
+    read_ahead_.push([this, batch = pushed_](bool ahead) {
+      return requests_->call_for(epoch_.places_of(batch), epoch_.seed_of(batch), ahead);
+    });
   }
-}
-
-Batch ReadAhead::take_next() try {
-  refill();
-  if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
-    // Those behind it were put off too. Asked for one by one, each would be a burst.
-    asked_.clear();
-    window_ = std::max<std::size_t>(window_ / 2, 1);
-    refill();
-  }
-  Collected collected = collect(graph_->connection(), asked_.front());
-  asked_.pop_front();
-  widen_window(collected.bytes);
-  ++delivered_;
-  return std::move(collected.batch);
-} catch (...) {
-  asked_.clear();
-  throw;
-}
-
-void ReadAhead::refill() {
-  if (asked_.size() + std::min(group_, window_ - window_ / 2) > window_) return;
-  const std::size_t end = std::min(delivered_ + window_, epoch_.batches());
-  std::vector<std::shared_ptr<Call>> group;
-  for (std::size_t batch = delivered_ + asked_.size(); batch < end; ++batch) {
-    group.push_back(
-        requests_->call_for(epoch_.places_of(batch), epoch_.seed_of(batch), batch > delivered_));
-  }
-  if (group.empty()) return;
-  graph_->connection().submit(group);
-  asked_.insert(asked_.end(), group.begin(), group.end());
-}
-
-// After memory was short it creeps back, by one batch for each window that is delivered.
-void ReadAhead::widen_window(std::uint64_t batch_bytes) {
-  largest_batch_ = std::max(largest_batch_, batch_bytes);
-  const std::size_t burst = std::max(daemon_->burst, 1U);
-  const std::size_t smallness = smallness_of(largest_batch_, *daemon_);
-  group_ = burst * std::min<std::size_t>(smallness, 2);
-  const std::size_t enough =
-      std::max<std::size_t>((daemon_->bursts_at_once + 1) * burst * smallness, 2) - 1;
-  const std::size_t widest = 1 + std::min({batch_limit_.value_or(enough),
-                                           byte_limit_ / largest_batch_, kWidestWindow - 1});
-  const std::size_t step = delivered_ % window_ == 0 ? 1 : 0;
-  window_ = delivered_ == first_batch_ ? widest : std::min(window_ + step, widest);
+  if (read_ahead_.size() == 0) return std::nullopt;
+  return read_ahead_.pop();
 }
 
 }  // namespace detail
 
-Stream::Stream(std::unique_ptr<detail::ReadAhead> read_ahead)
-    : read_ahead_(std::move(read_ahead)) {}
+Stream::Stream(std::unique_ptr<detail::EpochReader> reader) : reader_(std::move(reader)) {}
 Stream::Stream(Stream&& other) noexcept = default;
 Stream& Stream::operator=(Stream&& other) noexcept = default;
 Stream::~Stream() = default;
 
-std::size_t Stream::size() const { return read_ahead_->epoch().batches(); }
-std::size_t Stream::position() const { return read_ahead_->position(); }
-std::span<const std::int64_t> Stream::order() const { return read_ahead_->epoch().order(); }
-std::uint64_t Stream::seed() const { return read_ahead_->epoch().seed(); }
-std::optional<Batch> Stream::next() { return read_ahead_->next(); }
+std::size_t Stream::size() const { return reader_->epoch().batches(); }
+std::size_t Stream::position() const { return reader_->position(); }
+std::span<const std::int64_t> Stream::order() const { return reader_->epoch().order(); }
+std::uint64_t Stream::seed() const { return reader_->epoch().seed(); }
+std::optional<Batch> Stream::next() { return reader_->next(); }
 
 }  // namespace hopd

@@ -18,7 +18,7 @@ class OnGpu : public testing::Test {
 
   // Streams R, queues a late copy of each batch's edges, and drops the batch at once. The quota is
   // small, so a slot that came back too early would be written again before its copy.
-  static void check_late_copies(std::size_t batches, cudaStream_t stream) {
+  static void check_late_copies(std::size_t batches, cudaStream_t stream, bool fences = false) {
     constexpr std::size_t kRoom = 2 * 100 * 110;
     const auto epoch = [&](const PrivateDaemon& daemon, Device device) {
       return load(daemon.connect(), large_random_edges())
@@ -32,8 +32,9 @@ class OnGpu : public testing::Test {
     const PrivateDaemon daemon("device = 0\nmemory.client_results = '4MiB'");
     std::int64_t* copy = first_copy;
     for (const Batch& batch : epoch(daemon, Device::cuda())) {
-      if (stream != nullptr) batch.record_stream(stream);
+      if (!fences) batch.record_stream(stream);
       queue_slow_copy(batch.row.data(), 2 * batch.row.size(), copy, stream);
+      if (fences) batch.fence(stream);
       copy += kRoom;
     }
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
@@ -52,6 +53,14 @@ TEST_F(OnGpu, ADroppedBatchStaysIntactForASideStream) {
   check_late_copies(200, kernels::Stream(0).get());
 }
 
+TEST_F(OnGpu, ADroppedBatchStaysIntactBehindAFence) {
+  check_late_copies(40, kernels::Stream(0).get(), true);
+}
+
+TEST_F(OnGpu, ADroppedBatchStaysIntactForThePerThreadStream) {
+  check_late_copies(40, cudaStreamPerThread);
+}
+
 TEST_F(OnGpu, ADroppedBatchStaysIntactForTheDefaultStream) { check_late_copies(40, nullptr); }
 
 TEST_F(OnGpu, AGpuArrayIsNotReadAsHostMemory) {
@@ -60,7 +69,6 @@ TEST_F(OnGpu, AGpuArrayIsNotReadAsHostMemory) {
   EXPECT_FALSE(client.serves(Device::cuda(99)));
   const Batch batch = load(client, star(3)).sample({0}, {.device = Device::cuda()});
   EXPECT_THAT(failure(ErrorCode::invalid_argument, [&] { batch.node[0]; }), HasSubstr("to_vector"));
-  failure(ErrorCode::invalid_argument, [&] { batch.record_stream(cudaStreamPerThread); });
 }
 
 TEST_F(OnGpu, EachArrayIsPlacedOnItsOwnAndAFailedPinFailsOnlyItsLoad) {

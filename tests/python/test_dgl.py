@@ -150,10 +150,8 @@ def test_typed_links_equal_dgls(shop):
         "reverse_types",
         reverse_etypes={"buys": "sold", "sold": "buys"},
     )
-    # DGL excludes by id and hopd by ends, so these links are not repeated.
-    _, first, counts = np.unique(torch.stack(shop.edges(etype="buys")), True, False, True, axis=1)
     # In rising order, since DGL 2.3 returns the pair graph's ids sorted, but not its edges.
-    links = {"buys": torch.from_numpy(np.sort(first[counts == 1][:40]))}
+    links = {"buys": torch.arange(0, 300, 3)}
     loaders = (
         each(shop, links, sampler, batch_size=16)
         for each in (DataLoader, dgl.dataloading.DataLoader)
@@ -213,11 +211,68 @@ def test_a_mask_or_zero_chances_leave_edges_out_as_in_dgl(graph):
         )
 
 
-@pytest.mark.parametrize("exclude", [None, "self", "reverse_id"])
+@pytest.mark.parametrize("replaces", [False, True])
+@pytest.mark.parametrize("batch_size", [2, 200])
+def test_chances_are_read_for_each_batch_as_in_dgl(graph, batch_size, replaces):
+    graph.edata["kept"] = torch.ones(graph.num_edges(), dtype=torch.int8)
+    sampler = dgl.dataloading.NeighborSampler([100], mask="kept", fused=False)
+    loaders = (
+        each(graph, torch.arange(min(10 * batch_size, 500)), sampler, batch_size=batch_size)
+        for each in (DataLoader, dgl.dataloading.DataLoader)
+    )
+    for i, (ours, theirs) in enumerate(zip(*loaders, strict=True)):
+        assert_same([ours], [theirs])
+        mask = (torch.arange(graph.num_edges()) % (i + 2)).to(torch.int8)
+        if replaces:
+            graph.edata["kept"] = mask
+        else:
+            graph.edata["kept"].numpy()[:] = mask
+
+
+def test_new_edges_and_fanouts_show_as_in_dgl(graph):
+    sampler = dgl.dataloading.NeighborSampler([-1], fused=False)
+    loaders = [
+        each(graph, graph.nodes(), sampler, batch_size=200)
+        for each in (DataLoader, dgl.dataloading.DataLoader)
+    ]
+    assert_same(*loaders)
+    graph.remove_edges(torch.arange(50))
+    graph.add_edges(torch.arange(50), torch.arange(50) + 1)
+    sampler.fanouts = [-1, -1]
+    assert_same(*loaders)
+
+
+def test_each_block_has_its_own_features(client, graph):
+    for source in graph, client.load("g", graph, temporary=True):
+        [(*_, blocks)] = DataLoader(source, range(9), NeighborSampler([3, 3]), batch_size=9)
+        for frame in [each for block in blocks for each in (block.srcdata, block.dstdata)]:
+            assert torch.equal(frame["feat"], graph.ndata["feat"][frame[dgl.NID]])
+            frame["feat"].zero_()
+
+
+def test_dgls_seed_decides_the_draws(graph):
+    def make():
+        return DataLoader(graph, graph.nodes(), NeighborSampler([2]), batch_size=250, shuffle=True)
+
+    def two_passes(loader, seed):
+        dgl.seed(seed)
+        torch.rand(9)
+        return edge_ids(loader), edge_ids(loader)
+
+    loader = make()
+    first = two_passes(loader, 1)
+    assert first[0] != first[1]
+    assert two_passes(loader, 2) != first == two_passes(loader, 1) == two_passes(make(), 1)
+    dgl.seed(1)
+    assert edge_ids(make()) == first[0]
+
+
+@pytest.mark.parametrize(
+    "exclude", [None, "self", "reverse_id", lambda ids: ids + 1, torch.arange(0, 4000, 2)]
+)
 def test_links_equal_dgls(client, exclude):
     edges, *rest = graphs.generated()
-    edges = np.unique(np.sort(edges, 0), axis=1)
-    graph = graph_of([edges[:, edges[0] != edges[1]].copy(), *rest])
+    graph = graph_of([edges // 10, *rest])  # Many edges are repeated.
     options = {
         "exclude": exclude,
         "reverse_eids": torch.arange(graph.num_edges()).roll(graph.num_edges() // 2),
@@ -253,9 +308,15 @@ def test_negatives_come_as_a_graph_on_the_same_nodes(graph):
     assert torch.equal(
         ends(negative_sampler.Uniform(3))[0], graph.edges()[0][:1000].repeat_interleave(3)
     )
-    assert (
-        graph.has_edges_between(*ends(negative_sampler.GlobalUniform(2))).tolist() == [False] * 2000
-    )
+    sources, targets = ends(negative_sampler.GlobalUniform(9))
+    assert not (graph.has_edges_between(sources, targets) | (sources == targets)).any()
+    assert len((sources * 500 + targets).unique()) == 9000
+
+
+def test_reverses_go_by_their_ends_if_nothing_gives_their_ids():
+    graph = dgl.graph(([0, 1, 1, 2], [1, 0, 0, 0]))
+    sampler = as_edge_prediction_sampler(NeighborSampler([-1]), "reverse_id")
+    assert edge_ids(DataLoader(graph, [0], sampler)) == [[[3]]]
 
 
 def test_epochs_differ_and_resume(graph):
@@ -327,7 +388,7 @@ def test_what_cannot_be_done_is_refused_at_once(client, graph):
     for words, make in [
         ("names two edges", lambda: DataLoader(both_ways, [0], of_links)),
         ("is 'train'", lambda: DataLoader(both_ways, "train", of_links)),
-        ("exclude", lambda: as_edge_prediction_sampler(sampler, exclude={"r": torch.ones(1)})),
+        ("exclude", lambda: as_edge_prediction_sampler(sampler, exclude="both")),
         ("only describe", lambda: sampler.sample(graph, [0])),
         ("edge_dir='out'", lambda: NeighborSampler([2], edge_dir="out")),
         (

@@ -1,5 +1,7 @@
 """Batches in GPU memory, as torch takes them."""
 
+import time
+
 import graphs
 import pytest
 from graphs import python, random_edges
@@ -51,20 +53,96 @@ def test_torch_takes_arrays_without_a_copy_and_numpy_with_one(gpu_client, data):
     assert torch.from_dlpack(empty.node_attrs["x"]).shape == (0, 4)
 
 
-def test_a_batch_dropped_at_once_is_intact_for_a_side_streams_kernels(gpu_client):
-    graph = gpu_client.load("r", random_edges(100_000, 2_000_000))
-    options = {"seeds": range(51_200), "fanouts": [10, 10], "batch_size": 256, "seed": 7}
-    side, copies = torch.cuda.Stream(), []
+def read_on_the_current_stream(array, side):
     with torch.cuda.stream(side):
-        for batch in graph.stream(**options, device="cuda:0"):
-            taken = torch.from_dlpack(batch.edge_index)
+        taken = torch.from_dlpack(array)
+        torch.cuda._sleep(CYCLES_IN_50_MS)
+        return taken.clone()
+
+
+def read_on_another_stream(array, side):
+    """As torch's manual says to for its own tensors."""
+    taken = torch.from_dlpack(array)
+    side.wait_stream(torch.cuda.current_stream())
+    taken.record_stream(side)
+    return read_on_the_current_stream(taken.detach(), side)
+
+
+def read_on_a_stream_that_is_then_destroyed(array, _):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        taken = cupy.from_dlpack(array)
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
             torch.cuda._sleep(CYCLES_IN_50_MS)
-            copies.append(taken.clone())
-            del batch, taken
-    side.synchronize()
+        copied = taken.copy()
+    del stream
+    return copied
+
+
+@pytest.mark.parametrize(
+    "read",
+    [read_on_the_current_stream, read_on_another_stream, read_on_a_stream_that_is_then_destroyed],
+)
+def test_a_batch_dropped_at_once_is_intact_for_a_side_streams_kernels(gpu_client, read):
+    graph = gpu_client.load("r", random_edges(100_000, 2_000_000))
+    options = {"seeds": range(10_240), "fanouts": [10, 10], "batch_size": 256, "seed": 7}
+    side = torch.cuda.Stream()
+    # Without read-ahead, a slot that came back too early would take the very next batch.
+    batches = graph.stream(**options, device="cuda:0", read_ahead=0)
+    copies = [read(next(batches).edge_index, side) for _ in range(40)]
+    torch.cuda.synchronize()
     for copied, expected in zip(copies, graph.stream(**options), strict=True):
-        assert torch.equal(copied.cpu(), torch.from_dlpack(expected.edge_index))
-    assert len(copies) == 200
+        assert copied.tolist() == expected.edge_index.tolist()
+
+
+@pytest.mark.parametrize("copies", [True, False])
+def test_a_loader_serves_a_trainer_that_is_far_behind_on_a_stream_of_its_own(gpu_client, copies):
+    data = Data(torch.rand(100_000, 160), torch.from_numpy(random_edges(100_000, 2_000_000)))
+    options = {"input_nodes": range(100_000), "batch_size": 1000, "seed": 7, "copy": copies}
+    expected = [each.x.double().sum() for each in NeighborLoader(data, [10, 10], **options)]
+    for source in data, gpu_client.load("r", data, temporary=True):
+        sums = []
+        with torch.cuda.stream(torch.cuda.Stream()):
+            for batch in NeighborLoader(source, [10, 10], device="cuda", **options):
+                torch.cuda._sleep(CYCLES_IN_50_MS // 5)
+                sums.append(batch.x.double().sum())
+        torch.cuda.synchronize()
+        torch.testing.assert_close(
+            torch.stack(sums).cpu(), torch.stack(expected), rtol=1e-12, atol=0
+        )
+
+
+def test_dropping_a_batch_does_not_spoil_a_cuda_graph_under_capture(gpu_client):
+    graph = gpu_client.load("r", random_edges(100_000, 2_000_000))
+    kept = [torch.from_dlpack(graph.sample([0], [5], device="cuda").node)]
+    counter, captured = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(captured):
+        kept.clear()
+        time.sleep(1.2)  # The library's own thread looks twice a second.
+        counter += 1
+    captured.replay()
+    assert counter.item() == 1
+
+
+def test_a_forked_child_keeps_its_own_pinned_batch(gpu_client):
+    script = """
+        import os, numpy, torch
+        from torch_geometric.data import Data
+        from hopd.pyg import NeighborLoader
+        torch.zeros(1, device="cuda")
+        data = Data(torch.rand(4000, 512), torch.zeros(2, 0).long())
+        batches = iter(NeighborLoader(data, [1], batch_size=1000))
+        x, (wait, go) = next(batches).x, os.pipe()
+        if os.fork() == 0:
+            os.read(wait, 1)
+            os._exit(int(not numpy.array_equal(x.numpy(), data.x[:1000].numpy())))
+        print(x.is_pinned())
+        del x
+        list(batches)
+        os.write(go, b"!")
+        print(os.wait()[1])
+    """
+    assert python(script) == "True\n0\n"
 
 
 def test_a_loader_yields_the_cpus_batches_on_the_device_that_the_rules_choose(
@@ -83,11 +161,42 @@ def test_a_loader_yields_the_cpus_batches_on_the_device_that_the_rules_choose(
         (loader(on_host, device="cuda"), "cuda"),
         (loader(data), "cpu"),
         (loader(data, device=0), "cuda"),
-        (loader(data.clone().cuda()), "cuda"),
+        (loader(data.clone().cuda(), device="cuda"), "cuda"),
+        (loader(data.clone().cuda(), device="cpu"), "cpu"),
+        (loader(data, device=0, transform_sampler_output=lambda out: out), "cuda"),
+        (loader(graph, transform_sampler_output=lambda out: out), "cuda"),
     ]:
         torch.testing.assert_close(on_cpu(batches, device), expected, rtol=0, atol=0)
-    mixed = next(iter(loader(data.clone().to("cuda", "x"))))
-    assert (mixed.x.is_cuda, mixed.y.is_cuda, mixed.edge_index.is_cuda) == (True, False, False)
+
+
+@pytest.mark.parametrize("hook", [None, lambda out: out])
+@pytest.mark.parametrize("moved", [["x"], ["x", "edge_index", "edge_attr", "y", "mask"]])
+def test_by_default_each_tensor_is_where_pyg_has_it(gpu_client, data, moved, hook):
+    options = {"batch_size": 64, "seed": 1, "disjoint": True, "transform_sampler_output": hook}
+    expected = on_cpu(NeighborLoader(data, [3, 2], **options), "cpu")
+    loader = NeighborLoader(data, [3, 2], **options)
+    data.to("cuda", *moved)
+    for batch, fields in zip(loader, expected, strict=True):
+        assert {name for name, each in batch if getattr(each, "is_cuda", False)} == set(moved)
+        torch.testing.assert_close(batch.cpu().to_dict(), fields, rtol=0, atol=0)
+
+
+def test_a_script_that_keeps_its_batches_pins_only_so_many(gpu_client, monkeypatch):
+    monkeypatch.setattr("hopd._delivery._MOST_PINNED_BYTES", 5_000_000)
+    torch.zeros(1, device="cuda")
+    loader = NeighborLoader(Data(torch.rand(6000, 512)), [1], batch_size=1000)
+    assert [batch.x.is_pinned() for batch in loader] == [True] * 6
+    assert [batch.x.is_pinned() for batch in list(loader)] == [True] * 3 + [False] * 3
+
+
+def test_lightning_trains_on_the_gpu(gpu_client, data):
+    lightning_script = pytest.importorskip("lightning_script")
+    data.x = data.x.float()
+    for source in data, gpu_client.load("g", data, overwrite=True):
+        model = lightning_script.Recorder()
+        loader = NeighborLoader(source, [3], batch_size=100, shuffle=True)
+        lightning_script.fit(model, loader, max_epochs=1, accelerator="gpu")
+        assert sorted(model.seeds("train")) == list(range(500))
 
 
 def test_links_times_and_subgraph_types_are_the_cpus_too(gpu_client, data):
@@ -101,6 +210,7 @@ def test_links_times_and_subgraph_types_are_the_cpus_too(gpu_client, data):
         temporal,
         {"neg_sampling": "binary", "subgraph_type": "bidirectional"},
         {"subgraph_type": "induced"},
+        {"neg_sampling": {"mode": "triplet", "dst_weight": torch.rand(500).cuda()}},
     ):
         batches = (
             on_cpu(
@@ -118,7 +228,7 @@ def test_a_program_may_end_with_gpu_batches_alive_and_kernels_queued(no_daemon):
         from torch_geometric.data import Data
         from hopd.pyg import NeighborLoader
         data = Data(torch.rand(5, 3), torch.tensor([[1, 2, 3], [0, 0, 1]])).cuda()
-        batches = iter(NeighborLoader(data, [2], copy=False))
+        batches = iter(NeighborLoader(data, [2], copy=False, device="cuda"))
         kept = next(batches), next(batches)
         print(kept[0].n_id)
         torch.cuda._sleep(90_000_000)

@@ -138,6 +138,47 @@ def test_children_sample_from_their_parents_handle(client, method, tmp_path):
     assert (result.returncode, result.stdout) == (0, "True\n"), result.stderr
 
 
+def test_a_forked_child_keeps_its_own_batch(client):
+    client.load("random", random_edges(1000, 20_000))
+    script = """
+        import os, hopd, numpy
+        graph = hopd.connect().graph("random")
+        batch = graph.sample(range(900), [3], seed=1)
+        view = numpy.from_dlpack(batch.node)
+        wait, go = os.pipe()
+        for child in range(2):
+            view[0] = child
+            expected = view.tolist()
+            if os.fork() == 0:
+                os.read(wait, 1)
+                is_own = view.tolist() == batch.node.tolist() == expected
+                later = graph.sample([7], [3])
+                view[:] = -1
+                del batch, view
+                os._exit(int(not is_own or later.node[0] != 7))
+        del batch, view
+        kept = [graph.sample(range(100, 1000), [3]) for _ in range(5)]
+        os.write(go, b"go")
+        print(os.wait()[1], os.wait()[1], min(each.node.numpy().min() for each in kept))
+    """
+    assert python(script) == "0 0 0\n"
+
+
+def test_a_write_through_torch_to_the_graphs_own_arrays_stays_private(client):
+    pytest.importorskip("torch")
+    client.load("tree", TREE, features=[[1.0], [2], [3], [4]], edge_attrs={"w": [5, 6, 7]})
+    script = """
+        import hopd, torch
+        graph = hopd.connect().graph("tree")
+        def arrays():
+            return graph.node_attr("x"), graph.edge_attr("w"), graph.csc().offsets
+        print([torch.from_numpy(each).sub_(1).sum().item() for each in arrays()])
+        print([each.sum().item() for each in arrays()])
+        print(graph.sample([0], [-1], attrs=["x"]).node_attrs["x"].tolist())
+    """
+    assert python(script) == "[6.0, 15, 6]\n[10.0, 18, 11]\n[[1.0], [2.0], [3.0]]\n"
+
+
 def test_a_forked_child_that_exits_leaves_the_private_daemon_running():
     script = """
         import os, sys, hopd

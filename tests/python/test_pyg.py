@@ -193,8 +193,37 @@ def test_a_state_resumes_exactly(data, delivered):
         if sets_epoch:
             resumed.set_epoch(loader.state_dict()["epoch"])
         assert [contents(resumed), contents(resumed)] == expected
-    with pytest.raises(ValueError, match="batch_size=64, and this loader has 8"):
-        shuffled(data, batch_size=8).load_state_dict(loader.state_dict())
+
+
+def test_a_state_of_other_batches_starts_its_epoch_again(data, caplog):
+    loader, other = shuffled(data), shuffled(data, batch_size=8)
+    next(iter(loader))
+    other.load_state_dict(loader.state_dict())
+    assert "batch_size from 64 to 8, so epoch 0 starts again" in caplog.text
+    assert contents(other) == contents(shuffled(data, batch_size=8))
+
+
+def test_without_a_seed_a_state_still_decides_the_later_epochs(data):
+    loader, resumed = shuffled(data, seed=None), shuffled(data, seed=None)
+    list(loader)
+    resumed.load_state_dict(loader.state_dict())
+    assert [contents(resumed) for _ in range(3)] == [contents(loader) for _ in range(3)]
+
+
+@pytest.mark.parametrize("draws_between", [0, 5])
+@pytest.mark.parametrize("generator", [None, torch.Generator()])
+def test_seeding_torch_again_repeats_the_passes_as_in_pyg(data, generator, draws_between):
+    def two_passes(seed):
+        torch.rand(draws_between, generator=(generator or torch).manual_seed(seed))
+        return contents(loader), contents(loader)
+
+    (generator or torch).manual_seed(0)
+    loader = shuffled(data, seed=None, generator=generator)
+    first = two_passes(3)
+    assert first[0] != first[1]
+    assert two_passes(3) == first != two_passes(4)
+    loader = shuffled(data, seed=None, generator=generator)
+    assert two_passes(3) == first
 
 
 @pytest.mark.parametrize("drop_last", [False, True])
@@ -207,6 +236,20 @@ def test_ranks_share_the_seeds_whatever_their_generators(data, even, drop_last):
     assert [len(loader) for loader in loaders] == [len(share) for share in shares] == counts
     seen = [seed for share in shares for batch in share for seed in batch]
     assert (len(seen), len(set(seen))) == ((24, 24) if drop_last else (27 if even else 25, 25))
+
+
+def test_a_rank_that_makes_an_extra_pass_still_takes_its_own_share(data):
+    loaders = [shuffled(data, seed=None, rank=rank, world_size=2) for rank in range(2)]
+    next(iter(loaders[0]))
+    orders = []
+    for epoch in range(4):
+        for loader in loaders if epoch == 3 else ():
+            loader.set_epoch(epoch)
+        first, second = (sum(seeds_of(each), []) for each in loaders)  # noqa: RUF017
+        assert sorted(first + second) == list(range(500))
+        orders.append(first)
+    assert orders[0] != orders[1]
+    assert set(orders[0]) == set(orders[2]) != set(orders[3])
 
 
 @pytest.mark.parametrize("copies", [True, False])
@@ -236,6 +279,16 @@ def test_loaders_share_one_copy_that_goes_with_them(new_daemon, monkeypatch, dat
     del loaders
     gc.collect()
     wait_until(lambda: daemon.json("status")["host_graph_bytes"]["used"] == 0)
+
+
+def test_the_loaders_of_a_process_share_a_connection(new_daemon, monkeypatch, data):
+    daemon = new_daemon().start()
+    monkeypatch.setenv("HOPD_RUNTIME_DIR", str(daemon.runtime_dir))
+    loaders = [shuffled(data) for _ in range(300)]
+    stored = pickle.dumps(shuffled(loaders[0].node_sampler._source.graph()))
+    loaders += [copy.deepcopy(loaders[0]), *(pickle.loads(stored) for _ in range(300))]
+    assert len({tuple(next(iter(each)).n_id.tolist()) for each in loaders}) == 1
+    wait_until(lambda: daemon.json("status")["clients"] == 2)  # One is hopctl.
 
 
 def test_an_epoch_carries_on_through_a_restart_of_the_daemon(new_daemon, monkeypatch, data):
@@ -268,9 +321,17 @@ def test_a_script_needs_no_daemon_and_may_fork_and_exit_with_batches(no_daemon):
 @pytest.mark.parametrize(
     ("kind", "words", "options"),
     [
-        (NotImplementedError, "batch_sampler", {"batch_sampler": [[0]]}),
+        (
+            ValueError,
+            "share out a batch_sampler",
+            {"batch_sampler": [[0]], "rank": 0, "world_size": 2},
+        ),
         (ValueError, "not typed", {"num_neighbors": {"a": [1]}}),
-        (NotImplementedError, "edge_index", {"data": Data(torch.rand(2, 2), adj_t=torch.eye(2))}),
+        (
+            NotImplementedError,
+            "ToSparseTensor",
+            {"data": Data(torch.rand(2, 2), adj_t=torch.eye(2))},
+        ),
         (TypeError, "no argument 'batchsize'", {"batchsize": 2}),
         (TypeError, "Give a Data", {"data": TREE}),
         (TypeError, "input_nodes holds float32", {"input_nodes": torch.zeros(2)}),

@@ -152,6 +152,42 @@ def test_negatives_come_in_pygs_fields(options):
                 )
 
 
+@pytest.mark.parametrize("mode", ["binary", "triplet"])
+def test_negatives_exist_at_their_links_time(client, mode):
+    data = Data(
+        edge_index=torch.from_numpy(graphs.random_edges(1000, 3000)),
+        time=torch.arange(1000),
+        num_nodes=1000,
+    )
+    links, times = torch.zeros(2, 3000, dtype=torch.long), torch.tensor([100, 400]).repeat(1500)
+    options = {"time_attr": "time", "neg_sampling": mode, "batch_size": 3000, "seed": 1}
+    for source in data, client.load("g", data, time="time", temporary=True):
+        [batch] = hopd.pyg.LinkNeighborLoader(source, [2], links, None, times, **options)
+        assert (batch.time <= times[batch.batch]).all()
+        negatives = batch.dst_neg_index if mode == "triplet" else batch.edge_label_index[:, 3000:]
+        assert batch.n_id[negatives][..., ::2].unique().tolist() == list(range(101))
+
+
+def test_negatives_follow_their_weights_as_the_script_changes_them():
+    weights = torch.zeros(300).index_fill(0, torch.tensor(7), 1)
+    negatives = {"mode": "triplet", "dst_weight": weights}
+    for i, batch in enumerate(
+        hopd.pyg.LinkNeighborLoader(generated(), [2], neg_sampling=negatives, batch_size=300)
+    ):
+        assert batch.n_id[batch.dst_neg_index].unique().tolist() == [7 + i // 3]
+        if i % 3 == 2:
+            weights.numpy()[:] = weights.roll(1)
+
+
+def test_an_induced_subgraph_may_have_a_seed_twice():
+    data = Data(edge_index=torch.from_numpy(graphs.TREE), num_nodes=5)
+    [batch] = hopd.pyg.NeighborLoader(data, [-1], [1, 0, 1], subgraph_type="induced", batch_size=3)
+    assert (batch.n_id.tolist(), batch.edge_index.tolist()) == (
+        [1, 0, 1, 3, 2],
+        [[3, 0, 4, 3], [0, 1, 1, 2]],
+    )
+
+
 def test_disjoint_batches_know_their_seeds():
     data = Data(edge_index=torch.tensor([[2, 2], [0, 1]]), num_nodes=3)
     (batch,) = hopd.pyg.NeighborLoader(data, [1], [1, 0], disjoint=True, batch_size=2)
@@ -203,7 +239,7 @@ def test_links_may_be_kept_out_and_negatives_checked():
         ("Link", r"targets\[0\] is 300", {"edge_label_index": [[0], [300]]}),
         ("Link", "2 rows for 3000", {"edge_label": [0, 1]}),
         ("Link", "Leave out edge_label", {"edge_label": [0], "neg_sampling": "triplet"}),
-        ("Link", "dst_weight", {"neg_sampling": {"mode": "binary", "dst_weight": torch.ones(300)}}),
+        ("Link", "3 weights", {"neg_sampling": {"mode": "binary", "dst_weight": torch.ones(3)}}),
         ("Link", "about negatives", {"check_negatives": True}),
     ],
 )

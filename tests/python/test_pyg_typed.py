@@ -220,3 +220,18 @@ def test_a_graph_without_edges_gives_its_links():
     links = torch.tensor([[0, 5], [2, 3]])
     [batch] = hopd.pyg.LinkNeighborLoader(pyg.data.Data(num_nodes=9), [], links, batch_size=2)
     assert batch.n_id[batch.edge_label_index].tolist() == links.tolist()
+
+
+def test_a_graph_without_relations_and_a_column_of_seeds_give_batches():
+    data = HeteroData({"a:b": {"x": torch.arange(9), "time": torch.arange(9)}})
+    seeds = "a:b", torch.tensor([[4], [2]])
+    for time_attr in None, "time":
+        [batch] = hopd.pyg.NeighborLoader(data, [2], seeds, batch_size=2, time_attr=time_attr)
+        assert (batch.metadata(), batch["a:b"].x.tolist()) == ((["a:b"], []), [4, 2])
+
+
+def test_fanouts_of_unequal_length_are_refused_in_pygs_words():
+    data = generated()
+    fanouts = {key: [1] * (i + 1) for i, key in enumerate(data.edge_types)}
+    with pytest.raises(hopd.ArgumentError, match="hops must be the same across all"):
+        hopd.pyg.NeighborLoader(data, fanouts, "crime")

@@ -48,5 +48,5 @@ def python(script, *arguments, **options):
     result = run(
         sys.executable, "-W", "ignore", "-c", textwrap.dedent(script), *arguments, **options
     )
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout

@@ -20,8 +20,8 @@ class GraphHandle;
 }  // namespace detail
 
 // int64 values in host or GPU memory, the caller's to read and write. Copies share them, and they
-// stay valid while any copy lives, even if the daemon has gone. A forked child must not read the
-// copies it inherits: they are still its parent's.
+// stay valid while any copy lives, even if the daemon has gone. A forked child has its own
+// copy of those in host memory.
 class HOPD_API Array {
  public:
   Array() = default;
@@ -44,10 +44,15 @@ class HOPD_API Array {
   // A copy in host memory, from either device.
   std::vector<std::int64_t> to_vector() const;
 
-  // Keeps the whole batch's memory from reuse until the work that is queued on `stream` when its
-  // last array goes has run. The stream must outlive the arrays. The legacy default stream is
-  // always covered; the per-thread one is refused. Does nothing for a host array.
+  // Says that a stream other than the legacy default one, which is always covered, reads the batch.
+  // Once the batch is dropped, its memory is then reused only after all the work that this process
+  // has queued on the GPU by its next request. That request spoils a CUDA graph that another thread
+  // is capturing. The stream may be destroyed at any time.
   void record_stream(CUstream_st* stream) const;
+
+  // Instead: keeps the batch's memory from reuse until the work now queued on `stream` has run.
+  // Neither does anything for a host array.
+  void fence(CUstream_st* stream) const;
 
  private:
   [[noreturn]] static void refuse_host_access();
@@ -113,6 +118,7 @@ struct HOPD_API Batch : SampledNodes, SampledEdges {
   std::map<std::string, SampledEdges> relations;
 
   void record_stream(CUstream_st* stream) const;
+  void fence(CUstream_st* stream) const;
 };
 
 struct Walks {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hopd/batch.h>
+#include <hopd/batch_queue.h>
 #include <hopd/ids.h>
 #include <hopd/info.h>
 #include <hopd/options.h>
@@ -59,6 +60,9 @@ class HOPD_API Graph {
   Stream stream_links(IdView sources, IdView targets, const SampleOptions& options,
                       const LinkOptions& links = {}, const StreamOptions& stream = {}) const;
 
+  // For read-ahead where the caller chooses each batch.
+  BatchQueue queue(const QueueOptions& options = {}) const;
+
   // Every edge between `nodes`, which must be distinct: by target as given, then in column order.
   Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
 
@@ -72,9 +76,11 @@ class HOPD_API Graph {
   Walks walk(IdView starts, const WalkOptions& options) const;
 
   // From here on, a type or a relation is named only for a typed graph.
-  Csc csc(std::string_view relation = {}) const;
-  SharedAttribute node_attr(const std::string& name, std::string_view type = {}) const;
-  SharedAttribute edge_attr(const std::string& name, std::string_view relation = {}) const;
+  Csc csc(std::string_view relation = {}, Mapping mapping = {}) const;
+  SharedAttribute node_attr(const std::string& name, std::string_view type = {},
+                            Mapping mapping = {}) const;
+  SharedAttribute edge_attr(const std::string& name, std::string_view relation = {},
+                            Mapping mapping = {}) const;
   std::vector<std::int64_t> split(const std::string& name, std::string_view type = {}) const;
   PartitionBook partition_book(std::string_view type = {}) const;
 

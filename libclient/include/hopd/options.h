@@ -74,6 +74,9 @@ struct SampleOptions {
 
   // For these relations in place of `fanouts`. If that is empty, the others are not followed.
   std::map<std::string, std::vector<std::int64_t>> relation_fanouts{};
+
+  // Ids of edges to drop wherever they are drawn, by relation. Not with LinkOptions::exclude.
+  std::map<std::string, std::vector<std::int64_t>> excluded_edges{};
 };
 
 // A walk follows columns: from a node to one of its sources. At a dead end it repeats its node.
@@ -91,6 +94,8 @@ struct WalkOptions {
   std::string relation{};  // Of a typed graph: one within a type.
 };
 
+// Where links and nodes both have times, a negative is drawn among the nodes that exist at its
+// link's time. If there is none yet, it is the earliest.
 enum class Negatives : std::uint8_t {
   none,
   binary,   // Pairs of random nodes.
@@ -114,6 +119,14 @@ struct LinkOptions {
   // Where Exclude::reverse looks. By default it is the twin rev_REL, or the relation itself if that
   // lies within a type.
   std::string reverse_relation{};
+
+  // One for each node of the type. Negatives' ends are drawn in proportion to them, if given.
+  std::vector<double> source_weights{};
+  std::vector<double> target_weights{};
+
+  // Each draws again, for a negative from a node to itself, or for one that the batch already has.
+  bool avoid_loops = false;
+  bool avoid_repeats = false;
 };
 
 struct SubgraphOptions {
@@ -121,6 +134,9 @@ struct SubgraphOptions {
   Device device{};
   std::vector<std::string> node_attrs{};
   std::vector<std::string> edge_attrs{};
+
+  // A repeated node is then a target at each of its positions, and a source at the first.
+  bool allow_repeats = false;
 };
 
 struct StreamOptions {
@@ -144,6 +160,18 @@ struct StreamOptions {
 
   // Passes over the batches before this one, to resume an epoch.
   std::size_t first_batch = 0;
+};
+
+struct QueueOptions {
+  std::optional<std::size_t> read_ahead{};  // As in StreamOptions, like the next.
+  std::size_t read_ahead_bytes = std::size_t{1} << 30;
+  LinkOptions links{};  // For BatchQueue::push_links.
+};
+
+// How a graph's own arrays appear in this process.
+enum class Mapping : std::uint8_t {
+  read_only,      // A write is a segmentation fault.
+  copy_on_write,  // A mapping of their own, in which a write copies its page.
 };
 
 // Such as the nodes to train on.

@@ -9,7 +9,7 @@
 namespace hopd {
 
 namespace detail {
-class ReadAhead;
+class EpochReader;
 }
 
 // One epoch of batches, in order, fetched ahead of the caller. One thread uses it at a time.
@@ -39,7 +39,7 @@ class HOPD_API Stream {
     bool done_ = false;
   };
 
-  explicit Stream(std::unique_ptr<detail::ReadAhead> read_ahead);
+  explicit Stream(std::unique_ptr<detail::EpochReader> reader);
   Stream(Stream&& other) noexcept;
   Stream& operator=(Stream&& other) noexcept;
   ~Stream();
@@ -64,7 +64,7 @@ class HOPD_API Stream {
   static std::default_sentinel_t end() { return {}; }
 
  private:
-  std::unique_ptr<detail::ReadAhead> read_ahead_;
+  std::unique_ptr<detail::EpochReader> reader_;
 };
 
 }  // namespace hopd

@@ -10,7 +10,6 @@ from hopd import _core
 from hopd._errors import WrongTypeError
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
-_NO_STREAM, _LEGACY_STREAM = -1, 1
 
 
 def typed(raw: NDArray[np.uint8], dtype: str, shape: Sequence[int]) -> NDArray[Any]:
@@ -55,14 +54,8 @@ class Array:
         return self.numpy().tolist()
 
     def record_stream(self, stream: Any) -> None:
-        """Keeps the batch's memory from reuse until a CUDA stream has done the work on it.
-
-        The default stream is covered already, as is the one that is current at `from_dlpack`.
-        `stream` is a torch stream or an address, and must outlive the batch.
-        """
-        address = getattr(stream, "cuda_stream", stream)
-        if address not in (None, _NO_STREAM, _LEGACY_STREAM):
-            self._tensor.record_stream(address)
+        """Says that a CUDA stream reads the array. After `from_dlpack` any may, unannounced."""
+        self._tensor.allow_any_stream()
 
     def __dlpack_device__(self) -> tuple[int, int]:
         gpu = self._tensor.gpu
@@ -81,7 +74,8 @@ class Array:
                 raise BufferError("hopd copies only to the CPU. Take the array, then copy it.")
             copied: Any = np.array(self)
             return copied.__dlpack__(**({"max_version": max_version} if max_version else {}))
-        self.record_stream(stream)
+        # Torch does not say which other streams go on to read it, and CuPy destroys its streams.
+        self._tensor.allow_any_stream()
         return self._tensor.to_dlpack(max_version is not None and max_version[0] >= 1)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -175,7 +176,7 @@ class Client:
         return gpu is None or self._client.serves(gpu)
 
     def __reduce__(self) -> Any:
-        return Client, (self.runtime_dir, *self._waits)
+        return shared_client, (self.runtime_dir, *self._waits)
 
     def __repr__(self) -> str:
         return f"hopd.{type(self).__name__}({self.runtime_dir!r})"
@@ -197,6 +198,19 @@ def connect(
         silence_limit: The seconds that it waits for one that is there but answers no ping.
     """
     return Client(runtime_dir, reconnect_wait, silence_limit)
+
+
+_shared: "weakref.WeakValueDictionary[tuple[Any, ...], Client]" = weakref.WeakValueDictionary()
+
+
+def shared_client(
+    runtime_dir: str | None = None, reconnect_wait: float | None = None, silence_limit: float = 30
+) -> Client:
+    """Like `connect`, but all callers get one client: a daemon admits only so many."""
+    # Only connecting shows which daemon runs now, if any does.
+    client = Client(runtime_dir, reconnect_wait, silence_limit)
+    waits = reconnect_wait, silence_limit, os.environ.get("HOPD_RECONNECT_WAIT")
+    return _shared.setdefault((client.runtime_dir, *waits), client)
 
 
 def _names_in(attrs: Any) -> set[Any]:

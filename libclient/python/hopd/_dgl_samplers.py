@@ -5,16 +5,24 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import dgl
+import torch
+from numpy.typing import NDArray
 
-from hopd import _arguments, _loader
-from hopd._errors import ArgumentError, UnsupportedError
+from hopd import _arguments
+from hopd._errors import ArgumentError, UnsupportedError, refuse
+from hopd._frameworks import EdgeKey
 from hopd._options import Strategy
-from hopd._schema import Schema
+from hopd._source import Source
 
 
-def relation_in(schema: Schema, name: Any) -> str:
+def relation_in(source: Source, name: Any) -> EdgeKey:
     """DGL names even a plain graph's."""
-    return schema.relation(name if schema.is_typed else None)
+    return source.edge_key(name if source.is_typed else None)
+
+
+def by_relation(source: Source, given: Any) -> dict[EdgeKey, Any]:
+    named = given if isinstance(given, Mapping) else {None: given}
+    return {relation_in(source, name): each for name, each in named.items()}
 
 
 class NeighborSampler:
@@ -39,7 +47,7 @@ class NeighborSampler:
         *,
         strategy: Strategy | None = None,
     ) -> None:
-        _loader.refuse("NeighborSampler", edge_dir=edge_dir != "in" and edge_dir)
+        refuse("NeighborSampler", edge_dir=edge_dir != "in" and edge_dir)
         if [prob, mask, strategy].count(None) < 2:
             raise ArgumentError("prob, mask and strategy each choose the draws. Give one.")
         self.fanouts: list[Any] = (
@@ -57,19 +65,18 @@ class NeighborSampler:
             "hopd's samplers only describe a job. Give this one to hopd.dgl.DataLoader."
         )
 
-    def fanouts_for(self, schema: Schema) -> list[int] | dict[str, list[int]]:
+    def fanouts_for(self, source: Source) -> list[int] | dict[str, list[int]]:
         """The seeds' first."""
         if not any(isinstance(each, Mapping) for each in self.fanouts):
             return _arguments.fanouts(self.fanouts[::-1])
-        by_relation: dict[str, list[int]] = {name: [] for name in schema.relations}
+        lists: dict[str, list[int]] = {name: [] for name in source.relations.values()}
         for given in reversed(self.fanouts):
-            hop = dict.fromkeys(by_relation, given)
-            if isinstance(given, Mapping):
-                hop = {relation_in(schema, name): count for name, count in given.items()}
-            schema.require_every_relation(hop, "a fanout")
-            for name, count in hop.items():
-                by_relation[name] += _arguments.fanouts([count])
-        return by_relation
+            is_named = isinstance(given, Mapping)
+            hop = by_relation(source, given) if is_named else dict.fromkeys(source.relations, given)
+            checked: Any = source.fanouts({key: [each] for key, each in hop.items()}, "a fanout")
+            for name, count in checked.items():
+                lists[name] += count
+        return lists
 
 
 class MultiLayerFullNeighborSampler(NeighborSampler):
@@ -81,22 +88,53 @@ class MultiLayerFullNeighborSampler(NeighborSampler):
 
 @dataclass(frozen=True)
 class EdgePredictionSampler:
-    sampler: NeighborSampler
-    links: dict[str, Any]  # For Graph.stream_links.
-    reverse_etypes: Mapping[Any, Any]
+    sampler: Any
+    exclude: Any
+    reverse_eids: Any
+    reverse_etypes: Mapping[Any, Any] | None
+    negatives: dict[str, Any]  # For Graph.sample_links.
 
-    def links_of(self, schema: Schema, relation: str) -> dict[str, Any]:
-        if not self.reverse_etypes:
-            return self.links
-        reverses = {relation_in(schema, name): each for name, each in self.reverse_etypes.items()}
-        if relation not in reverses:
-            return self.links | {"exclude": "self"}
-        return self.links | {"reverse_relation": relation_in(schema, reverses[relation])}
+    @property
+    def excludes_by_ends(self) -> bool:
+        """If nothing says which ids the links' reverses have."""
+        needs = {
+            "reverse": None,
+            "reverse_id": self.reverse_eids,
+            "reverse_types": self.reverse_etypes,
+        }
+        return isinstance(self.exclude, str) and needs.get(self.exclude, True) is None
+
+    def links_of(self, source: Source, relation: EdgeKey) -> dict[str, Any]:
+        exclude = "reverse" if self.excludes_by_ends else None
+        return {"relation": source.relations[relation], "exclude": exclude, **self.negatives}
+
+    def excluded_ids(
+        self, source: Source, relation: EdgeKey, given: Any
+    ) -> dict[str, NDArray[Any]]:
+        """`given` holds a batch's edge ids as DGL has them: a tensor, or a dict of one."""
+        if self.exclude is None or self.excludes_by_ends:
+            return {}
+        if not isinstance(self.exclude, str):
+            chosen = self.exclude(given) if callable(self.exclude) else self.exclude
+            lists = by_relation(source, {} if chosen is None else chosen)
+        else:
+            lists = by_relation(source, given)
+            own = lists[relation]
+            if self.exclude == "reverse_id":
+                reverses = torch.as_tensor(by_relation(source, self.reverse_eids)[relation])
+                lists[relation] = torch.cat([own.cpu(), reverses[own.to(reverses.device)].cpu()])
+            elif self.exclude == "reverse_types":
+                twin = by_relation(source, self.reverse_etypes).get(relation)
+                lists |= {} if twin is None else {relation_in(source, twin): own}
+        return {
+            source.relations[key]: _arguments.host_array(ids, "exclude").copy()
+            for key, ids in lists.items()
+        }
 
 
 def as_edge_prediction_sampler(
     sampler: Any,
-    exclude: str | None = None,
+    exclude: Any = None,
     reverse_eids: Any = None,
     reverse_etypes: Any = None,
     negative_sampler: Any = None,
@@ -104,41 +142,46 @@ def as_edge_prediction_sampler(
 ) -> EdgePredictionSampler:
     """Takes the arguments of DGL's function. The loader's indices are then edge ids.
 
-    `exclude` goes by an edge's ends, so "reverse_id" needs no `reverse_eids`. `negative_sampler` is
-    DGL's `Uniform` or `GlobalUniform`.
+    Without `reverse_eids`, "reverse_id" drops every edge between a link's ends. `negative_sampler`
+    is DGL's `Uniform` or `GlobalUniform`.
     """
-    excluded = {
-        None: None,
-        "self": "self",
-        "reverse_id": "reverse",
-        "reverse": "reverse",
-        "reverse_types": "reverse",
-    }
-    if not isinstance(exclude, str | None) or exclude not in excluded:
-        _loader.refuse("as_edge_prediction_sampler", exclude=exclude)
-    links: dict[str, Any] = {"exclude": excluded[exclude]}
+    if isinstance(exclude, str) and exclude not in (
+        "self",
+        "reverse",
+        "reverse_id",
+        "reverse_types",
+    ):
+        refuse("as_edge_prediction_sampler", exclude=exclude)
+    negatives: dict[str, Any] = {}
     kinds = dgl.dataloading.negative_sampler
     if type(negative_sampler) is kinds.PerSourceUniform:
-        links |= {"negatives": "triplet", "amount": negative_sampler.k}
+        negatives = {"negatives": "triplet", "amount": negative_sampler.k}
     elif type(negative_sampler) is kinds.GlobalUniform:
-        links |= {"negatives": "binary", "amount": negative_sampler.k, "check_negatives": True}
+        negatives = {
+            "negatives": "binary",
+            "amount": negative_sampler.k,
+            "check_negatives": True,
+            "avoid_loops": negative_sampler.exclude_self_loops,
+            "avoid_repeats": not negative_sampler.replace,
+        }
     elif negative_sampler is not None:
-        _loader.refuse(
-            "as_edge_prediction_sampler", negative_sampler=type(negative_sampler).__name__
-        )
-    return EdgePredictionSampler(
-        _of_nodes(sampler), links, (reverse_etypes or {}) if exclude == "reverse_types" else {}
-    )
+        refuse("as_edge_prediction_sampler", negative_sampler=type(negative_sampler).__name__)
+    _of_nodes(sampler)
+    return EdgePredictionSampler(sampler, exclude, reverse_eids, reverse_etypes, negatives)
 
 
 def described(given: Any) -> tuple[NeighborSampler, EdgePredictionSampler | None]:
     """From hopd's samplers or DGL's own. The second is for links."""
     if type(given) is dgl.dataloading.EdgePredictionSampler:
         given = as_edge_prediction_sampler(
-            given.sampler, given.exclude, None, given.reverse_etypes, given.negative_sampler
+            given.sampler,
+            given.exclude,
+            given.reverse_eids,
+            given.reverse_etypes,
+            given.negative_sampler,
         )
     if isinstance(given, EdgePredictionSampler):
-        return given.sampler, given
+        return _of_nodes(given.sampler), given
     return _of_nodes(given), None
 
 
@@ -161,6 +204,6 @@ def _of_nodes(given: Any) -> NeighborSampler:
         or hasattr(given, "sample_blocks")
         or type(given).sample is not NeighborSampler.sample
     ):
-        _loader.refuse("DataLoader", graph_sampler=type(given).__name__)
+        refuse("DataLoader", graph_sampler=type(given).__name__)
     assert isinstance(given, NeighborSampler)
     return given

@@ -1,6 +1,7 @@
 """Each failure is a hopd.Error, and also the built-in exception that a caller would expect."""
 
 import re
+from typing import Any
 
 
 class Error(RuntimeError):
@@ -48,6 +49,17 @@ class UnavailableError(Error, ConnectionError):
 
 class AccessError(Error, PermissionError):
     """This user may not use the daemon."""
+
+
+def refuse(what: str, **given: Any) -> None:
+    """Raises for the first argument that is not None or False."""
+    for name, value in given.items():
+        if value is not None and value is not False:
+            shown = f"{name}={value!r}" if isinstance(value, str | bool) else name
+            raise UnsupportedError(
+                f"hopd's {what} does not support {shown}. Leave it out, or use your library's "
+                "own for this job."
+            )
 
 
 # By the numbers in hopd/error.h.

@@ -1,6 +1,7 @@
 """What is inside a PyG or a DGL graph. Neither library is imported."""
 
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,9 +9,12 @@ import numpy as np
 
 from hopd._arguments import is_instance
 from hopd._errors import ArgumentError, UnsupportedError
-from hopd._schema import Schema, parts_of, relation_name
 
 _TORCH_TYPE = re.compile(r"torch\.(bool|u?int(8|16|32|64)|b?float16|float(32|64))")
+
+# The libraries' names for a node type and for a relation. A plain graph's are None.
+NodeKey = str | None
+EdgeKey = tuple[str, str, str] | None
 
 
 class Values(NamedTuple):
@@ -28,9 +32,6 @@ class Values(NamedTuple):
         return bool(plain) and self.axis % value.ndim == 0
 
 
-Attributes = dict[str, dict[str, Values]]
-
-
 def is_pyg(data: object) -> bool:
     return is_instance(data, "torch_geometric.data.data", "BaseData")
 
@@ -42,24 +43,24 @@ def is_dgl(data: object) -> bool:
 def _is_hetero(data: Any) -> bool:
     if is_dgl(data):
         return len(data.ntypes) > 1 or len(data.etypes) > 1
+    if not any(is_instance(data, "torch_geometric.data", each) for each in ("Data", "HeteroData")):
+        raise UnsupportedError(
+            f"hopd cannot load a {type(data).__name__}. Give a Data or a HeteroData."
+        )
     return is_instance(data, "torch_geometric.data", "HeteroData")
 
 
-def _node_stores(data: Any) -> dict[str, Any]:
+def node_stores(data: Any) -> dict[NodeKey, Any]:
     """PyG's storages, or DGL's names."""
     if is_dgl(data):
-        return {name if _is_hetero(data) else "": name for name in data.ntypes}
-    return dict(data.node_items()) if _is_hetero(data) else {"": data._store}
+        return {name if _is_hetero(data) else None: name for name in data.ntypes}
+    return dict(data.node_items()) if _is_hetero(data) else {None: data._store}
 
 
-def _edge_stores(data: Any) -> dict[str, Any]:
+def edge_stores(data: Any) -> dict[EdgeKey, Any]:
     if is_dgl(data):
-        return {
-            relation_name(key) if _is_hetero(data) else "": key for key in data.canonical_etypes
-        }
-    if _is_hetero(data):
-        return {relation_name(key): store for key, store in data.edge_items()}
-    return {"": data._store}
+        return {key if _is_hetero(data) else None: key for key in data.canonical_etypes}
+    return dict(data.edge_items()) if _is_hetero(data) else {None: data._store}
 
 
 def _check_rows(store: Any, name: str, count: int, what: str) -> None:
@@ -72,78 +73,99 @@ def _check_rows(store: Any, name: str, count: int, what: str) -> None:
         )
 
 
-def schema_of(data: Any) -> Schema:
-    """Raises unless the daemon can hold the graph."""
+def structure_of(data: Any) -> tuple[dict[NodeKey, int], dict[EdgeKey, tuple[Any, Any]]]:
+    """The counts of nodes, and `ends_of` each relation. Raises unless the daemon can hold them."""
+    ends = {key: ends_of(data, key) for key in edge_stores(data)}
     if is_dgl(data):
-        counts = {name: int(data.num_nodes(key)) for name, key in _node_stores(data).items()}
-        return Schema(counts, list(_edge_stores(data)))
-    if not _is_hetero(data) and not is_instance(data, "torch_geometric.data", "Data"):
-        raise UnsupportedError(
-            f"hopd cannot load a {type(data).__name__}. Give a Data or a HeteroData."
+        return {key: int(data.num_nodes(name)) for key, name in node_stores(data).items()}, ends
+    stated = {key: store.num_nodes for key, store in node_stores(data).items()}
+    counts = {key: int(count or 0) for key, count in stated.items()}
+    for key, store in node_stores(data).items():
+        _check_rows(store, "x", counts[key], "nodes")
+    for relation, store in edge_stores(data).items():
+        _check_rows(store, "edge_attr", len(ends[relation][0]), "edges")
+        _check_rows(store, "edge_weight", len(ends[relation][0]), "edges")
+        types = (None, None) if relation is None else relation[::2]
+        for key, nodes in zip(types, ends[relation], strict=True):
+            if stated.get(key) is None:
+                counts[key] = max(counts.get(key, 0), int(nodes.max()) + 1 if len(nodes) else 0)
+    return counts, ends
+
+
+def _ends_in_matrix(adj_t: Any) -> tuple[Any, Any]:
+    """A transposed adjacency matrix has a row for each target. Its entries are the edges."""
+    if is_instance(adj_t, "torch_sparse", "SparseTensor"):
+        return adj_t.storage.col(), adj_t.storage.row()
+    layout = str(getattr(adj_t, "layout", ""))
+    if layout == "torch.sparse_coo":
+        return adj_t._indices()[1], adj_t._indices()[0]
+    if layout == "torch.sparse_csr":
+        return adj_t.col_indices(), sys.modules["torch"].repeat_interleave(
+            adj_t.crow_indices().diff()
         )
-    counts = {}
-    for name, store in _node_stores(data).items():
-        counts[name] = int(store.num_nodes or 0)
-        _check_rows(store, "x", counts[name], "nodes")
-    uncounted = {name for name in counts if _node_stores(data)[name].num_nodes is None}
-    for name, store in _edge_stores(data).items():
-        if "adj_t" in store or ("adj" in store and "edge_index" not in store):
-            raise UnsupportedError(
-                "hopd reads a Data's edges from edge_index alone. Set that, and leave out adj_t "
-                "and the ToSparseTensor transform."
-            )
-        _check_rows(store, "edge_attr", store.num_edges, "edges")
-        _check_rows(store, "edge_weight", store.num_edges, "edges")
-        for node_type, ends in zip(parts_of(name)[::2], _ends_in(store), strict=True):
-            if node_type not in counts or node_type in uncounted:
-                uncounted.add(node_type)
-                counts[node_type] = max(
-                    counts.get(node_type, 0), int(ends.max()) + 1 if len(ends) else 0
-                )
-    return Schema(counts, list(_edge_stores(data)))
+    raise UnsupportedError(
+        "adj_t is neither a SparseTensor nor in torch's COO or CSR layout. Make it with "
+        "ToSparseTensor."
+    )
 
 
-def _ends_in(store: Any) -> tuple[Any, Any]:
+def values_of(adj_t: Any) -> Any:
+    """By edge id, if it has any."""
+    if is_instance(adj_t, "torch_sparse", "SparseTensor"):
+        return adj_t.storage.value()
+    return adj_t._values() if adj_t.is_sparse and not adj_t.is_coalesced() else adj_t.values()
+
+
+def ends_of(data: Any, relation: EdgeKey) -> tuple[Any, Any]:
+    """Sources and targets, by edge id."""
+    store = edge_stores(data)[relation]
+    if is_dgl(data):
+        if any("coo" in formats for formats in data.formats().values()):
+            sources, targets = data.edges(order="eid", etype=store)
+            return sources, targets
+        sources, targets, ids = data.edges(form="all", order=None, etype=store)
+        by_id = ids.argsort()
+        return sources[by_id], targets[by_id]
+    if "adj_t" in store:  # As in PyG, it comes before edge_index.
+        return _ends_in_matrix(store.adj_t)
+    if "adj" in store and "edge_index" not in store:
+        raise UnsupportedError(
+            "hopd reads edges from edge_index or adj_t. Set one in place of adj."
+        )
     ends = store.edge_index if "edge_index" in store else np.empty((2, 0), np.int64)
     return ends[0], ends[1]
 
 
-def ends_of(data: Any, relation: str) -> tuple[Any, Any]:
-    """Sources and targets, by edge id."""
-    key = _edge_stores(data)[relation]
-    if is_pyg(data):
-        return _ends_in(key)
-    if any("coo" in formats for formats in data.formats().values()):
-        sources, targets = data.edges(order="eid", etype=key)
-        return sources, targets
-    sources, targets, ids = data.edges(form="all", order=None, etype=key)
-    by_id = ids.argsort()
-    return sources[by_id], targets[by_id]
-
-
-def device_of(data: Any) -> Any:
+def gpu_of(data: Any) -> int | None:
+    """The first on which some of the graph lies."""
     if is_dgl(data):
-        return data.device
-    return next(
-        (each.edge_index.device for each in data.edge_stores if "edge_index" in each), "cpu"
-    )
+        devices = [data.device]
+    else:
+        values = (value for store in data.stores for value in store.values())
+        devices = [getattr(value, "device", None) for value in values]
+    places = (
+        each() if callable(each) else each for each in devices
+    )  # A SparseTensor's is a method.
+    return next((each.index for each in places if getattr(each, "type", None) == "cuda"), None)
 
 
-def attributes_of(data: Any) -> tuple[Attributes, Attributes]:
+def attributes_of(
+    data: Any,
+) -> tuple[dict[NodeKey, dict[str, Values]], dict[EdgeKey, dict[str, Values]]]:
     """Of each node type, and of each relation."""
     if is_dgl(data):
         return (
-            {name: _dgl_values(data.nodes[key]) for name, key in _node_stores(data).items()},
-            {name: _dgl_values(data.edges[key]) for name, key in _edge_stores(data).items()},
+            {key: _dgl_values(data.nodes[name]) for key, name in node_stores(data).items()},
+            {key: _dgl_values(data.edges[name]) for key, name in edge_stores(data).items()},
         )
     return (
         {
-            name: _pyg_values(data, each, each.is_node_attr)
-            for name, each in _node_stores(data).items()
+            key: _pyg_values(data, each, each.is_node_attr)
+            for key, each in node_stores(data).items()
         },
         {
-            name: _pyg_values(data, each, each.is_edge_attr)
-            for name, each in _edge_stores(data).items()
+            key: _pyg_values(data, each, each.is_edge_attr)
+            for key, each in edge_stores(data).items()
         },
     )
 
@@ -156,5 +178,5 @@ def _pyg_values(data: Any, store: Any, belongs: Callable[[str], bool]) -> dict[s
     return {
         name: Values(value, data.__cat_dim__(name, value, store))
         for name, value in store.items()
-        if name != "edge_index" and belongs(name)
+        if name not in ("edge_index", "adj_t") and belongs(name)
     }

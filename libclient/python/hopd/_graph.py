@@ -1,6 +1,7 @@
 """A handle on one version of a graph."""
 
 import json
+import warnings
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -55,7 +56,7 @@ class Relation(NamedTuple):
 
 
 class Csc(NamedTuple):
-    """The daemon's own copy of the edges, read-only.
+    """The daemon's own copy of the edges, read-only. A write through torch stays private.
 
     The sources of the edges into node v are `sources[offsets[v]:offsets[v + 1]]`. Without
     `edge_ids`, an edge's id is its place in `sources`.
@@ -151,6 +152,7 @@ class Graph:
             frontier: A hop expands the "new" nodes, as in PyG, or "all" so far, as in DGL.
             disjoint: Gives each seed a tree of nodes of its own.
             seed_times: One a seed. Its tree has no later edge; with `strict`, only earlier ones.
+            exclude_edges: Ids of edges to drop wherever they are drawn, or a dict by relation.
             edge_ids: Whether to fill `Batch.edge`.
             attrs: The node and edge attributes to gather.
             seed: The same seed gives the same bytes on any device. By default one is chosen.
@@ -192,7 +194,9 @@ class Graph:
         Args:
             negatives: "binary": pairs of random nodes. "triplet": random targets for each source.
             amount: Negatives a link. By default 1.
+            source_weights, target_weights: One a node. Negatives' ends are drawn in proportion.
             check_negatives: Draws again for any that is an edge of the graph.
+            avoid_loops, avoid_repeats: And for a loop, or for one that the batch already has.
             exclude: "self" keeps the links' edges out of every hop; "reverse" their reverses too.
             relation: Of a typed graph: the links' own.
             reverse_relation: Where their reverses are, if not in its twin rev_REL, or in itself.
@@ -262,8 +266,12 @@ class Graph:
     def subgraph(self, nodes: Any, **options: "Unpack[ResultArguments]") -> Batch:
         """Every edge between `nodes`, which must differ. Takes edge_ids, attrs and device."""
         _options.check_keywords(options, ResultArguments)
+        return self._subgraph(nodes, options, allow_repeats=False)
+
+    def _subgraph(self, nodes: Any, options: ResultArguments, allow_repeats: bool) -> Batch:
         result = _options.for_result(self, options)
-        return Batch(self._graph.subgraph(self._lists(nodes, "nodes"), result), result)
+        lists = self._lists(nodes, "nodes")
+        return Batch(self._graph.subgraph(lists, result, allow_repeats), result)
 
     def csc(self, relation: RelationName = None) -> Csc:
         """The shared topology, without a copy."""
@@ -284,6 +292,18 @@ class Graph:
         owner = self._schema.node_type(node_type)
         raw = self._graph.attribute_bytes(_arguments.text(name, "name"), False, owner)
         return typed(raw, *self._types[owner].attrs[name])
+
+    @property
+    def x(self) -> Any:
+        """The attribute "x" as a torch tensor, where PyG's models look for it. It is no copy."""
+        if "x" not in self.node_attrs:
+            raise AttributeError(f"graph {self.name!r} has no node attribute 'x'")
+        import torch
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+            rows = torch.from_numpy(self.node_attr("x"))
+        return rows.view(getattr(torch, self.node_attrs["x"].dtype))
 
     def edge_attr(self, name: str, relation: RelationName = None) -> NDArray[Any]:
         """Like `node_attr`, by edge id."""

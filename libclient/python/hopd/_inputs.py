@@ -224,19 +224,24 @@ def _from_arrays(given: dict[str, Any], reading: Reading) -> Upload:
 
 
 def _from_graph_object(data: Any, reading: Reading) -> Upload:
-    schema = _frameworks.schema_of(data)
-    _check_own_counts(schema.counts, reading)
-    upload = Upload(
-        {name: Nodes(_core.NodeFile(name, count)) for name, count in schema.counts.items()},
-        {name: _edges_between(*_frameworks.ends_of(data, name)) for name in schema.relations},
-    )
+    counts, ends = _frameworks.structure_of(data)
+    _check_own_counts({key or "": count for key, count in counts.items()}, reading)
+    types = {key: Nodes(_core.NodeFile(key or "", count)) for key, count in counts.items()}
+    relations = {key: _edges_between(*each) for key, each in ends.items()}
     of_nodes, of_edges = _frameworks.attributes_of(data)
-    held = [(upload.types[name].attrs, each) for name, each in of_nodes.items()]
-    held += [(upload.relations[name].attrs, each) for name, each in of_edges.items()]
+    for key, store in _frameworks.edge_stores(data).items() if _frameworks.is_pyg(data) else ():
+        if "adj_t" in store and (values := _frameworks.values_of(store.adj_t)) is not None:
+            name = "edge_weight" if values.dim() == 1 else "edge_attr"
+            of_edges[key].setdefault(name, _frameworks.Values(values, 0))
+    held = [(types[key].attrs, each) for key, each in of_nodes.items()]
+    held += [(relations[key].attrs, each) for key, each in of_edges.items()]
     for packed, attrs in held:
-        for name, values in attrs.items():
-            if values.can_be_stored():
-                packed[name] = pack(values.value, name)
+        for name, each in attrs.items():
+            if each.can_be_stored():
+                packed[name] = pack(each.value, name)
             else:
                 _log.warning("hopd: %r is left out: it is no dense array of rows of numbers", name)
-    return upload
+    return Upload(
+        {key or "": each for key, each in types.items()},
+        {relation_name(key) if key else "": each for key, each in relations.items()},
+    )

@@ -4,6 +4,9 @@ import numbers
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hopd import _arguments, _core
 from hopd._arguments import whole_number
 from hopd._errors import ArgumentError, WrongTypeError
@@ -30,6 +33,7 @@ class SampleArguments(ResultArguments, total=False):
     disjoint: bool
     seed_times: Any
     strict: bool
+    exclude_edges: Any
     seed: int | None
 
 
@@ -49,7 +53,11 @@ class StreamArguments(SampleArguments, total=False):
 class LinkArguments(TypedDict, total=False):
     negatives: Literal["binary", "triplet"] | None
     amount: float
+    source_weights: Any
+    target_weights: Any
     check_negatives: bool
+    avoid_loops: bool
+    avoid_repeats: bool
     exclude: Literal["self", "reverse"] | None
     relation: RelationName
     reverse_relation: RelationName
@@ -108,19 +116,28 @@ def for_sample(graph: "Graph", fanouts: Fanouts, given: SampleArguments) -> _cor
     if given.get("seed") is not None:
         options.seed = _arguments.random_seed(given["seed"])
     if given.get("seed_times") is not None:
-        times = _arguments.times(given["seed_times"], "seed_times")
+        times = seed_times(graph, given["seed_times"], "seed_times")
         options.disjoint = True
-        if times.dtype.kind == "M" and graph.time_attr and not graph.times_are_dates:
-            raise ArgumentError(
-                f"the seed times are dates, but those of graph {graph.name!r} are numbers of no "
-                "known unit. Give numbers like them."
-            )
-        times = _arguments.dates_as_numbers(times, "seed_times")
         if times.dtype.kind == "f":
             options.use_float_times(times.astype("float64"))
         else:
             options.use_integer_times(times.astype("int64"))
+    if (excluded := given.get("exclude_edges")) is not None:
+        for name, each in excluded.items() if isinstance(excluded, Mapping) else [(None, excluded)]:
+            ids = _arguments.integers(_arguments.host_array(each, "exclude_edges"), "exclude_edges")
+            options.exclude_edges(graph._schema.relation(name), ids.astype("int64"))
     return options
+
+
+def seed_times(graph: "Graph", given: Any, what: str) -> NDArray[Any]:
+    """As numbers."""
+    times = _arguments.times(given, what)
+    if times.dtype.kind == "M" and graph.time_attr and not graph.times_are_dates:
+        raise ArgumentError(
+            f"the seed times are dates, but those of graph {graph.name!r} are numbers of no "
+            "known unit. Give numbers like them."
+        )
+    return _arguments.dates_as_numbers(times, what)
 
 
 def for_stream(given: StreamArguments) -> _core.StreamOptions:
@@ -148,13 +165,30 @@ def for_links(graph: "Graph", given: LinkArguments) -> _core.LinkOptions:
         options.reverse_relation = graph._schema.relation(given["reverse_relation"])
     if given.get("exclude") is not None:
         options.exclude(_arguments.choice(_core.Exclude, given["exclude"], "exclude"))
-    amount, checked = (
-        real_number(given.get("amount", 1), "amount"),
-        bool(given.get("check_negatives")),
-    )
+    amount = real_number(given.get("amount", 1), "amount")
+    checked = bool(given.get("check_negatives"))
+    options.avoid_loops = bool(given.get("avoid_loops"))
+    options.avoid_repeats = bool(given.get("avoid_repeats"))
+    weights = [_weights(given.get(name), name) for name in ("source_weights", "target_weights")]
+    options.use_weights(*weights)
     if given.get("negatives") is not None:
         kind = _arguments.choice(_core.Negatives, given["negatives"], "negatives")
         options.use_negatives(kind, amount, checked)
-    elif amount != 1 or checked:
-        raise ArgumentError("amount and check_negatives are about negatives. Ask for those too.")
+    elif (
+        amount != 1
+        or checked
+        or options.avoid_loops
+        or options.avoid_repeats
+        or any(map(len, weights))
+    ):
+        raise ArgumentError("amount, weights and checks are about negatives. Ask for those too.")
     return options
+
+
+def _weights(given: Any, what: str) -> NDArray[np.float64]:
+    array = _arguments.host_array(() if given is None else given, what)
+    if array.ndim != 1 or array.dtype.kind not in "biuf":
+        raise WrongTypeError(
+            f"{what} is {array.dtype} {list(array.shape)}. Give a number for each node."
+        )
+    return np.ascontiguousarray(array, np.float64)

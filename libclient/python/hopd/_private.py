@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from hopd import _arguments, _programs
-from hopd._client import Client, connect
+from hopd._client import Client, connect, shared_client
 from hopd._errors import Error, UnavailableError
 
 _VARIABLE = "HOPD_RUNTIME_DIR"
@@ -142,7 +142,7 @@ def connect_or_start(gpu: int) -> Client:
     """A daemon that nobody asked for keeps to its trainer's GPU, and to this process's loaders."""
     global _for_loaders
     try:
-        return connect()
+        return shared_client()
     except UnavailableError:
         pass
     with _for_loaders_lock:
@@ -150,5 +150,5 @@ def connect_or_start(gpu: int) -> Client:
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
             card = str(gpu) if visible is None else "".join(visible.split(",")[gpu : gpu + 1])
             daemon = _Daemon([], {**os.environ, "CUDA_VISIBLE_DEVICES": card})
-            _for_loaders = connect(daemon.runtime_dir)
+            _for_loaders = shared_client(daemon.runtime_dir)
         return _for_loaders

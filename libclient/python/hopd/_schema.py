@@ -58,6 +58,8 @@ class Schema:
 
     def relation(self, given: Any) -> str:
         """Also by its middle name, or by its two types, if no other has those."""
+        if isinstance(given, str) and given in self.relations:
+            return given
         matches = [
             each for each in self.relations if given is None or given in (each, parts_of(each))
         ]
@@ -93,8 +95,3 @@ class Schema:
         if len(by_relation) < len(given):
             raise ArgumentError(f"{what} names a relation twice. Name each once.")
         return by_relation
-
-    def require_every_relation(self, named: Iterable[str], what: str) -> None:
-        """The frameworks' rule."""
-        for name in sorted(set(self.relations) - set(named)):
-            raise ArgumentError(f"{what} lacks the relation {name!r}. To leave it out, give it 0.")

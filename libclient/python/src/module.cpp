@@ -73,8 +73,11 @@ void bind_client(nb::class_<Client>& client) {
       });
 }
 
+// NumPy keeps these arrays read-only, but torch does not.
+constexpr Mapping kMapping = Mapping::copy_on_write;
+
 nb::tuple shared_csc(const Graph& graph, const std::string& relation) {
-  const Csc csc = without_gil([&] { return graph.csc(relation); });
+  const Csc csc = without_gil([&] { return graph.csc(relation, kMapping); });
   const auto narrow = [&](IdView ids) {
     return to_numpy(std::span(static_cast<const std::uint32_t*>(ids.data()), ids.size()),
                     csc.owner);
@@ -86,8 +89,10 @@ nb::tuple shared_csc(const Graph& graph, const std::string& relation) {
 
 NumPyOf<const std::uint8_t> shared_bytes(const Graph& graph, const std::string& name, bool of_edges,
                                          const std::string& owner) {
-  const SharedAttribute shared = without_gil(
-      [&] { return of_edges ? graph.edge_attr(name, owner) : graph.node_attr(name, owner); });
+  const SharedAttribute shared = without_gil([&] {
+    return of_edges ? graph.edge_attr(name, owner, kMapping)
+                    : graph.node_attr(name, owner, kMapping);
+  });
   std::size_t size = bytes_of(shared.info.dtype);
   for (const std::int64_t length : shared.info.shape) size *= length;
   return to_numpy(std::span(static_cast<const std::uint8_t*>(shared.data), size), shared.owner);
@@ -134,4 +139,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_sampling(module, graph);
   python::bind_loading(module, client);
   python::bind_reading(module);
+  python::bind_gathering(module);
 }

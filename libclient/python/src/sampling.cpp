@@ -1,3 +1,4 @@
+#include <hopd/epoch.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -13,6 +14,14 @@
 namespace hopd::python {
 namespace {
 
+// Any but the legacy default stream would do.
+constexpr std::uintptr_t kPerThreadStream = 2;
+
+CUstream_st* stream_at(std::uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python knows a stream by its address.
+  return reinterpret_cast<CUstream_st*>(address);
+}
+
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_prop_ro("dtype", [](const Tensor& self) { return name_of(self.dtype()); })
@@ -23,11 +32,8 @@ void bind_tensor(nb::module_& module) {
                      return device.is_cuda() ? std::optional(device.index()) : std::nullopt;
                    })
       .def("to_dlpack", &to_dlpack)
-      .def("record_stream",
-           [](const Tensor& self, std::uintptr_t stream) {
-             // NOLINTNEXTLINE(performance-no-int-to-ptr): Python knows a stream by its address.
-             self.record_stream(reinterpret_cast<CUstream_st*>(stream));
-           })
+      .def("allow_any_stream",
+           [](const Tensor& self) { self.record_stream(stream_at(kPerThreadStream)); })
       .def("host_bytes", [](const Tensor& self) {
         const auto copy = self.device().is_cuda()
                               ? std::make_shared<std::vector<std::byte>>(
@@ -81,6 +87,7 @@ void bind_batch(nb::module_& module) {
              return nb::make_tuple(to_numpy(self.links.sources), to_numpy(self.links.targets),
                                    self.links.positives);
            })
+      .def("fence", [](const Batch& self, std::uintptr_t stream) { self.fence(stream_at(stream)); })
       .def_ro("seed", &Batch::seed);
 }
 
@@ -93,9 +100,16 @@ std::vector<TypedIds> views_of(const Lists& lists) {
 }
 
 template <class T>
-void use_times(SampleOptions& options,
-               const nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>& times) {
-  options.seed_times = std::vector(times.data(), times.data() + times.size());
+using Values = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+std::vector<T> copy_of(const Values<T>& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+template <class T>
+void use_times(SampleOptions& options, const Values<T>& times) {
+  options.seed_times = copy_of(times);
 }
 
 void bind_options(nb::module_& module) {
@@ -119,6 +133,13 @@ void bind_options(nb::module_& module) {
              std::tie(self.negatives, self.amount, self.check_negatives) =
                  std::tuple(kind, amount, checked);
            })
+      .def("use_weights",
+           [](LinkOptions& self, const Values<double>& sources, const Values<double>& targets) {
+             self.source_weights = copy_of(sources);
+             self.target_weights = copy_of(targets);
+           })
+      .def_rw("avoid_loops", &LinkOptions::avoid_loops)
+      .def_rw("avoid_repeats", &LinkOptions::avoid_repeats)
       .def_rw("relation", &LinkOptions::relation)
       .def_rw("reverse_relation", &LinkOptions::reverse_relation)
       .def("exclude", [](LinkOptions& self, Exclude edges) { self.exclude = edges; });
@@ -138,6 +159,10 @@ void bind_options(nb::module_& module) {
       .def_rw("edge_attrs", &SampleOptions::edge_attrs)
       .def_rw("disjoint", &SampleOptions::disjoint)
       .def_rw("strict", &SampleOptions::strict)
+      .def("exclude_edges",
+           [](SampleOptions& self, const std::string& relation, const Values<std::int64_t>& ids) {
+             self.excluded_edges[relation] = copy_of(ids);
+           })
       .def("use_integer_times", &use_times<std::int64_t>)
       .def("use_float_times", &use_times<double>)
       .def("use_gpu", [](SampleOptions& self, int gpu) { self.device = Device::cuda(gpu); });
@@ -164,12 +189,37 @@ void bind_options(nb::module_& module) {
       .def_rw("first_batch", &StreamOptions::first_batch);
 }
 
+void bind_read_ahead(nb::module_& module) {
+  nb::class_<Epoch>(module, "Epoch")
+      .def(nb::init<std::size_t, std::uint64_t, const StreamOptions&>())
+      .def_prop_ro("order",
+                   [](const Epoch& self) {
+                     return NumPyOf<const std::int64_t>(self.order().data(), {self.order().size()});
+                   })
+      .def("seed_of", &Epoch::seed_of);
+  nb::class_<BatchQueue>(module, "BatchQueue")
+      .def_prop_ro("room", &BatchQueue::room)
+      .def("push",
+           [](BatchQueue& self, const Lists& seeds, const SampleOptions& options) {
+             run_without_gil([&, ids = views_of(seeds)] { self.push(ids, options); });
+           })
+      .def("push_links",
+           [](BatchQueue& self, const Ids& sources, const Ids& targets,
+              const SampleOptions& options) {
+             run_without_gil([&, from = view_of(sources), to = view_of(targets)] {
+               self.push_links(from, to, options);
+             });
+           })
+      .def("pop", [](BatchQueue& self) { return without_gil([&] { return self.pop(); }); });
+}
+
 }  // namespace
 
 void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
   bind_tensor(module);
   bind_batch(module);
   bind_options(module);
+  bind_read_ahead(module);
   nb::class_<Stream>(module, "Stream")
       .def_prop_ro("size", &Stream::size)
       .def_prop_ro("position", &Stream::position)
@@ -207,10 +257,18 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
              });
            })
       .def("subgraph",
-           [](const Graph& self, const Lists& nodes, const SampleOptions& options) {
+           [](const Graph& self, const Lists& nodes, const SampleOptions& options,
+              bool allow_repeats) {
              return without_gil([&, ids = views_of(nodes)] {
                return self.subgraph_typed(
-                   ids, {options.edge_ids, options.device, options.node_attrs, options.edge_attrs});
+                   ids, {options.edge_ids, options.device, options.node_attrs, options.edge_attrs,
+                         allow_repeats});
+             });
+           })
+      .def("queue",
+           [](const Graph& self, const LinkOptions& links, std::size_t read_ahead_bytes) {
+             return without_gil([&] {
+               return self.queue({.read_ahead_bytes = read_ahead_bytes, .links = links});
              });
            })
       .def("stream", [](const Graph& self, const Lists& seeds, const SampleOptions& options,

@@ -1,15 +1,16 @@
 #pragma once
 
+#include <hopd/error.h>
 #include <hopd/options.h>
 
 #include <span>
 #include <vector>
 
-namespace hopd::detail {
+namespace hopd {
 
 // Which of the seeds or links, and which random seed each batch of one rank's epoch gets. It uses
 // only what the C++ standard defines to the bit, so every build agrees.
-class Epoch {
+class HOPD_API Epoch {
  public:
   Epoch(std::size_t count, std::uint64_t seed, const StreamOptions& options);
 
@@ -26,4 +27,4 @@ class Epoch {
   std::size_t batches_ = 0;
 };
 
-}  // namespace hopd::detail
+}  // namespace hopd

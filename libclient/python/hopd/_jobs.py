@@ -1,0 +1,112 @@
+"""What a loader asks the daemon for."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopd import _core, _options
+from hopd._batches import Batch
+from hopd._errors import ArgumentError
+from hopd._graph import Graph
+
+# A trainer on the daemon's GPU loses a turn to each burst, so batches with features come in large
+# groups. The daemon gives less where memory is short.
+_GPU_READ_AHEAD_BYTES = 2 << 30
+_HOST_READ_AHEAD_BYTES = 1 << 30
+
+
+def _are_same(first: Any, second: Any) -> bool:
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(
+            _are_same(each, second[name]) for name, each in first.items()
+        )
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return np.array_equal(first, second)
+    return bool(first == second)
+
+
+@dataclass(eq=False)
+class Seeds:
+    """One batch's seeds by type; or under their relation, the sources of its links."""
+
+    nodes: dict[str, NDArray[Any]]
+    times: NDArray[Any] | None = None
+    targets: NDArray[Any] | None = None
+    excluded: dict[str, NDArray[Any]] = field(default_factory=dict)  # Edge ids, by relation.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Seeds) and _are_same(vars(self), vars(other))
+
+
+@dataclass(eq=False)
+class Job:
+    """All else about a sample, as `Graph.sample` and `Graph.sample_links` name it."""
+
+    graph: Graph
+    fanouts: list[int] | dict[str, list[int]]
+    options: dict[str, Any]
+    links: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        strategy = self.options["strategy"]
+        if self.options["replace"] and strategy not in ("uniform", "weighted"):
+            raise ArgumentError(
+                f"replace cannot be combined with the strategy {strategy!r}. Leave it out."
+            )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Job) and _are_same(vars(self), vars(other))
+
+    def check(self, seeds: Seeds) -> None:
+        """Refuses bad inputs now, rather than an hour into an epoch. It asks for no sample."""
+        options = self.options | {"seed_times": seeds.times}
+        if seeds.targets is None:
+            self.graph.stream(seeds.nodes, self.fanouts, **options)
+        else:
+            [sources] = seeds.nodes.values()
+            self.graph.stream_links(sources, seeds.targets, self.fanouts, **options, **self.links)
+
+    def sample(self, seeds: Seeds, seed: int) -> Batch:
+        queue = Queue(self)
+        queue.push(seeds, seed)
+        return queue.pop()
+
+
+class Queue:
+    """One job's batches, fetched ahead."""
+
+    def __init__(self, job: Job) -> None:
+        # A copy, against which a change to the script's weights shows.
+        self.job = replace(job, links=copy.deepcopy(job.links))
+        on_host = job.options["device"] == "cpu"
+        links: Any = job.links
+        self._queue = job.graph._graph.queue(
+            _options.for_links(job.graph, links) if links else _core.LinkOptions(),
+            _HOST_READ_AHEAD_BYTES if on_host else _GPU_READ_AHEAD_BYTES,
+        )
+        self._options = _core.SampleOptions()
+
+    @property
+    def room(self) -> int:
+        return self._queue.room
+
+    def push(self, seeds: Seeds, seed: int) -> None:
+        job = self.job
+        given: Any = job.options | {
+            "seed": seed,
+            "seed_times": seeds.times,
+            "exclude_edges": seeds.excluded,
+        }
+        self._options = _options.for_sample(job.graph, job.fanouts, given)
+        if seeds.targets is None:
+            self._queue.push(list(seeds.nodes.items()), self._options)
+        else:
+            [sources] = seeds.nodes.values()
+            self._queue.push_links(sources, seeds.targets, self._options)
+
+    def pop(self) -> Batch:
+        return Batch(self._queue.pop(), self._options)

@@ -1,0 +1,102 @@
+"""The torch samplers that a loader makes for itself.
+
+Lightning and scripts read what kind of order a loader has from their classes, and tell them the
+epoch. The loader computes the order itself, from its seed.
+"""
+
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DistributedSampler, RandomSampler, SequentialSampler
+
+from hopd import _arguments, _core
+from hopd._errors import ArgumentError
+
+
+def permutation(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
+    """The same on every machine, whatever its versions of torch and NumPy."""
+    options = _core.StreamOptions()
+    options.shuffle, options.epoch = True, epoch
+    return _core.Epoch(count, seed, options).order
+
+
+def positions_in(given: Any, count: int) -> NDArray[np.int64]:
+    """From a script's sampler. As in a list, a negative one counts from the end."""
+    chosen = _arguments.integers(_arguments.host_array(given, "sampler"), "sampler")
+    if chosen.size > 0 and not -count <= chosen.min() <= chosen.max() < count:
+        raise ArgumentError(
+            f"sampler gives {chosen.min()} to {chosen.max()}, but there are {count} inputs. "
+            "Give positions among those."
+        )
+    return chosen.astype(np.int64) % max(count, 1)
+
+
+class _HasEpoch:
+    epoch = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+
+class InOrder(_HasEpoch, SequentialSampler):
+    pass
+
+
+class Shuffled(_HasEpoch, RandomSampler):
+    pass
+
+
+class Share(DistributedSampler[int]):
+    """One rank's share of the inputs, or of what another sampler gives.
+
+    Only `set_epoch` deals the shares out anew. So they never overlap, even if one rank makes more
+    passes than the others.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        sampler: Iterable[int] | None,
+        *,
+        rank: int,
+        world_size: int,
+        shuffle: bool,
+        seed: int,
+        drop_last: bool,
+        even: bool,
+        contiguous: bool,
+    ) -> None:
+        inputs: Any = range(count)
+        super().__init__(inputs, world_size, rank, shuffle, seed, drop_last)
+        self._count, self._sampler = count, sampler
+        self._even, self._contiguous = even, contiguous
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+        getattr(self._sampler, "set_epoch", lambda _: None)(epoch)
+
+    def positions(self) -> NDArray[np.int64]:
+        if self._sampler is not None:
+            order = positions_in(list(self._sampler), self._count)
+        elif self.shuffle:
+            order = permutation(self._count, self.seed, self.epoch)
+        else:
+            order = np.arange(self._count)
+        if self._even:
+            order = np.resize(order, self._length(len(order)) * self.num_replicas)
+        if self._contiguous:
+            return np.array_split(order, self.num_replicas)[self.rank]
+        return order[self.rank :: self.num_replicas]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.positions().tolist())
+
+    def __len__(self) -> int:
+        return self._length(len(self._sampler) if isinstance(self._sampler, Sized) else self._count)
+
+    def _length(self, total: int) -> int:
+        if not self._even:
+            return len(range(self.rank, total, self.num_replicas))
+        return total // self.num_replicas if self.drop_last else -(-total // self.num_replicas)
