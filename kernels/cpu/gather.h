@@ -7,15 +7,24 @@
 
 namespace hopd::kernels {
 
+inline constexpr std::size_t kRowsAhead = 16;
+
+// The hardware follows on from the start of a longer row.
+[[gnu::always_inline]] inline void prefetch_row(const std::byte* row, std::size_t bytes) {
+  constexpr int kIntoL2 = 2;  // It can await more misses at once than L1.
+  const std::size_t ahead = std::min(bytes, 8 * kCacheLine);
+  for (std::size_t at = 0; at < ahead; at += kCacheLine) __builtin_prefetch(row + at, 0, kIntoL2);
+  __builtin_prefetch(row + ahead - 1, 0, kIntoL2);
+}
+
 // Copies rows row_at(0) to row_at(count - 1), asking for each some time before it is read.
 template <class RowAt>
 void gather_rows(std::size_t count, std::size_t row_bytes, std::byte* to, RowAt row_at) {
-  constexpr std::size_t kRowsAhead = 16;
   if (row_bytes == 0) return;
-  const std::size_t ahead = std::min(row_bytes, 8 * kCacheLine);
   const auto prefetch = [&](std::size_t i) {
-    const std::byte* const row = row_at(i);
-    for (std::size_t at = 0; at < ahead; at += kCacheLine) __builtin_prefetch(row + at);
+    prefetch_row(row_at(i), row_bytes);
+    // A write to a line that is not cached must first fetch it.
+    if (row_bytes >= kCacheLine) prefetch_row(to + i * row_bytes, row_bytes);
   };
   for_each_prefetched(count, kRowsAhead, prefetch, [&](std::size_t i) {
     std::memcpy(to + i * row_bytes, row_at(i), row_bytes);

@@ -9,7 +9,7 @@ nanobind_add_module(hopd_python STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK
   src/dlpack.cpp src/gathering.cpp src/loading.cpp src/module.cpp src/reading.cpp src/sampling.cpp
   src/waiting.cpp)
 target_compile_options(hopd_python PRIVATE ${options})
-target_link_libraries(hopd_python PRIVATE hopd_import hopd_report hopd_thread_pool)
+target_link_libraries(hopd_python PRIVATE hopd_import hopd_kernels hopd_report)
 
 # A RUNPATH would hide a conda Python's own, newer libstdc++, and break packages imported later.
 target_link_options(hopd_python PRIVATE LINKER:--disable-new-dtags)

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <tuple>
 
+#include "libclient/src/fork_guard.h"
+
 namespace hopd::detail {
 namespace {
 
@@ -18,7 +20,25 @@ std::span<std::byte> whole_pages(std::span<std::byte> bytes) {
   return {bytes.data() - before, (before + bytes.size() + page - 1) / page * page};
 }
 
-}  // namespace
+class ForkSnapshot {
+ public:
+  explicit ForkSnapshot(std::span<std::byte> shared);
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* start) const;
+  };
+
+  void update_copy();
+  void move_copy_into_place();
+
+  std::span<std::byte> pages_;  // Empty in a child, where they are private already.
+  // The parent makes it, since it may reuse the memory before the child has run. It is kept, so
+  // that several children share its pages.
+  std::unique_ptr<std::byte, Unmap> copy_;
+  InChildren at_fork_;  // Last, so that no fork sees the rest half made or destroyed.
+};
 
 void ForkSnapshot::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
 
@@ -54,6 +74,12 @@ void ForkSnapshot::move_copy_into_place() {
     mprotect(pages_.data(), bytes, PROT_NONE);
   }
   pages_ = {};
+}
+
+}  // namespace
+
+std::shared_ptr<void> snapshot_at_forks(std::span<std::byte> shared) {
+  return std::make_shared<ForkSnapshot>(shared);
 }
 
 }  // namespace hopd::detail

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libclient/src/fork_guard.h"
+#include "libclient/src/fork_snapshot.h"
 
 namespace hopd::detail {
 
@@ -55,7 +56,7 @@ Lease::~Lease() {
 }
 
 void Lease::hand_over(std::span<std::byte> arrays) {
-  if (!chunk_->device.is_cuda()) snapshot_.emplace(arrays);
+  if (!chunk_->device.is_cuda()) snapshot_ = snapshot_at_forks(arrays);
 }
 
 void Lease::allow_any_stream() {

@@ -5,11 +5,9 @@
 
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "libclient/src/fork_snapshot.h"
 #include "shm/gpu.h"
 
 namespace hopd::detail {
@@ -75,7 +73,7 @@ class Lease {
   std::mutex mutex_;
   bool any_stream_ = false;
   std::vector<shm::GpuFence> fences_;
-  std::optional<ForkSnapshot> snapshot_;
+  std::shared_ptr<void> snapshot_;
 };
 
 }  // namespace hopd::detail

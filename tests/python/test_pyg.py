@@ -150,6 +150,14 @@ def test_random_batches_are_real_edges_with_their_own_rows(data):
         assert batch.edge_index[1].bincount().max() == 3
 
 
+@pytest.mark.parametrize("width", [3, 64, 1001, 70_000])
+def test_large_batches_have_their_own_rows_whatever_their_width(width):
+    nodes = 12_000_000 // max(width, 12)
+    data = Data(torch.randint(256, (nodes, width), dtype=torch.uint8))
+    [batch] = NeighborLoader(data, [], batch_size=nodes, shuffle=True, num_workers=3)
+    assert torch.equal(batch.x, data.x[batch.n_id])
+
+
 def test_attrs_choose_what_a_batch_has(client, data):
     graph = client.load("g", data, overwrite=True)
     assert graph.edge_attrs == {"edge_attr": ("bfloat16", (4000, 2))}

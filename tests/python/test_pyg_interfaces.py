@@ -216,7 +216,7 @@ def test_edits_by_other_processes_and_by_optimisers_show(tmp_path):
 def test_an_attribute_that_has_lost_rows_is_named(data):
     loader = NeighborLoader(data, [2], [499])
     list(loader)
-    data.y = data.y[:100]
+    data.y.data = data.y[:100]
     with pytest.raises(IndexError, match="row 499 of an attribute that has 100"):
         next(iter(loader))
 

@@ -6,13 +6,15 @@ training step before, and never wait for it.
 
 import copy
 import functools
+import weakref
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils.dlpack import from_dlpack
 
 from hopd import _arguments, _core
@@ -23,14 +25,27 @@ from hopd._errors import ArgumentError
 CPU = torch.device("cpu")
 
 # Rows for a GPU are sent in pieces of this size, each while the next is being gathered.
-_PIECE_BYTES = 32 << 20
+_PIECE_BYTES = 128 << 20
 
 # Pinning costs more than it saves on less than the first. Torch never gives pinned memory back, so
 # a script that keeps its batches gets ordinary memory beyond the second.
 _LEAST_PINNED_BYTES = 1 << 20
 _MOST_PINNED_BYTES = 2 << 30
 
-_pinned: list[tuple[StorageWeakRef, int]] = []
+# Those that the script still has. CUDA shares pinned memory with a forked child, which would see
+# the parent's later batches in it. So each has a snapshot.
+_pinned: "weakref.WeakKeyDictionary[torch.UntypedStorage, object]" = weakref.WeakKeyDictionary()
+_gpus_in_use: set[int] = set()
+
+
+def gpu_in_use() -> torch.device | None:
+    """The current one, if the script has put anything there. Asking opens no GPU."""
+    if not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+        return None
+    gpu = torch.cuda.current_device()
+    if gpu not in _gpus_in_use and torch.cuda.memory_reserved(gpu) > 0:
+        _gpus_in_use.add(gpu)
+    return torch.device("cuda", gpu) if gpu in _gpus_in_use else None
 
 
 def torch_device(device: Any) -> torch.device:
@@ -53,11 +68,10 @@ def _host_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
     size = torch.Size(shape).numel() * dtype.itemsize
     if size < _LEAST_PINNED_BYTES or not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         return torch.empty(shape, dtype=dtype, device=CPU)
-    _pinned[:] = [each for each in _pinned if not each[0].expired()]  # type: ignore[no-untyped-call]
-    pins = sum(held for _, held in _pinned) < _MOST_PINNED_BYTES
+    pins = sum(each.nbytes() for each in list(_pinned)) < _MOST_PINNED_BYTES
     tensor = torch.empty(shape, dtype=dtype, device=CPU, pin_memory=pins)
     if pins:
-        _pinned.append((StorageWeakRef(tensor.untyped_storage()), size))  # type: ignore[no-untyped-call]
+        _pinned[tensor.untyped_storage()] = _core.snapshot_at_forks(_bytes_by_row(tensor))
     return tensor
 
 
@@ -67,22 +81,44 @@ def _bytes_by_row(table: Tensor | NDArray[Any]) -> NDArray[np.uint8]:
     return table.reshape(-1).view(np.uint8).reshape(len(table), -1)
 
 
+def _is_plain(value: Any) -> bool:
+    """Whether it is a tensor whose rows can be copied as bytes."""
+    if type(value) not in (Tensor, torch.nn.Parameter) or value.layout != torch.strided:
+        return False
+    is_tracked = value.requires_grad and torch.is_grad_enabled()
+    is_special = value.is_conj() or value.is_neg() or value.is_quantized or value.numel() < 2
+    return bool(value.is_contiguous()) and not is_special and not is_tracked
+
+
 def _host_table_dtype(value: Any) -> torch.dtype | None:
     """None unless its rows are plain bytes in host memory, one after another."""
     if isinstance(value, np.ndarray):
-        is_plain = value.dtype.kind in "biufc" and value.dtype.isnative and value.size > 0
-        is_plain = is_plain and value.flags.c_contiguous
+        is_numeric = value.dtype.kind in "biufc" and value.dtype.isnative
+        is_plain = is_numeric and value.size > 0 and value.flags.c_contiguous
         return torch.from_numpy(np.empty(0, value.dtype)).dtype if is_plain else None
-    if type(value) not in (Tensor, torch.nn.Parameter) or value.layout != torch.strided:
-        return None
-    is_tracked = value.requires_grad and torch.is_grad_enabled()
-    is_special = value.is_conj() or value.is_neg() or value.is_quantized or value.numel() < 2
-    is_plain = value.is_cpu and value.is_contiguous() and not is_special and not is_tracked
-    return value.dtype if is_plain else None
+    return value.dtype if _is_plain(value) and value.is_cpu else None
+
+
+def _select(table: Tensor, axis: int, ids: Tensor) -> Tensor:
+    """On a GPU, torch takes more than twice as long as the daemon's own kernel."""
+    if not table.is_cuda or not _is_plain(table) or axis % table.ndim != 0:
+        return table.index_select(axis, ids)
+    row_bytes, ids = table.nbytes // len(table), ids.contiguous()
+    if table.data_ptr() % 16 == 0 and max(row_bytes, len(ids)) < 2**31:
+        out = table.new_empty(len(ids), *table.shape[1:])
+        gpu, stream = table.device.index, torch.cuda.current_stream(table.device).cuda_stream
+        rows = table.data_ptr(), len(table), row_bytes
+        with torch.cuda.device(gpu):
+            if _core.gather_on_gpu(*rows, ids.data_ptr(), len(ids), out.data_ptr(), gpu, stream):
+                return out
+    return table.index_select(axis, ids)
 
 
 class Delivery:
-    """A context, after which none of the tensors that it has borrowed may be used."""
+    """A context, after which none of the tensors that it has borrowed may be used.
+
+    What `move` and `cut` return has its values only after `finish`, or at the context's end.
+    """
 
     def __init__(self, *, copies: bool = True, workers: int = 0) -> None:
         self._copies = copies
@@ -91,17 +127,28 @@ class Delivery:
         self._batches: dict[int, Batch] = {}
         self._borrowed: dict[int, tuple[Tensor, _core.Tensor]] = {}
         self._moved: dict[tuple[int, torch.device], tuple[Tensor, Tensor]] = {}
+        self._unfinished: deque[Callable[[], object]] = deque()
 
     def __enter__(self) -> "Delivery":
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        for batch in self._batches.values():
-            # The default stream is covered when the batch is dropped.
-            if batch.device != "cpu" and (stream := torch.cuda.current_stream(batch.device)):
-                if stream.cuda_stream != 0:
-                    batch._batch.fence(stream.cuda_stream)
-        self._batches, self._borrowed, self._moved = {}, {}, {}
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        try:
+            if error_type is None:
+                self.finish()
+        finally:
+            for batch in self._batches.values():
+                # The default stream is covered when the batch is dropped.
+                if batch.device == "cpu":
+                    continue
+                if stream := torch.cuda.current_stream(batch.device).cuda_stream:
+                    batch._batch.fence(stream)
+            self._unfinished.clear()  # A filling waits for its threads as it goes.
+            self._batches, self._borrowed, self._moved = {}, {}, {}
+
+    def finish(self) -> None:
+        while self._unfinished:
+            self._unfinished.popleft()()
 
     def borrow(self, batch: Batch, array: _core.Tensor) -> Tensor:
         """A view of the daemon's memory. What the script gets must go through `move`."""
@@ -123,7 +170,7 @@ class Delivery:
         if dtype is not None and axis % value.ndim == 0 and len(ids) > 0:
             return self._cut_on_host(value, dtype, self._index(ids, CPU), device or CPU)
         if isinstance(value, Tensor):
-            rows = value.index_select(axis, self._index(ids, value.device))
+            rows = _select(value, axis, self._index(ids, value.device))
             return rows if device is None else self._transfer(rows, device)
         if isinstance(value, np.ndarray):
             taken = value.take(self._index(ids, CPU).numpy(), axis)
@@ -150,7 +197,13 @@ class Delivery:
         return rows if device is None else rows.to(device)
 
     def _index(self, ids: Tensor, device: torch.device) -> Tensor:
-        return (ids if ids.device == device else self.move(ids, device)).long()  # type: ignore[no-any-return]
+        """It has its values at once."""
+        if ids.device == device:
+            return ids.long()
+        moved: Tensor = self.move(ids, device)
+        if ids.is_cuda:
+            _transfer_stream(ids.device).synchronize()
+        return moved.long()
 
     def _cut_on_host(
         self, table: Any, dtype: torch.dtype, ids: Tensor, device: torch.device
@@ -159,22 +212,36 @@ class Delivery:
         shape = len(ids), *table.shape[1:]
         if device.type != "cuda":
             out = _host_tensor(shape, dtype)
-            _core.gather(rows, index, _bytes_by_row(out), self._threads)
+            self._unfinished.append(
+                _core.gather(rows, index, _bytes_by_row(out), self._threads).wait
+            )
+            if device != CPU:
+                self.finish()
             return out.to(device)
-        stream, step = _transfer_stream(device), max(_PIECE_BYTES // rows.shape[1], 1)
+
+        stream, current = _transfer_stream(device), torch.cuda.current_stream(device)
         with torch.cuda.stream(stream):
             out = torch.empty(shape, dtype=dtype, device=device)
-            for first in range(0, len(ids), step):
-                part = out[first : first + step]
-                # Torch reuses it only once the copy has run.
-                staged = torch.empty(part.shape, dtype=dtype, device=CPU, pin_memory=True)
-                _core.gather(
-                    rows, index[first : first + step], _bytes_by_row(staged), self._threads
-                )
-                part.copy_(staged, non_blocking=True)
-        current = torch.cuda.current_stream(device)
-        current.wait_stream(stream)
         out.record_stream(current)
+
+        def gather_piece(first: int) -> tuple[Tensor, _core.Filling]:
+            own = index[first : first + step]
+            # Torch reuses it only once its copy has run.
+            staged = torch.empty(len(own), *shape[1:], dtype=dtype, device=CPU, pin_memory=True)
+            return staged, _core.gather(rows, own, _bytes_by_row(staged), self._threads)
+
+        def send_pieces(staged: Tensor, filling: _core.Filling) -> None:
+            with torch.cuda.stream(stream):
+                for first in range(0, len(ids), step):
+                    filling.wait()
+                    full = staged
+                    if first + step < len(ids):
+                        staged, filling = gather_piece(first + step)
+                    out[first : first + step].copy_(full, non_blocking=True)
+            current.wait_stream(stream)
+
+        step = max(_PIECE_BYTES // rows.shape[1], 1)
+        self._unfinished.append(functools.partial(send_pieces, *gather_piece(0)))
         return out
 
     def _transfer(self, tensor: Tensor, device: torch.device) -> Tensor:
@@ -186,9 +253,16 @@ class Delivery:
         if tensor.device == device and not self._copies:
             self._borrowed[id(tensor)][1].allow_any_stream()
             return tensor
-        if device != CPU:
+        if device != CPU or tensor.numel() < 2:
             return tensor.to(device, copy=True)
         out = _host_tensor(tensor.shape, tensor.dtype)
+        if tensor.is_cpu:
+            # Torch's own threads would go on spinning, on the cores that gather the rows.
+            filling = _core.copy(_bytes_by_row(tensor), _bytes_by_row(out), self._threads)
+            self._unfinished.append(filling.wait)
+            return out
         # A batch is complete when it arrives, so this need not wait for the trainer's stream.
-        with torch.cuda.stream(_transfer_stream(tensor.device) if tensor.is_cuda else None):
-            return out.copy_(tensor)
+        with torch.cuda.stream(stream := _transfer_stream(tensor.device)):
+            out.copy_(tensor, non_blocking=True)
+        self._unfinished.append(stream.synchronize)
+        return out

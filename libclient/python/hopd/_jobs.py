@@ -15,8 +15,8 @@ from hopd._graph import Graph
 
 # A trainer on the daemon's GPU loses a turn to each burst, so batches with features come in large
 # groups. The daemon gives less where memory is short.
-_GPU_READ_AHEAD_BYTES = 2 << 30
-_HOST_READ_AHEAD_BYTES = 1 << 30
+_READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU = 2 << 30
+_READ_AHEAD_BYTES = 768 << 20
 
 
 def _are_same(first: Any, second: Any) -> bool:
@@ -82,11 +82,11 @@ class Queue:
     def __init__(self, job: Job) -> None:
         # A copy, against which a change to the script's weights shows.
         self.job = replace(job, links=copy.deepcopy(job.links))
-        on_host = job.options["device"] == "cpu"
+        is_large = job.options["device"] != "cpu" and job.options["attrs"]
         links: Any = job.links
         self._queue = job.graph._graph.queue(
             _options.for_links(job.graph, links) if links else _core.LinkOptions(),
-            _HOST_READ_AHEAD_BYTES if on_host else _GPU_READ_AHEAD_BYTES,
+            _READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU if is_large else _READ_AHEAD_BYTES,
         )
         self._options = _core.SampleOptions()
 

@@ -79,6 +79,7 @@ class Assembly:
         """A FeatureStore is asked as PyG asks it, with ids in host memory."""
         nodes = {key: self.delivery.move(each.ids, CPU) for key, each in self.sample.nodes.items()}
         ends = {key: self.place(each.edge_index) for key, each in self.sample.edges.items()}
+        self.delivery.finish()
         if None in nodes:
             data = filter_custom_store(*stores, nodes[None], *ends[None], None, kind)
         else:
@@ -105,7 +106,9 @@ class Assembly:
         values = _frameworks.values_of(whole)
         if values is not None:
             values = None if edges.ids is None else self.delivery.cut(values, 0, edges.ids, device)
-        sources, targets = self.delivery.move(edges.edge_index, device).long()
+        ends = self.delivery.move(edges.edge_index, device)
+        self.delivery.finish()
+        sources, targets = ends.long()
         if not is_torchs:
             return type(whole)(
                 row=targets, col=sources, value=values, sparse_sizes=tuple(size), trust_data=True

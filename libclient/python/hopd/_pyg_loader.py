@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 from torch_geometric.loader.utils import infer_filter_per_worker
 
 from hopd import _epochs, _frameworks, _pyg_outputs, _pyg_sampler, _pyg_stores
-from hopd._delivery import CPU, Delivery
+from hopd._delivery import CPU, Delivery, gpu_in_use
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
 from hopd._jobs import Seeds
@@ -183,8 +183,9 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
         sampler, origin = self._graph_sampler, _pyg_stores.unwrapped(self.data)
         device = self._placement.device_for(origin)
         if device is None and not is_seen and _frameworks.is_pyg(origin):
+            # Even for a batch on the host: the GPU then copies the ids there, and the cores are free.
             gpu = _frameworks.gpu_of(origin)
-            device = None if gpu is None else torch.device("cuda", gpu)
+            device = gpu_in_use() if gpu is None else torch.device("cuda", gpu)
         gathers = isinstance(sampler, NeighborSampler) and sampler._source.stored is origin
         return Request(
             sampler,

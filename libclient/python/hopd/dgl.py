@@ -276,6 +276,7 @@ class DataLoader(_epochs.Resumable):
 
         def place(ids: Tensor) -> Tensor:
             placed: Tensor = delivery.move(ids, device)
+            delivery.finish()  # DGL reads these at once, and the rows that were cut before.
             return placed.to(self._idtype)
 
         def rows(own: dict[str, Values] | None, ids: Any, gathered: Any) -> dict[str, Tensor]:

@@ -29,13 +29,16 @@ inline IdView view_of(const Ids& ids) {
   throw nb::type_error("ids must be int64, int32 or uint32, in rising addresses");
 }
 
+inline nb::capsule capsule_for(std::shared_ptr<const void> owner) {
+  using Owner = std::shared_ptr<const void>;
+  return {new Owner(std::move(owner)),
+          [](void* kept) noexcept { delete static_cast<Owner*>(kept); }};
+}
+
 // Borrows `values`, and keeps `owner` for them.
 template <class T>
 NumPyOf<T> to_numpy(std::span<T> values, std::shared_ptr<const void> owner) {
-  using Owner = std::shared_ptr<const void>;
-  const nb::capsule capsule(new Owner(std::move(owner)),
-                            [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
-  return {values.data(), {values.size()}, capsule};
+  return {values.data(), {values.size()}, capsule_for(std::move(owner))};
 }
 
 template <class T>

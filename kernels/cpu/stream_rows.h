@@ -1,0 +1,72 @@
+// Gathering into a result that is too large for the caches.
+#pragma once
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "kernels/cpu/gather.h"
+
+namespace hopd::kernels {
+
+#ifdef __x86_64__
+// Collects bytes in the first cache, and sends them on to memory in whole lines.
+class LineWriter {
+ public:
+  explicit LineWriter(std::byte* to) : to_(to) {}
+
+  static bool can_write_to(const std::byte* to) {
+    return reinterpret_cast<std::uintptr_t>(to) % kCacheLine == 0 && __builtin_cpu_supports("avx");
+  }
+
+  void append(const std::byte* from, std::size_t bytes) {
+    while (bytes > 0) {
+      const std::size_t taken = std::min(bytes, buffer_.size() - filled_);
+      std::memcpy(buffer_.data() + filled_, from, taken);
+      from += taken;
+      bytes -= taken;
+      if ((filled_ += taken) == buffer_.size()) send();
+    }
+  }
+
+  void finish() {
+    std::memcpy(to_, buffer_.data(), filled_);
+    _mm_sfence();
+  }
+
+ private:
+  [[gnu::target("avx"), gnu::noinline]] void send() {
+    for (std::size_t at = 0; at < buffer_.size(); at += sizeof(__m256i)) {
+      _mm256_stream_si256(reinterpret_cast<__m256i*>(to_ + at),
+                          _mm256_load_si256(reinterpret_cast<const __m256i*>(&buffer_[at])));
+    }
+    to_ += std::exchange(filled_, 0);
+  }
+
+  alignas(kCacheLine) std::array<std::byte, 16 * kCacheLine> buffer_{};
+  std::size_t filled_ = 0;
+  std::byte* to_;
+};
+#endif
+
+// As gather_rows, but where it can it writes past the caches, and so reads nothing of `to`.
+template <class RowAt>
+void stream_rows(std::size_t count, std::size_t row_bytes, std::byte* to, RowAt row_at) {
+#ifdef __x86_64__
+  if (row_bytes >= kCacheLine && LineWriter::can_write_to(to)) {
+    LineWriter writer(to);
+    for_each_prefetched(
+        count, kRowsAhead, [&](std::size_t i) { prefetch_row(row_at(i), row_bytes); },
+        [&](std::size_t i) { writer.append(row_at(i), row_bytes); });
+    writer.finish();
+    return;
+  }
+#endif
+  gather_rows(count, row_bytes, to, row_at);
+}
+
+}  // namespace hopd::kernels
