@@ -1,7 +1,7 @@
 add_library(hopd_kernels STATIC
   cpu/cpu_fetcher.cpp cpu/cpu_router.cpp cpu/cpu_sampler.cpp cpu/hotness.cpp
-  cpu/node_numbering.cpp cpu/results.cpp cpu/thread_pool.cpp cpu/tree_numbering.cpp cpu/walks.cpp
-  cpu/weights.cpp job.cpp result.cpp)
+  cpu/node_numbering.cpp cpu/results.cpp cpu/select_rows.cpp cpu/thread_pool.cpp
+  cpu/tree_numbering.cpp cpu/walks.cpp cpu/weights.cpp job.cpp result.cpp)
 target_link_libraries(hopd_kernels PUBLIC Threads::Threads)
 
 if(HOPD_CUDA)

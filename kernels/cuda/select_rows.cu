@@ -1,15 +1,16 @@
 #include "kernels/cuda/copy_rows.cuh"
-#include "kernels/cuda/select_rows.h"
+#include "kernels/select_rows.h"
 
 namespace hopd::kernels {
 namespace {
 
-__global__ void __launch_bounds__(kBlockThreads) select_rows(const RowSelection selection) {
-  copy_rows(selection.count, selection.row_bytes, selection.out, [&](Position at) {
-    const auto id = static_cast<std::uint64_t>(selection.ids[at]);
-    if (id >= selection.table_rows) __trap();
-    return selection.table + id * selection.row_bytes;
-  });
+__global__ void __launch_bounds__(kBlockThreads) select_kernel(const RowSelection selection) {
+  copy_rows(static_cast<Position>(selection.count), static_cast<std::uint32_t>(selection.row_bytes),
+            selection.out, [&](Position at) {
+              const auto id = static_cast<std::uint64_t>(selection.ids[at]);
+              if (id >= selection.table_rows) __trap();
+              return selection.table + id * selection.row_bytes;
+            });
 }
 
 }  // namespace
@@ -20,7 +21,7 @@ bool launch_select_rows(const RowSelection& selection, int gpu, cudaStream_t str
       cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu) ==
           cudaSuccess) {
     const std::uint32_t blocks = multiprocessors * kGatherBlocksPerMultiprocessor;
-    select_rows<<<blocks, kBlockThreads, 0, stream>>>(selection);
+    select_kernel<<<blocks, kBlockThreads, 0, stream>>>(selection);
   }
   return cudaGetLastError() == cudaSuccess && multiprocessors > 0;
 }

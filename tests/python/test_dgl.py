@@ -5,7 +5,6 @@ import statistics
 import sys
 
 import graphs
-import numpy as np
 import pytest
 from graphs import BENCHMARKS, EXAMPLES, python
 from harness import public_data, run

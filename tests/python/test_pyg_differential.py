@@ -186,7 +186,7 @@ def in_order(fields, names, keys, counts):
 
 
 def fields_of(batch, is_merged):
-    """With nodes named by tree and id, and each hop sorted: PyG leaves the order within one open."""
+    """With nodes named by tree and id, and each hop sorted: PyG leaves its order open."""
     is_typed = isinstance(batch, HeteroData)
     stores = {store._key if is_typed else None: dict(store) for store in batch.stores}
     names = {

@@ -37,7 +37,7 @@ def blocks_of(
     nodes: dict[str, Rows], edges: dict[EdgeType, Rows], ends: dict[EdgeType, Tensor], hops: int
 ) -> list[Any]:
     """The seeds' is last."""
-    blocks = []
+    blocks: list[Any] = []
     for hop in reversed(range(hops)):
         block = dgl.create_block(
             {

@@ -63,7 +63,7 @@ class Job:
 
     def check(self, seeds: Seeds) -> None:
         """Refuses bad inputs now, rather than an hour into an epoch. It asks for no sample."""
-        options = self.options | {"seed_times": seeds.times}
+        options: Any = self.options | {"seed_times": seeds.times}
         if seeds.targets is None:
             self.graph.stream(seeds.nodes, self.fanouts, **options)
         else:

@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 Positions = NDArray[np.int64]
 Draw = Callable[[Job, Seeds], Batch]
 
-# After these the batch is still due. Any other error is the script's, and as in PyG it ends the batch.
+# After these the batch is still due. Any other error is the script's, and skips it, as in PyG.
 _PASSING_FAULTS = Error, MemoryError, torch.cuda.OutOfMemoryError
 
 

@@ -27,11 +27,11 @@ def _flat(given: Any, what: str) -> NDArray[Any]:
 def seeds(source: Source, input_nodes: Any) -> tuple[NodeKey, Tensor, bool]:
     """Their type, their numbers, and whether they were given as a mask."""
     named = None
+    is_pair = isinstance(input_nodes, tuple | list) and len(input_nodes) == 2
     if source.is_typed and isinstance(input_nodes, str):
         named, input_nodes = input_nodes, None
-    elif source.is_typed and isinstance(input_nodes, tuple | list) and len(input_nodes) == 2:
-        if isinstance(input_nodes[0], str):
-            named, input_nodes = input_nodes
+    elif source.is_typed and is_pair and isinstance(input_nodes[0], str):
+        named, input_nodes = input_nodes
     key = source.node_key(named)
     if isinstance(input_nodes, str) and source.stored is not None:
         input_nodes = source.stored.split(input_nodes, key)

@@ -87,7 +87,7 @@ class LinkNeighborLoader(PygLoader, loader.LinkNeighborLoader):
         else:
             relation, ends = get_edge_label_index(data, edge_label_index)
         count = ends.size(1)
-        super().__init__(  # type: ignore[call-arg]
+        super().__init__(
             # PyG reads only the kind of graph from it, and does not know a hopd.Graph.
             Data() if relation is None else HeteroData(),
             num_neighbors,

@@ -36,6 +36,9 @@ _OF_HOPDS_SAMPLER = "strategy", "exclude", "reverse_relation", "check_negatives"
 # PyG's constructors are given these in a plainer form.
 _AS_GIVEN = "data", "input_nodes", "input_time", "input_id", "edge_label_index"
 
+# Calls through super() reach PyG's classes, whose signatures are not torch's.
+_Base: Any = DataLoader
+
 
 def _is_inherited(instance: object, base: type, *names: str) -> bool:
     """Whether neither a subclass nor the script has replaced these methods."""
@@ -44,15 +47,8 @@ def _is_inherited(instance: object, base: type, *names: str) -> bool:
     )
 
 
-class PygLoader(_epochs.Resumable, DataLoader[Any]):
+class PygLoader(_epochs.Resumable, _Base):
     """It stands before PyG's class among a loader's bases."""
-
-    data: Any
-    input_data: Any
-    custom_cls: type | None
-    filter_per_worker: bool
-    transform: Any
-    transform_sampler_output: Any
 
     @property
     def _graph_sampler(self) -> Any:
@@ -65,8 +61,10 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
         """The first step of a loader's constructor, whose arguments these are."""
         check_torch_arguments(type(self).__name__, arguments["kwargs"], "custom_cls")
         origin = _pyg_stores.unwrapped(arguments["data"])
-        self._placement = Placement(origin, *map(arguments.get, ("device", "attrs", "copy")))
-        own = {name: arguments.get(name) for name in _OF_HOPDS_SAMPLER if name in arguments}
+        self._placement = Placement(
+            origin, arguments["device"], arguments["attrs"], arguments["copy"]
+        )
+        own = {name: arguments[name] for name in _OF_HOPDS_SAMPLER if name in arguments}
         given = arguments["neighbor_sampler"]
         if given is None:
             shared = {name: arguments[name] for name in _OF_PYGS_SAMPLER}
@@ -90,7 +88,14 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
         rank, world_size = _epochs.share(arguments["rank"], arguments["world_size"])
         self._epochs = _epochs.Epochs(
             count,
-            _epochs.Batching(*map(given.get, names[:3]), rank, world_size, arguments["even"]),  # type: ignore[call-arg]
+            _epochs.Batching(
+                given["batch_size"],
+                given["shuffle"],
+                given["drop_last"],
+                rank,
+                world_size,
+                arguments["even"],
+            ),
             _epochs.seeding_for(arguments["seed"], given["generator"], world_size),
             given["sampler"],
             given["batch_sampler"],
@@ -108,11 +113,11 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
         }
 
     def _remember(self, arguments: dict[str, Any]) -> None:
-        """The last step. Lightning builds a loader again from attributes named like its arguments."""
+        """The last step. Lightning rebuilds a loader from attributes named like its arguments."""
         kept = {name: arguments[name] for name in arguments.keys() - vars(self).keys()}
         kept |= {name: arguments[name] for name in _AS_GIVEN if name in arguments}
         kept |= {"neighbor_sampler": self._graph_sampler, "attrs": self._placement.attrs}
-        vars(self).update(
+        self.__dict__.update(
             {name: kept[name] for name in kept.keys() - {"self", "kwargs", "__class__"}}
         )
         if isinstance(self._graph_sampler, NeighborSampler):
@@ -122,10 +127,11 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
     def _negatives(self) -> Any:
         return getattr(self, "neg_sampling", None)
 
-    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[Any]:
         if type(self)._get_iterator.__module__.startswith("torch_geometric."):
             return Pass(self._epochs, self._deliver, self._forecast)
-        return super().__iter__()
+        batches: Iterator[Any] = super().__iter__()  # A subclass has its own way to make them.
+        return batches
 
     def check_worker_number_rationality(self) -> None:
         """A pass starts no workers."""
@@ -133,19 +139,19 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
     def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> Any:
         if self.num_workers == 0:
             return contextlib.nullcontext()
-        return super().enable_cpu_affinity(*args, **kwargs)  # type: ignore[misc]
+        return super().enable_cpu_affinity(*args, **kwargs)
 
-    def collate_fn(self, index: Tensor | list[int]) -> Any:  # type: ignore[override]
+    def collate_fn(self, index: Tensor | list[int]) -> Any:
         """Samples from the inputs at these positions."""
         if _pyg_sampler.has_request(self._graph_sampler):
-            return super().collate_fn(index)  # type: ignore[misc, call-arg]
+            return super().collate_fn(index)
         with _pyg_sampler.requesting(self._request(is_seen=True)):
-            return super().collate_fn(index)  # type: ignore[misc, call-arg]
+            return super().collate_fn(index)
 
     def filter_fn(self, out: Any) -> Any:
         """Joins a sampler's output with its attributes, and transforms it."""
         if not isinstance(self._graph_sampler, NeighborSampler):
-            return super().filter_fn(out)  # type: ignore[misc]
+            return super().filter_fn(out)
         if self.transform_sampler_output:
             out = self.transform_sampler_output(out)
         with self._delivery() as delivery:
@@ -183,7 +189,7 @@ class PygLoader(_epochs.Resumable, DataLoader[Any]):
         sampler, origin = self._graph_sampler, _pyg_stores.unwrapped(self.data)
         device = self._placement.device_for(origin)
         if device is None and not is_seen and _frameworks.is_pyg(origin):
-            # Even for a batch on the host: the GPU then copies the ids there, and the cores are free.
+            # Even for a batch on the host: the GPU copies the ids there, which spares the cores.
             gpu = _frameworks.gpu_of(origin)
             device = gpu_in_use() if gpu is None else torch.device("cuda", gpu)
         gathers = isinstance(sampler, NeighborSampler) and sampler._source.stored is origin

@@ -83,7 +83,7 @@ class NeighborLoader(PygLoader, loader.NeighborLoader):
             input_id = nodes if is_mask and input_id is None else input_id
         else:
             node_type, nodes, input_id = get_input_nodes(data, input_nodes, input_id)
-        super().__init__(  # type: ignore[call-arg]
+        super().__init__(
             # PyG reads only the kind of graph from it, and does not know a hopd.Graph.
             Data() if node_type is None else HeteroData(),
             num_neighbors,

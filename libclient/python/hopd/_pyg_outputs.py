@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from hopd._delivery import Delivery
 from hopd._frameworks import EdgeKey
 from hopd._sample import Edges, Nodes, Sample
 
-Output = SamplerOutput | HeteroSamplerOutput
+Output: TypeAlias = SamplerOutput | HeteroSamplerOutput
 Part = TypeVar("Part", Nodes, Edges)
 
 

@@ -290,7 +290,8 @@ class NeighborSampler(BaseSampler):
             asked.add("latest")
         if len(asked) > 1:
             raise ArgumentError(
-                "strategy, weight_attr and temporal_strategy='last' each choose the draws. Give one."
+                "strategy, weight_attr and temporal_strategy='last' each choose the draws. "
+                "Give one."
             )
         if self.subgraph_type == SubgraphType.induced and self.disjoint:
             raise ArgumentError(
@@ -340,7 +341,7 @@ class NeighborSampler(BaseSampler):
         if not isinstance(inputs, EdgeSamplerInput):
             return {}
         source, key = self._source, inputs.input_type
-        links = {
+        links: dict[str, Any] = {
             "relation": source.relation_for_links(key),
             "exclude": self.exclude,
             "check_negatives": self.check_negatives,

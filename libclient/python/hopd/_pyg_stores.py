@@ -51,7 +51,7 @@ def topology_of(stores: Any, weight_attr: str | None, time_attr: str | None) -> 
         topology.counts[None] = max(size) if size else int(ends.max()) + 1
     else:
         names = [each.group_name for each in attrs if isinstance(each.group_name, str)]
-        for name in dict.fromkeys([*names, *(each for key in rows for each in key[::2])]):
+        for name in dict.fromkeys([*names, *(each for key in rows if key for each in key[::2])]):
             topology.counts[name] = remote_backend_utils.num_nodes(features, structure, name)
     for attr in map(copy.copy, attrs):
         if attr.attr_name in (weight_attr, time_attr):

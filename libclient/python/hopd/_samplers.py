@@ -91,7 +91,7 @@ class Share(DistributedSampler[int]):
         return order[self.rank :: self.num_replicas]
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self.positions().tolist())
+        return map(int, self.positions())
 
     def __len__(self) -> int:
         return self._length(len(self._sampler) if isinstance(self._sampler, Sized) else self._count)

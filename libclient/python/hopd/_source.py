@@ -14,7 +14,7 @@ from hopd import _arguments, _frameworks
 from hopd._arrays import Array
 from hopd._client import shared_client
 from hopd._errors import ArgumentError, GraphNotFoundError, UnavailableError, UnsupportedError
-from hopd._frameworks import EdgeKey, NodeKey
+from hopd._frameworks import EdgeKey, NodeKey, Values
 from hopd._graph import Graph
 from hopd._private import connect_or_start
 from hopd._schema import Schema, parts_of
@@ -39,15 +39,16 @@ class Topology:
 
 def topology_of(data: Any, names: set[str]) -> Topology:
     """Of a PyG or DGL graph, with the attributes of those names."""
-    of_nodes, of_edges = (
-        {
+
+    def named(owners: dict[Any, dict[str, Values]]) -> dict[Any, dict[str, Any]]:
+        return {
             key: {name: attrs[name].value for name in names & attrs.keys()}
             for key, attrs in owners.items()
         }
-        for owners in _frameworks.attributes_of(data)
-    )
+
+    of_nodes, of_edges = _frameworks.attributes_of(data)
     counts, ends = _frameworks.structure_of(data)
-    return Topology(counts, ends, of_nodes, of_edges, _frameworks.gpu_of(data))
+    return Topology(counts, ends, named(of_nodes), named(of_edges), _frameworks.gpu_of(data))
 
 
 def _likely_gpu() -> int:

@@ -94,7 +94,7 @@ class DataLoader(_epochs.Resumable):
             loader lives, or to a private one if none runs.
         indices: Also a mask, or the name of one of a `hopd.Graph`'s splits.
             Links must be of one relation.
-        use_ddp: Takes a share by the rank in torch.distributed, in an order that `ddp_seed` decides.
+        use_ddp: Takes a share by the rank in torch.distributed, in the order of `ddp_seed`.
         seed: It decides every epoch. By default `dgl.seed` does, or else torch's generator.
         device, attrs, rank, world_size, even, copy: As in `hopd.pyg.NeighborLoader`.
     """
@@ -153,11 +153,8 @@ class DataLoader(_epochs.Resumable):
         self._plain_relation = getattr(graph, "canonical_etypes", [("_N", "_E", "_N")])[0]
         self.graph, self.indices, self.graph_sampler = graph, indices, graph_sampler
         self._read_graph(sampler.prob)
-        self._inputs: dict[Any, NDArray[np.int64]] = (
-            _seeds_in(self._source, indices)
-            if links is None
-            else _edge_ids_in(self._source, indices)
-        )
+        read_inputs: Any = _seeds_in if links is None else _edge_ids_in
+        self._inputs: dict[Any, NDArray[np.int64]] = read_inputs(self._source, indices)
         self._link_ends = (
             None if links is None else _ends_of(graph, *next(iter(self._inputs.items())))
         )

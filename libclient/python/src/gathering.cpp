@@ -8,9 +8,9 @@
 #include <future>
 #include <memory>
 
-#include "kernels/cpu/stream_rows.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/thread_pool.h"
-#include "kernels/cuda/select_rows.h"
+#include "kernels/select_rows.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/waiting.h"
@@ -112,9 +112,8 @@ Filling gather(const Table<const std::uint8_t>& table, const RowIds& ids,
     const std::size_t first = tile * tile_rows;
     const std::span own = all.subspan(first, std::min(tile_rows, all.size() - first));
     check_rows(own, rows);
-    const auto row_at = [=](std::size_t i) { return from + own[i] * row_bytes; };
-    is_large ? kernels::stream_rows(own.size(), row_bytes, to + first * row_bytes, row_at)
-             : kernels::gather_rows(own.size(), row_bytes, to + first * row_bytes, row_at);
+    kernels::select_rows({from, rows, row_bytes, own.data(), own.size(), to + first * row_bytes},
+                         is_large);
   };
   return {out, threads, (ids.size() + tile_rows - 1) / tile_rows, gather_tile};
 }

@@ -1,5 +1,4 @@
-// Gathering into a result that is too large for the caches.
-#pragma once
+#include "kernels/select_rows.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -12,6 +11,7 @@
 #include "kernels/cpu/gather.h"
 
 namespace hopd::kernels {
+namespace {
 
 #ifdef __x86_64__
 // Collects bytes in the first cache, and sends them on to memory in whole lines.
@@ -53,11 +53,18 @@ class LineWriter {
 };
 #endif
 
-// As gather_rows, but where it can it writes past the caches, and so reads nothing of `to`.
-template <class RowAt>
-void stream_rows(std::size_t count, std::size_t row_bytes, std::byte* to, RowAt row_at) {
+}  // namespace
+
+void select_rows(const RowSelection& selection, [[maybe_unused]] bool past_caches) {
+  const std::size_t count = selection.count;
+  const std::size_t row_bytes = selection.row_bytes;
+  const auto row_at = [table = selection.table, ids = selection.ids, row_bytes](std::size_t i) {
+    return table + ids[i] * row_bytes;
+  };
+  std::byte* const to = selection.out;
 #ifdef __x86_64__
-  if (row_bytes >= kCacheLine && LineWriter::can_write_to(to)) {
+  // An ordinary write would first fetch the line that it replaces.
+  if (past_caches && row_bytes >= kCacheLine && LineWriter::can_write_to(to)) {
     LineWriter writer(to);
     for_each_prefetched(
         count, kRowsAhead, [&](std::size_t i) { prefetch_row(row_at(i), row_bytes); },
