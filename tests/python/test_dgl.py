@@ -349,6 +349,8 @@ def test_use_ddp_gives_ranks_equal_shares(tmp_path):
         if rank:
             os.wait()
             print([len(share) for share in shares], sorted({*sum(sum(shares, []), [])}))
+        sys.stdout.flush()
+        os._exit(0)  # Gloo's threads may abort a Python that is shutting down.
     """
     assert python(script, tmp_path / "store") == f"[3, 3] {list(range(9))}\n"
 
@@ -371,6 +373,8 @@ def test_use_ddp_gives_ranks_their_own_negatives_and_one_state(tmp_path):
         if rank:
             os.wait()
             print(both[0][0] == both[1][0], both[0][1] == both[1][1])
+        sys.stdout.flush()
+        os._exit(0)  # Gloo's threads may abort a Python that is shutting down.
     """
     assert python(script, tmp_path / "store") == "False True\n"
 

@@ -209,6 +209,8 @@ def test_edits_by_other_processes_and_by_optimisers_show(tmp_path):
         if rank:
             os.wait()
             print(batch.x.tolist(), batch.y.tolist(), batch.z.tolist())
+        sys.stdout.flush()
+        os._exit(0)  # Gloo's threads may abort a Python that is shutting down.
     """
     assert python(script, tmp_path / "store") == "[[2.0, 2.0]] [5.0] [-2.0]\n"
 
