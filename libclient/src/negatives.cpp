@@ -169,7 +169,7 @@ std::vector<NodePair> NegativeSampler::draw(std::span<const std::int64_t> source
     for (const std::size_t i : open) {
       const NodePair pair = negatives[i];
       if (edges.contains(pair) || (avoids_loops_ && pair.first == pair.second) ||
-          (avoids_repeats_ && !accepted.insert(pair).second)) {
+          (avoids_repeats_ && draws < kMostRedraws / 2 && !accepted.insert(pair).second)) {
         refused.push_back(i);
       }
     }

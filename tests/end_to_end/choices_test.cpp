@@ -76,13 +76,15 @@ TEST_P(Choices, NegativesGoByTheirWeights) {
 }
 
 TEST_P(Choices, NegativesMayAvoidLoopsAndRepeats) {
-  const LinkOptions links{.negatives = Negatives::binary,
-                          .amount = 19.5 / 6000,
-                          .avoid_loops = true,
-                          .avoid_repeats = true};
+  LinkOptions links{.negatives = Negatives::binary,
+                    .amount = 19.5 / 6000,
+                    .avoid_loops = true,
+                    .avoid_repeats = true};
   const auto pairs = negatives_of(graph_with_node_times(), links, std::nullopt);
   EXPECT_EQ(pairs.size(), 20);
   for (const auto& [pair, count] : pairs) EXPECT_NE(pair[0], pair[1]);
+  links.amount = 0.01;
+  EXPECT_EQ(negatives_of(graph_with_node_times(), links, std::nullopt).size(), 20);
 }
 
 TEST_P(Choices, EdgesAreExcludedByIdInEveryHopAndTheirTwinsStay) {

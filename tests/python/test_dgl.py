@@ -263,7 +263,7 @@ def test_dgls_seed_decides_the_draws(graph):
     assert first[0] != first[1]
     assert two_passes(loader, 2) != first == two_passes(loader, 1) == two_passes(make(), 1)
     dgl.seed(1)
-    assert edge_ids(make()) == first[0]
+    assert (edge_ids(make()), edge_ids(make())) == first
 
 
 @pytest.mark.parametrize(

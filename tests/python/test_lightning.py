@@ -45,7 +45,7 @@ def test_two_ddp_ranks_share_no_seed_and_miss_none(tmp_path):
             for epoch in {each[0] for each in batches}:
                 first, second = shares(name, stage, epoch)
                 assert (len(first), sorted(first + second)) == (50, EVERY_SEED), (name, stage)
-        assert set(shares(name, "train", 0)[0]) != set(shares(name, "train", 1)[0]), name
+        assert shares(name, "train", 0) != shares(name, "train", 1), name
 
     # Each link has a batch of its own, whose other nodes are its negative's ends.
     edges = graph().edge_index

@@ -5,6 +5,7 @@ import gc
 import pickle
 import signal
 from functools import partial
+from itertools import chain
 
 import graphs
 import pytest
@@ -218,14 +219,52 @@ def test_without_a_seed_a_state_still_decides_the_later_epochs(data):
     assert [contents(resumed) for _ in range(3)] == [contents(loader) for _ in range(3)]
 
 
+def test_restoring_torchs_generator_resumes_as_in_pyg(data):
+    before = torch.manual_seed(0).get_state()
+    loader = shuffled(data, seed=None)
+    assert torch.equal(torch.get_rng_state(), before)
+    list(loader)
+    saved, expected = torch.get_rng_state(), [contents(loader) for _ in range(2)]
+    torch.manual_seed(0)
+    resumed = shuffled(data, seed=None)
+    torch.set_rng_state(saved)
+    assert [contents(resumed) for _ in range(2)] == expected
+
+
+def test_a_script_that_seeds_each_epoch_resumes_exactly(data):
+    def epoch(loader, number):
+        torch.manual_seed(100 + number)
+        return contents(loader)
+
+    loader, resumed = shuffled(data, seed=None), shuffled(data, seed=None)
+    epoch(loader, 0)
+    resumed.load_state_dict(loader.state_dict())
+    assert [epoch(resumed, each) for each in (1, 2)] == [epoch(loader, each) for each in (1, 2)]
+
+
+def test_a_state_leaves_the_scripts_sampler_at_the_epoch_that_it_was_given(data):
+    sampler = torch.utils.data.DistributedSampler(range(500), 2, 0)
+    loader = NeighborLoader(data, [1], batch_size=50, sampler=sampler)
+    sampler.set_epoch(3)
+    next(iter(loader))
+    state = loader.state_dict()
+    for epoch, first in (3, 50), (4, 0):
+        sampler.set_epoch(epoch)
+        loader.load_state_dict(state)
+        assert [*chain(*seeds_of(loader))] == list(sampler)[first:]
+
+
+@pytest.mark.parametrize("saves", [False, True])
 @pytest.mark.parametrize("draws_between", [0, 5])
 @pytest.mark.parametrize("generator", [None, torch.Generator()])
-def test_seeding_torch_again_repeats_the_passes_as_in_pyg(data, generator, draws_between):
+def test_seeding_torch_again_repeats_the_passes_as_in_pyg(data, generator, draws_between, saves):
     def two_passes(seed):
         torch.rand(draws_between, generator=(generator or torch).manual_seed(seed))
-        return contents(loader), contents(loader)
+        first = contents(loader)
+        if saves:
+            loader.state_dict()
+        return first, contents(loader)
 
-    (generator or torch).manual_seed(0)
     loader = shuffled(data, seed=None, generator=generator)
     first = two_passes(3)
     assert first[0] != first[1]
@@ -246,18 +285,19 @@ def test_ranks_share_the_seeds_whatever_their_generators(data, even, drop_last):
     assert (len(seen), len(set(seen))) == ((24, 24) if drop_last else (27 if even else 25, 25))
 
 
-def test_a_rank_that_makes_an_extra_pass_still_takes_its_own_share(data):
+@pytest.mark.parametrize("extra", [lambda it: next(iter(it)), list, lambda it: it.set_epoch(7)])
+def test_a_rank_that_is_at_another_epoch_still_takes_its_own_share(data, extra):
     loaders = [shuffled(data, seed=None, rank=rank, world_size=2) for rank in range(2)]
-    next(iter(loaders[0]))
-    orders = []
-    for epoch in range(4):
-        for loader in loaders if epoch == 3 else ():
-            loader.set_epoch(epoch)
-        first, second = (sum(seeds_of(each), []) for each in loaders)  # noqa: RUF017
-        assert sorted(first + second) == list(range(500))
-        orders.append(first)
-    assert orders[0] != orders[1]
-    assert set(orders[0]) == set(orders[2]) != set(orders[3])
+    extra(loaders[0])
+    epochs = [[[*chain(*seeds_of(each))] for each in loaders] for _ in range(2)]
+    assert [sorted(first + second) for first, second in epochs] == [list(range(500))] * 2
+    assert epochs[0][0] != epochs[1][0]
+
+
+def test_no_seed_is_always_the_one_that_evening_the_shares_drops(data):
+    options = {"input_nodes": range(7), "batch_size": 1, "drop_last": True, "world_size": 2}
+    loaders = [shuffled(data, **options, rank=rank) for rank in range(2)]
+    assert {seed for each in loaders * 9 for [seed] in seeds_of(each)} == set(range(7))
 
 
 @pytest.mark.parametrize("copies", [True, False])

@@ -168,12 +168,60 @@ def test_a_batch_that_ctrl_c_cuts_short_is_delivered_and_one_that_fails_is_passe
 
 def test_a_batch_sampler_need_not_end_and_its_error_comes_in_its_turn(data):
     endless = ([i % 500, -1] for i in itertools.count())
-    batches = itertools.islice(NeighborLoader(data, [2], batch_sampler=endless), 600)
+    batches = itertools.islice(NeighborLoader(data, [2], batch_sampler=endless, num_workers=1), 600)
     assert [each.n_id[:2].tolist() for each in batches] == [[i % 500, 499] for i in range(600)]
     batches = iter(NeighborLoader(data, [2], batch_sampler=[[0], [1], [2], [500]]))
     assert [int(next(batches).n_id[0]) for _ in range(3)] == [0, 1, 2]
     with pytest.raises(hopd.ArgumentError, match="500 inputs"):
         next(batches)
+
+
+def test_a_scripts_own_sampler_chooses_each_batch_when_it_is_due(data):
+    class Following:
+        def __iter__(self):
+            for _ in range(9):
+                yield [len(seen)]
+
+    seen = []
+    for batch in NeighborLoader(data, [2], batch_sampler=Following()):
+        seen.append(int(batch.n_id[0]))
+    assert seen == list(range(9))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_ctrl_c_in_a_sampler_loses_no_batch(data, workers):
+    class Interrupted:
+        def __iter__(self):
+            for position in range(30):
+                if position == 12 and next(interrupts, None):
+                    raise KeyboardInterrupt
+                yield position
+
+    interrupts, seen = iter([True]), []
+    batches = iter(
+        NeighborLoader(data, [2], sampler=Interrupted(), batch_size=3, num_workers=workers)
+    )
+    with pytest.raises(KeyboardInterrupt):
+        seen.extend(batches)
+    assert torch.cat([each.input_id for each in [*seen, *batches]]).tolist() == list(range(30))
+
+
+def test_a_subclass_may_wrap_the_iterator(data):
+    class Counting(NeighborLoader):
+        def _get_iterator(self):
+            return enumerate(super()._get_iterator())
+
+    options = {"num_neighbors": [2], "batch_size": 99, "shuffle": True, "seed": 1}
+    wrapped = [batch for _, batch in Counting(data, **options)]
+    assert contents(wrapped) == contents(NeighborLoader(data, **options))
+
+
+def test_a_stored_graphs_rows_come_whichever_graph_the_sampler_has(client, data):
+    graph = client.load("g", data, overwrite=True)
+    for sampled in client.graph("g"), data:
+        sampler = NeighborSampler(sampled, [2])
+        for batch in NeighborLoader(graph, [2], batch_size=250, neighbor_sampler=sampler):
+            assert_own_rows(batch, data)
 
 
 def test_batches_are_read_ahead_through_a_batch_sampler_and_hooks(client, data):

@@ -125,6 +125,7 @@ struct LinkOptions {
   std::vector<double> target_weights{};
 
   // Each draws again, for a negative from a node to itself, or for one that the batch already has.
+  // Negatives repeat after all where there are too few others.
   bool avoid_loops = false;
   bool avoid_repeats = false;
 };

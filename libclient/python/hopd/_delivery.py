@@ -27,6 +27,9 @@ CPU = torch.device("cpu")
 # Rows for a GPU are sent in pieces of this size, each while the next is being gathered.
 _PIECE_BYTES = 128 << 20
 
+# Torch copies less than this on one thread, and with less ado.
+_LEAST_SHARED_BYTES = 128 << 10
+
 # Pinning costs more than it saves on less than the first. Torch never gives pinned memory back, so
 # a script that keeps its batches gets ordinary memory beyond the second.
 _LEAST_PINNED_BYTES = 1 << 20
@@ -76,9 +79,10 @@ def _host_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
 
 
 def _bytes_by_row(table: Tensor | NDArray[Any]) -> NDArray[np.uint8]:
+    rows = table.shape[0]
     if isinstance(table, Tensor):
-        return table.detach().view(-1).view(torch.uint8).numpy().reshape(len(table), -1)
-    return table.reshape(-1).view(np.uint8).reshape(len(table), -1)
+        return table.detach().view(-1).view(torch.uint8).numpy().reshape(rows, -1)
+    return table.reshape(-1).view(np.uint8).reshape(rows, -1)
 
 
 def _is_plain(value: Any) -> bool:
@@ -253,7 +257,7 @@ class Delivery:
         if tensor.device == device and not self._copies:
             self._borrowed[id(tensor)][1].allow_any_stream()
             return tensor
-        if device != CPU or tensor.numel() < 2:
+        if device != CPU or (tensor.is_cpu and tensor.nbytes < _LEAST_SHARED_BYTES):
             return tensor.to(device, copy=True)
         out = _host_tensor(tensor.shape, tensor.dtype)
         if tensor.is_cpu:

@@ -71,9 +71,13 @@ def pairs_in(links: Links) -> list[tuple[Tensor, Tensor]]:
 
 
 def pair_graphs_of(
-    nodes: dict[str, Rows], etypes: list[EdgeType], etype: EdgeType, pairs: list[tuple[Tensor, ...]]
+    nodes: dict[str, Rows],
+    etypes: list[EdgeType],
+    etype: EdgeType,
+    pairs: list[tuple[Tensor, ...]],
+    edge_ids: Tensor,
 ) -> list[Any]:
-    """One on the seeds for each of `pairs`. The first has their attributes."""
+    """One on the seeds for each of `pairs`. The first has their attributes, and the edge ids."""
     none = pairs[0][0].new_empty(0)
     graphs = [
         dgl.heterograph(
@@ -85,4 +89,6 @@ def pair_graphs_of(
     for name, each in nodes.items():
         graphs[0].nodes[name].data.update(each.copy(1))
         graphs[-1].nodes[name].data[dgl.NID] = graphs[0].nodes[name].data[dgl.NID]
+    for relation in etypes:
+        graphs[0].edges[relation].data[dgl.EID] = edge_ids if relation == etype else none
     return graphs

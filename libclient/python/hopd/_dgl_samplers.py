@@ -55,7 +55,7 @@ class NeighborSampler:
         )
         _arguments.fanouts([0 if isinstance(each, Mapping) else each for each in self.fanouts])
         self.prob = prob or mask
-        self.strategy = strategy or ("uniform" if self.prob is None else "weighted")
+        self.strategy = strategy
         self.replace = replace
         self.output_device = output_device
 

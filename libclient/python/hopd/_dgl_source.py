@@ -9,7 +9,7 @@ from torch import Tensor
 
 from hopd import _frameworks
 from hopd._frameworks import EdgeKey, NodeKey
-from hopd._seeding import Key, Seeding
+from hopd._seeding import Key, Seeding, TorchSeeding
 from hopd._source import Topology
 
 # Finding and comparing one column's chance costs about as much as comparing so many in a row.
@@ -77,25 +77,41 @@ class _SeedListener:
     """DGL cannot be asked whether it has been seeded, so this stands in the way of `dgl.seed`."""
 
     def __init__(self) -> None:
-        self.calls, self.seed = 0, 0
+        self.was_called, self.generator = False, torch.Generator()
         self._set_seed = dgl.random._CAPI_SetSeed
         dgl.random._CAPI_SetSeed = self
 
     def __call__(self, seed: int) -> None:
         self._set_seed(seed)
-        self.calls, self.seed = self.calls + 1, int(seed) % 2**64
+        self.was_called = True
+        self.generator.manual_seed(int(seed))
 
 
 _listener = _SeedListener()
 
 
+class _ListenersSeeding(TorchSeeding):
+    @property
+    def _generator(self) -> torch.Generator:
+        return _listener.generator
+
+
 class DglSeeding(Seeding):
-    """Follows `dgl.seed`. Until the script calls that, it keeps the seed that it is given."""
+    """Follows `dgl.seed`, once the script has called that."""
 
-    def __init__(self, otherwise: int) -> None:
-        super().__init__(_listener.seed if _listener.calls else otherwise)
-        self._calls = _listener.calls
+    def __init__(self, until_then: Seeding) -> None:
+        super().__init__(until_then.given_seed)
+        self._until_then, self._afterwards = until_then, _ListenersSeeding(None)
 
-    def key_for_pass(self, due: Key) -> Key:
-        was_seeded, self._calls = _listener.calls > self._calls, _listener.calls
-        return Key(_listener.seed, 0) if was_seeded else due
+    @property
+    def _current(self) -> Seeding:
+        return self._afterwards if _listener.was_called else self._until_then
+
+    def first_seed(self) -> int:
+        return self._current.first_seed()
+
+    def key_for_pass(self, due: Key, is_promised: bool) -> Key:
+        return self._current.key_for_pass(due, is_promised)
+
+    def disregard_past_seeding(self) -> None:
+        self._current.disregard_past_seeding()

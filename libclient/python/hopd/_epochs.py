@@ -1,9 +1,10 @@
 """Which inputs each batch of each pass gets, and where a loader stands among them."""
 
+import functools
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch.utils.data import BatchSampler, DistributedSampler
 from hopd import _arguments, _core
 from hopd._arguments import whole_number
 from hopd._errors import ArgumentError
-from hopd._samplers import InOrder, Share, Shuffled, permutation, positions_in
+from hopd._samplers import InOrder, Share, Shuffled, may_be_read_ahead, permutation, positions_in
 from hopd._seeding import Key, Seeding, TorchSeeding
 
 _log = logging.getLogger("hopd")
@@ -63,10 +64,10 @@ class Place:
 
 @dataclass
 class Epoch:
-    """The rest of one pass."""
+    """One pass."""
 
     place: Place
-    batches: Iterator[NDArray[np.int64]]  # Positions among the loader's inputs.
+    batches: Callable[[], Iterator[NDArray[np.int64]]]  # All, as positions among the inputs.
     seeds: _core.Epoch  # Gives each batch its random seed.
 
 
@@ -87,7 +88,8 @@ class Epochs:
         if sampler is not None and batching.shuffle:
             raise ArgumentError("sampler and shuffle both order the seeds. Leave one out.")
         self._count, self._batching, self._seeding = count, batching, seeding
-        self._seed, self._first_epoch = seeding.first_seed, 0
+        self._seed, self._first_epoch = seeding.given_seed, 0
+        self._has_seed = self._is_promised = False
         self._next = Place(0)
         self._is_chosen = False  # Whether the script chose the next pass.
         self._latest: Place | None = None  # Of the last pass, until that has ended.
@@ -115,14 +117,16 @@ class Epochs:
             )
         elif self._orders_itself:
             self.sampler = (Shuffled if batching.shuffle and count else InOrder)(range(count))
-        self._batch_sampler: Any = batch_sampler
+        self.batch_sampler: Any = batch_sampler
         if batch_sampler is None:
-            self._batch_sampler = BatchSampler(
-                self.sampler, batching.batch_size, batching.drop_last
-            )
+            self.batch_sampler = BatchSampler(self.sampler, batching.batch_size, batching.drop_last)
 
     def __len__(self) -> int:
-        return len(self._batch_sampler)
+        return len(self.batch_sampler)
+
+    @property
+    def may_be_read_ahead(self) -> bool:
+        return may_be_read_ahead(self.batch_sampler)
 
     def set_epoch(self, epoch: int) -> None:
         if whole_number(epoch, "epoch") != self._next.epoch or self._next.batch == 0:
@@ -130,8 +134,11 @@ class Epochs:
             if self._orders_itself:
                 self.sampler.epoch = int(epoch)
         self._latest, self._is_chosen = None, True
+        self._promise()
+        self._seeding.disregard_past_seeding()
 
     def state(self) -> dict[str, int]:
+        self._promise()
         place = self._latest or self._next
         if place.batch == 0:
             place = Place(place.epoch, 0, self._sampler_epoch() or 0)
@@ -144,7 +151,7 @@ class Epochs:
 
     def load_state(self, state: Mapping[str, int]) -> None:
         state = {"first_epoch": 0, "sampler_epoch": 0, **state}
-        if missing := sorted(self.state().keys() - state.keys()):
+        if missing := sorted({"seed", *asdict(self._next), *self._layout()} - state.keys()):
             raise ArgumentError(f"the state lacks {missing}. Give what state_dict() returned.")
         place = Place(*(whole_number(state[name], name) for name in asdict(self._next)))
         changes = [
@@ -158,10 +165,12 @@ class Epochs:
             place.batch = 0
         self._seed, self._first_epoch = _arguments.random_seed(state["seed"]), state["first_epoch"]
         self._next, self._latest, self._is_chosen = place, None, True
+        self._has_seed = self._is_promised = True
+        self._seeding.disregard_past_seeding()
         if isinstance(self.sampler, Share) and self._ddp_seed is None:
             self.sampler.seed = self._seed
-        if (sampler := self._sampler_with_epoch()) is not None:
-            sampler.set_epoch(place.sampler_epoch)
+        if self._orders_itself:
+            self.sampler.epoch = place.sampler_epoch
 
     def leave_pass(self) -> None:
         self._latest = None
@@ -176,59 +185,62 @@ class Epochs:
             place.epoch = max(place.epoch, heard)
         place.sampler_epoch = heard
         key = Key(self._seed, (place.epoch - self._first_epoch) % 2**64)
-        following = self._seeding.key_for_pass(key)
-        if following != key and not self._is_chosen:
+        following = self._seeding.key_for_pass(key, self._is_promised)
+        if following != key and place.batch == 0:
             key = following
             self._seed, self._first_epoch = key.seed, place.epoch - key.epoch
+        self._has_seed = True
         self._next, self._latest, self._is_chosen = Place(place.epoch + 1), place, False
 
         options = _core.StreamOptions()
-        sampler = getattr(self._batch_sampler, "sampler", None)
+        sampler = getattr(self.batch_sampler, "sampler", None)
         # Else every rank would draw the same negatives.
         options.rank = sampler.rank if isinstance(sampler, DistributedSampler) else 0
         options.world_size, options.epoch = options.rank + 1, key.epoch
-        batches = islice(self._batches(key, place.epoch), place.batch, None)
+        batches = functools.partial(self._batches, key, place.epoch)
         return Epoch(place, batches, _core.Epoch(0, key.seed, options))
 
     def end(self, place: Place) -> None:
         if self._latest is place:
             self._latest = None
 
-    def delivered_last(self, place: Place) -> None:
-        """Lightning asks for no more, and on resuming can tell only some samplers the epoch."""
-        if self._sampler_epoch() is None:
+    def count_batch(self, place: Place) -> None:
+        place.batch += 1
+        # Lightning stops at the last, and on resuming can tell only some samplers the epoch.
+        if self._sampler_epoch() is None and place.batch == operator.length_hint(self, -1):
             self.end(place)
+
+    def _promise(self) -> None:
+        if not self._has_seed:
+            self._seed = self._seeding.first_seed()
+            self._seeding.disregard_past_seeding()
+        self._has_seed = self._is_promised = True
 
     def _batches(self, key: Key, epoch: int) -> Iterator[NDArray[np.int64]]:
         if not self._orders_itself:
-            return (positions_in(each, self._count) for each in self._batch_sampler)
+            return (positions_in(each, self._count) for each in self.batch_sampler)
         if isinstance(self.sampler, Share):
-            order = self.sampler.positions()
-            if self._batching.shuffle:
-                order = order[permutation(len(order), self.sampler.seed, epoch)]
+            order = self.sampler.positions(epoch)
         elif self._batching.shuffle:
             order = permutation(self._count, *key)
         else:
             order = np.arange(self._count)
-        size = self._batching.batch_size
-        end = len(order) - len(order) % size if self._batching.drop_last else len(order)
+        size = self.batch_sampler.batch_size
+        end = len(order) - len(order) % size if self.batch_sampler.drop_last else len(order)
         return (order[first : first + size].copy() for first in range(0, end, size))
 
-    def _sampler_with_epoch(self) -> Any:
-        for each in getattr(self._batch_sampler, "sampler", None), self._batch_sampler:
-            if isinstance(getattr(each, "epoch", None), int) and hasattr(each, "set_epoch"):
-                return each
-        return None
-
     def _sampler_epoch(self) -> int | None:
-        return getattr(self._sampler_with_epoch(), "epoch", None)
+        for each in getattr(self.batch_sampler, "sampler", None), self.batch_sampler:
+            if isinstance(epoch := getattr(each, "epoch", None), int):
+                return epoch
+        return None
 
     def _layout(self) -> dict[str, int]:
         """What must stay the same for a count of batches to mean the same."""
         plan = asdict(self._batching)
         del plan["rank"]
-        plan["batch_size"] = getattr(self._batch_sampler, "batch_size", None) or 0
-        sampler = getattr(self._batch_sampler, "sampler", None)
+        plan["batch_size"] = getattr(self.batch_sampler, "batch_size", None) or 0
+        sampler = getattr(self.batch_sampler, "sampler", None)
         if isinstance(sampler, DistributedSampler):
             plan["world_size"] = sampler.num_replicas
         return {"num_seeds": self._count, **{name: int(value) for name, value in plan.items()}}

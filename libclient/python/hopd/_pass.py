@@ -6,8 +6,9 @@ its seeds turn out to be those that are asked for, and else it is drawn again.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from inspect import signature
+from itertools import islice
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -41,11 +42,15 @@ class Pass(Generic[Item]):
         epochs: Epochs,
         deliver: Callable[[Positions, Draw], Item],
         forecast: Callable[[Positions], Seeds],
+        has_workers: bool = False,
     ) -> None:
         epochs.leave_pass()
         self._epochs, self._deliver, self._forecast = epochs, deliver, forecast
         # Begun at the first batch: Lightning names the epoch only after it has called `iter`.
         self._epoch: Epoch | None = None
+        # With workers, torch too takes from a sampler early.
+        self._reads_ahead = has_workers or epochs.may_be_read_ahead
+        self._batches: Iterator[Positions] | None = None
         self._upcoming: deque[Positions] = deque()
         self._samplers_error: Exception | None = None  # It is raised in its turn.
         self._queue: Queue | None = None
@@ -79,22 +84,23 @@ class Pass(Generic[Item]):
 
     def _count_batch(self) -> None:
         assert self._epoch is not None
-        is_last = not self._look_ahead(2) and self._samplers_error is None
         self._upcoming.popleft()
-        self._epoch.place.batch += 1
-        if is_last:
-            self._epochs.delivered_last(self._epoch.place)
+        self._epochs.count_batch(self._epoch.place)
 
     def _look_ahead(self, count: int) -> bool:
         """Whether so many batches are left. No more are taken from a sampler, which may not end."""
         assert self._epoch is not None
+        if len(self._upcoming) >= count:
+            return True
+        # Taken meanwhile: Ctrl-C ends a generator, which must then begin again.
+        batches, self._batches = self._batches, None
         try:
-            while len(self._upcoming) < count:
-                self._upcoming.append(next(self._epoch.batches))
-        except StopIteration:
-            pass
+            taken = self._epoch.place.batch + len(self._upcoming)
+            batches = batches or islice(self._epoch.batches(), taken, None)
+            self._upcoming.extend(islice(batches, count - len(self._upcoming)))
         except Exception as error:
-            self._samplers_error = error
+            batches, self._samplers_error = iter(()), error
+        self._batches = batches
         return len(self._upcoming) >= count
 
     def _draw(self, job: Job, seeds: Seeds) -> Batch:
@@ -110,7 +116,10 @@ class Pass(Generic[Item]):
         batch = queue.pop()
         self._queued.popleft()
         # The daemon hears of these at the next `pop`, so a wrong forecast costs it nothing.
-        while queue.room > 0 and self._look_ahead((ahead := len(self._queued) + 1) + 1):
+        while self._reads_ahead and queue.room > 0:
+            ahead = len(self._queued) + 1
+            if not self._look_ahead(ahead + 1):
+                break
             try:
                 coming = self._forecast(self._upcoming[ahead])
                 queue.push(coming, self._epoch.seeds.seed_of(number + ahead))

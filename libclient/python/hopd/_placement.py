@@ -49,6 +49,8 @@ class Placement:
         """For nodes that no sample has brought rows for. The tensors are borrowed."""
         graph, owner = source.graph(), source.types[key]
         names = [name for name in graph._types[owner].attrs if self.wants(name)]
+        if not names:
+            return {}
         device = result_device(graph, self.device_for(graph))
         batch = graph.sample({owner: ids}, [], attrs=names, device=device)
         arrays = batch._nodes[owner].attrs

@@ -48,7 +48,8 @@ class Assembly:
             edges = self.sample.edges.setdefault(relation, Edges(none.view(2, 0), none))
             self._cut(store, of_edges[relation], edges.ids)
             if "edge_index" in store:
-                device = self.device or store.edge_index.device
+                is_tensor = isinstance(store.edge_index, Tensor)
+                device = self.device or (store.edge_index.device if is_tensor else CPU)
                 store.edge_index = self.delivery.move(edges.edge_index, device)
             if "adj_t" in store:
                 types = (None, None) if relation is None else relation[::-2]
@@ -59,13 +60,13 @@ class Assembly:
     def of_stored(self, source: Source, kind: type | None) -> Any:
         data = (kind or (HeteroData if source.is_typed else Data))()
         for key, nodes in self.sample.nodes.items():
-            if nodes.attrs is None:
+            if not nodes.attrs:
                 nodes.attrs = self.placement.stored_node_rows(source, key, nodes.ids, self.delivery)
             store_of(data, key).update(
                 {name: self.place(each) for name, each in nodes.attrs.items()}
             )
         for relation, edges in self.sample.edges.items():
-            if edges.attrs is None and edges.ids is not None:
+            if not edges.attrs and edges.ids is not None:
                 edges.attrs = self.placement.stored_edge_rows(
                     source, relation, edges.ids, self.delivery
                 )
@@ -138,4 +139,6 @@ class Assembly:
                 store.e_id = self.place(edges.ids)
             if relation is None or edges.counts is not None:
                 store.num_sampled_edges = edges.counts
+            if edges.original is not None:
+                store._orig_edge_index = self.place(edges.original)
         return data

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -33,11 +34,15 @@ _OF_PYGS_SAMPLER = (
 )
 _OF_HOPDS_SAMPLER = "strategy", "exclude", "reverse_relation", "check_negatives"
 
+_WITHOUT_WORKERS = {"prefetch_factor": None, "persistent_workers": False}
+
 # PyG's constructors are given these in a plainer form.
 _AS_GIVEN = "data", "input_nodes", "input_time", "input_id", "edge_label_index"
 
 # Calls through super() reach PyG's classes, whose signatures are not torch's.
 _Base: Any = DataLoader
+
+_is_starting_pass = ContextVar("is_starting_pass", default=False)
 
 
 def _is_inherited(instance: object, base: type, *names: str) -> bool:
@@ -110,6 +115,7 @@ class PygLoader(_epochs.Resumable, _Base):
             "transform": arguments["transform"],
             "transform_sampler_output": arguments["transform_sampler_output"],
             **arguments["kwargs"],
+            **({} if arguments["kwargs"].get("num_workers") else _WITHOUT_WORKERS),
         }
 
     def _remember(self, arguments: dict[str, Any]) -> None:
@@ -120,6 +126,7 @@ class PygLoader(_epochs.Resumable, _Base):
         self.__dict__.update(
             {name: kept[name] for name in kept.keys() - {"self", "kwargs", "__class__"}}
         )
+        self._epochs.batch_sampler = self.batch_sampler
         if isinstance(self._graph_sampler, NeighborSampler):
             self._graph_sampler._check(self.input_data, self._negatives)
 
@@ -128,18 +135,29 @@ class PygLoader(_epochs.Resumable, _Base):
         return getattr(self, "neg_sampling", None)
 
     def __iter__(self) -> Iterator[Any]:
-        if type(self)._get_iterator.__module__.startswith("torch_geometric."):
-            return Pass(self._epochs, self._deliver, self._forecast)
-        batches: Iterator[Any] = super().__iter__()  # A subclass has its own way to make them.
+        token = _is_starting_pass.set(True)
+        try:
+            return self._get_iterator()
+        finally:
+            _is_starting_pass.reset(token)
+
+    def _get_iterator(self) -> Iterator[Any]:
+        """A subclass may wrap it. Whoever calls it directly gets torch's, with real workers."""
+        if _is_starting_pass.get():
+            return Pass(self._epochs, self._deliver, self._forecast, self.num_workers > 0)
+        batches: Iterator[Any] = super()._get_iterator()
         return batches
 
     def check_worker_number_rationality(self) -> None:
         """A pass starts no workers."""
 
-    def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> Any:
-        if self.num_workers == 0:
-            return contextlib.nullcontext()
-        return super().enable_cpu_affinity(*args, **kwargs)
+    @contextlib.contextmanager
+    def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> Iterator[None]:
+        """A pass starts no workers, so it is no error if they lack cores."""
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(ValueError):
+                stack.enter_context(super().enable_cpu_affinity(*args, **kwargs))
+            yield
 
     def collate_fn(self, index: Tensor | list[int]) -> Any:
         """Samples from the inputs at these positions."""
@@ -180,7 +198,7 @@ class PygLoader(_epochs.Resumable, _Base):
         inputs = self.input_data[torch.from_numpy(positions)]
         with self._delivery() as delivery:
             data = self._assemble(
-                sampler._sample(inputs, self._negatives, request, delivery), delivery
+                sampler._borrow(inputs, self._negatives, request, delivery), delivery
             )
         return self._transformed(data)
 
@@ -192,7 +210,7 @@ class PygLoader(_epochs.Resumable, _Base):
             # Even for a batch on the host: the GPU copies the ids there, which spares the cores.
             gpu = _frameworks.gpu_of(origin)
             device = gpu_in_use() if gpu is None else torch.device("cuda", gpu)
-        gathers = isinstance(sampler, NeighborSampler) and sampler._source.stored is origin
+        gathers = isinstance(sampler, NeighborSampler) and sampler._source.is_of(origin)
         return Request(
             sampler,
             device=device or CPU,
@@ -208,7 +226,7 @@ class PygLoader(_epochs.Resumable, _Base):
         assembly = Assembly(sample, delivery, self._placement, self._placement.device_for(origin))
         if isinstance(origin, Graph):
             data = assembly.of_stored(
-                source if source.stored is origin else Source(origin), self.custom_cls
+                source if source.is_of(origin) else Source(origin), self.custom_cls
             )
         elif _frameworks.is_pyg(origin):
             data = assembly.of_object(origin)

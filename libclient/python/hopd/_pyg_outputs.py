@@ -74,6 +74,9 @@ def sample_in(out: Output) -> Sample:
             torch.stack([field("row", key), field("col", key)]),
             field("edge", key),
             field("num_sampled_edges", key),
+            original=None
+            if out.orig_row is None
+            else torch.stack([field("orig_row", key), field("orig_col", key)]),
         )
         for key in ([None] if is_plain else out.row)
     }

@@ -129,6 +129,7 @@ class NeighborSampler(BaseSampler):
         refuse(
             "NeighborSampler", sample_direction=sample_direction != "forward" and sample_direction
         )
+        refuse("NeighborSampler", _sample=getattr(self, "_sample", None))  # It would never run.
         data = _pyg_stores.unwrapped(data)
         self._time_attr, self._weight_attr = time_attr, weight_attr
         self.subgraph_type = subgraph_type if directed else "induced"
@@ -224,10 +225,10 @@ class NeighborSampler(BaseSampler):
     def _output(self, inputs: Any, negatives: NegativeSampling | None) -> Output:
         request = self._take_request()
         with Delivery(copies=request.copies) as delivery:
-            sample = self._sample(inputs, negatives, request, delivery)
+            sample = self._borrow(inputs, negatives, request, delivery)
             return _pyg_outputs.output_of(sample, delivery, request.device)
 
-    def _sample(
+    def _borrow(
         self, inputs: Any, negatives: NegativeSampling | None, request: Request, delivery: Delivery
     ) -> Sample:
         """Some of its tensors are borrowed."""

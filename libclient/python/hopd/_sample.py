@@ -25,6 +25,7 @@ class Edges:
     ids: Tensor | None
     counts: list[int] | None = None
     attrs: dict[str, Tensor] | None = None
+    original: Tensor | None = None  # The edge_index before a script made it bidirectional.
 
 
 @dataclass

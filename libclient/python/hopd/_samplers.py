@@ -14,6 +14,15 @@ from torch.utils.data import DistributedSampler, RandomSampler, SequentialSample
 from hopd import _arguments, _core
 from hopd._errors import ArgumentError
 
+_LIBRARIES = (
+    "hopd",
+    "lightning",
+    "lightning_fabric",
+    "pytorch_lightning",
+    "torch",
+    "torch_geometric",
+)
+
 
 def permutation(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
     """The same on every machine, whatever its versions of torch and NumPy."""
@@ -31,6 +40,15 @@ def positions_in(given: Any, count: int) -> NDArray[np.int64]:
             "Give positions among those."
         )
     return chosen.astype(np.int64) % max(count, 1)
+
+
+def may_be_read_ahead(sampler: Any) -> bool:
+    """A script's own might choose each batch by how the last one went, or count what it gives."""
+    if isinstance(sampler, list | tuple | range | np.ndarray):
+        return True
+    module = getattr(getattr(type(sampler), "__iter__", None), "__module__", None) or ""
+    inner = getattr(sampler, "sampler", ())
+    return module.partition(".")[0] in _LIBRARIES and may_be_read_ahead(inner)
 
 
 class _HasEpoch:
@@ -51,8 +69,8 @@ class Shuffled(_HasEpoch, RandomSampler):
 class Share(DistributedSampler[int]):
     """One rank's share of the inputs, or of what another sampler gives.
 
-    Only `set_epoch` deals the shares out anew. So they never overlap, even if one rank makes more
-    passes than the others.
+    A rank keeps its share, and shuffles that. So the shares never overlap, even if the ranks
+    disagree about the epoch.
     """
 
     def __init__(
@@ -77,21 +95,27 @@ class Share(DistributedSampler[int]):
         self.epoch = epoch
         getattr(self._sampler, "set_epoch", lambda _: None)(epoch)
 
-    def positions(self) -> NDArray[np.int64]:
+    def positions(self, epoch: int) -> NDArray[np.int64]:
         if self._sampler is not None:
             order = positions_in(list(self._sampler), self._count)
-        elif self.shuffle:
-            order = permutation(self._count, self.seed, self.epoch)
+        elif self.shuffle and not self._contiguous:
+            order = permutation(self._count, self.seed, 0)
         else:
             order = np.arange(self._count)
-        if self._even:
-            order = np.resize(order, self._length(len(order)) * self.num_replicas)
+        length = self._length(len(order))
+        # A shuffled share is evened out afterwards, so that no input is always the one left out.
+        if self._even and (not self.shuffle or len(order) < self.num_replicas):
+            order = np.resize(order, length * self.num_replicas)
         if self._contiguous:
-            return np.array_split(order, self.num_replicas)[self.rank]
-        return order[self.rank :: self.num_replicas]
+            own = np.array_split(order, self.num_replicas)[self.rank]
+        else:
+            own = order[self.rank :: self.num_replicas]
+        return (
+            np.resize(own[permutation(len(own), self.seed, epoch)], length) if self.shuffle else own
+        )
 
     def __iter__(self) -> Iterator[int]:
-        return map(int, self.positions())
+        return map(int, self.positions(self.epoch))
 
     def __len__(self) -> int:
         return self._length(len(self._sampler) if isinstance(self._sampler, Sized) else self._count)

@@ -1,9 +1,4 @@
-"""How a loader without a `seed` follows its library's random generator.
-
-Drawing a seed for each pass would make the passes after a checkpoint depend on the generator's
-state, which few checkpoints hold. So a loader draws one seed and counts epochs from it, and takes
-a new one only when the script has seeded the generator again.
-"""
+"""Where each pass gets its random seed."""
 
 from typing import NamedTuple
 
@@ -23,27 +18,57 @@ def draw_seed(generator: torch.Generator | None = None) -> int:
 
 
 class Seeding:
-    """Of a loader that keeps its seed."""
+    """Of a loader that was given its seed."""
 
     def __init__(self, seed: int) -> None:
-        self.first_seed = seed
+        self.given_seed = seed
 
-    def key_for_pass(self, due: Key) -> Key:
+    def first_seed(self) -> int:
+        return self.given_seed
+
+    def key_for_pass(self, due: Key, is_promised: bool) -> Key:
+        """`due` follows the last pass. It `is_promised` once the script has named or saved one."""
         return due
+
+    def disregard_past_seeding(self) -> None:
+        pass
 
 
 class TorchSeeding(Seeding):
-    def __init__(self, generator: torch.Generator | None) -> None:
-        super().__init__(draw_seed(generator))
-        self._generator = generator
-        self._initial_seed = (generator or torch.default_generator).initial_seed()
-        # A generator that comes back to a state gives the pass that it gave then.
-        self._keys = {self.first_seed: Key(self.first_seed, 0)}
+    """Each pass draws from a torch generator, as in PyG.
 
-    def key_for_pass(self, due: Key) -> Key:
-        generator = self._generator or torch.default_generator
+    The passes after a saved state must not depend on the generator's state, which few checkpoints
+    hold. So once they are promised, they change only when the script seeds the generator again.
+    """
+
+    def __init__(self, generator: torch.Generator | None) -> None:
+        super().__init__(0)
+        self._given = generator
+        self._initial_seed: int | None = None
+        self._known_state: torch.Tensor | None = None
+        self._keys: dict[int, Key] = {}  # A generator that returns to a state gives the same pass.
+
+    @property
+    def _generator(self) -> torch.Generator:
+        return self._given or torch.default_generator
+
+    def first_seed(self) -> int:
+        return draw_seed(self._generator)
+
+    def key_for_pass(self, due: Key, is_promised: bool) -> Key:
+        generator, known = self._generator, self._known_state
+        is_untouched = known is not None and torch.equal(known, generator.get_state())
         drawn, initial = draw_seed(generator), generator.initial_seed()
         is_first_draw = drawn == draw_seed(torch.Generator(generator.device).manual_seed(initial))
         was_seeded = is_first_draw or initial != self._initial_seed
-        self._initial_seed = initial
-        return self._keys.setdefault(drawn, Key(drawn, 0) if was_seeded else due)
+        self._initial_seed, self._known_state = initial, None
+        if is_untouched:
+            return due
+        return self._keys.setdefault(
+            drawn, due if is_promised and not was_seeded else Key(drawn, 0)
+        )
+
+    def disregard_past_seeding(self) -> None:
+        self._initial_seed = self._generator.initial_seed()
+        self._known_state = self._generator.get_state()
+        self._keys.clear()

@@ -107,6 +107,11 @@ class Source:
     def is_typed(self) -> bool:
         return None not in self.types
 
+    def is_of(self, graph: Any) -> bool:
+        """Whether that is the same version of a stored graph."""
+        own = self.stored
+        return own is not None and isinstance(graph, Graph) and own._version == graph._version
+
     def graph(self) -> Graph:
         if isinstance(self._origin, Graph):
             return self._origin

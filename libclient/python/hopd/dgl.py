@@ -49,7 +49,9 @@ def _seeds_in(source: Source, indices: Any) -> dict[NodeKey, NDArray[np.int64]]:
     for name, each in indices.items() if isinstance(indices, Mapping) else [(None, indices)]:
         key = source.node_key(name if source.is_typed else None)
         given = source.stored.split(each, key) if isinstance(each, str) and source.stored else each
-        seeds[key] = _arguments.nodes(given, "indices", source.count(key)).astype(np.int64)
+        seeds[key] = _arguments.nodes(given, "indices", source.count(key)).astype(
+            np.int64, copy=False
+        )
     return seeds
 
 
@@ -165,7 +167,7 @@ class DataLoader(_epochs.Resumable):
             order_seed if use_ddp else seed, generator, batching.world_size
         )
         if seed is None and generator is None and (use_ddp or batching.world_size == 1):
-            seeding = DglSeeding(seeding.first_seed)
+            seeding = DglSeeding(seeding)
         self._epochs = _epochs.Epochs(count, batching, seeding, ddp_seed=order_seed)
         self._job(self._source.graph()).check(self._seeds_at(np.arange(count)))
         self.sampler, self.batch_sampler = self._epochs.sampler, None
@@ -206,7 +208,7 @@ class DataLoader(_epochs.Resumable):
     def _job(self, graph: Graph) -> Job:
         sampler, links = described(self.graph_sampler)
         options = {
-            "strategy": sampler.strategy,
+            "strategy": sampler.strategy or ("uniform" if sampler.prob is None else "weighted"),
             "replace": sampler.replace,
             "frontier": "all",
             "edge_ids": True,
@@ -312,11 +314,12 @@ class DataLoader(_epochs.Resumable):
         [(relation, all_ids)] = self._inputs.items()
         ids = torch.from_numpy(all_ids[positions])
         pairs = [tuple(map(place, pair)) for pair in pairs_in(batch.links)]
-        graphs = pair_graphs_of(nodes, list(edges), self._etype(relation), pairs)
         attrs = (
             rows(held[1][relation], ids, None)
             if held
             else self._placement.stored_edge_rows(self._source, relation, ids, delivery)
         )
-        graphs[0].edges[self._etype(relation)].data.update(attrs | {dgl.EID: place(ids)})
+        graphs = pair_graphs_of(nodes, list(edges), self._etype(relation), pairs, place(ids))
+        of_links = graphs[0].edges[self._etype(relation)].data
+        of_links.update({name: each for name, each in attrs.items() if name != dgl.EID})
         return inputs, *graphs, blocks
