@@ -1,9 +1,10 @@
-// Clients that do not use the library, and get it wrong.
+// Clients and daemons that do not use the library, and get it wrong.
 #include <poll.h>
 #include <zmq.hpp>
 
 #include <csignal>
 #include <random>
+#include <thread>
 
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/message.h"
@@ -225,6 +226,25 @@ TEST_F(Wire, MutatedRequestsHarmNoOne) {
     if (round % 200 == 199) client.catch_up();
   }
   EXPECT_EQ(daemon.connect().status().pid, daemon.process().pid());
+}
+
+TEST(OlderDaemon, IsRefusedSinceItWouldIgnoreNewOptions) {
+  const bench::ScratchDir folder;
+  const auto listener = shm::UnixSocket::listen(protocol::socket_paths(folder.path()).control);
+  std::optional<shm::UnixSocket> accepted;
+  const std::jthread daemon([&] {
+    ASSERT_TRUE(eventually([&] { return (accepted = listener.accept()).has_value(); }));
+    wire::WelcomeT welcome;
+    welcome.protocol = protocol::kVersion - 1;
+    wire::RepliesT replies;
+    replies.replies.emplace_back(std::make_unique<wire::ReplyT>())->body.Set(std::move(welcome));
+    flatbuffers::FlatBufferBuilder builder;
+    builder.Finish(wire::Replies::Pack(builder, &replies));
+    accepted->send({builder.GetBufferPointer(), builder.GetSize()});
+  });
+  EXPECT_THAT(
+      failure(ErrorCode::bad_message, [&] { Client::connect({.runtime_dir = folder.path()}); }),
+      HasSubstr("older release"));
 }
 
 }  // namespace

@@ -160,7 +160,9 @@ def messages():
         {"strategy": "latest", "seed_times": numbers([20, 40])},
         {"strategy": "labor", "excluded": numbers([1, 2 << 32])},
         {"strategy": "uniform", "fanouts": numbers([-1, 1], [2, 2]), "seeds": numbers([0], [1])},
+        {"excluded": numbers([0, 2]), "excluded_by_id": True},
         {"subgraph": True},
+        {"subgraph": True, "allow_repeats": True, "seeds": numbers([0, 1, 0])},
         {
             "strategy": "uniform",
             "fanouts": [],
