@@ -29,7 +29,8 @@ class LineWriter {
       std::memcpy(buffer_.data() + filled_, from, taken);
       from += taken;
       bytes -= taken;
-      if ((filled_ += taken) == buffer_.size()) send();
+      filled_ += taken;
+      if (filled_ == buffer_.size()) send();
     }
   }
 
