@@ -32,11 +32,12 @@ target_link_libraries(hopd_client PRIVATE hopd_protocol hopd_shm cppzmq Threads:
 
 add_library(hopd_import STATIC
   import/attribute_file.cpp import/attribute_table.cpp import/bundle.cpp import/edge_collector.cpp
-  import/edge_numbers.cpp import/end_names.cpp import/export.cpp import/fields.cpp import/graph_file.cpp
-  import/graphbolt.cpp import/input.cpp import/konect.cpp import/line_reader.cpp
-  import/matrix_market.cpp import/metis.cpp import/node_files.cpp import/npy_array.cpp
-  import/npy_header.cpp import/npy_reader.cpp import/npz.cpp import/number_table.cpp import/ogb.cpp
-  import/read_graph.cpp import/relations.cpp import/sparse_matrix.cpp import/table_layout.cpp
+  import/edge_numbers.cpp import/end_names.cpp import/export.cpp import/feature_column.cpp
+  import/fields.cpp import/graph_file.cpp import/graphbolt.cpp import/input.cpp import/konect.cpp
+  import/line_reader.cpp import/matrix_market.cpp import/metis.cpp import/node_columns.cpp
+  import/node_files.cpp import/node_rows.cpp import/npy_array.cpp import/npy_header.cpp
+  import/npy_reader.cpp import/npz.cpp import/number_table.cpp import/ogb.cpp import/read_graph.cpp
+  import/relations.cpp import/row_reader.cpp import/sparse_matrix.cpp import/table_layout.cpp
   import/text_reader.cpp import/unpack.cpp)
 target_compile_definitions(hopd_import PRIVATE ZLIB_CONST)
 target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol hopd_shm

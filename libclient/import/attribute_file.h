@@ -2,17 +2,20 @@
 #pragma once
 
 #include "libclient/import/graph_file.h"
+#include "libclient/import/node_columns.h"
 #include "libclient/import/read_options.h"
 
 namespace hopd::import {
 
-enum class AttributeKind : std::uint8_t { features, labels, times };
-
 // Adds it to `nodes`, and its note to `graph`. Features are named "x", labels "y" and times "time".
-// An array has a row for each node, in order. A table joins by the ids in its first column; its
-// features are the columns of numbers after it, and its labels or times the last column. Throws
-// hopd::Error, naming the file, the line and the remedy.
-void read_attribute_file(const std::string& path, AttributeKind kind, const ReadOptions& options,
-                         GraphFile& graph, NodeFile& nodes);
+// An array has a row for each node, in order, and a table joins by id. Returns the columns of a
+// table's values. Throws hopd::Error, naming the file, the line and the remedy.
+std::vector<std::string> read_attribute_file(const std::string& path, AttributeKind kind,
+                                             const ColumnChoice& choice, const ReadOptions& options,
+                                             GraphFile& graph, NodeFile& nodes);
+
+// For the `columns` of labels or times. A name counts in any table, but a number only in its own.
+void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
+                        bool is_same_table);
 
 }  // namespace hopd::import

@@ -97,19 +97,21 @@ double weight_in(std::string_view text) {
                           protocol::quote(text)));
 }
 
+bool is_date(std::string_view text) { return DateReader(text).microseconds().has_value(); }
+
 void TimeList::add(std::string_view text) {
   std::optional<std::int64_t> whole = signed_number_in<std::int64_t>(text);
   const std::optional<double> number =
       is_integer(text) ? std::nullopt : signed_number_in<double>(text);
-  const bool is_date = !whole && !number;
-  if (is_date) whole = DateReader(text).microseconds();
+  const bool is_text = !whole && !number;
+  if (is_text) whole = DateReader(text).microseconds();
   if (!whole && !(number && std::isfinite(*number))) {
     throw Fault(
         fmt::format("the time {} is no int64, no finite float, and no date such as "
                     "2020-01-31 or 2020-01-31T23:59:59.999999Z. Correct it.",
                     protocol::quote(text)));
   }
-  ++(is_date ? dates_ : numbers_);
+  ++(is_text ? dates_ : numbers_);
   if (dates_ > 0 && numbers_ > 0) throw Fault("the times mix dates and numbers. Write one kind.");
   if (auto* const integers = std::get_if<std::vector<std::int64_t>>(&times_);
       integers != nullptr && whole) {

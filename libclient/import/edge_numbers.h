@@ -10,6 +10,7 @@
 namespace hopd::import {
 
 double weight_in(std::string_view text);
+bool is_date(std::string_view text);
 
 // Integers, until one has a fraction; or ISO 8601 dates, as microseconds since 1970 in UTC.
 class TimeList {

@@ -5,6 +5,8 @@
 #include <cctype>
 #include <span>
 
+#include "libclient/protocol/relation_name.h"
+
 namespace hopd::import {
 namespace {
 
@@ -12,7 +14,7 @@ using Names = std::vector<std::string>;
 using NamePair = std::pair<std::string_view, std::string_view>;
 
 // As `plain_name` leaves them.
-constexpr std::array<NamePair, 13> kEndNames{{{"src", "dst"},
+constexpr std::array<NamePair, 15> kEndNames{{{"src", "dst"},
                                               {"src", "dest"},
                                               {"src", "tgt"},
                                               {"src", "trg"},
@@ -20,6 +22,8 @@ constexpr std::array<NamePair, 13> kEndNames{{{"src", "dst"},
                                               {"source", "destination"},
                                               {"source", "dest"},
                                               {"from", "to"},
+                                              {"sender", "receiver"},
+                                              {"sender", "recipient"},
                                               {"u", "v"},
                                               {"head", "tail"},
                                               {"node1", "node2"},
@@ -29,15 +33,19 @@ constexpr std::array<NamePair, 13> kEndNames{{{"src", "dst"},
 // As often those of a span of time.
 constexpr std::array<NamePair, 1> kSpanNames{{{"start", "end"}}};
 
-// "from_user" and ":START_ID" become "from" and "start", but "from_date" nothing.
-std::string first_word(std::string_view name) {
+// "from_user", "userFrom" and ":START_ID" have such a word, but "from_date" has none.
+std::string outer_word(std::string_view name, bool last) {
   constexpr std::array<std::string_view, 9> kOfTime{"time",  "date", "datetime", "timestamp", "ts",
                                                     "month", "year", "day",      "at"};
-  name.remove_prefix(std::min(name.find_first_not_of(":#% "), name.size()));
-  const std::size_t end = std::min(name.find_first_of("_-. "), name.size());
-  const bool is_of_time = std::ranges::count(kOfTime, plain_name(name.substr(end))) > 0;
-  return is_of_time ? "" : plain_name(name.substr(0, end));
+  Names words = words_in(name);
+  if (words.size() > 1 && words.back() == "id") words.pop_back();
+  const bool is_of_time = std::ranges::find_first_of(words, kOfTime) != words.end();
+  if (words.empty() || is_of_time) return "";
+  return plain_name(last ? words.back() : words.front());
 }
+
+std::string first_word(std::string_view name) { return outer_word(name, false); }
+std::string last_word(std::string_view name) { return outer_word(name, true); }
 
 std::optional<NamedEnds> pair_among(const Names& names, std::span<const NamePair> pairs) {
   const auto column_of = [&](std::string_view name) {
@@ -54,21 +62,48 @@ std::optional<NamedEnds> pair_among(const Names& names, std::span<const NamePair
 }
 
 std::optional<NamedEnds> pair_in(const Names& header, std::span<const NamePair> pairs) {
-  for (const auto reduce : {plain_name, first_word}) {
+  for (const auto reduce : {plain_name, first_word, last_word}) {
     Names names(header.size());
     std::ranges::transform(header, names.begin(), reduce);
-    if (const std::optional<NamedEnds> found = pair_among(names, pairs)) return found;
+    std::optional<NamedEnds> found = pair_among(names, pairs);
+    if (!found) continue;
+    // "valid_from" and "valid_to" may as well be times.
+    found->doubtful |= reduce == last_word && header.size() > 3;
+    return found;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<NamedEnds> named_ends(const Names& header) {
+std::optional<NamedEnds> named_ends(const Names& header, const std::string& relation) {
   if (const std::optional<NamedEnds> found = pair_in(header, kEndNames)) return found;
+  if (!relation.empty()) {
+    const auto name = protocol::RelationName::parse(relation);
+    const std::string source = plain_name(name.source);
+    const std::string target = plain_name(name.target);
+    const auto found =
+        source != target ? pair_in(header, std::array{NamePair(source, target)}) : std::nullopt;
+    if (found) return found;
+  }
   std::optional<NamedEnds> span = pair_in(header, kSpanNames);
   if (span) span->doubtful |= std::min(span->source, span->target) >= 2;
   return span;
+}
+
+Names words_in(std::string_view name) {
+  Names words;
+  unsigned char before = ' ';
+  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; };
+  for (const unsigned char c : name) {
+    if (is_in_word(c)) {
+      if (!is_in_word(before) || (std::isupper(c) != 0 && std::islower(before) != 0))
+        words.emplace_back();
+      words.back() += static_cast<char>(std::tolower(c));
+    }
+    before = c;
+  }
+  return words;
 }
 
 std::string plain_name(std::string_view name) {
@@ -85,7 +120,7 @@ std::string plain_name(std::string_view name) {
 }
 
 bool is_row_label(std::string_view name) {
-  constexpr std::array<std::string_view, 4> kLabels{"", "unnamed0", "index", "idx"};
+  constexpr std::array<std::string_view, 5> kLabels{"", "unnamed0", "index", "idx", "indexlevel0"};
   return std::ranges::count(kLabels, plain_name(name)) > 0;
 }
 

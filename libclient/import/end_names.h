@@ -14,7 +14,12 @@ struct NamedEnds {
   bool doubtful;  // Other columns could as well be the ends.
 };
 
-std::optional<NamedEnds> named_ends(const std::vector<std::string>& header);
+// Those of a `relation` between two types may also be named like the types.
+std::optional<NamedEnds> named_ends(const std::vector<std::string>& header,
+                                    const std::string& relation = {});
+
+// "dstUser" and "DST_user" both become "dst" and "user".
+std::vector<std::string> words_in(std::string_view name);
 
 // "Source_ID" and "FromNodeId" become "source" and "from".
 std::string plain_name(std::string_view name);

@@ -159,7 +159,7 @@ std::string_view FieldSplitter::take_quoted(std::string_view& rest) {
   while (true) {
     const std::size_t close = rest.find('"', 1);
     if (close == std::string_view::npos) {
-      throw Fault("a quote is not closed. Close it, and keep each edge on one line.");
+      throw Fault("a quote is not closed. Close it.");
     }
     field += rest.substr(1, close - 1);
     rest.remove_prefix(close + 1);

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "libclient/import/unpack.h"
-
 namespace hopd::import {
 
 std::optional<std::string_view> LineReader::next() {
@@ -29,7 +27,8 @@ std::optional<std::string_view> LineReader::next() {
   }
   if (size < rest.size() && rest[size] == '\0') {
     throw Fault(
-        "this is not text. Give text, or one of the formats that 'hopctl load --help' lists.");
+        "this is not text in UTF-8. Name its encoding with --encoding, or give one of the formats "
+        "that 'hopctl load --help' lists.");
   }
   input_.skip(std::min(size + (rest.substr(size).starts_with("\r\n") ? 2 : 1), rest.size()));
   std::string_view line = rest.substr(0, size);
@@ -38,13 +37,8 @@ std::optional<std::string_view> LineReader::next() {
   if (all_bits < 0x80) return line;
   // Files that were joined have a byte order mark in the middle too.
   if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
-  const bool is_utf8 = protocol::is_utf8(line);
-  has_utf8_ |= is_utf8;
-  if (!is_utf8) line = converted_ = from_windows_1252(line);
-  if (has_utf8_ && has_guessed()) {
-    throw Fault(
-        "only some of the lines so far are UTF-8. Save all in one encoding, or name it with "
-        "--encoding.");
+  if (!protocol::is_utf8(line)) {
+    throw Fault("this is not UTF-8. Name the text's encoding with --encoding, such as cp1252.");
   }
   return line;
 }

@@ -21,9 +21,6 @@ class LineReader {
   // For a caller that takes whole lines from the input itself.
   void count(std::uint64_t lines) { number_ += lines; }
 
-  // Whether some line was not UTF-8, and was taken for Windows-1252.
-  bool has_guessed() const { return !converted_.empty(); }
-
   // Returns read(), and gives any Fault the current line as its place.
   template <class Read>
   auto naming_the_line(Read read) try {
@@ -36,8 +33,6 @@ class LineReader {
  private:
   Input& input_;
   std::uint64_t number_ = 0;
-  std::string converted_;
-  bool has_utf8_ = false;  // Beyond ASCII.
 };
 
 }  // namespace hopd::import

@@ -12,10 +12,10 @@ namespace {
 
 // Calls take(entry) for each, and then finish(). Either may throw Fault.
 template <class Take, class Finish>
-void read_entries(const std::string& path, Take take, Finish finish) {
+void read_entries(const std::string& path, const std::string& encoding, Take take, Finish finish) {
   try {
     Input input = open_unpacked(path, {});
-    decode(input);
+    decode(input, encoding);
     LineReader lines(input);
     try {
       while (const std::optional<std::string_view> line = lines.next()) {
@@ -63,13 +63,14 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
     if (owners.size() == num_nodes) throw miscount("the file goes on");
     owners.push_back(static_cast<std::uint32_t>(rank));
   };
-  read_entries(path, take, [&] {
+  read_entries(path, "", take, [&] {
     if (owners.size() < num_nodes) throw miscount(fmt::format("it ends after {}", owners.size()));
   });
   return owners;
 }
 
-std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph) {
+std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph,
+                                      const std::string& encoding) {
   const NodeFinder finder(graph);
   std::vector<std::uint32_t> nodes;
   FieldSplitter splitter;
@@ -82,7 +83,7 @@ std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& g
     }
     nodes.push_back(*node);
   };
-  read_entries(path, take, [&] {
+  read_entries(path, encoding, take, [&] {
     if (nodes.empty()) throw Fault("it names no node. Give one id a line.");
   });
   return nodes;

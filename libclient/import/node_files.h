@@ -24,6 +24,7 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
                                        std::uint32_t ranks);
 
 // Some of the graph's own ids, as node numbers.
-std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph);
+std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph,
+                                      const std::string& encoding = {});
 
 }  // namespace hopd::import

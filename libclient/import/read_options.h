@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,14 @@ enum class IdPolicy : std::uint8_t {
 
 enum class Format : std::uint8_t { automatic, edge_list, metis };
 
+// One relation's own. Those that are empty are as for all.
+struct RelationColumns {
+  std::string source;
+  std::string target;
+  std::string weight;
+  std::string time;
+};
+
 struct ReadOptions {
   std::string source_column;  // A header's name or a number from 1. Both or neither.
   std::string target_column;
@@ -28,10 +37,12 @@ struct ReadOptions {
   std::string weight_column;             // Each is read only if it is named. In a dataset, they
   std::string time_column;               // name attributes.
   Format format = Format::automatic;
-  std::string encoding;  // As iconv names it, for text that does not tell.
+  std::string encoding;  // As iconv names it, for text without a byte order mark.
   LoadLimits limits;
   bool one_of_several = false;  // It may lack those two columns, or edges, or be rectangular.
   bool undirected = false;      // The load will add each edge's reverse.
+  std::string relation;         // Whose edges these are. A header may name their ends by its types.
+  std::map<std::string, RelationColumns> by_relation;
 };
 
 }  // namespace hopd::import

@@ -76,7 +76,22 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
   options.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::undecided;
   options.num_nodes.reset();
   options.one_of_several = true;
+  options.relation = given.relation;
+  const RelationColumns own = options.by_relation[given.relation];
+  if (!own.source.empty()) options.source_column = own.source;
+  if (!own.target.empty()) options.target_column = own.target;
+  if (!own.weight.empty()) options.weight_column = own.weight;
+  if (!own.time.empty()) options.time_column = own.time;
+  if (options.source_column.empty() != options.target_column.empty())
+    throw error_in(given.path, Fault("only one of its ends is named. Give both --src and --dst."));
   GraphFile file = read_graph(given.path, options);
+  for (const auto& [column, role] :
+       {std::pair(own.weight, file.weight_attr), {own.time, file.time_attr}}) {
+    if (column.empty() || !role.empty() || file.relations[0].sources.empty()) continue;
+    throw error_in(given.path,
+                   Fault(fmt::format("it has no column {}. Give its name, or its number from 1.",
+                                     protocol::quote(column))));
+  }
   const bool has_own_numbering =
       file.is_typed() &&
       (std::ranges::any_of(file.types, [](const NodeFile& each) { return !each.ids.empty(); }) ||
@@ -165,6 +180,13 @@ GraphFile as_two_types(GraphFile graph, const ReadOptions& options, const std::s
 GraphFile read_relations(const std::vector<RelationPath>& files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes) {
   for (const RelationPath& each : files) protocol::RelationName::parse(each.relation);
+  for (const auto& [relation, columns] : options.by_relation) {
+    if (std::ranges::count(files, relation, &RelationPath::relation) > 0) continue;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("columns are named for {}, which is none of the relations. Name one as "
+                            "SRC:REL:DST.",
+                            protocol::quote(relation)));
+  }
   std::vector<GraphFile> read;
   std::set<bool> dated;
   for (const RelationPath& each : files) {

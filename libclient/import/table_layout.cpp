@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
+#include <span>
 
+#include "libclient/import/edge_numbers.h"
 #include "libclient/import/end_names.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
@@ -28,17 +31,6 @@ constexpr std::array kSeparators{Separator{'\t', "tabs"}, Separator{';', "semico
                                  Separator{kBlanks, "spaces"}};
 
 bool is_letter(unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; }
-
-// Empty if the line cannot be split that way.
-Row try_split(std::string_view line, char separator) {
-  try {
-    FieldSplitter splitter;
-    const auto& fields = splitter.split(line, separator);
-    return {fields.begin(), fields.end()};
-  } catch (const Fault&) {
-    return {};
-  }
-}
 
 // As in "ann bob 0,5".
 bool has_only_decimal_commas(const Row& row) {
@@ -80,7 +72,7 @@ Separator detect_separator(std::string_view first, std::string_view second) {
 
 // A header holds none of the next row's ids, and either names the ends, or has no number and stands
 // above one. Only a header, of a table with row labels, starts with an empty cell above a full one.
-bool looks_like_header(const Row& first, const Row& second) {
+bool looks_like_header(const Row& first, const Row& second, const std::string& relation = {}) {
   if (first.size() > 2 && first.front().empty() && (second.empty() || !second.front().empty())) {
     return true;
   }
@@ -88,7 +80,7 @@ bool looks_like_header(const Row& first, const Row& second) {
     return !one.empty() && !is_number(one) && one == other;
   };
   if (std::ranges::find_first_of(first, second, same_id) != first.end()) return false;
-  const std::optional<NamedEnds> ends = named_ends(first);
+  const std::optional<NamedEnds> ends = named_ends(first, relation);
   if (std::ranges::none_of(first, is_number)) return ends || std::ranges::any_of(second, is_number);
   // Among names, "u v 3" is an edge.
   return ends && (first[ends->source].size() > 1 ||
@@ -116,8 +108,45 @@ std::optional<NamedEnds> ends_in_comment(std::string_view comment, char separato
   return ends;
 }
 
-// Where no flag and no name tells, the first two columns are the ends, if nothing speaks against.
-Columns default_columns(const Row& first, const Row& second, bool header) {
+bool is_word(const std::string& field) {
+  return !is_number(field) && std::ranges::any_of(field, is_letter);
+}
+
+// A date, or a number with a fraction.
+bool is_measure(std::string field) {
+  if (is_date(field)) return true;
+  std::ranges::replace(field, ',', '.');
+  const double number = signed_number_in(field).value_or(0);
+  return number != std::floor(number);
+}
+
+// The columns that are not a margin, row labels, or what the flags take.
+std::vector<std::size_t> unclaimed_columns(const Row& first, const Row& second, bool header,
+                                           const ReadOptions& options) {
+  const auto is_claimed = [&](std::size_t column) {
+    if (first[column].empty() && (column >= second.size() || second[column].empty())) return true;
+    return std::ranges::any_of(
+        std::array{&options.weight_column, &options.time_column}, [&](const std::string* wanted) {
+          return header && !wanted->empty() &&
+                 (column_named(*wanted, first) == column || *wanted == std::to_string(column + 1));
+        });
+  };
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < first.size(); ++column) {
+    if (!is_claimed(column)) columns.push_back(column);
+  }
+  if (header && columns.size() > 2) {
+    const std::string leading = plain_name(first[columns[0]]);
+    if (is_row_label(leading) || leading == "id" || leading == "edge")
+      columns.erase(columns.begin());
+  }
+  return columns;
+}
+
+// Where no flag and no name tells, the first two columns are the ends, if no others are as likely.
+// Without a header, numbers after them are weights or times, as in SNAP's and KONECT's files.
+Columns default_columns(const Row& first, const Row& second, bool header,
+                        const ReadOptions& options) {
   constexpr std::size_t kMostPlainColumns = 16;
   if (first.size() > kMostPlainColumns) {
     throw Fault(
@@ -125,25 +154,25 @@ Columns default_columns(const Row& first, const Row& second, bool header) {
                     "or name two columns with --src and --dst.",
                     first.size()));
   }
-  if (first.size() == 2) return {0, 1};
-  if (first[0].empty() && !second.empty() && second[0].empty()) {  // A spreadsheet's margin.
-    const auto [source, target] = default_columns({first.begin() + 1, first.end()},
-                                                  {second.begin() + 1, second.end()}, header);
-    return {source + 1, target + 1};
-  }
-  const std::string leading = plain_name(first[0]);
-  if (header && (is_row_label(leading) || leading == "id" || leading == "edge")) return {1, 2};
+  const std::vector<std::size_t> columns = unclaimed_columns(first, second, header, options);
+  if (columns.size() < 2) return {0, 1};
+  if (columns.size() == 2) return {columns[0], columns[1]};
   Row data = header ? second : first;
-  while (!data.empty() && data.back().empty()) data.pop_back();
-  const auto is_word = [](const std::string& field) {
-    return !is_number(field) && std::ranges::any_of(field, is_letter);
+  data.resize(first.size());
+  const std::string& source = data[columns[0]];
+  const std::string& target = data[columns[1]];
+  const std::string& third = data[columns[2]];
+  const auto could_be_end = [&](std::size_t each) {
+    return !data[each].empty() && !is_measure(data[each]);
   };
-  if (data.size() == 3 &&
-      (data[1] == "->" || data[1] == "--" || (is_word(data[1]) && is_word(data[2])))) {
-    throw Fault(
-        "the target could be the second column or the third. Name the ends with --src and --dst.");
-  }
-  return {0, 1};
+  const bool is_triple =
+      target == "->" || target == "--" || (is_word(target) && is_word(source) == is_word(third));
+  const bool has_others = std::ranges::any_of(std::span(columns).subspan(2), could_be_end);
+  if (!has_others || !(header || is_triple || is_measure(source) || is_measure(target)))
+    return {columns[0], columns[1]};
+  throw Fault(fmt::format(
+      "in {}, the ends could be other columns than {} and {}. Name them with --src and --dst.",
+      protocol::quote(fmt::format("{}", fmt::join(first, " | "))), columns[0] + 1, columns[1] + 1));
 }
 
 // Whether `row`, below other lines, is the header. Among names it may be an edge like those.
@@ -186,7 +215,16 @@ void check_is_table(std::string_view first, const Row& top, const Row& second,
   }
 }
 
-// In any case, if none has that very name.
+}  // namespace
+
+Row try_split(std::string_view line, char separator) try {
+  FieldSplitter splitter;
+  const auto& fields = splitter.split(line, separator);
+  return {fields.begin(), fields.end()};
+} catch (const Fault&) {
+  return {};
+}
+
 std::optional<std::size_t> column_named(const std::string& wanted, const Row& header) {
   auto named = std::ranges::find(header, wanted);
   if (named == header.end()) named = std::ranges::find(header, lowered(wanted), lowered);
@@ -194,15 +232,13 @@ std::optional<std::size_t> column_named(const std::string& wanted, const Row& he
   return named - header.begin();
 }
 
-std::size_t column_called(const std::string& wanted, const Row& first, bool header) {
-  if (const auto named = header ? column_named(wanted, first) : std::nullopt) return *named;
-  if (is_integer(wanted)) return column_numbered(wanted, first.size());
-  throw Fault(fmt::format("no column is named {}. Give a number from 1, or one of {}.",
-                          protocol::quote(wanted),
-                          protocol::quote(fmt::format("{}", fmt::join(first, ", ")))));
+std::size_t column_called(const std::string& wanted, const Row& header, std::size_t columns) {
+  if (const auto named = column_named(wanted, header)) return *named;
+  if (is_integer(wanted)) return column_numbered(wanted, columns);
+  const std::string names = protocol::quote(fmt::format("{}", fmt::join(header, ", ")));
+  throw Fault(fmt::format("no column is named {}. Give a number from 1{}.", protocol::quote(wanted),
+                          header.empty() ? "" : ", or one of " + names));
 }
-
-}  // namespace
 
 bool names_the_ends(std::string_view line, char separator) {
   return named_ends(try_split(line, separator)).has_value();
@@ -273,18 +309,23 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
       });
   TableLayout layout{.separator = separator.character, .columns = top.size()};
   const Row below = try_split(lines.second, separator.character);
-  layout.header = options.header.value_or(chosen_by_name || looks_like_header(top, below));
+  layout.header =
+      options.header.value_or(chosen_by_name || looks_like_header(top, below, options.relation));
   check_is_table(first, top, below, layout.header || options.header.has_value());
   if (layout.header) layout.header_line = first;
+  const Row names = layout.header ? top : Row{};
+  const std::optional<NamedEnds> ends =
+      layout.header ? named_ends(top, options.relation)
+                    : ends_in_comment(lines.comment, separator.character, top.size());
+  layout.may_have_header = !layout.header && !options.header && !ends &&
+                           std::ranges::none_of(top, is_number) &&
+                           std::ranges::none_of(top, is_measure);
   if (chosen) {
-    layout.source = column_called(options.source_column, top, layout.header);
-    layout.target = column_called(options.target_column, top, layout.header);
+    layout.source = column_called(options.source_column, names, top.size());
+    layout.target = column_called(options.target_column, names, top.size());
   } else {
-    const std::optional<NamedEnds> ends =
-        layout.header ? named_ends(top)
-                      : ends_in_comment(lines.comment, separator.character, top.size());
     std::tie(layout.source, layout.target) =
-        ends ? sure_ends(*ends) : default_columns(top, below, layout.header);
+        ends ? sure_ends(*ends) : default_columns(top, below, layout.header, options);
   }
   if (layout.source == layout.target) throw Fault("--src and --dst are one column. Give two.");
 
@@ -302,7 +343,7 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
     const bool is_there = column_named(wanted, top) ||
                           protocol::number_in<std::size_t>(wanted).value_or(SIZE_MAX) <= top.size();
     if (options.one_of_several && !is_there) return std::nullopt;
-    const std::size_t column = column_called(wanted, top, layout.header);
+    const std::size_t column = column_called(wanted, names, top.size());
     if (column == layout.source || column == layout.target) {
       throw Fault(
           fmt::format("column {} would hold both nodes and {}. Name the ends with --src and --dst.",

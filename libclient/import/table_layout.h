@@ -12,6 +12,7 @@ namespace hopd::import {
 struct TableLayout {
   char separator = ' ';
   bool header = false;
+  bool may_have_header = false;  // Its first row is all words, and only the rest can tell.
   std::string header_line;
   std::size_t columns = 0;
   std::size_t source = 0;  // From 0.
@@ -33,6 +34,17 @@ struct TableTop {
 
 // Throws Fault.
 TableLayout detect_layout(const TableTop& lines, const ReadOptions& options);
+
+// Empty if the line cannot be split that way.
+std::vector<std::string> try_split(std::string_view line, char separator);
+
+// In any case, if none has that very name.
+std::optional<std::size_t> column_named(const std::string& wanted,
+                                        const std::vector<std::string>& header);
+
+// By its name, or its number from 1. The header may be empty. Throws Fault.
+std::size_t column_called(const std::string& wanted, const std::vector<std::string>& header,
+                          std::size_t columns);
 
 // Whether a line is a header such as "src,dst".
 bool names_the_ends(std::string_view line, char separator);

@@ -10,8 +10,8 @@
 #include "libclient/import/fields.h"
 #include "libclient/import/formats.h"
 #include "libclient/import/konect.h"
-#include "libclient/import/line_reader.h"
 #include "libclient/import/relations.h"
+#include "libclient/import/row_reader.h"
 #include "libclient/import/table_layout.h"
 #include "libclient/protocol/text.h"
 
@@ -20,29 +20,31 @@ namespace {
 
 constexpr std::size_t kMostDoubtfulComments = 64;
 
-bool is_comment(std::string_view line) {
-  return line.starts_with('#') || line.starts_with('%') || line.starts_with("// ");
-}
-
 class TextReader {
  public:
   TextReader(Input& input, const ReadOptions& options)
-      : options_(options), input_(input), lines_(input), edges_(options, "line") {}
+      : options_(options),
+        input_(input),
+        rows_(input,
+              [this](std::string_view comment) {
+                note_comment(comment);
+                return true;
+              }),
+        edges_(options, "line") {}
 
   GraphFile read() && {
     try {
       read_rows();
     } catch (Fault& fault) {
-      fault.where = fmt::format("line {}", held_line_ != 0 ? held_line_ : lines_.number());
+      fault.where = fmt::format("line {}", held_line_ != 0 ? held_line_ : rows_.line());
       throw;
     }
     weight_marks_.check();
     time_marks_.check();
     if (comments_ > 0) notes_.push_back(fmt::format("comment lines skipped: {}", comments_));
-    if (lines_.has_guessed())
-      notes_.emplace_back("text that is not UTF-8 taken for Windows-1252 (else --encoding)");
     if (times_.has_dates()) notes_.emplace_back("dates taken as microseconds since 1970, in UTC");
     GraphFile graph = std::move(edges_).finish(std::move(notes_));
+    check_first_row_is_an_edge(graph);
     std::vector<AttributeFile>& attrs = graph.relations[0].attrs;
     const bool is_empty = graph.relations[0].sources.empty() && !options_.one_of_several;
     if (layout_.weight || (is_empty && !options_.weight_column.empty())) {
@@ -60,29 +62,15 @@ class TextReader {
     while (layout_.columns > 0) {
       edges_.expect_rest(input_.share_read());
       if (!layout_.weight && !layout_.time) read_plain_rows();
-      const std::optional<std::string_view> row = next_row();
+      const std::optional<std::string_view> row = rows_.next();
       if (!row) break;
-      add_row(*row, lines_.number());
+      add_row(*row, rows_.line());
     }
     check_doubtful_comments();
   }
 
-  // Enough rows to tell the layout by.
   void read_top() {
-    constexpr std::size_t kTopRows = 12;
-    std::vector<std::string> rows;
-    std::vector<std::uint64_t> numbers;
-    std::optional<char> separator;
-    std::string comment;
-    for (std::optional<std::string_view> row; rows.size() < kTopRows && (row = next_row());) {
-      if (rows.empty() && row->size() == 5 && row->starts_with("sep=")) {  // Excel's way to say so.
-        separator = row->back();
-        continue;
-      }
-      if (rows.empty()) comment = last_comment_;
-      rows.emplace_back(*row);
-      numbers.push_back(lines_.number());
-    }
+    const auto [rows, numbers, comment, separator] = rows_.top();
     if (rows.empty()) return;
     held_line_ = numbers.front();
     std::size_t first = count_title_lines(rows, options_);
@@ -131,25 +119,30 @@ class TextReader {
       if (at == start) return nullptr;
     }
     if (*at != '\n' && *at != '\r') return nullptr;
-    lines_.count(1);
+    rows_.count(1);
     edges_.add(source, target);
     return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
   }
 
-  std::optional<std::string_view> next_row() {
-    while (const std::optional<std::string_view> line = lines_.next()) {
-      const std::string_view text = trimmed(*line);
-      if (is_comment(text)) {
-        note_comment(text);
-      } else if (text.find_first_not_of(",;|\t \"") != std::string_view::npos) {
-        return line;
-      }
+  // A header's words occur nowhere else, but an edge's ends need not either.
+  void check_first_row_is_an_edge(const GraphFile& graph) const {
+    const EdgeFile& edges = graph.relations[0];
+    if (!layout_.may_have_header || edges.sources.size() < 2) return;
+    const std::array ends{edges.sources[0], edges.targets[0]};
+    for (const auto* nodes : {&edges.sources, &edges.targets}) {
+      if (std::find_first_of(nodes->begin() + 1, nodes->end(), ends.begin(), ends.end()) !=
+          nodes->end())
+        return;
     }
-    return std::nullopt;
+    const std::vector<std::string>& ids = graph.types[0].ids;
+    if (ids.empty() || ends[0] == ends[1]) return;
+    throw Fault(fmt::format(
+        "only the first row has {} and {}, so it could be a header or an edge. Pass --header or "
+        "--no-header.",
+        protocol::quote(ids[ends[0]]), protocol::quote(ids[ends[1]])));
   }
 
   void note_comment(std::string_view comment) {
-    if (layout_.columns == 0) last_comment_ = comment;
     if (++comments_ <= kMostDoubtfulComments && comment.starts_with("# Undirected graph")) {
       notes_.emplace_back(
           "it calls itself undirected: if it lists each edge once, --undirected adds both");
@@ -159,7 +152,7 @@ class TextReader {
     }
     const bool spaced = comment.size() < 2 || comment[1] == ' ' || comment.starts_with("//");
     if (!spaced && doubtful_.size() < kMostDoubtfulComments) {
-      doubtful_.emplace_back(lines_.number(), comment);
+      doubtful_.emplace_back(rows_.line(), comment);
     }
   }
 
@@ -227,7 +220,7 @@ class TextReader {
 
   const ReadOptions& options_;
   Input& input_;
-  LineReader lines_;
+  RowReader rows_;
   FieldSplitter splitter_;
   TableLayout layout_;
   EdgeCollector edges_;
@@ -237,7 +230,6 @@ class TextReader {
   DecimalMarks time_marks_;
   std::vector<std::string> notes_;
   std::uint64_t comments_ = 0;
-  std::string last_comment_;  // Until the layout is known.
   std::vector<std::pair<std::uint64_t, std::string>> doubtful_;
   std::uint64_t held_line_ = 0;  // The line at fault, where that is not the last one read.
 };

@@ -93,14 +93,10 @@ std::pair<std::size_t, std::size_t> convert(void* converter, std::string_view te
   return {text.size() - unread, into.size() - room};
 }
 
-std::string encoding_shown_by(std::string_view start) {
+std::string encoding_marked_in(std::string_view start) {
   using namespace std::string_view_literals;
   if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return "UTF-16";
-  const auto is_ascii_at = [&](std::size_t at) { return start[at] > 0 && start[at ^ 1] == 0; };
-  if (start.size() < 6) return "";
-  if (is_ascii_at(0) && is_ascii_at(2) && is_ascii_at(4)) return "UTF-16LE";
-  return is_ascii_at(1) && is_ascii_at(3) && is_ascii_at(5) ? "UTF-16BE" : "";
+  return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff") ? "UTF-16" : "";
 }
 
 }  // namespace
@@ -138,7 +134,7 @@ Input open_unpacked(const std::string& path, const LoadLimits& limits,
 }
 
 void decode(Input& input, const std::string& encoding) {
-  const std::string name = encoding.empty() ? encoding_shown_by(input.peek(6)) : encoding;
+  const std::string name = encoding.empty() ? encoding_marked_in(input.peek(4)) : encoding;
   if (name.empty()) return;
   input.pass_through([&](std::shared_ptr<Input> text) -> Input::Read {
     return [name, text = std::move(text), converter = converter_from(name)](std::span<char> into) {
@@ -153,17 +149,6 @@ void decode(Input& input, const std::string& encoding) {
       return std::size_t{0};
     };
   });
-}
-
-std::string from_windows_1252(std::string_view line) {
-  thread_local const std::shared_ptr<void> converter = converter_from("WINDOWS-1252");
-  std::string text(3 * line.size(), '\0');
-  const auto [taken, given] = convert(converter.get(), line, text);
-  if (taken < line.size())
-    throw Fault(
-        "this is neither UTF-8 nor Windows-1252. Name the text's encoding with --encoding.");
-  text.resize(given);
-  return text;
 }
 
 ArchiveReader::ArchiveReader(const std::function<void(archive*)>& choose)

@@ -16,11 +16,8 @@ void unpack(Input& input);
 Input open_unpacked(const std::string& path, const LoadLimits& limits,
                     std::function<void(double)> progress = {});
 
-// Makes UTF-8 of text in `encoding`; or if that is empty, of UTF-16 or UTF-32 that shows it.
+// Makes UTF-8 of text in `encoding`; or if that is empty, of text with a byte order mark.
 void decode(Input& input, const std::string& encoding = {});
-
-// For a line that is not UTF-8.
-std::string from_windows_1252(std::string_view line);
 
 // Opens one of an Input's compressions or a file's archives, as `choose` tells libarchive.
 class ArchiveReader {

@@ -44,7 +44,6 @@ SAME_GRAPH = {
     "a data frame without names": ",0,1\n0,1,0\n1,2,0\n2,3,1\n",
     "ends named by a first word": "edge_id,to_user,from_user\n0,0,1\n1,0,2\n2,1,3\n",
     "a span of time": "Source,Target,Start,End\n1,0,7,8\n2,0,7,8\n3,1,7,9\n",
-    "times named like ends": "caller,callee,from_date,to_date\n1,0,7,8\n2,0,7,8\n3,1,7,9\n",
     "start and end as the ends": ":END_ID,role,:START_ID\n0,a,1\n0,b,2\n1,c,3\n",
     "a spreadsheet's margin": ",,1,0\n,,2,0\n,,3,1\n",
     "a header in a margin": ",a,b\n,1,0\n,2,0\n,3,1\n",
@@ -59,7 +58,12 @@ SAME_GRAPH = {
     "Excel's separator line": "sep=|\n1|0\n2|0\n3|1\n",
     "whole numbers with decimal commas": "1,0;0,0\n2,0;0,0\n3,0;1,0\n",
     "UTF-16": PLAIN.decode().encode("utf-16"),
-    "UTF-16, big-endian and unmarked": PLAIN.decode().encode("utf-16-be"),
+    "UTF-16, big-endian": ("\ufeff" + PLAIN.decode()).encode("utf-16-be"),
+    "ends in camel case": "dstUser,srcUser\n0,1\n0,2\n1,3\n",
+    "ends named by a last word": "account_to,account_from\n0,1\n0,2\n1,3\n",
+    "a date first": "date,sender,receiver\n2020-01-01,1,0\n2020-01-01,2,0\n2020-01-02,3,1\n",
+    "unknown names before a fraction": "a,b,w\n1,0,0.5\n2,0,1\n3,1,1\n",
+    "line breaks in quotes": 'src,note,dst\n1,"a\n\n# b, ""c""\n",0\n2,5" disk,0\n3,"",1\n',
     "gzip": gzip.compress(PLAIN),
     "gzip in members, padded": gzip.compress(PLAIN[:5]) + gzip.compress(PLAIN[5:]) + bytes(9),
     "npy [2, E]": npy(np.array(EDGES).T.copy()),
@@ -82,6 +86,7 @@ def test_ways_to_write_one_graph(daemon, content):
         ("x,a,b\n9,0,1\n9,0,2\n9,1,3\n", "--src b --dst a"),
         ("9 0 1\n9 0 2 extra\n9 1 3\n", "--src 3 --dst 2"),
         ("0 1\n0 2\n1 3\n", "--reverse"),
+        ("stars,a,b\n5,1,0\n5,2,0\n4,3,1\n", "--weight stars"),
         ("0,1\n1,0\n2,0\n3,1\n", "--header"),
         ("01 00\n02 00\n03 01\n", "--ids keep"),
         (npy(np.array([[7, 0, 1], [7, 0, 2], [7, 1, 3]])), "--src 3 --dst 2"),
@@ -147,9 +152,9 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
     ("content", "edges"),
     [
         ("ann bob\nbob zoë\n", [("ann", "bob"), ("bob", "zoë")]),
-        ("ann bob\nbob zoë\n".encode("cp1252"), [("ann", "bob"), ("bob", "zoë")]),
+        ("sender,receiver\nann,bob\nbob,cy\n", [("ann", "bob"), ("bob", "cy")]),
         ("source\ttarget\nNew York\tSão Paulo\n", [("New York", "São Paulo")]),
-        ('a,b,w\n"Doe, J.",x,1\n', [("Doe, J.", "x")]),
+        ('a,b,w\n"Doe, J.",x,0.5\n', [("Doe, J.", "x")]),
         ("a;b,c\nc,d\n", [("a;b", "c"), ("c", "d")]),
         ("u v\nv w\n", [("u", "v"), ("v", "w")]),
         ("ann,bob\n1984,bob\n", [("ann", "bob"), ("1984", "bob")]),
@@ -158,7 +163,7 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
         ("from,to,\nann,bob,\ncy,ann,\n", [("ann", "bob"), ("cy", "ann")]),
         ("source,target\na,b\nu,v\nx,y\n", [("a", "b"), ("u", "v"), ("x", "y")]),
         ("from,to\na,b\nhead,tail\nx,y\n", [("a", "b"), ("head", "tail"), ("x", "y")]),
-        ("a b\nu v\nx y\nz w\n", [("a", "b"), ("u", "v"), ("x", "y"), ("z", "w")]),
+        ("a b\nu v\nx y\nz a\n", [("a", "b"), ("u", "v"), ("x", "y"), ("z", "a")]),
         ("src,dst\nu,v\nx,y\nz,w\n", [("u", "v"), ("x", "y"), ("z", "w")]),
         ("u v 3\nx y 4\n", [("u", "v"), ("x", "y")]),
         ("My graph\nsource target\nann bob\n", [("ann", "bob")]),
@@ -180,6 +185,32 @@ def test_mapped_ids_come_back_as_strings(daemon, content, edges):
 def test_a_spoiled_first_id_is_no_title_comment_or_name(daemon, header, first):
     message = refusal(daemon, f"{header}{first};0\n2;0\n3;1\n")
     assert repr(first or ";0") in message.replace("\xa0", "\\xa0") or "missing" in message
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy", "edges"),
+    [
+        ("fan,idol\nann,bob\nbob,cy\n", "--header", [("ann", "bob"), ("bob", "cy")]),
+        ("ann,bob\ncy,dee\n", "--no-header", [("ann", "bob"), ("cy", "dee")]),
+        ("day,a,b\n2020-01-01,1,2\n", "--src a --dst b", [(1, 2)]),
+        ("2020-01-01,1,2\n", "--src 2 --dst 3", [(1, 2)]),
+        ("0.5 1 2\n", "--src 2 --dst 3", [(1, 2)]),
+        ("stars,user,item\n5,1,2\n", "--src user --dst item", [(1, 2)]),
+        ("a,b,from_date,to_date\n1,2,7,8\n", "--src a --dst b", [(1, 2)]),
+        ("00120 _part_of 00345\n", "--src 1 --dst 3", [("00120", "00345")]),
+        (
+            "ann bob\nbob zoë\n".encode("cp1252"),
+            "--encoding cp1252",
+            [("ann", "bob"), ("bob", "zoë")],
+        ),
+        (PLAIN.decode().encode("utf-16-be"), "--encoding utf-16be", EDGES),
+    ],
+)
+def test_what_could_be_misread_is_refused_with_a_remedy_that_works(daemon, content, remedy, edges):
+    message = refusal(daemon, content)
+    assert all(word in message for word in remedy.split() if word.startswith("--")), message
+    daemon.load(content, *remedy.split())
+    assert daemon.edges({node for edge in edges for node in edge}) == edges
 
 
 def test_undirected_and_coalesce(daemon):

@@ -34,6 +34,14 @@ def test_each_type_keeps_or_maps_its_own_ids(daemon):
     assert f"{BUYS}: 3 edges" in daemon.run("info", "g").stdout
 
 
+def test_a_relation_may_name_its_own_columns(daemon):
+    own = "--src", f"{FOLLOWS}=dst", "--dst", f"{FOLLOWS}=src"
+    load_shop(daemon, *own)
+    found = daemon.json("sample", "g", "--seeds", "user:cy", "--fanouts", -1)
+    assert found["node"]["user"] == ["cy", "ann"]
+    assert "--relation" in daemon.refusal("load", "bad", daemon.file("0 1\n"), *own)
+
+
 def test_seeds_of_several_types_take_fanouts_by_relation(daemon):
     load_shop(daemon, "--undirected")
     seeds = ["sample", "g", "--seeds", "user:bob,ann", "--seeds", "item:0", "--strategy", "first"]

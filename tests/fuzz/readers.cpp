@@ -41,7 +41,7 @@ void read_about_nodes(const std::string& path, int choice) {
   if (choice % 5 == 3) import::read_owners(path, nodes.num_nodes, 2);
   if (choice % 5 == 4) import::read_nodes(path, nodes);
   if (choice % 5 >= 3) return;
-  import::read_attribute_file(path, static_cast<import::AttributeKind>(choice % 5),
+  import::read_attribute_file(path, static_cast<import::AttributeKind>(choice % 5), {},
                               {.limits = kFuzzLimits}, graph, nodes);
 }
 

@@ -100,7 +100,7 @@ def test_a_frames_own_ids_are_mapped_and_tables_join_by_them(load, caplog, tmp_p
             splits={"test": ["al"]},
         )
         assert pairs(graph) == [("zoë", "bo"), ("bo", "al")]
-        assert graph.node_attr("x").tolist() == [[10, 0], [20, 1], [30, 1]]
+        assert graph.node_attr("x").tolist() == [[0], [1], [1]]  # The label is no feature.
         assert graph.node_attr("y").tolist() == [10, 20, 30]
         assert (graph.edge_attr("w").tolist(), graph.edge_attr("v").tolist()) == (
             [0.5, 2],

@@ -160,28 +160,57 @@ class Parser {
     command.add_flag("--coalesce", load_.load.coalesce, "Keep only the first of repeated edges");
     command.add_flag("--reverse", load_.reverse, "Turn every edge round");
     add_reading(command);
-    add_values(command, "--features", "[TYPE=]FILE", load_.features, as_given,
-               "Node features, kept as 'x': an array, or a table with ids in its first column");
-    add_values(command, "--labels", "[TYPE=]FILE", load_.labels, as_given,
-               "Node labels, kept as 'y': likewise, from a table's last column");
-    add_values(command, "--node-times", "[TYPE=]FILE", load_.node_times, as_given,
-               "Node times, kept as 'time': likewise. An edge without one has its source's");
+    add_node_tables(command);
     command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
     command.add_flag("--dry-run", load_.dry_run, "Say how the files are understood, and stop");
     add_partitioning(command);
   }
 
+  void add_node_tables(CLI::App& command) {
+    add_values(command, "--features", "[TYPE=]FILE", load_.features, as_given,
+               "Node features, kept as 'x': an array, or a table with the nodes' ids");
+    add_values(command, "--labels", "[TYPE=]FILE", load_.labels, as_given,
+               "Node labels, kept as 'y': likewise");
+    add_values(command, "--node-times", "[TYPE=]FILE", load_.node_times, as_given,
+               "Node times, kept as 'time': likewise. An edge without one has its source's");
+    add_values(command, "--node-id", "[TYPE=]COL", load_.node_id, columns_from,
+               "Those tables' ids: a name, or a number from 1");
+    add_values(command, "--feature-columns", "[TYPE=]A,B:Z", load_.feature_columns, columns_from,
+               "The features; by default all numbers but the id, the label and the time");
+    add_values(command, "--label", "[TYPE=]COL", load_.label, columns_from,
+               "The label, in the table of --labels or else of --features");
+    add_values(command, "--node-time", "[TYPE=]COL", load_.node_time, columns_from,
+               "The time, in the table of --node-times or else of --features");
+  }
+
+  // For all relations, or for one.
+  CLI::Option* add_edge_column(CLI::App& command, const std::string& name, std::string& of_all,
+                               std::string import::RelationColumns::* of_one, const char* help) {
+    const auto store = [=, this, &of_all](const CLI::results_t& texts) {
+      for (const std::string& text : texts) {
+        const auto [relation, column] = checked(name, text, column_from);
+        std::string& kept = relation.empty() ? of_all : load_.read.by_relation[relation].*of_one;
+        if (!std::exchange(kept, column).empty())
+          throw CLI::ValidationError(name +
+                                     " is given twice. Write SRC:REL:DST=COL for each relation.");
+      }
+      return true;
+    };
+    return command.add_option(name, store, help)->type_name("[SRC:REL:DST=]COL")->take_all();
+  }
+
   void add_reading(CLI::App& command) {
     import::ReadOptions& read = load_.read;
-    CLI::Option* const source = add_value(command, "--src", "COL", read.source_column, column_from,
-                                          "Sources: a name, or a number from 1");
-    source->needs(
-        add_value(command, "--dst", "COL", read.target_column, column_from, "Targets, likewise")
-            ->needs(source));
-    add_value(command, "--weight", "COL", read.weight_column, column_from,
-              "The edges' weights, kept as 'weight'");
-    add_value(command, "--time", "COL", read.time_column, column_from,
-              "Their times, numbers or ISO 8601, kept as 'time'");
+    CLI::Option* const source =
+        add_edge_column(command, "--src", read.source_column, &import::RelationColumns::source,
+                        "Sources: a name, or a number from 1");
+    source->needs(add_edge_column(command, "--dst", read.target_column,
+                                  &import::RelationColumns::target, "Targets, likewise")
+                      ->needs(source));
+    add_edge_column(command, "--weight", read.weight_column, &import::RelationColumns::weight,
+                    "The edges' weights, kept as 'weight'");
+    add_edge_column(command, "--time", read.time_column, &import::RelationColumns::time,
+                    "Their times, numbers or ISO 8601, kept as 'time'");
     command.add_flag_function(
         "--header,!--no-header", [&read](std::int64_t count) { read.header = count > 0; },
         "Whether the first row names the columns; by default guessed");
@@ -194,7 +223,7 @@ class Parser {
                {{"edges", import::Format::edge_list}, {"metis", import::Format::metis}},
                "For text that could be either");
     add_value(command, "--encoding", "NAME", read.encoding, as_given,
-              "For text that is not UTF-8, UTF-16 or Windows-1252");
+              "For text that is not UTF-8, and has no byte order mark");
   }
 
   void add_partitioning(CLI::App& command) {

@@ -40,6 +40,11 @@ struct LoadCommand {
   std::vector<std::string> features;
   std::vector<std::string> labels;
   std::vector<std::string> node_times;
+  // Their tables' columns.
+  std::vector<Named<std::vector<std::string>>> node_id;
+  std::vector<Named<std::vector<std::string>>> feature_columns;
+  std::vector<Named<std::vector<std::string>>> label;
+  std::vector<Named<std::vector<std::string>>> node_time;
 };
 
 // Nodes are lists of the file's own ids, each of which may start with TYPE:.

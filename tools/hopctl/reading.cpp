@@ -2,29 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "libclient/import/attribute_file.h"
 #include "libclient/import/node_files.h"
 #include "libclient/protocol/relation_name.h"
 #include "libclient/protocol/text.h"
+#include "tools/hopctl/node_tables.h"
 #include "tools/hopctl/terminal.h"
 
 namespace hopd::hopctl {
 namespace {
-
-// From FILE or TYPE=FILE: the type's place, and the path.
-std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
-                                               const std::string& text) {
-  std::vector<std::string> known;
-  for (const import::NodeFile& nodes : file.types) {
-    if (file.is_typed() && text.starts_with(nodes.type + "="))
-      return {known.size(), text.substr(nodes.type.size() + 1)};
-    known.push_back(protocol::quote(nodes.type));
-  }
-  if (known.size() == 1) return {0, text};
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("{} names no node type. Write TYPE=FILE, with one of {}.",
-                          protocol::quote(text), fmt::join(known, ", ")));
-}
 
 import::GraphFile read_edges(const LoadCommand& command) {
   const bool typed = !command.relations.empty();
@@ -42,6 +27,10 @@ import::GraphFile read_edges(const LoadCommand& command) {
                 "the relations' types.");
   }
   if (typed) return import::read_relations(command.relations, options, counts);
+  if (!options.by_relation.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                "a column is named for one relation. Give each relation's file with --relation.");
+  }
   if (!counts.empty()) options.num_nodes = counts.begin()->second;
   return import::read_graph(command.path == "-" ? "/dev/stdin" : command.path, options);
 }
@@ -73,25 +62,9 @@ Json first_edges(const import::GraphFile& file, const import::EdgeFile& edges) {
 }  // namespace
 
 import::GraphFile read_files(const LoadCommand& command) {
-  using import::AttributeKind;
   import::GraphFile file = read_edges(command);
   if (command.reverse) file.turn_round();
-  for (const auto& [texts, kind] : {std::pair(&command.features, AttributeKind::features),
-                                    {&command.labels, AttributeKind::labels},
-                                    {&command.node_times, AttributeKind::times}}) {
-    std::vector<bool> has_one(file.types.size());
-    for (const std::string& text : *texts) {
-      const auto [type, path] = typed_path(file, text);
-      if (has_one[type]) {
-        throw Error(
-            ErrorCode::invalid_argument,
-            fmt::format("{} is the second file for one attribute. Give one for each node type.",
-                        protocol::quote(text)));
-      }
-      has_one[type] = true;
-      import::read_attribute_file(path, kind, command.read, file, file.types[type]);
-    }
-  }
+  read_node_tables(command, file);
   return file;
 }
 
@@ -103,7 +76,8 @@ std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
     std::uint32_t first = 0;
     for (std::size_t i = 0; i < type; ++i)
       first += static_cast<std::uint32_t>(file.types[i].num_nodes);
-    for (std::uint32_t& node : lists.emplace_back(import::read_nodes(path, file.types[type])))
+    for (std::uint32_t& node :
+         lists.emplace_back(import::read_nodes(path, file.types[type], command.read.encoding)))
       node += first;
   }
   return lists;

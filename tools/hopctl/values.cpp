@@ -87,9 +87,13 @@ std::chrono::milliseconds interval_from(std::string_view text) {
   throw Expected{"seconds, from 0.05 to 3600"};
 }
 
-std::string column_from(std::string_view text) {
-  if (text.empty()) throw Expected{"a column's name, or its number from 1"};
-  return std::string(text);
+Named<std::string> column_from(std::string_view text) {
+  const std::size_t sign = text.find('=');
+  const bool has_relation =
+      sign != std::string_view::npos && std::ranges::count(text.substr(0, sign), ':') >= 2;
+  const std::string_view column = has_relation ? text.substr(sign + 1) : text;
+  if (column.empty()) throw Expected{"a column's name, or its number from 1"};
+  return {std::string(has_relation ? text.substr(0, sign) : ""), std::string(column)};
 }
 
 import::RelationPath relation_path_from(std::string_view text) {
@@ -108,6 +112,16 @@ Named<std::uint64_t> node_count_from(std::string_view text) {
   return named_from(text, [](std::string_view count) -> std::uint64_t {
     return number_from<std::uint32_t>(count);
   });
+}
+
+Named<std::vector<std::string>> columns_from(std::string_view text) {
+  // A name in quotes may hold '='.
+  const std::size_t sign = text.substr(0, text.find('"')).find('=');
+  const bool has_type = sign != std::string_view::npos;
+  std::vector<std::string> columns = list_from(has_type ? text.substr(sign + 1) : text);
+  if (columns.empty() || std::ranges::count(columns, "") > 0)
+    throw Expected{"columns' names, or their numbers from 1"};
+  return {std::string(has_type ? text.substr(0, sign) : ""), std::move(columns)};
 }
 
 std::string nodes_from(std::string_view text) {

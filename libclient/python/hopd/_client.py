@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from hopd import _arguments, _core, _inputs
 from hopd._errors import ArgumentError
+from hopd._frames import Column
 from hopd._graph import Graph
+from hopd._node_tables import Columns
 
 _log = logging.getLogger("hopd")
 _Names = list[str]  # In the class below, `list` is a method.
@@ -61,16 +63,19 @@ class Client:
         coalesce: bool = False,
         reverse: bool = False,
         num_nodes: int | Mapping[str, int] | None = None,
-        src: str | int | None = None,
-        dst: str | int | None = None,
+        src: Column = None,
+        dst: Column = None,
         header: bool | None = None,
         ids: Literal["auto", "keep", "map"] = "auto",
         format: Literal["auto", "edges", "metis"] = "auto",
         encoding: str | None = None,
-        weight: str | int | None = None,
-        time: str | int | None = None,
+        weight: Column = None,
+        time: Column = None,
         features: Any = None,
         labels: Any = None,
+        node_id: Any = None,
+        feature_columns: Any = None,
+        label: Any = None,
         node_attrs: Mapping[str, Any] | None = None,
         edge_attrs: Mapping[Any, Any] | Iterable[str] | None = None,
         splits: Mapping[str, Any] | None = None,
@@ -90,17 +95,20 @@ class Client:
             coalesce: Then keeps only the first of repeated edges.
             reverse: Turns every edge round.
             num_nodes: For a graph whose last nodes have no edges.
-            src, dst: A file's or a frame's columns, by name or by number from 1.
+            src, dst: A file's or a frame's columns, by name or by number from 1. Like `weight` and
+                `time`, each is for all relations, or a dict by relation.
             header: Whether a text file has one. By default it is guessed.
             ids: A file's or a frame's ids are kept if they are dense integers, and else mapped to
                 node numbers. "keep" or "map" decides instead.
             format, encoding: For text that could be an edge list or METIS; or that is not UTF-8,
-                UTF-16 or Windows-1252.
+                and has no byte order mark.
             weight, time: The column or the attribute that holds the edges' weights, or their times.
                 Times may be the nodes'. A matrix's values become the attribute that `weight` names.
             features, labels: The node attributes "x" and "y".
             node_attrs: More of them. Each is an array with a row for each node, or a path or a
-                frame whose first column has the nodes' ids.
+                frame that has the nodes' ids.
+            node_id, feature_columns, label: Those tables' columns, by name or by number from 1.
+                Without `labels`, `label` is a column of `features`. It is never a feature too.
             edge_attrs: Arrays with a row for each edge as given; or names of a frame's columns.
             splits: Lists or masks of nodes, by name. A mask `NAME_mask` gives one by itself.
             partition: In a cluster: "range", "hash", or an array of each node's rank.
@@ -111,7 +119,9 @@ class Client:
         _arguments.text(name, "name")
         partitioner, owners = _partitioning(partition)
         given = _names_in(node_attrs) | _names_in(edge_attrs)
-        weights, times = (None if each in given else each for each in (weight, time))
+        weights, times = (
+            None if isinstance(each, str) and each in given else each for each in (weight, time)
+        )
         reading = _inputs.Reading(
             self._client,
             num_nodes,
@@ -126,7 +136,8 @@ class Client:
             bool(undirected),
         )
         upload = _inputs.read(data, reading)
-        upload.add_node_attrs(features, labels, node_attrs)
+        columns = Columns(node_id, feature_columns, label)
+        upload.add_node_attrs(features, labels, node_attrs, columns, reading.text_options())
         upload.add_edge_attrs(edge_attrs)
         upload.add_splits(splits)
         roles = upload.roles(weight, time)

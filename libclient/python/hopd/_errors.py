@@ -84,7 +84,8 @@ _KINDS: dict[int, tuple[str, type[Error]]] = {
 # The library's remedies name hopctl's flags. A user's own text stands in quotes, and is left alone.
 _FLAG = re.compile(
     r"(?<!\w)'[^']*'|(?<=[ (])--(?:(ids) (keep|map)|(overwrite) \(the option `overwrite`\)"
-    r"|(no-header|header|num-nodes|src|dst|weight|time|runtime-dir|format|encoding|undirected))(?![\w-])"
+    r"|(no-header|header|num-nodes|src|dst|weight|time|runtime-dir|format|encoding|undirected"
+    r"|node-id|feature-columns|label))(?![\w-])"
 )
 
 

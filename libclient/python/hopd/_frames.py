@@ -1,6 +1,7 @@
 """Tables of pandas, Polars and Arrow, and Parquet files."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,28 @@ from numpy.typing import NDArray
 
 from hopd import _arguments, _core
 from hopd._arguments import is_instance
-from hopd._errors import ArgumentError, NodeError, WrongTypeError
+from hopd._errors import ArgumentError, MissingFileError, NodeError, WrongTypeError
+from hopd._schema import relation_name
+
+# A name, or a number from 1. For a typed graph, also a dict of those by relation.
+Column = str | int | Mapping[Any, str | int] | None
+
+
+def column_for(relation: str, given: Column) -> str | int | None:
+    if not isinstance(given, Mapping):
+        return given
+    return {relation_name(name): each for name, each in given.items()}.get(relation)
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | bytes | os.PathLike)
+
+
+def existing_path(value: Any) -> bytes:
+    path = os.fsencode(value)
+    if not os.path.exists(path):  # noqa: PTH110
+        raise MissingFileError(f"there is no file {os.fsdecode(path)!r}. Check the path.")
+    return path
 
 
 def is_frame(value: object) -> bool:
@@ -114,11 +136,13 @@ class Frame:
         src: str | int | None,
         dst: str | int | None,
         options: _core.ReadOptions,
-        may_be_empty: bool = False,
+        relation: str,
     ) -> _core.GraphFile:
+        if (src is None) != (dst is None):
+            raise ArgumentError("only one of src and dst is given. Give both, or neither.")
         if src is not None and dst is not None:
             columns = self.find(src), self.find(dst)
-        elif named := _core.columns_named_like_ends(self.names):
+        elif named := _core.columns_named_like_ends(self.names, relation):
             columns = named
         elif len(self.names) == 2:
             columns = 0, 1
@@ -129,7 +153,7 @@ class Frame:
         if columns[0] == columns[1]:
             raise ArgumentError("src and dst are one column. Give two.")
         sources, targets = (self._ids(column) for column in columns)
-        if sources.size == 0 and options.num_nodes is None and not may_be_empty:
+        if sources.size == 0 and options.num_nodes is None and not relation:
             raise ArgumentError(
                 "the table has no rows. For a graph without edges, give num_nodes=."
             )
@@ -138,27 +162,6 @@ class Frame:
                 _arguments.integers(sources, "src"), _arguments.integers(targets, "dst"), options
             )
         return _core.collect_texts(_texts(sources), _texts(targets), options)
-
-    def rows_by_node(self, nodes: _core.NodeFile, name: str) -> NDArray[Any]:
-        """Joins by the first column. One more column stays flat, except as the features."""
-        what = f"the table for {name!r}"
-        if len(self.names) < 2:
-            raise ArgumentError(f"{what} has one column. Give each node's id, then its values.")
-        found = nodes_by_id(nodes, self.values(0), what)
-        counts = np.bincount(found, minlength=nodes.num_nodes)
-        if (counts != 1).any():
-            raise ArgumentError(
-                f"{what} lacks {(counts == 0).sum()} node(s), and repeats {(counts > 1).sum()}. "
-                "Give one row for each, with its id in the first column."
-            )
-        columns = [self.values(column) for column in range(1, len(self.names))]
-        for column, values in zip(self.names[1:], columns, strict=True):
-            if values.dtype.kind not in ("biufM" if len(columns) == 1 and name != "x" else "biuf"):
-                raise WrongTypeError(
-                    f"{what} has the column {column!r}, which is not numbers. Encode or drop it."
-                )
-        rows = columns[0] if len(columns) == 1 and name != "x" else np.column_stack(columns)
-        return rows[np.argsort(found)].astype(np.float32 if name == "x" else rows.dtype, copy=False)
 
     def _ids(self, column: int) -> NDArray[Any]:
         what = f"column {self.names[column]!r}"

@@ -7,8 +7,10 @@ from typing import Any
 
 from hopd import _arguments, _core, _frames, _frameworks
 from hopd._errors import ArgumentError, WrongTypeError
+from hopd._frames import Column, column_for, existing_path, is_path
+from hopd._node_tables import log_note
 from hopd._schema import parts_of, relation_name
-from hopd._upload import Edges, Nodes, Upload, existing_path, is_path, pack
+from hopd._upload import Edges, Nodes, Upload, pack
 
 _log = logging.getLogger("hopd")
 _MOST_NODES = 2**32 - 1
@@ -18,15 +20,23 @@ _MOST_NODES = 2**32 - 1
 class Reading:
     client: _core.Client
     num_nodes: int | Mapping[str, int] | None
-    src: str | int | None
-    dst: str | int | None
+    src: Column
+    dst: Column
     header: bool | None
     ids: str
     format: str
     encoding: str | None
-    weight: str | int | None
-    time: str | int | None
+    weight: Column
+    time: Column
     undirected: bool
+
+    def _columns(self) -> list[Column]:
+        return [self.src, self.dst, self.weight, self.time]
+
+    def relations_named(self) -> set[str]:
+        """Those that have columns of their own."""
+        dicts = (each for each in self._columns() if isinstance(each, Mapping))
+        return {relation_name(name) for each in dicts for name in each}
 
     def counts(self, typed: bool) -> dict[str, int]:
         if self.num_nodes is None:
@@ -50,22 +60,34 @@ class Reading:
         options.ids = _arguments.choice(_core.IdPolicy, self.ids, "ids")
         if (count := self.counts(typed).get("")) is not None:
             options.num_nodes = count
-        if self.src is not None:
-            options.source_column = _arguments.text(str(self.src), "src")
-            options.target_column = _arguments.text(str(self.dst), "dst")
+        options.source_column, options.target_column = _for_all(self.src), _for_all(self.dst)
+        return options
+
+    def text_options(self, options: _core.ReadOptions | None = None) -> _core.ReadOptions:
+        options = options or _core.ReadOptions()
+        options.encoding = _arguments.text(self.encoding or "", "encoding")
         return options
 
     def file_options(self, typed: bool) -> _core.ReadOptions:
-        options = self.options(typed)
+        options = self.text_options(self.options(typed))
         options.keep_to_limits_of(self.client)
         options.format = _arguments.choice(_core.Format, self.format, "format")
-        options.encoding = _arguments.text(self.encoding or "", "encoding")
-        options.weight_column = "" if self.weight is None else str(self.weight)
-        options.time_column = "" if self.time is None else str(self.time)
+        options.weight_column, options.time_column = _for_all(self.weight), _for_all(self.time)
+        for relation in self.relations_named():
+            columns = (
+                column_for(relation, each) if isinstance(each, Mapping) else None
+                for each in self._columns()
+            )
+            options.name_columns_of(relation, [_for_all(each) for each in columns])
         options.undirected = self.undirected
         if self.header is not None:
             options.header = bool(self.header)
         return options
+
+
+def _for_all(column: Column) -> str:
+    is_one = column is not None and not isinstance(column, Mapping)
+    return _arguments.text(str(column), "a column's name") if is_one else ""
 
 
 def read(data: Any, reading: Reading) -> Upload:
@@ -76,6 +98,10 @@ def read(data: Any, reading: Reading) -> Upload:
         raise ArgumentError(
             "data must name each relation once, and give all as files, as frames or as arrays."
         )
+    for name in sorted(reading.relations_named() - (set() if kinds == {"array"} else set(given))):
+        raise ArgumentError(
+            f"columns are named for {name!r}, which has no file or frame in data. Leave them out."
+        )
     if kinds == {"file"}:
         paths = [(name, existing_path(each)) for name, each in given.items()]
         options = reading.file_options(typed)
@@ -85,9 +111,8 @@ def read(data: Any, reading: Reading) -> Upload:
             else _core.read_graph(paths[0][1], options),
             reading,
         )
-    for name, value in ("header", reading.header), ("encoding", reading.encoding):
-        if value is not None:
-            raise ArgumentError(f"{name} is for text files. Leave it out.")
+    if reading.header is not None:
+        raise ArgumentError("header is for text files. Leave it out.")
     if kinds == {"frame"}:
         return _from_frames({name: _frames.Frame(each) for name, each in given.items()}, reading)
     if reading.options(typed).source_column:
@@ -110,7 +135,7 @@ def _from_file(file: _core.GraphFile, reading: Reading) -> Upload:
             _log.warning(
                 "hopd: %s. graph.to_index() gives their node numbers.", note.split(" (")[0]
             )
-        _log.info("%s", note)
+        log_note(note)
     return Upload(types, {name: Edges(*rest) for name, *rest in file.take_relations()}, file)  # type: ignore[arg-type]
 
 
@@ -132,7 +157,12 @@ def _table_options(relation: str, reading: Reading) -> _core.ReadOptions:
 
 def _from_frames(frames: dict[str, _frames.Frame], reading: Reading) -> Upload:
     tables = {
-        name: frame.edges(reading.src, reading.dst, _table_options(name, reading), bool(name))
+        name: frame.edges(
+            column_for(name, reading.src),
+            column_for(name, reading.dst),
+            _table_options(name, reading),
+            name,
+        )
         for name, frame in frames.items()
     }
     upload = _joined(tables, reading)

@@ -1,6 +1,5 @@
 """A graph on its way to the daemon."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,22 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopd import _arguments, _core, _frames
-from hopd._errors import ArgumentError, MissingFileError, WrongTypeError
+from hopd._errors import ArgumentError, WrongTypeError
+from hopd._node_tables import Columns, FromFile, NodeTables
 from hopd._schema import Schema, parts_of
 
 # Its type's name, its shape, and its bytes.
 Packed = tuple[str, list[int], NDArray[np.uint8]]
-
-
-def is_path(value: object) -> bool:
-    return isinstance(value, str | bytes | os.PathLike)
-
-
-def existing_path(value: Any) -> bytes:
-    path = os.fsencode(value)
-    if not os.path.exists(path):  # noqa: PTH110
-        raise MissingFileError(f"there is no file {os.fsdecode(path)!r}. Check the path.")
-    return path
 
 
 def pack(value: Any, name: str) -> Packed:
@@ -80,7 +69,9 @@ class Upload:
     file: _core.GraphFile | None = None  # It has given up its arrays.
     _dates: set[str] = field(default_factory=set)  # The attributes that were.
 
-    def add_node_attrs(self, features: Any, labels: Any, more: Any) -> None:
+    def add_node_attrs(
+        self, features: Any, labels: Any, more: Any, columns: Columns, options: _core.ReadOptions
+    ) -> None:
         given = {
             owner: dict(_named(attrs, "node_attrs"))
             for owner, attrs in self._by_type(more, "node_attrs")
@@ -89,11 +80,35 @@ class Upload:
             for owner, value in self._by_type(values, what):
                 if given.setdefault(owner, {}).setdefault(name, value) is not value:
                     raise ArgumentError(f"attribute {name!r} is given twice. Leave one out.")
-        for owner, attrs in given.items():
-            nodes = self.types[owner]
-            nodes.attrs |= {
-                name: self._node_rows(nodes.file, value, name) for name, value in attrs.items()
-            }
+        chosen = [
+            dict(
+                self._by_type(each, what)
+                if isinstance(each, Mapping)
+                else dict.fromkeys(given, each)
+            )
+            for what, each in columns._asdict().items()
+        ]
+        for owner in given.keys() | {owner for each in chosen for owner in each} or {""}:
+            own = Columns(*(each.get(owner) for each in chosen)) if given else columns
+            self._add_tables(owner, given.get(owner, {}), own, options)
+
+    def _add_tables(
+        self, owner: str, attrs: dict[str, Any], columns: Columns, options: _core.ReadOptions
+    ) -> None:
+        columns.check_used(attrs)
+        if not attrs:
+            return
+        if columns.label is not None:
+            attrs.setdefault("y", attrs.get("x"))
+        nodes = self.types[owner]
+        tables = NodeTables(nodes.file, attrs, columns, options)
+        # The features come last, to be what the labels have left.
+        read = {name: tables.read(name) for name in sorted(attrs, key=lambda name: name == "x")}
+        for name in attrs:
+            value = read[name]
+            nodes.attrs[name] = (
+                value.packed if isinstance(value, FromFile) else self._pack(value, name)
+            )
 
     def add_edge_attrs(self, given: Mapping[Any, Any] | Iterable[str] | None) -> None:
         if given is None:
@@ -122,23 +137,30 @@ class Upload:
             for name, each in self.relations.items()
         }
 
-    def roles(self, weight: str | int | None, time: str | int | None) -> tuple[str, str, bool]:
+    def roles(self, weight: _frames.Column, time: _frames.Column) -> tuple[str, str, bool]:
         """The attributes that hold the weights and the times, and whether those are dates."""
         file = self.file
-        weights = self._attribute_for(weight, file.weight_attr if file else "")
-        times = self._attribute_for(time, file.time_attr if file else "")
+        weights = self._attribute_for("weight", weight, file.weight_attr if file else "")
+        times = self._attribute_for("time", time, file.time_attr if file else "")
         return (
             weights,
             times,
             times in self._dates or bool(file and file.times_are_dates and times == file.time_attr),
         )
 
-    def _attribute_for(self, given: str | int | None, read_from_file: str) -> str:
+    def _attribute_for(self, role: str, given: _frames.Column, read_from_file: str) -> str:
         parts: list[Nodes | Edges] = [*self.types.values(), *self.relations.values()]
         if isinstance(given, str) and any(given in each.attrs for each in parts):
             return given
         if given is None or read_from_file:
             return read_from_file
+        if isinstance(given, Mapping):
+            for name, edges in self.relations.items():
+                if edges.frame and (column := _frames.column_for(name, given)) is not None:
+                    edges.attrs[role] = self._pack(
+                        edges.frame.values(edges.frame.find(column)), role
+                    )
+            return role if given else ""
         if any(each.frame for each in self.relations.values()):
             return self._add_column(given)
         return _arguments.text(given, "weight or time")
@@ -169,18 +191,6 @@ class Upload:
         if not isinstance(given, Mapping):
             raise WrongTypeError(f"the graph is typed. Give {what} as a dict by node type.")
         return [(schema.node_type(name), value) for name, value in given.items()]
-
-    def _node_rows(self, nodes: _core.NodeFile, value: Any, name: str) -> Packed:
-        if is_path(value) and not _frames.is_parquet(existing_path(value)):
-            return nodes.read_attribute(existing_path(value), name == "y")
-        if is_path(value) or _frames.is_frame(value):
-            return self._pack(_frames.Frame(value).rows_by_node(nodes, name), name)
-        if nodes.mapped:
-            raise ArgumentError(
-                f"attribute {name!r} gives rows by position, but the graph's ids were mapped. Give "
-                "a frame with the ids in its first column, or load with ids='keep'."
-            )
-        return self._pack(value, name)
 
     def _pack(self, value: Any, name: str) -> Packed:
         if getattr(getattr(value, "dtype", None), "kind", None) == "M":

@@ -112,14 +112,37 @@ nb::dict take_attributes(std::vector<import::AttributeFile>& attrs) {
   return taken;
 }
 
-nb::tuple read_attribute(NodeFile& nodes, const nb::bytes& path, bool labels) {
-  run_without_gil([&, name = path_of(path)] {
-    GraphFile notes;
-    import::read_attribute_file(
-        name, labels ? import::AttributeKind::labels : import::AttributeKind::features, {}, notes,
-        nodes);
+// Also returns the note, and the columns that were read.
+nb::tuple read_attribute(NodeFile& nodes, const nb::bytes& path, import::AttributeKind kind,
+                         const import::ColumnChoice& choice, const ReadOptions& options) {
+  GraphFile notes;
+  const Texts columns = without_gil([&, name = path_of(path)] {
+    return import::read_attribute_file(name, kind, choice, options, notes, nodes);
   });
-  return packed(std::exchange(nodes.attrs, {}).back());
+  return nb::make_tuple(packed(std::exchange(nodes.attrs, {}).back()), notes.notes.back(), columns);
+}
+
+import::NodeColumns choose_columns(const Texts& names, import::AttributeKind kind,
+                                   const import::ColumnChoice& choice) try {
+  return import::choose_columns(names, names.size(), kind, choice);
+} catch (const import::Fault& fault) {
+  throw Error(ErrorCode::invalid_argument, fault.what());
+}
+
+void bind_node_columns(nb::module_& module) {
+  nb::enum_<import::AttributeKind>(module, "AttributeKind")
+      .value("features", import::AttributeKind::features)
+      .value("labels", import::AttributeKind::labels)
+      .value("other", import::AttributeKind::other);
+  nb::class_<import::ColumnChoice>(module, "ColumnChoice")
+      .def(nb::init<std::string, Texts>())
+      .def("keep_from_features", &import::keep_from_features);
+  nb::class_<import::NodeColumns>(module, "NodeColumns")
+      .def_ro("id", &import::NodeColumns::id)
+      .def_ro("values", &import::NodeColumns::values)
+      .def_ro("left_out", &import::NodeColumns::left_out)
+      .def_ro("rivals", &import::NodeColumns::rivals);
+  module.def("choose_columns", &choose_columns);
 }
 
 nb::list take_types(GraphFile& graph) {
@@ -165,6 +188,11 @@ void bind_read_options(nb::module_& module) {
       .def_rw("format", &ReadOptions::format)
       .def_rw("encoding", &ReadOptions::encoding)
       .def_rw("undirected", &ReadOptions::undirected)
+      .def("name_columns_of",
+           [](ReadOptions& self, const std::string& relation, const Texts& columns) {
+             self.by_relation[relation] = {columns.at(0), columns.at(1), columns.at(2),
+                                           columns.at(3)};
+           })
       .def("leave_ids_undecided", [](ReadOptions& self) { self.ids = import::IdPolicy::undecided; })
       .def("keep_to_limits_of", [](ReadOptions& self, const Client& client) {
         self.limits = without_gil([&] { return client.status(); }).limits;
@@ -175,6 +203,7 @@ void bind_read_options(nb::module_& module) {
 
 void bind_reading(nb::module_& module) {
   bind_read_options(module);
+  bind_node_columns(module);
   nb::class_<NodeFile>(module, "NodeFile")
       .def(nb::init<std::string, std::uint64_t>())
       .def_ro("type", &NodeFile::type)
@@ -190,8 +219,8 @@ void bind_reading(nb::module_& module) {
       .def("complete", &GraphFile::complete)
       .def("take_types", &take_types)
       .def("take_relations", &take_relations);
-  module.def("columns_named_like_ends", [](const std::vector<std::string>& names) {
-    const std::optional<import::NamedEnds> ends = import::named_ends(names);
+  module.def("columns_named_like_ends", [](const Texts& names, const std::string& relation) {
+    const std::optional<import::NamedEnds> ends = import::named_ends(names, relation);
     return ends && !ends->doubtful ? std::optional(std::pair(ends->source, ends->target))
                                    : std::nullopt;
   });

@@ -1,0 +1,163 @@
+#include "libclient/import/node_columns.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "libclient/import/end_names.h"
+#include "libclient/import/fault.h"
+#include "libclient/import/fields.h"
+#include "libclient/import/table_layout.h"
+
+namespace hopd::import {
+namespace {
+
+using Header = std::vector<std::string>;
+using Places = std::vector<std::size_t>;
+
+bool is_one_of(const std::string& name, std::initializer_list<std::string_view> wanted) {
+  return std::ranges::count(wanted, plain_name(name)) > 0;
+}
+
+template <class Suits>
+Places named_so(const Header& names, Places columns, Suits suits) {
+  std::erase_if(columns, [&](std::size_t each) { return names.empty() || !suits(names[each]); });
+  return columns;
+}
+
+Places without(Places columns, const Places& others) {
+  std::erase_if(columns, [&](std::size_t each) { return std::ranges::count(others, each) > 0; });
+  return columns;
+}
+
+[[noreturn]] void ask(const Header& names, const Places& columns, const char* what,
+                      const char* flag) {
+  throw Fault(fmt::format("the {} could be in any of the columns {}. Name theirs with {}.", what,
+                          column_labels(names, columns), flag));
+}
+
+// One column, or FIRST:LAST.
+std::pair<std::size_t, std::size_t> span_called(const std::string& wanted, const Header& names,
+                                                std::size_t width) {
+  const std::size_t colon = column_named(wanted, names) ? std::string::npos : wanted.find(':');
+  const std::size_t first = column_called(wanted.substr(0, colon), names, width);
+  if (colon == std::string::npos) return {first, first};
+  const std::size_t last = column_called(wanted.substr(colon + 1), names, width);
+  if (first <= last) return {first, last};
+  throw Fault(fmt::format("the columns {} run backwards. Swap them.", protocol::quote(wanted)));
+}
+
+// "y" beside "x" is a coordinate.
+Places named_like_labels(const Header& names, const Places& columns) {
+  const bool has_x = std::ranges::count(names, "x", plain_name) > 0;
+  return named_so(names, columns, [&](const std::string& name) {
+    return is_one_of(name, {"label", "labels", "class", "target"}) ||
+           (!has_x && is_one_of(name, {"y"}));
+  });
+}
+
+// The first column, unless the names speak against it.
+std::size_t id_column(const Header& names, const Places& columns) {
+  if (names.empty()) return columns.front();
+  const auto is_plainly_id = [](const std::string& name) {
+    return is_one_of(name, {"id", "node", "vertex"});
+  };
+  const std::string& first = names[columns.front()];
+  if (is_plainly_id(first)) return columns.front();
+  Places named = named_so(names, columns, is_plainly_id);
+  if (is_named_like_an_id(first)) {
+    named.insert(named.begin(), columns.front());
+  } else if (named.empty() && is_row_label(first) && columns.size() > 2) {
+    named = named_so(names, columns, is_named_like_an_id);
+  }
+  if (named.size() > 1) ask(names, named, "nodes' ids", "--node-id");
+  if (!named.empty()) return named.front();
+  const Places rest = without(columns, named_like_labels(names, columns));
+  return (rest.empty() ? columns : rest).front();
+}
+
+// Without a header it is the last, as in Cora's file.
+std::size_t single_column(const Header& names, const Places& columns, AttributeKind kind) {
+  if (names.empty() || columns.size() == 1) return columns.back();
+  const bool is_label = kind == AttributeKind::labels;
+  const Places named = is_label ? named_like_labels(names, columns)
+                                : named_so(names, columns, [](const std::string& name) {
+                                    return is_one_of(name, {"time", "timestamp", "date"});
+                                  });
+  if (named.size() == 1) return named.front();
+  ask(names, columns, is_label ? "labels" : "times", is_label ? "--label" : "--node-time");
+}
+
+}  // namespace
+
+NodeColumns choose_columns(const Header& names, std::size_t width, AttributeKind kind,
+                           const ColumnChoice& choice) {
+  if (width < 2) throw Fault("there is one column. Give each node's id, and then its values.");
+  Places all(width);
+  std::iota(all.begin(), all.end(), 0);
+  NodeColumns chosen;
+  for (const std::string& each : choice.values) {
+    const auto [first, last] = span_called(each, names, width);
+    for (std::size_t column = first; column <= last; ++column) chosen.values.push_back(column);
+  }
+  Places taken;
+  for (const std::string& each : choice.taken) {
+    if (is_integer(each) || column_named(each, names))
+      taken.push_back(column_called(each, names, width));
+  }
+
+  const Places free = without(without(all, chosen.values), taken);
+  if (!choice.id.empty()) {
+    chosen.id = column_called(choice.id, names, width);
+  } else {
+    chosen.id = id_column(names, free.empty() ? all : free);
+    if (!names.empty() && is_row_label(names[chosen.id]) && width > 2)
+      chosen.rivals = without(without(free, {chosen.id}), named_like_labels(names, all));
+  }
+  taken.push_back(chosen.id);
+  for (const std::size_t column : chosen.values) {
+    if (std::ranges::count(taken, column) == 0) continue;
+    throw Fault(fmt::format("column {} holds the nodes' {}. Name other columns.",
+                            column_label(names, column), column == chosen.id ? "ids" : "labels"));
+  }
+  if (kind == AttributeKind::times && chosen.values.size() > 1)
+    throw Fault("a node has one time. Name one column.");
+  if (!chosen.values.empty()) return chosen;
+
+  Places rest = without(all, taken);
+  // A data frame's index. A column without a name, further in, is data.
+  std::erase_if(rest, [&](std::size_t each) {
+    return !names.empty() && is_row_label(names[each]) &&
+           (each == 0 || names[each].starts_with("__") || names[each].starts_with("Unnamed"));
+  });
+  if (kind == AttributeKind::features) {
+    rest = without(rest, named_so(names, rest, [](const std::string& name) {
+                     return is_one_of(name, {"label", "labels"});
+                   }));
+    chosen.left_out = without(without(all, rest), {chosen.id});
+  }
+  if (rest.empty()) throw Fault("no column is left for the values. Add one.");
+  const bool takes_all = kind == AttributeKind::features || kind == AttributeKind::other;
+  chosen.values = takes_all ? rest : Places{single_column(names, rest, kind)};
+  return chosen;
+}
+
+std::string column_label(const Header& names, std::size_t column) {
+  const bool has_name = !names.empty() && !names[column].empty();
+  return has_name ? protocol::quote(names[column]) : std::to_string(column + 1);
+}
+
+std::string column_labels(const Header& names, const Places& columns) {
+  std::vector<std::string> labels;
+  labels.reserve(columns.size());
+  for (const std::size_t each : columns) labels.push_back(column_label(names, each));
+  return fmt::format("{}", fmt::join(labels, ", "));
+}
+
+bool is_named_like_an_id(const std::string& name) {
+  const std::vector<std::string> words = words_in(name);
+  return !words.empty() && words.back() == "id";
+}
+
+}  // namespace hopd::import

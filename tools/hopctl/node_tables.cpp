@@ -1,0 +1,124 @@
+#include "tools/hopctl/node_tables.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "libclient/import/attribute_file.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::hopctl {
+namespace {
+
+using import::AttributeKind;
+using ColumnNames = std::vector<std::string>;
+
+// Empty if the type has none.
+std::string path_for(const import::GraphFile& file, std::size_t type,
+                     const std::vector<std::string>& texts) {
+  std::string found;
+  for (const std::string& text : texts) {
+    const auto [owner, path] = typed_path(file, text);
+    if (owner != type) continue;
+    if (!found.empty() || path.empty()) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("{} is {}. Give one for each node type.", protocol::quote(text),
+                              path.empty() ? "no file" : "the second file for one attribute"));
+    }
+    found = path;
+  }
+  return found;
+}
+
+// A type's own, or else those for all types.
+ColumnNames columns_for(const std::string& type, const std::vector<Named<ColumnNames>>& given) {
+  ColumnNames columns;
+  for (const std::string& owner : {type, std::string()}) {
+    for (const auto& [name, each] : given) {
+      if (name == owner) columns.insert(columns.end(), each.begin(), each.end());
+    }
+    if (!columns.empty()) break;
+  }
+  return columns;
+}
+
+// Columns that no table is asked for would be ignored.
+void check_have_tables(const import::GraphFile& file, const char* flag,
+                       const std::vector<Named<ColumnNames>>& given,
+                       std::initializer_list<const std::vector<std::string>*> tables) {
+  for (const auto& [type, columns] : given) {
+    const auto is_its_own = [&, &name = type](const std::string& text) {
+      return name.empty() || file.types[typed_path(file, text).first].type == name;
+    };
+    if (std::ranges::any_of(tables,
+                            [&](auto* each) { return std::ranges::any_of(*each, is_its_own); }))
+      continue;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("{} names a column, but there is no table{}. Give one with --features.",
+                            flag, type.empty() ? "" : " for the type " + protocol::quote(type)));
+  }
+}
+
+void read_tables_of(std::size_t type, const LoadCommand& command, import::GraphFile& file) {
+  import::NodeFile& nodes = file.types[type];
+  const ColumnNames ids = columns_for(nodes.type, command.node_id);
+  if (ids.size() > 1)
+    throw Error(ErrorCode::invalid_argument, "--node-id names several columns. Name one.");
+  const std::string id = ids.empty() ? "" : ids.front();
+  const std::string features_path = path_for(file, type, command.features);
+  import::ColumnChoice features{id, columns_for(nodes.type, command.feature_columns)};
+  const auto others = std::ssize(nodes.attrs);
+
+  // The features come last, to be what these have left.
+  for (const auto& [kind, paths, columns] :
+       {std::tuple(AttributeKind::labels, &command.labels, &command.label),
+        {AttributeKind::times, &command.node_times, &command.node_time}}) {
+    const import::ColumnChoice choice{id, columns_for(nodes.type, *columns)};
+    std::string path = path_for(file, type, *paths);
+    if (path.empty() && !choice.values.empty()) path = features_path;
+    if (path.empty()) continue;
+    const ColumnNames read =
+        import::read_attribute_file(path, kind, choice, command.read, file, nodes);
+    // A time may well be a feature too.
+    if (kind == AttributeKind::times && (choice.values.empty() || !features.values.empty()))
+      continue;
+    std::error_code differs;
+    import::keep_from_features(features, read,
+                               std::filesystem::equivalent(path, features_path, differs));
+  }
+  if (features_path.empty()) return;
+  import::read_attribute_file(features_path, AttributeKind::features, features, command.read, file,
+                              nodes);
+  // Their order is part of a graph's content.
+  const auto added = nodes.attrs.begin() + std::min(others, std::ssize(nodes.attrs));
+  std::stable_partition(added, nodes.attrs.end(), [](auto& each) { return each.info.name == "x"; });
+}
+
+}  // namespace
+
+std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
+                                               const std::string& text) {
+  std::vector<std::string> known;
+  for (const import::NodeFile& nodes : file.types) {
+    if (file.is_typed() && text.starts_with(nodes.type + "="))
+      return {known.size(), text.substr(nodes.type.size() + 1)};
+    known.push_back(protocol::quote(nodes.type));
+  }
+  if (known.size() == 1) return {0, text};
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} names no node type. Write TYPE=FILE, with one of {}.",
+                          protocol::quote(text), fmt::join(known, ", ")));
+}
+
+void read_node_tables(const LoadCommand& command, import::GraphFile& file) {
+  const auto* const features = &command.features;
+  check_have_tables(file, "--node-id", command.node_id,
+                    {features, &command.labels, &command.node_times});
+  check_have_tables(file, "--feature-columns", command.feature_columns, {features});
+  check_have_tables(file, "--label", command.label, {features, &command.labels});
+  check_have_tables(file, "--node-time", command.node_time, {features, &command.node_times});
+  for (std::size_t type = 0; type < file.types.size(); ++type) read_tables_of(type, command, file);
+}
+
+}  // namespace hopd::hopctl
