@@ -71,6 +71,7 @@ std::vector<std::string> read_attribute_file(const std::string& path, AttributeK
 
 void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
                         bool is_same_table) {
+  if (!is_same_table && !features.values.empty()) return;
   std::ranges::copy_if(columns, std::back_inserter(features.taken),
                        [&](const std::string& each) { return is_same_table || !is_integer(each); });
 }

@@ -14,7 +14,7 @@ std::vector<std::string> read_attribute_file(const std::string& path, AttributeK
                                              const ColumnChoice& choice, const ReadOptions& options,
                                              GraphFile& graph, NodeFile& nodes);
 
-// For the `columns` of labels or times. A name counts in any table, but a number only in its own.
+// For the `columns` of labels or times. In another table only a name counts, and only by default.
 void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
                         bool is_same_table);
 

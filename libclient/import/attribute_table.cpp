@@ -28,10 +28,10 @@ AttributeTable read_features(NodeRows& rows, std::int64_t num_nodes, bool are_na
   });
   marks.check();
 
-  std::vector<std::size_t> of_words;
+  std::vector<std::size_t> unused;
   std::size_t width = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].width() == 0) of_words.push_back(rows.columns().values[i]);
+    if (columns[i].width() == 0) unused.push_back(rows.columns().values[i]);
     width += columns[i].width();
   }
   if (width == 0) throw Fault("no column but the ids holds a number. Give features as numbers.");
@@ -45,8 +45,8 @@ AttributeTable read_features(NodeRows& rows, std::int64_t num_nodes, bool are_na
   }
   if (const auto& others = rows.columns().left_out; !others.empty())
     table.note += "; left out, as no features: column " + column_labels(rows.names(), others);
-  if (!of_words.empty())
-    table.note += "; left out, as words: column " + column_labels(rows.names(), of_words);
+  if (!unused.empty())
+    table.note += "; left out, as no numbers: column " + column_labels(rows.names(), unused);
   return table;
 }
 

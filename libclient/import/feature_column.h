@@ -21,8 +21,8 @@ class FeatureColumn {
   // Throws Fault.
   void add(std::string_view cell, std::uint64_t line, DecimalMarks& marks);
 
-  // The floats in a row: none for words.
-  std::size_t width() const { return word_line_ != 0 ? 0 : std::max<std::size_t>(width_, 1); }
+  // The floats in a row: none if it has no number, and no one asked for it.
+  std::size_t width() const { return is_wanted_ ? std::max<std::size_t>(width_, 1) : width_; }
 
   // Returns their end.
   char* write(std::size_t row, char* to) const;

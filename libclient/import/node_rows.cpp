@@ -103,7 +103,18 @@ void NodeRows::find_header(std::vector<Texts>& rows, const ColumnChoice& choice)
   const auto named = std::ranges::find_if(rows, has_names);
   first_row_ =
       (named != rows.end() ? named + 1 : std::ranges::find_if(rows, is_data)) - rows.begin();
-  if (first_row_ == rows.size()) first_row_ = std::min<std::size_t>(rows.size() - 1, 1);
+  if (first_row_ == rows.size() && rows.size() == 1) {
+    throw Fault(fmt::format("it has only the row {}, which is no node's. Add a row for each.",
+                            protocol::quote(top_.rows[0])));
+  }
+  if (first_row_ == rows.size()) first_row_ = 1;
+  // A row of units below a header is neither the header nor a title.
+  for (std::size_t above = first_row_; named == rows.end() && above-- > 0;) {
+    if (rows[above].size() != rows.back().size() || filled_width(rows[above]) < 2) break;
+    if (std::ranges::none_of(rows[above], is_named_like_an_id)) continue;
+    first_row_ = above + 1;
+    break;
+  }
   titles_ = first_row_;
   const std::size_t width = rows[first_row_].size();
   if (first_row_ == 0) {

@@ -46,6 +46,7 @@ def files():
         table,
         table.encode("utf-16"),
         "0\n1\n1\n",
+        'sep=,\nNodes,,\n,id,v,label\n0,2,"[1,\n2]",True\n1,0,,NA\n2,1,3 4,false\n',
         "% bip unweighted\n% 2 2 2\n1 1\n2 2\n",
         "%%MatrixMarket matrix coordinate real symmetric\n% c\n3 3 2\n2 1 0.5\n3 3 1\n",
         "%%MatrixMarket matrix array integer general\n2 2\n1\n0\n3\n4\n",

@@ -127,7 +127,7 @@ def test_columns_that_are_left_out_are_warned_of(client, tmp_path, caplog):
         client.load("g", RING, features=path, temporary=True)
     with caplog.at_level(logging.WARNING, "hopd"):
         client.load("g", RING, features=path, encoding="cp1252", temporary=True)
-    assert "left out, as words: column 'town'" in caplog.text
+    assert "left out, as no numbers: column 'town'" in caplog.text
 
 
 def test_a_column_without_a_table_is_refused(client):
