@@ -26,8 +26,10 @@ Places named_so(const Header& names, Places columns, Suits suits) {
   return columns;
 }
 
-Places without(Places columns, const Places& others) {
-  std::erase_if(columns, [&](std::size_t each) { return std::ranges::count(others, each) > 0; });
+Places without(Places columns, Places others) {
+  std::ranges::sort(others);
+  std::erase_if(columns,
+                [&](std::size_t each) { return std::ranges::binary_search(others, each); });
   return columns;
 }
 

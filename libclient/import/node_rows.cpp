@@ -31,6 +31,28 @@ char separator_of(std::string_view row, const NodeFinder& nodes) {
   return cuts.value_or(kBlanks);
 }
 
+// A data frame's columns may be named 0, 1, 2 and so on.
+bool has_values(const Texts& row) {
+  std::size_t count = 0;
+  return std::ranges::any_of(row, [&](std::string cell) {
+    std::ranges::replace(cell, ',', '.');
+    return is_number(cell) && cell != std::to_string(count++);
+  });
+}
+
+// `below` is known to.
+bool holds_data(const Texts& row, const Texts& below, const NodeFinder& nodes) {
+  const auto first = std::ranges::find_if_not(row, &std::string::empty);
+  if (first == row.end()) return false;
+  const bool starts_like_below = first == row.begin() || below.empty() || below[0].empty();
+  if (starts_like_below && (nodes.find(*first) || (row.size() > 1 && is_number(*first))))
+    return true;
+  if (row.size() != below.size() || std::ranges::any_of(row, is_named_like_an_id)) return false;
+  return has_values(row) || std::ranges::any_of(row, [&](const std::string& cell) {
+           return !is_number(cell) && nodes.find(cell);
+         });
+}
+
 }  // namespace
 
 NodeRows::NodeRows(Input& input, const NodeFile& graph, AttributeKind kind,
@@ -89,17 +111,7 @@ void NodeRows::find_header(std::vector<Texts>& rows, const ColumnChoice& choice)
       return column_named(name, row).has_value();
     });
   };
-  const auto is_data = [&](const Texts& row) {
-    const auto first = std::ranges::find_if_not(row, &std::string::empty);
-    if (first == row.end()) return false;
-    // Above a data frame's index stands nothing, and its other names may be numbers.
-    if (first != row.begin() && !rows.back().empty() && !rows.back()[0].empty()) return false;
-    return nodes_.find(*first) || (row.size() > 1 && is_number(*first)) ||
-           (row.size() == rows.back().size() && std::ranges::count_if(row, is_number) > 0 &&
-            std::ranges::count_if(row, is_number) >=
-                std::ranges::count_if(rows.back(), is_number) &&
-            !is_named_like_an_id(*first));
-  };
+  const auto is_data = [&](const Texts& row) { return holds_data(row, rows.back(), nodes_); };
   const auto named = std::ranges::find_if(rows, has_names);
   first_row_ =
       (named != rows.end() ? named + 1 : std::ranges::find_if(rows, is_data)) - rows.begin();

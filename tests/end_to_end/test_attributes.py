@@ -44,6 +44,7 @@ def test_an_array_keeps_its_type_and_shape(daemon, dtype, order):
         "People\nAs of March 2020\n\nid;a;b\ncy;1;2,5\nann;3;4\nbob;5;6\n",
         ",People,,,\n,id,a,b,\n,cy,1,2.5,\n,,,,\n,ann,3,4,\n,bob,5,6,\n",
         "id,a,note,b\ncy,1,,2.5\nann,3,NA,4\nbob,5,,6\n",
+        "user,0,1\ncy,1,2.5\nann,3,4\nbob,5,6\n",
         "cy,1,2.5,,\nann,3,4,,\nbob,5,6,,\n",
         "a,b,id\n1,2.5,cy\n3,4,ann\na,b,id\n5,6,bob\n",
         "# a,b,id\n1,2.5,cy\n3,4,ann\n5,6,bob\n",

@@ -80,24 +80,22 @@ class Upload:
             for owner, value in self._by_type(values, what):
                 if given.setdefault(owner, {}).setdefault(name, value) is not value:
                     raise ArgumentError(f"attribute {name!r} is given twice. Leave one out.")
-        chosen = [
-            dict(
-                self._by_type(each, what)
-                if isinstance(each, Mapping)
-                else dict.fromkeys(given, each)
+        for what, each in columns._asdict().items():
+            for owner, _ in self._by_type(each, what) if isinstance(each, Mapping) else ():
+                given.setdefault(owner, {})
+        if not given:
+            columns.check_used({})
+        for owner, attrs in given.items():
+            own = (
+                dict(self._by_type(each, "")).get(owner) if isinstance(each, Mapping) else each
+                for each in columns
             )
-            for what, each in columns._asdict().items()
-        ]
-        for owner in given.keys() | {owner for each in chosen for owner in each} or {""}:
-            own = Columns(*(each.get(owner) for each in chosen)) if given else columns
-            self._add_tables(owner, given.get(owner, {}), own, options)
+            self._add_tables(owner, attrs, Columns(*own), options)
 
     def _add_tables(
         self, owner: str, attrs: dict[str, Any], columns: Columns, options: _core.ReadOptions
     ) -> None:
         columns.check_used(attrs)
-        if not attrs:
-            return
         if columns.label is not None:
             attrs.setdefault("y", attrs.get("x"))
         nodes = self.types[owner]
