@@ -68,7 +68,7 @@ void read_tables_of(std::size_t type, const LoadCommand& command, import::GraphF
   const std::string id = ids.empty() ? "" : ids.front();
   const std::string features_path = path_for(file, type, command.features);
   import::ColumnChoice features{id, columns_for(nodes.type, command.feature_columns)};
-  const auto others = std::ssize(nodes.attrs);
+  const std::size_t others = nodes.attrs.size();
 
   // The features come last, to be what these have left.
   for (const auto& [kind, paths, columns] :
@@ -91,8 +91,8 @@ void read_tables_of(std::size_t type, const LoadCommand& command, import::GraphF
   import::read_attribute_file(features_path, AttributeKind::features, features, command.read, file,
                               nodes);
   // Their order is part of a graph's content.
-  const auto added = nodes.attrs.begin() + std::min(others, std::ssize(nodes.attrs));
-  std::stable_partition(added, nodes.attrs.end(), [](auto& each) { return each.info.name == "x"; });
+  const std::span added = std::span(nodes.attrs).subspan(others);
+  if (!added.empty() && added.back().info.name == "x") std::ranges::rotate(added, added.end() - 1);
 }
 
 }  // namespace
