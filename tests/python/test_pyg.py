@@ -366,6 +366,31 @@ def test_a_script_needs_no_daemon_and_may_fork_and_exit_with_batches(no_daemon):
     assert python(script) == "[[0, 1, 2, 3], [2, 3], [4]] 3\n" * 2
 
 
+def test_a_forked_child_keeps_a_pinned_batch_and_pins_no_more(client):
+    """Shared memory stands in for CUDA's pinned memory, which a child shares too."""
+    script = """
+        import os, torch
+        from torch_geometric.data import Data
+        from hopd.pyg import NeighborLoader
+        data = Data(torch.ones(5, 3), torch.tensor([[1, 2, 3], [0, 0, 1]]))
+        batches = iter(NeighborLoader(data, [2], batch_size=2, pin_memory=True))
+        parent = os.getpid()
+        torch.cuda.is_available = lambda: True
+        torch.cuda._is_in_bad_fork = lambda: os.getpid() != parent
+        torch.Tensor.pin_memory = lambda self: self.clone().share_memory_()
+        kept = next(batches)
+        written, write = os.pipe()
+        if os.fork():
+            kept.x.zero_()
+            os.write(write, b".")
+            os.wait()
+        else:
+            os.read(written, 1)
+        print(kept.x.sum().item(), next(batches).x.is_shared(), flush=True)
+    """
+    assert python(script) == "12.0 False\n0.0 True\n"
+
+
 @pytest.mark.parametrize(
     ("kind", "words", "options"),
     [

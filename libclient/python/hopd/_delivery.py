@@ -78,6 +78,16 @@ def _host_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
     return tensor
 
 
+def pinned(tensor: Tensor) -> Tensor:
+    """For `pin_memory=True`. A forked child cannot use its parent's CUDA, and so cannot pin."""
+    if not tensor.is_cpu or torch.cuda._is_in_bad_fork():
+        return tensor
+    out = tensor.pin_memory()
+    if out is not tensor and _is_plain(out):
+        _pinned[out.untyped_storage()] = _core.snapshot_at_forks(_bytes_by_row(out))
+    return out
+
+
 def _bytes_by_row(table: Tensor | NDArray[Any]) -> NDArray[np.uint8]:
     rows = table.shape[0]
     if isinstance(table, Tensor):

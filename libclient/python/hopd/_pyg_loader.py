@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 from torch_geometric.loader.utils import infer_filter_per_worker
 
 from hopd import _epochs, _frameworks, _pyg_outputs, _pyg_sampler, _pyg_stores
-from hopd._delivery import CPU, Delivery, gpu_in_use
+from hopd._delivery import CPU, Delivery, gpu_in_use, pinned
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
 from hopd._jobs import Seeds
@@ -237,5 +237,5 @@ class PygLoader(_epochs.Resumable, _Base):
 
     def _transformed(self, data: Any) -> Any:
         if self.pin_memory and torch.cuda.is_available():
-            data.apply(lambda each: each.pin_memory() if each.is_cpu else each)
+            data.apply(pinned)
         return data if self.transform is None else self.transform(data)
