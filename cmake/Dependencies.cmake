@@ -22,12 +22,15 @@ endif()
 if(zeromq_FOUND)  # Without it, cppzmq's own script stops with an error.
   find_package(cppzmq QUIET)
 endif()
+find_library(CCTZ_LIBRARY cctz)
+find_path(CCTZ_INCLUDE_DIR cctz/time_zone.h)
 find_library(METIS_LIBRARY metis)
 find_path(METIS_INCLUDE_DIR metis.h)
 find_program(FLATC flatc)
 set(needed
   archive_FOUND=libarchive-dev prometheus_FOUND=prometheus-cpp-dev yaml_FOUND=libyaml-cpp-dev
-  Boost_FOUND=libboost-dev CLI11_FOUND=libcli11-dev cppzmq_FOUND=cppzmq-dev
+  Boost_FOUND=libboost-dev CCTZ_INCLUDE_DIR=libcctz-dev CLI11_FOUND=libcli11-dev
+  cppzmq_FOUND=cppzmq-dev
   FLATC=flatbuffers-compiler FlatBuffers_FOUND=libflatbuffers-dev fmt_FOUND=libfmt-dev
   METIS_INCLUDE_DIR=libmetis-dev nlohmann_json_FOUND=nlohmann-json3-dev PkgConfig_FOUND=pkg-config
   spdlog_FOUND=libspdlog-dev systemd_FOUND=libsystemd-dev tomlplusplus_FOUND=libtomlplusplus-dev

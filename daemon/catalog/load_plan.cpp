@@ -31,6 +31,9 @@ shm::ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
   };
   if (name == shm::kIdOffsets || name == shm::kIdText) {
     require_list_of(name == shm::kIdOffsets ? "uint64" : "uint8");
+  } else if (name == protocol::kUnusedIds) {
+    require_list_of("uint32");
+    require_supported(shape[0] <= plan.node_types[owner].num_nodes, "more unused ids than nodes");
   } else if (name.starts_with(protocol::kSplitPrefix)) {
     protocol::check_array_name(name.substr(protocol::kSplitPrefix.size()));
     require_list_of("int64");

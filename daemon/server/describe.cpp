@@ -48,8 +48,10 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
     placement.pinned_bytes = graph.placements()[i].pinned_bytes;
   }
   for (const shm::ArrayEntry& entry : directory.arrays) {
-    if (!is_attribute(entry) && !entry.name.starts_with(protocol::kSplitPrefix)) continue;
-    info.arrays.push_back(on_the_wire(entry));
+    if (is_attribute(entry) || entry.name.starts_with(protocol::kSplitPrefix) ||
+        entry.name == protocol::kUnusedIds) {
+      info.arrays.push_back(on_the_wire(entry));
+    }
   }
   if (!directory.part) return info;
   info.partitioner = directory.part->method;

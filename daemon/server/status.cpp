@@ -24,7 +24,9 @@ wire::LoadLimits limits_for_readers(const Config& config, const Hardware& hardwa
   const LoadLimits& limits = config.limits.loads;
   const std::uint64_t room =
       hardware.host_graphs.limit() / sizeof(std::uint32_t) * std::max(config.cluster.ranks(), 1U);
-  return {limits.nodes, std::min(limits.edges, room), limits.line_bytes, limits.unpacked_bytes};
+  // An edge takes one 32-bit word, and a node two.
+  return {std::min(limits.nodes, room / 2), std::min(limits.edges, room), limits.line_bytes,
+          limits.unpacked_bytes};
 }
 
 }  // namespace

@@ -10,93 +10,125 @@
 #include "libclient/import/edge_numbers.h"
 #include "libclient/import/feature_column.h"
 #include "libclient/import/node_rows.h"
-#include "libclient/import/npy_array.h"
+#include "libclient/import/table_keys.h"
 
 namespace hopd::import {
 namespace {
 
-AttributeTable read_features(NodeRows& rows, std::int64_t num_nodes, bool are_named) {
+// A table's rows, and the nodes that they name.
+struct KeyedRows {
+  NodeRows rows;
+  TableKeys keys;
+  std::size_t count = 0;
+
+  KeyedRows(Input& input, AttributeKind kind, const ColumnChoice& choice, NodeNumbering& numbering)
+      : rows(input, numbering.finder(), kind, choice),
+        keys(numbering, rows.label_of(rows.columns().id)) {}
+
+  const std::vector<std::size_t>& values() const { return rows.columns().values; }
+
+  void for_each(const std::function<void(NodeRows::Row)>& take) {
+    rows.for_each([&](NodeRows::Row cells) {
+      keys.add(cells[rows.columns().id]);
+      take(cells);
+      ++count;
+    });
+  }
+
+  std::string labels_of(const std::vector<std::size_t>& columns) const {
+    return column_labels(rows.layout().names, columns);
+  }
+  std::string description() const {
+    return rows.description() + ", and column " + labels_of(values());
+  }
+};
+
+AttributeTable read_features(KeyedRows& table, bool are_named) {
   std::vector<FeatureColumn> columns;
-  for (const std::size_t column : rows.columns().values)
-    columns.emplace_back(column_label(rows.names(), column), are_named);
-  std::vector<std::uint32_t> nodes;
+  for (const std::size_t column : table.values())
+    columns.emplace_back(table.rows.label_of(column), are_named);
   DecimalMarks marks;
-  rows.for_each([&](std::uint32_t node, NodeRows::Cells cells) {
-    nodes.push_back(node);
+  table.for_each([&](NodeRows::Row cells) {
     for (std::size_t i = 0; i < columns.size(); ++i)
-      columns[i].add(cells[rows.columns().values[i]], rows.line(), marks);
+      columns[i].add(cells[table.values()[i]], table.rows.line(), marks);
   });
   marks.check();
+  if (std::ranges::none_of(columns, &FeatureColumn::shows_decimal_comma))
+    std::ranges::for_each(columns, &FeatureColumn::refuse_pairs_of_bits);
 
+  std::vector<std::size_t> used;
   std::vector<std::size_t> unused;
   std::size_t width = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].width() == 0) unused.push_back(rows.columns().values[i]);
+    (columns[i].width() > 0 ? used : unused).push_back(table.values()[i]);
     width += columns[i].width();
   }
   if (width == 0) throw Fault("no column but the ids holds a number. Give features as numbers.");
-  rows.check_complete("features");
-  AttributeTable table{{{"", DType::float32, {num_nodes, static_cast<std::int64_t>(width)}},
-                        std::vector<char>(nodes.size() * width * sizeof(float))},
-                       rows.description()};
-  for (std::size_t row = 0; row < nodes.size(); ++row) {
-    char* to = &table.file.values[nodes[row] * width * sizeof(float)];
+  AttributeTable read{{{"",
+                        DType::float32,
+                        {static_cast<std::int64_t>(table.count), static_cast<std::int64_t>(width)}},
+                       std::vector<char>(table.count * width * sizeof(float))},
+                      table.rows.description() + ", and column " + table.labels_of(used)};
+  char* to = read.file.values.data();
+  for (std::size_t row = 0; row < table.count; ++row) {
     for (const FeatureColumn& column : columns) to = column.write(row, to);
   }
-  if (const auto& others = rows.columns().left_out; !others.empty())
-    table.note += "; left out, as no features: column " + column_labels(rows.names(), others);
   if (!unused.empty())
-    table.note += "; left out, as no numbers: column " + column_labels(rows.names(), unused);
-  return table;
-}
-
-std::string with_column(const NodeRows& rows) {
-  return rows.description() + ", and column " + column_labels(rows.names(), rows.columns().values);
+    read.warnings.push_back("left out, as no numbers: column " + table.labels_of(unused));
+  return read;
 }
 
 // Whole numbers, else numbers, else classes numbered in sorted order.
-AttributeTable read_labels(NodeRows& rows, std::int64_t num_nodes) {
-  std::map<std::string, std::vector<std::uint32_t>, std::less<>> nodes_by_label;
-  const std::size_t column = rows.columns().values.front();
+AttributeTable read_labels(KeyedRows& table) {
+  std::map<std::string, std::vector<std::size_t>, std::less<>> rows_by_label;
+  const std::size_t column = table.values().front();
+  const std::string name = table.rows.label_of(column);
   DecimalMarks marks;
-  rows.for_each([&](std::uint32_t node, NodeRows::Cells cells) {
+  table.for_each([&](NodeRows::Row cells) {
     const std::string_view label = marks.with_point(cells[column]);
-    if (signed_number_in(label)) float_in(label, column_label(rows.names(), column));
-    if (!label.empty()) nodes_by_label[std::string(label)].push_back(node);
+    if (signed_number_in(label)) float_in(label, name);
+    if (!label.empty()) rows_by_label[std::string(label)].push_back(table.count);
   });
   marks.check();
+  const NodeLayout& layout = table.rows.layout();
+  if (layout.header_may_be_row && rows_by_label.contains(layout.names[column])) {
+    throw Fault(fmt::format(
+        "{0} is a label too, so the first row could be a header or a node's. If it is a header, "
+        "pass --label {0}; else write one above it.",
+        name));
+  }
   const auto is_truth = [](const auto& entry) {
     return truth_in(entry.first) || means_missing(entry.first);
   };
-  if (std::ranges::all_of(nodes_by_label, is_truth)) {
-    for (const auto& [label, nodes] : std::exchange(nodes_by_label, {})) {
+  if (std::ranges::all_of(rows_by_label, is_truth)) {
+    for (const auto& [label, rows] : std::exchange(rows_by_label, {})) {
       if (const std::optional<bool> truth = truth_in(label))
-        std::ranges::copy(nodes, std::back_inserter(nodes_by_label[*truth ? "1" : "0"]));
+        std::ranges::copy(rows, std::back_inserter(rows_by_label[*truth ? "1" : "0"]));
     }
   }
-  const bool has_words = std::ranges::any_of(nodes_by_label, [](const auto& entry) {
+  const bool has_words = std::ranges::any_of(rows_by_label, [](const auto& entry) {
     return !signed_number_in(entry.first) && !means_missing(entry.first);
   });
   // Among words, "None" is likely a class.
-  std::erase_if(nodes_by_label, [&](const auto& entry) {
+  std::erase_if(rows_by_label, [&](const auto& entry) {
     return means_missing(entry.first) && (!has_words || entry.first != "None");
   });
-  std::int64_t labelled = 0;
-  for (const auto& [label, nodes] : nodes_by_label) labelled += std::ssize(nodes);
+  std::size_t labelled = 0;
+  for (const auto& [label, rows] : rows_by_label) labelled += rows.size();
   if (labelled == 0) throw Fault("it labels no node. Name the labels' column with --label.");
-  const bool all_whole = std::ranges::all_of(nodes_by_label, [](const auto& entry) {
+  const bool all_whole = std::ranges::all_of(rows_by_label, [](const auto& entry) {
     return signed_number_in<std::int64_t>(entry.first).has_value();
   });
   const auto filled = [&](auto absent, auto value_of) {
-    std::vector values(num_nodes, absent);
-    for (const auto& [label, nodes] : nodes_by_label) {
+    std::vector values(table.count, absent);
+    for (const auto& [label, rows] : rows_by_label) {
       const auto value = static_cast<decltype(absent)>(value_of(label));
-      for (const std::uint32_t node : nodes) values[node] = value;
+      for (const std::size_t row : rows) values[row] = value;
     }
     return values;
   };
 
-  std::string note = with_column(rows);
+  std::string note = table.description();
   AttributeFile file;
   if (all_whole) {
     const auto value_of = [](auto& label) {
@@ -111,49 +143,45 @@ AttributeTable read_labels(NodeRows& rows, std::int64_t num_nodes) {
     file = AttributeFile::of("", DType::int64,
                              filled(std::int64_t{-1}, [&](auto&) { return next++; }));
     note += fmt::format(": {} classes in sorted order, from {} as 0", next,
-                        protocol::quote(nodes_by_label.begin()->first));
+                        protocol::quote(rows_by_label.begin()->first));
   }
-  if (labelled < num_nodes) {
-    note += fmt::format("; {} node(s) without a label get {}", num_nodes - labelled,
-                        file.info.dtype == DType::int64 ? "-1" : "nan");
-  }
-  return {file, note};
+  return {.file = std::move(file), .note = note, .empty_rows = table.count - labelled};
 }
 
-AttributeTable read_times(NodeRows& rows, std::int64_t num_nodes) {
-  TimeList times;
+AttributeTable read_times(KeyedRows& table, const std::string& date_format) {
+  TimeList times(date_format);
   DecimalMarks marks;
-  std::vector<std::uint64_t> row_of_node(num_nodes);
-  std::uint64_t count = 0;
-  rows.for_each([&](std::uint32_t node, NodeRows::Cells cells) {
-    times.add(marks.with_point(cells[rows.columns().values.front()]));
-    row_of_node[node] = count++;
-  });
+  table.for_each(
+      [&](NodeRows::Row cells) { times.add(marks.with_point(cells[table.values().front()])); });
   marks.check();
-  rows.check_complete("a time");
-  return {rows_of(times.attribute(""), row_of_node), with_column(rows), times.has_dates()};
+  const std::string note = table.description() + (times.has_dates() ? "; " + times.note() : "");
+  return {std::move(times).attribute(""), note};
 }
 
 }  // namespace
 
 AttributeTable read_attribute_table(Input& input, AttributeKind kind, const ColumnChoice& choice,
-                                    const NodeFile& graph) {
-  NodeRows rows(input, graph, kind, choice);
-  const auto num_nodes = static_cast<std::int64_t>(graph.num_nodes);
-  const std::vector<std::size_t>& columns = rows.columns().values;
-  AttributeTable table;
+                                    const ReadOptions& options, NodeNumbering& numbering) {
+  KeyedRows table(input, kind, choice, numbering);
+  AttributeTable read;
   if (kind == AttributeKind::times) {
-    table = read_times(rows, num_nodes);
-  } else if (kind == AttributeKind::labels && columns.size() == 1) {
-    table = read_labels(rows, num_nodes);
+    read = read_times(table, options.date_format);
+  } else if (kind == AttributeKind::labels && table.values().size() == 1) {
+    read = read_labels(table);
   } else {
-    table = read_features(rows, num_nodes, !choice.values.empty());
+    read = read_features(table, !choice.values.empty());
   }
-  for (const std::size_t column : columns) {
-    const bool has_name = !rows.names().empty() && !rows.names()[column].empty();
-    table.columns.push_back(has_name ? rows.names()[column] : std::to_string(column + 1));
+  read.keys = std::move(table.keys).take();
+  const Cells& names = table.rows.layout().names;
+  for (const std::size_t column : table.values()) {
+    const bool has_name = !names.empty() && !names[column].empty();
+    read.columns.push_back(has_name ? names[column] : std::to_string(column + 1));
   }
-  return table;
+  if (choice.shares_table) return read;
+  std::ranges::move(table.rows.warnings(), std::back_inserter(read.warnings));
+  if (const auto& others = table.rows.columns().left_out; !others.empty())
+    read.warnings.push_back("left out: column " + table.labels_of(others));
+  return read;
 }
 
 }  // namespace hopd::import

@@ -1,5 +1,6 @@
 #include "libclient/import/edge_collector.h"
 
+#include <boost/dynamic_bitset.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,9 +15,6 @@
 
 namespace hopd::import {
 namespace {
-
-// Kept ids may leave gaps, up to this many nodes for each that has an edge.
-constexpr std::uint64_t kMostSparse = 16;
 
 // "7" from "7.0". Three zeros may be a thousand.
 std::string_view without_zero_fraction(std::string_view id) {
@@ -51,6 +49,10 @@ void check_for_strays(const std::vector<std::string>& ids) {
 }
 
 }  // namespace
+
+std::string why_sparse(std::uint64_t largest) {
+  return fmt::format("because they are sparse, up to {} (--ids keep keeps them)", largest);
+}
 
 EdgeCollector::EdgeCollector(const ReadOptions& options, const char* unit)
     : policy_(options.ids),
@@ -104,6 +106,22 @@ void EdgeCollector::add(std::string_view source, std::string_view target, std::u
   check_edge_count(file_.sources.size() + 1, limits_);
   file_.sources.push_back(index_of(source));
   file_.targets.push_back(index_of(target));
+}
+
+void EdgeCollector::add_node(std::string_view id, std::uint64_t place) {
+  node_rows_.push_back(file_.sources.size());
+  add(id, id, place);
+}
+
+void EdgeCollector::take_out_nodes(NodeFile& nodes) {
+  if (node_rows_.empty()) return;
+  constexpr std::uint32_t kTakenOut = UINT32_MAX;
+  for (const std::size_t row : node_rows_) {
+    nodes.edgeless.push_back(file_.sources[row]);
+    file_.sources[row] = file_.targets[row] = kTakenOut;
+  }
+  std::erase(file_.sources, kTakenOut);
+  std::erase(file_.targets, kTakenOut);
 }
 
 void EdgeCollector::expect_rest(double share_read) {
@@ -178,14 +196,12 @@ bool EdgeCollector::numbers_are_dense() const {
   return false;
 }
 
-GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {
+GraphFile EdgeCollector::finish() && {
   const bool fits = file_.sources.empty() || (num_nodes_ && largest_ < *num_nodes_);
   if (!mapping_ && policy_ == IdPolicy::automatic && !fits && !numbers_are_dense()) {
-    start_mapping(
-        fmt::format("because they are sparse, up to {} (--ids keep keeps them)", largest_));
+    start_mapping(why_sparse(largest_));
   }
   GraphFile graph = GraphFile::plain();
-  graph.notes = std::move(notes);
   NodeFile& nodes = graph.types[0];
   if (mapping_) {
     nodes.ids = table_.take_ids();
@@ -194,7 +210,7 @@ GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {
       check_for_strays(nodes.ids);
     }
     nodes.num_nodes = nodes.ids.size();
-    graph.notes.push_back("ids mapped in order of first appearance, " + reason_to_map_);
+    nodes.why_mapped = reason_to_map_;
     if (num_nodes_.value_or(nodes.num_nodes) != nodes.num_nodes) {
       throw Fault(
           fmt::format("its {} ids are mapped, {}; so the graph cannot have another number of "
@@ -208,11 +224,31 @@ GraphFile EdgeCollector::finish(std::vector<std::string> notes) && {
           largest_, *num_nodes_));
     }
     nodes.num_nodes = num_nodes_.value_or(file_.sources.empty() ? 0 : largest_ + std::uint64_t{1});
-    graph.notes.emplace_back("ids kept as they are");
   }
+  nodes.range = num_nodes_ ? NodeRange::stated : NodeRange::named;
+  take_out_nodes(nodes);
   if (policy_ != IdPolicy::undecided) check_node_count(nodes.num_nodes, limits_);
   graph.relations[0] = std::move(file_);
   return graph;
+}
+
+void find_holes(GraphFile& graph) {
+  NodeFile& nodes = graph.types[0];
+  if (graph.types.size() > 1 || nodes.range != NodeRange::named || !nodes.ids.empty()) return;
+  boost::dynamic_bitset<std::uint64_t> unnamed(nodes.num_nodes);
+  unnamed.set();
+  const auto mark = [&](const std::vector<std::uint32_t>& named) {
+    for (const std::uint32_t node : named) unnamed.reset(node);
+  };
+  mark(nodes.edgeless);
+  for (const EdgeFile& edges : graph.relations) {
+    mark(edges.sources);
+    if (unnamed.any()) mark(edges.targets);
+  }
+  nodes.holes.reserve(unnamed.count());
+  for (std::size_t hole = unnamed.find_first(); hole < unnamed.size();
+       hole = unnamed.find_next(hole))
+    nodes.holes.push_back(static_cast<std::uint32_t>(hole));
 }
 
 }  // namespace hopd::import

@@ -42,6 +42,10 @@ class IdTable {
   std::vector<std::uint32_t> slots_;  // Open addressing; half the memory of a node-based map.
 };
 
+// Kept ids may leave holes, up to this many numbers for each node.
+inline constexpr std::uint64_t kMostSparse = 16;
+std::string why_sparse(std::uint64_t largest);  // For NodeFile::why_mapped.
+
 // Gathers edges in 8 bytes each, and decides whether their ids are kept or mapped. Ids stay numbers
 // until one cannot. Throws Fault.
 class EdgeCollector {
@@ -58,12 +62,16 @@ class EdgeCollector {
     file_.targets.push_back(mapping_ ? index_of(target) : target);
   }
 
+  // One that need have no edge.
+  void add_node(std::string_view id, std::uint64_t place);
+
   // Spares copying the edges as they grow, given the share of the input that they have come from.
   void expect_rest(double share_read);
 
+  std::size_t size() const { return file_.sources.size(); }
   bool has_text_ids() const { return has_text_ids_; }
 
-  GraphFile finish(std::vector<std::string> notes) &&;
+  GraphFile finish() &&;
 
  private:
   std::optional<std::uint32_t> number_in(std::string_view id);
@@ -73,6 +81,7 @@ class EdgeCollector {
   void start_mapping(std::string reason);
   void join_whole_floats(std::vector<std::string>& ids);
   bool numbers_are_dense() const;
+  void take_out_nodes(NodeFile& nodes);
   [[noreturn]] void refuse_to_add() const;
 
   IdPolicy policy_;
@@ -81,6 +90,7 @@ class EdgeCollector {
   const char* unit_;
   LoadLimits limits_;
   EdgeFile file_;
+  std::vector<std::size_t> node_rows_;  // Until the end, a loop stands for each such node.
   std::uint32_t largest_ = 0;
   bool has_estimated_ = false;
   bool mapping_ = false;
@@ -89,5 +99,8 @@ class EdgeCollector {
   std::string reason_to_map_;
   IdTable<std::string> table_;
 };
+
+// The numbers that it does not name, if it has one node type whose ids were kept.
+void find_holes(GraphFile& graph);
 
 }  // namespace hopd::import

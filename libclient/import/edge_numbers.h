@@ -5,27 +5,33 @@
 
 #include <string_view>
 
+#include "libclient/import/dates.h"
 #include "libclient/import/graph_file.h"
 
 namespace hopd::import {
 
 double weight_in(std::string_view text);
-bool is_date(std::string_view text);
 
-// Integers, until one has a fraction; or ISO 8601 dates, as microseconds since 1970 in UTC.
+// Integers, until one has a fraction; or dates.
 class TimeList {
  public:
+  // With a format, all must be dates.
+  explicit TimeList(const std::string& date_format = {})
+      : date_format_(date_format), dates_(date_format) {}
+
   void add(std::string_view text);
-  AttributeFile attribute(std::string name) const;
-  Times take() && { return std::move(times_); }
-  bool has_dates() const { return dates_ > 0; }
+  bool has_dates() const { return dates_.size() > 0; }
+  std::string note() const;  // On the dates.
+
+  AttributeFile attribute(std::string name) &&;
+  Times take() &&;
 
  private:
   void add_float(double time);
 
-  Times times_;
-  std::uint64_t dates_ = 0;
-  std::uint64_t numbers_ = 0;
+  std::string date_format_;
+  DateColumn dates_;
+  Times numbers_;
 };
 
 }  // namespace hopd::import

@@ -1,11 +1,14 @@
 #include "libclient/import/end_names.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <span>
 
 #include "libclient/protocol/relation_name.h"
+#include "libclient/protocol/text.h"
 
 namespace hopd::import {
 namespace {
@@ -14,7 +17,7 @@ using Names = std::vector<std::string>;
 using NamePair = std::pair<std::string_view, std::string_view>;
 
 // As `plain_name` leaves them.
-constexpr std::array<NamePair, 15> kEndNames{{{"src", "dst"},
+constexpr std::array<NamePair, 16> kEndNames{{{"src", "dst"},
                                               {"src", "dest"},
                                               {"src", "tgt"},
                                               {"src", "trg"},
@@ -26,6 +29,7 @@ constexpr std::array<NamePair, 15> kEndNames{{{"src", "dst"},
                                               {"sender", "recipient"},
                                               {"u", "v"},
                                               {"head", "tail"},
+                                              {"subject", "object"},
                                               {"node1", "node2"},
                                               {"id1", "id2"},
                                               {"nodea", "nodeb"}}};
@@ -89,6 +93,23 @@ std::optional<NamedEnds> named_ends(const Names& header, const std::string& rela
   std::optional<NamedEnds> span = pair_in(header, kSpanNames);
   if (span) span->doubtful |= std::min(span->source, span->target) >= 2;
   return span;
+}
+
+std::string warning_of_two_kinds(const std::string& source, const std::string& target) {
+  const auto stem = [](const std::string& name) {
+    std::string plain = plain_name(name);
+    std::erase_if(plain, [](unsigned char c) { return std::isdigit(c) != 0; });
+    return plain_name(plain);
+  };
+  // "user_a" and "user_b" are of one kind.
+  if (named_ends({source, target}) || stem(source) == stem(target) ||
+      first_word(source) == first_word(target) || last_word(source) == last_word(target))
+    return "";
+  return fmt::format(
+      "columns {} and {} share one numbering, so equal numbers are one node. If they hold two "
+      "kinds "
+      "of node, load them with --relation SRC:REL:DST=PATH",
+      protocol::quote(source), protocol::quote(target));
 }
 
 Names words_in(std::string_view name) {

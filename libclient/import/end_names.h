@@ -18,6 +18,9 @@ struct NamedEnds {
 std::optional<NamedEnds> named_ends(const std::vector<std::string>& header,
                                     const std::string& relation = {});
 
+// For ends such as "userId" and "itemId", in a plain graph whose ids are numbers. Else it is empty.
+std::string warning_of_two_kinds(const std::string& source, const std::string& target);
+
 // "dstUser" and "DST_user" both become "dst" and "user".
 std::vector<std::string> words_in(std::string_view name);
 

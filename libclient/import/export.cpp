@@ -151,6 +151,12 @@ class Exporter {
       entry["name"] = name;
       root_["hopd"]["splits"].push_back(entry);
     }
+    if (type.unused_ids > 0) {
+      auto [entry, file] = new_array(type.name, {"unused_ids", DType::int64, {type.unused_ids}});
+      std::ranges::set_difference(nodes, graph_.nodes(type.name), file.body<std::int64_t>());
+      file.finish();
+      root_["hopd"]["unused_ids"].push_back(entry);
+    }
     if (!type.mapped_ids) return;
     root_["hopd"]["ids"].push_back(entry_for(type.name, "ids", ".json"));
     MappedFile(folder_ / names.back(),

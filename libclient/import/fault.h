@@ -13,7 +13,8 @@ namespace hopd::import {
 struct Fault : std::runtime_error {
   using std::runtime_error::runtime_error;
 
-  std::string where;  // Such as "line 7".
+  std::string where;       // Such as "line 7".
+  std::uint64_t line = 0;  // For a reader that has passed the line at fault.
 };
 
 inline Error error_in(const std::string& path, const Fault& fault) {

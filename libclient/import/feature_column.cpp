@@ -75,7 +75,13 @@ bool FeatureColumn::append(std::string_view cell, DecimalMarks& marks) {
     values_.push_back(fits ? static_cast<float>(*value) : float_in(text, label_));
     return true;
   };
-  if (append_one(marks.with_point(cell))) return true;
+  if (const std::string_view number = marks.with_point(cell); append_one(number)) {
+    const bool is_pair = cell.size() == 3 && cell[1] == ',' &&
+                         cell.find_first_not_of("01,") == std::string_view::npos;
+    has_pair_of_bits_ |= is_pair;
+    shows_decimal_comma_ |= number.data() != cell.data() && !is_pair;
+    return true;
+  }
   if (has_grouped_digits(cell)) {
     throw Fault(fmt::format(
         "column {} holds {}. Write a number without thousands marks, or a vector in brackets.",
@@ -96,8 +102,14 @@ void FeatureColumn::refuse_word() const {
       "column {} holds {}, which is no number. Correct it, or name the other columns with "
       "--feature-columns.",
       label_, protocol::quote(word_)));
-  fault.where = fmt::format("line {}", word_line_);
+  fault.line = word_line_;
   throw Fault(fault);
+}
+
+void FeatureColumn::refuse_pairs_of_bits() const {
+  if (!has_pair_of_bits_) return;
+  throw Fault(fmt::format(
+      "in column {}, a cell such as 0,1 could be one number or two. Write 0.1, or [0,1].", label_));
 }
 
 char* FeatureColumn::write(std::size_t row, char* to) const {

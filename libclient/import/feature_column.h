@@ -24,6 +24,10 @@ class FeatureColumn {
   // The floats in a row: none if it has no number, and no one asked for it.
   std::size_t width() const { return is_wanted_ ? std::max<std::size_t>(width_, 1) : width_; }
 
+  // A cell such as 0,1 is a tenth or a vector of two. Only another, such as 2,5, can tell.
+  bool shows_decimal_comma() const { return shows_decimal_comma_; }
+  void refuse_pairs_of_bits() const;  // Throws Fault if it has any.
+
   // Returns their end.
   char* write(std::size_t row, char* to) const;
 
@@ -38,6 +42,8 @@ class FeatureColumn {
   std::vector<float> values_;
   std::string word_;  // The first.
   std::uint64_t word_line_ = 0;
+  bool has_pair_of_bits_ = false;
+  bool shows_decimal_comma_ = false;
 };
 
 }  // namespace hopd::import

@@ -14,6 +14,9 @@ namespace hopd::import {
 // As a separator: any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';
 
+// Each costs many times its text in memory.
+inline constexpr std::size_t kMostColumns = 1 << 18;
+
 std::string_view trimmed(std::string_view text);
 bool is_integer(std::string_view text);
 bool is_number(std::string_view text);
@@ -65,6 +68,11 @@ class FieldSplitter {
  public:
   // Valid until the next call, and while `line` is.
   const std::vector<std::string_view>& split(std::string_view line, char separator);
+
+  // For one of the fields of `line`.
+  static bool was_quoted(std::string_view field, std::string_view line) {
+    return std::less()(field.data(), line.data()) || std::less()(line.end(), field.data());
+  }
 
  private:
   std::string_view take_quoted(std::string_view& rest);

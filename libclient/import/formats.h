@@ -12,7 +12,9 @@ namespace hopd::import {
 
 // ---- One file. `input` is unpacked.
 
-GraphFile read_text(Input& input, const ReadOptions& options);
+GraphFile read_edge_table(Input& input, const ReadOptions& options);
+GraphFile read_adjacency(Input& input, const ReadOptions& options);
+std::optional<GraphFile> read_konect(Input& input, const ReadOptions& options);
 GraphFile read_npy(Input& input, const ReadOptions& options);
 
 bool is_matrix_market(Input& input);
@@ -21,6 +23,11 @@ GraphFile read_matrix_market(Input& input, const ReadOptions& options);
 // Throws Fault where it could as well be an edge list.
 bool is_metis(Input& input);
 GraphFile read_metis(Input& input, const ReadOptions& options);
+
+// The name of a format that NetworkX reads, such as "GraphML". It is empty for any other.
+std::string networkx_format(Input& input);
+GraphFile read_through_networkx(Input& input, const std::string& format,
+                                const ReadOptions& options);
 
 // Any of the above, or an archive of what follows.
 GraphFile read_any(Input& input, const ReadOptions& options);
@@ -31,7 +38,16 @@ std::optional<GraphFile> read_npz(const Bundle& bundle, const ReadOptions& optio
 std::optional<GraphFile> read_ogb(const Bundle& bundle, const ReadOptions& options);
 std::optional<GraphFile> read_graphbolt(const Bundle& bundle, const ReadOptions& options);
 
+// What hopd/_networkx.py makes of a NetworkX graph.
+GraphFile read_networkx_archive(const Bundle& bundle, const ReadOptions& options);
+
 // ---- For all of them
+
+// Such as README.md, beside the data.
+bool is_notice(const std::string& name);
+
+// For a sparse matrix that stores so many.
+void warn_of_zeros(std::uint64_t count, Remarks& remarks);
 
 // The edges of a member of a dataset, whose ids are node numbers.
 EdgeFile read_numbered_edges(Input& input, const ReadOptions& options);

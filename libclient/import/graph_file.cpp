@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libclient/import/npy_array.h"
 #include "libclient/protocol/relation_name.h"
 
 namespace hopd::import {
@@ -17,10 +18,17 @@ NodeSet view_of(const NodeFile& file) {
   NodeSet nodes{file.type, static_cast<std::int64_t>(file.num_nodes), file.ids,
                 views_of(file.attrs)};
   for (const auto& [name, members] : file.splits) nodes.splits.push_back({name, members});
+  nodes.unused_ids = file.holes;
   return nodes;
 }
 
 }  // namespace
+
+void Remarks::add(const Remarks& others, const std::string& about) {
+  const std::string start = about.empty() ? "" : about + ": ";
+  for (const std::string& each : others.notes) notes.push_back(start + each);
+  for (const std::string& each : others.warnings) warnings.push_back(start + each);
+}
 
 NodeFile& GraphFile::type(const std::string& name) {
   const auto found = std::ranges::find(types, name, &NodeFile::type);
@@ -35,12 +43,25 @@ void GraphFile::turn_round() {
     std::swap(name.source, name.target);
     edges.relation = name.text();
   }
-  notes.emplace_back("every edge turned round");
+  remarks.notes.emplace_back("every edge turned round");
+}
+
+void GraphFile::renumber(const std::string& type, std::span<const std::uint32_t> numbers) {
+  if (numbers.empty()) return;
+  for (EdgeFile& edges : relations) {
+    const auto name =
+        is_typed() ? protocol::RelationName::parse(edges.relation) : protocol::RelationName{};
+    for (const auto& [ends, own] :
+         {std::pair(&edges.sources, name.source), {&edges.targets, name.target}}) {
+      if (own != type) continue;
+      for (std::uint32_t& node : *ends) node = numbers[node];
+    }
+  }
 }
 
 void GraphFile::complete(LoadOptions& options) {
   if (options.undirected && reverses == Reverses::included) {
-    notes.emplace_back("it has each edge's reverse already, so --undirected adds nothing");
+    remarks.notes.emplace_back("it has each edge's reverse already, so --undirected adds nothing");
   }
   if (reverses != Reverses::unknown) options.undirected = reverses == Reverses::to_add;
   options.coalesce |= coalesce;
@@ -67,8 +88,20 @@ Graph load_plain_or_typed(const Client& client, const std::string& name, const T
   return client.load(
       name,
       {edges.sources, edges.targets, nodes.num_nodes, nodes.ids, nodes.attrs, edges.attrs,
-       nodes.splits, graph.weight_attr, graph.time_attr, graph.times_are_dates},
+       nodes.splits, graph.weight_attr, graph.time_attr, graph.times_are_dates, nodes.unused_ids},
       options);
+}
+
+EdgeFile edges_at(const EdgeFile& edges, std::span<const std::uint64_t> rows) {
+  EdgeFile chosen{edges.relation};
+  chosen.sources.reserve(rows.size());
+  chosen.targets.reserve(rows.size());
+  for (const std::uint64_t row : rows) {
+    chosen.sources.push_back(edges.sources[row]);
+    chosen.targets.push_back(edges.targets[row]);
+  }
+  for (const AttributeFile& each : edges.attrs) chosen.attrs.push_back(rows_of(each, rows));
+  return chosen;
 }
 
 void add_attribute(std::vector<AttributeFile>& attrs, AttributeFile attribute) {

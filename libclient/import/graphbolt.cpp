@@ -44,12 +44,7 @@ void restore_input(GraphFile& graph, EdgeFile& edges, const std::vector<std::int
     }
   }
   graph.coalesce |= used < count;
-  for (std::vector<std::uint32_t>* ends : {&edges.sources, &edges.targets}) {
-    std::vector<std::uint32_t> chosen(count);
-    for (std::size_t id = 0; id < count; ++id) chosen[id] = (*ends)[rows[id]];
-    *ends = std::move(chosen);
-  }
-  for (AttributeFile& each : edges.attrs) each = rows_of(each, rows);
+  edges = edges_at(edges, rows);
 }
 
 class GraphBoltReader {
@@ -59,13 +54,16 @@ class GraphBoltReader {
 
   GraphFile read(const YAML::Node& root) && {
     read_graph(root["graph"]);
-    for (const YAML::Node& entry : list_at(root, "feature_data")) read_feature(entry);
+    for (const YAML::Node& owner : {root["graph"], root}) {
+      for (const YAML::Node& entry : list_at(owner, "feature_data")) read_feature(entry);
+    }
     const std::vector<YAML::Node> tasks = list_at(root, "tasks");
     for (const YAML::Node& task : tasks)
       read_task(task, tasks.size() > 1 ? text_at(task, "name") + "." : "");
     if (root["hopd"]) read_own(root["hopd"]);
-    graph_.notes.insert(graph_.notes.begin(),
-                        root["hopd"] ? "a graph that hopctl exported" : "a GraphBolt dataset");
+    graph_.remarks.notes.insert(graph_.remarks.notes.begin(), root["hopd"]
+                                                                  ? "a graph that hopctl exported"
+                                                                  : "a GraphBolt dataset");
     return std::move(graph_);
   }
 
@@ -127,7 +125,11 @@ class GraphBoltReader {
 
   void read_feature(const YAML::Node& entry) {
     const bool of_edges = text_at(entry, "domain") == "edge";
-    if (!of_edges && text_at(entry, "domain") != "node") return;
+    if (!of_edges && text_at(entry, "domain") != "node") {
+      graph_.remarks.warnings.push_back(fmt::format("{} left out: it is not of nodes or edges",
+                                                    protocol::quote(text_at(entry, "name"))));
+      return;
+    }
     AttributeFile array = array_at(entry);
     if (text_at(entry, "dtype") == "bfloat16" && array.info.dtype == DType::uint16)
       array.info.dtype = DType::bfloat16;
@@ -190,6 +192,10 @@ class GraphBoltReader {
       nodes_for(entry).splits[text_at(entry, "name")] = integers_in(array_at(entry));
     for (const YAML::Node& entry : list_at(own, "ids"))
       nodes_for(entry).ids = read_file(entry, read_ids);
+    for (const YAML::Node& entry : list_at(own, "unused_ids")) {
+      NodeFile& nodes = nodes_for(entry);
+      nodes.holes = ids_in(array_at(entry), nodes.num_nodes);
+    }
     for (const YAML::Node& entry : list_at(own, "edge_ids")) {
       const auto count = entry["count"].as<std::uint64_t>();
       check_edge_count(count, options_.limits);

@@ -47,6 +47,13 @@ class Input {
     return size_ > 0 ? static_cast<double>(total_ - (end_ - begin_)) / size_ : 1;
   }
 
+  // A table may be saved as several files. An input then gives the first, and lists them all.
+  struct Part {
+    std::string name;
+    std::function<Input()> open;
+  };
+  std::vector<Part> parts;
+
   const LoadLimits& limits() const { return limits_; }
   int depth() const { return depth_; }
   const std::string& path() const { return path_; }

@@ -18,6 +18,11 @@ std::string_view after_marks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of("% \t\r\n\xef\xbb\xbf"), text.size()));
 }
 
+// Quicker than reading the number.
+bool may_be_zero(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0.eE+-") == std::string_view::npos;
+}
+
 class MatrixMarketReader {
  public:
   MatrixMarketReader(Input& input, const ReadOptions& options) : options_(options), lines_(input) {}
@@ -30,7 +35,7 @@ class MatrixMarketReader {
     GraphFile graph = GraphFile::plain();
     graph.types[0].num_nodes = rows_;
     if (has_weights_) edges_.attrs.push_back(AttributeFile::of("weight", DType::float64, weights_));
-    if (has_times_) edges_.attrs.push_back(times_.attribute("time"));
+    if (has_times_) edges_.attrs.push_back(std::move(times_).attribute("time"));
     if (rows_ == columns_) {
       graph.relations[0] = std::move(edges_);
     } else {
@@ -39,9 +44,10 @@ class MatrixMarketReader {
     for (const AttributeFile& each : graph.relations[0].attrs) {
       (each.info.name == "time" ? graph.time_attr : graph.weight_attr) = each.info.name;
     }
+    if (!has_times_) warn_of_zeros(zeros_, graph.remarks);
     if (symmetry_ != "general") graph.reverses = Reverses::to_add;
-    graph.notes.insert(
-        graph.notes.begin(),
+    graph.remarks.notes.insert(
+        graph.remarks.notes.begin(),
         fmt::format(
             "MatrixMarket, {} by {}, {}: edges run from row to column{}, and number i is node i-1",
             rows_, columns_, symmetry_, symmetry_ != "general" ? " and back" : ""));
@@ -61,7 +67,8 @@ class MatrixMarketReader {
     const auto is_among = [](std::string_view word, std::initializer_list<std::string_view> words) {
       return std::ranges::count(words, word) > 0;
     };
-    if (!is_sparse || !is_among(field, {"real", "double", "integer", "complex", "pattern"}) ||
+    if (!is_sparse ||
+        !is_among(field, {"real", "double", "integer", "unsigned-integer", "complex", "pattern"}) ||
         !is_among(symmetry_, {"general", "symmetric", "skew-symmetric", "hermitian"})) {
       throw Fault(
           "this MatrixMarket banner is not a sparse matrix's. Write '%%MatrixMarket matrix "
@@ -124,6 +131,8 @@ class MatrixMarketReader {
       edges_.sources.push_back(static_cast<std::uint32_t>(row - 1));
       edges_.targets.push_back(static_cast<std::uint32_t>(column - 1));
       const std::string_view value = take_word(*rest);
+      if (may_be_zero(value) && take_word(*rest).empty())
+        zeros_ += signed_number_in(value) == 0 ? 1 : 0;
       if (has_weights_) weights_.push_back(weight_in(value));
       if (has_times_) times_.add(value);
     }
@@ -139,6 +148,7 @@ class MatrixMarketReader {
   bool has_times_ = false;
   std::uint64_t rows_ = 0;
   std::uint64_t columns_ = 0;
+  std::uint64_t zeros_ = 0;
   EdgeFile edges_;
   std::vector<double> weights_;
   TimeList times_;

@@ -174,7 +174,7 @@ GraphFile read_metis(Input& input, const ReadOptions& options) {
   graph.types[0].num_nodes = reader.nodes;
   graph.relations[0] = std::move(reader.edges);
   graph.reverses = Reverses::included;
-  graph.notes = {fmt::format(
+  graph.remarks.notes = {fmt::format(
       "METIS, with {} vertices: each edge runs both ways, and number i is node i-1", reader.nodes)};
   if (options.weight_column.empty() || (options.one_of_several && !reader.has_weights))
     return graph;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "libclient/import/columns.h"
 #include "libclient/import/end_names.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
-#include "libclient/import/table_layout.h"
 
 namespace hopd::import {
 namespace {
@@ -19,6 +19,9 @@ using Places = std::vector<std::size_t>;
 bool is_one_of(const std::string& name, std::initializer_list<std::string_view> wanted) {
   return std::ranges::count(wanted, plain_name(name)) > 0;
 }
+
+bool is_plainly_id(const std::string& name) { return is_one_of(name, {"id", "node", "vertex"}); }
+bool is_plainly_label(const std::string& name) { return is_one_of(name, {"label", "labels"}); }
 
 template <class Suits>
 Places named_so(const Header& names, Places columns, Suits suits) {
@@ -62,9 +65,6 @@ Places named_like_labels(const Header& names, const Places& columns) {
 // The first column, unless the names speak against it.
 std::size_t id_column(const Header& names, const Places& columns) {
   if (names.empty()) return columns.front();
-  const auto is_plainly_id = [](const std::string& name) {
-    return is_one_of(name, {"id", "node", "vertex"});
-  };
   const std::string& first = names[columns.front()];
   if (is_plainly_id(first)) return columns.front();
   Places named = named_so(names, columns, is_plainly_id);
@@ -91,14 +91,41 @@ std::size_t single_column(const Header& names, const Places& columns, AttributeK
   ask(names, columns, is_label ? "labels" : "times", is_label ? "--label" : "--node-time");
 }
 
+// A data frame's index. A column without a name, further in, is data.
+Places without_index(const Header& names, Places columns) {
+  std::erase_if(columns, [&](std::size_t each) {
+    return !names.empty() && is_row_label(names[each]) &&
+           (each == 0 || names[each].starts_with("__") || names[each].starts_with("Unnamed"));
+  });
+  return columns;
+}
+
+// `free` are the columns that hold nothing else.
+Places default_values(const Header& names, const Places& free, AttributeKind kind) {
+  Places rest = without_index(names, free);
+  if (kind == AttributeKind::features)
+    rest = without(rest, named_so(names, rest, is_plainly_label));
+  if (rest.empty()) throw Fault("no column is left for the values. Add one.");
+  const bool takes_all = kind == AttributeKind::features || kind == AttributeKind::other;
+  return takes_all ? rest : Places{single_column(names, rest, kind)};
+}
+
+// Any other column might say which rows belong to the list.
+std::size_t members_column(const Header& names, const Places& all) {
+  const Places rest = without(without_index(names, all), named_so(names, all, is_plainly_label));
+  if (rest.size() <= 1) return rest.empty() ? 0 : rest.front();
+  throw Fault("it has several columns. Give one id a line.");
+}
+
 }  // namespace
 
 NodeColumns choose_columns(const Header& names, std::size_t width, AttributeKind kind,
                            const ColumnChoice& choice) {
-  if (width < 2) throw Fault("there is one column. Give each node's id, and then its values.");
   Places all(width);
   std::iota(all.begin(), all.end(), 0);
-  NodeColumns chosen;
+  if (kind == AttributeKind::members) return {members_column(names, all)};
+  if (width < 2) throw Fault("there is one column. Give each node's id, and then its values.");
+  NodeColumns chosen{.may_lack_nodes = kind == AttributeKind::labels && !choice.shares_table};
   for (const std::string& each : choice.values) {
     const auto [first, last] = span_called(each, names, width);
     for (std::size_t column = first; column <= last; ++column) chosen.values.push_back(column);
@@ -114,7 +141,8 @@ NodeColumns choose_columns(const Header& names, std::size_t width, AttributeKind
     chosen.id = column_called(choice.id, names, width);
   } else {
     chosen.id = id_column(names, free.empty() ? all : free);
-    if (!names.empty() && is_row_label(names[chosen.id]) && width > 2)
+    chosen.has_row_labels = !names.empty() && is_row_label(names[chosen.id]) && width > 2;
+    if (names.empty() || !is_plainly_id(names[chosen.id]))
       chosen.rivals = without(without(free, {chosen.id}), named_like_labels(names, all));
   }
   taken.push_back(chosen.id);
@@ -125,41 +153,18 @@ NodeColumns choose_columns(const Header& names, std::size_t width, AttributeKind
   }
   if (kind == AttributeKind::times && chosen.values.size() > 1)
     throw Fault("a node has one time. Name one column.");
-  if (!chosen.values.empty()) return chosen;
-
-  Places rest = without(all, taken);
-  // A data frame's index. A column without a name, further in, is data.
-  std::erase_if(rest, [&](std::size_t each) {
-    return !names.empty() && is_row_label(names[each]) &&
-           (each == 0 || names[each].starts_with("__") || names[each].starts_with("Unnamed"));
-  });
-  if (kind == AttributeKind::features) {
-    rest = without(rest, named_so(names, rest, [](const std::string& name) {
-                     return is_one_of(name, {"label", "labels"});
-                   }));
-    chosen.left_out = without(without(all, rest), {chosen.id});
-  }
-  if (rest.empty()) throw Fault("no column is left for the values. Add one.");
-  const bool takes_all = kind == AttributeKind::features || kind == AttributeKind::other;
-  chosen.values = takes_all ? rest : Places{single_column(names, rest, kind)};
+  if (chosen.values.empty()) chosen.values = default_values(names, without(all, taken), kind);
+  chosen.left_out = without(without(all, taken), chosen.values);
   return chosen;
-}
-
-std::string column_label(const Header& names, std::size_t column) {
-  const bool has_name = !names.empty() && !names[column].empty();
-  return has_name ? protocol::quote(names[column]) : std::to_string(column + 1);
-}
-
-std::string column_labels(const Header& names, const Places& columns) {
-  std::vector<std::string> labels;
-  labels.reserve(columns.size());
-  for (const std::size_t each : columns) labels.push_back(column_label(names, each));
-  return fmt::format("{}", fmt::join(labels, ", "));
 }
 
 bool is_named_like_an_id(const std::string& name) {
   const std::vector<std::string> words = words_in(name);
   return !words.empty() && words.back() == "id";
+}
+
+bool names_a_role(const std::string& name) {
+  return is_named_like_an_id(name) || is_plainly_id(name) || is_plainly_label(name);
 }
 
 }  // namespace hopd::import

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "libclient/import/dates.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/npy_header.h"
 #include "libclient/protocol/attributes.h"
@@ -15,6 +16,7 @@ namespace hopd::import {
 namespace {
 
 DType dtype_of(const NpyHeader& header) {
+  if (header.kind == 'M') return DType::int64;
   const std::map<char, std::string> kinds{{'i', "int"}, {'u', "uint"}, {'f', "float"}};
   const std::string name =
       kinds.contains(header.kind) ? kinds.at(header.kind) + std::to_string(8 * header.width) : "";
@@ -94,6 +96,11 @@ AttributeFile read_npy_array(Input& input, std::string name) {
     std::ranges::reverse(std::span(file.values).subspan(at, header.width));
   }
   if (header.fortran_order) file.values = in_row_order(file.values, header);
+  if (header.kind != 'M') return file;
+  std::vector<std::int64_t> times = integers_in(file);
+  to_microseconds(times, header.time_unit);
+  file = AttributeFile::of(file.info.name, DType::int64, times, file.info.shape);
+  file.has_dates = true;
   return file;
 }
 
@@ -125,7 +132,7 @@ void check_rows(const AttributeFile& array, std::uint64_t rows, const char* what
 AttributeFile rows_of(const AttributeFile& array, std::span<const std::uint64_t> rows) {
   const std::size_t width =
       array.info.shape[0] == 0 ? 0 : array.values.size() / array.info.shape[0];
-  AttributeFile chosen{array.info, std::vector<char>(rows.size() * width)};
+  AttributeFile chosen{array.info, std::vector<char>(rows.size() * width), array.has_dates};
   chosen.info.shape[0] = std::ssize(rows);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     std::copy_n(array.values.data() + rows[i] * width, width, chosen.values.data() + i * width);

@@ -62,14 +62,16 @@ NpyHeader read_npy_header(Input& input) {
   const std::string_view dict = take(input, size);
 
   const std::string_view type = value_of(dict, "descr");  // With its quotes.
-  const bool plain =
-      type.size() == 5 && std::string_view("1248").find(type[3]) != std::string_view::npos;
+  const bool is_date = type.size() > 7 && type.substr(2, 3) == "M8[";
+  const bool plain = is_date || (type.size() == 5 && type[2] != 'M' &&
+                                 std::string_view("1248").find(type[3]) != std::string_view::npos);
   return {.type = protocol::printable(type.substr(0, 40)),
           .kind = plain ? type[2] : '?',
           .width = plain ? static_cast<std::size_t>(type[3] - '0') : 0,
           .big_endian = plain && type[1] == '>',
           .fortran_order = value_of(dict, "fortran_order").starts_with("True"),
-          .shape = shape_from(value_of(dict, "shape"))};
+          .shape = shape_from(value_of(dict, "shape")),
+          .time_unit = std::string(is_date ? type.substr(5, type.size() - 7) : "")};
 }
 
 }  // namespace hopd::import

@@ -14,6 +14,7 @@ struct NpyHeader {
   bool big_endian = false;
   bool fortran_order = false;
   std::vector<std::uint64_t> shape;
+  std::string time_unit;  // Of datetime64, whose kind is 'M'. Such as "ns".
 };
 
 NpyHeader read_npy_header(Input& input);

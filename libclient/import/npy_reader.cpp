@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
+#include "libclient/import/columns.h"
 #include "libclient/import/edge_collector.h"
 #include "libclient/import/formats.h"
 #include "libclient/import/npy_header.h"
-#include "libclient/import/table_layout.h"
 #include "shm/graph_image.h"
 
 namespace hopd::import {
@@ -75,7 +75,10 @@ class NpyReader {
       read_by_record();
     }
     if (!input_.peek(1).empty()) throw Fault("more follows the array. Save one array in the file.");
-    return std::move(edges_).finish({table_.description});
+    GraphFile graph = std::move(edges_).finish();
+    graph.remarks.notes = {table_.description};
+    if (graph.types[0].range == NodeRange::named) graph.types[0].range = NodeRange::to_largest;
+    return graph;
   }
 
  private:
@@ -148,8 +151,8 @@ GraphFile read_npy(Input& input, const ReadOptions& options) {
   const auto count = [](const std::vector<std::uint32_t>& ids) {
     return ids.empty() ? 0 : std::ranges::max(ids) + std::uint64_t{1};
   };
-  graph.types = {{.num_nodes = count(graph.relations[0].sources)},
-                 {.num_nodes = count(graph.relations[0].targets)}};
+  graph.types = {{.num_nodes = count(graph.relations[0].sources), .range = NodeRange::to_largest},
+                 {.num_nodes = count(graph.relations[0].targets), .range = NodeRange::to_largest}};
   graph.counts_nodes = true;
   return graph;
 }

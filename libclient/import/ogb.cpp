@@ -83,8 +83,8 @@ class OgbReader {
     }
     const bool doubles = !graph_.is_typed() && stores_each_edge_once(title);
     if (doubles) double_edges();
-    graph_.notes.insert(
-        graph_.notes.begin(),
+    graph_.remarks.notes.insert(
+        graph_.remarks.notes.begin(),
         doubles
             ? "an OGB dataset that stores each edge once: row i gives edges 2i and, reversed, 2i+1"
             : "an OGB dataset, with its edges as they are stored (else --undirected)");
@@ -210,7 +210,7 @@ class OgbReader {
     graph_.types[0].num_nodes = firsts_.back();
     if (nodes.size() <= 1) return;
     graph_.types[0].attrs.push_back(AttributeFile::of("graph", DType::int64, graph_of_each_node()));
-    graph_.notes.push_back(fmt::format(
+    graph_.remarks.notes.push_back(fmt::format(
         "its {} graphs are joined into one; the attribute 'graph' tells them apart", nodes.size()));
   }
 

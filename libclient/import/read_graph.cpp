@@ -6,10 +6,12 @@
 #include <filesystem>
 #include <set>
 
+#include "libclient/import/edge_collector.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 #include "libclient/import/formats.h"
 #include "libclient/import/npy_header.h"
+#include "libclient/import/parts.h"
 #include "libclient/import/unpack.h"
 #include "libclient/protocol/relation_name.h"
 
@@ -39,10 +41,7 @@ std::string only_graph_in(const Bundle& bundle) {
       std::erase_if(names, std::not_fn(suits));
   };
   keep_only([](const std::string& name) { return name.starts_with("out."); });
-  keep_only([](const std::string& name) {
-    const std::string start = lowered(name.substr(0, 6));
-    return start != "readme" && start != "licens" && start != "licenc";
-  });
+  keep_only(std::not_fn(is_notice));
   if (names.size() == 1) return names.front();
   constexpr std::size_t kMostListed = 8;
   const std::size_t count = names.size();
@@ -50,7 +49,7 @@ std::string only_graph_in(const Bundle& bundle) {
   for (std::string& name : names) name = protocol::quote(name);
   throw Fault(
       fmt::format("it holds {} files{}{}, and is no OGB, GraphBolt or .npz dataset. Name the one "
-                  "file that has the edges.",
+                  "file that has the edges, or its parts with a pattern such as edges-*.csv.",
                   count, count > 0 ? ", such as " : "", fmt::join(names, ", ")));
 }
 
@@ -66,12 +65,12 @@ void refuse_table_options(const ReadOptions& options, const char* format) {
 // A dataset's weights and times are attributes that it has anyway.
 void name_roles(GraphFile& graph, const ReadOptions& options) {
   std::set<std::string> known;
-  for (const NodeFile& nodes : graph.types) {
-    for (const AttributeFile& each : nodes.attrs) known.insert(each.info.name);
-  }
-  for (const EdgeFile& edges : graph.relations) {
-    for (const AttributeFile& each : edges.attrs) known.insert(each.info.name);
-  }
+  const auto add = [&](const AttributeFile& each) {
+    known.insert(each.info.name);
+    graph.times_are_dates |= each.has_dates && each.info.name == options.time_column;
+  };
+  for (const NodeFile& nodes : graph.types) std::ranges::for_each(nodes.attrs, add);
+  for (const EdgeFile& edges : graph.relations) std::ranges::for_each(edges.attrs, add);
   for (const auto& [wanted, role] : {std::pair(&options.weight_column, &graph.weight_attr),
                                      {&options.time_column, &graph.time_attr}}) {
     if (known.contains(*wanted)) {
@@ -125,8 +124,16 @@ GraphFile read_bundle(const Bundle& bundle, const ReadOptions& options) {
   }
   const std::string name = only_graph_in(bundle);
   GraphFile graph = bundle.read(name, [&](Input& input) { return read_any(input, options); });
-  graph.notes.insert(graph.notes.begin(), "its file " + protocol::quote(name));
+  graph.remarks.notes.insert(graph.remarks.notes.begin(), "its file " + protocol::quote(name));
   return graph;
+}
+
+// Text whose lines stand alone, so that it may be in several files.
+GraphFile read_lines(Input& input, const ReadOptions& options) {
+  if (options.format == Format::adjacency) return read_adjacency(input, options);
+  std::optional<GraphFile> konect =
+      options.format != Format::triples ? read_konect(input, options) : std::nullopt;
+  return konect ? std::move(*konect) : read_edge_table(input, options);
 }
 
 GraphFile read_unpacked(Input& input, const ReadOptions& options) {
@@ -134,15 +141,40 @@ GraphFile read_unpacked(Input& input, const ReadOptions& options) {
   if (Bundle::is_archive(input)) return read_bundle(Bundle(input), options);
   if (input.peek(kNpyMagic.size()).starts_with(kNpyMagic)) return read_npy(input, options);
   decode(input, options.encoding);
-  if (options.format == Format::edge_list) return read_text(input, options);
+  if (options.format != Format::automatic && options.format != Format::metis)
+    return read_lines(input, options);
   if (is_matrix_market(input)) {
     return with_counted_nodes(read_matrix_market(input, options), options, "MatrixMarket");
+  }
+  if (const std::string format = networkx_format(input); !format.empty()) {
+    GraphFile graph = read_through_networkx(input, format, options);
+    name_roles(graph, options);
+    return graph;
   }
   const bool is_table = !options.source_column.empty() || options.header.has_value();
   if (options.format == Format::metis || (!is_table && is_metis(input))) {
     return with_counted_nodes(read_metis(input, options), options, "METIS");
   }
-  return read_text(input, options);
+  return read_lines(input, options);
+}
+
+GraphFile read_paths(const std::vector<std::string>& paths, const ReadOptions& options) {
+  const std::vector<std::string> files = part_files(paths);
+  if (files.size() > 1) {
+    if (options.format == Format::metis) throw Fault("METIS is one file. Name that one.");
+    Input input = open_parts(files, options);
+    GraphFile graph = read_lines(input, options);
+    graph.remarks.notes.insert(graph.remarks.notes.begin(), describe_parts(files));
+    return graph;
+  }
+  const std::filesystem::path path = files.at(0);
+  std::error_code reported_when_opened;
+  if (std::filesystem::is_directory(path, reported_when_opened))
+    return read_bundle(Bundle(path, options.limits), options);
+  Input input = open_unpacked(path, options.limits, options.progress);
+  if (path.filename() != "metadata.yaml") return read_any(input, options);
+  return read_bundle(Bundle(std::filesystem::absolute(path).parent_path(), options.limits),
+                     options);
 }
 
 }  // namespace
@@ -154,37 +186,42 @@ GraphFile read_any(Input& input, const ReadOptions& options) try {
   throw;
 }
 
-GraphFile read_graph(const std::string& path, const ReadOptions& options) try {
-  std::error_code reported_when_opened;
-  if (std::filesystem::is_directory(path, reported_when_opened))
-    return read_bundle(Bundle(path, options.limits), options);
-  Input input = open_unpacked(path, options.limits, options.progress);
-  if (std::filesystem::path(path).filename() == "metadata.yaml") {
-    return read_graph(std::filesystem::absolute(path).parent_path(), options);
-  }
-  GraphFile graph = read_any(input, options);
-  const bool is_empty = !graph.counts_nodes && graph.relations[0].sources.empty();
-  if (is_empty && !options.num_nodes && !options.one_of_several) {
+GraphFile read_graph(const std::vector<std::string>& paths, const ReadOptions& options) try {
+  GraphFile graph = read_paths(paths, options);
+  const bool is_empty = !graph.counts_nodes && graph.types[0].num_nodes == 0;
+  if (is_empty && !options.num_nodes && !options.one_of_several && !options.has_node_tables) {
     throw Fault(
         "it holds no edges; lines that start with '#' or '%' are comments. For a graph without "
         "edges, give --num-nodes.");
   }
+  if (!options.one_of_several) find_holes(graph);
   return graph;
 } catch (const Fault& fault) {
-  throw error_in(path, fault);
+  throw error_in(paths.at(0), fault);
 }
 
 EdgeFile read_numbered_edges(Input& input, const ReadOptions& options) {
   const ReadOptions numbered{.header = false, .ids = IdPolicy::keep, .limits = options.limits};
   const bool is_npy = input.peek(kNpyMagic.size()).starts_with(kNpyMagic);
-  GraphFile graph = is_npy ? read_npy(input, numbered) : read_text(input, numbered);
+  GraphFile graph = is_npy ? read_npy(input, numbered) : read_edge_table(input, numbered);
   return std::move(graph.relations.front());
+}
+
+bool is_notice(const std::string& name) {
+  const std::string start = lowered(name.substr(0, 6));
+  return start == "readme" || start == "licens" || start == "licenc";
+}
+
+void warn_of_zeros(std::uint64_t count, Remarks& remarks) {
+  if (count == 0) return;
+  remarks.warnings.push_back(fmt::format(
+      "{} stored zero(s) count as edges. SciPy's eliminate_zeros() removes them", count));
 }
 
 GraphFile bipartite(EdgeFile edges, NodeFile from, NodeFile to) {
   edges.relation = from.type + ":to:" + to.type;
   GraphFile graph;
-  graph.notes = {
+  graph.remarks.notes = {
       fmt::format("it has two kinds of node, joined by the relation {}", edges.relation)};
   graph.types.push_back(std::move(from));
   graph.types.push_back(std::move(to));
@@ -196,7 +233,7 @@ void check_node_count(std::uint64_t nodes, const LoadLimits& limits) {
   if (nodes <= limits.nodes) return;
   throw Fault(
       fmt::format("it has {} nodes or more, and the daemon takes {}. Load a part of it, or raise "
-                  "limits.graph_nodes in the daemon's configuration.",
+                  "limits.graph_nodes or memory.host_graphs in the daemon's configuration.",
                   nodes, limits.nodes));
 }
 

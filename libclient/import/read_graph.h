@@ -6,13 +6,14 @@
 
 namespace hopd::import {
 
-// A file, a pipe or a dataset's folder. Both throw hopd::Error, naming the file, the line and the
-// remedy.
-GraphFile read_graph(const std::string& path, const ReadOptions& options);
+// A file, a pipe or a dataset's folder; or one table's part files, as `part_files` finds them. Both
+// throw hopd::Error, naming the file, the line and the remedy. A NodeNumbering then finishes each
+// node type.
+GraphFile read_graph(const std::vector<std::string>& paths, const ReadOptions& options);
 
 struct RelationPath {
   std::string relation;  // SRC:REL:DST.
-  std::string path;
+  std::vector<std::string> paths;
 };
 
 // A file for each relation. Each type's ids are kept or mapped by the rule for one file.

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace hopd::import {
 
@@ -17,14 +18,16 @@ enum class IdPolicy : std::uint8_t {
   undecided,  // Numbers stay as they are while all fit, for a caller that will decide.
 };
 
-enum class Format : std::uint8_t { automatic, edge_list, metis };
+enum class Format : std::uint8_t { automatic, edge_list, metis, adjacency, triples };
 
 // One relation's own. Those that are empty are as for all.
-struct RelationColumns {
+struct RelationOptions {
   std::string source;
   std::string target;
   std::string weight;
   std::string time;
+  std::string date_format;
+  Format format = Format::automatic;
 };
 
 struct ReadOptions {
@@ -42,7 +45,15 @@ struct ReadOptions {
   bool one_of_several = false;  // It may lack those two columns, or edges, or be rectangular.
   bool undirected = false;      // The load will add each edge's reverse.
   std::string relation;         // Whose edges these are. A header may name their ends by its types.
-  std::map<std::string, RelationColumns> by_relation;
+  std::map<std::string, RelationOptions> by_relation;
+  std::string date_format;       // As for strptime.
+  bool has_node_tables = false;  // They may define nodes, so it need have no edges.
+  // A Python, and the script that reads NetworkX's formats with it. Empty if there is none.
+  std::vector<std::string> networkx_reader;
+
+  bool joins_two_types() const {
+    return relation.substr(0, relation.find(':')) != relation.substr(relation.rfind(':') + 1);
+  }
 };
 
 }  // namespace hopd::import

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "libclient/import/edge_collector.h"
 #include "libclient/import/fault.h"
@@ -29,26 +30,37 @@ class TypeNumbering {
   }
 
   // Keeps or maps them. Afterwards `number_of` takes what `meet` gave.
-  NodeFile finish(IdPolicy policy, std::optional<std::uint64_t> count, GraphFile& graph,
-                  const std::string& type) {
-    EdgeCollector collector({.ids = policy, .num_nodes = count}, "id");
+  NodeFile finish(const ReadOptions& options, std::optional<std::uint64_t> count) {
+    const bool is_counted = counted_ > 0;
+    const bool is_stated = count || (is_counted && range_ == NodeRange::stated);
+    if (is_counted && !count) count = counted_;
+    EdgeCollector collector({.ids = is_counted ? IdPolicy::keep : options.ids,
+                             .num_nodes = count,
+                             .limits = {.nodes = options.limits.nodes}},
+                            "id");
     for (std::size_t i = 0; i < distinct_.size(); ++i) {
       const auto [file, id] = distinct_[i];
       file->ids.empty() ? collector.add(id, id)
                         : collector.add(file->ids[id], file->ids[id], i + 1);
     }
-    GraphFile numbered = std::move(collector).finish({});
+    GraphFile numbered = std::move(collector).finish();
+    if (is_counted && !is_stated) numbered.types[0].range = NodeRange::to_largest;
+    find_holes(numbered);
     numbers_ = std::move(numbered.relations[0].sources);
-    graph.notes.push_back(fmt::format("{}: {}", type, numbered.notes.back()));
-    numbered.types[0].type = type;
     return std::move(numbered.types[0]);
   }
 
   std::uint32_t number_of(std::uint32_t met) const { return numbers_[met]; }
 
-  std::uint64_t stated_count = 0;  // By files that count their nodes.
+  // For a file that numbers its nodes itself.
+  void count(const NodeFile& file) {
+    counted_ = std::max(counted_, file.num_nodes);
+    range_ = std::min(range_, file.range);
+  }
 
  private:
+  std::uint64_t counted_ = 0;
+  NodeRange range_ = NodeRange::named;
   const NodeFile* file_ = nullptr;
   IdTable<std::uint32_t> in_file_;
   std::size_t first_of_file_ = 0;
@@ -77,18 +89,23 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
   options.num_nodes.reset();
   options.one_of_several = true;
   options.relation = given.relation;
-  const RelationColumns own = options.by_relation[given.relation];
+  const RelationOptions own = options.by_relation[given.relation];
   if (!own.source.empty()) options.source_column = own.source;
   if (!own.target.empty()) options.target_column = own.target;
   if (!own.weight.empty()) options.weight_column = own.weight;
   if (!own.time.empty()) options.time_column = own.time;
+  if (!own.date_format.empty()) options.date_format = own.date_format;
+  if (own.format != Format::automatic) options.format = own.format;
+  const std::string& path = given.paths.at(0);
+  if (options.format == Format::triples)
+    throw error_in(path, Fault("triples name their own relations. Load them without --relation."));
   if (options.source_column.empty() != options.target_column.empty())
-    throw error_in(given.path, Fault("only one of its ends is named. Give both --src and --dst."));
-  GraphFile file = read_graph(given.path, options);
+    throw error_in(path, Fault("only one of its ends is named. Give both --src and --dst."));
+  GraphFile file = read_graph(given.paths, options);
   for (const auto& [column, role] :
        {std::pair(own.weight, file.weight_attr), {own.time, file.time_attr}}) {
     if (column.empty() || !role.empty() || file.relations[0].sources.empty()) continue;
-    throw error_in(given.path,
+    throw error_in(path,
                    Fault(fmt::format("it has no column {}. Give its name, or its number from 1.",
                                      protocol::quote(column))));
   }
@@ -99,22 +116,20 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
          return protocol::RelationName::parse(each.relation).source != file.types[0].type;
        }));
   if (file.relations.size() != 1 || !file.types[0].attrs.empty() || has_own_numbering) {
-    throw error_in(given.path,
+    throw error_in(path,
                    Fault("it is a dataset, and no single relation. Load it without --relation."));
   }
   const auto name = protocol::RelationName::parse(given.relation);
   const bool gets_reverses = options.undirected && name.source == name.target;
   if (file.reverses == Reverses::included && gets_reverses) {
-    throw error_in(given.path,
-                   Fault("it has each edge's reverse already, and --undirected would "
-                         "double them. Leave that out, and give any twin its own file."));
+    throw error_in(path, Fault("it has each edge's reverse already, and --undirected would "
+                               "double them. Leave that out, and give any twin its own file."));
   }
   if (file.reverses == Reverses::to_add && !gets_reverses) append_reverses(file.relations[0]);
   file.relations[0].relation = given.relation;
-  std::erase_if(file.notes, [](const std::string& note) {
-    return note.starts_with("ids ") || note.starts_with("it has two kinds");
-  });
-  for (std::string& note : file.notes) note = fmt::format("{}: {}", given.relation, note);
+  std::erase_if(file.remarks.notes,
+                [](const std::string& note) { return note.starts_with("it has two kinds"); });
+  file.remarks.add(std::exchange(file.remarks, {}), given.relation);
   return file;
 }
 
@@ -134,29 +149,28 @@ GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& option
     EdgeFile& edges = graph.relations.emplace_back(std::move(file.relations[0]));
     const auto [from, to] = ends_of(edges);
     if (file.counts_nodes) {
-      from->stated_count = std::max(from->stated_count, file.types.front().num_nodes);
-      to->stated_count = std::max(to->stated_count, file.types.back().num_nodes);
+      from->count(file.types.front());
+      to->count(file.types.back());
     }
     for (std::size_t i = 0; i < edges.sources.size(); ++i) {
       from->meet(edges.sources[i], file.types.front());
       to->meet(edges.targets[i], file.types.front());
     }
-    std::ranges::move(file.notes, std::back_inserter(graph.notes));
+    for (std::uint32_t id : file.types.front().edgeless) from->meet(id, file.types.front());
+    graph.remarks.add(file.remarks);
     graph.weight_attr = std::max(graph.weight_attr, file.weight_attr);
     graph.time_attr = std::max(graph.time_attr, file.time_attr);
     graph.times_are_dates |= file.times_are_dates;
   }
   for (const auto& [type, count] : num_nodes) graph.type(type);
   for (NodeFile& nodes : graph.types) {
-    TypeNumbering& numbering = numberings[nodes.type];
-    std::optional<std::uint64_t> count;
-    if (numbering.stated_count > 0) count = numbering.stated_count;
-    if (num_nodes.contains(nodes.type)) count = num_nodes.at(nodes.type);
+    const std::string type = nodes.type;
     try {
-      nodes = numbering.finish(numbering.stated_count > 0 ? IdPolicy::keep : options.ids, count,
-                               graph, nodes.type);
+      nodes = numberings[type].finish(
+          options, num_nodes.contains(type) ? std::optional(num_nodes.at(type)) : std::nullopt);
+      nodes.type = type;
     } catch (Fault& fault) {
-      fault.where = "the type " + protocol::quote(nodes.type);
+      fault.where = "the type " + protocol::quote(type);
       throw;
     }
   }
@@ -171,7 +185,8 @@ GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& option
 GraphFile as_two_types(GraphFile graph, const ReadOptions& options, const std::string& relation,
                        const std::map<std::string, std::uint64_t>& num_nodes) {
   graph.relations[0].relation = relation;
-  graph.notes.back() = "its columns number two kinds of node, joined by the relation " + relation;
+  graph.remarks.notes.push_back("its columns number two kinds of node, joined by the relation " +
+                                relation);
   std::vector<GraphFile> files;
   files.push_back(std::move(graph));
   return join_relations(std::move(files), options, num_nodes);

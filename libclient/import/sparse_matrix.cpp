@@ -93,13 +93,14 @@ SparseMatrix read_sparse_matrix(const Bundle& npz, const std::string& prefix,
   return matrix;
 }
 
-AttributeFile read_dense_matrix(const Bundle& npz, const std::string& prefix, std::uint64_t rows) {
+AttributeFile read_dense_matrix(const Bundle& npz, const std::string& prefix,
+                                std::optional<std::uint64_t> rows) {
   const SparseMatrix matrix = read_sparse_matrix(npz, prefix, {});
   AttributeFile dense{
       {"",
        DType::float32,
        {static_cast<std::int64_t>(matrix.rows), static_cast<std::int64_t>(matrix.columns)}}};
-  check_rows(dense, rows, "node");
+  if (rows) check_rows(dense, *rows, "node");
   if (matrix.rows * matrix.columns >
       std::min(kMostDenseBytes, npz.limits().unpacked_bytes) / sizeof(float)) {
     throw Fault(

@@ -17,8 +17,9 @@ bool has_sparse_matrix(const Bundle& npz, const std::string& prefix);
 SparseMatrix read_sparse_matrix(const Bundle& npz, const std::string& prefix,
                                 const LoadLimits& limits);
 
-// As float32, with its zeros. It must have so many rows.
-AttributeFile read_dense_matrix(const Bundle& npz, const std::string& prefix, std::uint64_t rows);
+// As float32, with its zeros. It must have so many `rows`, if those are known.
+AttributeFile read_dense_matrix(const Bundle& npz, const std::string& prefix,
+                                std::optional<std::uint64_t> rows);
 
 AttributeFile read_member(const Bundle& npz, const std::string& name);
 

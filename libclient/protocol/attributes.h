@@ -17,6 +17,9 @@ inline constexpr std::uint64_t kMaxRowBytes = 1 << 24;
 inline constexpr std::string_view kOwnPrefix = "hopd.";
 inline constexpr std::string_view kSplitPrefix = "hopd.split.";
 
+// A node type's holes, as uint32 in ascending order. It is absent if there are none.
+inline constexpr std::string_view kUnusedIds = "hopd.unused_ids";
+
 struct DTypeEntry {
   std::string_view name;
   std::uint64_t bytes;

@@ -1,5 +1,6 @@
 #include "libclient/protocol/text.h"
 
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 #include <array>
@@ -7,25 +8,8 @@
 namespace hopd::protocol {
 namespace {
 
-struct Character {
-  char32_t code;
-  std::size_t bytes;  // 0 if the text does not start with valid UTF-8.
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  const std::size_t bytes = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (lead < 0xc0 || lead > 0xf4 || text.size() < bytes) return {};
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    code = (code << 6) | (next & 0x3f);
-  }
-  constexpr std::array<char32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
-  if (code < kLeast[bytes] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-  return {code, bytes};
-}
+namespace utf = boost::locale::utf;
+using Utf8 = utf::utf_traits<char>;
 
 // C0 and C1 controls, and the marks that reorder text on screen.
 bool steers_terminal(char32_t code) {
@@ -37,14 +21,14 @@ bool steers_terminal(char32_t code) {
 
 std::string printable(std::string_view text) {
   std::string safe;
-  while (!text.empty()) {
-    const Character next = first_character(text);
-    if (next.bytes == 0 || steers_terminal(next.code)) {
-      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-      text.remove_prefix(1);
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* next = at;
+    const utf::code_point code = Utf8::decode(next, text.end());
+    if (!utf::is_valid_codepoint(code) || steers_terminal(code)) {
+      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(*at++));
     } else {
-      safe += text.substr(0, next.bytes);
-      text.remove_prefix(next.bytes);
+      safe.append(at, next);
+      at = next;
     }
   }
   return safe;
@@ -57,10 +41,8 @@ std::string quote(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const std::size_t bytes = first_character(text).bytes;
-    if (bytes == 0) return false;
-    text.remove_prefix(bytes);
+  for (const auto* at = text.begin(); at != text.end();) {
+    if (!utf::is_valid_codepoint(Utf8::decode(at, text.end()))) return false;
   }
   return true;
 }

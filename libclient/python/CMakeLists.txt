@@ -6,8 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 get_directory_property(options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 nanobind_add_module(hopd_python STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK
-  src/dlpack.cpp src/gathering.cpp src/loading.cpp src/module.cpp src/reading.cpp src/sampling.cpp
-  src/waiting.cpp)
+  src/dlpack.cpp src/gathering.cpp src/loading.cpp src/module.cpp src/node_tables.cpp
+  src/reading.cpp src/sampling.cpp src/waiting.cpp)
 target_compile_options(hopd_python PRIVATE ${options})
 target_link_libraries(hopd_python PRIVATE hopd_import hopd_kernels hopd_report)
 

@@ -42,6 +42,7 @@ Json types_json(const GraphInfo& graph) {
   for (const NodeTypeInfo& type : graph.node_types) {
     if (!graph.is_typed()) break;
     json[type.name] = {{"num_nodes", type.num_nodes},
+                       {"unused_ids", type.unused_ids},
                        {"ids", type.mapped_ids ? "mapped" : "kept"},
                        {"attrs", attributes_json(type.attrs)},
                        {"splits", type.splits}};
@@ -127,6 +128,7 @@ Json to_json(const GraphInfo& info) {
   return {{"name", info.name},
           {"version", version_text(info)},
           {"num_nodes", info.num_nodes},
+          {"unused_ids", info.unused_ids},
           {"num_edges", info.num_edges},
           {"max_in_degree", info.max_in_degree},
           {"ids", info.mapped_ids ? "mapped" : "kept"},

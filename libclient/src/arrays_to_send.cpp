@@ -78,6 +78,20 @@ ArrayToSend split_array(const SplitView& given, std::uint64_t num_nodes) {
                    copy_ids(given.nodes));
 }
 
+ArrayToSend unused_id_array(IdView given, std::uint64_t num_nodes) {
+  std::vector<std::uint32_t> ids(given.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (static_cast<std::uint64_t>(given[i]) >= num_nodes || (i > 0 && given[i] <= given[i - 1])) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("unused_ids[{}] is {}. Give distinct numbers from 0 and below {}, in "
+                              "ascending order.",
+                              i, given[i], num_nodes));
+    }
+    ids[i] = static_cast<std::uint32_t>(given[i]);
+  }
+  return node_list(protocol::kUnusedIds, "uint32", std::move(ids));
+}
+
 }  // namespace
 
 std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes) {
@@ -112,6 +126,7 @@ std::vector<ArrayToSend> arrays_to_send(const GraphToSend& graph,
       for (const AttributeView& each : nodes.attrs)
         add(attribute_array(each, wire::Domain::node, num_nodes[i]), i);
       for (const SplitView& each : nodes.splits) add(split_array(each, num_nodes[i]), i);
+      if (!nodes.unused_ids.empty()) add(unused_id_array(nodes.unused_ids, num_nodes[i]), i);
     });
   }
   for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {

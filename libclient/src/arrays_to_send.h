@@ -16,8 +16,8 @@ struct ArrayToSend {
 // The node count that the caller gave: by number, by ids, or by a node attribute's rows.
 std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes);
 
-// The id map, attributes and splits, in an order that does not depend on the caller's. Both throw
-// hopd::Error.
+// The id map, holes, attributes and splits, in an order that does not depend on the caller's. Both
+// throw hopd::Error.
 std::vector<ArrayToSend> arrays_to_send(const GraphToSend& graph,
                                         std::span<const std::uint64_t> num_nodes);
 

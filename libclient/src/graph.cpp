@@ -18,10 +18,9 @@ PendingBatch submit_sample(const std::shared_ptr<detail::GraphHandle>& graph,
   std::size_t count = 0;
   for (const TypedIds& list : seeds) count += list.ids.size();
   request.check_seed_count(count);
-  return submit(graph,
-                request.call_for({detail::checked_nodes(graph->info(), seeds, "seeds"),
-                                  detail::checked_times(graph->info(), options, count, "seed")},
-                                 detail::seed_of(options.seed), false));
+  return submit(graph, request.call_for({detail::checked_nodes(graph->info(), seeds, "seeds"),
+                                         detail::checked_times(*graph, options, count, "seed")},
+                                        detail::seed_of(options.seed), false));
 }
 
 }  // namespace

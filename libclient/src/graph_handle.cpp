@@ -43,4 +43,17 @@ std::shared_ptr<const TimeOrder> GraphHandle::time_order(const Graph& graph,
   return time_orders_[type.name] = std::move(order);
 }
 
+std::pair<std::int64_t, std::int64_t> GraphHandle::time_span() {
+  const std::shared_ptr<const SharedGraph> graph = shared();
+  const std::scoped_lock lock(mutex_);
+  if (time_span_) return *time_span_;
+  std::pair span(INT64_MAX, INT64_MIN);
+  for (std::uint32_t relation = 0; relation < info_->relations.size(); ++relation) {
+    for (const std::int64_t time :
+         graph->image.array<const std::int64_t>(shm::kTimes, shm::Domain::edge, relation))
+      span = {std::min(span.first, time), std::max(span.second, time)};
+  }
+  return time_span_.emplace(span);
+}
+
 }  // namespace hopd::detail

@@ -57,6 +57,10 @@ class GraphHandle {
   // Read through `graph`, whose handle this is, on first use.
   std::shared_ptr<const TimeOrder> time_order(const Graph& graph, const NodeTypeInfo& type);
 
+  // The earliest and the latest time of this daemon's edges, found on first use. Without any, the
+  // first is the greater.
+  std::pair<std::int64_t, std::int64_t> time_span();
+
  private:
   HandleNumber number_;
   std::shared_ptr<const GraphInfo> info_;
@@ -64,6 +68,7 @@ class GraphHandle {
   shm::Descriptor descriptor_;  // Set once, with `shared_`.
   std::shared_ptr<const SharedGraph> shared_;
   std::map<std::string, std::shared_ptr<const TimeOrder>> time_orders_;
+  std::optional<std::pair<std::int64_t, std::int64_t>> time_span_;
 };
 
 }  // namespace hopd::detail

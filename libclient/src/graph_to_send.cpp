@@ -13,7 +13,7 @@
 namespace hopd::detail {
 
 GraphToSend graph_to_send(const EdgeList& edges) {
-  return {{{"", edges.num_nodes, edges.ids, edges.node_attrs, edges.splits}},
+  return {{{"", edges.num_nodes, edges.ids, edges.node_attrs, edges.splits, edges.unused_ids}},
           {{{"", edges.sources, edges.targets, edges.edge_attrs}}},
           edges.weight_attr,
           edges.time_attr,

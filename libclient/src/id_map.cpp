@@ -1,12 +1,13 @@
-// Graph::to_index and Graph::to_ids. They read the map in the daemon's shared copy of the graph.
+// Between ids and node numbers, by the map in the daemon's shared copy of the graph.
 #include <fmt/format.h>
 #include <hopd/graph.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
-#include "libclient/src/graph_handle.h"
+#include "libclient/src/holes.h"
 
 namespace hopd {
 namespace {
@@ -50,18 +51,33 @@ std::vector<std::int64_t> search(const IdMap& map, std::int64_t num_nodes,
   return indices;
 }
 
+std::vector<std::int64_t> look_up(detail::GraphHandle& graph, const NodeTypeInfo& nodes,
+                                  std::span<const std::string> ids) {
+  if (nodes.mapped_ids) {
+    return search(IdMap(graph.shared()->image, detail::type_number(graph.info(), nodes.name)),
+                  nodes.num_nodes, ids);
+  }
+  std::vector<std::int64_t> indices(ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) indices[i] = parse_index(ids[i], nodes.num_nodes);
+  return indices;
+}
+
 }  // namespace
+
+std::vector<std::int64_t> Graph::find_index(std::span<const std::string> ids,
+                                            std::string_view type) const {
+  const NodeTypeInfo& nodes = info().node_type(type);
+  const detail::Holes holes(*handle_, nodes);
+  std::vector<std::int64_t> indices = look_up(*handle_, nodes, ids);
+  std::ranges::replace_if(
+      indices, [&](std::int64_t index) { return holes.contains(index); }, kUnknown);
+  return indices;
+}
 
 std::vector<std::int64_t> Graph::to_index(std::span<const std::string> ids,
                                           std::string_view type) const {
   const NodeTypeInfo& nodes = info().node_type(type);
-  std::vector<std::int64_t> indices;
-  if (nodes.mapped_ids) {
-    indices = search(IdMap(handle_->shared()->image, detail::type_number(info(), type)),
-                     nodes.num_nodes, ids);
-  } else {
-    for (const std::string& id : ids) indices.push_back(parse_index(id, nodes.num_nodes));
-  }
+  std::vector<std::int64_t> indices = look_up(*handle_, nodes, ids);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (indices[i] != kUnknown) continue;
     const std::string remedy =

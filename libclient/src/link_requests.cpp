@@ -53,7 +53,7 @@ class LinkRequests final : public Requests {
         disjoint_(options.disjoint || options.seed_times),
         sources_(checked_nodes(graph->info(), TypedIds{relation_.source_type, sources}, "sources")),
         targets_(checked_nodes(graph->info(), TypedIds{relation_.target_type, targets}, "targets")),
-        times_(checked_times(graph->info(), options, sources.size(), "link")) {
+        times_(checked_times(*graph, options, sources.size(), "link")) {
     if (excludes_ && !options.excluded_edges.empty()) {
       throw Error(ErrorCode::invalid_argument,
                   "edges are excluded both by their ends and by id. Choose one way.");

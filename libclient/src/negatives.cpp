@@ -68,16 +68,16 @@ void check_amount(const LinkOptions& links) {
 
 }  // namespace
 
-NodePool::NodePool(const NodeTypeInfo& type, std::shared_ptr<const TimeOrder> by_time,
+NodePool::NodePool(const NodeTypeInfo& type, Holes holes, std::shared_ptr<const TimeOrder> by_time,
                    std::span<const double> weights, std::string_view what)
-    : size_(type.num_nodes) {
-  if (by_time && !by_time->nodes.empty()) by_time_ = std::move(by_time);
+    : size_(type.num_nodes - holes.size()), holes_(std::move(holes)) {
+  if (by_time && size_ > 0 && by_time->nodes.size() == size_) by_time_ = std::move(by_time);
   if (weights.empty()) return;
-  if (weights.size() != size_) {
+  if (std::ssize(weights) != type.num_nodes) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("there are {} weights for the negatives' {}, but {} nodes. Give one "
                             "for each.",
-                            weights.size(), what, size_));
+                            weights.size(), what, type.num_nodes));
   }
   double sum = 0;
   weight_sums_.reserve(size_);
@@ -113,7 +113,7 @@ std::int64_t NodePool::draw(std::size_t existing, std::uint64_t bits) const {
 }
 
 std::int64_t NodePool::node_at(std::size_t place) const {
-  return static_cast<std::int64_t>(by_time_ ? by_time_->nodes[place] : place);
+  return by_time_ ? by_time_->nodes[place] : holes_.node_at(place);
 }
 
 NegativeSampler::NegativeSampler(const std::shared_ptr<GraphHandle>& graph,
@@ -128,7 +128,8 @@ NegativeSampler::NegativeSampler(const std::shared_ptr<GraphHandle>& graph,
   const auto pool = [&](const std::string& type, std::span<const double> weights,
                         const char* what) {
     const NodeTypeInfo& nodes = graph->info().node_type(type);
-    return NodePool(nodes, timed ? graph->time_order(graph_, nodes) : nullptr, weights, what);
+    return NodePool(nodes, Holes(*graph, nodes), timed ? graph->time_order(graph_, nodes) : nullptr,
+                    weights, what);
   };
   if (links.negatives == Negatives::binary) {
     sources_ = pool(relation_.source_type, links.source_weights, "sources");

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "libclient/src/graph_handle.h"
+#include "libclient/src/holes.h"
 
 namespace hopd::detail {
 
@@ -16,7 +16,7 @@ using NodePair = std::pair<std::int64_t, std::int64_t>;
 class NodePool {
  public:
   // `by_time` is null if the links have no times. Without `weights`, all nodes are equally likely.
-  NodePool(const NodeTypeInfo& type, std::shared_ptr<const TimeOrder> by_time,
+  NodePool(const NodeTypeInfo& type, Holes holes, std::shared_ptr<const TimeOrder> by_time,
            std::span<const double> weights, std::string_view what);
 
   // How many exist at `time`, or with `strict` before it. Enough for one draw in any case.
@@ -29,6 +29,7 @@ class NodePool {
   std::int64_t node_at(std::size_t place) const;
 
   std::size_t size_;
+  Holes holes_;
   std::shared_ptr<const TimeOrder> by_time_;  // Null unless links and nodes both have times.
   std::vector<double> weight_sums_;           // Running, in that order.
   std::size_t fewest_ = 1;                    // The first so many include one with weight.

@@ -7,7 +7,7 @@
 
 #include "libclient/protocol/book.h"
 #include "libclient/protocol/checks.h"
-#include "libclient/src/graph_handle.h"
+#include "libclient/src/holes.h"
 
 namespace hopd {
 
@@ -17,6 +17,7 @@ struct detail::Book {
   std::vector<std::uint32_t> range_ends;  // One a rank. Only their count matters beside a table.
   std::span<const std::uint8_t> table;
   std::shared_ptr<const void> owner;
+  Holes holes;
 };
 
 PartitionBook Graph::partition_book(std::string_view type) const {
@@ -26,6 +27,7 @@ PartitionBook Graph::partition_book(std::string_view type) const {
       partitioned ? info().parts.size() : handle_->connection().welcome()->ranks;
   detail::Book book{info().name, nodes,
                     protocol::balanced_range_ends(nodes, static_cast<std::uint32_t>(ranks))};
+  book.holes = detail::Holes(*handle_, info().node_type(type));
   if (partitioned) {
     const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared();
     book.table = shared->image.array<const std::uint8_t>(shm::kOwners, shm::Domain::node,
@@ -60,7 +62,7 @@ std::vector<std::int64_t> PartitionBook::nodes_on(int rank) const {
   for (std::int64_t node = 0; node < std::ssize(book_->table); ++node) {
     if (book_->table[node] == rank) nodes.push_back(node);
   }
-  return nodes;
+  return book_->holes.removed_from(std::move(nodes));
 }
 
 }  // namespace hopd

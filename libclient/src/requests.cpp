@@ -8,17 +8,17 @@
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/edge_values.h"
+#include "libclient/src/time_unit.h"
 
 namespace hopd::detail {
 namespace {
 
 class NodeRequests final : public Requests {
  public:
-  NodeRequests(const GraphHandle& graph, const std::vector<TypedIds>& seeds,
-               const SampleOptions& options)
+  NodeRequests(GraphHandle& graph, const std::vector<TypedIds>& seeds, const SampleOptions& options)
       : template_(graph, options), seeds_(checked_nodes(graph.info(), seeds, "seeds")) {
     for (const OwnedList& list : seeds_) size_ += list.values.size();
-    times_ = checked_times(graph.info(), options, size_, "seed");
+    times_ = checked_times(graph, options, size_, "seed");
   }
 
   std::size_t size() const override { return size_; }
@@ -91,10 +91,11 @@ std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<T
   return lists;
 }
 
-std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOptions& options,
+std::vector<std::int64_t> checked_times(GraphHandle& graph, const SampleOptions& options,
                                         std::size_t count, std::string_view what) {
   if (!options.seed_times) return {};
-  std::vector<std::int64_t> keys = time_keys(*options.seed_times, graph);
+  std::vector<std::int64_t> keys = time_keys(*options.seed_times, graph.info());
+  if (options.seed_times->index() == 0) check_time_unit(graph, keys);
   if (keys.size() == count) return keys;
   throw Error(ErrorCode::invalid_argument,
               fmt::format("there are {0} times for {1} {2}(s). Give one for each {2}.", keys.size(),

@@ -35,7 +35,7 @@ std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<T
                                      std::string_view what);
 
 // Empty if there are none. Else there must be `count`, one for each `what`.
-std::vector<std::int64_t> checked_times(const GraphInfo& graph, const SampleOptions& options,
+std::vector<std::int64_t> checked_times(GraphHandle& graph, const SampleOptions& options,
                                         std::size_t count, std::string_view what);
 
 // Sorted.

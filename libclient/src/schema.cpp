@@ -39,7 +39,11 @@ const Named& the_only(const GraphInfo& graph, const std::vector<Named>& list, co
 
 // An array of a type that only a later release knows is left out.
 void list_array(const wire::ArraySpecT& array, GraphInfo& info) {
-  if (array.name.starts_with(protocol::kSplitPrefix)) {
+  if (array.name == protocol::kUnusedIds) {
+    const auto count = static_cast<std::int64_t>(array.shape.at(0));
+    info.node_types.at(array.owner).unused_ids = count;
+    info.unused_ids += count;
+  } else if (array.name.starts_with(protocol::kSplitPrefix)) {
     info.node_types.at(array.owner)
         .splits.push_back(array.name.substr(protocol::kSplitPrefix.size()));
   } else if (const std::optional<DType> dtype = protocol::dtype_named(array.dtype)) {

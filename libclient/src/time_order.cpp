@@ -30,12 +30,17 @@ TimeOrder::TimeOrder(const Graph& graph, const NodeTypeInfo& type) {
       std::ranges::count(type.attrs, info.time_attr, &AttributeInfo::name) == 0) {
     return;
   }
-  nodes.resize(type.num_nodes);
+  const std::vector<std::int64_t> all = graph.nodes(type.name);
+  const std::vector<std::int64_t> their_times = gather_times(graph, type.name, all);
+  nodes.resize(all.size());
   std::iota(nodes.begin(), nodes.end(), 0);
-  const std::vector<std::int64_t> by_node = gather_times(graph, type.name, nodes);
-  std::ranges::sort(nodes, {}, [&](std::uint32_t node) { return std::pair(by_node[node], node); });
+  std::ranges::sort(nodes, {},
+                    [&](std::uint32_t place) { return std::pair(their_times[place], place); });
   times.reserve(nodes.size());
-  for (const std::uint32_t node : nodes) times.push_back(by_node[node]);
+  for (std::uint32_t& entry : nodes) {
+    times.push_back(their_times[entry]);
+    entry = static_cast<std::uint32_t>(all[entry]);
+  }
 }
 
 }  // namespace hopd::detail

@@ -56,7 +56,8 @@ def test_an_array_keeps_its_type_and_shape(daemon, dtype, order):
 )
 def test_a_table_of_features_joins_by_id(daemon, table):
     info = daemon.load(MAPPED, "--features", daemon.file(table, "x"))
-    expect_stored(daemon, info, "x", np.float32([[1, 2.5], [3, 4], [5, 6]]))
+    rows = {"cy": [1, 2.5], "ann": [3, 4], "bob": [5, 6]}
+    expect_stored(daemon, info, "x", np.float32([rows[each] for each in daemon.json("nodes", "g")]))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,11 @@ def test_labels_are_the_column_so_named_or_without_a_header_the_last(daemon, tab
         (MAPPED, npy(np.zeros((3, 2))), "ids were mapped"),
         (KEPT, "0 1\n1 2\n", "1 node(s) have no row, among them '2'"),
         (KEPT, "0 1\n1 2\n0 3\n", "line 3: node '0' has a row already"),
-        (KEPT, "3 1\n", "line 1: the graph has no node '3'"),
+        (KEPT, "3 0.5\n", "the graph has no node '3', nor any other"),
+        (KEPT, "0 1\n1 1\n2 1\nTotal 3\n", "line 4: the graph has no node 'Total'"),
+        (MAPPED, "cy,1\nann,1\nbob,1\nTotal,3\n", "line 4: the graph has no node 'Total'"),
+        (MAPPED, "cy,1\nAnn,1\nbob,1\n", "1 node(s) have no row, among them 'ann'"),
+        (KEPT, "0\t0,1\n1\t1,0\n2\t0,1\n", "one number or two"),
         (KEPT, "0.5 1.5\n", "line 1: the graph has no node '0.5'"),
         (KEPT, "0,1\n1,2,3\n", "line 2: there are 3 columns"),
         (KEPT, "id,a,b\n0,1,oops\n1,1,2\n2,1,3\n", "line 2: column 'b' holds 'oops'"),
@@ -156,8 +161,7 @@ def test_a_label_or_a_time_is_no_feature_and_load_names_what_it_leaves_out(daemo
     load = "load", "g", daemon.file(KEPT), "--overwrite", "--features", table, "--node-time", "seen"
     for labels in [], ["--labels", daemon.file("id,bad\n0,1\n1,0\n2,1\n", "y")]:
         notes = daemon.run(*load, *labels or ["--label", "bad"]).stderr
-        assert "column 'bad', 'seen'" in notes
-        assert "column 'name'" in notes
+        assert all(f"column '{name}'" in notes for name in ("bad", "seen", "name"))
         info = daemon.json("info", "g")
         expect_stored(daemon, info, "x", np.float32([[2], [3], [4]]))
         expect_stored(daemon, info, "y", np.int64([1, 0, 1]))
@@ -185,7 +189,7 @@ def test_each_type_names_its_own_columns(daemon):
 
 def test_an_id_that_looks_like_a_comment_keeps_its_label(daemon):
     info = daemon.load("ann,#tag\n", "--labels", daemon.file("# labels\n#tag,7\nann,3\n", "y"))
-    expect_stored(daemon, info, "y", np.int64([3, 7]))
+    expect_stored(daemon, info, "y", np.int64([7, 3]))
 
 
 def test_cora_takes_its_features_and_labels_from_one_file(daemon):

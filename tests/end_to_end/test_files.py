@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import pickle
 import random
 
@@ -173,6 +174,11 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
         ("1e1 10\n", [("1e1", "10")]),
         ("5 6\n6 x\n", [("5", "6"), ("6", "x")]),
         ("900 5000\n", [("900", "5000")]),
+        (
+            "source,target\nann,#ml\n#ml,bob\n#ai,#ml\n",
+            [("ann", "#ml"), ("#ml", "bob"), ("#ai", "#ml")],
+        ),
+        ('"from","to"\n"ann","NA"\n', [("ann", "NA")]),
     ],
 )
 def test_mapped_ids_come_back_as_strings(daemon, content, edges):
@@ -198,6 +204,15 @@ def test_a_spoiled_first_id_is_no_title_comment_or_name(daemon, header, first):
         ("stars,user,item\n5,1,2\n", "--src user --dst item", [(1, 2)]),
         ("a,b,from_date,to_date\n1,2,7,8\n", "--src a --dst b", [(1, 2)]),
         ("00120 _part_of 00345\n", "--src 1 --dst 3", [("00120", "00345")]),
+        ("0 1 2 3\n1 2 3\n2 3\n", "--format adjacency", [*itertools.combinations(range(4), 2)]),
+        ("0\n1 0\n", "--format adjacency", [(1, 0)]),
+        ("0 1\n1 2 9\n", "--src 1 --dst 2", [(0, 1), (1, 2)]),
+        ("0 1 2 3 4\n1 2 3 4 0\n", "--src 1 --dst 2", [(0, 1), (1, 2)]),
+        ("src,dst,from,to\n0,1,2,3\n", "--src from --dst to", [(2, 3)]),
+        ("a,b\nhead,tail\nx,a\n", "--no-header", [("a", "b"), ("head", "tail"), ("x", "a")]),
+        ("0,1\n1,NA\n", "--ids map", [("0", "1"), ("1", "NA")]),
+        ("ann,bob\nbob,None\n", "--ids map", [("ann", "bob"), ("bob", "None")]),
+        ("# nothing\n", "--num-nodes 1", []),
         (
             "ann bob\nbob zoë\n".encode("cp1252"),
             "--encoding cp1252",
@@ -209,8 +224,75 @@ def test_a_spoiled_first_id_is_no_title_comment_or_name(daemon, header, first):
 def test_what_could_be_misread_is_refused_with_a_remedy_that_works(daemon, content, remedy, edges):
     message = refusal(daemon, content)
     assert all(word in message for word in remedy.split() if word.startswith("--")), message
-    daemon.load(content, *remedy.split())
-    assert daemon.edges({node for edge in edges for node in edge}) == edges
+    assert daemon.load(content, *remedy.split())["num_edges"] == len(edges)
+    assert daemon.edges({node for edge in edges for node in edge} or {0}) == edges
+
+
+def test_a_question_shows_the_first_rows_as_they_were_split(daemon):
+    assert "'stars | user | item', '5 | 1 | 2'" in refusal(daemon, "stars,user,item\n5,1,2\n")
+
+
+def test_a_comment_may_name_the_columns(daemon):
+    for flags in [], ["--header"]:
+        info = daemon.load("#node1 node2 score\nA B 0.5\n", "--weight", "score", *flags)
+        assert (daemon.edges("AB"), info["weight_attr"]) == ([("A", "B")], "weight")
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["0 1 2\n1 2\n2\n4\n", "# c\n0: [1, 2]\n1: [2]\n4: []\n", "0,1,2\r\n1,2,\r\n4,,\r\n"],
+)
+def test_an_adjacency_list_may_have_nodes_without_targets(daemon, content):
+    info = daemon.load(content, "--format", "adjacency")
+    assert (info["num_nodes"], info["unused_ids"]) == (5, 1)
+    assert daemon.edges(range(5)) == [(0, 1), (0, 2), (1, 2)]
+
+
+@pytest.mark.parametrize("flags", [[], ["--undirected"]])
+@pytest.mark.parametrize("lines", ["0\t1\n1\t2\n", "0\t1\n1\t0\n2\t1\n1\t2\n", "0\t1\n2\t1\n"])
+def test_snaps_undirected_graphs_have_each_pair_both_ways_once(daemon, lines, flags):
+    daemon.load(f"# Undirected graph: ../a.txt\n# FromNodeId\tToNodeId\n{lines}", *flags)
+    assert sorted(daemon.edges(range(3))) == [(0, 1), (1, 0), (1, 2), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("userId,itemId\n1,1\n1,2\n", "two kinds of node, load them with --relation"),
+        ("src,dst,paid\n0,1,5\n", "left out: column 'paid'"),
+        ("0 1 {'weight': 2.5}\n", "left out: the attributes in braces"),
+        ("50 53\n53 57\n57 60\n60 50\n", "57 unused id(s)"),
+    ],
+)
+def test_load_says_what_may_not_be_as_it_was_meant(daemon, content, words):
+    assert words in daemon.run("load", "g", daemon.file(content), "--overwrite").stderr
+
+
+@pytest.mark.parametrize("header", ["", "src,dst\n"])
+def test_part_files_are_one_table_in_the_order_of_their_numbers(daemon, tmp_path, header):
+    parts = [tmp_path / f"part-{number}.csv.gz" for number in (1, 2, 3, 10)]
+    for part, line in zip(parts, ["1,0", "", "2,0\n", "3,1\n"], strict=True):
+        part.write_bytes(gzip.compress((header + line).encode()))
+    (tmp_path / "_SUCCESS").touch()
+    for paths in [tmp_path], [tmp_path / "*"], parts:
+        daemon.json("load", "g", *paths, "--overwrite")
+        assert daemon.edges(range(4)) == EDGES
+    parts[2].write_text(f"{header}2,0\n7\n")
+    line = 3 if header else 2
+    assert f"part-3.csv.gz, line {line}" in daemon.refusal("load", "refused", tmp_path)
+
+
+def test_a_part_with_other_columns_is_refused(daemon, tmp_path):
+    (tmp_path / "e1").write_text("src,dst\nann,bob\n")
+    (tmp_path / "e2").write_text("dst,src\nann,cy\n")
+    assert "same columns" in daemon.refusal("load", "refused", tmp_path)
+
+
+@pytest.mark.parametrize("columns", [200_000, 5_000_000])
+def test_an_edge_index_saved_as_text_is_refused_however_wide(daemon, columns):
+    message = refusal(daemon, ("1.0e+00 " * columns + "\n") * 2)
+    assert "columns" in message
+    assert len(message) < 1000
 
 
 def test_undirected_and_coalesce(daemon):
@@ -231,6 +313,11 @@ BAD_FILES = {
     "a hashtag": ("a,b\nb,c\n#tag,a\n", "", ["line 3", "comment or an edge"]),
     "a hashtag first": ("#tag,a\na,b\n", "", ["line 1", "comment or an edge"]),
     "a missing value": ("0,1\n1,NA\n", "", ["line 2", "missing"]),
+    "R's missing value": ('"from","to"\n"ann","bob"\n"bob",NA\n', "", ["line 3", "missing"]),
+    "GraphML": ('<?xml version="1.0"?>\n<graphml/>', "", ["GraphML", "pip install networkx"]),
+    "GML": ("graph [\n]\n", "", ["GML", "pip install networkx"]),
+    "Pajek": ("*Vertices 2\n*Arcs\n1 2\n", "", ["Pajek", "pip install networkx"]),
+    "a weight in a dict": ("0 1 {'weight': 2}\n", "--weight weight", ["pip install networkx"]),
     "a spreadsheet's missing value": ("0,1\n#N/A,2\n", "", ["line 2", "missing"]),
     "a remark after a comma": ("0,1 # first\n", "", ["line 1", "remark"]),
     "a word among floats": ("0.0 1.0\n1.0 x\n", "", ["line 2", "--ids map"]),

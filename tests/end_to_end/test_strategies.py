@@ -61,13 +61,9 @@ def test_dates_are_microseconds_in_utc(daemon, date):
         *(("--weight", [1, bad], f"the weight '{bad}'") for bad in ("-1", "nan", "inf", "", "x")),
         *(
             ("--time", ["2020-01-01", bad], f"the time '{bad}'")
-            for bad in (
-                "2021-02-29",
-                "01/02/2020",
-                "2020-01-01T24:00",
-                "2020-01-01T00:00:00.1234567",
-            )
+            for bad in ("2021-02-29", "13/13/2020", "2020-01-01T24:00")
         ),
+        ("--time", ["2020-01-01", "2020-01-01T00:00:00.1234567"], "the date '2020"),
         ("--time", [1, "nan"], "the time 'nan'"),
         ("--time", [1, 2**63], f"the time '{2**63}'"),
         ("--time", [1, "2020-01-01"], "the times mix"),

@@ -37,12 +37,24 @@ void read_about_nodes(const std::string& path, int choice) {
   import::GraphFile graph = import::GraphFile::plain();
   import::NodeFile& nodes = graph.types[0];
   nodes.num_nodes = 3;
-  if (choice >= 5) nodes.ids = {"a", "b", "c"};
+  nodes.range = import::NodeRange::named;
+  graph.relations[0] = {"", {0}, {2}};
+  if (choice >= 5) {
+    nodes.ids = {"a", "b", "c"};
+  } else {
+    nodes.holes = {1};
+  }
+  const import::ReadOptions options{.limits = kFuzzLimits};
   if (choice % 5 == 3) import::read_owners(path, nodes.num_nodes, 2);
-  if (choice % 5 == 4) import::read_nodes(path, nodes);
+  if (choice % 5 == 4) import::read_nodes(path, nodes, options, graph.remarks);
   if (choice % 5 >= 3) return;
-  import::read_attribute_file(path, static_cast<import::AttributeKind>(choice % 5), {},
-                              {.limits = kFuzzLimits}, graph, nodes);
+  import::NodeNumbering numbering(nodes, options);
+  import::AttributeTable table = import::read_attribute_file(
+      path, static_cast<import::AttributeKind>(choice % 5), {}, options, numbering);
+  numbering.order_by(table.keys);
+  graph.renumber("", numbering.finish(graph.remarks));
+  import::by_node(std::move(table), "a", numbering, graph.remarks);
+  check_file(graph);
 }
 
 }  // namespace
@@ -51,20 +63,22 @@ void fuzz_file(std::string_view bytes) try {
   if (bytes.empty()) return;
   const MemoryFile memory;
   if (write(memory.file.get(), bytes.data() + 1, bytes.size() - 1) < 0) std::abort();
-  const int choice = static_cast<unsigned char>(bytes[0]) % 20;
-  if (choice >= 10) return read_about_nodes(memory.path, choice - 10);
+  const int choice = static_cast<unsigned char>(bytes[0]) % 22;
+  if (choice >= 10 && choice < 20) return read_about_nodes(memory.path, choice - 10);
   import::ReadOptions options{.limits = kFuzzLimits};
   if (choice == 1) options.weight_column = "3";
   if (choice == 2) options.time_column = "3";
   if (choice == 3) options.format = import::Format::metis;
+  if (choice == 20) options.format = import::Format::adjacency;
+  if (choice == 21) options.format = import::Format::triples;
   if (choice == 4) options.ids = import::IdPolicy::map;
   if (choice == 5) options.ids = import::IdPolicy::keep;
   if (choice == 6) options.num_nodes = 7;
   if (choice == 7) std::tie(options.source_column, options.target_column) = std::pair("b", "1");
   if (choice == 8) options.weight_column = "weight";
   check_file(choice == 9 ? import::read_relations(
-                               {{"a:to:b", memory.path}, {"b:to:b", memory.path}}, options, {})
-                         : import::read_graph(memory.path, options));
+                               {{"a:to:b", {memory.path}}, {"b:to:b", {memory.path}}}, options, {})
+                         : import::read_graph({memory.path}, options));
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is right.
 }
 
@@ -88,7 +102,7 @@ void fuzz_dataset(std::string_view bytes) try {
       archive_write_data(tar.get(), content.data(), content.size());
   }
   archive_write_close(tar.get());
-  check_file(import::read_graph(memory.path, {.limits = kFuzzLimits}));
+  check_file(import::read_graph({memory.path}, {.limits = kFuzzLimits}));
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): likewise.
 }
 

@@ -51,12 +51,17 @@ def files():
         "%%MatrixMarket matrix coordinate real symmetric\n% c\n3 3 2\n2 1 0.5\n3 3 1\n",
         "%%MatrixMarket matrix array integer general\n2 2\n1\n0\n3\n4\n",
         "% c\n3 2 011 1\n5 2 7\n6 1 7 3 8\n4 2 8\n",
+        "a,b,t\n0,1,03/04/2021 1:05 PM\n1,2,31/01/2021\n2,0,4 Mar 2021\n",
+        "0: [1, 2]\n1 2\n3\n",
+        "# Undirected graph\na knows b\nb knows a\n#c likes a\n",
+        "id,label\nd,red\na,red\n7,\n",
+        npy(np.arange(3).astype("datetime64[M]")),
         npy(EDGES),
         npy(np.ones((3, 2), ">f4", order="F")),
         saved(scipy.sparse.save_npz, scipy.sparse.eye(3, format="csr")),
         *(packer.compress(b"0 1\n1 2\n") for packer in (gzip, bz2, lzma)),
     ]
-    return [bytes([choice]) + as_bytes(each) for each in contents for choice in range(20)]
+    return [bytes([choice]) + as_bytes(each) for each in contents for choice in range(22)]
 
 
 GRAPHBOLT = """dataset_name: g
@@ -105,6 +110,7 @@ def datasets():
             "split/time/a/train.csv.gz": "1\n",
         },
         {"raw/data.npz": saved(np.savez, edge_index=EDGES, node_feat=np.ones((3, 2)), **counts)},
+        {"edges.npy": npy(EDGES), "num_nodes.npy": npy(4), "a_mask.npy": npy(np.eye(4, 2) > 0)},
         {f"{name}.npy": npy(values) for name, values in (parts | {"format": b"csr"}).items()},
         {f"{name}.npy": npy(values) for name, values in (coordinates | {"format": b"coo"}).items()},
         {

@@ -10,6 +10,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from graphs import edges_of
 
 import hopd
 
@@ -18,14 +19,6 @@ scipy_io = pytest.importorskip("scipy.io")
 
 TEXT = b"1 0\n2 0\n3 1\n"
 TREE = [(1, 0), (2, 0), (3, 1)]
-
-
-def edges_of(graph, relation=None):
-    """By id, and then by source."""
-    offsets, sources, ids, *_ = graph.csc(relation)
-    targets = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    ids = np.arange(len(sources)) if ids is None else ids
-    return [(int(sources[i]), int(targets[i])) for i in np.lexsort([sources, ids])]
 
 
 def write(folder, files):
@@ -41,19 +34,6 @@ def write(folder, files):
                 gzip.compress(content.encode()) if name.endswith(".gz") else content.encode()
             )
     return folder
-
-
-@pytest.fixture
-def load(client, tmp_path):
-    def load(content, **options):
-        if isinstance(content, str | bytes):
-            (tmp_path / "file").write_bytes(
-                content.encode() if isinstance(content, str) else content
-            )
-            content = tmp_path / "file"
-        return client.load("g", content, temporary=True, **options)
-
-    return load
 
 
 def zipped(data):
@@ -305,3 +285,56 @@ def test_an_export_loads_back_the_same(client, daemon, tmp_path, options, typed)
     daemon.json("load", "again", tmp_path / "out", "--overwrite")
     assert everything_in(client.graph("again")) == everything_in(graph)
     assert np.load(next(tmp_path.glob("out/*edges.npy"))).shape[0] == 2
+
+
+def test_stored_zeros_are_edges_and_are_counted(load, tmp_path, caplog):
+    matrix = sparse.csr_matrix(np.ones((2, 2)))
+    matrix.setdiag(0)
+    sparse.save_npz(tmp_path / "m.npz", matrix)
+    scipy_io.mmwrite(tmp_path / "m.mtx", matrix, symmetry="general")
+    for data in matrix, tmp_path / "m.npz", tmp_path / "m.mtx":
+        caplog.clear()
+        assert edges_of(load(data)) == [(0, 0), (0, 1), (1, 0), (1, 1)]
+        assert "2 stored zero(s)" in caplog.text
+
+
+def test_matrix_market_may_hold_unsigned_integers(load):
+    text = "%%MatrixMarket matrix coordinate unsigned-integer general\n2 2 1\n2 1 7\n"
+    graph = load(text, weight="value")
+    assert (edges_of(graph), graph.edge_attr("weight").tolist()) == ([(1, 0)], [7])
+
+
+@pytest.mark.parametrize("name", ["num_nodes", "features", "node_feat", "x"])
+def test_a_npz_keeps_its_last_nodes_though_they_have_no_edges(load, tmp_path, caplog, name):
+    rows = np.arange(12.0).reshape(6, 2)
+    arrays = {name: 6 if name == "num_nodes" else rows, "labels": np.arange(6), "odd": np.ones(2)}
+    graph = load(write(tmp_path, {"g.npz": {"edge_index": np.array(TREE).T, **arrays}}) / "g.npz")
+    assert (graph.num_nodes, graph.unused_ids, edges_of(graph)) == (6, 0, TREE)
+    assert graph.node_attr("y").tolist() == list(range(6))
+    assert name == "num_nodes" or graph.node_attr("x").tolist() == rows.tolist()
+    assert "'odd' left out" in caplog.text
+
+
+def test_a_mask_may_hold_several_splits(load, tmp_path):
+    masks = np.array([[1, 0, 0, 1], [0, 1, 1, 0]], bool)
+    edges = np.array(TREE)
+    write(tmp_path, {"g.npz": {"edges": edges, "train_masks": masks, "test_mask": masks[0]}})
+    for graph in (
+        load(tmp_path / "g.npz"),
+        load(edges, node_attrs={"train_mask": masks.T, "test_mask": masks[0]}),
+        load(edges, splits={"train": masks.T, "test": masks[0]}),
+    ):
+        found = {name: graph.split(name).tolist() for name in graph.splits}
+        assert found == {"train_0": [0, 3], "train_1": [1, 2], "test": [0, 3]}
+
+
+def test_graphbolt_may_keep_attributes_with_its_graph(load, tmp_path):
+    metadata = """dataset_name: g
+graph:
+  nodes: [{num: 4}]
+  edges: [{format: csv, path: e.csv}]
+  feature_data: [{domain: edge, name: timestamp, format: numpy, path: t.npy}]
+"""
+    files = {"metadata.yaml": metadata, "e.csv": "1,0\n2,0\n3,1\n", "t.npy": [7, 8, 9]}
+    graph = load(write(tmp_path, files), time="timestamp")
+    assert (graph.time_attr, graph.edge_attr("timestamp").tolist()) == ("timestamp", [7, 8, 9])

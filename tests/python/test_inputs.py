@@ -15,11 +15,6 @@ sparse = pytest.importorskip("scipy.sparse")
 PAIRS = [(1, 0), (2, 0), (3, 1)]
 
 
-@pytest.fixture
-def load(client):
-    return lambda data, **options: client.load("g", data, temporary=True, **options)
-
-
 def pairs(graph):
     """By edge id, in the ids that the graph was loaded with."""
     batch = graph.subgraph(range(graph.num_nodes), edge_ids=True)
@@ -60,14 +55,15 @@ def test_each_form_gives_the_same_graph(load, data):
     assert (graph.num_nodes, graph.mapped_ids, pairs(graph)) == (4, False, PAIRS)
 
 
-def test_files_are_read_as_hopctl_reads_them(load, tmp_path):
+def test_files_are_read_as_hopctl_reads_them(client, load, tmp_path):
     (tmp_path / "caf\udce9 --src").write_bytes(gzip.compress(b"w;a;b\n9;1;0\n9;2;0\n9;3;1\n"))
     np.save(tmp_path / "edges.npy", TREE)
     np.save(tmp_path / "x.npy", np.eye(4, dtype=np.float16))
     (tmp_path / "y.csv").write_text("id,label\n3,cat\n0,dog\n")
     assert pairs(load(tmp_path / "caf\udce9 --src", src="a", dst=3)) == PAIRS
     for edges in str(tmp_path / "edges.npy"), TREE:
-        graph = load(edges, features=tmp_path / "x.npy", labels=tmp_path / "y.csv")
+        tables = {"features": tmp_path / "x.npy", "labels": tmp_path / "y.csv"}
+        graph = client.load("g", edges, temporary=True, **tables)
         assert (graph.node_attrs["x"], graph.node_attr("y").tolist()) == (
             ("float16", (4, 4)),
             [1, -1, -1, 0],
@@ -100,8 +96,8 @@ def test_a_frames_own_ids_are_mapped_and_tables_join_by_them(load, caplog, tmp_p
             splits={"test": ["al"]},
         )
         assert pairs(graph) == [("zoë", "bo"), ("bo", "al")]
-        assert graph.node_attr("x").tolist() == [[0], [1], [1]]  # The label is no feature.
-        assert graph.node_attr("y").tolist() == [10, 20, 30]
+        assert graph.node_attr("x").tolist() == [[1], [0], [1]]  # The label is no feature.
+        assert graph.node_attr("y").tolist() == [30, 10, 20]
         assert (graph.edge_attr("w").tolist(), graph.edge_attr("v").tolist()) == (
             [0.5, 2],
             [[1, 2], [3, 4]],
@@ -195,8 +191,12 @@ NAMED = pd.DataFrame({"a": ["p", "q"], "b": ["q", "r"]})
         ("1.5 in row 0", pd.DataFrame({"a": [1.5], "b": [2]}), {}),
         ("row 0: the id 'p' .* ids='map'", NAMED, {"ids": "keep"}),
         ("by position", NAMED, {"features": np.zeros((3, 1))}),
-        ("lacks 1 node", NAMED, {"labels": pd.DataFrame({"id": ["p", "q"], "y": 1})}),
-        ("names node 's'", NAMED, {"labels": pd.DataFrame({"id": ["s"], "y": 1})}),
+        (
+            "1 node.* no row, among them 'r'",
+            NAMED,
+            {"features": pd.DataFrame({"id": ["p", "q"], "y": 1})},
+        ),
+        ("no node 's'", NAMED, {"labels": pd.DataFrame({"id": ["s"], "y": 1})}),
         ("with hopctl", TREE, {"partition": "metis"}),
     ],
 )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from graphs import edges_of
 
 import hopd
 
@@ -27,9 +28,11 @@ def random_tables(draw):
     count = draw.randint(4, 20)
     spell = draw.choice([int, int, lambda i: 1000 + 997 * i, "n{}".format, "Doe, {} Jr".format])
     ids = [spell(i) for i in range(count)]
-    ring = draw.sample(ids, count)
+    if spell is int and draw.random() < 0.5:
+        ids = draw.sample(range(2 * count), count)
+    ring = draw.sample(ids, draw.choice([count, draw.randint(3, count)]))
     pairs = [*zip(ring, ring[1:] + ring[:1], strict=True)]
-    pairs += [tuple(draw.choices(ids, k=2)) for _ in range(count)]
+    pairs += [tuple(draw.choices(ring, k=2)) for _ in range(count)]
     source, target = draw.choice([*ENDS, ("fan", "idol")])
     edges = pd.DataFrame(pairs, columns=[source, target])
     if draw.random() < 0.5:
@@ -92,10 +95,11 @@ def test_a_load_gives_the_graph_at_once_or_after_its_remedies(client, tmp_path, 
     index = {name: graph.to_index(tables.edges[names[name]].to_numpy()) for name in ("src", "dst")}
     batch = graph.sample(np.arange(graph.num_nodes), [-1], edge_ids=True)
     order = np.argsort(batch.edge)
-    assert graph.num_nodes == len(tables.nodes)
+    assert graph.num_nodes - graph.unused_ids == len(tables.nodes)
     assert np.asarray(batch.row)[order].tolist() == index["src"].tolist()
     assert np.asarray(batch.col)[order].tolist() == index["dst"].tolist()
     rows = graph.to_index(tables.nodes[names["node_id"]].to_numpy())
+    assert not graph.mapped_ids or rows.tolist() == list(range(len(rows)))
     features = tables.nodes.drop(columns=[names["node_id"], names["label"]])
     np.testing.assert_array_equal(graph.node_attr("x")[rows], features.to_numpy(np.float32))
     np.testing.assert_array_equal(graph.node_attr("y")[rows], tables.nodes[names["label"]])
@@ -161,3 +165,21 @@ def test_each_relation_names_its_own_columns(client, tmp_path, as_files):
         client.load("g", data, time={buys: "since"}, **ends)
     with pytest.raises(hopd.ArgumentError, match="a:b:c"):
         client.load("g", data, time={"a:b:c": "since"}, **ends)
+
+
+def test_a_frame_is_warned_of_as_a_file_is(client, caplog):
+    edges = pd.DataFrame({"userId": [1, 1], "itemId": [1, 2], "stars": [3, 4], "at": [5, 6]})
+    client.load("g", edges, src="userId", dst="itemId", time="at", temporary=True)
+    assert "two kinds of node" in caplog.text
+    assert "left out: column 'stars'." in caplog.text
+
+
+def test_parts_may_be_listed_or_matched(client, tmp_path):
+    for number, row in enumerate([[1, 0], [2, 1]]):
+        part = pd.DataFrame([row], columns=["src", "dst"])
+        part.to_csv(tmp_path / f"{number}.csv", index=False)
+        part.to_parquet(tmp_path / f"{number}.pq")
+    for data in tmp_path / "*.csv", tmp_path / "*.pq", sorted(tmp_path.glob("*.csv")):
+        assert edges_of(client.load("g", data, temporary=True)) == [(1, 0), (2, 1)]
+    with pytest.raises(FileNotFoundError):
+        client.load("g", tmp_path / "*.tsv")

@@ -3,7 +3,9 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+from graphs import edges_of, named_edges
 
 import hopd
 
@@ -99,3 +101,24 @@ def test_a_walk_is_an_array_with_its_seed(client, shop):
 def test_mistakes_are_named(shop, words, action):
     with pytest.raises(hopd.ArgumentError, match=words):
         action(shop)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_triples_give_a_relation_for_each_name(load, as_frame):
+    rows = [["00120", "_part_of", "00345"], ["00345", "_kind_of", "00771"], ["7", "_part_of", "7"]]
+    data = pd.DataFrame(rows) if as_frame else "\n".join(map(" ".join, rows))
+    with pytest.raises(hopd.ArgumentError, match="format='triples'"):
+        load(data)
+    graph = load(data, format="triples")
+    assert {name: named_edges(graph, name) for name in graph.relations} == {
+        "entity:_part_of:entity": [("00120", "00345"), ("7", "7")],
+        "entity:_kind_of:entity": [("00345", "00771")],
+    }
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_triples_may_have_a_header_and_times(load, as_frame):
+    table = pd.DataFrame({"tail": [1, 2], "year": [7, 8], "head": [0, 1], "relation": ["a", "b"]})
+    graph = load(table if as_frame else table.to_csv(index=False), format="triples", time="year")
+    found = [(edges_of(graph, n), graph.edge_attr(graph.time_attr, n).tolist()) for n in "ab"]
+    assert found == [([(0, 1)], [7]), ([(1, 2)], [8])]

@@ -17,6 +17,19 @@ def random_edges(nodes, edges, seed=0):
     return np.random.default_rng(seed).integers(nodes, size=(2, edges))
 
 
+def edges_of(graph, relation=None):
+    """By id, and then by source."""
+    offsets, sources, ids, *_ = graph.csc(relation)
+    targets = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    ids = np.arange(len(sources)) if ids is None else ids
+    return [(int(sources[i]), int(targets[i])) for i in np.lexsort([sources, ids])]
+
+
+def named_edges(graph, relation=None):
+    """Likewise, by the graph's own ids. Both ends are of one type."""
+    return [tuple(graph.to_ids(list(edge))) for edge in edges_of(graph, relation)]
+
+
 def cora():
     """The edges as published, features and labels."""
     papers = np.loadtxt(public_data("cora/cora.content.gz"), dtype=str)

@@ -6,41 +6,12 @@
 #include <algorithm>
 #include <iostream>
 
+#include "tools/hopctl/load_options.h"
+#include "tools/hopctl/options.h"
 #include "tools/hopctl/usage.h"
-#include "tools/hopctl/values.h"
 
 namespace hopd::hopctl {
 namespace {
-
-template <class Read>
-auto checked(const std::string& name, const std::string& text, const Read& read) try {
-  return read(text);
-} catch (const Expected& expected) {
-  throw CLI::ValidationError(
-      fmt::format("{} takes {}, not {}", name, expected.what, protocol::quote(text)));
-}
-
-template <class Value, class Read>
-CLI::Option* add_value(CLI::App& command, const std::string& name, const std::string& kind,
-                       Value& value, const Read& read, const std::string& help) {
-  const auto store = [name, &value, read = std::decay_t<Read>(read)](const std::string& text) {
-    value = checked(name, text, read);
-  };
-  return command.add_option_function<std::string>(name, store, help)->type_name(kind);
-}
-
-// One that may be given several times.
-template <class Value, class Read>
-CLI::Option* add_values(CLI::App& command, const std::string& name, const std::string& kind,
-                        std::vector<Value>& values, const Read& read, const std::string& help) {
-  const auto store = [name, &values, read = std::decay_t<Read>(read)](const CLI::results_t& texts) {
-    for (const std::string& text : texts) values.push_back(checked(name, text, read));
-    return true;
-  };
-  return command.add_option(name, store, help)->type_name(kind)->take_all();
-}
-
-std::string as_given(const std::string& text) { return text; }
 
 Usage usage_of(const CLI::App& app) {  // NOLINT(misc-no-recursion)
   Usage usage{app.get_name(), app.get_description()};
@@ -61,21 +32,6 @@ Usage usage_of(const CLI::App& app) {  // NOLINT(misc-no-recursion)
 
 Report plain_report(const std::string& text) {
   return {[=] { return Json(text); }, [=] { return text; }};
-}
-
-template <class Value>
-CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value,
-                        const std::vector<std::pair<std::string, Value>>& choices,
-                        const std::string& help) {
-  std::string names;
-  for (const auto& [choice, each] : choices) names += (names.empty() ? "" : "|") + choice;
-  const auto read = [=](const std::string& text) {
-    for (const auto& [choice, each] : choices) {
-      if (choice == text) return each;
-    }
-    throw Expected{names};
-  };
-  return add_value(command, name, names, value, read, help);
 }
 
 class Parser {
@@ -144,108 +100,7 @@ class Parser {
         add_plain_command(app_, "load", "Load an edge list, a matrix or a dataset, packed or not",
                           [this] { return load(invocation_.connect, load_); });
     add_name(command, load_.name);
-    CLI::Option* const path =
-        command
-            .add_option("PATH", load_.path, "A file or a dataset's folder; - for standard input")
-            ->type_name("");
-    add_values(command, "--relation", "SRC:REL:DST=PATH", load_.relations, relation_path_from,
-               "For a typed graph, in place of PATH: once for each relation")
-        ->excludes(path);
-    command.parse_complete_callback([this, path] {
-      if (path->count() == 0 && load_.relations.empty())
-        throw CLI::RequiredError("PATH or --relation");
-    });
-    command.add_flag("--undirected", load_.load.undirected,
-                     "Add each edge's reverse, under its id; between two types, as rev_REL");
-    command.add_flag("--coalesce", load_.load.coalesce, "Keep only the first of repeated edges");
-    command.add_flag("--reverse", load_.reverse, "Turn every edge round");
-    add_reading(command);
-    add_node_tables(command);
-    command.add_flag("--overwrite", load_.load.overwrite, "Replace other content of this name");
-    command.add_flag("--dry-run", load_.dry_run, "Say how the files are understood, and stop");
-    add_partitioning(command);
-  }
-
-  void add_node_tables(CLI::App& command) {
-    add_values(command, "--features", "[TYPE=]FILE", load_.features, as_given,
-               "Node features, kept as 'x': an array, or a table with the nodes' ids");
-    add_values(command, "--labels", "[TYPE=]FILE", load_.labels, as_given,
-               "Node labels, kept as 'y': likewise");
-    add_values(command, "--node-times", "[TYPE=]FILE", load_.node_times, as_given,
-               "Node times, kept as 'time': likewise. An edge without one has its source's");
-    add_values(command, "--node-id", "[TYPE=]COL", load_.node_id, columns_from,
-               "Those tables' ids: a name, or a number from 1");
-    add_values(command, "--feature-columns", "[TYPE=]A,B:Z", load_.feature_columns, columns_from,
-               "The features; by default all numbers but the id, the label and the time");
-    add_values(command, "--label", "[TYPE=]COL", load_.label, columns_from,
-               "The label, in the table of --labels or else of --features");
-    add_values(command, "--node-time", "[TYPE=]COL", load_.node_time, columns_from,
-               "The time, in the table of --node-times or else of --features");
-  }
-
-  // For all relations, or for one.
-  CLI::Option* add_edge_column(CLI::App& command, const std::string& name, std::string& of_all,
-                               std::string import::RelationColumns::* of_one, const char* help) {
-    const auto store = [=, this, &of_all](const CLI::results_t& texts) {
-      for (const std::string& text : texts) {
-        const auto [relation, column] = checked(name, text, column_from);
-        std::string& kept = relation.empty() ? of_all : load_.read.by_relation[relation].*of_one;
-        if (!std::exchange(kept, column).empty())
-          throw CLI::ValidationError(name +
-                                     " is given twice. Write SRC:REL:DST=COL for each relation.");
-      }
-      return true;
-    };
-    return command.add_option(name, store, help)->type_name("[SRC:REL:DST=]COL")->take_all();
-  }
-
-  void add_reading(CLI::App& command) {
-    import::ReadOptions& read = load_.read;
-    CLI::Option* const source =
-        add_edge_column(command, "--src", read.source_column, &import::RelationColumns::source,
-                        "Sources: a name, or a number from 1");
-    source->needs(add_edge_column(command, "--dst", read.target_column,
-                                  &import::RelationColumns::target, "Targets, likewise")
-                      ->needs(source));
-    add_edge_column(command, "--weight", read.weight_column, &import::RelationColumns::weight,
-                    "The edges' weights, kept as 'weight'");
-    add_edge_column(command, "--time", read.time_column, &import::RelationColumns::time,
-                    "Their times, numbers or ISO 8601, kept as 'time'");
-    command.add_flag_function(
-        "--header,!--no-header", [&read](std::int64_t count) { read.header = count > 0; },
-        "Whether the first row names the columns; by default guessed");
-    add_choice(command, "--ids", read.ids,
-               {{"keep", import::IdPolicy::keep}, {"map", import::IdPolicy::map}},
-               "Use ids as node numbers, or number them as they appear");
-    add_values(command, "--num-nodes", "[TYPE=]N", load_.node_counts, node_count_from,
-               "The node count, where the last nodes have no edges");
-    add_choice(command, "--format", read.format,
-               {{"edges", import::Format::edge_list}, {"metis", import::Format::metis}},
-               "For text that could be either");
-    add_value(command, "--encoding", "NAME", read.encoding, as_given,
-              "For text that is not UTF-8, and has no byte order mark");
-  }
-
-  void add_partitioning(CLI::App& command) {
-    partition::Request& request = load_.partition;
-    CLI::Option* const method =
-        command
-            .add_option("--partition", request.method,
-                        "How to split it among a cluster; by default replicated, if it fits")
-            ->type_name("range|hash|metis|hotness|FILE")
-            ->check([](const std::string& text) { return text.empty() ? "name a method" : ""; });
-    add_value(command, "--hot-rows", "SIZE|N%", request.hot_rows, amount_from,
-              "Copy this much of the hottest rows to every rank")
-        ->needs(method);
-    add_values(command, "--train", "[TYPE=]FILE", load_.train, as_given,
-               "For hotness: the seeds, one id a line; or once for each rank. By default all")
-        ->needs(method);
-    add_value(command, "--fanouts", "15,10,5", request.training.fanouts, training_fanouts_from,
-              "For hotness: training's fanouts")
-        ->needs(method);
-    add_value(command, "--batch-size", "1024", request.training.batch_size, batch_size_from,
-              "For hotness: training's seeds a batch")
-        ->needs(method);
+    add_load_options(command, load_);
   }
 
   void add_book() {

@@ -4,7 +4,6 @@
 
 #include <string>
 
-#include "libclient/import/edge_numbers.h"
 #include "libclient/import/read_graph.h"
 #include "libclient/partition/partition.h"
 #include "libclient/protocol/address.h"
@@ -27,7 +26,7 @@ using Named = std::pair<std::string, Value>;
 
 struct LoadCommand {
   std::string name;
-  std::string path;
+  std::vector<std::string> paths;
   std::vector<import::RelationPath> relations;
   std::vector<Named<std::uint64_t>> node_counts;
   import::ReadOptions read;
@@ -47,13 +46,18 @@ struct LoadCommand {
   std::vector<Named<std::vector<std::string>>> node_time;
 };
 
+struct SeedTimes {
+  Times values;
+  bool are_dates = false;
+};
+
 // Nodes are lists of the file's own ids, each of which may start with TYPE:.
 struct SampleCommand {
   std::string name;
   std::vector<std::string> nodes;
   std::vector<Named<std::vector<std::int64_t>>> fanouts;
   SampleOptions options;
-  std::optional<import::TimeList> seed_times;
+  std::optional<SeedTimes> seed_times;
   std::vector<std::string> sources;  // Of links.
   std::vector<std::string> targets;
   LinkOptions links;

@@ -8,6 +8,7 @@ namespace {
 std::vector<std::string> choices_in(std::string_view value) {
   std::vector<std::string> choices;
   if (value.find('|') == std::string_view::npos) return choices;
+  if (value.starts_with('[')) value.remove_prefix(value.find(']') + 1);
   for (std::size_t begin = 0, end = 0; begin < value.size(); begin = end + 1) {
     end = std::min(value.find('|', begin), value.size());
     const std::string_view choice = value.substr(begin, end - begin);

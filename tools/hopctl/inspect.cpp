@@ -58,6 +58,7 @@ void add_schema(Table& table, const GraphInfo& graph) {
     if (graph.is_typed())
       table.add({"node type", fmt::format("{}: {} nodes", type.name, with_commas(type.num_nodes))});
     table.add({indent + "ids", type.mapped_ids ? "mapped" : "kept"});
+    if (type.unused_ids > 0) table.add({indent + "unused ids", with_commas(type.unused_ids)});
     for (const AttributeInfo& each : type.attrs)
       table.add({indent + "node attribute", attribute_text(each)});
     for (const std::string& name : type.splits) table.add({indent + "split", name});

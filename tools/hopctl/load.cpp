@@ -55,7 +55,6 @@ std::optional<Client> client_for(ConnectOptions connect, const LoadCommand& comm
 }
 
 Report send_graph(const Client& client, LoadCommand& command, const import::GraphFile& file) {
-  command.partition.training.seeds = read_training_seeds(command, file);
   const partition::Plan plan =
       partition::plan(file, command.load, command.partition, client.num_ranks());
   command.load.partition = plan.view();
@@ -106,7 +105,8 @@ Report load(const ConnectOptions& connect, LoadCommand command) {
     file = read_files(command);
   }
   file.complete(command.load);
-  for (const std::string& note : file.notes) std::cerr << "note: " << note << '\n';
+  command.partition.training.seeds = read_training_seeds(command, file);
+  for (const std::string& note : notes_of(file)) std::cerr << "note: " << note << '\n';
   return client && !command.dry_run ? send_graph(*client, command, file)
                                     : describe_dry_run(command, file);
 }

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "libclient/import/attribute_file.h"
-#include "libclient/protocol/text.h"
+#include "libclient/import/fault.h"
 
 namespace hopd::hopctl {
 namespace {
@@ -60,39 +60,63 @@ void check_have_tables(const import::GraphFile& file, const char* flag,
   }
 }
 
-void read_tables_of(std::size_t type, const LoadCommand& command, import::GraphFile& file) {
-  import::NodeFile& nodes = file.types[type];
-  const ColumnNames ids = columns_for(nodes.type, command.node_id);
+// By attribute. Their order is part of a graph's content.
+using Tables = std::vector<std::pair<std::string, import::AttributeTable>>;
+
+Tables read_tables_of(std::size_t type, const LoadCommand& command, const import::GraphFile& file,
+                      import::NodeNumbering& numbering) {
+  const std::string& name = file.types[type].type;
+  const ColumnNames ids = columns_for(name, command.node_id);
   if (ids.size() > 1)
     throw Error(ErrorCode::invalid_argument, "--node-id names several columns. Name one.");
   const std::string id = ids.empty() ? "" : ids.front();
   const std::string features_path = path_for(file, type, command.features);
-  import::ColumnChoice features{id, columns_for(nodes.type, command.feature_columns)};
-  const std::size_t others = nodes.attrs.size();
+  import::ColumnChoice features{id, columns_for(name, command.feature_columns)};
+  Tables tables;
 
-  // The features come last, to be what these have left.
-  for (const auto& [kind, paths, columns] :
-       {std::tuple(AttributeKind::labels, &command.labels, &command.label),
-        {AttributeKind::times, &command.node_times, &command.node_time}}) {
-    const import::ColumnChoice choice{id, columns_for(nodes.type, *columns)};
+  // The features are read last, to be what these have left.
+  for (const auto& [attribute, kind, paths, columns] :
+       {std::tuple("y", AttributeKind::labels, &command.labels, &command.label),
+        {"time", AttributeKind::times, &command.node_times, &command.node_time}}) {
+    import::ColumnChoice choice{id, columns_for(name, *columns)};
     std::string path = path_for(file, type, *paths);
     if (path.empty() && !choice.values.empty()) path = features_path;
     if (path.empty()) continue;
-    const ColumnNames read =
-        import::read_attribute_file(path, kind, choice, command.read, file, nodes);
-    // A time may well be a feature too.
-    if (kind == AttributeKind::times && (choice.values.empty() || !features.values.empty()))
-      continue;
     std::error_code differs;
-    import::keep_from_features(features, read,
-                               std::filesystem::equivalent(path, features_path, differs));
+    choice.shares_table =
+        path == features_path || std::filesystem::equivalent(path, features_path, differs);
+    tables.emplace_back(attribute,
+                        import::read_attribute_file(path, kind, choice, command.read, numbering));
+    // A time may well be a feature too.
+    if (kind == AttributeKind::labels || (!choice.values.empty() && features.values.empty()))
+      import::keep_from_features(features, tables.back().second.columns, choice.shares_table);
   }
-  if (features_path.empty()) return;
-  import::read_attribute_file(features_path, AttributeKind::features, features, command.read, file,
-                              nodes);
-  // Their order is part of a graph's content.
-  const std::span added = std::span(nodes.attrs).subspan(others);
-  if (!added.empty() && added.back().info.name == "x") std::ranges::rotate(added, added.end() - 1);
+  if (features_path.empty()) return tables;
+  tables.emplace(tables.begin(), "x",
+                 import::read_attribute_file(features_path, AttributeKind::features, features,
+                                             command.read, numbering));
+  return tables;
+}
+
+void use_as_times(const import::AttributeTable& table, import::GraphFile& file) {
+  if (!file.time_attr.empty() && file.times_are_dates != table.file.has_dates) {
+    throw import::error_in(
+        table.path, import::Fault("some times are dates, and some numbers. Write one kind."));
+  }
+  file.time_attr = "time";
+  file.times_are_dates = table.file.has_dates;
+}
+
+void add_tables_of(std::size_t type, const LoadCommand& command, import::GraphFile& file) {
+  import::NodeFile& nodes = file.types[type];
+  import::NodeNumbering numbering(nodes, command.read);
+  Tables tables = read_tables_of(type, command, file, numbering);
+  for (const auto& [name, table] : tables) numbering.order_by(table.keys);
+  file.renumber(nodes.type, numbering.finish(file.remarks));
+  for (auto& [name, table] : tables) {
+    if (table.kind == AttributeKind::times) use_as_times(table, file);
+    add_attribute(nodes.attrs, import::by_node(std::move(table), name, numbering, file.remarks));
+  }
 }
 
 }  // namespace
@@ -118,7 +142,7 @@ void read_node_tables(const LoadCommand& command, import::GraphFile& file) {
   check_have_tables(file, "--feature-columns", command.feature_columns, {features});
   check_have_tables(file, "--label", command.label, {features, &command.labels});
   check_have_tables(file, "--node-time", command.node_time, {features, &command.node_times});
-  for (std::size_t type = 0; type < file.types.size(); ++type) read_tables_of(type, command, file);
+  for (std::size_t type = 0; type < file.types.size(); ++type) add_tables_of(type, command, file);
 }
 
 }  // namespace hopd::hopctl

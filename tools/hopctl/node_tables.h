@@ -10,7 +10,7 @@ namespace hopd::hopctl {
 std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
                                                const std::string& text);
 
-// Adds the features, the labels and the times.
+// Adds the features, the labels and the times, and the nodes that only those have.
 void read_node_tables(const LoadCommand& command, import::GraphFile& file);
 
 }  // namespace hopd::hopctl

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "libclient/import/node_files.h"
+#include "libclient/protocol/paths.h"
 #include "libclient/protocol/relation_name.h"
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/node_tables.h"
@@ -15,6 +16,11 @@ import::GraphFile read_edges(const LoadCommand& command) {
   const bool typed = !command.relations.empty();
   import::ReadOptions options = command.read;
   options.undirected = command.load.undirected;
+  options.has_node_tables =
+      !command.features.empty() || !command.labels.empty() || !command.node_times.empty();
+  // The wheel's launcher sets these.
+  if (const std::string python = protocol::environment("HOPD_PYTHON"); !python.empty())
+    options.networkx_reader = {python, protocol::environment("HOPD_NETWORKX_READER")};
   std::map<std::string, std::uint64_t> counts;
   for (const auto& [type, count] : command.node_counts) {
     const bool is_known = std::ranges::any_of(command.relations, [&name = type](const auto& each) {
@@ -32,7 +38,9 @@ import::GraphFile read_edges(const LoadCommand& command) {
                 "a column is named for one relation. Give each relation's file with --relation.");
   }
   if (!counts.empty()) options.num_nodes = counts.begin()->second;
-  return import::read_graph(command.path == "-" ? "/dev/stdin" : command.path, options);
+  std::vector<std::string> paths = command.paths;
+  std::ranges::replace(paths, "-", "/dev/stdin");
+  return import::read_graph(paths, options);
 }
 
 Json attribute_names(const std::vector<import::AttributeFile>& attrs) {
@@ -69,7 +77,7 @@ import::GraphFile read_files(const LoadCommand& command) {
 }
 
 std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
-                                                  const import::GraphFile& file) {
+                                                  import::GraphFile& file) {
   std::vector<partition::Nodes> lists;
   for (const std::string& text : command.train) {
     const auto [type, path] = typed_path(file, text);
@@ -77,10 +85,16 @@ std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
     for (std::size_t i = 0; i < type; ++i)
       first += static_cast<std::uint32_t>(file.types[i].num_nodes);
     for (std::uint32_t& node :
-         lists.emplace_back(import::read_nodes(path, file.types[type], command.read.encoding)))
+         lists.emplace_back(import::read_nodes(path, file.types[type], command.read, file.remarks)))
       node += first;
   }
   return lists;
+}
+
+std::vector<std::string> notes_of(const import::GraphFile& file) {
+  std::vector<std::string> notes = file.remarks.notes;
+  notes.insert(notes.end(), file.remarks.warnings.begin(), file.remarks.warnings.end());
+  return notes;
 }
 
 Report describe_dry_run(const LoadCommand& command, const import::GraphFile& file) {
@@ -94,6 +108,7 @@ Report describe_dry_run(const LoadCommand& command, const import::GraphFile& fil
     nodes += each.num_nodes;
     types.push_back({{"name", each.type},
                      {"num_nodes", each.num_nodes},
+                     {"unused_ids", each.holes.size()},
                      {"ids", each.ids.empty() ? "kept" : "mapped"},
                      {"attrs", attribute_names(each.attrs)}});
   }
@@ -107,10 +122,10 @@ Report describe_dry_run(const LoadCommand& command, const import::GraphFile& fil
     for (const Json& row : first)
       table.add({"", row[0].get<std::string>(), row[1].get<std::string>(), each.relation});
   }
-  const Json json{{"name", command.name}, {"num_nodes", nodes},
-                  {"input_edges", edges}, {"undirected", command.load.undirected},
-                  {"node_types", types},  {"relations", relations},
-                  {"notes", file.notes}};
+  const Json json{{"name", command.name},   {"num_nodes", nodes},
+                  {"input_edges", edges},   {"undirected", command.load.undirected},
+                  {"node_types", types},    {"relations", relations},
+                  {"notes", notes_of(file)}};
   const std::string text =
       fmt::format("read {} nodes and {} edges{}, and loaded nothing. The first:\n{}",
                   with_commas(nodes), with_commas(edges),

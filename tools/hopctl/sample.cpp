@@ -24,13 +24,13 @@ void complete_options(SampleCommand& command, const GraphInfo& graph) {
                 "each that differs.");
   }
   if (!command.seed_times) return;
-  if (command.seed_times->has_dates() && !graph.time_attr.empty() && !graph.times_are_dates) {
+  if (command.seed_times->are_dates && !graph.time_attr.empty() && !graph.times_are_dates) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("the seed times are dates, but those of graph '{}' are numbers of no "
                             "known unit. Give numbers like them.",
                             graph.name));
   }
-  options.seed_times = std::move(*command.seed_times).take();
+  options.seed_times = std::move(command.seed_times->values);
   options.disjoint = true;
 }
 

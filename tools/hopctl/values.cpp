@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libclient/import/edge_numbers.h"
 #include "libclient/import/fault.h"
 #include "libclient/import/fields.h"
 
@@ -42,10 +43,11 @@ std::vector<std::int64_t> training_fanouts_from(std::string_view text) {
   throw Expected{"a count, or -1, for each hop"};
 }
 
-import::TimeList times_from(std::string_view text) try {
+SeedTimes times_from(std::string_view text) try {
   import::TimeList times;
   for (const std::string& each : list_from(text)) times.add(each);
-  return times;
+  const bool are_dates = times.has_dates();
+  return {std::move(times).take(), are_dates};
 } catch (const import::Fault&) {
   throw Expected{"numbers, or dates such as 2020-01-31T23:59:59Z"};
 }
@@ -87,13 +89,24 @@ std::chrono::milliseconds interval_from(std::string_view text) {
   throw Expected{"seconds, from 0.05 to 3600"};
 }
 
-Named<std::string> column_from(std::string_view text) {
+Named<std::string> for_relation_from(std::string_view text) {
   const std::size_t sign = text.find('=');
-  const bool has_relation =
-      sign != std::string_view::npos && std::ranges::count(text.substr(0, sign), ':') >= 2;
-  const std::string_view column = has_relation ? text.substr(sign + 1) : text;
-  if (column.empty()) throw Expected{"a column's name, or its number from 1"};
-  return {std::string(has_relation ? text.substr(0, sign) : ""), std::string(column)};
+  if (sign == std::string_view::npos || std::ranges::count(text.substr(0, sign), ':') < 2)
+    return {"", std::string(text)};
+  return {std::string(text.substr(0, sign)), std::string(text.substr(sign + 1))};
+}
+
+std::string column_from(std::string_view text) {
+  if (text.empty()) throw Expected{"a column's name, or its number from 1"};
+  return std::string(text);
+}
+
+import::Format format_from(std::string_view text) {
+  if (text == "edges") return import::Format::edge_list;
+  if (text == "metis") return import::Format::metis;
+  if (text == "adjacency") return import::Format::adjacency;
+  if (text == "triples") return import::Format::triples;
+  throw Expected{"edges|metis|adjacency|triples"};
 }
 
 import::RelationPath relation_path_from(std::string_view text) {
@@ -101,7 +114,7 @@ import::RelationPath relation_path_from(std::string_view text) {
   const std::string_view name = text.substr(0, sign);
   if (sign == std::string_view::npos || std::ranges::count(name, ':') < 2)
     throw Expected{"SRC:REL:DST=PATH"};
-  return {std::string(name), std::string(text.substr(sign + 1))};
+  return {std::string(name), {std::string(text.substr(sign + 1))}};
 }
 
 Named<std::vector<std::int64_t>> fanouts_from(std::string_view text) {

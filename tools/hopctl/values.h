@@ -25,18 +25,20 @@ Number number_from(std::string_view text) {
 
 std::vector<std::string> list_from(std::string_view text);
 std::vector<std::int64_t> training_fanouts_from(std::string_view text);
-import::TimeList times_from(std::string_view text);
+SeedTimes times_from(std::string_view text);
 std::uint32_t batch_size_from(std::string_view text);
 std::chrono::milliseconds interval_from(std::string_view text);
 protocol::Amount amount_from(std::string_view text);
 std::vector<protocol::Address> hosts_from(std::string_view text);
 Device device_from(std::string_view text);
+std::string column_from(std::string_view text);
+import::Format format_from(std::string_view text);
 import::RelationPath relation_path_from(std::string_view text);
 
 // The name before '=', which may be empty, and what follows it.
 Named<std::vector<std::int64_t>> fanouts_from(std::string_view text);
 Named<std::uint64_t> node_count_from(std::string_view text);
-Named<std::string> column_from(std::string_view text);
+Named<std::string> for_relation_from(std::string_view text);
 Named<std::vector<std::string>> columns_from(std::string_view text);
 
 // Leaves the text as it is: only the graph tells whether it starts with a type.

@@ -84,10 +84,17 @@ class HOPD_API Graph {
   std::vector<std::int64_t> split(const std::string& name, std::string_view type = {}) const;
   PartitionBook partition_book(std::string_view type = {}) const;
 
+  // All but the holes. A hole is a number that none of the graph's files named, where their ids
+  // were kept. It has no edges, and is never drawn as a negative.
+  std::vector<std::int64_t> nodes(std::string_view type = {}) const;
+
   // Between the ids that the graph was loaded with and 0 .. num_nodes-1. Without an id map, an id
   // is the index in decimal.
   std::vector<std::int64_t> to_index(std::span<const std::string> ids,
                                      std::string_view type = {}) const;
+  // Likewise, but it gives -1 for an id that the graph lacks, and for a hole.
+  std::vector<std::int64_t> find_index(std::span<const std::string> ids,
+                                       std::string_view type = {}) const;
   std::vector<std::string> to_ids(IdView indices, std::string_view type = {}) const;
 
  private:

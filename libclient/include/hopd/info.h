@@ -37,6 +37,7 @@ struct NodeTypeInfo {
   bool mapped_ids = false;
   std::vector<AttributeInfo> attrs;
   std::vector<std::string> splits;
+  std::int64_t unused_ids = 0;  // How many of `num_nodes` are holes: see Graph::nodes.
 };
 
 struct RelationInfo {
@@ -75,7 +76,8 @@ struct HOPD_API GraphInfo {
   std::vector<NodeTypeInfo> node_types;
   std::vector<RelationInfo> relations;
 
-  std::int64_t loaded_by = 0;  // The user who may drop or overwrite it, besides administrators.
+  std::int64_t loaded_by = 0;   // The user who may drop or overwrite it, besides administrators.
+  std::int64_t unused_ids = 0;  // Of all node types.
 
   bool is_typed() const { return !node_types.empty() && !node_types.front().name.empty(); }
 

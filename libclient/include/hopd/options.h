@@ -196,6 +196,9 @@ struct EdgeList {
   std::string weight_attr{};
   std::string time_attr{};
   bool times_are_dates = false;  // Microseconds since 1970. Only then may a seed's time be a date.
+
+  // The numbers that stand for no node, in ascending order: see Graph::nodes.
+  IdView unused_ids{};
 };
 
 // The next three borrow as an EdgeList does, and their members mean the same.
@@ -205,6 +208,7 @@ struct NodeSet {
   std::span<const std::string> ids{};
   std::vector<AttributeView> attrs{};
   std::vector<SplitView> splits{};
+  IdView unused_ids{};
 };
 
 struct EdgeSet {

@@ -23,7 +23,7 @@ class HOPD_API PartitionBook {
 
   int owner(std::int64_t node) const;
 
-  // In rising order.
+  // In rising order, and without holes.
   std::vector<std::int64_t> nodes_on(int rank) const;
 
  private:

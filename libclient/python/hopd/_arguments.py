@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from hopd import _core
 from hopd._errors import ArgumentError, NodeError, WrongTypeError
 
 Choice = TypeVar("Choice", bound=enum.Enum)
@@ -137,8 +138,19 @@ def dates_as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
     return microseconds.view(np.int64)
 
 
+def read_times(array: NDArray[Any], what: str, date_format: str = "") -> NDArray[Any]:
+    """Text and date objects are read as in a file."""
+    if array.ndim != 1 or array.dtype.kind not in ("OUTiu" if date_format else "OUT"):
+        return array
+    values = array.tolist()
+    is_written = all(isinstance(each, str | int) for each in values)
+    texts = [text(str(each), what) for each in values]
+    (dtype, _, raw), are_dates = _core.times_in(texts, date_format if is_written else "", what)
+    return raw.view("datetime64[us]" if are_dates else dtype)
+
+
 def times(value: Any, what: str) -> NDArray[Any]:
-    array = host_array(value, what)
+    array = read_times(host_array(value, what), what)
     fits = array.dtype.kind in "ifM" or np.can_cast(array.dtype, np.int64)
     if array.ndim != 1 or not fits:
         raise WrongTypeError(

@@ -14,9 +14,11 @@ from hopd import _arguments, _core, _inputs
 from hopd._errors import ArgumentError
 from hopd._frames import Column
 from hopd._graph import Graph
-from hopd._node_tables import Columns
+from hopd._node_tables import Columns, is_table
+from hopd._reading import Reading
 
 _log = logging.getLogger("hopd")
+_Format = Literal["auto", "edges", "metis", "adjacency", "triples"]
 _Names = list[str]  # In the class below, `list` is a method.
 
 
@@ -67,7 +69,8 @@ class Client:
         dst: Column = None,
         header: bool | None = None,
         ids: Literal["auto", "keep", "map"] = "auto",
-        format: Literal["auto", "edges", "metis"] = "auto",
+        format: _Format | Mapping[Any, _Format] = "auto",
+        date_format: str | Mapping[Any, str] | None = None,
         encoding: str | None = None,
         weight: Column = None,
         time: Column = None,
@@ -88,9 +91,10 @@ class Client:
         For a typed graph, each argument about nodes or edges is a dict by type or by relation.
 
         Args:
-            data: A path to whatever hopctl loads, or to Parquet; a [2, E] or [E, 2] array, or a
-                pair of sources and targets; a SciPy sparse matrix, whose rows are sources; a data
-                frame; a dict of those by relation; or a PyG or DGL graph, with its tensors.
+            data: A path to whatever hopctl loads, or to Parquet, or a list of part files; a [2, E]
+                or [E, 2] array, or a pair of sources and targets; a SciPy sparse matrix, whose rows
+                are sources; a data frame; a dict of those by relation; or a PyG, DGL or NetworkX
+                graph, with its attributes.
             undirected: Adds each edge's reverse, under the same id; between two types, as rev_REL.
             coalesce: Then keeps only the first of repeated edges.
             reverse: Turns every edge round.
@@ -100,17 +104,20 @@ class Client:
             header: Whether a text file has one. By default it is guessed.
             ids: A file's or a frame's ids are kept if they are dense integers, and else mapped to
                 node numbers. "keep" or "map" decides instead.
-            format, encoding: For text that could be an edge list or METIS; or that is not UTF-8,
-                and has no byte order mark.
+            format: What a line or a row holds. "adjacency" is a source and its targets, and
+                "triples" a head, a relation and a tail.
+            date_format: As for strptime, where the dates do not show it.
+            encoding: For text that is not UTF-8, and has no byte order mark.
             weight, time: The column or the attribute that holds the edges' weights, or their times.
                 Times may be the nodes'. A matrix's values become the attribute that `weight` names.
             features, labels: The node attributes "x" and "y".
             node_attrs: More of them. Each is an array with a row for each node, or a path or a
-                frame that has the nodes' ids.
+                frame that has the nodes' ids. A table adds the nodes that have no edges.
             node_id, feature_columns, label: Those tables' columns, by name or by number from 1.
                 Without `labels`, `label` is a column of `features`. It is never a feature too.
             edge_attrs: Arrays with a row for each edge as given; or names of a frame's columns.
-            splits: Lists or masks of nodes, by name. A mask `NAME_mask` gives one by itself.
+            splits: Lists, masks or tables of nodes, by name. A mask `NAME_mask` gives one by
+                itself, or with several columns NAME_0, NAME_1 and so on.
             partition: In a cluster: "range", "hash", or an array of each node's rank.
             overwrite: Replaces other content of this name.
             temporary: Keeps the graph only until its last handle closes. It is not stored or
@@ -122,7 +129,7 @@ class Client:
         weights, times = (
             None if isinstance(each, str) and each in given else each for each in (weight, time)
         )
-        reading = _inputs.Reading(
+        reading = Reading(
             self._client,
             num_nodes,
             src,
@@ -130,16 +137,21 @@ class Client:
             header,
             ids,
             format,
+            date_format,
             encoding,
             weights,
             times,
             bool(undirected),
+            any(map(_has_table, (features, labels, node_attrs))),
         )
         upload = _inputs.read(data, reading)
         columns = Columns(node_id, feature_columns, label)
-        upload.add_node_attrs(features, labels, node_attrs, columns, reading.text_options())
-        upload.add_edge_attrs(edge_attrs)
-        upload.add_splits(splits)
+        table_options = reading.options(isinstance(num_nodes, Mapping))
+        if reading.has_node_tables:
+            table_options.keep_to_limits_of(self._client)
+        upload.add_node_attrs(features, labels, node_attrs, columns, time, table_options)
+        upload.add_edge_attrs(edge_attrs, time)
+        upload.add_splits(splits, table_options)
         roles = upload.roles(weight, time)
         if reverse:
             upload.turn_round()
@@ -148,6 +160,7 @@ class Client:
         options.overwrite, options.temporary = bool(overwrite), bool(temporary)
         if upload.file is not None:
             upload.file.complete(options)
+        upload.log_remarks()
         loaded = self._client.load(
             name,
             [(each.file, each.attrs, each.splits) for each in upload.types.values()],
@@ -233,6 +246,10 @@ def _names_in(attrs: Any) -> set[Any]:
         for key, value in attrs.items()
         for name in (value if isinstance(value, Mapping) else [key])
     }
+
+
+def _has_table(given: Any) -> bool:
+    return any(map(_has_table, given.values())) if isinstance(given, Mapping) else is_table(given)
 
 
 def _milliseconds(seconds: float, what: str) -> int:

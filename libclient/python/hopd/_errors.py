@@ -83,30 +83,36 @@ _KINDS: dict[int, tuple[str, type[Error]]] = {
 
 # The library's remedies name hopctl's flags. A user's own text stands in quotes, and is left alone.
 _FLAG = re.compile(
-    r"(?<!\w)'[^']*'|(?<=[ (])--(?:(ids) (keep|map)|(overwrite) \(the option `overwrite`\)"
-    r"|(no-header|header|num-nodes|src|dst|weight|time|runtime-dir|format|encoding|undirected"
-    r"|node-id|feature-columns|label))(?![\w-])"
+    r"(?<!\w)'[^']*'|(?<=[ (])--(?:(ids|format) (keep|map|edges|metis|adjacency|triples)"
+    r"|(overwrite \(the option `overwrite`\)|relation SRC:REL:DST=PATH|no-header|header|num-nodes"
+    r"|src|dst|weight|time|runtime-dir|format|encoding|undirected|node-id|feature-columns|label"
+    r"|features|date-format))(?![\w-])"
 )
+_SPELLED_OUT = {
+    "header": "header=True",
+    "no-header": "header=False",
+    "undirected": "undirected=True",
+    "overwrite (the option `overwrite`)": "overwrite=True",
+    "relation SRC:REL:DST=PATH": "data={'SRC:REL:DST': ...}",
+}
 
 
 def _as_argument(match: re.Match[str]) -> str:
     if match[1]:
-        return f"ids={match[2]!r}"
-    if match[3]:
-        return "overwrite=True"
-    if not match[4]:
+        return f"{match[1]}={match[2]!r}"
+    if not match[3]:
         return match[0]
-    switches = {
-        "header": "header=True",
-        "no-header": "header=False",
-        "undirected": "undirected=True",
-    }
-    return switches.get(match[4], match[4].replace("-", "_") + "=")
+    return _SPELLED_OUT.get(match[3], match[3].replace("-", "_") + "=")
+
+
+def with_arguments(message: str) -> str:
+    """In place of hopctl's flags."""
+    return _FLAG.sub(_as_argument, message)
 
 
 def error_for(code: int, message: bytes) -> Error:
     """What `_core` raises for a C++ hopd::Error."""
     name, kind = _KINDS.get(code, ("internal", Error))
-    error = kind(_FLAG.sub(_as_argument, message.decode(errors="replace")))
+    error = kind(with_arguments(message.decode(errors="replace")))
     error.code = name
     return error

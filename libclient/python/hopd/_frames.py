@@ -1,8 +1,7 @@
 """Tables of pandas, Polars and Arrow, and Parquet files."""
 
-import os
+import copy
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 
 from hopd import _arguments, _core
 from hopd._arguments import is_instance
-from hopd._errors import ArgumentError, MissingFileError, NodeError, WrongTypeError
+from hopd._errors import ArgumentError, NodeError, WrongTypeError
+from hopd._paths import parquet_files
 from hopd._schema import relation_name
 
 # A name, or a number from 1. For a typed graph, also a dict of those by relation.
@@ -23,49 +23,27 @@ def column_for(relation: str, given: Column) -> str | int | None:
     return {relation_name(name): each for name, each in given.items()}.get(relation)
 
 
-def is_path(value: object) -> bool:
-    return isinstance(value, str | bytes | os.PathLike)
-
-
-def existing_path(value: Any) -> bytes:
-    path = os.fsencode(value)
-    if not os.path.exists(path):  # noqa: PTH110
-        raise MissingFileError(f"there is no file {os.fsdecode(path)!r}. Check the path.")
-    return path
-
-
 def is_frame(value: object) -> bool:
     kinds = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
     return any(is_instance(value, *kind) for kind in kinds)
 
 
-def is_parquet(path: bytes) -> bool:
-    """A pipe is never looked into: that would use up its start."""
-    file = Path(os.fsdecode(path))
-    if file.is_dir():
-        return any(file.rglob("*.parquet"))
-    if not file.is_file() or not os.access(file, os.R_OK):
-        return False
-    with file.open("rb") as opened:
-        return opened.read(5) == b"PAR1\x15"
-
-
-def _read_parquet(path: str) -> Any:
+def _read_parquet(paths: list[str]) -> Any:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise ArgumentError(f"{path!r} is Parquet. Run: pip install pyarrow") from None
+        raise ArgumentError(f"{paths[0]!r} is Parquet. Run: pip install pyarrow") from None
     try:
-        return pyarrow.parquet.read_table(path)
+        return pyarrow.parquet.read_table(paths if len(paths) > 1 else paths[0])
     except pyarrow.ArrowException as error:
-        raise ArgumentError(f"{path!r} is damaged Parquet: {error}. Save it again.") from None
+        raise ArgumentError(f"{paths[0]!r} is damaged Parquet: {error}. Save it again.") from None
 
 
-def _texts(ids: NDArray[Any]) -> list[str]:
+def texts_of(ids: NDArray[Any]) -> list[str]:
     return [_arguments.text(str(each), "an id") for each in ids.tolist()]
 
 
-def _plain_ids(ids: NDArray[Any], what: str) -> NDArray[Any]:
+def plain_ids(ids: NDArray[Any], what: str) -> NDArray[Any]:
     """Integers or strings. Floats pass only if they are surely whole numbers."""
     if ids.dtype.kind == "f":
         exact = 2 ** (np.finfo(ids.dtype).nmant + 1)
@@ -85,24 +63,35 @@ def _plain_ids(ids: NDArray[Any], what: str) -> NDArray[Any]:
 
 
 def nodes_by_id(nodes: _core.NodeFile, ids: NDArray[Any], what: str) -> NDArray[Any]:
-    ids = _plain_ids(ids, what)
-    found = ids if ids.dtype.kind in "iu" and not nodes.mapped else nodes.find(_texts(ids))
+    ids = plain_ids(ids, what)
+    found = ids if ids.dtype.kind in "iu" and not nodes.mapped else nodes.find(texts_of(ids))
     unknown = np.flatnonzero((found < 0) | (found >= nodes.num_nodes))
     if unknown.size > 0:
         raise NodeError(
             f"{what} names node {ids[unknown[:1]].tolist()[0]!r}, which the graph lacks. Give the "
-            "edges' ids; for nodes without edges, load with ids='keep' and num_nodes=."
+            "ids of its edges or its node tables."
         )
     return found.astype(np.int64)
 
 
 class Frame:
     def __init__(self, table: Any) -> None:
-        self._table = table if is_frame(table) else _read_parquet(os.fsdecode(table))
+        self._table = table if is_frame(table) else _read_parquet(parquet_files(table))
         is_arrow = is_instance(self._table, "pyarrow", "Table")
         self.names = [
             str(n) for n in (self._table.column_names if is_arrow else self._table.columns)
         ]
+        self._rows: NDArray[Any] | None = None
+        self._used: set[int] = set()
+
+    def only_rows(self, rows: NDArray[Any]) -> "Frame":
+        part = copy.copy(self)
+        part._rows = rows
+        return part
+
+    def unused_names(self) -> list[str]:
+        """Of the columns whose values no one has asked for."""
+        return [name for column, name in enumerate(self.names) if column not in self._used]
 
     def has(self, column: str | int) -> bool:
         return column in self.names or column in range(1, len(self.names) + 1)
@@ -119,6 +108,7 @@ class Frame:
 
     def values(self, column: int) -> NDArray[Any]:
         """A column of equal lists or arrays gains their dimensions."""
+        self._used.add(column)
         if is_instance(self._table, "pandas", "DataFrame"):
             series = self._table.iloc[:, column]
             in_utc = series.dt.tz_convert(None) if getattr(series.dtype, "tz", None) else series
@@ -127,17 +117,12 @@ class Frame:
             array = self._table.to_series(column).to_numpy()
         else:
             array = self._table.column(column).to_numpy()
+        array = array if self._rows is None else array[self._rows]
         if array.dtype.kind == "O" and array.size > 0 and isinstance(array[0], list | np.ndarray):
             return _arguments.host_array(array.tolist(), f"column {self.names[column]!r}")
         return array
 
-    def edges(
-        self,
-        src: str | int | None,
-        dst: str | int | None,
-        options: _core.ReadOptions,
-        relation: str,
-    ) -> _core.GraphFile:
+    def ends(self, src: str | int | None, dst: str | int | None, relation: str) -> tuple[int, int]:
         if (src is None) != (dst is None):
             raise ArgumentError("only one of src and dst is given. Give both, or neither.")
         if src is not None and dst is not None:
@@ -149,23 +134,36 @@ class Frame:
         else:
             raise ArgumentError(
                 f"the table's columns are {self.names}. Name an edge's ends with src= and dst=."
+                + " For heads, relations and tails, pass format='triples'." * (len(self.names) == 3)
             )
         if columns[0] == columns[1]:
             raise ArgumentError("src and dst are one column. Give two.")
-        sources, targets = (self._ids(column) for column in columns)
-        if sources.size == 0 and options.num_nodes is None and not relation:
-            raise ArgumentError(
-                "the table has no rows. For a graph without edges, give num_nodes=."
-            )
+        return columns
+
+    def triple_columns(self, src: str | int | None, dst: str | int | None) -> tuple[int, int, int]:
+        """Of the heads, the relations and the tails."""
+        is_plain = src is None and dst is None and len(self.names) == 3
+        if is_plain and not _core.columns_named_like_ends(self.names, ""):
+            return 0, 1, 2
+        head, tail = self.ends(src, dst, "")
+        rest = [each for each in range(len(self.names)) if each not in (head, tail)]
+        if len(rest) > 1:
+            rest = [n for n in rest if self.names[n].lower() in ("relation", "rel", "predicate")]
+        if len(rest) != 1:
+            raise ArgumentError("no one column holds the relations. Call it 'relation'.")
+        return head, rest[0], tail
+
+    def edges(self, ends: tuple[int, int], options: _core.ReadOptions) -> _core.GraphFile:
+        sources, targets = (self.ids(column) for column in ends)
         if all(np.can_cast(ids.dtype, np.int64) for ids in (sources, targets)):
             return _core.collect_numbers(
                 _arguments.integers(sources, "src"), _arguments.integers(targets, "dst"), options
             )
-        return _core.collect_texts(_texts(sources), _texts(targets), options)
+        return _core.collect_texts(texts_of(sources), texts_of(targets), options)
 
-    def _ids(self, column: int) -> NDArray[Any]:
+    def ids(self, column: int) -> NDArray[Any]:
         what = f"column {self.names[column]!r}"
         ids = self.values(column)
         if ids.ndim != 1:
-            raise WrongTypeError(f"{what} holds lists. Give one edge a row.")
-        return _plain_ids(ids, what)
+            raise WrongTypeError(f"{what} holds lists. Give one id a row.")
+        return plain_ids(ids, what)

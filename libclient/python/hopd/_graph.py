@@ -95,6 +95,7 @@ class Graph:
         self.client = client
         self.name: str = info["name"]
         self.num_nodes: int = info["num_nodes"]
+        self.unused_ids: int = info["unused_ids"]
         self.num_edges: int = info["num_edges"]
         self.mapped_ids: bool = info["ids"] == "mapped"
         self.node_attrs = _attributes(info["node_attrs"])
@@ -315,11 +316,21 @@ class Graph:
         """The nodes of one of `splits`."""
         return self._graph.split(_arguments.text(name, "name"), self._schema.node_type(node_type))
 
-    def to_index(self, ids: Iterable[Any], node_type: str | None = None) -> NDArray[np.int64]:
-        """From the ids that the graph was loaded with to node numbers. Give all at once."""
-        listed = [ids] if isinstance(ids, str) else getattr(ids, "tolist", lambda: ids)()
-        texts = [_arguments.text(str(each), "an id") for each in listed]
-        return self._graph.to_index(texts, self._schema.node_type(node_type))
+    def nodes(self, node_type: str | None = None) -> NDArray[np.int64]:
+        """All but the `unused_ids`: numbers that the graph's files skip."""
+        return self._graph.nodes(self._schema.node_type(node_type))
+
+    def to_index(self, ids: Any, node_type: str | None = None, *, strict: bool = True) -> Any:
+        """From the ids that the graph was loaded with to node numbers. Give all at once.
+
+        One id gives one number, and a list an array. Unless `strict`, an unknown id gives -1.
+        """
+        listed = getattr(ids, "tolist", lambda: ids)()
+        is_one = isinstance(listed, str) or not isinstance(listed, Iterable)
+        texts = [_arguments.text(str(each), "an id") for each in ([listed] if is_one else listed)]
+        find = self._graph.to_index if strict else self._graph.find_index
+        nodes = find(texts, self._schema.node_type(node_type))
+        return nodes[0] if is_one else nodes
 
     def to_ids(self, nodes: Any, node_type: str | None = None) -> list[str] | list[int]:
         """From node numbers to the ids that the graph was loaded with: strings, if mapped."""

@@ -1,93 +1,19 @@
 """From whatever `Client.load` is given to its nodes and edges."""
 
-import logging
+import os
+import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from hopd import _arguments, _core, _frames, _frameworks
+import numpy as np
+
+from hopd import _arguments, _core, _frames, _frameworks, _networkx, _remarks
 from hopd._errors import ArgumentError, WrongTypeError
-from hopd._frames import Column, column_for, existing_path, is_path
-from hopd._node_tables import log_note
+from hopd._frames import column_for
+from hopd._paths import existing_paths, is_paths, parquet_files
+from hopd._reading import MOST_NODES, Reading
 from hopd._schema import parts_of, relation_name
 from hopd._upload import Edges, Nodes, Upload, pack
-
-_log = logging.getLogger("hopd")
-_MOST_NODES = 2**32 - 1
-
-
-@dataclass(frozen=True)
-class Reading:
-    client: _core.Client
-    num_nodes: int | Mapping[str, int] | None
-    src: Column
-    dst: Column
-    header: bool | None
-    ids: str
-    format: str
-    encoding: str | None
-    weight: Column
-    time: Column
-    undirected: bool
-
-    def _columns(self) -> list[Column]:
-        return [self.src, self.dst, self.weight, self.time]
-
-    def relations_named(self) -> set[str]:
-        """Those that have columns of their own."""
-        dicts = (each for each in self._columns() if isinstance(each, Mapping))
-        return {relation_name(name) for each in dicts for name in each}
-
-    def counts(self, typed: bool) -> dict[str, int]:
-        if self.num_nodes is None:
-            return {}
-        if typed != isinstance(self.num_nodes, Mapping):
-            raise WrongTypeError(
-                "num_nodes is a dict by type for a dict of relations, and else a number. Give that."
-            )
-        given = self.num_nodes if isinstance(self.num_nodes, Mapping) else {"": self.num_nodes}
-        return {
-            _arguments.text(name, "a node type"): _arguments.whole_number(
-                count, "num_nodes", most=_MOST_NODES
-            )
-            for name, count in given.items()
-        }
-
-    def options(self, typed: bool = False) -> _core.ReadOptions:
-        if (self.src is None) != (self.dst is None):
-            raise ArgumentError("only one of src and dst is given. Give both, or neither.")
-        options = _core.ReadOptions()
-        options.ids = _arguments.choice(_core.IdPolicy, self.ids, "ids")
-        if (count := self.counts(typed).get("")) is not None:
-            options.num_nodes = count
-        options.source_column, options.target_column = _for_all(self.src), _for_all(self.dst)
-        return options
-
-    def text_options(self, options: _core.ReadOptions | None = None) -> _core.ReadOptions:
-        options = options or _core.ReadOptions()
-        options.encoding = _arguments.text(self.encoding or "", "encoding")
-        return options
-
-    def file_options(self, typed: bool) -> _core.ReadOptions:
-        options = self.text_options(self.options(typed))
-        options.keep_to_limits_of(self.client)
-        options.format = _arguments.choice(_core.Format, self.format, "format")
-        options.weight_column, options.time_column = _for_all(self.weight), _for_all(self.time)
-        for relation in self.relations_named():
-            columns = (
-                column_for(relation, each) if isinstance(each, Mapping) else None
-                for each in self._columns()
-            )
-            options.name_columns_of(relation, [_for_all(each) for each in columns])
-        options.undirected = self.undirected
-        if self.header is not None:
-            options.header = bool(self.header)
-        return options
-
-
-def _for_all(column: Column) -> str:
-    is_one = column is not None and not isinstance(column, Mapping)
-    return _arguments.text(str(column), "a column's name") if is_one else ""
 
 
 def read(data: Any, reading: Reading) -> Upload:
@@ -103,48 +29,59 @@ def read(data: Any, reading: Reading) -> Upload:
             f"columns are named for {name!r}, which has no file or frame in data. Leave them out."
         )
     if kinds == {"file"}:
-        paths = [(name, existing_path(each)) for name, each in given.items()]
+        paths = [(name, existing_paths(each)) for name, each in given.items()]
         options = reading.file_options(typed)
         return _from_file(
             _core.read_relations(paths, options, reading.counts(True))
             if typed
-            else _core.read_graph(paths[0][1], options),
-            reading,
+            else _core.read_graph(paths[0][1], options)
         )
     if reading.header is not None:
         raise ArgumentError("header is for text files. Leave it out.")
+    formats = {reading.format_for(name).name for name in given}
+    if kinds == {"frame"} and formats == {"triples"} and not typed:
+        return _from_triples(_frames.Frame(data), reading)
+    for name in sorted(formats - {"auto", "edges"}):
+        raise ArgumentError(f"format={name!r} is for one file's text. Leave it out.")
     if kinds == {"frame"}:
         return _from_frames({name: _frames.Frame(each) for name, each in given.items()}, reading)
     if reading.options(typed).source_column:
         raise ArgumentError("src and dst name columns of a file or a data frame. Leave them out.")
+    if _arguments.is_instance(data, "networkx", "Graph"):
+        return _from_networkx(data, reading)
     if _frameworks.is_pyg(data) or _frameworks.is_dgl(data):
         return _from_graph_object(data, reading)
     return _from_arrays(given, reading)
 
 
 def _kind_of(data: Any) -> str:
-    if is_path(data):
-        return "frame" if _frames.is_parquet(existing_path(data)) else "file"
+    if is_paths(data):
+        return "frame" if parquet_files(data) else "file"
     return "frame" if _frames.is_frame(data) else "array"
 
 
-def _from_file(file: _core.GraphFile, reading: Reading) -> Upload:
+def _from_file(file: _core.GraphFile) -> Upload:
+    dates = set(file.dated_attributes())
     types = {each[0].type: Nodes(*each) for each in file.take_types()}
-    for note in file.notes:
-        if "ids mapped" in note and reading.ids == "auto":
-            _log.warning(
-                "hopd: %s. graph.to_index() gives their node numbers.", note.split(" (")[0]
-            )
-        log_note(note)
-    return Upload(types, {name: Edges(*rest) for name, *rest in file.take_relations()}, file)  # type: ignore[arg-type]
+    relations = {name: Edges(*rest) for name, *rest in file.take_relations()}  # type: ignore[arg-type]
+    return Upload(types, relations, file, dates)
+
+
+def _from_networkx(graph: Any, reading: Reading) -> Upload:
+    with tempfile.NamedTemporaryFile(prefix="hopd-") as archive:
+        try:
+            _networkx.write_archive(graph, archive)
+        except ValueError as error:
+            raise ArgumentError(f"the NetworkX graph: {error}.") from None
+        archive.flush()
+        return _from_file(_core.read_networkx_archive(os.fsencode(archive.name), reading.options()))
 
 
 def _joined(tables: dict[str, _core.GraphFile], reading: Reading) -> Upload:
     if "" in tables:
-        return _from_file(tables[""], reading)
+        return _from_file(tables[""])
     return _from_file(
-        _core.join_tables(list(tables.items()), reading.options(True), reading.counts(True)),
-        reading,
+        _core.join_tables(list(tables.items()), reading.options(True), reading.counts(True))
     )
 
 
@@ -156,18 +93,55 @@ def _table_options(relation: str, reading: Reading) -> _core.ReadOptions:
 
 
 def _from_frames(frames: dict[str, _frames.Frame], reading: Reading) -> Upload:
-    tables = {
-        name: frame.edges(
-            column_for(name, reading.src),
-            column_for(name, reading.dst),
-            _table_options(name, reading),
-            name,
-        )
+    ends = {
+        name: frame.ends(column_for(name, reading.src), column_for(name, reading.dst), name)
         for name, frame in frames.items()
     }
-    upload = _joined(tables, reading)
+    upload = _joined(
+        {
+            name: each.edges(ends[name], _table_options(name, reading))
+            for name, each in frames.items()
+        },
+        reading,
+    )
     for name, frame in frames.items():
         upload.relations[name].frame = frame
+        upload.relations[name].date_format = reading.date_format_for(name)
+    if "" not in frames:
+        return upload
+    if (
+        not (upload.relations[""].sources.size or reading.has_node_tables)
+        and reading.num_nodes is None
+    ):
+        raise ArgumentError("the table has no rows. For a graph without edges, give num_nodes=.")
+    names = [frames[""].names[each] for each in ends[""]]
+    has_numbers = frames[""].values(ends[""][0]).dtype.kind in "iuf"
+    if has_numbers and (warning := _core.warning_of_two_kinds(*names)):
+        _remarks.warn(warning)
+    return upload
+
+
+def _from_triples(frame: _frames.Frame, reading: Reading) -> Upload:
+    """Like those of a file, the relations are in order of first appearance."""
+    head, middle, tail = frame.triple_columns(
+        column_for("", reading.src), column_for("", reading.dst)
+    )
+    upload = _from_file(frame.edges((head, tail), reading.options()))
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(_frames.texts_of(frame.ids(middle))):
+        rows.setdefault(name, []).append(row)
+    if not rows:
+        raise ArgumentError("the table has no rows. Give a head, a relation and a tail in each.")
+    nodes, edges = upload.types.pop(""), upload.relations.pop("")
+    nodes.file.type = node_type = "entity"
+    upload.types[node_type] = nodes
+    for name, each in rows.items():
+        upload.relations[f"{node_type}:{name}:{node_type}"] = Edges(
+            edges.sources[each],
+            edges.targets[each],
+            frame=frame.only_rows(np.array(each)),
+            date_format=reading.date_format_for(""),
+        )
     return upload
 
 
@@ -182,6 +156,9 @@ def _edges_in(data: Any, reading: Reading) -> Edges:
     if hasattr(data, "tocoo"):
         entries = data.tocoo()
         edges = _edges_between(entries.row, entries.col)
+        remarks = _core.Remarks()
+        remarks.warn_of_zeros(entries.data.size - int(np.count_nonzero(entries.data)))
+        _remarks.log(remarks)
         if isinstance(reading.weight, str):
             edges.attrs[reading.weight] = pack(entries.data, reading.weight)
         return edges
@@ -192,7 +169,7 @@ def _edges_in(data: Any, reading: Reading) -> Edges:
         found = f"an array of the shape {list(array.shape)}" if array.ndim else type(data).__name__
         raise WrongTypeError(
             f"data is {found}. Give a path, a [2, E] or [E, 2] array, a sparse matrix, a data "
-            "frame, a dict of those by relation, or a PyG or DGL graph."
+            "frame, a dict of those by relation, or a PyG, DGL or NetworkX graph."
         )
     return _edges_between(*(array if len(array) == 2 else array.T))
 
@@ -246,11 +223,12 @@ def _from_arrays(given: dict[str, Any], reading: Reading) -> Upload:
             if node_type not in stated:
                 counts[node_type] = max(
                     counts.get(node_type, 0),
-                    min(int(ends.max()) + 1, _MOST_NODES) if ends.size else 0,
+                    min(int(ends.max()) + 1, MOST_NODES) if ends.size else 0,
                 )
-    return Upload(
-        {name: Nodes(_core.NodeFile(name, count)) for name, count in counts.items()}, relations
-    )
+    types = {name: Nodes(_core.NodeFile(name, count)) for name, count in counts.items()}
+    for name in counts.keys() - stated:
+        types[name].file.allow_more()
+    return Upload(types, relations)
 
 
 def _from_graph_object(data: Any, reading: Reading) -> Upload:
@@ -270,7 +248,7 @@ def _from_graph_object(data: Any, reading: Reading) -> Upload:
             if each.can_be_stored():
                 packed[name] = pack(each.value, name)
             else:
-                _log.warning("hopd: %r is left out: it is no dense array of rows of numbers", name)
+                _remarks.warn(f"{name!r} is left out: it is no dense array of rows of numbers")
     return Upload(
         {key or "": each for key, each in types.items()},
         {relation_name(key) if key else "": each for key, each in relations.items()},

@@ -1,5 +1,6 @@
 """The programs that come with the package, and the commands that run them."""
 
+import importlib.util
 import os
 import signal
 import sys
@@ -9,6 +10,12 @@ from typing import NoReturn
 
 def path_of(program: str) -> Path:
     return Path(__file__).parent / "bin" / program
+
+
+def networkx_reader() -> list[str]:
+    """The command that reads NetworkX's formats. It is empty without NetworkX."""
+    script = Path(__file__).with_name("_networkx.py")
+    return [sys.executable, str(script)] if importlib.util.find_spec("networkx") else []
 
 
 def _become(program: str) -> NoReturn:
@@ -22,4 +29,5 @@ def hopd() -> NoReturn:
 
 
 def hopctl() -> NoReturn:
+    os.environ.update(zip(["HOPD_PYTHON", "HOPD_NETWORKX_READER"], networkx_reader(), strict=False))
     _become("hopctl")

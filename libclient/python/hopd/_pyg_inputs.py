@@ -25,7 +25,7 @@ def _flat(given: Any, what: str) -> NDArray[Any]:
 
 
 def seeds(source: Source, input_nodes: Any) -> tuple[NodeKey, Tensor, bool]:
-    """Their type, their numbers, and whether they were given as a mask."""
+    """Their type, their numbers, and whether they were chosen as by a mask."""
     named = None
     is_pair = isinstance(input_nodes, tuple | list) and len(input_nodes) == 2
     if source.is_typed and isinstance(input_nodes, str):
@@ -35,6 +35,8 @@ def seeds(source: Source, input_nodes: Any) -> tuple[NodeKey, Tensor, bool]:
     key = source.node_key(named)
     if isinstance(input_nodes, str) and source.stored is not None:
         input_nodes = source.stored.split(input_nodes, key)
+    if input_nodes is None and source.stored is not None and source.stored.unused_ids:
+        return key, _tensor(source.stored.nodes(key)), True
     if input_nodes is None:
         return key, torch.arange(source.count(key), device="cpu"), False
     given = _flat(input_nodes, "input_nodes")

@@ -1,5 +1,6 @@
 """A graph on its way to the daemon."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopd import _arguments, _core, _frames
+from hopd import _arguments, _core, _frames, _node_frames, _remarks
 from hopd._errors import ArgumentError, WrongTypeError
-from hopd._node_tables import Columns, FromFile, NodeTables
+from hopd._node_tables import Columns, FromFile, NodeTables, is_table
+from hopd._paths import is_path, parquet_files
 from hopd._schema import Schema, parts_of
 
 # Its type's name, its shape, and its bytes.
@@ -35,21 +37,29 @@ def pack(value: Any, name: str) -> Packed:
 
 @dataclass
 class Nodes:
-    file: _core.NodeFile  # Their type, their count, and their ids if those are mapped.
+    file: _core.NodeFile  # Their type, their count, their holes, and any id map.
     attrs: dict[str, Packed] = field(default_factory=dict)
     splits: dict[str, NDArray[Any]] = field(default_factory=dict)
 
-    def add_splits(self, given: Mapping[str, Any]) -> None:
-        for name, (dtype, shape, raw) in self.attrs.items():
-            if dtype == "bool" and shape == [self.file.num_nodes] and name[1:].endswith("_mask"):
-                self.splits[name.removesuffix("_mask")] = np.flatnonzero(raw)
+    def add_splits(
+        self, given: Mapping[str, Any], options: _core.ReadOptions, remarks: _core.Remarks
+    ) -> None:
+        for name, packed in self.attrs.items():
+            self.splits |= self.file.splits_in_mask(name, *packed)
         for name, value in given.items():
-            what = f"split {_arguments.text(name, 'a name in splits')!r}"
-            if self.file.mapped:
-                ids = _arguments.host_array(value, what)
-                self.splits[name] = _frames.nodes_by_id(self.file, ids, what)
+            what = f"split {name!r}"
+            if is_path(value) and not parquet_files(value):
+                self.splits[name] = self.file.read_nodes(os.fsencode(value), options, remarks)
+            elif is_table(value):
+                self.splits[name] = _node_frames.members(value, self.file, what)
             else:
-                self.splits[name] = _arguments.nodes(value, what, self.file.num_nodes)
+                self.splits |= self._splits_in(_arguments.host_array(value, what), name, what)
+
+    def _splits_in(self, array: NDArray[Any], name: str, what: str) -> dict[str, NDArray[Any]]:
+        if self.file.mapped:
+            return {name: _frames.nodes_by_id(self.file, array, what)}
+        several = array.ndim == 2 and self.file.splits_in_mask(f"{name}_mask", *pack(array, name))
+        return several or {name: _arguments.nodes(array, what, self.file.num_nodes)}
 
 
 @dataclass
@@ -58,6 +68,7 @@ class Edges:
     targets: NDArray[Any]
     attrs: dict[str, Packed] = field(default_factory=dict)
     frame: _frames.Frame | None = None  # The one that they came from.
+    date_format: str = ""  # Of its times.
 
 
 @dataclass
@@ -67,11 +78,19 @@ class Upload:
     types: dict[str, Nodes]
     relations: dict[str, Edges]
     file: _core.GraphFile | None = None  # It has given up its arrays.
-    _dates: set[str] = field(default_factory=set)  # The attributes that were.
+    dates: set[str] = field(default_factory=set)  # The attributes that were.
+    remarks: _core.Remarks = field(default_factory=_core.Remarks)
 
     def add_node_attrs(
-        self, features: Any, labels: Any, more: Any, columns: Columns, options: _core.ReadOptions
+        self,
+        features: Any,
+        labels: Any,
+        more: Any,
+        columns: Columns,
+        time: Any,
+        options: _core.ReadOptions,
     ) -> None:
+        """Also adds the nodes that only a table has, and gives all their final numbers."""
         given = {
             owner: dict(_named(attrs, "node_attrs"))
             for owner, attrs in self._by_type(more, "node_attrs")
@@ -90,42 +109,73 @@ class Upload:
                 dict(self._by_type(each, "")).get(owner) if isinstance(each, Mapping) else each
                 for each in columns
             )
-            self._add_tables(owner, attrs, Columns(*own), options)
+            self._add_tables(owner, attrs, Columns(*own), time, options)
+        for owner in self.types:
+            if owner not in given:
+                self._add_tables(owner, {}, Columns(None, None, None), time, options)
 
     def _add_tables(
-        self, owner: str, attrs: dict[str, Any], columns: Columns, options: _core.ReadOptions
+        self,
+        owner: str,
+        attrs: dict[str, Any],
+        columns: Columns,
+        time: Any,
+        options: _core.ReadOptions,
     ) -> None:
         columns.check_used(attrs)
         if columns.label is not None:
             attrs.setdefault("y", attrs.get("x"))
         nodes = self.types[owner]
-        tables = NodeTables(nodes.file, attrs, columns, options)
-        # The features come last, to be what the labels have left.
-        read = {name: tables.read(name) for name in sorted(attrs, key=lambda name: name == "x")}
+        tables = NodeTables(
+            nodes.file, attrs, columns, time if isinstance(time, str) else "", options
+        )
+        self._renumber(owner, tables.number_nodes(self.remarks))
         for name in attrs:
-            value = read[name]
-            nodes.attrs[name] = (
-                value.packed if isinstance(value, FromFile) else self._pack(value, name)
-            )
+            value = tables.by_node(name, self.remarks)
+            if isinstance(value, FromFile):
+                nodes.attrs[name] = value.packed
+                self.dates |= {name} if value.has_dates else set()
+            else:
+                nodes.attrs[name] = self._pack(value, name, name == time, options.date_format)
 
-    def add_edge_attrs(self, given: Mapping[Any, Any] | Iterable[str] | None) -> None:
+    def _renumber(self, owner: str, numbers: NDArray[np.uint32]) -> None:
+        for name, edges in self.relations.items() if numbers.size else ():
+            source_type, _, target_type = parts_of(name)
+            edges.sources = numbers[edges.sources] if source_type == owner else edges.sources
+            edges.targets = numbers[edges.targets] if target_type == owner else edges.targets
+
+    def add_edge_attrs(self, given: Mapping[Any, Any] | Iterable[str] | None, time: Any) -> None:
         if given is None:
             return
         if not isinstance(given, Mapping):
             for name in _arguments.names(given, "a name in edge_attrs"):
-                self._add_column(name)
+                self._add_column(name, name == time)
             return
         schema = self._schema()
         for owner, attrs in given.items() if schema.is_typed else [(None, given)]:
             edges = self.relations[schema.relation(owner)]
             edges.attrs |= {
-                name: self._pack(value, name) for name, value in _named(attrs, "edge_attrs")
+                name: self._pack(value, name, name == time, edges.date_format)
+                for name, value in _named(attrs, "edge_attrs")
             }
 
-    def add_splits(self, given: Any) -> None:
+    def add_splits(self, given: Any, options: _core.ReadOptions) -> None:
         by_type = dict(self._by_type(given, "splits"))
         for owner, nodes in self.types.items():
-            nodes.add_splits(dict(_named(by_type.get(owner, {}), "splits")))
+            nodes.add_splits(dict(_named(by_type.get(owner, {}), "splits")), options, self.remarks)
+
+    def log_remarks(self) -> None:
+        if self.file is not None:
+            _remarks.log(self.file.remarks)
+        _remarks.log(self.remarks)
+        unused = {
+            tuple(each.frame.unused_names()) for each in self.relations.values() if each.frame
+        }
+        for names in sorted(filter(None, unused)):
+            _remarks.warn(
+                f"left out: column {', '.join(map(repr, names))}. Keep any with edge_attrs=, "
+                "weight= or time="
+            )
 
     def turn_round(self) -> None:
         self.relations = {
@@ -143,7 +193,7 @@ class Upload:
         return (
             weights,
             times,
-            times in self._dates or bool(file and file.times_are_dates and times == file.time_attr),
+            times in self.dates or bool(file and file.times_are_dates and times == file.time_attr),
         )
 
     def _attribute_for(self, role: str, given: _frames.Column, read_from_file: str) -> str:
@@ -155,15 +205,14 @@ class Upload:
         if isinstance(given, Mapping):
             for name, edges in self.relations.items():
                 if edges.frame and (column := _frames.column_for(name, given)) is not None:
-                    edges.attrs[role] = self._pack(
-                        edges.frame.values(edges.frame.find(column)), role
-                    )
+                    values = edges.frame.values(edges.frame.find(column))
+                    edges.attrs[role] = self._pack(values, role, role == "time", edges.date_format)
             return role if given else ""
         if any(each.frame for each in self.relations.values()):
-            return self._add_column(given)
+            return self._add_column(given, role == "time")
         return _arguments.text(given, "weight or time")
 
-    def _add_column(self, column: str | int) -> str:
+    def _add_column(self, column: str | int, is_time: bool) -> str:
         """From each frame that has it."""
         framed = [(each, each.frame) for each in self.relations.values() if each.frame]
         if not framed:
@@ -174,7 +223,8 @@ class Upload:
         having = [pair for pair in framed if pair[1].has(column)] or framed
         name = having[0][1].names[having[0][1].find(column)]
         for edges, frame in having:
-            edges.attrs[name] = self._pack(frame.values(frame.find(column)), name)
+            values = frame.values(frame.find(column))
+            edges.attrs[name] = self._pack(values, name, is_time, edges.date_format)
         return name
 
     def _schema(self) -> Schema:
@@ -190,9 +240,12 @@ class Upload:
             raise WrongTypeError(f"the graph is typed. Give {what} as a dict by node type.")
         return [(schema.node_type(name), value) for name, value in given.items()]
 
-    def _pack(self, value: Any, name: str) -> Packed:
+    def _pack(self, value: Any, name: str, is_time: bool, date_format: str = "") -> Packed:
+        if is_time and not _arguments.is_instance(value, "torch", "Tensor"):
+            what = f"attribute {name!r}"
+            value = _arguments.read_times(_arguments.host_array(value, what), what, date_format)
         if getattr(getattr(value, "dtype", None), "kind", None) == "M":
-            self._dates.add(name)
+            self.dates.add(name)
         return pack(value, name)
 
 

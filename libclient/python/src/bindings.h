@@ -9,6 +9,7 @@ namespace hopd::python {
 
 void bind_sampling(nanobind::module_& module, nanobind::class_<Graph>& graph);
 void bind_gathering(nanobind::module_& module);
+void bind_node_tables(nanobind::module_& module);
 void bind_reading(nanobind::module_& module);
 void bind_loading(nanobind::module_& module, nanobind::class_<Client>& client);
 

@@ -17,7 +17,7 @@ using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::dev
 using Attribute = std::tuple<std::string, std::vector<std::int64_t>, Bytes>;
 using Attributes = std::map<std::string, Attribute>;
 
-// The first gives the name, the count and the id map.
+// The first gives the name, the count, the id map and the holes.
 using GivenType = std::tuple<const import::NodeFile*, Attributes, std::map<std::string, Ids>>;
 using GivenRelation = std::tuple<std::string, Ids, Ids, Attributes>;
 // The weights' and the times' attributes, and whether those are dates.
@@ -41,6 +41,7 @@ TypedEdgeList graph_of(const std::vector<GivenType>& types,
   for (const auto& [file, attrs, splits] : types) {
     NodeSet& nodes = graph.node_types.emplace_back(NodeSet{
         file->type, static_cast<std::int64_t>(file->num_nodes), file->ids, views_of(attrs)});
+    nodes.unused_ids = file->holes;
     for (const auto& [name, members] : splits) nodes.splits.push_back({name, view_of(members)});
   }
   for (const auto& [name, sources, targets, attrs] : relations) {

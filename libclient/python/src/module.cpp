@@ -118,6 +118,14 @@ void bind_graph(nb::class_<Graph>& graph) {
            [](const Graph& self, const std::vector<std::string>& ids, const std::string& type) {
              return to_numpy(without_gil([&] { return self.to_index(ids, type); }));
            })
+      .def("find_index",
+           [](const Graph& self, const std::vector<std::string>& ids, const std::string& type) {
+             return to_numpy(without_gil([&] { return self.find_index(ids, type); }));
+           })
+      .def("nodes",
+           [](const Graph& self, const std::string& type) {
+             return to_numpy(without_gil([&] { return self.nodes(type); }));
+           })
       .def("to_ids", [](const Graph& self, const Ids& nodes, const std::string& type) {
         return without_gil([&, ids = view_of(nodes)] { return self.to_ids(ids, type); });
       });
@@ -139,5 +147,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_sampling(module, graph);
   python::bind_loading(module, client);
   python::bind_reading(module);
+  python::bind_node_tables(module);
   python::bind_gathering(module);
 }

@@ -1,4 +1,4 @@
-// Files and tables, read by hopctl's rules.
+// Edges in files and in data frames, read by hopctl's rules.
 #include <fmt/format.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -6,15 +6,18 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "libclient/import/attribute_file.h"
 #include "libclient/import/edge_collector.h"
+#include "libclient/import/edge_numbers.h"
 #include "libclient/import/end_names.h"
 #include "libclient/import/fault.h"
-#include "libclient/import/node_files.h"
+#include "libclient/import/fields.h"
+#include "libclient/import/formats.h"
+#include "libclient/import/parts.h"
 #include "libclient/import/read_graph.h"
 #include "libclient/import/relations.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
+#include "libclient/python/src/files.h"
 #include "libclient/python/src/waiting.h"
 #include "shm/graph_image.h"
 
@@ -24,10 +27,7 @@ namespace {
 using import::GraphFile;
 using import::NodeFile;
 using import::ReadOptions;
-using Texts = std::vector<std::string>;
 using NodeCounts = std::map<std::string, std::uint64_t>;
-
-std::string path_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 ReadOptions heeding_signals(ReadOptions options) {
   options.progress = [](double /*share*/) { heed_signals(); };
@@ -46,7 +46,9 @@ GraphFile collect(std::size_t rows, const ReadOptions& options, Add add) {
         if (row % kRowsBetweenSignals == 0) heed_signals();
         add(edges, row);
       }
-      return std::move(edges).finish({});
+      GraphFile graph = std::move(edges).finish();
+      if (options.ids != import::IdPolicy::undecided) import::find_holes(graph);
+      return graph;
     } catch (import::Fault& fault) {
       if (row < rows) fault.where = fmt::format("row {}", row);
       throw import::error_in("the table", fault);
@@ -70,39 +72,25 @@ GraphFile collect_texts(const Texts& sources, const Texts& targets, const ReadOp
                  [&](auto& edges, std::size_t row) { edges.add(sources[row], targets[row], row); });
 }
 
-// -1 for an id that is no node's.
-NumPyOf<std::int64_t> find_nodes(const NodeFile& file, const Texts& ids) {
-  return to_numpy(without_gil([&] {
-    const import::NodeFinder finder(file);
-    std::vector<std::int64_t> nodes(ids.size(), -1);
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      if (const auto node = finder.find(ids[i])) nodes[i] = *node;
-    }
-    return nodes;
-  }));
-}
-
 GraphFile join_tables(const std::vector<std::pair<std::string, GraphFile*>>& tables,
                       const ReadOptions& options, const NodeCounts& counts) {
   std::vector<GraphFile> files;
   for (const auto& [relation, table] : tables) {
     GraphFile& file = files.emplace_back(std::move(*table));
     file.relations[0].relation = relation;
-    file.notes.clear();
   }
-  try {
-    return without_gil([&] { return import::join_relations(std::move(files), options, counts); });
-  } catch (const import::Fault& fault) {
-    throw import::error_in("the tables", fault);
-  }
+  return reading("the tables",
+                 [&] { return import::join_relations(std::move(files), options, counts); });
 }
 
-// Its type's name, its shape, and its bytes, which it takes.
-nb::tuple packed(import::AttributeFile& attribute) {
-  const auto values = std::make_shared<std::vector<char>>(std::move(attribute.values));
-  const std::span bytes(reinterpret_cast<const std::uint8_t*>(values->data()), values->size());
-  return nb::make_tuple(std::string(name_of(attribute.info.dtype)), attribute.info.shape,
-                        to_numpy(bytes, values));
+Texts dated_attributes(const GraphFile& graph) {
+  Texts names;
+  const auto add = [&](const import::AttributeFile& each) {
+    if (each.has_dates) names.push_back(each.info.name);
+  };
+  for (const NodeFile& nodes : graph.types) std::ranges::for_each(nodes.attrs, add);
+  for (const import::EdgeFile& edges : graph.relations) std::ranges::for_each(edges.attrs, add);
+  return names;
 }
 
 nb::dict take_attributes(std::vector<import::AttributeFile>& attrs) {
@@ -110,39 +98,6 @@ nb::dict take_attributes(std::vector<import::AttributeFile>& attrs) {
   for (import::AttributeFile& each : std::exchange(attrs, {}))
     taken[nb::cast(each.info.name)] = packed(each);
   return taken;
-}
-
-// Also returns the note, and the columns that were read.
-nb::tuple read_attribute(NodeFile& nodes, const nb::bytes& path, import::AttributeKind kind,
-                         const import::ColumnChoice& choice, const ReadOptions& options) {
-  GraphFile notes;
-  const Texts columns = without_gil([&, name = path_of(path)] {
-    return import::read_attribute_file(name, kind, choice, options, notes, nodes);
-  });
-  return nb::make_tuple(packed(std::exchange(nodes.attrs, {}).back()), notes.notes.back(), columns);
-}
-
-import::NodeColumns choose_columns(const Texts& names, import::AttributeKind kind,
-                                   const import::ColumnChoice& choice) try {
-  return import::choose_columns(names, names.size(), kind, choice);
-} catch (const import::Fault& fault) {
-  throw Error(ErrorCode::invalid_argument, fault.what());
-}
-
-void bind_node_columns(nb::module_& module) {
-  nb::enum_<import::AttributeKind>(module, "AttributeKind")
-      .value("features", import::AttributeKind::features)
-      .value("labels", import::AttributeKind::labels)
-      .value("other", import::AttributeKind::other);
-  nb::class_<import::ColumnChoice>(module, "ColumnChoice")
-      .def(nb::init<std::string, Texts>())
-      .def("keep_from_features", &import::keep_from_features);
-  nb::class_<import::NodeColumns>(module, "NodeColumns")
-      .def_ro("id", &import::NodeColumns::id)
-      .def_ro("values", &import::NodeColumns::values)
-      .def_ro("left_out", &import::NodeColumns::left_out)
-      .def_ro("rivals", &import::NodeColumns::rivals);
-  module.def("choose_columns", &choose_columns);
 }
 
 nb::list take_types(GraphFile& graph) {
@@ -167,6 +122,47 @@ nb::list take_relations(GraphFile& graph) {
   return relations;
 }
 
+// Also says whether they are dates.
+nb::tuple times_in(const Texts& texts, const std::string& date_format, const std::string& what) {
+  import::AttributeFile times = reading(what, [&] {
+    import::TimeList list(date_format);
+    for (const std::string& each : texts) list.add(import::trimmed(each));
+    return std::move(list).attribute("");
+  });
+  return nb::make_tuple(packed(times), times.has_dates);
+}
+
+void bind_files(nb::module_& module) {
+  module.def("part_files", [](const Paths& paths) {
+    Paths files;
+    for (const std::string& each : reading(
+             path_of(paths.at(0)), [names = paths_of(paths)] { return import::part_files(names); }))
+      files.emplace_back(each.data(), each.size());
+    return files;
+  });
+  module.def("read_graph", [](const Paths& paths, const ReadOptions& options) {
+    return without_gil([&, names = paths_of(paths)] {
+      return import::read_graph(names, heeding_signals(options));
+    });
+  });
+  module.def("read_relations", [](const std::vector<std::pair<std::string, Paths>>& given,
+                                  const ReadOptions& options, const NodeCounts& counts) {
+    std::vector<import::RelationPath> files;
+    files.reserve(given.size());
+    for (const auto& [relation, paths] : given) files.push_back({relation, paths_of(paths)});
+    return without_gil(
+        [&] { return import::read_relations(files, heeding_signals(options), counts); });
+  });
+  module.def("read_networkx_archive", [](const nb::bytes& path, const ReadOptions& options) {
+    return reading("the NetworkX graph", [&, name = path_of(path)] {
+      import::Input archive = import::Input::open(name, {});
+      GraphFile graph = import::read_networkx_archive(import::Bundle(archive), options);
+      import::find_holes(graph);
+      return graph;
+    });
+  });
+}
+
 void bind_read_options(nb::module_& module) {
   nb::enum_<import::IdPolicy>(module, "IdPolicy")
       .value("auto", import::IdPolicy::automatic)
@@ -175,7 +171,9 @@ void bind_read_options(nb::module_& module) {
   nb::enum_<import::Format>(module, "Format")
       .value("auto", import::Format::automatic)
       .value("edges", import::Format::edge_list)
-      .value("metis", import::Format::metis);
+      .value("metis", import::Format::metis)
+      .value("adjacency", import::Format::adjacency)
+      .value("triples", import::Format::triples);
   nb::class_<ReadOptions>(module, "ReadOptions")
       .def(nb::init<>())
       .def_rw("source_column", &ReadOptions::source_column)
@@ -188,11 +186,17 @@ void bind_read_options(nb::module_& module) {
       .def_rw("format", &ReadOptions::format)
       .def_rw("encoding", &ReadOptions::encoding)
       .def_rw("undirected", &ReadOptions::undirected)
-      .def("name_columns_of",
-           [](ReadOptions& self, const std::string& relation, const Texts& columns) {
-             self.by_relation[relation] = {columns.at(0), columns.at(1), columns.at(2),
-                                           columns.at(3)};
+      .def_rw("date_format", &ReadOptions::date_format)
+      .def_rw("has_node_tables", &ReadOptions::has_node_tables)
+      .def("set_own_options",
+           [](ReadOptions& self, const std::string& relation, const Texts& texts,
+              import::Format format) {
+             self.by_relation[relation] = {texts.at(0), texts.at(1), texts.at(2),
+                                           texts.at(3), texts.at(4), format};
            })
+      .def(
+          "use_networkx_reader",
+          [](ReadOptions& self, const Paths& command) { self.networkx_reader = paths_of(command); })
       .def("leave_ids_undecided", [](ReadOptions& self) { self.ids = import::IdPolicy::undecided; })
       .def("keep_to_limits_of", [](ReadOptions& self, const Client& client) {
         self.limits = without_gil([&] { return client.status(); }).limits;
@@ -203,20 +207,19 @@ void bind_read_options(nb::module_& module) {
 
 void bind_reading(nb::module_& module) {
   bind_read_options(module);
-  bind_node_columns(module);
-  nb::class_<NodeFile>(module, "NodeFile")
-      .def(nb::init<std::string, std::uint64_t>())
-      .def_ro("type", &NodeFile::type)
-      .def_ro("num_nodes", &NodeFile::num_nodes)
-      .def_prop_ro("mapped", [](const NodeFile& self) { return !self.ids.empty(); })
-      .def("find", &find_nodes)
-      .def("read_attribute", &read_attribute);
+  nb::class_<import::Remarks>(module, "Remarks")
+      .def(nb::init<>())
+      .def_ro("notes", &import::Remarks::notes)
+      .def_ro("warnings", &import::Remarks::warnings)
+      .def("warn_of_zeros",
+           [](import::Remarks& self, std::uint64_t count) { import::warn_of_zeros(count, self); });
   nb::class_<GraphFile>(module, "GraphFile")
-      .def_ro("notes", &GraphFile::notes)
+      .def_ro("remarks", &GraphFile::remarks)
       .def_ro("weight_attr", &GraphFile::weight_attr)
       .def_ro("time_attr", &GraphFile::time_attr)
       .def_ro("times_are_dates", &GraphFile::times_are_dates)
       .def("complete", &GraphFile::complete)
+      .def("dated_attributes", &dated_attributes)
       .def("take_types", &take_types)
       .def("take_relations", &take_relations);
   module.def("columns_named_like_ends", [](const Texts& names, const std::string& relation) {
@@ -227,18 +230,9 @@ void bind_reading(nb::module_& module) {
   module.def("collect_numbers", &collect_numbers);
   module.def("collect_texts", &collect_texts);
   module.def("join_tables", &join_tables);
-  module.def("read_graph", [](const nb::bytes& path, const ReadOptions& options) {
-    return without_gil(
-        [&, name = path_of(path)] { return import::read_graph(name, heeding_signals(options)); });
-  });
-  module.def("read_relations", [](const std::vector<std::pair<std::string, nb::bytes>>& given,
-                                  const ReadOptions& options, const NodeCounts& counts) {
-    std::vector<import::RelationPath> files;
-    files.reserve(given.size());
-    for (const auto& [relation, path] : given) files.push_back({relation, path_of(path)});
-    return without_gil(
-        [&] { return import::read_relations(files, heeding_signals(options), counts); });
-  });
+  module.def("warning_of_two_kinds", &import::warning_of_two_kinds);
+  module.def("times_in", &times_in);
+  bind_files(module);
 }
 
 }  // namespace hopd::python

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/hopctl/options.h"
+
+namespace hopd::hopctl {
+
+// All that follows NAME. Parsing then fills `load`.
+void add_load_options(CLI::App& command, LoadCommand& load);
+
+}  // namespace hopd::hopctl
