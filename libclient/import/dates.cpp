@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 
+#include "libclient/import/digits.h"
 #include "libclient/import/fault.h"
 
 namespace hopd::import {
@@ -136,9 +137,35 @@ void to_microseconds(std::vector<std::int64_t>& times, const std::string& unit) 
 
 DateColumn::DateColumn(const std::string& format) : format_(cctz_format(format)) {}
 
+std::optional<std::int64_t>& DateColumn::Memo::of(std::string_view text) {
+  const std::uint32_t index = texts.index_of(text);
+  microseconds.resize(texts.size());
+  return microseconds[index];
+}
+
+// Parsing takes longer than all else in a row, and a large file repeats its days and times of day.
 bool DateColumn::add(std::string_view text) {
   constexpr std::size_t kMostBytes = 100;
+  constexpr std::size_t kDayBytes = std::string_view("2020-01-31").size();
+  constexpr std::size_t kMostMemos = 1 << 18;
   if (text.size() > kMostBytes) return false;
+  const bool starts_with_iso_day = format_.empty() && text.size() >= kDayBytes && text[4] == '-' &&
+                                   text[7] == '-' && is_digit(text[kDayBytes - 1]);
+  if (!starts_with_iso_day || std::max(days_.texts.size(), times_of_day_.texts.size()) > kMostMemos)
+    return parse(text);
+  std::optional<std::int64_t>& day = days_.of(text.substr(0, kDayBytes));
+  std::optional<std::int64_t>& time_of_day = times_of_day_.of(text.substr(kDayBytes));
+  if (day && time_of_day) {
+    times_.push_back(*day + *time_of_day);
+    return true;
+  }
+  if (!parse(text)) return false;
+  if (!day) day = microseconds_in(text_.substr(0, kDayBytes), "%E4Y-%m-%d");
+  if (day) time_of_day = times_.back() - *day;
+  return true;
+}
+
+bool DateColumn::parse(std::string_view text) {
   text_ = text;
   if (!format_.empty()) {
     const std::optional<std::int64_t> time = microseconds_in(text_, format_);

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libclient/import/id_table.h"
+
 namespace hopd::import {
 
 bool is_date(std::string_view text);
@@ -41,6 +43,15 @@ class DateColumn {
     Readings readings;
   };
 
+  // What the halves of ISO dates stand for, once they have been parsed.
+  struct Memo {
+    IdTable<std::string> texts;
+    std::vector<std::optional<std::int64_t>> microseconds;
+
+    std::optional<std::int64_t>& of(std::string_view text);
+  };
+
+  bool parse(std::string_view text);
   bool add_as(std::size_t spelling);
   void settle(std::size_t order);
 
@@ -50,6 +61,8 @@ class DateColumn {
   std::array<bool, 3> possible_orders_{true, true, true};
   std::vector<OpenDate> open_dates_;  // The possible orders disagree on these.
   std::string first_open_text_;
+  Memo days_;
+  Memo times_of_day_;
   std::vector<std::int64_t> times_;
 };
 

@@ -104,8 +104,11 @@ void EdgeCollector::add(std::string_view source, std::string_view target, std::u
     start_mapping(fmt::format("because {} {} has the id {}", unit_, place, protocol::quote(odd)));
   }
   check_edge_count(file_.sources.size() + 1, limits_);
-  file_.sources.push_back(index_of(source));
-  file_.targets.push_back(index_of(target));
+  check_node_count(table_.size(), limits_);
+  has_text_ids_ = has_text_ids_ || !is_integer(source) || !is_integer(target);
+  const auto [from, to] = table_.indices_of(source, target);
+  file_.sources.push_back(from);
+  file_.targets.push_back(to);
 }
 
 void EdgeCollector::add_node(std::string_view id, std::uint64_t place) {
@@ -125,9 +128,8 @@ void EdgeCollector::take_out_nodes(NodeFile& nodes) {
 }
 
 void EdgeCollector::expect_rest(double share_read) {
-  constexpr std::size_t kEnoughToTellBy = 100'000;
   constexpr double kMargin = 1.25;
-  if (file_.sources.size() < kEnoughToTellBy || std::exchange(has_estimated_, true)) return;
+  has_estimated_ = true;
   const double edges = std::min(kMargin * static_cast<double>(file_.sources.size()) / share_read,
                                 static_cast<double>(limits_.edges));
   try {
@@ -142,12 +144,6 @@ void EdgeCollector::refuse_to_add() const {
   check_edge_count(file_.sources.size() + 1, limits_);
   throw Fault(fmt::format("the id {} is not below --num-nodes {}. Raise that, or leave it out.",
                           largest_, id_bound_));
-}
-
-std::uint32_t EdgeCollector::index_of(std::string_view id) {
-  has_text_ids_ = has_text_ids_ || id.find_first_not_of("-0123456789") != std::string_view::npos;
-  check_node_count(table_.size(), limits_);
-  return table_.index_of(id);
 }
 
 std::uint32_t EdgeCollector::index_of(std::uint32_t number) {

@@ -3,44 +3,10 @@
 #include <string_view>
 
 #include "libclient/import/graph_file.h"
+#include "libclient/import/id_table.h"
 #include "libclient/import/read_options.h"
 
 namespace hopd::import {
-
-// Numbers distinct ids in order of first appearance.
-template <class Id>
-class IdTable {
- public:
-  using Key = std::conditional_t<std::is_integral_v<Id>, Id, std::string_view>;
-
-  std::uint32_t index_of(Key id) {
-    if (2 * ids_.size() >= slots_.size()) {
-      slots_.assign(std::max<std::size_t>(2 * slots_.size(), 1024), kFree);
-      for (std::uint32_t index = 0; index < ids_.size(); ++index) slot_for(ids_[index]) = index;
-    }
-    std::uint32_t& slot = slot_for(id);
-    if (slot != kFree) return slot;
-    ids_.emplace_back(id);
-    return slot = static_cast<std::uint32_t>(ids_.size() - 1);
-  }
-
-  std::size_t size() const { return ids_.size(); }
-  std::vector<Id> take_ids() { return std::move(ids_); }
-
- private:
-  static constexpr std::uint32_t kFree = 0xffffffff;
-
-  std::uint32_t& slot_for(Key id) {
-    const std::size_t mask = slots_.size() - 1;
-    // A number's own hash is the number.
-    std::size_t at = (std::hash<Key>()(id) * 0x9e3779b97f4a7c15 >> 24) & mask;
-    while (slots_[at] != kFree && ids_[slots_[at]] != id) at = (at + 1) & mask;
-    return slots_[at];
-  }
-
-  std::vector<Id> ids_;
-  std::vector<std::uint32_t> slots_;  // Open addressing; half the memory of a node-based map.
-};
 
 // Kept ids may leave holes, up to this many numbers for each node.
 inline constexpr std::uint64_t kMostSparse = 16;
@@ -67,6 +33,7 @@ class EdgeCollector {
 
   // Spares copying the edges as they grow, given the share of the input that they have come from.
   void expect_rest(double share_read);
+  bool wants_estimate() const { return !has_estimated_ && size() >= kEnoughToTellBy; }
 
   std::size_t size() const { return file_.sources.size(); }
   bool has_text_ids() const { return has_text_ids_; }
@@ -74,9 +41,10 @@ class EdgeCollector {
   GraphFile finish() &&;
 
  private:
+  static constexpr std::size_t kEnoughToTellBy = 100'000;
+
   std::optional<std::uint32_t> number_in(std::string_view id);
   void check_may_map(std::string_view id) const;
-  std::uint32_t index_of(std::string_view id);
   std::uint32_t index_of(std::uint32_t number);
   void start_mapping(std::string reason);
   void join_whole_floats(std::vector<std::string>& ids);

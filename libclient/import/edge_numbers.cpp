@@ -29,6 +29,7 @@ double weight_in(std::string_view text) {
 }
 
 void TimeList::add(std::string_view text) {
+  if (has_dates() && dates_.add(text)) return;
   const bool may_be_number = date_format_.empty();
   const std::optional<std::int64_t> whole =
       may_be_number ? signed_number_in<std::int64_t>(text) : std::nullopt;

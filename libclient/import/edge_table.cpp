@@ -24,6 +24,9 @@ bool is_time_of_day(std::string_view text) {
   return colon <= 2 && is_integer(text.substr(0, colon));
 }
 
+// What numbers, dates and simple words are made of. It is no quote, '#' or '%'.
+bool is_plain(char c) { return (c >= '+' && c <= 'z') || c == ' '; }
+
 // Such as ZA, beside which NA is a country too.
 bool is_two_capitals(std::string_view id) {
   return id.size() == 2 && std::ranges::all_of(id, [](char c) { return c >= 'A' && c <= 'Z'; });
@@ -65,7 +68,7 @@ class EdgeTableReader {
     GraphFile graph = std::move(edges_).finish();
     check_whole_table(graph);
     add_remarks(has_text_ids);
-    add_values(graph);
+    add_attributes(graph);
     graph.remarks = std::move(remarks_);
     if (comments_.call_it_undirected() && !options_.joins_two_types()) make_undirected(graph);
     if (options_.format == Format::triples) std::move(relations_).split(graph);
@@ -76,8 +79,8 @@ class EdgeTableReader {
   void read_rows() {
     read_top();
     while (layout_.columns > 0) {
-      edges_.expect_rest(rows_.share_read());
-      if (!layout_.weight && !layout_.time && !layout_.relation) read_plain_rows();
+      if (edges_.wants_estimate()) edges_.expect_rest(rows_.share_read());
+      if (!edges_.has_text_ids()) read_plain_rows();
       const std::optional<std::string_view> row = rows_.next();
       if (!row) break;
       add_row(*row, rows_.line());
@@ -123,10 +126,12 @@ class EdgeTableReader {
       throw showing_rows(fault, first_rows_, separator.character);
     }
     remarks_.notes.push_back(layout_.description);
+    plain_fields_.resize(layout_.columns);
+    has_values_ = layout_.weight || layout_.time || layout_.relation;
     if (layout_.header) rows_.set_header(first, second, layout_.separator);
   }
 
-  // Nearly all lines of a large file are numbers and single separators. This takes such lines
+  // Nearly all lines of a large file have numbers as ends, and no quotes. This takes such lines
   // straight from the buffer, and stops at any other.
   void read_plain_rows() {
     const std::string_view text = input_.peek(1);
@@ -143,6 +148,7 @@ class EdgeTableReader {
   // Returns where the next line starts, or null. A line end must follow `at` somewhere.
   const char* add_plain_row(const char* at) {
     constexpr std::ptrdiff_t kMostDigits = 9;
+    if (*at == '/' || *at == ' ') return nullptr;  // It may be a comment.
     std::uint32_t source = 0;
     std::uint32_t target = 0;
     for (std::size_t column = 0; column < layout_.columns; ++column) {
@@ -153,13 +159,15 @@ class EdgeTableReader {
         if (at - start > kMostDigits || (*start == '0' && at - start > 1)) return nullptr;
         (column == layout_.source ? source : target) = value;
       } else {
-        while (is_digit(*at) || *at == '.' || *at == '-') ++at;
+        while (is_plain(*at) && *at != layout_.separator) ++at;
+        plain_fields_[column] = {start, at};
       }
       if (at == start) return nullptr;
     }
     if (*at != '\n' && *at != '\r') return nullptr;
     rows_.count(1);
     edges_.add(source, target);
+    if (has_values_) add_values_of(plain_fields_);
     return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
   }
 
@@ -184,8 +192,12 @@ class EdgeTableReader {
     const bool had_text_ids = edges_.has_text_ids();
     edges_.add(source, target, number);
     if (edges_.has_text_ids()) check_names(line, source, target, had_text_ids);
+    add_values_of(*fields);
+  }
+
+  void add_values_of(const std::vector<std::string_view>& fields) {
     const auto field = [&](std::size_t column) {
-      return column < fields->size() ? (*fields)[column] : "";
+      return column < fields.size() ? trimmed(fields[column]) : "";
     };
     if (layout_.relation) relations_.add(field(*layout_.relation));
     if (layout_.weight)
@@ -304,7 +316,7 @@ class EdgeTableReader {
     if (!warning.empty()) remarks_.warnings.push_back(warning);
   }
 
-  void add_values(GraphFile& graph) {
+  void add_attributes(GraphFile& graph) {
     std::vector<AttributeFile>& attrs = graph.relations[0].attrs;
     const bool is_empty = graph.relations[0].sources.empty() && !options_.one_of_several;
     if (layout_.weight || (is_empty && !options_.weight_column.empty()))
@@ -321,6 +333,8 @@ class EdgeTableReader {
   FieldSplitter splitter_;
   std::vector<std::string> first_rows_;  // Below any title.
   TableLayout layout_;
+  bool has_values_ = false;
+  std::vector<std::string_view> plain_fields_;
   EdgeCollector edges_;
   std::vector<double> weights_;
   TimeList times_;

@@ -86,6 +86,8 @@ void DecimalMarks::check() const {
 }
 
 bool means_missing(std::string_view text) {
+  constexpr std::size_t kLongest = 4;
+  if (text.size() > kLongest) return is_spreadsheet_error(text);
   constexpr std::array<std::string_view, 10> kMissing{"NA",   "N/A",  "n/a",  "NaN", "nan",
                                                       "NULL", "null", "None", "\\N", "<NA>"};
   return is_spreadsheet_error(text) || std::ranges::find(kMissing, text) != kMissing.end();
@@ -94,8 +96,9 @@ bool means_missing(std::string_view text) {
 bool is_spreadsheet_error(std::string_view text) {
   constexpr std::array<std::string_view, 7> kErrors{"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
                                                     "#NAME?", "#NUM!",   "#NULL!"};
-  return std::ranges::any_of(kErrors,
-                             [&](std::string_view each) { return text.starts_with(each); });
+  return text.starts_with('#') && std::ranges::any_of(kErrors, [&](std::string_view each) {
+           return text.starts_with(each);
+         });
 }
 
 bool has_thousands_marks(std::string_view text) {

@@ -10,6 +10,11 @@
 namespace hopd::import {
 namespace {
 
+// A row without any is blank.
+bool is_content(char c) {
+  return c != ',' && c != ';' && c != '|' && c != '\t' && c != ' ' && c != '"';
+}
+
 // Whether a quoted field is open at the line's end. The separator may not be known yet, so a field
 // begins after any that the line could have.
 bool ends_in_quotes(std::string_view line, bool is_open) {
@@ -80,7 +85,7 @@ std::optional<std::string_view> RowReader::next_in_part() {
       last_comment_ = text;
     } else if (ends_in_quotes(*line, false)) {
       return joined(*line);
-    } else if (text.find_first_not_of(",;|\t \"") != std::string_view::npos) {
+    } else if (std::ranges::any_of(text, is_content)) {
       return line;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "libclient/import/edge_collector.h"
+#include "libclient/import/graph_file.h"
+#include "libclient/import/id_table.h"
 
 namespace hopd::import {
 
