@@ -35,13 +35,14 @@ add_library(hopd_import STATIC
   import/columns.cpp import/dates.cpp import/edge_collector.cpp import/edge_comments.cpp
   import/edge_numbers.cpp import/edge_table.cpp import/end_names.cpp import/export.cpp
   import/feature_column.cpp import/fields.cpp import/filter_program.cpp import/graph_file.cpp
-  import/graphbolt.cpp import/input.cpp import/konect.cpp import/line_reader.cpp import/masks.cpp
-  import/matrix_market.cpp import/metis.cpp import/mirrors.cpp import/networkx.cpp
-  import/node_columns.cpp import/node_files.cpp import/node_finder.cpp import/node_layout.cpp
-  import/node_numbering.cpp import/node_rows.cpp import/npy_array.cpp import/npy_header.cpp
-  import/npy_reader.cpp import/npz.cpp import/number_table.cpp import/ogb.cpp import/parts.cpp
-  import/read_graph.cpp import/relations.cpp import/row_reader.cpp import/sparse_matrix.cpp
-  import/table_keys.cpp import/table_layout.cpp import/triples.cpp import/unpack.cpp)
+  import/graphbolt.cpp import/input.cpp import/konect.cpp import/label_column.cpp
+  import/layout_checks.cpp import/line_reader.cpp import/masks.cpp import/matrix_market.cpp
+  import/metis.cpp import/mirrors.cpp import/networkx.cpp import/node_columns.cpp
+  import/node_files.cpp import/node_finder.cpp import/node_layout.cpp import/node_numbering.cpp
+  import/node_rows.cpp import/npy_array.cpp import/npy_header.cpp import/npy_reader.cpp
+  import/npz.cpp import/number_table.cpp import/ogb.cpp import/parts.cpp import/read_graph.cpp
+  import/relations.cpp import/row_reader.cpp import/sparse_matrix.cpp import/table_keys.cpp
+  import/table_layout.cpp import/triples.cpp import/unpack.cpp)
 target_include_directories(hopd_import SYSTEM PRIVATE ${CCTZ_INCLUDE_DIR})
 target_compile_definitions(hopd_import PRIVATE ZLIB_CONST)
 target_link_libraries(hopd_import PUBLIC hopd::client hopd_protocol hopd_shm

@@ -89,7 +89,11 @@ AttributeTable read_attribute_file(const std::string& path, AttributeKind kind,
   Input input = is_whole ? open_unpacked(files[0], options.limits) : open_parts(files, options);
   AttributeTable table = is_whole ? read_attribute(input, kind, choice, options, numbering)
                                   : read_attribute_table(input, kind, choice, options, numbering);
-  if (!is_whole) table.note += "; " + describe_parts(files);
+  if (!is_whole) {
+    const Remarks parts = describe_parts(files);
+    table.note += "; " + parts.notes.front();
+    std::ranges::copy(parts.warnings, std::back_inserter(table.warnings));
+  }
   table.kind = kind;
   table.path = path;
   return table;

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 #include <utility>
 
 #include "libclient/import/edge_numbers.h"
 #include "libclient/import/feature_column.h"
+#include "libclient/import/label_column.h"
 #include "libclient/import/node_rows.h"
 #include "libclient/import/table_keys.h"
 
@@ -43,7 +42,9 @@ struct KeyedRows {
   }
 };
 
-AttributeTable read_features(KeyedRows& table, bool are_named) {
+// `see` is shown each row's first value.
+AttributeTable read_features(KeyedRows& table, bool are_named,
+                             const std::function<void(std::string_view)>& see = {}) {
   std::vector<FeatureColumn> columns;
   for (const std::size_t column : table.values())
     columns.emplace_back(table.rows.label_of(column), are_named);
@@ -51,6 +52,7 @@ AttributeTable read_features(KeyedRows& table, bool are_named) {
   table.for_each([&](NodeRows::Row cells) {
     for (std::size_t i = 0; i < columns.size(); ++i)
       columns[i].add(cells[table.values()[i]], table.rows.line(), marks);
+    if (see) see(cells[table.values().front()]);
   });
   marks.check();
   if (std::ranges::none_of(columns, &FeatureColumn::shows_decimal_comma))
@@ -78,74 +80,35 @@ AttributeTable read_features(KeyedRows& table, bool are_named) {
   return read;
 }
 
-// Whole numbers, else numbers, else classes numbered in sorted order.
 AttributeTable read_labels(KeyedRows& table) {
-  std::map<std::string, std::vector<std::size_t>, std::less<>> rows_by_label;
   const std::size_t column = table.values().front();
-  const std::string name = table.rows.label_of(column);
-  DecimalMarks marks;
-  table.for_each([&](NodeRows::Row cells) {
-    const std::string_view label = marks.with_point(cells[column]);
-    if (signed_number_in(label)) float_in(label, name);
-    if (!label.empty()) rows_by_label[std::string(label)].push_back(table.count);
-  });
-  marks.check();
+  LabelColumn labels(table.rows.label_of(column));
+  table.for_each([&](NodeRows::Row cells) { labels.add(cells[column]); });
   const NodeLayout& layout = table.rows.layout();
-  if (layout.header_may_be_row && rows_by_label.contains(layout.names[column])) {
+  if (layout.header_may_be_row && labels.has(layout.names[column])) {
     throw Fault(fmt::format(
-        "{0} is a label too, so the first row could be a header or a node's. If it is a header, "
-        "pass --label {0}; else write one above it.",
-        name));
+        "{} is a label too, so the first row could be a header or a node's. If it is a header, "
+        "pass --node-id {}; else write one above it.",
+        table.rows.label_of(column), table.rows.label_of(table.rows.columns().id)));
   }
-  const auto is_truth = [](const auto& entry) {
-    return truth_in(entry.first) || means_missing(entry.first);
-  };
-  if (std::ranges::all_of(rows_by_label, is_truth)) {
-    for (const auto& [label, rows] : std::exchange(rows_by_label, {})) {
-      if (const std::optional<bool> truth = truth_in(label))
-        std::ranges::copy(rows, std::back_inserter(rows_by_label[*truth ? "1" : "0"]));
-    }
-  }
-  const bool has_words = std::ranges::any_of(rows_by_label, [](const auto& entry) {
-    return !signed_number_in(entry.first) && !means_missing(entry.first);
-  });
-  // Among words, "None" is likely a class.
-  std::erase_if(rows_by_label, [&](const auto& entry) {
-    return means_missing(entry.first) && (!has_words || entry.first != "None");
-  });
-  std::size_t labelled = 0;
-  for (const auto& [label, rows] : rows_by_label) labelled += rows.size();
-  if (labelled == 0) throw Fault("it labels no node. Name the labels' column with --label.");
-  const bool all_whole = std::ranges::all_of(rows_by_label, [](const auto& entry) {
-    return signed_number_in<std::int64_t>(entry.first).has_value();
-  });
-  const auto filled = [&](auto absent, auto value_of) {
-    std::vector values(table.count, absent);
-    for (const auto& [label, rows] : rows_by_label) {
-      const auto value = static_cast<decltype(absent)>(value_of(label));
-      for (const std::size_t row : rows) values[row] = value;
-    }
-    return values;
-  };
+  AttributeTable read = std::move(labels).take();
+  read.note.insert(0, table.description());
+  return read;
+}
 
-  std::string note = table.description();
-  AttributeFile file;
-  if (all_whole) {
-    const auto value_of = [](auto& label) {
-      return signed_number_in<std::int64_t>(label).value_or(0);
-    };
-    file = AttributeFile::of("", DType::int64, filled(std::int64_t{-1}, value_of));
-  } else if (!has_words) {
-    const auto value_of = [](auto& label) { return signed_number_in(label).value_or(0); };
-    file = AttributeFile::of("", DType::float32, filled(NAN, value_of));
-  } else {
-    std::int64_t next = 0;
-    file = AttributeFile::of("", DType::int64,
-                             filled(std::int64_t{-1}, [&](auto&) { return next++; }));
-    note += fmt::format(": {} classes in sorted order, from {} as 0", next,
-                        protocol::quote(rows_by_label.begin()->first));
-  }
-  return {.file = std::move(file), .note = note, .empty_rows = table.count - labelled};
+// Truth values or whole numbers keep their type, as in a data frame.
+AttributeTable read_one_column(KeyedRows& table) {
+  std::vector<std::uint8_t> truths;
+  std::vector<std::int64_t> wholes;
+  AttributeTable read = read_features(table, true, [&](std::string_view cell) {
+    if (const std::optional<bool> truth = truth_in(cell)) truths.push_back(*truth ? 1 : 0);
+    if (const auto whole = signed_number_in<std::int64_t>(cell)) wholes.push_back(*whole);
+  });
+  if (truths.size() == table.count) read.file = AttributeFile::of("", DType::boolean, truths);
+  if (wholes.size() == table.count) read.file = AttributeFile::of("", DType::int64, wholes);
+  if (read.file.info.shape.size() == 2 && read.file.info.shape[1] == 1)
+    read.file.info.shape.pop_back();
+  return read;
 }
 
 AttributeTable read_times(KeyedRows& table, const std::string& date_format) {
@@ -163,11 +126,14 @@ AttributeTable read_times(KeyedRows& table, const std::string& date_format) {
 AttributeTable read_attribute_table(Input& input, AttributeKind kind, const ColumnChoice& choice,
                                     const ReadOptions& options, NodeNumbering& numbering) {
   KeyedRows table(input, kind, choice, numbering);
+  const bool is_one_column = table.values().size() == 1;
   AttributeTable read;
   if (kind == AttributeKind::times) {
     read = read_times(table, options.date_format);
-  } else if (kind == AttributeKind::labels && table.values().size() == 1) {
+  } else if (kind == AttributeKind::labels && is_one_column && !table.rows.has_vectors()) {
     read = read_labels(table);
+  } else if (kind == AttributeKind::other && is_one_column) {
+    read = read_one_column(table);
   } else {
     read = read_features(table, !choice.values.empty());
   }

@@ -31,17 +31,26 @@ bool is_rounded(const std::string& id) {
   return is_number(id) && lowered(id).find("e+") != std::string::npos;
 }
 
+// Such as "0:", "1,2" and "[1, 2]", or a number beside a space that does not break.
+bool is_list(const std::string& id) {
+  return !is_integer(id) && id.find_first_not_of("0123456789,:[] \u00a0") == std::string::npos;
+}
+
+// The line under a header.
+bool is_rule(const std::string& id) { return id.find_first_not_of("-=:") == std::string::npos; }
+
 // Among ids that are otherwise all integers, such a one is more likely a mistake than a name.
 void check_for_strays(const std::vector<std::string>& ids) {
   const auto is_stray = [](const std::string& id) {
-    return means_missing(id) || id == "-" || id == "?" || lowered(id) == "inf" ||
-           has_thousands_marks(id) || is_rounded(id);
+    return means_missing(id) || id == "?" || lowered(id) == "inf" || has_thousands_marks(id) ||
+           is_rounded(id) || is_list(id) || is_rule(id);
   };
   const auto is_name = [&](const std::string& id) { return !is_integer(id) && !is_stray(id); };
   if (std::ranges::any_of(ids, is_name) || std::ranges::none_of(ids, is_integer)) return;
   const auto stray = std::ranges::find_if(ids, is_stray);
   if (stray == ids.end()) return;
   const char* what = is_rounded(*stray) ? "a number that was rounded" : "a missing value";
+  if (is_list(*stray)) what = "a part of an adjacency list, for which there is --format adjacency";
   if (has_thousands_marks(*stray)) what = "a number with its thousands marked";
   throw Fault(
       fmt::format("the id {} looks like {}. Correct it, or take all ids as text with --ids map.",

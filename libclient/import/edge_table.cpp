@@ -10,6 +10,7 @@
 #include "libclient/import/edge_numbers.h"
 #include "libclient/import/end_names.h"
 #include "libclient/import/formats.h"
+#include "libclient/import/layout_checks.h"
 #include "libclient/import/mirrors.h"
 #include "libclient/import/row_reader.h"
 #include "libclient/import/table_layout.h"
@@ -121,7 +122,13 @@ class EdgeTableReader {
     const Separator separator = top.separator ? Separator{*top.separator, "its own separator"}
                                               : detect_separator(first, second);
     try {
-      layout_ = detect_layout({top.comment, first, second, separator}, options_);
+      // R quotes its row names, and writes no name above them.
+      const bool lacks_a_name = first.starts_with('"') && second.starts_with(R"("1")") &&
+                                try_split(first, separator.character).size() + 1 ==
+                                    try_split(second, separator.character).size();
+      const std::string whole =
+          lacks_a_name ? fmt::format(R"(""{}{})", separator.character, first) : first;
+      layout_ = detect_layout({top.comment, whole, second, separator}, options_);
     } catch (const Fault& fault) {
       throw showing_rows(fault, first_rows_, separator.character);
     }
@@ -260,39 +267,10 @@ class EdgeTableReader {
       throw;
     }
     try {
-      check_first_row_is_an_edge(graph);
-      check_is_no_edge_index(graph);
+      check_layout(layout_, graph, options_);
     } catch (const Fault& fault) {
       throw showing_rows(fault, first_rows_, layout_.separator);
     }
-  }
-
-  // A header's words occur nowhere else, but an edge's ends need not either.
-  void check_first_row_is_an_edge(const GraphFile& graph) const {
-    const EdgeFile& edges = graph.relations[0];
-    if (!layout_.may_have_header || edges.sources.size() < 2) return;
-    const std::array ends{edges.sources[0], edges.targets[0]};
-    for (const auto* nodes : {&edges.sources, &edges.targets}) {
-      if (std::find_first_of(nodes->begin() + 1, nodes->end(), ends.begin(), ends.end()) !=
-          nodes->end())
-        return;
-    }
-    const std::vector<std::string>& ids = graph.types[0].ids;
-    if (ids.empty() || ends[0] == ends[1]) return;
-    throw Fault(fmt::format(
-        "only the first row has {} and {}, so it could be a header or an edge. Pass --header or "
-        "--no-header.",
-        protocol::quote(ids[ends[0]]), protocol::quote(ids[ends[1]])));
-  }
-
-  // An edge with a weight and a time has four numbers, and seldom more.
-  void check_is_no_edge_index(const GraphFile& graph) const {
-    if (graph.relations[0].sources.size() != 2 || layout_.left_out.size() < 3 ||
-        !layout_.names.empty() || !options_.source_column.empty())
-      return;
-    throw Fault(
-        "its two rows could be two edges, or all sources and all targets. If they are edges, pass "
-        "--src 1 --dst 2; else write one edge a line.");
   }
 
   void add_remarks(bool has_text_ids) {

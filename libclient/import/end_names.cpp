@@ -78,18 +78,40 @@ std::optional<NamedEnds> pair_in(const Names& header, std::span<const NamePair> 
   return std::nullopt;
 }
 
+// "users" is a type whose column may be "userId".
+std::string singular_name(std::string_view name) {
+  std::string plain = plain_name(name);
+  if (plain.size() > 1 && plain.ends_with('s')) plain.pop_back();
+  return plain;
+}
+
+std::optional<NamedEnds> ends_by_type(const Names& header, const std::string& relation) {
+  const auto name = protocol::RelationName::parse(relation);
+  const std::string source = singular_name(name.source);
+  const std::string target = singular_name(name.target);
+  if (source == target) return std::nullopt;
+  Names names(header.size());
+  std::ranges::transform(header, names.begin(), singular_name);
+  const std::array types{NamePair(source, target)};
+  if (const std::optional<NamedEnds> found = pair_among(names, types)) return found;
+  if (const std::optional<NamedEnds> found = pair_in(header, types)) return found;
+  // Of two columns, one name tells both.
+  if (names.size() == 2 && (names[1] == source || names[0] == target))
+    return NamedEnds{1, 0, false};
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<NamedEnds> named_ends(const Names& header, const std::string& relation) {
-  if (const std::optional<NamedEnds> found = pair_in(header, kEndNames)) return found;
-  if (!relation.empty()) {
-    const auto name = protocol::RelationName::parse(relation);
-    const std::string source = plain_name(name.source);
-    const std::string target = plain_name(name.target);
-    const auto found =
-        source != target ? pair_in(header, std::array{NamePair(source, target)}) : std::nullopt;
-    if (found) return found;
+  const std::optional<NamedEnds> by_word = pair_in(header, kEndNames);
+  std::optional<NamedEnds> by_type =
+      relation.empty() ? std::nullopt : ends_by_type(header, relation);
+  if (by_word && by_type && header.size() > 2) {
+    by_type->doubtful |= by_word->source != by_type->source || by_word->target != by_type->target;
+    return by_type;
   }
+  if (by_word || by_type) return by_word ? by_word : by_type;
   std::optional<NamedEnds> span = pair_in(header, kSpanNames);
   if (span) span->doubtful |= std::min(span->source, span->target) >= 2;
   return span;
@@ -138,6 +160,11 @@ std::string plain_name(std::string_view name) {
     }
   }
   return plain;
+}
+
+bool is_relation_column(std::string_view name) {
+  constexpr std::array<std::string_view, 4> kNames{"relation", "rel", "predicate", "relationship"};
+  return std::ranges::count(kNames, plain_name(name)) > 0;
 }
 
 bool is_row_label(std::string_view name) {

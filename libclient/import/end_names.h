@@ -27,6 +27,9 @@ std::vector<std::string> words_in(std::string_view name);
 // "Source_ID" and "FromNodeId" become "source" and "from".
 std::string plain_name(std::string_view name);
 
+// Of triples.
+bool is_relation_column(std::string_view name);
+
 // Such as a data frame's index has.
 bool is_row_label(std::string_view name);
 

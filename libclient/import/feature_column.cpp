@@ -14,9 +14,15 @@ namespace {
 
 constexpr std::string_view kBetweenEntries = ",;| \t\n";
 
+// As in (12.5) or (12,5).
+bool is_accountants_negative(std::string_view text) {
+  return text.find(' ') == std::string_view::npos && std::ranges::count(text, ',') <= 1 &&
+         !text.ends_with(",)");
+}
+
 bool is_bracketed(std::string_view text) {
   return (text.starts_with('[') && text.ends_with(']')) ||
-         (text.starts_with('(') && text.ends_with(')'));
+         (text.starts_with('(') && text.ends_with(')') && !is_accountants_negative(text));
 }
 
 // As 1,234,567 or 1.234,5 have.

@@ -35,22 +35,14 @@ char separator_of(const std::vector<std::string>& rows, const NodeFinder& nodes)
   return cuts.value_or(kBlanks);
 }
 
-// What no column is called: a number, a vector, a truth value, a date or a missing value.
-bool is_value(const std::string& cell) {
-  const std::size_t start = std::min(cell.find_first_not_of("[( "), cell.size());
-  const bool has_only_numbers =
-      cell.find_first_not_of("0123456789.,;|eE+-[]() \n") == std::string::npos;
-  return (has_only_numbers &&
-          is_number(cell.substr(start, cell.find_first_of(",;|]) \n", start) - start))) ||
-         truth_in(cell) || means_missing(cell) || is_date(cell);
-}
-
 // A data frame's columns may be named 0, 1, 2 and so on.
 bool has_values(const Cells& row) {
   std::size_t count = 0;
-  return std::ranges::any_of(row, [&](const std::string& cell) {
-    return is_value(cell) && cell != std::to_string(count++);
-  });
+  const auto is_name = [&](const std::string& cell) {
+    return is_value(cell) ? cell == std::to_string(count++)
+                          : cell.empty() || count == 0 || names_a_role(cell);
+  };
+  return std::ranges::any_of(row, is_value) && !std::ranges::all_of(row, is_name);
 }
 
 bool has_word_above_value(const Cells& row, const Cells& below) {
@@ -86,7 +78,8 @@ class TopReader {
     const auto known =
         std::ranges::find_if(rows_, [&](auto& row) { return holds_known_node(row); });
     for (auto row = known; row-- != rows_.begin();) {
-      if (row->size() == rows_.back().size() && is_sure_header(*row) && !has_values(*row) &&
+      if (row->size() == rows_.back().size() && is_sure_header(*row) &&
+          (names_a_role(row->front()) || !has_values(*row)) &&
           filled_cells(*row) >= std::min<std::size_t>(filled_cells(rows_.back()), 2))
         return row + 1 - rows_.begin();
     }
@@ -161,6 +154,15 @@ void trim_padding(std::span<const Cells> rows, std::size_t least_width, NodeLayo
 
 }  // namespace
 
+bool is_value(const std::string& cell) {
+  const std::size_t start = std::min(cell.find_first_not_of("[( "), cell.size());
+  const bool has_only_numbers =
+      cell.find_first_not_of("0123456789.,;|eE+-[]() \n") == std::string::npos;
+  return (has_only_numbers &&
+          is_number(cell.substr(start, cell.find_first_of(",;|]) \n", start) - start))) ||
+         truth_in(cell) || means_missing(cell) || is_date(cell);
+}
+
 NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, AttributeKind kind,
                               const ColumnChoice& choice) {
   NodeLayout layout{top.separator.value_or(separator_of(top.rows, nodes))};
@@ -180,8 +182,9 @@ NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, Attri
   } else {
     layout.names = names_in_row(rows[layout.first_row - 1], first);
     if (!layout.names.empty()) --layout.titles;
-    layout.header_may_be_row = !layout.names.empty() && !reader.is_sure_header(layout.names) &&
-                               nodes.has_names() && !has_word_above_value(layout.names, first);
+    layout.header_may_be_row = !layout.names.empty() && !layout.names[0].empty() &&
+                               !reader.is_sure_header(layout.names) && nodes.has_names() &&
+                               !has_word_above_value(layout.names, first);
   }
   trim_padding(std::span(rows).subspan(layout.titles), kind == AttributeKind::members ? 1 : 2,
                layout);

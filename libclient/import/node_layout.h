@@ -17,6 +17,9 @@ struct NodeLayout {
   bool header_may_be_row = false;  // Nothing shows that it is not a node's.
 };
 
+// What no column is called: a number, a vector, a truth value, a date or a missing value.
+bool is_value(const std::string& cell);
+
 // The edges' nodes show where the data are. Throws Fault.
 NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, AttributeKind kind,
                               const ColumnChoice& choice);

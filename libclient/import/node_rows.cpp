@@ -31,9 +31,14 @@ NodeRows::NodeRows(Input& input, const NodeFinder& nodes, AttributeKind kind,
 // An id may start with '#' too.
 bool NodeRows::is_comment(std::string_view line) const {
   const std::string_view id = line.substr(0, line.find_first_of("\t,;| "));
-  const bool is_new_tag = nodes_.has_tags() && reader_.has_rows() && id.size() > 1 &&
-                          id[1] != id[0] && !nodes_.find(id.substr(1));
-  return !is_new_tag && !nodes_.find(id);
+  if (nodes_.find(id)) return false;
+  const bool could_be_id = nodes_.has_names() && reader_.has_rows() && id.size() > 1 &&
+                           id[1] != id[0] && !nodes_.find(id.substr(1));
+  if (!could_be_id || nodes_.has_tags()) return !could_be_id;
+  if (id.size() == line.size() || line[id.size()] == ' ') return true;
+  throw Fault(fmt::format(
+      "{} could be a comment or a node's row. Put the id in quotes, or a space after the '{}'.",
+      protocol::quote(line), line.front()));
 }
 
 NodeRows::Row NodeRows::cells_of(std::string_view row) {
@@ -97,15 +102,37 @@ Fault NodeRows::asking(const Fault& fault) const {
   return showing_rows(fault, std::span(top_.rows).subspan(layout_.titles), layout_.separator);
 }
 
+bool NodeRows::has_vectors() const {
+  const std::size_t column = layout_.margin + columns_.values.front();
+  return std::ranges::any_of(top_.rows, [&](const std::string& row) {
+    const Cells cells = try_split(row, layout_.separator);
+    return column < cells.size() && cells[column].starts_with('[') && is_value(cells[column]);
+  });
+}
+
 std::string NodeRows::description() const {
   return fmt::format("a table {} a header, by the ids in column {}",
                      layout_.names.empty() ? "without" : "with", label_of(columns_.id));
 }
 
 std::vector<std::string> NodeRows::warnings() const {
-  if (layout_.titles == 0) return {};
-  return {fmt::format("{} line(s) from {} taken for a title", layout_.titles,
-                      protocol::quote(top_.rows[0]))};
+  std::vector<std::string> warnings;
+  if (layout_.titles > 0) {
+    warnings.push_back(fmt::format("{} line(s) from {} taken for a title", layout_.titles,
+                                   protocol::quote(top_.rows[0])));
+  }
+  const Cells first = try_split(top_.rows[layout_.titles], layout_.separator);
+  const std::size_t id = layout_.margin + columns_.id;
+  if (id >= first.size()) return warnings;
+  const bool row_may_be_header =
+      layout_.names.empty() && nodes_.has_names() && !nodes_.has(first[id]);
+  if (layout_.header_may_be_row || row_may_be_header) {
+    warnings.push_back(fmt::format(
+        "{} is taken for {}. If it is a header, --node-id {} says so; if not, write one above it",
+        protocol::quote(top_.rows[layout_.titles]),
+        row_may_be_header ? "a node without edges" : "a header", protocol::quote(first[id])));
+  }
+  return warnings;
 }
 
 }  // namespace hopd::import

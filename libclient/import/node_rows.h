@@ -22,6 +22,9 @@ class NodeRows {
   std::string label_of(std::size_t column) const { return column_label(layout_.names, column); }
   std::uint64_t line() const { return line_; }
 
+  // Whether the first column of values has a list of numbers near its top.
+  bool has_vectors() const;
+
   std::string description() const;
   std::vector<std::string> warnings() const;
 

@@ -111,12 +111,18 @@ Input open_parts(const Paths& files, const ReadOptions& options) {
   return input;
 }
 
-std::string describe_parts(const Paths& files) {
+Remarks describe_parts(const Paths& files) {
   const auto name = [](const std::filesystem::path& path) {
     return protocol::quote(path.filename().native());
   };
-  return fmt::format("{} files as one table, from {} to {}", files.size(), name(files.front()),
-                     name(files.back()));
+  Remarks remarks{{fmt::format("{} files as one table, from {} to {}", files.size(),
+                               name(files.front()), name(files.back()))}};
+  const std::string folder = std::filesystem::path(files.front()).parent_path().filename();
+  if (folder.find('=') != std::string::npos) {
+    remarks.warnings.push_back(fmt::format("left out: {}, which only the folders' names hold",
+                                           protocol::quote(folder.substr(0, folder.find('=')))));
+  }
+  return remarks;
 }
 
 }  // namespace hopd::import

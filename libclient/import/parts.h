@@ -1,6 +1,7 @@
 // A table that is saved as several files, as Spark, Dask and BigQuery do.
 #pragma once
 
+#include "libclient/import/graph_file.h"
 #include "libclient/import/input.h"
 #include "libclient/import/read_options.h"
 
@@ -13,7 +14,6 @@ std::vector<std::string> part_files(const std::vector<std::string>& paths);
 // The first of several tables of text, unpacked and decoded, for a RowReader to go on from.
 Input open_parts(const std::vector<std::string>& files, const ReadOptions& options);
 
-// For a note.
-std::string describe_parts(const std::vector<std::string>& files);
+Remarks describe_parts(const std::vector<std::string>& files);
 
 }  // namespace hopd::import

@@ -164,7 +164,7 @@ GraphFile read_paths(const std::vector<std::string>& paths, const ReadOptions& o
     if (options.format == Format::metis) throw Fault("METIS is one file. Name that one.");
     Input input = open_parts(files, options);
     GraphFile graph = read_lines(input, options);
-    graph.remarks.notes.insert(graph.remarks.notes.begin(), describe_parts(files));
+    graph.remarks.add(describe_parts(files));
     return graph;
   }
   const std::filesystem::path path = files.at(0);

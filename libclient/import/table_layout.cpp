@@ -35,6 +35,15 @@ bool has_only_decimal_commas(const Cells& row) {
          std::ranges::all_of(row, is_sound);
 }
 
+bool has_name_above_number(const Cells& first, const Cells& second) {
+  for (std::size_t column = 0; column < second.size(); ++column) {
+    const bool is_gap =
+        column < first.size() && (first[column].empty() || means_missing(first[column]));
+    if (!is_gap && is_number(second[column])) return true;
+  }
+  return false;
+}
+
 // A header holds none of the next row's ids, and either names the ends, or has no number and stands
 // above one. Only a header, of a table with row labels, starts with an empty cell above a full one.
 bool looks_like_header(const Cells& first, const Cells& second, const std::string& relation = {}) {
@@ -47,7 +56,7 @@ bool looks_like_header(const Cells& first, const Cells& second, const std::strin
   };
   if (std::ranges::any_of(first, is_id_below)) return false;
   const std::optional<NamedEnds> ends = named_ends(first, relation);
-  if (std::ranges::none_of(first, is_number)) return ends || std::ranges::any_of(second, is_number);
+  if (std::ranges::none_of(first, is_number)) return ends || has_name_above_number(first, second);
   // Among names, "u v 3" is an edge.
   return ends && (first[ends->source].size() > 1 ||
                   (ends->source < second.size() && is_number(second[ends->source])));
@@ -109,10 +118,13 @@ std::vector<std::size_t> unclaimed_columns(const SplitTop& top, const ReadOption
   }
   if (top.has_header && columns.size() > 2) {
     const std::string leading = plain_name(top.first[columns[0]]);
-    if (is_row_label(leading) || leading == "id" || leading == "edge")
-      columns.erase(columns.begin());
+    if (is_row_label(leading) || leading == "edge") columns.erase(columns.begin());
   }
   return columns;
+}
+
+bool names_relations(const SplitTop& top, std::size_t column) {
+  return !top.names.empty() && is_relation_column(top.names[column]);
 }
 
 // Where no flag and no name tells, the first two columns are the ends, if no others are as likely.
@@ -125,10 +137,16 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
         "adjacency; if it is one edge, name its ends with --src and --dst.",
         top.first.size()));
   }
-  const std::vector<std::size_t> columns = unclaimed_columns(top, options);
+  const std::vector<std::size_t> all = unclaimed_columns(top, options);
+  std::vector<std::size_t> columns = all;
   if (columns.size() < 2) return {0, 1};
   if (columns.size() == 2) return {columns[0], columns[1]};
-  if (options.format == Format::triples) return {columns[0], columns[2]};
+  if (options.format == Format::triples) {
+    if (std::erase_if(columns, [&](std::size_t each) { return names_relations(top, each); }) != 1)
+      return {all[0], all[2]};
+    if (columns.size() == 2) return {columns[0], columns[1]};
+    throw Fault("the heads and tails could be in several columns. Name them with --src and --dst.");
+  }
   Cells data = top.data();
   data.resize(top.first.size());
   const std::string& source = data[columns[0]];
@@ -138,8 +156,8 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
     return !data[each].empty() && !is_measure(data[each]);
   };
   const bool is_triple = is_word(target) && is_word(source) == is_word(third);
-  const bool is_open = top.has_header || is_triple || target == "->" || target == "--" ||
-                       is_measure(source) || is_measure(target);
+  const bool is_open = top.has_header || is_triple || (is_word(target) && is_word(third)) ||
+                       target == "->" || target == "--" || is_measure(source) || is_measure(target);
   if (!is_open || std::ranges::none_of(std::span(columns).subspan(2), could_be_end))
     return {columns[0], columns[1]};
   throw Fault(fmt::format(
@@ -159,9 +177,7 @@ std::size_t relation_column(const SplitTop& top, const TableLayout& layout,
   std::erase(columns, layout.target);
   if (columns.size() > 1) {
     std::erase_if(columns, [&](std::size_t each) {
-      if (top.names.empty()) return each != layout.source + 1;
-      const std::string name = plain_name(top.names[each]);
-      return name != "relation" && name != "rel" && name != "predicate";
+      return top.names.empty() ? each != layout.source + 1 : !names_relations(top, each);
     });
   }
   if (columns.size() == 1) return columns.front();
@@ -372,6 +388,12 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
   const auto leading = std::span(top.first).first(std::min(layout.columns, kMostPlainColumns));
   layout.may_have_header = top.names.empty() && !options.header && is_all_words &&
                            std::ranges::none_of(leading, is_measure);
+  // A data frame without names has the header 0,1.
+  layout.may_have_header |= !top.has_header && !options.header && top.first[0] == "0" &&
+                            top.first[1] == "1" && top.second.size() >= 2 &&
+                            is_word(top.second[0]) && is_word(top.second[1]);
+  layout.header_may_be_edge =
+      top.has_header && !options.header && !ends && options.source_column.empty();
   layout.starts_with_names = (layout.source == 0 || layout.target == 0) && !top.data().empty() &&
                              !is_number(top.data().front());
   if (!options.header && (top.has_header || is_all_words)) {

@@ -13,8 +13,9 @@ namespace hopd::import {
 struct TableLayout {
   char separator = ' ';
   bool header = false;
-  bool may_have_header = false;    // Its first row is all words, and only the rest can tell.
-  bool starts_with_names = false;  // Its first column holds an end, by a name.
+  bool may_have_header = false;     // Its first row is all words, and only the rest can tell.
+  bool header_may_be_edge = false;  // Likewise.
+  bool starts_with_names = false;   // Its first column holds an end, by a name.
   Cells names;
   std::size_t columns = 0;
   std::size_t source = 0;  // From 0.

@@ -106,6 +106,8 @@ def test_labels_are_the_column_so_named_or_without_a_header_the_last(daemon, tab
         (KEPT, "id,a,b\n-,cm,kg\n0,1,2\n", "line 2: the graph has no node '-'"),
         (KEPT, "id,a,b\n", "only the row 'id,a,b'"),
         (KEPT, "0\t1,234.5\n", "thousands"),
+        (KEPT, "id,a\n0,3.5\n1,(12.5)\n2,1\n", "line 3: column 'a' holds '(12.5)'"),
+        (MAPPED, "id,a\ncy,1\nann,2\nbob,3\n#ml,4\n", "line 5: '#ml,4' could be a comment"),
         (KEPT, "0,1e99\n", "no float32"),
         (KEPT, "0\n1\n2\n", "line 1: there is one column"),
         (KEPT, "0 red\n", "holds a number"),

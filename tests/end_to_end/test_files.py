@@ -41,6 +41,8 @@ SAME_GRAPH = {
     "a spreadsheet's padding": "1,0\n,,\n2,0,\n3,1,,\n",
     "a separator at each line's end": "src\tdst\t\n1\t0\t\n2\t0\t\n3\t1\t\n",
     "R's exponents": "1e+00,0\n2E+00,0\n3,1\n",
+    "R's row names": '"from" "to"\n"1" 1 0\n"2" 2 0\n"3" 3 1\n',
+    "an end called id": "id,parent_id,weight\n1,0,0.5\n2,0,0.7\n3,1,0.1\n",
     "a data frame's index": ",a,b\n0,1,0\n1,2,0\n2,3,1\n",
     "a data frame without names": ",0,1\n0,1,0\n1,2,0\n2,3,1\n",
     "ends named by a first word": "edge_id,to_user,from_user\n0,0,1\n1,0,2\n2,1,3\n",
@@ -122,7 +124,8 @@ def test_an_id_of_any_length_is_read_to_its_end(daemon, tail):
     ids = [str(draw.randrange(10**digits, 10 ** (digits + 1))) for digits in range(12)]
     edges = [(source, target) for source in ids for target in ids]
     edges += [(each + tail, "0" + each) for each in ids] + edges
-    daemon.load("src,dst\n" + "".join(f"{source},{target}\n" for source, target in edges))
+    text = "src,dst\n" + "".join(f"{source},{target}\n" for source, target in edges)
+    daemon.load(text, *["--ids", "map"] * (tail == ":"))
     assert daemon.edges({node for edge in edges for node in edge}) == edges
 
 
@@ -171,6 +174,7 @@ def test_ids_are_kept_or_mapped_and_load_says_which(daemon, content, flags, ids,
         ("ann bob 0,5\ncy dee 1,5\n", [("ann", "bob"), ("cy", "dee")]),
         ("ann|bob|0,5\ncy|dee|1,5\n", [("ann", "bob"), ("cy", "dee")]),
         ("5000000001,2.0\n2,5000000001.0\n", [("5000000001", "2"), ("2", "5000000001")]),
+        ("ann,bob,\ncy,ann2,0.5\nbob,cy,1.5\n", [("ann", "bob"), ("cy", "ann2"), ("bob", "cy")]),
         ("1e1 10\n", [("1e1", "10")]),
         ("5 6\n6 x\n", [("5", "6"), ("6", "x")]),
         ("900 5000\n", [("900", "5000")]),
@@ -205,6 +209,12 @@ def test_a_spoiled_first_id_is_no_title_comment_or_name(daemon, header, first):
         ("a,b,from_date,to_date\n1,2,7,8\n", "--src a --dst b", [(1, 2)]),
         ("00120 _part_of 00345\n", "--src 1 --dst 3", [("00120", "00345")]),
         ("0 1 2 3\n1 2 3\n2 3\n", "--format adjacency", [*itertools.combinations(range(4), 2)]),
+        ("0: 1 2\n1: 2 0\n", "--format adjacency", [(0, 1), (0, 2), (1, 2), (1, 0)]),
+        ("0\t1,2\n1\t2\n", "--format adjacency", [(0, 1), (0, 2), (1, 2)]),
+        ("id,friend_id,years\n0,1,5\n", "--src id --dst friend_id", [(0, 1)]),
+        ("0,1\nann,bob\n", "--header", [("ann", "bob")]),
+        ("0,ann,bob\n1,bob,cy\n", "--src 2 --dst 3", [("ann", "bob"), ("bob", "cy")]),
+        ("a,b\nc,42\nb,a\n", "--no-header", [("a", "b"), ("c", "42"), ("b", "a")]),
         ("0\n1 0\n", "--format adjacency", [(1, 0)]),
         ("0 1\n1 2 9\n", "--src 1 --dst 2", [(0, 1), (1, 2)]),
         ("0 1 2 3 4\n1 2 3 4 0\n", "--src 1 --dst 2", [(0, 1), (1, 2)]),
@@ -322,7 +332,9 @@ BAD_FILES = {
     "a remark after a comma": ("0,1 # first\n", "", ["line 1", "remark"]),
     "a word among floats": ("0.0 1.0\n1.0 x\n", "", ["line 2", "--ids map"]),
     "a word among long floats": ("1.0 5000000001\n1.0 x\n", "", ["'x'", "--ids map"]),
-    "row names": ('"from" "to"\n"1" 5 6\n', "--src from --dst to", ["line 2", "header"]),
+    "a name too few": ("from,to\n1,5,6\n", "--src from --dst to", ["line 2", "header"]),
+    "a rule under the header": ("src,dst\n---,---\n0,1\n", "", ["'---'"]),
+    "a hard space": ("src,dst\n0,1\xa0\n1,2\n", "", ["--ids map"]),
     "a rounded id": ("5000000001,1.23457E+11\n", "", ["rounded"]),
     "two pairs of ends": ("src,dst,from,to\n0,1,2,3\n", "", ["line 1", "--src"]),
     "two sources": ("src_ip,src_port,dst_ip,dst_port\n0,1,2,3\n", "", ["--src"]),

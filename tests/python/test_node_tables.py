@@ -55,9 +55,9 @@ def test_a_first_row_of_words_is_asked_about_if_its_label_recurs(load, saved):
     graph = load("ann,bob\n", labels=saved("who,team\ndee,red\nann,blue\n"))
     assert graph.to_ids(graph.nodes()) == ["dee", "ann", "bob"]
     path = saved("who,bot\nann,bot\nbob,human\n")
-    with pytest.raises(hopd.Error, match="label="):
+    with pytest.raises(hopd.Error, match="node_id= 'who'"):
         load("ann,bob\n", labels=path)
-    assert load("ann,bob\n", labels=path, label="bot").node_attr("y").tolist() == [0, 1]
+    assert load("ann,bob\n", labels=path, node_id="who").node_attr("y").tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,64 @@ def test_a_guessed_column_that_would_add_nodes_is_asked_about(load, table):
     with pytest.raises(hopd.Error, match="node_id="):
         load("0 1\n1 2\n", labels=labels)
     assert load("0 1\n1 2\n", labels=labels, node_id="user").node_attr("y").tolist() == [7, 8, 9]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("dee,red\nann,blue\nbob,green\n", "'dee,red' is taken for a header"),
+        ("land,2019\nann,1\nbob,2\n", "'land,2019' is taken for a node"),
+    ],
+)
+def test_a_first_row_that_could_be_either_is_warned_of(load, saved, caplog, text, words):
+    load("ann,bob\n", labels=saved(text))
+    assert words in caplog.text
+
+
+@pytest.mark.parametrize(
+    "kind", ["frame", "parquet", "counted", "series", "categories", "polars", "text"]
+)
+def test_labels_join_by_id_and_keep_their_gaps(load, tmp_path, kind):
+    labels = pd.DataFrame(
+        {"rank": pd.array([2, 0, None], "Int64")}, index=pd.Index([2, 0, 1], name="user")
+    )
+    if kind == "counted":
+        labels = labels.sort_index().set_axis(pd.RangeIndex(3, name="user"))
+    elif kind in ("categories", "text"):
+        labels["rank"] = pd.Categorical(["2", "0", None if kind == "categories" else "NA"])
+    if kind == "series":
+        labels = labels["rank"]
+    elif kind == "polars":
+        labels = pytest.importorskip("polars").from_pandas(labels, include_index=True)
+    elif kind != "frame":
+        labels.to_parquet(tmp_path / "y")
+        labels = tmp_path / "y"
+    found = load("0 1\n1 2\n", labels=labels).node_attr("y")
+    assert (found.dtype, found.tolist()) == (np.int64, [0, -1, 2])
+
+
+@pytest.mark.parametrize("cells", [(10, "?", 2), (1.5, "none yet", 2)])
+def test_a_word_among_numeric_labels_is_refused(load, table, cells):
+    rows = "".join(f"{node},{cell}\n" for node, cell in enumerate(cells))
+    with pytest.raises(hopd.Error, match="among numbers"):
+        load("0 1\n1 2\n", labels=table("id,label\n" + rows))
+
+
+def test_a_label_may_be_a_vector(load, saved):
+    graph = load("0 1\n", labels=saved('id,label\n1,"[0,1,1]"\n0,"[1,0,0]"\n'))
+    assert graph.node_attr("y").tolist() == [[1, 0, 0], [0, 1, 1]]
+
+
+def test_another_attribute_keeps_its_integers_and_truth_values(load, table):
+    counts, mask = table("id,k\n1,16777217\n0,3\n", "k"), table("id,m\n1,True\n0,False\n", "m")
+    graph = load("0 1\n", node_attrs={"k": counts, "train_mask": mask})
+    assert (graph.node_attr("k").tolist(), graph.split("train").tolist()) == ([3, 16777217], [1])
+
+
+def test_a_split_may_be_a_set_or_a_mask_by_id(load):
+    mask = pd.Series([True, False], index=pd.Index(["bob", "ann"], name="id"))
+    graph = load("ann,bob\n", splits={"a": {"bob"}, "b": mask})
+    assert graph.split("a").tolist() == graph.split("b").tolist() == [1]
 
 
 def test_a_stated_count_takes_no_more_nodes(load, table):

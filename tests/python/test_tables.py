@@ -183,3 +183,18 @@ def test_parts_may_be_listed_or_matched(client, tmp_path):
         assert edges_of(client.load("g", data, temporary=True)) == [(1, 0), (2, 1)]
     with pytest.raises(FileNotFoundError):
         client.load("g", tmp_path / "*.tsv")
+
+
+def test_an_index_may_hold_the_ends(client):
+    summed = pd.DataFrame({"src": [0, 1], "dst": [1, 2], "a": 5, "b": 7}).groupby(["src", "dst"])
+    assert edges_of(client.load("g", summed.sum(), temporary=True)) == [(0, 1), (1, 2)]
+    with pytest.raises(hopd.ArgumentError, match="both nodes and weights"):
+        client.load("g", summed.sum(), weight="dst", temporary=True)
+
+
+@pytest.mark.parametrize("header", ["item_id,user_id", "movieId,userId", "movie,users"])
+def test_a_relations_types_tell_its_ends(client, saved, header):
+    graph = client.load("g", {"users:rate:movies": saved(f"{header}\n0,1\n")}, temporary=True)
+    assert edges_of(graph, "rate") == [(1, 0)]
+    with pytest.raises(hopd.ArgumentError, match="src="):
+        client.load("g", {"user:buys:item": saved("user,item,source,target\n0,1,web,home\n")})

@@ -117,6 +117,13 @@ def test_triples_give_a_relation_for_each_name(load, as_frame):
 
 
 @pytest.mark.parametrize("as_frame", [False, True])
+def test_the_column_called_relation_holds_them(load, as_frame):
+    table = pd.DataFrame({"e1": [0], "e2": [1], "relation": [5]})
+    graph = load(table if as_frame else table.to_csv(index=False), format="triples")
+    assert edges_of(graph, "entity:5:entity") == [(0, 1)]
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
 def test_triples_may_have_a_header_and_times(load, as_frame):
     table = pd.DataFrame({"tail": [1, 2], "year": [7, 8], "head": [0, 1], "relation": ["a", "b"]})
     graph = load(table if as_frame else table.to_csv(index=False), format="triples", time="year")

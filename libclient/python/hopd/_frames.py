@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,36 @@ def column_for(relation: str, given: Column) -> str | int | None:
 
 def is_frame(value: object) -> bool:
     kinds = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
-    return any(is_instance(value, *kind) for kind in kinds)
+    is_named_series = is_instance(value, "pandas", "Series") and _index_names(value)
+    return bool(is_named_series) or any(is_instance(value, *kind) for kind in kinds)
+
+
+def _index_names(table: Any) -> list[Any]:
+    return [name for name in table.index.names if name is not None]
+
+
+def _with_index(table: Any) -> tuple[Any, list[str]]:
+    """After `set_index`, pandas keeps columns apart, in Parquet too. They become the last ones."""
+    if is_instance(table, "pandas", "Series"):
+        table = table.to_frame("value" if table.name in (None, *table.index.names) else table.name)
+    if is_instance(table, "pandas", "DataFrame"):
+        names = [name for name in _index_names(table) if name not in table.columns]
+        table = table.copy(deep=False) if names else table
+        for name in names:
+            table[name] = table.index.get_level_values(name)
+        return table, [str(name) for name in names]
+    if not is_instance(table, "pyarrow", "Table"):
+        return table, []
+    names = []
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, str):
+            names += [index] if index in table.column_names and not index.startswith("__") else []
+        elif index.get("name") and index["name"] not in table.column_names:
+            numbers = np.arange(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(table):
+                table = table.append_column(index["name"], [numbers])
+                names.append(index["name"])
+    return table, names
 
 
 def _read_parquet(paths: list[str]) -> Any:
@@ -75,14 +105,19 @@ def nodes_by_id(nodes: _core.NodeFile, ids: NDArray[Any], what: str) -> NDArray[
 
 
 class Frame:
-    def __init__(self, table: Any) -> None:
-        self._table = table if is_frame(table) else _read_parquet(parquet_files(table))
+    def __init__(self, table: Any, index_first: bool = False) -> None:
+        self._table, index = _with_index(
+            table if is_frame(table) else _read_parquet(parquet_files(table))
+        )
         is_arrow = is_instance(self._table, "pyarrow", "Table")
-        self.names = [
-            str(n) for n in (self._table.column_names if is_arrow else self._table.columns)
-        ]
+        names = [str(n) for n in (self._table.column_names if is_arrow else self._table.columns)]
+        self._places = sorted(
+            range(len(names)), key=lambda n: index_first and names[n] not in index
+        )
+        self.names = [names[place] for place in self._places]
         self._rows: NDArray[Any] | None = None
         self._used: set[int] = set()
+        self._ends: tuple[int, ...] = ()
 
     def only_rows(self, rows: NDArray[Any]) -> "Frame":
         part = copy.copy(self)
@@ -109,18 +144,48 @@ class Frame:
     def values(self, column: int) -> NDArray[Any]:
         """A column of equal lists or arrays gains their dimensions."""
         self._used.add(column)
-        if is_instance(self._table, "pandas", "DataFrame"):
-            series = self._table.iloc[:, column]
-            in_utc = series.dt.tz_convert(None) if getattr(series.dtype, "tz", None) else series
-            array: NDArray[Any] = in_utc.to_numpy()
-        elif is_instance(self._table, "polars", "DataFrame"):
-            array = self._table.to_series(column).to_numpy()
-        else:
-            array = self._table.column(column).to_numpy()
+        series = self._series(column)
+        if getattr(getattr(series, "dtype", None), "tz", None):
+            series = series.dt.tz_convert(None)
+        elif is_instance(getattr(series, "type", None), "pyarrow", "DictionaryType"):
+            series = series.cast(series.type.value_type)  # Else a null becomes a value.
+        array: NDArray[Any] = series.to_numpy()
         array = array if self._rows is None else array[self._rows]
-        if array.dtype.kind == "O" and array.size > 0 and isinstance(array[0], list | np.ndarray):
-            return _arguments.host_array(array.tolist(), f"column {self.names[column]!r}")
-        return array
+        if array.dtype.kind != "O" or array.size == 0:
+            return array
+        if isinstance(array[0], list | tuple | np.ndarray) or is_instance(
+            array[0], "torch", "Tensor"
+        ):
+            rows = [each if isinstance(each, list | tuple) else np.asarray(each) for each in array]
+            return _arguments.host_array(rows, f"column {self.names[column]!r}")
+        is_decimal = isinstance(next((each for each in array if each is not None), None), Decimal)
+        return array.astype(np.float64) if is_decimal else array
+
+    def edge_values(self, column: str | int) -> NDArray[Any]:
+        """Weights or times."""
+        if (place := self.find(column)) in self._ends:
+            raise ArgumentError(
+                f"column {self.names[place]!r} would hold both nodes and weights or times. Name "
+                "another; numbers count from 1."
+            )
+        return self.values(place)
+
+    def has_integers(self, column: int) -> bool:
+        """With a missing one among them, `values` are floats."""
+        series = self._series(column)
+        return (
+            str(series.dtype if hasattr(series, "dtype") else series.type)
+            .lower()
+            .startswith(("int", "uint"))
+        )
+
+    def _series(self, column: int) -> Any:
+        place = self._places[column]
+        if is_instance(self._table, "pandas", "DataFrame"):
+            return self._table.iloc[:, place]
+        if is_instance(self._table, "polars", "DataFrame"):
+            return self._table.to_series(place)
+        return self._table.column(place)
 
     def ends(self, src: str | int | None, dst: str | int | None, relation: str) -> tuple[int, int]:
         if (src is None) != (dst is None):
@@ -142,18 +207,21 @@ class Frame:
 
     def triple_columns(self, src: str | int | None, dst: str | int | None) -> tuple[int, int, int]:
         """Of the heads, the relations and the tails."""
+        named = [n for n, name in enumerate(self.names) if _core.is_relation_column(name)]
         is_plain = src is None and dst is None and len(self.names) == 3
         if is_plain and not _core.columns_named_like_ends(self.names, ""):
-            return 0, 1, 2
+            middle = named[0] if len(named) == 1 else 1
+            head, tail = (each for each in range(3) if each != middle)
+            return head, middle, tail
         head, tail = self.ends(src, dst, "")
         rest = [each for each in range(len(self.names)) if each not in (head, tail)]
-        if len(rest) > 1:
-            rest = [n for n in rest if self.names[n].lower() in ("relation", "rel", "predicate")]
+        rest = [each for each in rest if len(rest) == 1 or each in named]
         if len(rest) != 1:
             raise ArgumentError("no one column holds the relations. Call it 'relation'.")
         return head, rest[0], tail
 
     def edges(self, ends: tuple[int, int], options: _core.ReadOptions) -> _core.GraphFile:
+        self._ends = ends
         sources, targets = (self.ids(column) for column in ends)
         if all(np.can_cast(ids.dtype, np.int64) for ids in (sources, targets)):
             return _core.collect_numbers(

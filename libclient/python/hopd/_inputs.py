@@ -165,6 +165,8 @@ def _edges_in(data: Any, reading: Reading) -> Edges:
     if isinstance(data, tuple) and len(data) == 2:
         return _edges_between(*data)
     array = _arguments.host_array(data, "data")
+    if array.ndim == 2 and array.dtype.kind in "UT":
+        raise WrongTypeError("data holds text, and an array's ids are numbers. Give a data frame.")
     if array.ndim != 2 or 2 not in array.shape:
         found = f"an array of the shape {list(array.shape)}" if array.ndim else type(data).__name__
         raise WrongTypeError(

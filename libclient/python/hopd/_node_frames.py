@@ -46,7 +46,7 @@ def read(
     options: _core.ReadOptions,
 ) -> FrameRows:
     """One column stays flat, except as the features."""
-    frame, what = Frame(_with_index(table)), f"the table for {name!r}"
+    frame, what = Frame(table, index_first=True), f"the table for {name!r}"
     chosen = _core.choose_columns(frame.names, kind, choice, what)
     _check_rivals(frame, chosen, numbering, what)
     keys = _keys(frame, chosen.id, numbering, what)
@@ -61,8 +61,8 @@ def read(
         _remarks.warn(f"for {name!r}, left out: column {_listed(frame, sorted(left_out))}")
     is_flat = len(columns) == 1 and kind != _Kind.features
     for each, values in columns.items():
-        if is_flat and values.dtype.kind in "OUT" and kind == _Kind.labels:
-            columns[each] = _classes(values)
+        if is_flat and kind == _Kind.labels:
+            columns[each] = _labels(frame, each, what)
         elif kind == _Kind.times:
             columns[each] = _arguments.read_times(values, what, options.date_format)
         elif values.dtype.kind not in ("biufM" if is_flat else "biuf"):
@@ -71,14 +71,16 @@ def read(
                 f"drop it{', or name the others with feature_columns=' * (name == 'x')}."
             )
     arrays = list(columns.values())
-    rows = arrays[0] if is_flat else np.column_stack(arrays)
+    rows = arrays[0] if is_flat else np.hstack([each.reshape(len(keys), -1) for each in arrays])
     rows = rows.astype(np.float32, copy=False) if kind == _Kind.features else rows
     return FrameRows(what, kind, keys, rows, [frame.names[each] for each in columns])
 
 
 def members(table: Any, nodes: _core.NodeFile, what: str) -> NDArray[Any]:
-    """Of a split."""
-    frame = Frame(_with_index(table))
+    """Of a split: its ids, or all ids with a truth value for each."""
+    frame = Frame(table, index_first=True)
+    if len(frame.names) == 2 and (mask := frame.values(1)).dtype == np.bool_:
+        return nodes_by_id(nodes, frame.values(0)[mask], what)
     chosen = _core.choose_columns(frame.names, _Kind.members, _core.ColumnChoice("", []), what)
     return nodes_by_id(nodes, frame.values(chosen.id), what)
 
@@ -121,13 +123,6 @@ def _check_rivals(
             )
 
 
-def _with_index(table: Any) -> Any:
-    """After `set_index`, pandas keeps the ids outside the columns."""
-    if not _arguments.is_instance(table, "pandas", "DataFrame") or table.index.name is None:
-        return table
-    return table if table.index.name in table.columns else table.reset_index()
-
-
 def _is_missing(value: Any) -> bool:
     is_nan = isinstance(value, float) and np.isnan(value)
     return value is None or is_nan or type(value).__name__ == "NAType"
@@ -152,12 +147,15 @@ def _is_number(value: Any) -> bool:
 def _has_no_number(values: NDArray[Any]) -> bool:
     if values.dtype.kind in "OUT":
         return not any(map(_is_number, values.tolist()))
-    return values.dtype.kind == "M"
+    return values.dtype.kind == "M" or (values.dtype.kind == "f" and bool(np.isnan(values).all()))
 
 
-def _classes(words: NDArray[Any]) -> NDArray[np.int64]:
-    """Numbered in sorted order, as in a file."""
-    known = np.array([not _is_missing(each) for each in words], bool)
-    classes = np.full(len(words), -1)
-    classes[known] = np.unique(words[known].astype(str), return_inverse=True)[1]
-    return classes
+def _labels(frame: Frame, column: int, what: str) -> NDArray[Any]:
+    """Text is read as in a file, and a missing integer is -1."""
+    values = frame.values(column)
+    if values.ndim == 1 and values.dtype.kind in "OUT":
+        cells = texts_of(np.array(["" if _is_missing(each) else each for each in values], object))
+        dtype, _, raw = _core.labels_in(cells, frame.names[column], what)
+        return raw.view(dtype)
+    is_widened = values.dtype.kind == "f" and frame.has_integers(column)
+    return np.nan_to_num(values, nan=-1).astype(np.int64) if is_widened else values

@@ -1,7 +1,7 @@
 """A graph on its way to the daemon."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,11 +53,14 @@ class Nodes:
             elif is_table(value):
                 self.splits[name] = _node_frames.members(value, self.file, what)
             else:
-                self.splits |= self._splits_in(_arguments.host_array(value, what), name, what)
+                listed = sorted(value, key=str) if isinstance(value, Set) else value
+                self.splits |= self._splits_in(_arguments.host_array(listed, what), name, what)
 
     def _splits_in(self, array: NDArray[Any], name: str, what: str) -> dict[str, NDArray[Any]]:
-        if self.file.mapped:
+        if self.file.mapped and array.ndim == 1:
             return {name: _frames.nodes_by_id(self.file, array, what)}
+        if self.file.mapped:
+            raise WrongTypeError(f"{what} has the shape {list(array.shape)}. Give a list of ids.")
         several = array.ndim == 2 and self.file.splits_in_mask(f"{name}_mask", *pack(array, name))
         return several or {name: _arguments.nodes(array, what, self.file.num_nodes)}
 
@@ -149,7 +152,7 @@ class Upload:
             return
         if not isinstance(given, Mapping):
             for name in _arguments.names(given, "a name in edge_attrs"):
-                self._add_column(name, name == time)
+                self._add_column(name, "time" if name == time else "")
             return
         schema = self._schema()
         for owner, attrs in given.items() if schema.is_typed else [(None, given)]:
@@ -205,14 +208,14 @@ class Upload:
         if isinstance(given, Mapping):
             for name, edges in self.relations.items():
                 if edges.frame and (column := _frames.column_for(name, given)) is not None:
-                    values = edges.frame.values(edges.frame.find(column))
+                    values = edges.frame.edge_values(column)
                     edges.attrs[role] = self._pack(values, role, role == "time", edges.date_format)
             return role if given else ""
         if any(each.frame for each in self.relations.values()):
-            return self._add_column(given, role == "time")
+            return self._add_column(given, role)
         return _arguments.text(given, "weight or time")
 
-    def _add_column(self, column: str | int, is_time: bool) -> str:
+    def _add_column(self, column: str | int, role: str) -> str:
         """From each frame that has it."""
         framed = [(each, each.frame) for each in self.relations.values() if each.frame]
         if not framed:
@@ -223,8 +226,8 @@ class Upload:
         having = [pair for pair in framed if pair[1].has(column)] or framed
         name = having[0][1].names[having[0][1].find(column)]
         for edges, frame in having:
-            values = frame.values(frame.find(column))
-            edges.attrs[name] = self._pack(values, name, is_time, edges.date_format)
+            values = frame.edge_values(column) if role else frame.values(frame.find(column))
+            edges.attrs[name] = self._pack(values, name, role == "time", edges.date_format)
         return name
 
     def _schema(self) -> Schema:

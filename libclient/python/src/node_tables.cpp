@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "libclient/import/attribute_file.h"
+#include "libclient/import/label_column.h"
 #include "libclient/import/masks.h"
 #include "libclient/import/node_files.h"
 #include "libclient/import/table_keys.h"
@@ -140,6 +141,15 @@ void bind_numbering(nb::module_& module) {
 }  // namespace
 
 void bind_node_tables(nb::module_& module) {
+  module.def("labels_in",
+             [](const Texts& cells, const std::string& column, const std::string& what) {
+               AttributeTable table = reading(what, [&] {
+                 import::LabelColumn labels(protocol::quote(column));
+                 for (const std::string& cell : cells) labels.add(import::trimmed(cell));
+                 return std::move(labels).take();
+               });
+               return packed(table.file);
+             });
   bind_columns(module);
   bind_numbering(module);
   nb::class_<NodeFile>(module, "NodeFile")

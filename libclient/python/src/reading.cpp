@@ -231,6 +231,8 @@ void bind_reading(nb::module_& module) {
   module.def("collect_texts", &collect_texts);
   module.def("join_tables", &join_tables);
   module.def("warning_of_two_kinds", &import::warning_of_two_kinds);
+  module.def("is_relation_column",
+             [](const std::string& name) { return import::is_relation_column(name); });
   module.def("times_in", &times_in);
   bind_files(module);
 }
