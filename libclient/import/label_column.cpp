@@ -17,8 +17,24 @@ bool is_class_name(const std::string& label) {
   return !signed_number_in(label) && !means_missing(label);
 }
 
-bool is_whole_label(const std::string& label) {
-  return signed_number_in<std::int64_t>(label).has_value();
+// pandas writes the class 2 as 2.0 once a label is missing.
+std::optional<std::int64_t> whole_label_in(const std::string& label) {
+  if (const auto whole = signed_number_in<std::int64_t>(label)) return whole;
+  return whole_float_in(label);
+}
+
+bool is_whole_label(const std::string& label) { return whole_label_in(label).has_value(); }
+
+// Empty unless two classes differ only in their letters' case.
+std::string warning_of_twins(const auto& labels) {
+  std::map<std::string, std::string> by_lowered;
+  for (const std::string& label : labels) {
+    const auto [twin, is_new] = by_lowered.emplace(lowered(label), label);
+    if (!is_new)
+      return fmt::format("{} and {} are two classes", protocol::quote(twin->second),
+                         protocol::quote(label));
+  }
+  return "";
 }
 
 }  // namespace
@@ -83,9 +99,11 @@ AttributeTable LabelColumn::take() && {
     fill(DType::int64, std::int64_t{-1}, [&](auto&) { return next++; });
     table.note = fmt::format(": {} classes in sorted order, from {} as 0", next,
                              protocol::quote(rows_by_label_.begin()->first));
+    if (std::string twins = warning_of_twins(std::views::keys(rows_by_label_)); !twins.empty())
+      table.warnings.push_back(std::move(twins));
   } else if (std::ranges::all_of(std::views::keys(rows_by_label_), is_whole_label)) {
     fill(DType::int64, std::int64_t{-1},
-         [](auto& label) { return signed_number_in<std::int64_t>(label).value_or(0); });
+         [](auto& label) { return whole_label_in(label).value_or(0); });
   } else {
     fill(DType::float32, NAN, [](auto& label) { return signed_number_in(label).value_or(0); });
   }

@@ -74,6 +74,7 @@ def test_a_table_of_features_joins_by_id(daemon, table):
         ("2;4\n1;NA\n", np.int64([-1, -1, 4])),
         ("0,10\n1,NULL\n2,+2\n", np.int64([10, -1, 2])),
         ("0.000e+00 None\n1.00 Mild\n2 NA\n", np.int64([1, 0, -1])),
+        ("id,label\n0,2.0\n1,\n2,0.0\n", np.int64([2, -1, 0])),
         ("0,0.5\n2,4\n", np.float32([0.5, np.nan, 4])),
     ],
 )

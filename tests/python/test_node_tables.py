@@ -107,10 +107,11 @@ def test_a_guessed_column_that_would_add_nodes_is_asked_about(load, table):
     ("text", "words"),
     [
         ("dee,red\nann,blue\nbob,green\n", "'dee,red' is taken for a header"),
+        ("id,label\nann,Red\nbob,red\n", "'Red' and 'red' are two classes"),
         ("land,2019\nann,1\nbob,2\n", "'land,2019' is taken for a node"),
     ],
 )
-def test_a_first_row_that_could_be_either_is_warned_of(load, saved, caplog, text, words):
+def test_what_could_be_meant_otherwise_is_warned_of(load, saved, caplog, text, words):
     load("ann,bob\n", labels=saved(text))
     assert words in caplog.text
 
