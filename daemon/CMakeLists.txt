@@ -4,15 +4,16 @@ add_library(hopd_daemon STATIC
   catalog/block_filler.cpp catalog/catalog.cpp catalog/columns.cpp
   catalog/csc_builder.cpp catalog/files.cpp catalog/graph.cpp catalog/hot_columns.cpp
   catalog/load.cpp catalog/load_plan.cpp catalog/loader.cpp catalog/local_depot.cpp catalog/part.cpp
-  catalog/rights.cpp catalog/store.cpp catalog/tables.cpp catalog/whole_image.cpp
+  catalog/rights.cpp catalog/sorted_hubs.cpp catalog/store.cpp catalog/tables.cpp
+  catalog/whole_image.cpp
   cluster/calls.cpp cluster/cluster.cpp cluster/cluster_depot.cpp cluster/cluster_sampler.cpp
   cluster/dial.cpp cluster/gate.cpp cluster/group.cpp cluster/holdings.cpp cluster/intake.cpp
   cluster/keeper.cpp cluster/ledger.cpp cluster/links.cpp cluster/manifest.cpp
   cluster/membership.cpp cluster/network.cpp cluster/parcels.cpp cluster/rounds.cpp
   cluster/splitter.cpp cluster/walks_in_rounds.cpp cluster/zeromq_exchange.cpp
   engine/capacity.cpp engine/cpu_device.cpp engine/engine.cpp engine/hardware.cpp
-  server/arenas.cpp server/describe.cpp server/engine_thread.cpp server/sample_request.cpp
-  server/scheduler.cpp server/server.cpp server/service.cpp server/session.cpp
+  server/arenas.cpp server/describe.cpp server/device_engines.cpp server/engine_thread.cpp
+  server/sample_request.cpp server/scheduler.cpp server/server.cpp server/service.cpp server/session.cpp
   server/status.cpp server/walk_request.cpp)
 target_link_libraries(hopd_daemon
   PUBLIC hopd_kernels hopd_protocol hopd_shm cppzmq spdlog::spdlog
@@ -32,7 +33,7 @@ if(HOPD_CUDA)
   endif()
 endif()
 if(HOPD_CUDA AND NCCL_INCLUDE_DIR)
-  target_sources(hopd_daemon PRIVATE cluster/nccl_exchange.cpp)
+  target_sources(hopd_daemon PRIVATE cluster/nccl_exchange.cpp cluster/nccl_sockets.cpp)
   target_include_directories(hopd_daemon SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_link_libraries(hopd_daemon PRIVATE ${CMAKE_DL_LIBS})
 else()
@@ -40,5 +41,6 @@ else()
 endif()
 
 add_executable(hopd main.cpp server/metrics.cpp)
-target_link_libraries(hopd PRIVATE hopd_daemon CLI11::CLI11 PkgConfig::prometheus PkgConfig::systemd)
+target_link_libraries(hopd PRIVATE
+  hopd_checked_new hopd_daemon CLI11::CLI11 PkgConfig::prometheus PkgConfig::systemd)
 install(TARGETS hopd)

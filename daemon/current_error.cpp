@@ -4,6 +4,7 @@
 
 #include "libclient/protocol/text.h"
 #include "shm/graph_image.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 
@@ -12,6 +13,11 @@ Error current_error() {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const shm::HostMemoryShort& error) {
+    return {ErrorCode::out_of_memory,
+            fmt::format(
+                "the daemon is out of memory: {}. Drop a graph, ask for less, or raise the limit.",
+                error.what())};
   } catch (const std::bad_alloc&) {
     return {ErrorCode::out_of_memory,
             "the daemon is out of memory. Drop a graph, or ask for less."};

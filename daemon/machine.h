@@ -2,16 +2,18 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 namespace hopd::daemon {
 
-std::uint64_t total_host_memory();
-
-// What the kernel could hand out now without swapping or killing.
-std::uint64_t available_host_memory();
-
+// More threads than a CPU quota pays for would all be stopped together.
 std::size_t usable_cores();
+
+// Whether the machine has an NVIDIA card that CUDA_VISIBLE_DEVICES leaves, with or without a
+// driver.
+bool has_visible_gpu();
+
+// Whether systemd runs the daemon, and would start it again.
+bool is_a_service();
 
 // Each client costs descriptors, and a service starts with a soft limit of 1,024.
 void raise_soft_limits();

@@ -3,6 +3,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/signalfd.h>
+#include <sysexits.h>
 #include <systemd/sd-daemon.h>
 
 #include <csignal>
@@ -17,6 +18,7 @@
 #include "daemon/server/metrics.h"
 #include "daemon/server/server.h"
 #include "libclient/protocol/text.h"
+#include "shm/gpu.h"
 
 namespace hopd::daemon {
 namespace {
@@ -88,6 +90,7 @@ void restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
     sd_notify(0, fmt::format("EXTEND_TIMEOUT_USEC={}", wait).c_str());
     catalog.restore(name);
   }
+  catalog.report_lost();
 }
 
 void serve(const Config& config) {
@@ -135,6 +138,11 @@ int main(int argc, char** argv) try {
   }
   daemon::serve(daemon::config_from(flags));
   return 0;
+} catch (const hopd::shm::GpuNotReady& error) {
+  spdlog::error(
+      "the GPUs are not ready ({}). Exiting, to be started again; --device cpu does without them.",
+      error.what());
+  return EX_TEMPFAIL;
 } catch (const std::exception& error) {
   spdlog::error("{}", hopd::protocol::printable(error.what()));
   return 1;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <map>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <vector>
@@ -44,8 +46,8 @@ struct Job {
   std::vector<Step> steps;  // From add_hops.
   std::uint64_t seed = 0;
   bool edge_ids = false;
-  bool induced = false;     // One hop that adds no nodes, and keeps only the edges among the seeds.
-  bool far_result = false;  // Its result lies on another GPU, and is copied there.
+  bool induced = false;  // One hop that adds no nodes, and keeps only the edges among the seeds.
+  std::optional<int> far_gpu;  // Its result lies on that other GPU, and is copied there.
   std::chrono::steady_clock::time_point asked_at{};
   std::vector<TableView> tables;                 // From add_table. Those of edges need `edge_ids`.
   std::vector<IdList> lists;                     // Those that the tables have rows for.
@@ -58,6 +60,11 @@ struct Job {
   // The job then has no hops. It begins with a walk from each of `seeds`, and its one list of seeds
   // counts the nodes of those.
   std::optional<WalkRule> walk;
+  SortedHubs hubs;  // For that walk. They change its speed, and the work that it counts.
+
+  // Any thread may set it. A sampler may then stop early, and the outcome means nothing.
+  std::shared_ptr<const std::atomic<bool>> cancelled;
+  bool is_cancelled() const { return cancelled && *cancelled; }
 
   // rules[relation][hop], after the seeds. A step that could find nothing is left out.
   void add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier frontier);

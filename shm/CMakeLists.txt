@@ -1,4 +1,5 @@
-add_library(hopd_shm STATIC arena.cpp descriptor.cpp graph_image.cpp segment.cpp unix_socket.cpp)
+add_library(hopd_shm STATIC
+  arena.cpp cgroup.cpp descriptor.cpp graph_image.cpp host_memory.cpp segment.cpp unix_socket.cpp)
 hopd_use_schemas(hopd_shm)
 target_link_libraries(hopd_shm PRIVATE Boost::headers fmt::fmt PkgConfig::xxhash)
 
@@ -9,4 +10,10 @@ if(HOPD_CUDA)
   target_link_libraries(hopd_shm PRIVATE ${CMAKE_DL_LIBS})
 else()
   target_sources(hopd_shm PRIVATE no_gpu.cpp)
+endif()
+
+# For the programs alone: a library must not replace its trainer's `new`. Sanitizers have their own.
+add_library(hopd_checked_new INTERFACE)
+if(NOT HOPD_SANITIZE)
+  target_sources(hopd_checked_new INTERFACE checked_new.cpp)
 endif()

@@ -84,6 +84,7 @@ std::optional<SlotPlace> Arena::take_gap(std::uint64_t bytes, bool any_chunk) {
 
 // Making a chunk takes milliseconds, so the lock is not held meanwhile.
 std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
+  const std::lock_guard growing(growing_);
   const std::uint64_t owned = chunk_bytes();
   const std::uint64_t least = round_up(bytes, kChunkGranule);
   const std::uint64_t doubled = std::max(bytes, std::min(bytes_suiting(bytes), kLargestGrowth));

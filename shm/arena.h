@@ -60,7 +60,7 @@ enum class Need : std::uint8_t { now, ahead };
 
 enum class Shortage : std::uint8_t { quota, budget };
 
-// One thread allocates; any may call the rest, or drop a slot.
+// Any thread may call it, or drop a slot.
 class Arena : public std::enable_shared_from_this<Arena> {
  public:
   static constexpr std::uint64_t kChunkGranule = std::uint64_t{2} << 20;
@@ -116,6 +116,7 @@ class Arena : public std::enable_shared_from_this<Arena> {
   Budget& budget_;
   std::function<void()> reclaim_;
 
+  std::mutex growing_;  // So that two threads cannot each take the last of the quota.
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Chunk> chunks_;
   std::vector<std::uint64_t> retired_;

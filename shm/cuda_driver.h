@@ -41,7 +41,11 @@ class CudaDriver {
     if (status == CUDA_ERROR_OUT_OF_MEMORY) throw std::bad_alloc();
     const char* cause = nullptr;
     cuGetErrorString(status, &cause);
-    throw GpuError(std::string(doing) + ": " + (cause != nullptr ? cause : "unknown error"));
+    const std::string message =
+        std::string(doing) + ": " + (cause != nullptr ? cause : "unknown error");
+    // As while the fabric manager of an NVSwitch machine starts.
+    if (status == CUDA_ERROR_SYSTEM_NOT_READY) throw GpuNotReady(message);
+    throw GpuError(message);
   }
 
 // cuda.h renames some calls to their current version, so the name is quoted after expansion.
@@ -52,7 +56,9 @@ class CudaDriver {
   HOPD_CALL(cuCtxPushCurrent);
   HOPD_CALL(cuCtxSynchronize);
   HOPD_CALL(cuDeviceGet);
-  HOPD_CALL(cuDeviceGetUuid);
+  HOPD_CALL(cuDeviceGetAttribute);
+  HOPD_CALL(cuDeviceGetCount);
+  HOPD_CALL(cuDeviceGetUuid_v2);  // The first version names a MIG instance's whole card.
   HOPD_CALL(cuDevicePrimaryCtxRetain);
   HOPD_CALL(cuEventCreate);
   HOPD_CALL(cuEventDestroy);

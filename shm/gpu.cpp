@@ -86,9 +86,37 @@ std::shared_ptr<std::byte> map_allocation(int gpu, const Allocation& allocation,
 
 GpuUuid gpu_uuid(int gpu) {
   CUuuid uuid{};
-  driver().check(driver().cuDeviceGetUuid(&uuid, device_at(gpu)), "identifying the GPU");
+  driver().check(driver().cuDeviceGetUuid_v2(&uuid, device_at(gpu)), "identifying the GPU");
   return std::bit_cast<GpuUuid>(uuid);
 }
+
+int gpu_count() {
+  int count = 0;
+  driver().check(driver().cuDeviceGetCount(&count), "counting GPUs");
+  return count;
+}
+
+bool admits_one_process(int gpu) {
+  int mode = 0;
+  driver().check(
+      driver().cuDeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device_at(gpu)),
+      "reading the GPU's compute mode");
+  return mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
+}
+
+// A driver whose start fails still tells this.
+std::optional<int> driver_version() {
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  void* const symbol = library != nullptr ? dlsym(library, "cuDriverGetVersion") : nullptr;
+  int version = 0;
+  if (symbol == nullptr ||
+      reinterpret_cast<decltype(&cuDriverGetVersion)>(symbol)(&version) != CUDA_SUCCESS)
+    return std::nullopt;
+  return version;
+}
+
+// Within a major version, an older driver runs a newer toolkit's machine code.
+int least_driver_version() { return CUDA_VERSION / 1000 * 1000; }
 
 void work_beside_stream_capture() {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 
@@ -19,9 +20,23 @@ class GpuError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The driver is installed, and says that the GPUs will be ready later.
+class GpuNotReady : public GpuError {
+ public:
+  using GpuError::GpuError;
+};
+
 // Ordinals, here as everywhere, are this process's own. Only a UUID means the same to another.
 using GpuUuid = std::array<std::uint8_t, 16>;
-GpuUuid gpu_uuid(int gpu);
+GpuUuid gpu_uuid(int gpu);  // Of a MIG instance, its own.
+
+// These open no GPU. Versions are as CUDA writes them: 12040 is 12.4.
+int gpu_count();
+bool admits_one_process(int gpu);  // It is in exclusive-process mode.
+std::optional<int> driver_version();
+
+// The oldest driver that runs this build's kernels, or 0 if it has none.
+int least_driver_version();
 
 // For a thread of the library's own, whose calls would otherwise spoil a CUDA graph that another
 // thread is capturing. Does nothing until this process has used a GPU.

@@ -9,6 +9,10 @@ namespace {
 }  // namespace
 
 GpuUuid gpu_uuid(int /*gpu*/) { refuse(); }
+int gpu_count() { refuse(); }
+bool admits_one_process(int /*gpu*/) { refuse(); }
+std::optional<int> driver_version() { return std::nullopt; }
+int least_driver_version() { return 0; }
 void work_beside_stream_capture() {}
 void copy_from_gpu(int /*gpu*/, const void* /*from*/, std::span<std::byte> /*to*/) { refuse(); }
 GpuSegment create_gpu_segment(int /*gpu*/, std::size_t /*bytes*/) { refuse(); }

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "shm/host_memory.h"
+
 namespace hopd::shm {
 namespace {
 
@@ -89,6 +91,7 @@ Segment Segment::viewing(const std::shared_ptr<Region>& region) {
 }
 
 Segment Segment::create(const char* label, std::size_t bytes, Access others, Pages pages) {
+  const HostMemoryClaim claim(bytes);
   Descriptor file(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file) throw_errno("creating shared memory");
   if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) fail_to_reserve(bytes);

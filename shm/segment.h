@@ -19,7 +19,7 @@ enum class Pages : std::uint8_t { small, huge };
 class Segment {
  public:
   // Reserves `bytes` of zeroes, which no one can then resize. This mapping is writable, and
-  // others' are as `others` says. `label` shows in /proc/PID/maps.
+  // others' are as `others` says. `label` shows in /proc/PID/maps. It may throw HostMemoryShort.
   static Segment create(const char* label, std::size_t bytes, Access others,
                         Pages pages = Pages::small);
 

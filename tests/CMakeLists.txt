@@ -21,7 +21,7 @@ hopd_add_test(kernels LIBRARIES hopd_kernels SOURCES
   kernels/rules_test.cpp kernels/sampler_test.cpp)
 
 hopd_add_test(shm LIBRARIES hopd_shm SOURCES
-  shm/arena_test.cpp shm/graph_image_test.cpp shm/segment_test.cpp)
+  shm/arena_test.cpp shm/cgroup_test.cpp shm/graph_image_test.cpp shm/segment_test.cpp)
 
 hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
   daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/membership_test.cpp
@@ -35,11 +35,25 @@ hopd_add_test(end_to_end LIBRARIES hopd_test_fixture hopd_daemon SOURCES
   end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
   end_to_end/fault_test.cpp end_to_end/load_test.cpp
   end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp
+  end_to_end/sharing_test.cpp
   end_to_end/strategy_test.cpp end_to_end/stream_test.cpp end_to_end/typed_test.cpp
   end_to_end/walk_test.cpp end_to_end/wire_test.cpp)
 add_dependencies(end_to_end_test hopd test-trainer)
 if(HOPD_CUDA)
   target_sources(end_to_end_test PRIVATE end_to_end/gpu_test.cpp end_to_end/slow_copy.cu)
+endif()
+
+if(HOPD_CUDA)
+  # Found by the driver's name only where a test asks for it.
+  add_library(stand_in_driver SHARED devices/stand_in_driver.cpp)
+  set_target_properties(stand_in_driver PROPERTIES
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
+  hopd_add_test(devices LIBRARIES hopd_kernels hopd_shm SOURCES devices/several_gpus_test.cpp)
+  add_dependencies(devices_test stand_in_driver)
+  foreach(call IN ITEMS DeviceGetStreamPriorityRange Free FreeHost HostAlloc Malloc MemcpyPeerAsync
+                        SetDevice StreamCreateWithPriority)
+    target_link_options(devices_test PRIVATE LINKER:--wrap=cuda${call})
+  endforeach()
 endif()
 
 add_executable(test-trainer end_to_end/test_trainer.cpp)

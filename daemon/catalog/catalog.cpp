@@ -49,6 +49,29 @@ std::optional<Catalog::Entry> Catalog::entry(std::string_view name) const {
   return found == entries_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::map<std::string, Catalog::Entry, std::less<>> Catalog::entries() const {
+  const std::lock_guard lock(mutex_);
+  return entries_;
+}
+
+// Meanwhile `unstored` passes over the name. The caller then sets its entry anew.
+template <class Change>
+void Catalog::change_file(const std::string& name, Change change) {
+  const std::optional<Entry> before = entry(name);
+  if (before && before->graph) set(name, Entry{before->graph});
+  try {
+    change();
+  } catch (...) {
+    set(name, before);
+    throw;
+  }
+}
+
+void Catalog::serve(const std::string& name, GraphPtr graph) {
+  store_.expect_file(name);
+  set(name, Entry{.graph = std::move(graph), .stamp = store_.stamp_of(name)});
+}
+
 void Catalog::set(const std::string& name, std::optional<Entry> entry) {
   decltype(entries_)::node_type old;  // Freed after the lock is.
   const std::lock_guard lock(mutex_);
@@ -92,10 +115,23 @@ std::vector<GraphPtr> Catalog::list() const {
 }
 
 std::map<std::string, std::string> Catalog::unserved() const {
-  const std::lock_guard lock(mutex_);
   std::map<std::string, std::string> reasons;
-  for (const auto& [name, each] : entries_) {
-    if (!each.graph) reasons.emplace(name, each.why_not_served);
+  for (const auto& [name, each] : entries()) {
+    std::error_code unreadable;
+    if (!each.graph && (each.aside.empty() || std::filesystem::exists(each.aside, unreadable)))
+      reasons.emplace(name, each.why_not_served);
+  }
+  return reasons;
+}
+
+std::map<std::string, std::string> Catalog::unstored() const {
+  std::map<std::string, std::string> reasons;
+  for (const auto& [name, each] : entries()) {
+    if (!each.stamp) continue;
+    const std::optional<FileStamp> stamp = store_.stamp_of(name);
+    // The catalog itself may have changed the file since it was listed.
+    if (stamp != each.stamp && entry(name).value_or(Entry{}).stamp == each.stamp)
+      reasons.emplace(name, stamp ? "its file has been changed" : "its file is missing");
   }
   return reasons;
 }
@@ -153,23 +189,52 @@ GraphPtr Catalog::read_stored(const std::string& name) {
 
 void Catalog::restore(const std::string& name) {
   std::string cause;
-  bool stored = true;
   try {
     const GraphPtr graph = read_stored(name);
-    set(name, Entry{graph});
+    serve(name, graph);
     log_served("opened", *graph);
     return;
   } catch (const shm::NewerImageError& error) {
     cause = fmt::format("{}. Upgrade hopd.", error.what());
   } catch (const shm::ImageError& error) {
-    cause = fmt::format("its file is damaged: {}. It is set aside as {}; load the graph again.",
-                        error.what(), printable(store_.set_aside(name).native()));
-    stored = false;
+    return report_damaged(name, std::string(": ") + error.what(), store_.set_aside(name));
   } catch (const std::exception& error) {
     cause = printable(error.what());
   }
   spdlog::error("not serving stored graph {}: {}", quote(name), cause);
-  set(name, Entry{nullptr, cause, stored});
+  set(name, Entry{nullptr, cause});
+}
+
+void Catalog::report_damaged(const std::string& name, const std::string& how,
+                             const std::filesystem::path& aside) {
+  const std::string cause =
+      fmt::format("its file is damaged{}. It is set aside as {}; load the graph again.", how,
+                  printable(aside.native()));
+  spdlog::error("not serving stored graph {}: {}", quote(name), cause);
+  set(name, Entry{.why_not_served = cause, .stored = false, .aside = aside});
+}
+
+void Catalog::report_lost() {
+  for (const auto& [name, aside] : store_.files_set_aside()) {
+    if (!knows(name)) report_damaged(name, "", aside);
+  }
+  for (const std::string& name : store_.names_expected()) {
+    if (knows(name) || store_.stamp_of(name)) continue;
+    spdlog::error("not serving stored graph {}: its file is missing", quote(name));
+    set(name,
+        Entry{.why_not_served = "its file is missing; load the graph again.", .stored = false});
+  }
+}
+
+void Catalog::keep_stored(const std::string& name) try {
+  const Entry found = entry(name).value_or(Entry{});
+  if (!found.graph || store_.stamp_of(name) == found.stamp) return;
+  std::filesystem::create_directories(store_.dir());
+  PartialFile(store_.path_of(name), found.graph->segment().bytes()).commit();
+  serve(name, found.graph);
+  spdlog::warn("stored graph {} again: its file was missing or changed", quote(name));
+} catch (const std::system_error& error) {
+  throw disk_failure(fmt::format("store graph '{}' again", name), error);
 }
 
 GraphPtr Catalog::find_loaded(const std::string& name, protocol::Content content,
@@ -201,8 +266,9 @@ GraphPtr Catalog::store_and_place(const std::string& name, ImageMemory image,
 }
 
 GraphPtr Catalog::commit(const std::string& name, ImageMemory image) {
-  GraphPtr graph = store_and_place(name, std::move(image), store_.path_of(name));
-  set(name, Entry{graph});
+  GraphPtr graph;
+  change_file(name, [&] { graph = store_and_place(name, std::move(image), store_.path_of(name)); });
+  serve(name, graph);
   log_served("loaded", *graph);
   return graph;
 }
@@ -220,7 +286,8 @@ GraphPtr Catalog::stage(const std::string& name, std::uint64_t ticket, ImageMemo
 
 void Catalog::adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged) {
   try {
-    rename_durably(store_.staged_path_of(name, ticket), store_.path_of(name));
+    change_file(name,
+                [&] { rename_durably(store_.staged_path_of(name, ticket), store_.path_of(name)); });
   } catch (const std::system_error& error) {
     return withhold(name, disk_failure("rename its file", error).what());
   }
@@ -229,7 +296,7 @@ void Catalog::adopt(const std::string& name, std::uint64_t ticket, GraphPtr stag
     return restore(name);
   }
   log_served("loaded", *staged);
-  set(name, Entry{std::move(staged)});
+  serve(name, std::move(staged));
 }
 
 void Catalog::withhold(const std::string& name, const std::string& why) {
@@ -240,7 +307,7 @@ void Catalog::withhold(const std::string& name, const std::string& why) {
 void Catalog::drop(const std::string& name) {
   if (!entry(name)) throw no_such_graph(name);
   try {
-    store_.remove(name);
+    change_file(name, [&] { store_.remove(name); });
   } catch (const std::system_error& error) {
     throw disk_failure(fmt::format("delete graph '{}'", name), error);
   }

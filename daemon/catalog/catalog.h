@@ -34,6 +34,9 @@ class Catalog {
   std::vector<GraphPtr> list() const;
   std::map<std::string, std::string> unserved() const;  // Each with why.
 
+  // Graphs that are served, but whose files someone has deleted or changed. Each with which.
+  std::map<std::string, std::string> unstored() const;
+
   // Null unless it is served. A name may be known even so.
   GraphPtr served(std::string_view name) const;
   bool knows(std::string_view name) const { return entry(name).has_value(); }
@@ -48,6 +51,12 @@ class Catalog {
 
   // Serves a stored graph, or logs why not: no one graph keeps the daemon from starting.
   void restore(const std::string& name);
+
+  // Reports the graphs whose files have gone, or were set aside by an earlier run.
+  void report_lost();
+
+  // Writes a served graph's file again, if that is among the `unstored`.
+  void keep_stored(const std::string& name);
 
   // The graph that already is what a load would build, or null if that may go ahead. Without a
   // layout, any will do.
@@ -73,6 +82,9 @@ class Catalog {
     GraphPtr graph;
     std::string why_not_served;
     bool stored = true;  // False where nothing worth keeping is.
+    std::optional<FileStamp>
+        stamp{};  // Of the file that `graph` is in, unless that is being replaced.
+    std::filesystem::path aside{};  // Deleting this damaged file ends the report.
   };
 
   struct Version {
@@ -81,8 +93,14 @@ class Catalog {
     bool is_part;
   };
 
+  std::map<std::string, Entry, std::less<>> entries() const;
   std::optional<Entry> entry(std::string_view name) const;
   void set(const std::string& name, std::optional<Entry> entry);
+  template <class Change>
+  void change_file(const std::string& name, Change change);
+  void serve(const std::string& name, GraphPtr graph);
+  void report_damaged(const std::string& name, const std::string& how,
+                      const std::filesystem::path& aside);
   GraphPtr place(const std::string& name, ImageMemory image);
   GraphPtr store_and_place(const std::string& name, ImageMemory image,
                            const std::filesystem::path& path);

@@ -1,11 +1,14 @@
 #include "daemon/catalog/files.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "shm/descriptor.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 namespace {
@@ -31,6 +34,10 @@ void transfer_all(std::span<Byte> bytes, Transfer transfer, const std::string& d
 
 void write_durably(const fs::path& path, std::span<const std::byte> bytes) {
   const shm::Descriptor file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  // A file in tmpfs is a second copy in memory.
+  struct statfs system{};
+  const bool is_memory = fstatfs(file.get(), &system) == 0 && system.f_type == TMPFS_MAGIC;
+  const shm::HostMemoryClaim claim(is_memory ? bytes.size() : 0);
   const std::string doing = "writing " + path.native();
   const auto write_some = [&](const std::byte* data, std::size_t size) {
     constexpr std::size_t kStep = std::size_t{32} << 20;

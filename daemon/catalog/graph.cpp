@@ -11,8 +11,8 @@
 #include "daemon/catalog/hot_columns.h"
 #include "daemon/catalog/part.h"
 #include "daemon/catalog/tables.h"
-#include "daemon/machine.h"
 #include "libclient/protocol/text.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 namespace {
@@ -85,10 +85,10 @@ shm::Reservation reserve_for_graph(shm::Budget& budget, std::uint64_t bytes) {
                             "configuration.",
                             byte_size(bytes), byte_size(budget.used()), byte_size(budget.limit())));
   }
-  if (const std::uint64_t available = available_host_memory(); bytes > available) {
+  if (const std::uint64_t available = shm::spare_host_memory(); bytes > available) {
     throw Error(ErrorCode::out_of_memory,
-                fmt::format("the graph needs {} of host memory, and the machine has {} to spare. "
-                            "Drop a graph, or free memory elsewhere.",
+                fmt::format("the graph needs {} of host memory, and the machine or its cgroup has "
+                            "{} to spare. Drop a graph, free memory, or raise the limit.",
                             byte_size(bytes), byte_size(available)));
   }
   return std::move(*reservation);
@@ -103,7 +103,8 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
       image_(memory_.segment.bytes()),
       version_(version_of(image_.directory())),
       host_view_(view_of(image_)),
-      shape_(shape_of(image_, host_view_)) {
+      shape_(shape_of(image_, host_view_)),
+      sorted_hubs_(host_view_, hardware) {
   HostArrays arrays = topology_of(image_, segment());
   TablePlacer tables(image_, segment().mapping(), host_view_);
 

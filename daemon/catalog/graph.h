@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/catalog/sorted_hubs.h"
 #include "daemon/engine/capacity.h"
 #include "daemon/engine/hardware.h"
 #include "shm/graph_image.h"
@@ -55,6 +56,8 @@ class Graph {
   // In the order of Hardware::devices. A part is on the first alone.
   const std::vector<Placement>& placements() const { return placements_; }
 
+  SortedHubCache& sorted_hubs() const { return sorted_hubs_; }
+
  private:
   std::string name_;
   ImageMemory memory_;
@@ -63,6 +66,7 @@ class Graph {
   kernels::GraphView host_view_;
   GraphShape shape_;
   std::vector<Placement> placements_;
+  mutable SortedHubCache sorted_hubs_;
 };
 
 }  // namespace hopd::daemon

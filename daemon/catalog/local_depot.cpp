@@ -5,9 +5,11 @@
 namespace hopd::daemon {
 namespace {
 
-GraphPtr find_loaded(const Catalog& catalog, const LoadPlan& plan) {
+GraphPtr find_loaded(Catalog& catalog, const LoadPlan& plan) {
   if (!plan.temporary) {
-    return catalog.find_loaded(plan.name, plan.content, std::nullopt, plan.overwrite);
+    GraphPtr loaded = catalog.find_loaded(plan.name, plan.content, std::nullopt, plan.overwrite);
+    if (loaded) catalog.keep_stored(plan.name);
+    return loaded;
   }
   GraphPtr held = catalog.find(plan.name, version_of({.content = plan.content}));
   return held && held->image().directory().content == plan.content ? held : nullptr;

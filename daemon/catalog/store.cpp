@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "daemon/catalog/files.h"
 #include "libclient/protocol/text.h"
@@ -14,6 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kStored = ".hopd";
 constexpr const char* kStaged = ".staged";
+constexpr const char* kDamaged = ".damaged";
 
 }  // namespace
 
@@ -52,15 +54,53 @@ void Store::discard_staged(const std::function<bool(std::uint64_t)>& is_over) co
   }
 }
 
+std::optional<FileStamp> Store::stamp_of(const std::string& name) const {
+  std::error_code absent;
+  const std::uintmax_t size = fs::file_size(path_of(name), absent);
+  if (absent) return std::nullopt;
+  return FileStamp{size, fs::last_write_time(path_of(name), absent)};
+}
+
+std::multimap<std::string, fs::path> Store::files_set_aside() const {
+  std::multimap<std::string, fs::path> files;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(dir_, absent)) {
+    if (entry.path().extension().native().starts_with(kDamaged))
+      files.emplace(entry.path().stem(), entry.path());
+  }
+  return files;
+}
+
+// A note that a crash or a full disk loses is made again at the next start.
+void Store::expect_file(const std::string& name) const {
+  std::error_code ignored;
+  fs::create_directory(expected_dir(), ignored);
+  std::ofstream(expected_dir() / name);
+}
+
+std::vector<std::string> Store::names_expected() const {
+  std::vector<std::string> names;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(expected_dir(), absent))
+    names.push_back(entry.path().filename());
+  return names;
+}
+
 void Store::remove(const std::string& name) const {
+  fs::remove(expected_dir() / name);
+  for (const auto& [owner, path] : files_set_aside()) {
+    if (owner == name) fs::remove(path);
+  }
   fs::remove(path_of(name));
   sync_directory(dir_);
 }
 
 fs::path Store::set_aside(const std::string& name) const {
-  fs::path aside = dir_ / (name + ".damaged");
-  for (int i = 2; fs::exists(aside); ++i) aside = dir_ / fmt::format("{}.damaged-{}", name, i);
+  fs::path aside = dir_ / (name + kDamaged);
+  for (int i = 2; fs::exists(aside); ++i) aside = dir_ / fmt::format("{}{}-{}", name, kDamaged, i);
   rename_durably(path_of(name), aside);
+  std::error_code ignored;
+  fs::remove(expected_dir() / name, ignored);
   return aside;
 }
 

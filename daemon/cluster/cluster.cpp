@@ -2,12 +2,19 @@
 
 #include <spdlog/spdlog.h>
 
+#include "daemon/cluster/exchange.h"
+#include "daemon/cluster/network.h"
+
 namespace hopd::daemon {
 namespace {
 
 // Empty if this rank can use NCCL.
 std::string find_nccl(const ClusterConfig& config, const Hardware& hardware) {
   if (config.transport == "zeromq") return "cluster.transport is 'zeromq'";
+  if (config.transport == "auto" && !is_all_on_loopback(config)) {
+    return "NCCL is not encrypted, so between machines it needs cluster.transport = 'nccl', which "
+           "declares the network trusted";
+  }
   std::string why = "this daemon has no GPU";
   if (!hardware.devices.front()->description().uuid.empty()) {
     try {
@@ -95,6 +102,7 @@ void Cluster::on_letter(Rank rank, Letter letter) {
 void Cluster::on_tick() {
   membership_.on_tick();
   keeper_.on_tick();
+  close_stray_nccl_sockets();
 }
 
 wire::ClusterStatusT Cluster::status() const {
@@ -105,6 +113,12 @@ wire::ClusterStatusT Cluster::status() const {
   const bool nccl = view.group ? view.group->uses_nccl() : status.why_no_nccl.empty();
   status.transport = nccl ? "nccl" : "zeromq";
   if (!nccl && status.why_no_nccl.empty()) status.why_no_nccl = "another rank cannot use it";
+  if (nccl) {
+    status.why_nccl = config_.transport == "nccl" ? "cluster.transport declares the network trusted"
+                                                  : "all ranks are on loopback";
+  }
+  status.nccl_is_wanted =
+      config_.transport == "nccl" || (config_.transport == "auto" && is_all_on_loopback(config_));
   for (Rank rank = 0; rank < config_.ranks(); ++rank) {
     wire::PeerT& peer = *status.peers.emplace_back(std::make_unique<wire::PeerT>());
     peer.address = config_.hosts[rank].text();

@@ -137,7 +137,8 @@ Depot::Start ClusterDepot::begin(const LoadPlan& plan) {
   try {
     membership_.require_everyone("load a graph");
   } catch (const Error&) {
-    if (!own) throw;
+    // Only a survey would store it again.
+    if (!own || catalog_.unstored().contains(plan.name)) throw;
     return {.loaded = own};
   }
 

@@ -41,4 +41,7 @@ void load_nccl();
 std::vector<std::uint8_t> make_nccl_id();
 std::unique_ptr<Exchange> make_nccl_exchange(Channel& channel, kernels::Router& router);
 
+// Call it now and then, from any thread: see nccl_sockets.h.
+void close_stray_nccl_sockets();
+
 }  // namespace hopd::daemon

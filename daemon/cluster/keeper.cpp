@@ -7,9 +7,9 @@
 #include "daemon/catalog/files.h"
 #include "daemon/catalog/rights.h"
 #include "daemon/current_error.h"
-#include "daemon/machine.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 namespace {
@@ -172,6 +172,7 @@ peers::ReplyT Keeper::survey(const peers::SurveyT& request) const {
       request.name, {request.content_high, request.content_low}, request.layout, request.overwrite);
   // One that is not listed was loaded before this rank was in a cluster, and the others lack it.
   const peers::ListingT* const listed = listing_of(manifest_, request.name);
+  if (loaded) catalog_.keep_stored(request.name);
   if (loaded && listed != nullptr) {
     reply.version = loaded->version();
     reply.loaded_by = listed->loaded_by;
@@ -188,7 +189,7 @@ peers::ReplyT Keeper::survey(const peers::SurveyT& request) const {
   } catch (const std::system_error& error) {
     throw disk_failure("change its graphs", error);
   }
-  reply.room = std::min(budget_.limit() - budget_.used(), available_host_memory());
+  reply.room = std::min(budget_.limit() - budget_.used(), shm::spare_host_memory());
   reply.serial = manifest_.serial;
   return reply;
 }

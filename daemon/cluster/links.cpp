@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "libclient/protocol/text.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 namespace {
@@ -60,6 +61,7 @@ void Links::start(Listener& listener) {
   listener_ = &listener;
   thread_ = std::thread([this] {
     pthread_setname_np(pthread_self(), "hopd-links");
+    shm::is_new_checked = false;  // It only passes on what others have found room for.
     try {
       serve();
     } catch (const std::exception& error) {

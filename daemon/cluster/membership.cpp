@@ -213,7 +213,7 @@ void Membership::lead() {
                     });
   const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
   if (formed || others.empty() || Clock::now() < next_forming_) return;
-  // NCCL leaks sockets if it is aborted while it connects, as a peer's quick return would have it.
+  // NCCL takes seconds to abort while it connects, so a peer that returns quickly waits for that.
   if (is_connecting() || std::ranges::any_of(others, [&](Rank rank) {
         return peers_[rank].beat.value_or(peers::BeatT{}).connecting;
       })) {

@@ -3,11 +3,14 @@
 #include <malloc.h>
 
 #include <cstring>
+#include <mutex>
 #include <thread>
 
 #include "daemon/cluster/exchange.h"
 #include "daemon/cluster/nccl_library.h"
+#include "daemon/cluster/nccl_sockets.h"
 #include "kernels/cuda/runtime.h"
+#include "libclient/protocol/paths.h"
 #include "libclient/protocol/text.h"
 #include "shm/spin.h"
 
@@ -21,6 +24,28 @@ constexpr auto kLongestJoining = 60s;
 constexpr auto kJoiningPause = 2ms;
 constexpr auto kPollingPause = 50us;
 constexpr std::size_t kGreetingBytes = 8;
+
+// An id comes with a listening socket, which must stay until its group has met.
+struct NewestId {
+  std::mutex mutex;
+  std::vector<std::uint8_t> id;
+  SocketMark made_at = 0;
+  bool is_awaited = false;  // No communicator has been started with it.
+};
+
+NewestId& newest_id() {
+  static NewestId newest;
+  return newest;
+}
+
+// For a rank that is about to join with `id`, and has no communicator.
+SocketMark end_of_strays(const std::vector<std::uint8_t>& id, bool is_leader) {
+  NewestId& newest = newest_id();
+  const std::lock_guard lock(newest.mutex);
+  const bool needs_newest = is_leader || newest.is_awaited;
+  newest.is_awaited &= is_leader && newest.id != id;
+  return needs_newest ? newest.made_at : mark_nccl_sockets();
+}
 
 class NcclExchange final : public Exchange {
  public:
@@ -51,6 +76,7 @@ class NcclExchange final : public Exchange {
     }
     trade(transfers);
     wait();
+    shut_down_nccl_sockets(began_at_);
     return true;
   }
 
@@ -97,6 +123,9 @@ class NcclExchange final : public Exchange {
     ncclUniqueId id{};
     channel_.require(group.nccl_id().size() == sizeof id, lowest(group.members()));
     std::memcpy(&id, group.nccl_id().data(), sizeof id);
+    shut_down_nccl_sockets(
+        end_of_strays(group.nccl_id(), lowest(group.members()) == channel_.rank()));
+    began_at_ = mark_nccl_sockets();
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
     check(nccl_.ncclCommInitRankConfig(&communicator_, std::popcount(group.members()), id,
@@ -134,6 +163,7 @@ class NcclExchange final : public Exchange {
   cudaStream_t stream_;
   std::shared_ptr<std::byte> greetings_;
   ncclComm_t communicator_ = nullptr;
+  SocketMark began_at_ = 0;
   Clock::time_point joining_deadline_ = Clock::now() + kLongestJoining;
   std::optional<kernels::TransferUnderWay> under_way_;
   RankSet suspects_ = 0;  // Those with whom a transfer may be unfinished.
@@ -142,7 +172,10 @@ class NcclExchange final : public Exchange {
 }  // namespace
 
 void load_nccl() {
-  NcclLibrary::get();
+  const NcclLibrary& nccl = NcclLibrary::get();
+  // NCCL's monitor keeps sockets of its own from one communicator to the next.
+  if (protocol::environment("NCCL_RAS_ENABLE") == "0")
+    watch_sockets_of(reinterpret_cast<const void*>(nccl.ncclGetVersion));
   // Each new communicator frees tens of megabytes on new threads, whose arenas glibc would keep.
   constexpr int kMostKept = 1 << 20;
   mallopt(M_MMAP_THRESHOLD, kMostKept);
@@ -151,11 +184,15 @@ void load_nccl() {
 
 std::vector<std::uint8_t> make_nccl_id() {
   const NcclLibrary& nccl = NcclLibrary::get();
+  NewestId& newest = newest_id();
+  const std::lock_guard lock(newest.mutex);
+  newest.made_at = mark_nccl_sockets();
   ncclUniqueId id{};
   if (const ncclResult_t status = nccl.ncclGetUniqueId(&id); status != ncclSuccess) {
     throw std::runtime_error(protocol::printable(nccl.describe(status)));
   }
-  return {std::begin(id.internal), std::end(id.internal)};
+  newest.is_awaited = true;
+  return newest.id = {std::begin(id.internal), std::end(id.internal)};
 }
 
 std::unique_ptr<Exchange> make_nccl_exchange(Channel& channel, kernels::Router& router) {

@@ -58,13 +58,20 @@ protocol::Address listening_address(const ClusterConfig& config) {
   return numeric ? own : protocol::Address{"0.0.0.0", own.port};
 }
 
+bool is_all_on_loopback(const ClusterConfig& config) {
+  return std::ranges::all_of(config.hosts, is_loopback);
+}
+
 void prepare_nccl_environment(const ClusterConfig& config) {
   setenv("NCCL_RAS_ENABLE", "0", 0);  // Else it listens on a fixed port of its own.
-  if (std::ranges::all_of(config.hosts, is_loopback)) {
+  if (is_all_on_loopback(config)) {
     // Ranks on one machine may share a GPU, which NCCL allows only if they seem to be apart.
     setenv("NCCL_HOSTID", fmt::format("hopd-rank-{}", config.rank).c_str(), 0);
-    setenv("NCCL_SOCKET_IFNAME", "=lo", 0);
-    setenv("NCCL_IB_DISABLE", "1", 0);
+    // Values that were meant for the trainers would open its ports to a network that no one vouched
+    // for.
+    const int overwrite = config.transport == "nccl" ? 0 : 1;
+    setenv("NCCL_SOCKET_IFNAME", "=lo", overwrite);
+    setenv("NCCL_IB_DISABLE", "1", overwrite);
   } else if (const std::string name = interface_of(config.hosts[config.rank].host); !name.empty()) {
     setenv("NCCL_SOCKET_IFNAME", ("=" + name).c_str(), 0);
   }

@@ -9,6 +9,9 @@ namespace hopd::daemon {
 // machine often knows its own name only as loopback.
 protocol::Address listening_address(const ClusterConfig& config);
 
+// Whether no traffic between the ranks can leave this machine.
+bool is_all_on_loopback(const ClusterConfig& config);
+
 // Sets what NCCL reads from the environment, unless it is set. Call it before any thread starts.
 void prepare_nccl_environment(const ClusterConfig& config);
 

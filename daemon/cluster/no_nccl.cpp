@@ -16,4 +16,6 @@ std::unique_ptr<Exchange> make_nccl_exchange(Channel& /*channel*/, kernels::Rout
   throw std::runtime_error(kNoNccl);
 }
 
+void close_stray_nccl_sockets() {}
+
 }  // namespace hopd::daemon

@@ -25,9 +25,9 @@ class Party {
   }
 
   bool is_done() const {
-    return work_ > rule_.most_work || std::ranges::all_of(walkers_, [&](const auto& each) {
-             return each.steps == rule_.length;
-           });
+    return job_.is_cancelled() || work_ > rule_.most_work ||
+           std::ranges::all_of(walkers_,
+                               [&](const auto& each) { return each.steps == rule_.length; });
   }
 
   // A row's key is its place, so those who have arrived draw too.

@@ -108,11 +108,10 @@ void check_allowance(const kernels::Job& job, std::uint64_t edges, std::uint64_t
   if (scores > allowance.scores) {
     throw Error(
         ErrorCode::limit_exceeded,
-        fmt::format(
-            "the request passes over {} column entries or more, and the daemon allows {}. "
-            "Use fewer seeds, or 'uniform' with fanouts up to {}, or raise limits.scored_entries "
-            "in the daemon's configuration.",
-            scores, allowance.scores, kernels::kMaxFloydFanout));
+        fmt::format("the request passes over {} column entries or more, and the daemon allows {}. "
+                    "Use fewer seeds, or the strategy 'uniform', or raise limits.scored_entries "
+                    "in the daemon's configuration.",
+                    scores, allowance.scores));
   }
 }
 

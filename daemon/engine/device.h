@@ -38,6 +38,11 @@ struct DeviceDescription {
   std::uint32_t burst_jobs = 1;      // How many jobs of the usual size keep it busy.
   std::chrono::microseconds spin{};  // How long its threads look out for work before they sleep.
   std::uint32_t bursts_at_once = 1;
+  // In edges. A job up to the first need not wait for a usual burst, and one past the second would
+  // hold up too many.
+  std::uint64_t most_small_work = 0;
+  std::uint64_t most_usual_work = UINT64_MAX;
+  std::optional<int> gpu{};
 };
 
 // What an engine runs on. Any thread may call it.
@@ -50,6 +55,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::unique_ptr<kernels::Sampler> make_sampler() = 0;
+  // For long jobs. Where the device can choose, the other samplers go first.
+  virtual std::unique_ptr<kernels::Sampler> make_background_sampler() { return make_sampler(); }
   virtual std::unique_ptr<kernels::Router> make_router() = 0;
 
   // Throws hopd::Error if the array can be neither copied nor pinned.
@@ -76,8 +83,7 @@ class Device {
 
 std::unique_ptr<Device> open_cpu(std::size_t threads);
 
-// These two throw std::runtime_error, with the cause, where there is no GPU to use.
-int count_gpus();
+// Throws std::runtime_error, with the cause.
 std::unique_ptr<Device> open_gpu(int gpu, const MemoryConfig& memory, shm::Budget& pinned);
 
 }  // namespace hopd::daemon

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "libclient/protocol/text.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 namespace {
@@ -38,6 +39,8 @@ std::variant<shm::Slot, Error> allocate(const Order& order, std::uint64_t bytes)
     auto granted = order.arena->allocate(bytes, order.need);
     if (auto* const slot = std::get_if<shm::Slot>(&granted)) return std::move(*slot);
     return refusal(*order.arena, std::get<shm::Shortage>(granted), bytes);
+  } catch (const shm::HostMemoryShort& error) {
+    cause = error.what();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that is the cause above.
   } catch (const std::exception& error) {
     cause = error.what();
@@ -108,9 +111,10 @@ void Engine::attempt(Work work) {
         continue;
       }
       result_.deliveries.push_back(lacking_memory(
-          each.order, Error(ErrorCode::out_of_memory,
-                            "the device has no memory left to draw this sample in. Use fewer seeds "
-                            "or smaller fanouts, or free memory on it.")));
+          each.order,
+          Error(ErrorCode::out_of_memory,
+                "the device has no memory left to draw this sample in. Use fewer seeds "
+                "or smaller fanouts, free memory on it, or raise the cgroup's limit.")));
     }
   }
   burst_.clear();
@@ -120,7 +124,8 @@ void Engine::attempt(Work work) {
 void Engine::run_hops() {
   std::vector<const kernels::Job*> jobs;
   std::size_t hops = 0;
-  for (const Running& each : burst_) {
+  for (Running& each : burst_) {
+    if (each.order.find_hubs) each.order.job.hubs = each.order.find_hubs();
     jobs.push_back(&each.order.job);
     hops = std::max<std::size_t>(hops, each.order.job.hops);
   }
@@ -151,6 +156,10 @@ void Engine::emit() {
 // Gives each job a slot of its likely size, so that the burst needs only one wait.
 void Engine::admit(std::vector<Order> orders) {
   for (Order& order : orders) {
+    if (order.job.is_cancelled()) {
+      result_.deliveries.push_back({order.ticket, PutOff{}});
+      continue;
+    }
     auto granted = allocate(order, likely_bytes(order.job));
     if (auto* const slot = std::get_if<shm::Slot>(&granted)) {
       burst_.push_back({std::move(order), std::move(*slot)});
@@ -176,6 +185,12 @@ void Engine::settle() {
   std::vector<std::pair<Running*, std::size_t>> overflows;
   for (Running& each : burst_) {
     const kernels::Job& job = each.order.job;
+    if (job.is_cancelled()) {
+      each.answered = true;
+      each.slot = {};
+      result_.deliveries.push_back({each.order.ticket, PutOff{}});
+      continue;
+    }
     const std::uint64_t bytes = kernels::result_size(job, each.outcome) * sizeof(std::int64_t);
     if (job.walk && each.outcome.front().scores_wanted > job.walk->most_work) {
       each.answered = true;

@@ -19,6 +19,15 @@ constexpr std::uint32_t kBurstJobs = 16;
 // One's small kernels, and the host's work on it, then hide behind the other's large ones.
 constexpr std::uint32_t kBurstsAtOnce = 2;
 
+// Some milliseconds. A usual burst is over too soon for small jobs to need an engine of their own.
+constexpr std::uint64_t kMostUsualWork = 1 << 26;
+
+// By the same call as the client's. The runtime's would name a MIG instance's whole card.
+std::vector<std::uint8_t> uuid_of(int gpu) {
+  const shm::GpuUuid uuid = shm::gpu_uuid(gpu);
+  return {uuid.begin(), uuid.end()};
+}
+
 struct CopiedArray {
   shm::Reservation reservation;
   kernels::DeviceBuffer buffer;
@@ -42,18 +51,18 @@ class GpuDevice final : public Device {
  public:
   GpuDevice(int gpu, const kernels::GpuProperties& properties, const MemoryConfig& memory,
             shm::Budget& pinned)
-      : Device({fmt::format("cuda:{}", gpu),
-                properties.name,
-                {properties.uuid.begin(), properties.uuid.end()},
-                kBurstJobs,
-                shm::kSpinBesideGpu,
-                kBurstsAtOnce},
+      : Device({fmt::format("cuda:{}", gpu), properties.name, uuid_of(gpu), kBurstJobs,
+                shm::kSpinBesideGpu, kBurstsAtOnce, 0, kMostUsualWork, gpu},
                memory.gpu_graphs.of(properties.memory), memory.gpu_results.of(properties.memory)),
         gpu_(gpu),
         pinned_(pinned) {}
 
   std::unique_ptr<kernels::Sampler> make_sampler() override {
     return std::make_unique<kernels::CudaSampler>(gpu_);
+  }
+
+  std::unique_ptr<kernels::Sampler> make_background_sampler() override {
+    return std::make_unique<kernels::CudaSampler>(gpu_, kernels::Priority::low);
   }
 
   std::unique_ptr<kernels::Router> make_router() override {
@@ -127,11 +136,7 @@ class GpuDevice final : public Device {
 
 }  // namespace
 
-int count_gpus() { return kernels::gpu_count(); }
-
 std::unique_ptr<Device> open_gpu(int gpu, const MemoryConfig& memory, shm::Budget& pinned) {
-  const int count = count_gpus();
-  if (gpu >= count) throw std::runtime_error(fmt::format("the daemon sees only {} GPU(s)", count));
   kernels::check_gpu_usable(gpu);
   return std::make_unique<GpuDevice>(gpu, kernels::gpu_properties(gpu), memory, pinned);
 }

@@ -10,7 +10,8 @@ namespace hopd::daemon {
 
 // The devices and the host memory that the daemon may use. It must outlive every graph and arena.
 struct Hardware {
-  // Throws hopd::Error if a GPU that was asked for by number cannot be used.
+  // Throws hopd::Error if a GPU that was asked for by number cannot be used, and shm::GpuNotReady
+  // if the GPUs may be usable later.
   explicit Hardware(const Config& config);
 
   shm::Budget host_graphs;

@@ -4,17 +4,10 @@
 #include "daemon/engine/device.h"
 
 namespace hopd::daemon {
-namespace {
-
-constexpr const char* kNoCuda = "this hopd was built without CUDA";
-
-}  // namespace
-
-int count_gpus() { throw std::runtime_error(kNoCuda); }
 
 std::unique_ptr<Device> open_gpu(int /*gpu*/, const MemoryConfig& /*memory*/,
                                  shm::Budget& /*pinned*/) {
-  throw std::runtime_error(kNoCuda);
+  throw std::runtime_error("this hopd was built without CUDA");
 }
 
 }  // namespace hopd::daemon

@@ -4,6 +4,7 @@
 #include <hopd/error.h>
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <variant>
 
@@ -30,7 +31,8 @@ struct Order {
   std::shared_ptr<shm::Arena> arena;
   Allowance allowance;
   shm::Need need = shm::Need::now;
-  bool alone = false;  // Its last burst found no memory for scratch.
+  bool alone = false;                                // Its last burst found no memory for scratch.
+  std::function<kernels::SortedHubs()> find_hubs{};  // For a walk that searches. It may take long.
 
   // In edges. On a GPU a score's capacity costs about a hundredth of an edge's, and even an empty
   // job or step costs something.
@@ -51,7 +53,7 @@ struct Sample {
   kernels::ResultMap map;
 };
 
-// Read-ahead for which there is no room now.
+// Read-ahead for which there is no room now, or a job that was cancelled.
 struct PutOff {};
 
 struct Delivery {

@@ -22,10 +22,11 @@ constexpr std::chrono::seconds kKeepScratchFor(10);
 
 EngineThread::EngineThread(Device& device,
                            const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-                           Deliver deliver, std::shared_ptr<Companion> companion)
+                           Deliver deliver, std::shared_ptr<Companion> companion, PassOn pass_on)
     : device_(device),
       deliver_(std::move(deliver)),
       companion_(std::move(companion)),
+      pass_on_(std::move(pass_on)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
       scheduler_(burst_work_, device.description().burst_jobs) {
   for (const auto& sampler : samplers) idle_.push_back({Engine(sampler)});
@@ -53,6 +54,11 @@ void EngineThread::submit(std::vector<Order> orders) {
 std::deque<Order> EngineThread::forget(std::uint64_t client) {
   const std::lock_guard lock(mutex_);
   return scheduler_.forget(client);
+}
+
+bool EngineThread::is_idle() {
+  const std::lock_guard lock(mutex_);
+  return scheduler_.empty() && time_in_burst() == Clock::duration();
 }
 
 void EngineThread::wake() {
@@ -150,9 +156,13 @@ void EngineThread::finish_oldest() {
   });
   deliver_(std::move(result.deliveries));
   if (lane.outsized) lane.engine.free_scratch();
+  std::vector<Order> staying;
+  for (Order& rerun : result.reruns) {
+    if (!pass_on_ || !pass_on_(rerun)) staying.push_back(std::move(rerun));
+  }
   const std::lock_guard lock(mutex_);
-  std::ranges::reverse(result.reruns);  // Each goes to the front.
-  for (Order& rerun : result.reruns) scheduler_.add_rerun(std::move(rerun));
+  std::ranges::reverse(staying);  // Each goes to the front.
+  for (Order& rerun : staying) scheduler_.add_rerun(std::move(rerun));
 }
 
 }  // namespace hopd::daemon

@@ -18,11 +18,14 @@ namespace hopd::daemon {
 class EngineThread {
  public:
   using Deliver = std::function<void(std::vector<Delivery>)>;
+  // Takes a job that has turned out to be too long for this engine, or else returns false.
+  using PassOn = std::function<bool(Order&)>;
 
   // `deliver` is called on the engine's thread, once a burst. Each sampler runs one burst at a
   // time.
   EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-               Deliver deliver, std::shared_ptr<Companion> companion = nullptr);
+               Deliver deliver, std::shared_ptr<Companion> companion = nullptr,
+               PassOn pass_on = nullptr);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
 
@@ -33,6 +36,7 @@ class EngineThread {
   void submit(std::vector<Order> orders);
   std::deque<Order> forget(std::uint64_t client);
 
+  bool is_idle();
   std::uint64_t bursts() const { return bursts_; }
   std::uint64_t batches() const { return batches_; }
   // Zero between bursts.
@@ -62,6 +66,7 @@ class EngineThread {
   std::list<Lane> running_;  // The oldest first.
   Deliver deliver_;
   std::shared_ptr<Companion> companion_;
+  PassOn pass_on_;
   std::uint64_t burst_work_;
   std::atomic<std::uint64_t> bursts_ = 0;
   std::atomic<std::uint64_t> batches_ = 0;

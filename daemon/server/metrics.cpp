@@ -91,6 +91,8 @@ std::vector<MetricFamily> metrics_of(const Service& service) {
   metrics.gauge("hopd_clients", "Clients that are connected.", status.clients);
   metrics.gauge("hopd_unserved_graphs", "Stored graphs that are not served.",
                 status.unserved.size());
+  metrics.gauge("hopd_unstored_graphs", "Served graphs whose files are missing or changed.",
+                status.unstored.size());
   metrics.counter("hopd_graphs_built_total", "Loads that built a graph.", status.graphs_built);
   metrics.memory("host", "graphs", *status.host_graphs);
   metrics.memory("host", "results", *status.host_results);

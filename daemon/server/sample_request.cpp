@@ -239,7 +239,6 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .seed = request.seed(),
                    .edge_ids = request.edge_ids(),
                    .induced = request.subgraph(),
-                   .far_result = graph.is_part() && device != 0,
                    .asked_at = std::chrono::steady_clock::now()};
   add_seeds(job, request, graph, limits);
   add_tables(job, request, graph, placement);

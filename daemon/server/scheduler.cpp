@@ -1,5 +1,7 @@
 #include "daemon/server/scheduler.h"
 
+#include <algorithm>
+
 #include "kernels/sampler.h"
 
 namespace hopd::daemon {
@@ -7,7 +9,10 @@ namespace hopd::daemon {
 void Scheduler::add(Order order) {
   Client& client = clients_[order.ticket.client];
   client.served = std::max(client.served, clock_);
-  client.orders.push_back(std::move(order));
+  const auto place = order.need == shm::Need::ahead
+                         ? client.orders.end()
+                         : std::ranges::find(client.orders, shm::Need::ahead, &Order::need);
+  client.orders.insert(place, std::move(order));
   ++waiting_;
 }
 
@@ -26,9 +31,13 @@ std::deque<Order> Scheduler::forget(std::uint64_t client) {
 }
 
 Scheduler::Client* Scheduler::least_served() {
+  // The head start is bounded, since read-ahead that is put off for long will be waited for too.
+  const auto rank_of = [this](const Client& client) {
+    return client.served + (client.orders.front().need == shm::Need::ahead ? burst_work_ : 0);
+  };
   Client* least = nullptr;
   for (auto& [id, client] : clients_) {
-    if (!client.orders.empty() && (least == nullptr || client.served < least->served)) {
+    if (!client.orders.empty() && (least == nullptr || rank_of(client) < rank_of(*least))) {
       least = &client;
     }
   }

@@ -10,7 +10,8 @@ namespace hopd::daemon {
 
 // Forms one engine's bursts from what is waiting, by start-time fair queueing (Goyal, Vin and
 // Cheng, 1996): the next job is that of the client who has had the least work, and idling earns
-// no credit. Each client's jobs keep their order. It does not lock.
+// no credit. A job that someone waits for passes read-ahead, and otherwise each client's jobs keep
+// their order. It does not lock.
 class Scheduler {
  public:
   // A CPU's threads each take a job, so a burst stops at a multiple of `round_jobs` unless another

@@ -20,6 +20,9 @@ namespace {
 // Each source gets this many turns before the others are looked at again.
 constexpr int kTurns = 64;
 
+// Connections past limits.clients, so that `status` and `doctor` can tell who holds the others.
+constexpr std::size_t kMostPastLimit = 16;
+
 // Makes a socket with the permissions that `admit` calls for, without a moment of wider ones.
 template <class Bind>
 auto bind_at(const std::string& path, Admit admit, Bind bind) {
@@ -131,13 +134,15 @@ void Server::accept_clients(Service& service) {
     try {
       const shm::Peer peer = socket->peer();
       check_admission(peer);
+      make_room_to_watch(service);
       id = service.open_session(peer.pid, {peer.uid, is_administrator(peer, config_)});
       epoll_event event{.events = EPOLLIN, .data = {.u64 = id}};
       if (epoll_ctl(control_events_.get(), EPOLL_CTL_ADD, socket->fd(), &event) != 0) {
         shm::throw_errno("watching a client");
       }
       spdlog::debug("client {} is process {} of user {}", id, peer.pid, peer.uid);
-      clients_.emplace(id, Client{std::move(*socket)});
+      const bool is_full = clients_.size() - clients_past_limit() >= config_.limits.clients;
+      clients_.emplace(id, Client{.control = std::move(*socket), .is_past_limit = is_full});
     } catch (const std::exception& error) {
       spdlog::warn("refused a client: {}", error.what());
       socket->send(protocol::bytes_of(pack(reply_of(describe_current_error()))));
@@ -156,11 +161,33 @@ void Server::check_admission(const shm::Peer& peer) const {
                             "its configuration.",
                             peer.uid));
   }
-  if (clients_.size() >= config_.limits.clients) {
+}
+
+std::size_t Server::clients_past_limit() const {
+  return std::ranges::count_if(clients_,
+                               [](const auto& each) { return each.second.is_past_limit; });
+}
+
+// The oldest goes, or those that stay silent could keep out all who come later.
+void Server::make_room_to_watch(Service& service) {
+  if (clients_past_limit() < kMostPastLimit) return;
+  disconnect(service, std::ranges::find_if(clients_, [](const auto& each) {
+                        return each.second.is_past_limit;
+                      })->first);
+}
+
+void Server::admit_past_limit(Service& service, std::uint64_t id, const wire::Hello& hello) {
+  const std::size_t admitted = clients_.size() - clients_past_limit();
+  if (admitted < config_.limits.clients) {
+    clients_.at(id).is_past_limit = false;
+  } else if (hello.only_watches()) {
+    service.restrict_to_watching(id);
+  } else {
+    spdlog::warn("refused a client: the daemon already has {}", admitted);
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the daemon already has {} clients. Close one, or raise limits.clients "
                             "in its configuration.",
-                            clients_.size()));
+                            admitted));
   }
 }
 
@@ -190,6 +217,7 @@ bool Server::answer_packet(Service& service, std::uint64_t id,
         protocol::size_of(message->requests()) == 1 ? message->requests()->Get(0) : nullptr;
     if (request != nullptr && request->body_as_Hello() != nullptr && client.token.empty()) {
       wire::WelcomeT welcome = service.welcome(*request->body_as_Hello());
+      if (client.is_past_limit) admit_past_limit(service, id, *request->body_as_Hello());
       client.token = new_token();
       tokens_.emplace(client.token, id);
       welcome.token.assign(client.token.begin(), client.token.end());

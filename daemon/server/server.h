@@ -32,10 +32,14 @@ class Server {
   struct Client {
     shm::UnixSocket control;
     std::string token;  // Empty until it has said hello.
+    bool is_past_limit = false;
   };
 
   void accept_clients(Service& service);
   void check_admission(const shm::Peer& peer) const;
+  std::size_t clients_past_limit() const;
+  void make_room_to_watch(Service& service);
+  void admit_past_limit(Service& service, std::uint64_t id, const wire::Hello& hello);
   void serve_control_sockets(Service& service);
   bool answer_packet(Service& service, std::uint64_t id, std::span<const std::uint8_t> bytes);
   void receive_jobs(Service& service);

@@ -26,6 +26,11 @@ const Table& body_as(const wire::Request& request) {
   throw Error(ErrorCode::bad_message, "the request has no body. Use hopd's client library.");
 }
 
+bool is_watching(wire::RequestBody request) {
+  return request == wire::RequestBody::Ping || request == wire::RequestBody::GetStatus ||
+         request == wire::RequestBody::ListGraphs;
+}
+
 }  // namespace
 
 Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Cluster* cluster)
@@ -43,18 +48,16 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
       deliver(std::move(*shared));
     });
   };
-  for (const auto& device : hardware.devices) {
-    Samplers samplers(device->description().bursts_at_once);
-    for (auto& sampler : samplers) sampler = device->make_sampler();
-    engines_.push_back(std::make_unique<EngineThread>(*device, samplers, post_deliveries));
-  }
+  for (const auto& device : hardware.devices)
+    engines_.push_back(std::make_unique<DeviceEngines>(*device, post_deliveries));
   if (cluster == nullptr) return;
   const std::shared_ptr<ClusterSampler> sampler = cluster->make_sampler();
-  engines_.push_back(std::make_unique<EngineThread>(*hardware.devices.front(), Samplers{sampler},
-                                                    post_deliveries, sampler));
+  rounds_ = std::make_unique<EngineThread>(*hardware.devices.front(), Samplers{sampler},
+                                           post_deliveries, sampler);
 }
 
 Service::~Service() {
+  for (auto& [id, session] : sessions_) session.cancel_all();
   if (cluster_ != nullptr) cluster_->stop();
 }
 
@@ -65,7 +68,9 @@ std::uint64_t Service::open_session(std::int64_t pid, User user) {
 }
 
 void Service::close_session(std::uint64_t client) {
+  sessions_.at(client).cancel_all();
   for (const auto& engine : engines_) janitor_.dispose(engine->forget(client));
+  if (rounds_) janitor_.dispose(rounds_->forget(client));
   janitor_.dispose(sessions_.extract(client));
   loader_thread_.post([this, client] { loader_.abandon_all(client); });
   answered_.erase(client);
@@ -101,7 +106,7 @@ Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request
 
 void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) {
   Session& session = sessions_.at(client);
-  Orders orders(engines_.size());
+  Orders orders(engines_.size() + 1);
   try {
     if (const auto most = protocol::max_message_bytes(config_.limits.seeds); bytes.size() > most) {
       throw Error(
@@ -125,9 +130,9 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
   } catch (const std::exception&) {
     reply(session, 0, reply_of(describe_current_error()));
   }
-  for (std::size_t engine = 0; engine < orders.size(); ++engine) {
-    if (!orders[engine].empty()) engines_[engine]->submit(std::move(orders[engine]));
-  }
+  for (std::size_t engine = 0; engine < engines_.size(); ++engine)
+    engines_[engine]->submit(std::move(orders[engine]));
+  if (!orders.back().empty()) rounds_->submit(std::move(orders.back()));
 }
 
 void Service::dispatch(Session& session, const wire::Request& request, const Message& message,
@@ -141,12 +146,22 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       return LoaderReply{reply_of(wire::DoneT{})};
     });
   };
+  if (session.only_watches && !is_watching(request.body_type())) {
+    throw Error(ErrorCode::limit_exceeded,
+                "the daemon has all the clients that it may, and admitted this one only to watch. "
+                "Close one, or raise limits.clients in its configuration.");
+  }
   switch (request.body_type()) {
     case wire::RequestBody::Sample:
       return sample(session, id, body_as<wire::Sample>(request), orders);
     case wire::RequestBody::Release:
       for (const auto slot : protocol::copy_of(body_as<wire::Release>(request).slots())) {
         session.release(slot);
+      }
+      return;
+    case wire::RequestBody::Cancel:
+      for (const auto each : protocol::copy_of(body_as<wire::Cancel>(request).requests())) {
+        session.cancel(each);
       }
       return;
     case wire::RequestBody::Ping:
@@ -209,7 +224,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
   const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
   const std::size_t device = graph->is_part() && gpu.empty() ? 0 : device_for(session, gpu);
-  const std::size_t engine = graph->is_part() ? engines_.size() - 1 : device;
+  const std::size_t engine = graph->is_part() ? engines_.size() : device;
   const Memory memory = gpu.empty() ? Memory::host : Memory::gpu;
   std::shared_ptr<shm::Arena>& arena = session.arena(engine, device, memory);
   if (!arena) arena = arenas_.make(*hardware_.devices[device], memory);
@@ -220,6 +235,13 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
       .allowance = {config_.limits.sample_edges, config_.limits.scored_entries, arena->quota()},
       .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
   order.job.most_result_bytes = arena->quota();
+  if (graph->is_part() && device != 0)
+    order.job.far_gpu = hardware_.devices[device]->description().gpu;
+  if (const auto& walk = order.job.walk; walk && walk->searches() && !graph->is_part()) {
+    order.find_hubs = [&hubs = graph->sorted_hubs(), device, relation = walk->relation] {
+      return hubs.on(device, relation);
+    };
+  }
   plan_capacities(order.job, graph->shape(), order.allowance);
   try {
     order.ticket = session.enqueue(id, order.job.request_bytes(), most_queued_bytes_);
@@ -227,6 +249,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
     if (!request.ahead()) throw;
     return reply(session, id, reply_of(wire::LaterT{}));
   }
+  order.job.cancelled = session.cancellation_of(order.ticket);
   orders[engine].push_back(std::move(order));
 }
 
@@ -330,8 +353,7 @@ wire::GraphInfoT Service::info_of(const Graph& graph) const {
 std::chrono::steady_clock::duration Service::longest_burst() const {
   std::chrono::steady_clock::duration longest{};
   // A cluster's rounds have a deadline of their own.
-  for (std::size_t i = 0; i < hardware_.devices.size(); ++i)
-    longest = std::max(longest, engines_[i]->time_in_burst());
+  for (const auto& engine : engines_) longest = std::max(longest, engine->longest_burst());
   return longest;
 }
 
@@ -346,8 +368,8 @@ wire::StatusT Service::status() const {
   }
   if (cluster_ == nullptr) return status;
   status.cluster = std::make_unique<wire::ClusterStatusT>(cluster_->status());
-  status.engines.front()->bursts += engines_.back()->bursts();
-  status.engines.front()->batches += engines_.back()->batches();
+  status.engines.front()->bursts += rounds_->bursts();
+  status.engines.front()->batches += rounds_->batches();
   return status;
 }
 

@@ -9,7 +9,7 @@
 #include "daemon/catalog/loader.h"
 #include "daemon/config.h"
 #include "daemon/server/arenas.h"
-#include "daemon/server/engine_thread.h"
+#include "daemon/server/device_engines.h"
 #include "daemon/server/session.h"
 #include "daemon/server/status.h"
 #include "daemon/tasks.h"
@@ -30,6 +30,7 @@ class Service {
 
   std::uint64_t open_session(std::int64_t pid, User user);
   void close_session(std::uint64_t client);
+  void restrict_to_watching(std::uint64_t client) { sessions_.at(client).only_watches = true; }
 
   // Without its token.
   wire::WelcomeT welcome(const wire::Hello& hello) const;
@@ -62,7 +63,7 @@ class Service {
 
  private:
   using Message = protocol::Message<wire::Requests>;
-  using Orders = std::vector<std::vector<Order>>;  // For each engine.
+  using Orders = std::vector<std::vector<Order>>;  // For each device, and then for the cluster.
 
   // What the loader's thread answers: a body, or else a graph to open under the load's handle.
   struct LoaderReply {
@@ -102,8 +103,9 @@ class Service {
   // Last, so that they stop before what they use is destroyed.
   Worker janitor_{"hopd-janitor"};  // Freeing GPU memory can wait for the whole GPU.
   Worker loader_thread_{"hopd-loader"};
-  // One a device, and then a cluster's, so that no local job queues behind a round.
-  std::vector<std::unique_ptr<EngineThread>> engines_;
+  std::vector<std::unique_ptr<DeviceEngines>> engines_;
+  std::unique_ptr<EngineThread>
+      rounds_;  // A cluster's, so that no local job queues behind a round.
 };
 
 }  // namespace hopd::daemon

@@ -71,6 +71,24 @@ Ticket Session::enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_
 void Session::dequeue(const Ticket& ticket) {
   --queued_requests_;
   queued_bytes_ -= ticket.bytes;
+  if (const auto found = cancellations_.find(ticket.request); found != cancellations_.end())
+    cancellations_.erase(found);
+}
+
+// A client that gives two requests one id gets one flag for both, so that it reaches either.
+std::shared_ptr<const std::atomic<bool>> Session::cancellation_of(const Ticket& ticket) {
+  const auto same = cancellations_.find(ticket.request);
+  auto flag = same != cancellations_.end() ? same->second : std::make_shared<std::atomic<bool>>();
+  return cancellations_.emplace(ticket.request, std::move(flag))->second;
+}
+
+void Session::cancel(std::uint64_t request) {
+  if (const auto found = cancellations_.find(request); found != cancellations_.end())
+    *found->second = true;
+}
+
+void Session::cancel_all() {
+  for (const auto& [request, flag] : cancellations_) *flag = true;
 }
 
 void Session::reply(std::uint64_t request, wire::ReplyBodyUnion body) {

@@ -19,6 +19,9 @@ class Session {
  public:
   Session(std::uint64_t id, std::int64_t pid, User user) : id_(id), pid_(pid), user_(user) {}
 
+  // It came past the limit on clients, and may only ask how the daemon is.
+  bool only_watches = false;
+
   std::uint64_t id() const { return id_; }
   User user() const { return user_; }
   wire::ClientStatus status() const;
@@ -45,6 +48,11 @@ class Session {
   Ticket enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes);
   void dequeue(const Ticket& ticket);
 
+  // For a sample that is waiting: the flag that the next two set.
+  std::shared_ptr<const std::atomic<bool>> cancellation_of(const Ticket& ticket);
+  void cancel(std::uint64_t request);
+  void cancel_all();
+
   void reply(std::uint64_t request, wire::ReplyBodyUnion body);
   bool note_retired_chunks();  // Returns whether there are any to tell of.
   wire::RepliesT take_replies();
@@ -58,6 +66,7 @@ class Session {
   std::map<std::tuple<std::size_t, std::size_t, Memory>, std::shared_ptr<shm::Arena>> arenas_;
   std::unordered_map<std::uint64_t, shm::Slot> slots_;
   std::uint64_t last_slot_ = 0;
+  std::unordered_multimap<std::uint64_t, std::shared_ptr<std::atomic<bool>>> cancellations_;
   std::size_t queued_requests_ = 0;
   std::uint64_t queued_bytes_ = 0;
   wire::RepliesT replies_;

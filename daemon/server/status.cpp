@@ -57,11 +57,13 @@ wire::StatusT status_of(const Config& config, Hardware& hardware, const Catalog&
   status.pid = getpid();
   status.graphs = catalog.list().size();
   status.graphs_built = catalog.graphs_built();
-  for (const auto& [name, why] : catalog.unserved()) {
-    wire::UnservedGraphT& graph =
-        *status.unserved.emplace_back(std::make_unique<wire::UnservedGraphT>());
-    graph.name = name;
-    graph.why = why;
+  for (const auto& [listed, reasons] :
+       {std::pair(&status.unserved, catalog.unserved()), {&status.unstored, catalog.unstored()}}) {
+    for (const auto& [name, why] : reasons) {
+      wire::UnservedGraphT& graph = *listed->emplace_back(std::make_unique<wire::UnservedGraphT>());
+      graph.name = name;
+      graph.why = why;
+    }
   }
   status.host_graphs = describe(hardware.host_graphs);
   status.host_results = describe(hardware.host_results);

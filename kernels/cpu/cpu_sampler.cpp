@@ -183,7 +183,9 @@ std::vector<Tile> frontier_tiles(Workspace& work, std::size_t hop) {
 
 void expand_hop(Workspace& work, std::size_t hop, ThreadPool& pool) {
   std::vector<Tile> tiles = frontier_tiles(work, hop);
-  pool.for_each(tiles.size(), [&](std::size_t i) { count_edges(tiles[i]); });
+  pool.for_each(tiles.size(), [&](std::size_t i) {
+    if (!work.is_abandoned()) count_edges(tiles[i]);
+  });
   for (Tile& tile : tiles) {
     Progress& wanted = work.after(tile.step);
     tile.first_edge = wanted.edges_wanted;
@@ -194,6 +196,7 @@ void expand_hop(Workspace& work, std::size_t hop, ThreadPool& pool) {
   work.place_picks(hop);
   for (Tile& tile : tiles) tile.first_edge += work.first_pick(tile.step);
   pool.for_each(tiles.size(), [&](std::size_t i) {
+    if (work.is_abandoned()) return;
     draw_offsets(tiles[i]);
     read_sources(tiles[i]);
   });
@@ -230,7 +233,9 @@ void CpuSampler::run_queued_steps() {
   if (queued_.empty()) return;
   const std::vector<QueuedStep> steps = std::exchange(queued_, {});
   pool_.for_each(burst_.size(), [&](std::size_t i) {
-    for (const QueuedStep& step : steps) step(burst_[i]);
+    for (const QueuedStep& step : steps) {
+      if (!burst_[i].is_abandoned()) step(burst_[i]);
+    }
   });
 }
 

@@ -15,6 +15,9 @@ class RowPicker {
   void pick(RowPlan plan, const Draws& row, ColumnOffset* picks) {
     if (plan.method == Method::floyd) {
       pick_floyd(row.key, row.column.degree, plan.count, picks);
+    } else if (plan.method == Method::shuffle) {
+      const Shuffle shuffle(row.key, row.column.degree);
+      for (std::uint32_t draw = 0; draw < plan.count; ++draw) picks[draw] = shuffle.offset_at(draw);
     } else if (plan.method == Method::lowest_scores) {
       pick_lowest_scores(row, plan.count, picks);
     } else {

@@ -22,11 +22,11 @@ void walk_tile(Workspace& work, Position first) {
     walkers.emplace_back(work.nodes.data() + i * (rule.length + 1), job.seeds[i]);
   }
   const std::atomic_ref spent(work.progress[0].scores_wanted);
-  for (std::uint32_t round = 0;; ++round) {
+  for (std::uint32_t round = 0; !job.is_cancelled(); ++round) {
     std::uint64_t done = 0;
     for (Position i = 0; i < walkers.size(); ++i) {
       if (walkers[i].steps == rule.length) continue;
-      done += walkers[i].play(graph, rule, rule.key_of(round, first + i), has);
+      done += walkers[i].play(graph, job.hubs, rule, rule.key_of(round, first + i), has);
       __builtin_prefetch(graph.offsets + walkers[i].current);
     }
     if (done == 0 || spent.fetch_add(done) + done > rule.most_work) return;

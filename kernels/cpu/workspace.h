@@ -48,6 +48,9 @@ struct Workspace {
     return list.of_edges ? edge_ids[at] : nodes[at];
   }
 
+  // A part's steps alternate with the router's, which need them whole.
+  bool is_abandoned() const { return !job->graph->is_part && job->is_cancelled(); }
+
   Time limit_of(Position row) const { return job->limits[trees[row]]; }
 
   Column column_of(const CscView& graph, PickRule rule, Position row) const {

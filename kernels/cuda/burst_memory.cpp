@@ -24,7 +24,7 @@ Regions BurstMemory::reserve(const Regions& measured) {
   }
   if (const std::size_t bytes = tasks + measured.io.bytes(); pinned_.size() < bytes) {
     pinned_ = {};
-    pinned_ = PinnedBuffer(std::max(std::bit_ceil(bytes), kLeastPinned));
+    pinned_ = PinnedBuffer(gpu_, std::max(std::bit_ceil(bytes), kLeastPinned));
   }
   return {.tasks = Region(device_.data()),
           .blank = Region(device_.data() + tasks),

@@ -127,15 +127,22 @@ JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
 }
 
 // Takes the seeds from `io`.
-WalkTask plan_walk(const Job& job, const WalkRule& rule, JobIo& io, WalkLaunch& launch) {
+WalkTask plan_walk(const Job& job, const WalkRule& rule, JobIo& io, BurstPlan& plan,
+                   Regions& memory) {
+  WalkLaunch& launch = plan.walks;
+  auto* const stop = memory.io.take<std::uint32_t>(1);
+  if (stop != nullptr) *stop = 0;
+  if (rule.searches()) plan.stops.emplace_back(&job, stop);
   launch.most_walkers = std::max<std::uint64_t>(launch.most_walkers, job.seeds.size());
   launch.searches |= rule.searches();
   return {.graph = job.graph->relations[rule.relation].csc,
+          .hubs = job.hubs,
           .rule = rule,
           .starts = std::exchange(io.seeds, nullptr),
           .walkers = static_cast<Position>(job.seeds.size()),
           .nodes = io.job.nodes,
-          .work = io.job.progress != nullptr ? &io.job.progress->scores_wanted : nullptr};
+          .work = io.job.progress != nullptr ? &io.job.progress->scores_wanted : nullptr,
+          .stop = stop};
 }
 
 struct HopTasks {
@@ -199,7 +206,7 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   for (const Job* job : jobs) {
     const auto place = static_cast<std::uint32_t>(job_io.size());
     JobIo& io = job_io.emplace_back(plan_io(*job, plan, memory));
-    if (job->walk) walks.push_back(plan_walk(*job, *job->walk, io, plan.walks));
+    if (job->walk) walks.push_back(plan_walk(*job, *job->walk, io, plan, memory));
     if (!job->tables.empty()) {
       gathers.push_back({io, memory.stage(job->tables).data(),
                          static_cast<std::uint32_t>(job->tables.size()), place, lists});

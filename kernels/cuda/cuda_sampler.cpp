@@ -1,12 +1,13 @@
 #include "kernels/cuda/cuda_sampler.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace hopd::kernels {
 
-CudaSampler::CudaSampler(int gpu)
+CudaSampler::CudaSampler(int gpu, Priority priority)
     : gpu_(gpu),
-      stream_(gpu),
+      stream_(gpu, priority),
       crew_blocks_(multiprocessors(gpu)),
       histograms_(gpu, sizeof(std::uint32_t) * kBlockThreads * crew_blocks_),
       memory_(gpu) {}
@@ -40,7 +41,7 @@ Results CudaSampler::reachable(std::span<const Result> results) {
   std::ranges::copy(results, addresses.begin());
   std::size_t bytes = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (jobs_[i]->far_result) bytes += results[i].size_bytes();
+    if (jobs_[i]->far_gpu) bytes += results[i].size_bytes();
   }
   if (bytes == 0) return addresses;
   if (far_results_.size() < bytes) {
@@ -50,7 +51,7 @@ Results CudaSampler::reachable(std::span<const Result> results) {
   stream_.fill({far_results_.data(), bytes}, 0);
   auto* next = far_results_.as<std::int64_t>();
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!jobs_[i]->far_result) continue;
+    if (!jobs_[i]->far_gpu) continue;
     addresses[i] = {next, results[i].size()};
     next += results[i].size();
   }
@@ -63,13 +64,21 @@ void CudaSampler::emit_ahead(std::span<const Result> results) {
   launch_emit(plan_.jobs, written, stream_.get());
   launch_gather(plan_.gathers, fetches_, written, crew(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (jobs_[i]->far_result) stream_.copy(std::as_bytes(written[i]), results[i].data());
+    if (const std::optional<int> gpu = jobs_[i]->far_gpu)
+      stream_.copy_to_gpu(*gpu, std::as_bytes(written[i]), results[i].data());
   }
   emitting_ = true;
 }
 
 std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   if (!emitting_) emit_ahead(results);
+  // Only walks that search take long enough to be worth stopping.
+  while (!plan_.stops.empty() && stream_.is_busy()) {
+    for (const auto& [job, stop] : plan_.stops) {
+      if (job->is_cancelled()) std::atomic_ref(*stop).store(1);
+    }
+    std::this_thread::yield();
+  }
   stream_.wait();
   running_ = emitting_ = false;
   std::vector<Outcome> outcomes;

@@ -8,7 +8,7 @@ namespace hopd::kernels {
 // Its jobs' graphs must be addressable from `gpu`. Its steps throw CudaError when the GPU fails.
 class CudaSampler final : public Sampler {
  public:
-  explicit CudaSampler(int gpu);
+  explicit CudaSampler(int gpu, Priority priority = Priority::high);
 
   void begin(std::span<const Job* const> jobs) override;
   void expand(std::size_t hop) override;

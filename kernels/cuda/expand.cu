@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/chained_launch.cuh"
 #include "kernels/cuda/launch.h"
+#include "kernels/cuda/occupancy.cuh"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/shortlist.cuh"
 #include "kernels/cuda/task_access.cuh"
@@ -87,7 +88,7 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
 }
 
 template <class Task, bool kScores, bool kPlain>
-__global__ void __launch_bounds__(kBlockThreads, kScores ? 5 : 6)
+__global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, kScores ? 5 : 6))
     expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
   await_earlier_kernel();

@@ -21,10 +21,12 @@ __device__ void expand_row(Team team, const Task& task, WideRow row) {
     team_lowest_scores(team, draws, plan.count, keep);
     return;
   }
+  const Shuffle shuffle(draws.key, column.degree);
   // The count is within the hop's capacity, below 2^31, so the sum cannot wrap.
   for (std::uint32_t draw = team.rank() * kBlockThreads + threadIdx.x; draw < plan.count;
        draw += team.size() * kBlockThreads) {
-    keep(draw, draws.pick_independent(plan, draw));
+    keep(draw, plan.method == Method::shuffle ? shuffle.offset_at(draw)
+                                              : draws.pick_independent(plan, draw));
   }
 }
 

@@ -1,6 +1,7 @@
 // Sorts a hop's picks into buckets, and finds the first occurrence of each: see buckets.h.
 #include "kernels/cuda/chained_launch.cuh"
 #include "kernels/cuda/launch.h"
+#include "kernels/cuda/occupancy.cuh"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/sort_tile.cuh"
 #include "kernels/cuda/task_access.cuh"
@@ -10,7 +11,7 @@ namespace {
 
 // A tile that the step has no picks for is left empty.
 template <bool kPlain>
-__global__ void __launch_bounds__(kTileThreads, kPlain ? 3 : 2)
+__global__ void __launch_bounds__(kTileThreads, resident_blocks(kTileThreads, kPlain ? 3 : 2))
     sort_picks(const StepTask* __restrict__ tasks) {
   await_earlier_kernel();
   const StepTask& task = tasks[blockIdx.y];
@@ -202,7 +203,8 @@ __device__ void take_passes(const FindTask& task, Table<Key>& table, Batch& batc
 }
 
 template <bool kPlain>
-__global__ void __launch_bounds__(kTileThreads, 3) find_firsts(const FindTask* __restrict__ tasks) {
+__global__ void __launch_bounds__(kTileThreads, resident_blocks(kTileThreads, 3))
+    find_firsts(const FindTask* __restrict__ tasks) {
   __shared__ union alignas(uint4) {
     Table<NodeId> nodes;
     Table<TreeKey> trees;

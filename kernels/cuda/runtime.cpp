@@ -1,10 +1,10 @@
 #include "kernels/cuda/runtime.h"
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -28,15 +28,18 @@ void free_between_transfers(std::function<void()> free) {
   freeing().transfers == 0 ? free() : freeing().put_off.push_back(std::move(free));
 }
 
-// The thread that comes to free it may be working on another GPU.
+// What `use_gpu` last chose here. The runtime says 0 where no one has, and choosing that opens it.
+thread_local std::optional<int> thread_gpu;
+
+// The calling thread may be working on another GPU.
+void run_on(int gpu, const std::function<void()>& call) {
+  cudaSetDevice(gpu);
+  call();
+  if (thread_gpu) cudaSetDevice(*thread_gpu);
+}
+
 void free_on(int gpu, std::function<void()> free) {
-  free_between_transfers([gpu, free = std::move(free)] {
-    int own = gpu;
-    cudaGetDevice(&own);
-    cudaSetDevice(gpu);
-    free();
-    cudaSetDevice(own);
-  });
+  free_between_transfers([gpu, free = std::move(free)] { run_on(gpu, free); });
 }
 
 // Callers catch std::bad_alloc, whose own message would tell a user nothing.
@@ -64,18 +67,10 @@ void check_cuda(cudaError_t status, const char* doing) {
   throw CudaError(std::string(doing) + ": " + cudaGetErrorString(status));
 }
 
-int gpu_count() {
-  int count = 0;
-  check_cuda(cudaGetDeviceCount(&count), "looking for GPUs");
-  return count;
-}
-
 GpuProperties gpu_properties(int gpu) {
   cudaDeviceProp found{};
   check_cuda(cudaGetDeviceProperties(&found, gpu), "reading a GPU's properties");
-  GpuProperties properties{.name = found.name, .uuid = {}, .memory = found.totalGlobalMem};
-  std::memcpy(properties.uuid.data(), found.uuid.bytes, properties.uuid.size());
-  return properties;
+  return {found.name, found.totalGlobalMem};
 }
 
 std::uint32_t multiprocessors(int gpu) {
@@ -85,16 +80,31 @@ std::uint32_t multiprocessors(int gpu) {
   return static_cast<std::uint32_t>(count);
 }
 
-void use_gpu(int gpu) { check_cuda(cudaSetDevice(gpu), "selecting a GPU"); }
-
-Stream::Stream(int gpu) {
-  use_gpu(gpu);
-  cudaStream_t stream = nullptr;
-  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  stream_.reset(stream);
+void use_gpu(int gpu) {
+  check_cuda(cudaSetDevice(gpu), "selecting a GPU");
+  thread_gpu = gpu;
 }
 
-void Stream::wait() const { check_cuda(cudaStreamSynchronize(get()), "running on the GPU"); }
+Stream::Stream(int gpu, Priority priority) {
+  use_gpu(gpu);
+  int low = 0;
+  int high = 0;
+  check_cuda(cudaDeviceGetStreamPriorityRange(&low, &high), "creating a stream");
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                          priority == Priority::high ? high : low),
+             "creating a stream");
+  stream_ = {stream, Destroy{gpu}};
+}
+
+void Stream::Destroy::operator()(cudaStream_t stream) const {
+  run_on(gpu, [stream] { cudaStreamDestroy(stream); });
+}
+
+void Stream::wait() const {
+  if (thread_gpu != gpu()) use_gpu(gpu());
+  check_cuda(cudaStreamSynchronize(get()), "running on the GPU");
+}
 
 bool Stream::is_busy() const { return cudaStreamQuery(get()) == cudaErrorNotReady; }
 
@@ -102,6 +112,13 @@ void Stream::copy(std::span<const std::byte> from, void* to) const {
   if (from.empty()) return;
   check_cuda(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDefault, get()),
              "copying memory");
+}
+
+// Only its own GPU has access to memory from cuMemCreate, and a plain copy would fault on it.
+void Stream::copy_to_gpu(int other, std::span<const std::byte> from, void* to) const {
+  if (from.empty()) return;
+  check_cuda(cudaMemcpyPeerAsync(to, other, from.data(), gpu(), from.size(), get()),
+             "copying to another GPU");
 }
 
 void Stream::fill(std::span<std::byte> memory, std::uint8_t value) const {
@@ -128,15 +145,16 @@ DeviceBuffer upload(int gpu, std::span<const std::byte> bytes) {
   return buffer;
 }
 
-PinnedBuffer::PinnedBuffer(std::size_t bytes) {
+PinnedBuffer::PinnedBuffer(int gpu, std::size_t bytes) {
+  use_gpu(gpu);
   void* memory = nullptr;
   check_cuda(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable),
              "allocating pinned memory");
-  memory_ = {static_cast<std::byte*>(memory), Free{bytes}};
+  memory_ = {static_cast<std::byte*>(memory), Free{gpu, bytes}};
 }
 
 void PinnedBuffer::Free::operator()(std::byte* memory) const {
-  free_between_transfers([memory] { cudaFreeHost(memory); });
+  free_on(gpu, [memory] { cudaFreeHost(memory); });
 }
 
 HostPin::HostPin(int gpu, std::span<std::byte> memory, std::shared_ptr<void> mapping) {

@@ -3,7 +3,6 @@
 
 #include <cuda_runtime_api.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,12 +23,9 @@ void check_cuda(cudaError_t status, const char* doing);
 
 struct GpuProperties {
   std::string name;
-  std::array<std::uint8_t, 16> uuid;
   std::uint64_t memory;
 };
 
-// Throws CudaError where there is no driver or no GPU.
-int gpu_count();
 GpuProperties gpu_properties(int gpu);
 
 // Throws CudaError unless this build has kernels for `gpu`, and it accepts this process.
@@ -37,7 +33,7 @@ void check_gpu_usable(int gpu);
 
 std::uint32_t multiprocessors(int gpu);
 
-// Makes `gpu` this thread's device.
+// Makes `gpu` this thread's device. Any other call on a thread without one would open GPU 0.
 void use_gpu(int gpu);
 
 // Freeing waits for every stream, and meanwhile holds up every thread's launches. A transfer may
@@ -51,22 +47,30 @@ class TransferUnderWay {
   ~TransferUnderWay();
 };
 
-// A stream that does not wait for the default one.
+// As a kernel's blocks end, those of a higher priority take their places.
+enum class Priority : std::uint8_t { low, high };
+
+// A stream that does not wait for the default one. Its calls are for a thread that uses its GPU,
+// but any may wait.
 class Stream {
  public:
-  explicit Stream(int gpu);
+  explicit Stream(int gpu, Priority priority = Priority::high);
   cudaStream_t get() const { return stream_.get(); }
   void wait() const;
   bool is_busy() const;  // A failure is left for `wait` to report.
 
-  // These only queue their work. Either end of a copy may be on the host or on any GPU.
+  // These only queue their work. Either end of a copy may be on the host or on this GPU.
   void copy(std::span<const std::byte> from, void* to) const;
+  void copy_to_gpu(int other, std::span<const std::byte> from, void* to) const;
   void fill(std::span<std::byte> memory, std::uint8_t value) const;
 
  private:
   struct Destroy {
-    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+    int gpu;
+    void operator()(cudaStream_t stream) const;
   };
+  int gpu() const { return stream_.get_deleter().gpu; }
+
   std::unique_ptr<CUstream_st, Destroy> stream_;
 };
 
@@ -97,12 +101,13 @@ DeviceBuffer upload(int gpu, std::span<const std::byte> bytes);
 class PinnedBuffer {
  public:
   PinnedBuffer() = default;
-  explicit PinnedBuffer(std::size_t bytes);
+  PinnedBuffer(int gpu, std::size_t bytes);
   std::byte* data() const { return memory_.get(); }
   std::size_t size() const { return memory_ ? memory_.get_deleter().bytes : 0; }
 
  private:
   struct Free {
+    int gpu;
     std::size_t bytes;
     void operator()(std::byte* memory) const;
   };

@@ -35,8 +35,9 @@ HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
   const std::uint32_t work = scored ? degree : plan.count;
   if (work > (1U << 18)) return Crew::grid;
   // Within a tile one warp may have to score a column, and keeps one pick in each lane.
-  return work > (1U << kSpareScoreBits) || (scored && plan.count > kWarpThreads) ? Crew::block
-                                                                                 : Crew::tile;
+  const bool fits_tile = work <= (1U << kSpareScoreBits) && (!scored || plan.count <= kWarpThreads);
+  // A shuffle has more picks than a warp has lanes, and would cost every tile registers.
+  return fits_tile && plan.method != Method::shuffle ? Crew::tile : Crew::block;
 }
 
 // Of a step's picks. Even a step without any has one, to carry the totals forward.
@@ -88,11 +89,13 @@ struct JobIo {
 
 struct WalkTask {
   CscView graph;
+  SortedHubs hubs;
   WalkRule rule;
   const NodeId* starts;  // In pinned host memory.
   Position walkers;
   NodeId* nodes;
   std::uint64_t* work;
+  const std::uint32_t* stop;  // In pinned host memory. The host sets it to cancel the walks.
 };
 
 struct GatherTask {

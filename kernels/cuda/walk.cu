@@ -13,6 +13,9 @@ constexpr std::uint32_t kWalkBlockThreads = 64;
 // A walker reports its work in steps of this, which keeps the sum's word cool.
 constexpr std::uint64_t kUnreportedWork = 1 << 16;
 
+// Reading host memory is slow, so only some walkers look for a cancellation as they start.
+constexpr Position kWalkersALookout = 64;
+
 template <std::uint32_t kLanes>
 __device__ bool column_has(const NodeId* sources, ColumnOffset degree, NodeId source) {
   constexpr std::uint32_t kReads = 4;
@@ -28,6 +31,21 @@ __device__ bool column_has(const NodeId* sources, ColumnOffset degree, NodeId so
   return false;
 }
 
+// Adds `work` to the job's, and returns whether the walks may go on. A cancelled job has done too
+// much, which tells the walkers that do not look themselves.
+template <std::uint32_t kLanes>
+__device__ bool report_work(const WalkTask& task, std::uint64_t work, bool looks_out) {
+  const cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> spent(*task.work);
+  if (threadIdx.x % kLanes == 0) {
+    work += work > 0 ? spent.fetch_add(work, cuda::memory_order_relaxed)
+                     : spent.load(cuda::memory_order_relaxed);
+    if (looks_out && *static_cast<const volatile std::uint32_t*>(task.stop) != 0)
+      spent.fetch_max(work = task.rule.most_work + 1, cuda::memory_order_relaxed);
+  }
+  if constexpr (kLanes > 1) work = __shfl_sync(kWholeWarp, work, 0);
+  return work <= task.rule.most_work;
+}
+
 // The lanes of a walker all do the same, but for their share of a search.
 template <std::uint32_t kLanes>
 __global__ void __launch_bounds__(kWalkBlockThreads) walk(const WalkTask* __restrict__ tasks) {
@@ -38,15 +56,13 @@ __global__ void __launch_bounds__(kWalkBlockThreads) walk(const WalkTask* __rest
   const auto has = [&](Column column, NodeId source) {
     return column_has<kLanes>(task.graph.sources + column.begin, column.degree, source);
   };
-  const cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> spent(*task.work);
   Walker walker(task.nodes + std::uint64_t{index} * (rule.length + 1), task.starts[index]);
+  if (kLanes > 1 && !report_work<kLanes>(task, 0, index % kWalkersALookout == 0)) walker.stay(rule);
   std::uint64_t work = 0;
   for (std::uint32_t round = 0; walker.steps < rule.length; ++round) {
-    work += walker.play(task.graph, rule, rule.key_of(round, index), has);
+    work += walker.play(task.graph, task.hubs, rule, rule.key_of(round, index), has);
     if (work < kUnreportedWork && walker.steps < rule.length) continue;
-    if (threadIdx.x % kLanes == 0) work += spent.fetch_add(work, cuda::memory_order_relaxed);
-    if constexpr (kLanes > 1) work = __shfl_sync(kWholeWarp, work, 0);
-    if (work > rule.most_work) walker.stay(rule);
+    if (!report_work<kLanes>(task, work, walker.steps < rule.length)) walker.stay(rule);
     work = 0;
   }
 }

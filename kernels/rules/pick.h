@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/rules/random.h"
+#include "kernels/rules/shuffle.h"
 #include "kernels/rules/types.h"
 #include "kernels/rules/weights.h"
 
@@ -16,7 +17,7 @@ enum class Limit : std::uint8_t { none, until, before, source };
 
 inline constexpr std::uint32_t kWholeColumn = 0xffffffff;
 
-// Floyd's method compares each draw with all before it. Past this fanout, scoring is cheaper.
+// Floyd's method compares each draw with all before it. Past this fanout, a shuffle is cheaper.
 inline constexpr std::uint32_t kMaxFloydFanout = 64;
 
 constexpr bool draws_with_replacement(Strategy strategy) {
@@ -65,6 +66,7 @@ enum class Method : std::uint8_t {
   run,            // The first `count` entries, or for `latest` the last: pick_independent.
   replacement,    // `count` independent draws: pick_independent.
   floyd,          // pick_floyd.
+  shuffle,        // The start of a shuffled column: see shuffle.h.
   lowest_scores,  // The `count` lowest by Draws::score, ties by offset, listed in column order.
 };
 
@@ -82,15 +84,15 @@ HOPD_HOST_DEVICE constexpr RowPlan plan_row(PickRule rule, ColumnOffset degree) 
   if (rule.strategy == Strategy::first || rule.strategy == Strategy::latest) {
     return {Method::run, rule.fanout};
   }
-  const bool floyd = rule.strategy == Strategy::uniform && rule.fanout <= kMaxFloydFanout;
-  return {floyd ? Method::floyd : Method::lowest_scores, rule.fanout};
+  if (rule.strategy != Strategy::uniform) return {Method::lowest_scores, rule.fanout};
+  return {rule.fanout <= kMaxFloydFanout ? Method::floyd : Method::shuffle, rule.fanout};
 }
 
 HOPD_HOST_DEVICE constexpr std::uint32_t scores_for(RowPlan plan, ColumnOffset degree) {
   return plan.method == Method::lowest_scores ? degree : 0;
 }
 
-// True if each pick can be computed without the row's other picks.
+// True if `pick_independent` gives its picks.
 HOPD_HOST_DEVICE constexpr bool is_independent(Method method) {
   return method == Method::run || method == Method::replacement;
 }

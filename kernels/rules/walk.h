@@ -39,6 +39,34 @@ struct WalkRule {
   }
 };
 
+// Sorted copies of a relation's longest columns, in which a search takes no pass. Borrowed.
+struct SortedHubs {
+  static constexpr ColumnOffset kLeastDegree = 1024;
+  static constexpr std::uint64_t kSearchWork = 64;  // In entries of a pass.
+
+  struct Hub {
+    EdgeOffset column;  // Where it begins in the graph, and in `sources`.
+    EdgeOffset copy;
+  };
+
+  const Hub* hubs = nullptr;  // By column. Either all that are so long, or none.
+  const NodeId* sources = nullptr;
+  std::uint32_t count = 0;
+
+  HOPD_HOST_DEVICE bool covers(Column column) const {
+    return count > 0 && column.degree >= kLeastDegree;
+  }
+
+  HOPD_HOST_DEVICE bool has(Column column, NodeId source) const {
+    const NodeId* const sorted =
+        sources +
+        hubs[last_where(count, [&](std::uint32_t i) { return hubs[i].column <= column.begin; })]
+            .copy;
+    return sorted[last_where(column.degree,
+                             [&](std::uint32_t i) { return sorted[i] <= source; })] == source;
+  }
+};
+
 enum class Verdict : std::uint8_t { accept, refuse, if_near, if_far };
 
 struct Walker {
@@ -72,10 +100,10 @@ struct Walker {
     return if_near ? Verdict::if_near : Verdict::if_far;
   }
 
-  // Plays a round on a whole graph, and returns its work. has(column, source) searches.
+  // Plays a round on a whole graph, and returns its work. has(column, source) searches by a pass.
   template <class Has>
-  HOPD_HOST_DEVICE std::uint64_t play(const CscView& graph, const WalkRule& rule, RandomKey key,
-                                      Has has) {
+  HOPD_HOST_DEVICE std::uint64_t play(const CscView& graph, const SortedHubs& hubs,
+                                      const WalkRule& rule, RandomKey key, Has has) {
     const Column column = graph.column(current);
     const RowPlan plan = plan_row(rule.pick_rule(), column.degree);
     const Draws draws{graph, rule.strategy, key, column};
@@ -93,8 +121,10 @@ struct Walker {
       if (verdict == Verdict::refuse) continue;
       if (verdict != Verdict::accept) {
         const Column behind = graph.column(last);
-        work += behind.degree;
-        if (has(behind, candidate) != (verdict == Verdict::if_near)) continue;
+        work += hubs.covers(behind) ? SortedHubs::kSearchWork : behind.degree;
+        const bool is_near =
+            hubs.covers(behind) ? hubs.has(behind, candidate) : has(behind, candidate);
+        if (is_near != (verdict == Verdict::if_near)) continue;
       }
       move_to(candidate);
       break;

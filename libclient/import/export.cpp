@@ -19,6 +19,7 @@ namespace hopd::import {
 namespace {
 
 namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
 
 // Everything is read by sampling, which serves a partitioned graph as well.
 constexpr std::size_t kBatchBytes = 16 << 20;
@@ -72,6 +73,22 @@ std::string npy_head(const AttributeInfo& info) {
                      static_cast<char>(dict.size() / 256), dict);
 }
 
+// Every string is quoted, or a name such as `no` or `2020` would be read as something else.
+void emit(YAML::Emitter& yaml, const Json& value) {  // NOLINT(misc-no-recursion)
+  if (value.is_string()) {
+    yaml << YAML::DoubleQuoted << value.get<std::string>();
+  } else if (value.is_primitive()) {
+    yaml << value.dump();
+  } else {
+    yaml << (value.is_object() ? YAML::BeginMap : YAML::BeginSeq);
+    for (const auto& [key, inner] : value.items()) {
+      if (value.is_object()) yaml << key;
+      emit(yaml, inner);
+    }
+    yaml << (value.is_object() ? YAML::EndMap : YAML::EndSeq);
+  }
+}
+
 class Exporter {
  public:
   Exporter(const Graph& graph, fs::path folder) : graph_(graph), folder_(std::move(folder)) {}
@@ -81,30 +98,33 @@ class Exporter {
     root_["dataset_name"] = info.name;
     for (const NodeTypeInfo& type : info.node_types) write_nodes(type);
     for (const RelationInfo& relation : info.relations) write_edges(relation);
-    YAML::Node own = root_["hopd"];
+    Json& own = root_["hopd"];
     own["weight_attr"] = info.weight_attr;
     own["time_attr"] = info.time_attr;
     own["times_are_dates"] = info.times_are_dates;
     // Last, so that a folder without it is known to be unfinished.
-    MappedFile(folder_ / names.emplace_back("metadata.yaml"), YAML::Dump(root_) + "\n", 0).finish();
+    YAML::Emitter yaml;
+    emit(yaml, root_);
+    MappedFile(folder_ / names.emplace_back("metadata.yaml"), fmt::format("{}\n", yaml.c_str()), 0)
+        .finish();
   }
 
   std::vector<std::string> names;
 
  private:
   // Names are users' text, so a file's has a number, and only their plainest characters.
-  YAML::Node entry_for(const std::string& owner, const std::string& what, const char* ending) {
+  Json entry_for(const std::string& owner, const std::string& what, const char* ending) {
     std::string name = (owner.empty() ? what : owner + "-" + what).substr(0, 100);
     std::ranges::replace_if(
         name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '-');
-    YAML::Node entry;
+    Json entry;
     if (!owner.empty()) entry["type"] = owner;
     entry["path"] = names.emplace_back(fmt::format("{}-{}{}", names.size(), name, ending));
     return entry;
   }
 
-  std::pair<YAML::Node, MappedFile> new_array(const std::string& owner, const AttributeInfo& info) {
-    YAML::Node entry = entry_for(owner, info.name, ".npy");
+  std::pair<Json, MappedFile> new_array(const std::string& owner, const AttributeInfo& info) {
+    Json entry = entry_for(owner, info.name, ".npy");
     entry["format"] = "numpy";
     if (info.dtype == DType::bfloat16) entry["dtype"] = "bfloat16";
     return {entry,
@@ -126,7 +146,7 @@ class Exporter {
   }
 
   void write_nodes(const NodeTypeInfo& type) {
-    YAML::Node listed;
+    Json listed;
     if (!type.name.empty()) listed["type"] = type.name;
     listed["num"] = type.num_nodes;
     root_["graph"]["nodes"].push_back(listed);
@@ -234,7 +254,7 @@ class Exporter {
 
   const Graph& graph_;
   fs::path folder_;
-  YAML::Node root_;
+  Json root_;
 };
 
 }  // namespace

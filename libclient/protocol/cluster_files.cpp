@@ -41,7 +41,8 @@ void check_hosts(const std::vector<Address>& hosts) {
 
 }  // namespace
 
-std::vector<std::string> cluster_settings(const std::vector<Address>& hosts) {
+std::vector<std::string> cluster_settings(const std::vector<Address>& hosts,
+                                          const std::string& transport) {
   check_hosts(hosts);
   std::vector<std::string> addresses;
   std::vector<std::string> public_keys;
@@ -61,6 +62,7 @@ std::vector<std::string> cluster_settings(const std::vector<Address>& hosts) {
   for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
     settings[rank] = fmt::format(kSettings, rank, hosts.size(), fmt::join(addresses, kBetween),
                                  fmt::join(public_keys, kBetween), secret_keys[rank]);
+    if (transport != "auto") settings[rank] += fmt::format("transport = \"{}\"\n", transport);
   }
   return settings;
 }

@@ -8,6 +8,7 @@
 namespace hopd::protocol {
 
 // Each rank's [cluster] settings, as TOML, with new keys. Throws hopd::Error.
-std::vector<std::string> cluster_settings(const std::vector<Address>& hosts);
+std::vector<std::string> cluster_settings(const std::vector<Address>& hosts,
+                                          const std::string& transport = "auto");
 
 }  // namespace hopd::protocol

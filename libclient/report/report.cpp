@@ -75,6 +75,7 @@ Json cluster_json(const ClusterStatus& cluster) {
           {"peers_total", cluster.peers.size()},
           {"peers", peers},
           {"transport", cluster.transport},
+          {"why_nccl", cluster.why_nccl},
           {"why_no_nccl", cluster.why_no_nccl},
           {"traffic",
            {{"hops", traffic.hops},
@@ -163,6 +164,7 @@ Json to_json(const Status& status) {
             {"pid", status.pid},
             {"uptime_seconds", status.uptime_seconds},
             {"device", fmt::format("{}", fmt::join(devices, ","))},
+            {"why_no_gpu", status.why_no_gpu},
             {"clients", status.clients},
             {"graphs", status.graphs},
             {"graphs_built", status.graphs_built},
@@ -173,8 +175,10 @@ Json to_json(const Status& status) {
             {"failed_requests", status.failed_requests},
             {"state_dir", status.state_dir},
             {"disk_bytes", use_json(status.disk)},
-            {"unserved", Json::object()}};
+            {"unserved", Json::object()},
+            {"unstored", Json::object()}};
   for (const UnservedGraph& graph : status.unserved) json["unserved"][graph.name] = graph.why;
+  for (const UnservedGraph& graph : status.unstored) json["unstored"][graph.name] = graph.why;
   if (status.cluster) json.update(cluster_json(*status.cluster));
   return json;
 }

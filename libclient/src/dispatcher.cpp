@@ -29,7 +29,7 @@ Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
     : paths_(std::move(paths)), options_(std::move(options)) {}
 
 void Dispatcher::connect(milliseconds patience, const std::function<void()>& while_waiting) {
-  link_ = std::make_shared<Link>(paths_, patience, while_waiting);
+  link_ = std::make_shared<Link>(paths_, options_.only_watches, patience, while_waiting);
   waited_ = {};
   pinged_ = false;
   ++news_;
@@ -85,6 +85,17 @@ void Dispatcher::notify(wire::RequestBodyUnion body) {
 void Dispatcher::tidy() {
   receive();
   if (link_) release(arena_.returns()->take(false));
+  cancel_abandoned();
+}
+
+void Dispatcher::cancel_abandoned() {
+  std::erase_if(cancelled_, [this](std::uint64_t id) { return !unanswered_.contains(id); });
+  wire::CancelT cancel;
+  for (const auto& [id, call] : unanswered_) {
+    if (call.expired() && cancelled_.insert(id).second) cancel.requests.push_back(id);
+  }
+  if (!cancel.requests.empty())
+    notify(protocol::body_of<wire::RequestBodyUnion>(std::move(cancel)));
 }
 
 void Dispatcher::release(std::vector<std::uint64_t> slots) {

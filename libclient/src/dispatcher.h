@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -30,7 +31,7 @@ class Dispatcher {
   // Takes in the replies that have arrived, and notices a daemon that has gone.
   void receive();
 
-  // Also returns the slots that are ready to go.
+  // Also returns the slots that are ready to go, and cancels the calls that no one holds any more.
   void tidy();
 
   // For a caller who is waiting: pings a silent daemon or looks for a new one, and fails all calls
@@ -58,6 +59,7 @@ class Dispatcher {
   using Clock = std::chrono::steady_clock;
 
   void send(std::span<const std::shared_ptr<Call>> calls);
+  void cancel_abandoned();
   void deliver(wire::ReplyT& reply);
   void lose_link(const std::string& cause);
   void reconnect();
@@ -70,6 +72,7 @@ class Dispatcher {
 
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::weak_ptr<Call>> unanswered_;
+  std::set<std::uint64_t> cancelled_;            // Among those.
   std::vector<std::weak_ptr<Call>> read_ahead_;  // Answered, and perhaps not yet taken.
   std::uint64_t releases_ = 0;
   std::uint64_t news_ = 0;

@@ -92,12 +92,13 @@ void throw_if_failure(const wire::ReplyBodyUnion& body) {
   }
 }
 
-Link::Link(const protocol::SocketPaths& paths, milliseconds patience,
+Link::Link(const protocol::SocketPaths& paths, bool only_watches, milliseconds patience,
            const std::function<void()>& while_waiting)
     : control_(connect_control(paths.control)), jobs_(process_context(), zmq::socket_type::dealer) {
   jobs_.set(zmq::sockopt::linger, 0);
   wire::HelloT hello;
   hello.protocol = protocol::kVersion;
+  hello.only_watches = only_watches;
   Answer answer = ask(protocol::body_of<wire::RequestBodyUnion>(hello), patience, while_waiting);
   if (answer.body.AsWelcome() == nullptr) throw LinkLost("the daemon's greeting made no sense.");
   welcome_ = std::make_shared<wire::WelcomeT>(std::move(*answer.body.AsWelcome()));

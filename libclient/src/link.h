@@ -25,7 +25,7 @@ class LinkLost : public Error {
 class Link {
  public:
   // `patience` bounds the greeting.
-  Link(const protocol::SocketPaths& paths, std::chrono::milliseconds patience,
+  Link(const protocol::SocketPaths& paths, bool only_watches, std::chrono::milliseconds patience,
        const std::function<void()>& while_waiting);
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;

@@ -22,7 +22,9 @@ ClusterStatus cluster_from(const wire::ClusterStatusT& given) {
                                     .count_bytes = given.count_bytes,
                                     .nccl_bytes = given.nccl_bytes,
                                     .zeromq_bytes = given.zeromq_bytes,
-                                    .remote_attribute_bytes = given.remote_attribute_bytes}};
+                                    .remote_attribute_bytes = given.remote_attribute_bytes},
+                        .why_nccl = given.why_nccl,
+                        .nccl_is_wanted = given.nccl_is_wanted};
   for (const auto& peer : given.peers) {
     cluster.peers.push_back({peer->address, peer->up, peer->trouble});
   }
@@ -54,6 +56,7 @@ Status status_from(const wire::StatusT& given) {
   for (const wire::LatencyBucket& each : given.latency)
     status.latency.push_back({each.seconds(), each.count()});
   for (const auto& graph : given.unserved) status.unserved.push_back({graph->name, graph->why});
+  for (const auto& graph : given.unstored) status.unstored.push_back({graph->name, graph->why});
   if (const auto& limits = given.limits) {
     status.limits = {limits->nodes(), limits->edges(), limits->line_bytes(),
                      limits->unpacked_bytes()};

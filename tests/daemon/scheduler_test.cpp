@@ -71,6 +71,30 @@ TEST(Scheduler, ARerunGoesFirstAndAloneIfItMust) {
   EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(0, 1));
 }
 
+void add_read_ahead(Scheduler& scheduler, std::uint64_t client, int count) {
+  for (int i = 0; i < count; ++i) {
+    Order order = order_of(client, kJob, i);
+    order.need = shm::Need::ahead;
+    scheduler.add(std::move(order));
+  }
+}
+
+TEST(Scheduler, AnAwaitedJobPassesItsClientsReadAhead) {
+  Scheduler scheduler(100 * kJob);
+  add_read_ahead(scheduler, 1, 2);
+  scheduler.add(order_of(1, kJob, 8));
+  scheduler.add(order_of(1, kJob, 9));
+  EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(8, 9, 0, 1));
+}
+
+TEST(Scheduler, AwaitedJobsPassOthersReadAheadButDoNotStarveIt) {
+  Scheduler scheduler(3 * kJob + kJob / 2);
+  add_read_ahead(scheduler, 1, 100);
+  add_many(scheduler, 2, kJob, 100);
+  EXPECT_THAT(next(scheduler), ElementsAre(2, 2, 2));
+  EXPECT_THAT(next(scheduler), testing::Contains(1));
+}
+
 TEST(Scheduler, AForgottenClientLeavesNothing) {
   Scheduler scheduler(kJob);
   add_many(scheduler, 1, kJob, 5);

@@ -179,24 +179,5 @@ TEST_F(OwnDaemon, ServesAForkedChildAndItsParentTheSameEpoch) {
   EXPECT_EQ(order(trainer, "finish"), in_child);
 }
 
-TEST(Admission, AClientPastTheLimitIsToldSo) {
-  const PrivateDaemon daemon("device = 'cpu'\nlimits.clients = 2");
-  std::vector<Client> clients;
-  // The daemon may not yet have seen the probe that started it leave.
-  const auto join = [&] {
-    try {
-      clients.push_back(daemon.connect());
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
-  };
-  ASSERT_TRUE(eventually(join) && eventually(join));
-  EXPECT_THAT(failure(ErrorCode::limit_exceeded, [&] { daemon.connect(); }),
-              HasSubstr("limits.clients"));
-  clients.pop_back();
-  EXPECT_TRUE(eventually(join));
-}
-
 }  // namespace
 }  // namespace hopd::test

@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from harness import BIN, SLASHDOT, WAYS, public_data, run, three_hops, wait_until
+from harness import BIN, SLASHDOT, WAYS, free_hosts, public_data, run, three_hops, wait_until
 
 PARTITIONERS = ["range", "hash", "metis", "hotness", "file"]
 TREE = ["--ids", "keep", "--num-nodes", 5]
@@ -242,6 +243,43 @@ def test_slashdot_gives_one_daemons_bytes(request, daemon, new_cluster, transpor
         assert traffic[f"{transport}_bytes"] == traffic["nccl_bytes"] + traffic["zeromq_bytes"] > 0
         assert traffic["exchanges"] <= 3 * traffic["rounds"]
     assert {rank.json("status")["transport"] for rank in cluster} == {transport}
+
+
+def test_init_writes_the_transport_only_if_it_is_chosen(tmp_path):
+    for name, flags in {"default": [], "trusted": ["--transport", "nccl"]}.items():
+        assert init("a:1,b:1", tmp_path / name, *flags).returncode == 0
+    assert "transport" not in (tmp_path / "default" / "rank-1.toml").read_text()
+    assert 'transport = "nccl"' in (tmp_path / "trusted" / "rank-1.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("transport", "used", "why"),
+    [("auto", "zeromq", "NCCL is not encrypted"), ("nccl", "nccl", "declares the network trusted")],
+)
+def test_between_machines_nccl_is_used_only_if_it_was_chosen(
+    request, new_cluster, transport, used, why
+):
+    device = "cpu" if transport == "auto" and not shutil.which("nvidia-smi") else "0"
+    if device != "cpu":
+        request.getfixturevalue("gpu_daemon")
+    # To the daemons 0.0.0.0 is no loopback address, yet it leads there.
+    hosts = free_hosts(2)
+    cluster = new_cluster([each.replace("127.0.0.1", "0.0.0.0") for each in hosts])
+    for rank, host in enumerate(hosts):
+        cluster.configs[rank] += f"transport = '{transport}'\nlisten = '{host}'"
+        on_loopback = {
+            "NCCL_HOSTID": str(rank),
+            "NCCL_SOCKET_IFNAME": "=lo",
+            "NCCL_IB_DISABLE": "1",
+        }
+        cluster.start_rank(rank, device, env=os.environ | on_loopback)
+    cluster.wait_until_up()
+    cluster[0].load(two_rings(200), "--partition", "hash")
+    cluster[1].json(*three_hops("", "0,1,2,3"))
+    status = cluster[1].json("status")
+    assert (status["transport"], status["traffic"]["nccl_bytes"] > 0) == (used, used == "nccl")
+    assert why in status["why_nccl"] + status["why_no_nccl"]
+    assert why in cluster[1].run("status").stdout
 
 
 def test_where_nccl_does_not_start_hops_go_over_zeromq(gpu_daemon, new_cluster):

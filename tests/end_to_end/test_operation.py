@@ -98,6 +98,69 @@ def test_doctor_finds_a_missing_daemon_and_a_damaged_graph(new_daemon):
     assert list(daemon.json("status")["unserved"]) == ["g"]
 
 
+@pytest.mark.parametrize("remedy", ["load", "drop", "delete"])
+def test_doctor_reports_a_damaged_file_until_it_is_dealt_with(new_daemon, remedy):
+    daemon = new_daemon().start()
+    daemon.load_tree()
+    os.truncate(daemon.graphs_dir / "g.hopd", 100)
+    assert failures(daemon) == ["graphs: g would be lost at a restart: its file has been changed"]
+    for _ in range(2):
+        daemon.stop()
+        assert "g is not served: its file is damaged" in failures(daemon.start())[0]
+    {
+        "load": daemon.load_tree,
+        "drop": lambda: daemon.json("drop", "g"),
+        "delete": (daemon.graphs_dir / "g.damaged").unlink,
+    }[remedy]()
+    assert failures(daemon) == []
+    daemon.stop()
+    assert failures(daemon.start()) == []
+
+
+def test_doctor_reports_a_missing_file_until_the_graph_is_dropped(new_daemon):
+    daemon = new_daemon().start()
+    daemon.load_tree()
+    daemon.stop()
+    (daemon.graphs_dir / "g.hopd").unlink()
+    assert "g is not served: its file is missing" in failures(daemon.start())[0]
+    daemon.json("drop", "g")
+    daemon.stop()
+    assert failures(daemon.start()) == []
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_load_stores_a_graph_again_whose_file_was_deleted(new_daemon, new_cluster, ranks):
+    daemons = new_cluster(ranks).start() if ranks > 1 else [new_daemon().start()]
+    daemons[0].load_tree()
+    stored = daemons[-1].graphs_dir / "g.hopd"
+    image = stored.read_bytes()
+    stored.unlink()
+    assert failures(daemons[-1]) == ["graphs: g would be lost at a restart: its file is missing"]
+    daemons[0].load_tree()
+    assert (stored.read_bytes(), failures(daemons[-1])) == (image, [])
+
+
+def test_a_daemon_at_its_limit_of_clients_can_still_be_watched(new_daemon):
+    daemon = new_daemon().start("limits.clients = 1")
+    wait_until(lambda: daemon.json("status")["clients"] == 1)
+    daemon.load_tree()
+    wait_until(lambda: daemon.json("status")["clients"] == 1)
+    environment = os.environ | {"HOPD_RUNTIME_DIR": str(daemon.runtime_dir)}
+    command = BIN / "hopd-example-trainer", "g", "1000000000"
+    with running(*command, env=environment, stdout=subprocess.PIPE) as trainer:
+        assert trainer.stdout.readline()
+        assert "limits.clients" in daemon.refusal(*SAMPLE)
+        assert (daemon.names(), failures(daemon)) == (["g"], [])
+        assert daemon.json("top", "--interval", 0.05)["client_list"][0]["pid"] == trainer.pid
+
+
+@pytest.mark.parametrize("words", [["smaple"], ["sample", "g"], ["list", "--wide"], ["cluster"]])
+def test_a_usage_error_is_json_too(daemon, words):
+    result = daemon.run(*words, "--json")
+    assert result.returncode == 2
+    assert result.stderr == f"hopctl: {json.loads(result.stdout)['error']}\n"
+
+
 def test_doctor_finds_a_full_disk(new_daemon):
     daemon = new_daemon()
     daemon.graphs_dir.mkdir(parents=True)

@@ -30,6 +30,9 @@ class Trainer {
     if (line == "ask") pending_ = client_.graph("g").sample_async(ids_, options());
     if (line == "take") take(3);
     if (line == "finish") take(ids_.size());
+    if (line == "walk")
+      client_.graph("g").walk(std::vector<std::int64_t>(8000),
+                              {.length = 4096, .q = 0.0001, .device = device_});
     if (line == "load") load_with_a_pause();
     if (line == "fork-and-finish") fork_and_finish();
     if (line == "fork-and-idle") fork_and_idle();

@@ -121,6 +121,30 @@ INSTANTIATE_TEST_SUITE_P(, Walking,
                          testing::Values(kCpu, kGpu, kGpuPinned, kCpuCluster, kGpuCluster),
                          mode_name);
 
+class WalkingAlone : public Walking {};
+
+// Many a step leaves the hub, and then has to search its column.
+TEST_P(WalkingAlone, PastAHubOfAMillionStaysWithinTheDefaultLimits) {
+  constexpr std::int64_t kLeaves = 1'000'000;
+  Edges edges{kLeaves + 1};
+  for (std::int64_t i = 0; i < kLeaves; ++i) {
+    const std::int64_t leaf = 1 + i * 7919 % kLeaves;
+    edges.add(leaf, 0);
+    edges.add(0, leaf);
+    edges.add(1 + leaf % kLeaves, leaf);
+  }
+  // After the hub and a leaf come the hub again or the next leaf, which is near: p alone decides.
+  std::map<bool, std::int64_t> returns;
+  for (const Ids& path : walk(load(connect(), edges), Ids(5000, 0), {80, false, 0.5, 2})) {
+    for (std::size_t i = 2; i < path.size(); ++i) {
+      if (path[i - 2] == 0) ++returns[path[i] == 0];
+    }
+  }
+  EXPECT_TRUE(as_likely_as(returns, {{true, 2.0 / 3}, {false, 1.0 / 3}}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, WalkingAlone, testing::Values(kCpu, kGpu), mode_name);
+
 TEST(AWalk, WithWrongOptionsIsRefusedByName) {
   const Graph graph = load(shared_daemon(kCpu.config).connect(), small_tree());
   const auto refusal = [&](const WalkOptions& options,

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "tests/kernels/rig.h"
 #include "tests/support/chi_square.h"
@@ -91,6 +92,34 @@ TEST_P(Distribution, AllPartsOfALongColumnAreEquallyLikely) {
       for (const std::int64_t edge : row) ++parts[{edge / 500}];
     }
     EXPECT_TRUE(equally_likely(parts, 40));
+  }
+}
+
+// Past a fanout of 64, `uniform` takes the start of a shuffled column.
+TEST_P(Distribution, AWideFanoutLeavesOutEverySubsetEquallyOften) {
+  for (const std::int64_t degree : {67, 82}) {
+    const Counts counts =
+        count_subsets(draws(degree, degree - 2, Strategy::uniform, Draw::distinct, 8, kDraws / 8));
+    EXPECT_TRUE(equally_likely(counts, degree * (degree - 1) / 2)) << degree;
+  }
+}
+
+// A weak shuffle would give away its grid, in which edges that it picks together lie.
+TEST_P(Distribution, AWideFanoutTiesNoPickToAnother) {
+  constexpr std::int64_t kFanout = 128;
+  constexpr std::int64_t kClasses = 16;
+  for (const std::int64_t degree : {4096, 65'536, 1'000'000}) {
+    Counts low_digits;
+    Counts parts;
+    for (const Ids& row : draws(degree, kFanout, Strategy::uniform, Draw::distinct, 1, 600)) {
+      EXPECT_EQ(std::set(row.begin(), row.end()).size(), kFanout);
+      for (std::size_t i = 0; i < row.size(); i += 2) {
+        ++low_digits[{row[i] % kClasses, row[i + 1] % kClasses}];
+        ++parts[{row[i] * kClasses / degree, row[i + 1] * kClasses / degree}];
+      }
+    }
+    EXPECT_TRUE(equally_likely(low_digits, kClasses * kClasses)) << degree;
+    EXPECT_TRUE(equally_likely(parts, kClasses * kClasses)) << degree;
   }
 }
 

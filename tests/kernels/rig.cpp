@@ -70,7 +70,7 @@ std::unique_ptr<kernels::Router> Rig::make_router() const {
 std::shared_ptr<void> Rig::share(std::size_t bytes) const {
 #ifdef HOPD_WITH_CUDA
   if (backend_ == Backend::cuda) {
-    const auto pinned = std::make_shared<kernels::PinnedBuffer>(bytes + 1);
+    const auto pinned = std::make_shared<kernels::PinnedBuffer>(0, bytes + 1);
     return {pinned, pinned->data()};
   }
 #endif

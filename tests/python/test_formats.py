@@ -338,3 +338,14 @@ graph:
     files = {"metadata.yaml": metadata, "e.csv": "1,0\n2,0\n3,1\n", "t.npy": [7, 8, 9]}
     graph = load(write(tmp_path, files), time="timestamp")
     assert (graph.time_attr, graph.edge_attr("timestamp").tolist()) == ("timestamp", [7, 8, 9])
+
+
+def test_an_exports_names_stay_text_for_any_reader_of_yaml(client, daemon, tmp_path):
+    yaml = pytest.importorskip("yaml")
+    names = ["no", "2020", "null", "1e3"]
+    attrs = {name: np.zeros(2, np.float32) for name in names}
+    client.load("on", [[0], [1]], node_attrs=attrs)
+    daemon.json("export", "on", tmp_path)
+    read = yaml.safe_load((tmp_path / "metadata.yaml").read_text())
+    assert {each["name"] for each in read["feature_data"]} == set(names)
+    assert (read["dataset_name"], read["graph"]["nodes"]) == ("on", [{"num": 2}])

@@ -1,5 +1,6 @@
 """Batches in GPU memory, as torch takes them."""
 
+import os
 import time
 
 import graphs
@@ -234,6 +235,16 @@ def test_links_times_and_subgraph_types_are_the_cpus_too(gpu_client, data):
             for device in ("cuda", "cpu")
         )
         torch.testing.assert_close(*batches, rtol=0, atol=0)
+
+
+def test_a_loader_that_must_go_through_the_host_says_why_once(gpu_client, new_daemon, data, caplog):
+    daemon = new_daemon().start(device="auto", env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    graph = hopd.connect(daemon.runtime_dir).load("g", data)
+    for _ in range(2):
+        batch = next(iter(NeighborLoader(graph, [2], batch_size=4, device="cuda")))
+        assert batch.x.is_cuda
+    [said] = [each for each in caplog.messages if "through host memory" in each]
+    assert daemon.json("status")["why_no_gpu"] in said
 
 
 def test_a_program_may_end_with_gpu_batches_alive_and_kernels_queued(no_daemon):

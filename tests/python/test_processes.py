@@ -52,6 +52,17 @@ def test_a_private_daemon_that_cannot_start_says_why(tmp_path):
         hopd.start(config=tmp_path / "hopd.toml")
 
 
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSEGV])
+def test_a_private_daemon_is_restarted_however_young_it_dies(no_daemon, how):
+    with hopd.start("cpu") as client:
+        graph = client.load("g", TREE)
+        for _ in range(3):
+            pid = client.status()["pid"]
+            os.kill(pid, how)
+            wait_until(lambda pid=pid: not is_running(pid))
+            assert graph.sample([0], [-1]).node.tolist() == [0, 1, 2]
+
+
 @pytest.mark.parametrize("end", [signal.SIGKILL, None])
 def test_a_private_daemon_outlives_ctrl_c_and_its_thread_but_not_its_parent(spawn, end):
     child = spawn("""

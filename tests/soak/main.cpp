@@ -85,14 +85,10 @@ class Soak {
   }
 
  private:
-  // The allocator keeps some of its peak. NCCL 2.28 may keep a thread and a few sockets each time
-  // that it is aborted while ranks connect; over ZeroMQ there is no such allowance.
-  bool is_within(const Footprint& now, const Footprint& before) {
-    constexpr std::uint64_t kHeapSlack = 32 << 20;
-    const std::int64_t aborts =
-        plan_.gpu && plan_.transport == "nccl" ? counts_["daemons killed"] : 0;
-    return now.descriptors <= before.descriptors + 2 * aborts &&
-           now.threads <= before.threads + aborts && now.graph_bytes <= before.graph_bytes &&
+  static bool is_within(const Footprint& now, const Footprint& before) {
+    constexpr std::uint64_t kHeapSlack = 32 << 20;  // The allocator keeps some of its peak.
+    return now.descriptors <= before.descriptors && now.threads <= before.threads &&
+           now.graph_bytes <= before.graph_bytes &&
            now.heap_bytes <= before.heap_bytes + kHeapSlack;
   }
 

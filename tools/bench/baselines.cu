@@ -36,7 +36,8 @@ class GpuArray {
   GpuArray(int gpu, std::size_t size) : buffer_(gpu, size * sizeof(T)) {}
   GpuArray(int gpu, std::span<const T> values, bool pinned = false)
       : buffer_(pinned ? kernels::DeviceBuffer() : kernels::upload(gpu, std::as_bytes(values))),
-        pinned_(pinned ? kernels::PinnedBuffer(values.size_bytes()) : kernels::PinnedBuffer()) {
+        pinned_(pinned ? kernels::PinnedBuffer(gpu, values.size_bytes())
+                       : kernels::PinnedBuffer()) {
     if (pinned) std::ranges::copy(values, get());
   }
   T* get() const {

@@ -4,6 +4,7 @@
 
 #include "tools/bench/cluster_costs.h"
 #include "tools/bench/gathering.h"
+#include "tools/bench/latency.h"
 #include "tools/bench/measure.h"
 #include "tools/bench/other_jobs.h"
 #include "tools/bench/roles.h"
@@ -35,12 +36,15 @@ int main(int argc, char** argv) try {
   CLI::Option* const strategies =
       instead("--strategies", "Instead, time types, weights, times, trees, LABOR and walks")
           ->excludes(features);
+  CLI::Option* const latency =
+      instead("--latency", "Instead, time one-seed requests beside a stream")
+          ->excludes(features, strategies);
   CLI::Option* const jobs =
       app.add_option("--jobs", settings.jobs, "Instead, time these other jobs")
           ->delimiter(',')
           ->check(CLI::IsMember(
               std::vector<std::string>(bench::kOtherJobs.begin(), bench::kOtherJobs.end())))
-          ->excludes(cluster, features, strategies);
+          ->excludes(cluster, features, strategies, latency);
   std::string edges_path;
   app.add_option("--save-edges", edges_path,
                  "Instead, write the graph as int32 sources, then targets")
@@ -75,6 +79,8 @@ int main(int argc, char** argv) try {
     print(bench::measure_strategies(settings), bench::report_strategies);
   } else if (*features) {
     print(bench::measure_gathering(settings), bench::report_gathering);
+  } else if (*latency) {
+    print(bench::measure_latency(settings), bench::report_latency);
   } else if (*jobs) {
     print(bench::measure_other_jobs(settings), bench::report_other_jobs);
   } else if (*cluster) {

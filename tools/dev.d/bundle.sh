@@ -19,7 +19,8 @@ bundle() {
   ldd build/bin/* | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
     [[ $name =~ $host_libraries ]] || strip -o "$dir/lib/$name" "$path"
   done
-  rm -rf "$dir"/{python,tests}
+  rm -rf "$dir"/{python,stand-in,tests}
+  if [[ -d build/stand-in ]]; then cp -a build/stand-in "$dir"; fi
   mkdir -p "$dir/python/hopd"
   cp -L build/python/hopd/*.{py,so} "$dir/python/hopd"
   ln -s ../../bin "$dir/python/hopd/bin"

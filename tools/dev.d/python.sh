@@ -4,6 +4,9 @@
 # pyg-lib, without which PyG's own loader does not run, and this DGL are on conda-forge alone.
 pyg_packages=(python=3.12 pytorch_geometric=2.7.0 pyg-lib=0.4.0 pytorch_sparse pytorch-cpu=2.7.1 pip)
 dgl_packages=(python=3.11 dgl=2.3.0=py311h1772aec_0 'pytorch=2.3.1=cpu_mkl*' torchdata=0.7.1 'numpy<2' pip)
+# A wheel that is built with these runs on the drivers of CUDA 12 and of 13.
+cuda_packages=(cuda-version=12.4 cuda-nvcc-tools cuda-nvcc-dev_linux-64 cuda-nvvm-impl cuda-cudart-dev
+  cuda-cudart-static cuda-cccl nccl)
 
 pip_install() {
   "$1/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
@@ -73,15 +76,30 @@ add_licences() {
   done
 }
 
+# Prints CMake's flags for them.
+install_cuda_12() {
+  local dir=build/cuda-12
+  if ! command -v micromamba >/dev/null; then
+    say "No micromamba found: the wheel will need a driver as new as this machine's nvcc"
+    return
+  fi
+  if ! is_made_from $dir "${cuda_packages[*]}"; then
+    conda_environment $dir "${cuda_packages[@]}" || die "CUDA 12 could not be installed"
+    echo "${cuda_packages[*]}" >$dir/made-from
+  fi
+  echo "-DCMAKE_CUDA_COMPILER=$PWD/$dir/bin/nvcc -DNCCL_INCLUDE_DIR=$PWD/$dir/include"
+}
+
 # build_wheel PYTHON
 build_wheel() {
-  local tools=$PWD/build/wheel/tools work=build/wheel/work
+  local tools=$PWD/build/wheel/tools work=build/wheel/work cuda
+  cuda=$(install_cuda_12)
   rm -rf "$tools" "$work"
   "$1" -m venv "$tools"
   pip_install "$tools" auditwheel patchelf wheel 'scikit-build-core>=0.11' \
     "$(grep nanobind tests/requirements.txt)"
   say "Building a wheel for $("$1" --version)"
-  CMAKE_ARGS="${HOPD_CMAKE_FLAGS:-}" "$tools/bin/python" -m pip wheel --quiet --no-deps \
+  CMAKE_ARGS="$cuda ${HOPD_CMAKE_FLAGS:-}" "$tools/bin/python" -m pip wheel --quiet --no-deps \
     --disable-pip-version-check --no-build-isolation -Cbuild-dir=build/wheel/cmake -w "$work/bare" . >&2
   PATH=$tools/bin:$PATH auditwheel repair -w "$work/repaired" "$work"/bare/*.whl 2>"$work/log" ||
     die "auditwheel failed: $(tail "$work/log")"

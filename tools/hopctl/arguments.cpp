@@ -45,14 +45,14 @@ class Parser {
     add_links();
     add_subgraph();
     add_walk();
-    add_command("list", "List the graphs", list);
+    add_watching_command("list", "List the graphs", list);
     add_name(add_command("info", "Describe a graph",
                          [this](auto& client) { return info(client, name_); }),
              name_);
     add_name(add_command("drop", "Delete a graph; open handles keep it until they close",
                          [this](auto& client) { return drop(client, name_); }),
              name_);
-    add_command("status", "Show the daemon's devices, clients, memory and peers", status);
+    add_watching_command("status", "Show the daemon's devices, clients, memory and peers", status);
     add_export();
     add_top();
     add_plain_command(app_, "doctor", "Check the driver, NCCL, limits, permissions, disk and peers",
@@ -91,6 +91,15 @@ class Parser {
     });
   }
 
+  // One that the daemon answers even when it has all the clients that it may.
+  CLI::App& add_watching_command(const char* name, const char* help,
+                                 std::function<Report(const Client&)> run) {
+    return add_plain_command(app_, name, help, [this, run = std::move(run)] {
+      invocation_.connect.only_watches = true;
+      return run(Client::connect(invocation_.connect));
+    });
+  }
+
   static void add_name(CLI::App& command, std::string& name) {
     command.add_option("NAME", name, "The graph's name")->required()->type_name("");
   }
@@ -120,10 +129,14 @@ class Parser {
 
   void add_cluster() {
     CLI::App& cluster = *app_.add_subcommand("cluster", "Set up a cluster")->require_subcommand(1);
-    CLI::App& init = add_plain_command(cluster, "init", "Write each rank's configuration and keys",
-                                       [this] { return cluster_init(hosts_, folder_); });
+    CLI::App& init =
+        add_plain_command(cluster, "init", "Write each rank's configuration and keys",
+                          [this] { return cluster_init(hosts_, transport_, folder_); });
     add_value(init, "--hosts", "HOST:PORT,...", hosts_, hosts_from, "Each rank's, from rank 0")
         ->required();
+    add_choice(init, "--transport", transport_,
+               {{"auto", "auto"}, {"nccl", "nccl"}, {"zeromq", "zeromq"}},
+               "nccl is faster, but not encrypted: it declares the network trusted");
     init.add_option("--out", folder_, "Where to write rank-0.toml and the rest")
         ->type_name("DIR")
         ->required();
@@ -233,7 +246,7 @@ class Parser {
   }
 
   void add_top() {
-    CLI::App& command = add_command(
+    CLI::App& command = add_watching_command(
         "top", "Watch graphs, clients, batches a second, latency and memory", [this](auto& client) {
           return top(client, {top_.interval, top_.once || invocation_.json});
         });
@@ -272,8 +285,22 @@ class Parser {
   std::string type_;
   std::optional<int> rank_;
   std::vector<protocol::Address> hosts_;
+  std::string transport_ = "auto";
   std::string folder_;
 };
+
+std::string usage_message(const CLI::App& app, const CLI::Error& error) {
+  const auto chosen = app.get_subcommands();
+  if (chosen.empty() && !app.remaining().empty()) {
+    return fmt::format("there is no command {}. See 'hopctl --help'.",
+                       protocol::quote(app.remaining().front()));
+  }
+  std::string command;
+  for (auto level = chosen; !level.empty(); level = level[0]->get_subcommands()) {
+    command += level[0]->get_name() + " ";
+  }
+  return fmt::format("{}. See 'hopctl {}--help'.", error.what(), command);
+}
 
 }  // namespace
 
@@ -285,23 +312,15 @@ std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
       std::cout << each << '\n';
     return 0;
   }
-  parser->app().failure_message([](const CLI::App* app, const CLI::Error& error) {
-    const auto chosen = app->get_subcommands();
-    if (chosen.empty() && !app->remaining().empty()) {
-      return fmt::format("hopctl: there is no command {}. See 'hopctl --help'.\n",
-                         protocol::quote(app->remaining().front()));
-    }
-    std::string command;
-    for (auto level = chosen; !level.empty(); level = level[0]->get_subcommands()) {
-      command += level[0]->get_name() + " ";
-    }
-    return fmt::format("hopctl: {}. See 'hopctl {}--help'.\n", protocol::printable(error.what()),
-                       command);
-  });
   try {
     parser->app().parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return parser->app().exit(request);
   } catch (const CLI::ParseError& error) {
-    return parser->app().exit(error) == 0 ? 0 : 2;
+    // The parser may have stopped before it came to the flag.
+    const bool json =
+        std::any_of(argv + 1, argv + argc, [](std::string_view word) { return word == "--json"; });
+    throw UsageError(usage_message(parser->app(), error), json);
   }
   Invocation invocation = parser->invocation();
   // The command reads its arguments from the parser.

@@ -13,7 +13,13 @@ struct Invocation {
   std::function<Report()> run;
 };
 
-// An exit status instead, once it has printed the help, the version or what was wrong.
+struct UsageError : std::runtime_error {
+  UsageError(const std::string& message, bool json)
+      : std::runtime_error(message), wants_json(json) {}
+  bool wants_json;
+};
+
+// An exit status instead, once it has printed the help or the version. Throws UsageError.
 std::variant<Invocation, int> parse_arguments(int argc, char** argv);
 
 }  // namespace hopd::hopctl

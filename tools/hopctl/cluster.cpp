@@ -33,8 +33,9 @@ void write_secret(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
-Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& folder) {
-  const std::vector<std::string> settings = protocol::cluster_settings(hosts);
+Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& transport,
+                    const std::string& folder) {
+  const std::vector<std::string> settings = protocol::cluster_settings(hosts, transport);
   std::error_code reported_below;
   fs::create_directories(folder, reported_below);
   std::vector<std::string> paths;

@@ -84,6 +84,10 @@ Report doctor(const ConnectOptions& connect);
 Report nodes(const Client& client, const std::string& name, const std::string& type,
              std::optional<int> rank);
 Report owner(const Client& client, const SampleCommand& command);
-Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& folder);
+Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& transport,
+                    const std::string& folder);
+
+// Which is in use, and why.
+std::string transport_text(const ClusterStatus& cluster);
 
 }  // namespace hopd::hopctl

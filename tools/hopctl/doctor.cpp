@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libclient/protocol/text.h"
+#include "shm/gpu.h"
 #include "tools/hopctl/commands.h"
 #include "tools/hopctl/terminal.h"
 
@@ -21,41 +22,41 @@ struct Check {
 
 using Checks = std::vector<Check>;
 
-// What a function of the form `int name(int*)` gives. Nothing if it is missing or fails.
-std::optional<int> number_from_library(const char* library, const char* name) {
-  void* const opened = dlopen(library, RTLD_LAZY);
-  void* const symbol = opened != nullptr ? dlsym(opened, name) : nullptr;
-  int number = 0;
-  if (symbol == nullptr || reinterpret_cast<int (*)(int*)>(symbol)(&number) != 0)
-    return std::nullopt;
-  return number;
-}
-
 Check check_driver() {
-  constexpr int kOldest = 13'000;
-  const std::optional<int> version = number_from_library("libcuda.so.1", "cuDriverGetVersion");
+  const int needed = shm::least_driver_version();
+  if (needed == 0) return {"driver", Verdict::ok, "this build has no CUDA, and needs none"};
+  const std::string driver = fmt::format("NVIDIA's driver for CUDA {} or later", needed / 1000);
+  const std::optional<int> version = shm::driver_version();
   if (!version) {
     const bool has_gpu = access("/dev/nvidiactl", F_OK) == 0;
     return {"driver", has_gpu ? Verdict::failed : Verdict::warning,
             "libcuda.so.1 was not found, so batches stay on the CPU",
-            "For a GPU, install NVIDIA's driver, 580 or later. Start a container with --gpus all."};
+            "For a GPU, install " + driver + ". Start a container with --gpus all."};
   }
-  const std::string found = fmt::format("for CUDA {}.{}", *version / 1000, *version % 1000 / 10);
-  if (*version >= kOldest) return {"driver", Verdict::ok, found};
-  return {"driver", Verdict::failed, found, "Upgrade NVIDIA's driver to 580 or later."};
+  return {"driver", *version >= needed ? Verdict::ok : Verdict::failed,
+          fmt::format("for CUDA {}.{}", *version / 1000, *version % 1000 / 10),
+          "Install " + driver + ", or hopd's wheel, which needs only CUDA 12."};
+}
+
+std::optional<int> nccl_version() {
+  void* const library = dlopen("libnccl.so.2", RTLD_LAZY);
+  void* const symbol = library != nullptr ? dlsym(library, "ncclGetVersion") : nullptr;
+  int version = 0;
+  if (symbol == nullptr || reinterpret_cast<int (*)(int*)>(symbol)(&version) != 0)
+    return std::nullopt;
+  return version;
 }
 
 Check check_nccl(const std::optional<Status>& status) {
   if (status && status->cluster) {
     const ClusterStatus& cluster = *status->cluster;
-    const std::string found = "rounds go over " + cluster.transport +
-                              (cluster.why_no_nccl.empty() ? "" : ": " + cluster.why_no_nccl);
-    if (cluster.transport == "nccl" || status->engines.front().uuid.empty())
-      return {"nccl", Verdict::ok, found};
-    return {"nccl", Verdict::warning, found,
-            "Install NCCL 2.18 or later on every rank, and leave cluster.transport at \"auto\"."};
+    const bool is_missed = cluster.nccl_is_wanted && cluster.transport != "nccl" &&
+                           !status->engines.front().uuid.empty();
+    return {"nccl", is_missed ? Verdict::warning : Verdict::ok,
+            "rounds go over " + transport_text(cluster),
+            "Install NCCL 2.18 or later on every rank."};
   }
-  const std::optional<int> version = number_from_library("libnccl.so.2", "ncclGetVersion");
+  const std::optional<int> version = nccl_version();
   const std::string found =
       version ? fmt::format("version {}.{}", *version / 10'000, *version % 10'000 / 100)
               : "not installed";
@@ -118,6 +119,11 @@ void check_graphs(Checks& checks, const Client& client, const Status& status) {
     checks.push_back({"graphs", Verdict::failed, each.name + " is not served: " + each.why,
                       "Load it again with --overwrite, or drop it."});
   }
+  for (const UnservedGraph& each : status.unstored) {
+    checks.push_back({"graphs", Verdict::failed,
+                      each.name + " would be lost at a restart: " + each.why,
+                      "Load it again, which stores it, or drop it."});
+  }
   for (const GraphInfo& graph : client.list()) {
     for (std::size_t rank = 0; rank < graph.parts.size(); ++rank) {
       if (graph.parts[rank].served) continue;
@@ -139,7 +145,8 @@ void check_peers(Checks& checks, const ClusterStatus& cluster) {
   }
 }
 
-std::optional<Status> check_daemon(Checks& checks, const ConnectOptions& connect) try {
+std::optional<Status> check_daemon(Checks& checks, ConnectOptions connect) try {
+  connect.only_watches = true;
   const Client client = Client::connect(connect);
   Status status = client.status();
   checks.push_back({"daemon", status.version == HOPD_VERSION ? Verdict::ok : Verdict::warning,

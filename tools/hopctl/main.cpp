@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "libclient/protocol/text.h"
+#include "shm/host_memory.h"
 #include "tools/hopctl/arguments.h"
 
 namespace hopd::hopctl {
@@ -13,15 +14,23 @@ std::string json_line(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
+void report_failure(const std::string& message, bool json) {
+  std::cerr << "hopctl: " << protocol::printable(message) << '\n';
+  if (json) std::cout << json_line({{"error", message}});
+}
+
 int run(const Invocation& invocation) {
   try {
     const Report report = invocation.run();
     std::cout << (invocation.json ? json_line(report.json()) : report.text()) << std::flush;
     if (std::cout) return report.failed ? 1 : 0;
     std::cerr << "hopctl: the output could not be written. Check where it goes.\n";
+  } catch (const shm::HostMemoryShort& error) {
+    report_failure(
+        std::string("out of memory: ") + error.what() + ". Free some, or raise the limit.",
+        invocation.json);
   } catch (const std::exception& error) {
-    std::cerr << "hopctl: " << protocol::printable(error.what()) << '\n';
-    if (invocation.json) std::cout << json_line({{"error", error.what()}});
+    report_failure(error.what(), invocation.json);
   }
   return 1;
 }
@@ -40,6 +49,9 @@ int main(int argc, char** argv) try {
   const auto parsed = hopd::hopctl::parse_arguments(argc, argv);
   if (const int* const status = std::get_if<int>(&parsed)) return *status;
   return hopd::hopctl::run(std::get<hopd::hopctl::Invocation>(parsed));
+} catch (const hopd::hopctl::UsageError& error) {
+  hopd::hopctl::report_failure(error.what(), error.wants_json);
+  return 2;
 } catch (const std::exception& error) {
   std::cerr << "hopctl: " << error.what() << '\n';
   return 1;

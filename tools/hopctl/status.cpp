@@ -16,9 +16,7 @@ std::string cluster_text(const ClusterStatus& cluster) {
   Table summary("ll");
   summary.add({"cluster", fmt::format("rank {}; {} of {} up", cluster.rank, peers_up(cluster),
                                       cluster.peers.size())});
-  summary.add({"transport", cluster.why_no_nccl.empty()
-                                ? cluster.transport
-                                : fmt::format("{} ({})", cluster.transport, cluster.why_no_nccl)});
+  summary.add({"transport", transport_text(cluster)});
   summary.add({"own jobs", fmt::format("{} hops, {} rows, {:.1f}% of them remote",
                                        with_commas(traffic.hops), with_commas(traffic.rows),
                                        100 * share_of(traffic.remote_rows, traffic.rows))});
@@ -45,6 +43,8 @@ std::string status_text(const Status& status) {
   summary.add({"graphs", with_commas(status.graphs)});
   for (const UnservedGraph& each : status.unserved)
     summary.add({"not served", each.name + ": " + each.why});
+  for (const UnservedGraph& each : status.unstored)
+    summary.add({"not stored", each.name + ": " + each.why});
   summary.add({"clients", with_commas(status.clients) + ", counting this one"});
 
   Table engines("llrr");
@@ -57,6 +57,11 @@ std::string status_text(const Status& status) {
 }
 
 }  // namespace
+
+std::string transport_text(const ClusterStatus& cluster) {
+  return cluster.transport == "nccl" ? fmt::format("nccl, not encrypted ({})", cluster.why_nccl)
+                                     : fmt::format("zeromq, encrypted ({})", cluster.why_no_nccl);
+}
 
 Report status(const Client& client) {
   const Status now = client.status();

@@ -132,6 +132,8 @@ struct ClusterStatus {
   std::string transport;          // "nccl" or "zeromq".
   std::string why_no_nccl;
   Traffic traffic;
+  std::string why_nccl;         // What allows it, where it is in use.
+  bool nccl_is_wanted = false;  // By the configuration.
 };
 
 // On what is loaded. Those who read files for the daemon keep to the last two.
@@ -185,6 +187,7 @@ struct Status {
   std::string why_no_gpu;
   std::uint64_t descriptor_limit = 0;
   std::uint64_t locked_memory_limit = 0;
+  std::vector<UnservedGraph> unstored;  // They are served, but would be lost at a restart.
 };
 
 }  // namespace hopd

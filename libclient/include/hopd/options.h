@@ -271,6 +271,10 @@ struct ConnectOptions {
   // Called on a thread that waits for the daemon, at least ten times a second. It may throw to
   // give up the call; after that a Stream carries on with the same batch.
   std::function<void()> while_waiting{};
+
+  // For a monitor. A daemon that has all the clients it may still admits it, for `status` and
+  // `list`.
+  bool only_watches = false;
 };
 
 }  // namespace hopd

@@ -7,12 +7,15 @@ import torch
 from torch import Tensor
 from torch.utils.data import get_worker_info
 
-from hopd import _arguments, _frameworks
+from hopd import _arguments, _frameworks, _remarks
 from hopd._delivery import CPU, Delivery, torch_device
 from hopd._frameworks import EdgeKey, NodeKey
 from hopd._graph import Graph
 from hopd._options import check_names
 from hopd._source import Source
+
+# The daemons and GPUs that a warning has been given for.
+_explained: set[tuple[str, torch.device]] = set()
 
 
 class Placement:
@@ -73,8 +76,19 @@ class Placement:
 
 def result_device(graph: Graph, needed_on: torch.device | None) -> str:
     """The CPU where the daemon cannot write to the GPU that needs the batch."""
-    is_gpu = needed_on is not None and needed_on.type == "cuda"
-    return str(needed_on) if is_gpu and graph.client.serves(needed_on) else "cpu"
+    if needed_on is None or needed_on.type != "cuda":
+        return "cpu"
+    if graph.client.serves(needed_on):
+        return str(needed_on)
+    if (graph.client.runtime_dir, needed_on) not in _explained:
+        _explained.add((graph.client.runtime_dir, needed_on))
+        status = graph.client.status()
+        why = status["why_no_gpu"] or f"its `device` setting gives it {status['device']}"
+        _remarks.warn(
+            f"batches reach {needed_on} through host memory, which is slower, because the daemon "
+            f"does not use that GPU: {why}. `hopctl doctor` says more."
+        )
+    return "cpu"
 
 
 def _attribute_names(origin: Any) -> list[str]:

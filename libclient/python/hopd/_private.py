@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hopd import _arguments, _programs
+from hopd import _arguments, _programs, _remarks
 from hopd._client import Client, connect, shared_client
 from hopd._errors import Error, UnavailableError
 
@@ -53,6 +53,7 @@ class _Daemon:
                     log.seek(0)
                     said = log.read()[-2000:].strip() or f"nothing in {_SECONDS_TO_START} s"
                     raise Error(f"hopd did not start. It said: {said}")
+                (self._folder / "served").touch()
             except BaseException:
                 self.stop()
                 raise
@@ -149,6 +150,10 @@ def connect_or_start(gpu: int) -> Client:
         if _for_loaders is None or not Path(_for_loaders.runtime_dir).exists():
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
             card = str(gpu) if visible is None else "".join(visible.split(",")[gpu : gpu + 1])
-            daemon = _Daemon([], {**os.environ, "CUDA_VISIBLE_DEVICES": card})
+            try:
+                daemon = _Daemon([], {**os.environ, "CUDA_VISIBLE_DEVICES": card})
+            except Error as error:
+                daemon = _Daemon(["--device", "cpu"], os.environ)
+                _remarks.warn(f"sampling on the CPU, since with the GPU {error}")
             _for_loaders = shared_client(daemon.runtime_dir)
         return _for_loaders

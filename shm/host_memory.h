@@ -1,0 +1,47 @@
+// Linux grants memory that it lacks, and kills a process when the pages are touched. So whatever is
+// large asks here first. All of it counts the machine and this process's cgroups.
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <stdexcept>
+
+namespace hopd::shm {
+
+std::uint64_t total_host_memory();
+
+// What is free now, less a margin for small allocations and for the group's other processes.
+std::uint64_t spare_host_memory();
+
+class HostMemoryShort : public std::bad_alloc {
+ public:
+  HostMemoryShort(std::uint64_t wanted, std::uint64_t spare);
+  const char* what() const noexcept override { return text_.what(); }
+
+ private:
+  std::runtime_error text_;
+};
+
+// Keeps memory from other claims until its pages have been touched, when the kernel counts them.
+// Any thread may make one.
+class HostMemoryClaim {
+ public:
+  // Throws HostMemoryShort.
+  explicit HostMemoryClaim(std::uint64_t bytes);
+  HostMemoryClaim(const HostMemoryClaim&) = delete;
+  HostMemoryClaim& operator=(const HostMemoryClaim&) = delete;
+  ~HostMemoryClaim();
+
+  // Of what was spare.
+  bool is_large_share() const { return is_large_share_; }
+
+ private:
+  std::uint64_t bytes_;
+  bool is_large_share_ = false;
+};
+
+// In a program with checked_new.cpp, `new` claims what is large. This is for a thread that could
+// not survive a refusal.
+extern thread_local bool is_new_checked;
+
+}  // namespace hopd::shm
