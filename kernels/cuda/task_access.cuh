@@ -20,7 +20,8 @@ struct PickedEdge {
 // with this, so that the compiler leaves those out.
 __device__ inline void as_plain(PickRule& rule) {
   rule.limit = Limit::none;
-  rule.strategy = rule.strategy < Strategy::first ? rule.strategy : Strategy::first;
+  // Not a minimum: ptxas 13.0 miscompiles a 16-bit one that is then compared with its bound.
+  __builtin_assume(rule.strategy <= Strategy::first);
 }
 
 __device__ inline void as_plain(JobTask& job) {

@@ -53,17 +53,17 @@ def test_a_graph_is_refused_while_a_neighbour_holds_the_memory(group, limited):
     assert limited.json(*load)["host_bytes"] >> 20 == 228
 
 
-@pytest.mark.parametrize("left", [60, 120, 200, 280])
+@pytest.mark.parametrize("left", [60, 130, 220, 400])
 def test_a_sample_whose_scratch_or_result_does_not_fit_fails_alone(group, limited, left):
     limited.load("1 0\n" * 100_000, "--ids", "keep")
-    # 6 million edges: 96 MB of result, and as much again of scratch.
+    # 6 million edges: 144 MB of result, and 96 of scratch.
     sample = "sample", "g", "--seeds", ",".join(["0"] * 60), "--fanouts", -1
     limited.stop()
     limited.start("memory.host_results = '90%'", prefix=group.prefix)
     with filled(group, 1024 - left):
         result = limited.run(*sample)
-    assert result.returncode == (0 if left == 280 else 1) or left == 200, result.stderr
-    assert result.returncode == 0 or "cgroup" in result.stderr
+    outcome = result.returncode, "cgroup" in result.stderr
+    assert outcome == ((0, False) if left == 400 else (1, True)), result.stderr
 
 
 def test_hopctl_refuses_a_file_whose_edges_would_not_fit(new_daemon):
