@@ -33,7 +33,8 @@ class Sampler {
   virtual void merge(std::size_t hop) = 0;
 
   // Writes job i to results[i] as result_layout.h says, if it fits there; then waits, which no
-  // other step does. It may be called again with more room. Results are never read.
+  // other step does but for node2vec. It may be called again with more room. Results are never
+  // read.
   virtual std::vector<Outcome> emit(std::span<const Result> results) = 0;
 
   // Lets a device begin on the next `emit`, which must be given the same results.

@@ -9,11 +9,10 @@ namespace {
 
 using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
 
-// In edges: as Order::work, but with scores at what they cost a CPU. Nothing tells beforehand how
-// many entries a walk will search.
+// In edges: as Order::work, but with scores at what they cost a CPU.
 std::uint64_t longest_work(const Order& order) {
   constexpr std::uint64_t kScoresAnEdge = 8;
-  if (order.job.walk && order.job.walk->searches()) return UINT64_MAX;
+  if (order.job.walk && order.job.walk->may_refuse()) return UINT64_MAX;
   std::uint64_t work = order.work();
   for (const kernels::Step& step : order.job.steps) work += step.capacity.scores / kScoresAnEdge;
   return work;

@@ -129,20 +129,21 @@ JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
 // Takes the seeds from `io`.
 WalkTask plan_walk(const Job& job, const WalkRule& rule, JobIo& io, BurstPlan& plan,
                    Regions& memory) {
-  WalkLaunch& launch = plan.walks;
-  auto* const stop = memory.io.take<std::uint32_t>(1);
-  if (stop != nullptr) *stop = 0;
-  if (rule.searches()) plan.stops.emplace_back(&job, stop);
-  launch.most_walkers = std::max<std::uint64_t>(launch.most_walkers, job.seeds.size());
-  launch.searches |= rule.searches();
-  return {.graph = job.graph->relations[rule.relation].csc,
-          .hubs = job.hubs,
-          .rule = rule,
-          .starts = std::exchange(io.seeds, nullptr),
-          .walkers = static_cast<Position>(job.seeds.size()),
-          .nodes = io.job.nodes,
-          .work = io.job.progress != nullptr ? &io.job.progress->scores_wanted : nullptr,
-          .stop = stop};
+  plan.walks.most_walkers = std::max<std::uint64_t>(plan.walks.most_walkers, job.seeds.size());
+  plan.walks.searches |= rule.searches();
+  WalkTask task{.graph = job.graph->relations[rule.relation].csc,
+                .hubs = job.hubs,
+                .rule = rule,
+                .starts = std::exchange(io.seeds, nullptr),
+                .walkers = static_cast<Position>(job.seeds.size()),
+                .nodes = io.job.nodes,
+                .work = io.job.progress != nullptr ? &io.job.progress->scores_wanted : nullptr};
+  if (rule.may_refuse()) {
+    task.pauses = memory.scratch.take<WalkerPause>(task.walkers);
+    task.any_paused = memory.io.take<std::uint32_t>(1);
+    plan.sliced_walks.emplace_back(&job, task);
+  }
+  return task;
 }
 
 struct HopTasks {

@@ -14,7 +14,7 @@ namespace hopd::kernels {
 struct BurstPlan {
   JobsLaunch jobs;
   WalkLaunch walks;
-  std::vector<std::pair<const Job*, std::uint32_t*>> stops;  // Of the walks that search.
+  std::vector<std::pair<const Job*, WalkTask>> sliced_walks;
   std::vector<HopLaunch> hops;
   std::span<const GatherTask> gathers;             // For the jobs that have tables.
   std::vector<std::span<const Progress>> reports;  // For each job, once `emit` has run.

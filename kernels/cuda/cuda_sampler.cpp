@@ -1,7 +1,6 @@
 #include "kernels/cuda/cuda_sampler.h"
 
 #include <algorithm>
-#include <thread>
 
 namespace hopd::kernels {
 
@@ -22,7 +21,27 @@ void CudaSampler::begin(std::span<const Job* const> jobs) {
   jobs_.assign(jobs.begin(), jobs.end());
   plan_ = memory_.lay_out([&](Regions& memory) { return plan_burst(jobs, memory); }, stream_.get());
   launch_seeds(plan_.jobs, stream_.get());
-  launch_walks(plan_.walks, stream_.get());
+  take_walks();
+}
+
+// A kernel keeps its threads until it ends, so walks that may be long take slices of time. Between
+// two, other streams get their turn.
+void CudaSampler::take_walks() {
+  for (bool resumes = false;; resumes = true) {
+    for (const auto& [job, task] : plan_.sliced_walks) {
+      *task.any_paused = 0;
+      // That makes its work too much for any limit, and its walkers stay where they are.
+      constexpr std::uint8_t kPastAnyLimit = 0xbf;
+      if (job->is_cancelled())
+        stream_.fill(std::as_writable_bytes(std::span(task.work, 1)), kPastAnyLimit);
+    }
+    launch_walks(plan_.walks, resumes, stream_.get());
+    if (plan_.sliced_walks.empty()) return;
+    stream_.wait();
+    if (std::ranges::none_of(plan_.sliced_walks,
+                             [](const auto& each) { return *each.second.any_paused != 0; }))
+      return;
+  }
 }
 
 void CudaSampler::expand(std::size_t hop) {
@@ -72,13 +91,6 @@ void CudaSampler::emit_ahead(std::span<const Result> results) {
 
 std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   if (!emitting_) emit_ahead(results);
-  // Only walks that search take long enough to be worth stopping.
-  while (!plan_.stops.empty() && stream_.is_busy()) {
-    for (const auto& [job, stop] : plan_.stops) {
-      if (job->is_cancelled()) std::atomic_ref(*stop).store(1);
-    }
-    std::this_thread::yield();
-  }
   stream_.wait();
   running_ = emitting_ = false;
   std::vector<Outcome> outcomes;

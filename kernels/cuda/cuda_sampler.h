@@ -25,6 +25,7 @@ class CudaSampler final : public Sampler {
   void gather_through(const FetchTask* fetches) { fetches_ = fetches; }
 
  private:
+  void take_walks();
   Results reachable(std::span<const Result> results);
 
   int gpu_;

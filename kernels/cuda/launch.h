@@ -66,7 +66,7 @@ using Results = std::array<Result, kMaxBurstJobs>;
 void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
                     std::span<std::byte> blank, cudaStream_t stream);
 void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream);
-void launch_walks(const WalkLaunch& walks, cudaStream_t stream);
+void launch_walks(const WalkLaunch& walks, bool resumes, cudaStream_t stream);
 void launch_route(const RouteLaunch& hop, cudaStream_t stream);
 void launch_pack(const RouteLaunch& hop, cudaStream_t stream);
 template <class Task>

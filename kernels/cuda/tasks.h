@@ -87,6 +87,12 @@ struct JobIo {
   Progress* report;
 };
 
+// Where a walker stood when its last slice of time ended.
+struct WalkerPause {
+  std::uint32_t steps;
+  std::uint32_t round;
+};
+
 struct WalkTask {
   CscView graph;
   SortedHubs hubs;
@@ -95,7 +101,8 @@ struct WalkTask {
   Position walkers;
   NodeId* nodes;
   std::uint64_t* work;
-  const std::uint32_t* stop;  // In pinned host memory. The host sets it to cancel the walks.
+  WalkerPause* pauses;        // Null if the walks are short enough to need none.
+  std::uint32_t* any_paused;  // In pinned host memory.
 };
 
 struct GatherTask {

@@ -1,4 +1,5 @@
-// Takes whole walks. A walker has a thread, or a warp where it has columns to search.
+// Takes walks, whole or for a slice of time. A walker has a thread, or a warp where it has columns
+// to search.
 #include <cuda/atomic>
 
 #include "kernels/cuda/launch.h"
@@ -10,11 +11,14 @@ namespace {
 // Small, so that a few thousand walkers reach every multiprocessor.
 constexpr std::uint32_t kWalkBlockThreads = 64;
 
-// A walker reports its work in steps of this, which keeps the sum's word cool.
-constexpr std::uint64_t kUnreportedWork = 1 << 16;
+// About a millisecond.
+constexpr long long kSliceCycles = 1 << 21;
 
-// Reading host memory is slow, so only some walkers look for a cancellation as they start.
-constexpr Position kWalkersALookout = 64;
+// Whether any of the walker's lanes finds so.
+template <std::uint32_t kLanes>
+__device__ bool for_any_lane(bool holds) {
+  return kLanes == 1 ? holds : __any_sync(kWholeWarp, holds) != 0;
+}
 
 template <std::uint32_t kLanes>
 __device__ bool column_has(const NodeId* sources, ColumnOffset degree, NodeId source) {
@@ -26,55 +30,52 @@ __device__ bool column_has(const NodeId* sources, ColumnOffset degree, NodeId so
       const std::uint64_t at = base + i * kLanes + threadIdx.x % kLanes;
       found |= at < degree && sources[at] == source;
     }
-    if (kLanes == 1 ? found : __any_sync(kWholeWarp, found) != 0) return true;
+    if (for_any_lane<kLanes>(found)) return true;
   }
   return false;
 }
 
-// Adds `work` to the job's, and returns whether the walks may go on. A cancelled job has done too
-// much, which tells the walkers that do not look themselves.
-template <std::uint32_t kLanes>
-__device__ bool report_work(const WalkTask& task, std::uint64_t work, bool looks_out) {
-  const cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> spent(*task.work);
-  if (threadIdx.x % kLanes == 0) {
-    work += work > 0 ? spent.fetch_add(work, cuda::memory_order_relaxed)
-                     : spent.load(cuda::memory_order_relaxed);
-    if (looks_out && *static_cast<const volatile std::uint32_t*>(task.stop) != 0)
-      spent.fetch_max(work = task.rule.most_work + 1, cuda::memory_order_relaxed);
-  }
-  if constexpr (kLanes > 1) work = __shfl_sync(kWholeWarp, work, 0);
-  return work <= task.rule.most_work;
-}
-
 // The lanes of a walker all do the same, but for their share of a search.
 template <std::uint32_t kLanes>
-__global__ void __launch_bounds__(kWalkBlockThreads) walk(const WalkTask* __restrict__ tasks) {
+__global__ void __launch_bounds__(kWalkBlockThreads)
+    walk(const WalkTask* __restrict__ tasks, bool resumes) {
   const WalkTask task = tasks[blockIdx.y];
   const Position index = blockIdx.x * (kWalkBlockThreads / kLanes) + threadIdx.x / kLanes;
-  if (index >= task.walkers) return;
+  const bool is_sliced = task.pauses != nullptr;
+  if (index >= task.walkers || (resumes && !is_sliced)) return;
   const WalkRule& rule = task.rule;
   const auto has = [&](Column column, NodeId source) {
     return column_has<kLanes>(task.graph.sources + column.begin, column.degree, source);
   };
-  Walker walker(task.nodes + std::uint64_t{index} * (rule.length + 1), task.starts[index]);
-  if (kLanes > 1 && !report_work<kLanes>(task, 0, index % kWalkersALookout == 0)) walker.stay(rule);
+  NodeId* const path = task.nodes + std::uint64_t{index} * (rule.length + 1);
+  const WalkerPause pause = resumes ? task.pauses[index] : WalkerPause{};
+  Walker walker(path, resumes ? path[0] : task.starts[index]);
+  if (pause.steps > 0) walker.resume(pause.steps);
+
+  const cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> spent(*task.work);
+  if (is_sliced && for_any_lane<kLanes>(spent.load(cuda::memory_order_relaxed) > rule.most_work))
+    walker.stay(rule);
+  const long long start = clock64();
   std::uint64_t work = 0;
-  for (std::uint32_t round = 0; walker.steps < rule.length; ++round) {
-    work += walker.play(task.graph, task.hubs, rule, rule.key_of(round, index), has);
-    if (work < kUnreportedWork && walker.steps < rule.length) continue;
-    if (!report_work<kLanes>(task, work, walker.steps < rule.length)) walker.stay(rule);
-    work = 0;
+  std::uint32_t round = pause.round;
+  while (walker.steps < rule.length) {
+    work += walker.play(task.graph, task.hubs, rule, rule.key_of(round++, index), has);
+    if (is_sliced && for_any_lane<kLanes>(clock64() - start > kSliceCycles)) break;
   }
+  if (threadIdx.x % kLanes != 0) return;
+  spent.fetch_add(work, cuda::memory_order_relaxed);
+  if (is_sliced) task.pauses[index] = {walker.steps, round};
+  if (walker.steps < rule.length) *task.any_paused = 1;
 }
 
 }  // namespace
 
-void launch_walks(const WalkLaunch& walks, cudaStream_t stream) {
+void launch_walks(const WalkLaunch& walks, bool resumes, cudaStream_t stream) {
   if (walks.tasks.empty()) return;
   const std::uint64_t threads = walks.most_walkers * (walks.searches ? kWarpThreads : 1);
   const dim3 grid = grid_for(divide_up<std::uint64_t>(threads, kWalkBlockThreads), walks.tasks);
   const auto kernel = walks.searches ? walk<kWarpThreads> : walk<1>;
-  kernel<<<grid, kWalkBlockThreads, 0, stream>>>(walks.tasks.data());
+  kernel<<<grid, kWalkBlockThreads, 0, stream>>>(walks.tasks.data(), resumes);
   check_cuda(cudaGetLastError(), "walking");
 }
 

@@ -23,6 +23,9 @@ struct WalkRule {
 
   HOPD_HOST_DEVICE bool searches() const { return near != far; }
 
+  // Whether it refuses candidates, so that nothing bounds a walk's time beforehand.
+  bool may_refuse() const { return back != near || searches(); }
+
   // The most draws that a step can be expected to take.
   std::uint32_t bias() const {
     const std::uint32_t least = back < near ? back : near;
@@ -82,6 +85,13 @@ struct Walker {
   HOPD_HOST_DEVICE void move_to(NodeId node) {
     last = current;
     path[++steps] = current = node;
+  }
+
+  // From so many steps, at least one, that are already in `path`.
+  HOPD_HOST_DEVICE void resume(std::uint32_t taken) {
+    steps = taken;
+    last = path[steps - 1];
+    current = path[steps];
   }
 
   // At a dead end.

@@ -91,8 +91,12 @@ TEST_P(Walking, GivesTheCpusBytes) {
     edges.weights.push_back(static_cast<double>(i % 5));
   const Graph graph = load(connect(), edges);
   const Graph on_cpu = load(shared_daemon("device = 'cpu'\nthreads = 1").connect(), edges);
-  for (WalkOptions options :
-       {WalkOptions{20}, {20, true}, {8, false, 0.1, 10}, {8, true, 5, 0.2}}) {
+  for (WalkOptions options : {WalkOptions{20},
+                              {20, true},
+                              {8, false, 0.1, 10},
+                              {8, true, 5, 0.2},
+                              {40, false, 1, 0.001},
+                              {40, false, 0.001}}) {
     options.seed = 7;
     EXPECT_TRUE(walk(graph, first_ids(500), options) ==
                 rows_of(on_cpu.walk(first_ids(500), options)))
