@@ -12,9 +12,9 @@ add_library(hopd_daemon STATIC
   cluster/membership.cpp cluster/network.cpp cluster/parcels.cpp cluster/rounds.cpp
   cluster/splitter.cpp cluster/walks_in_rounds.cpp cluster/zeromq_exchange.cpp
   engine/capacity.cpp engine/cpu_device.cpp engine/engine.cpp engine/hardware.cpp
-  server/arenas.cpp server/describe.cpp server/device_engines.cpp server/engine_thread.cpp
-  server/sample_request.cpp server/scheduler.cpp server/server.cpp server/service.cpp server/session.cpp
-  server/status.cpp server/walk_request.cpp)
+  server/arenas.cpp server/block_request.cpp server/describe.cpp server/device_engines.cpp
+  server/engine_thread.cpp server/sample_request.cpp server/scheduler.cpp server/server.cpp
+  server/service.cpp server/session.cpp server/status.cpp server/walk_request.cpp)
 target_link_libraries(hopd_daemon
   PUBLIC hopd_kernels hopd_protocol hopd_shm cppzmq spdlog::spdlog
   PRIVATE Boost::headers PkgConfig::systemd PkgConfig::xxhash tomlplusplus::tomlplusplus)

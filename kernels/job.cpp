@@ -68,7 +68,7 @@ std::uint64_t Job::request_bytes() const {
   std::uint64_t words = limits.size();
   for (const auto& [relation, keys] : excluded) words += keys.size();
   return seeds.size() * sizeof(NodeId) + words * sizeof(std::uint64_t) +
-         steps.size() * sizeof(Step);
+         steps.size() * sizeof(Step) + (blocks ? blocks->least.size() * sizeof(Position) : 0);
 }
 
 bool Job::may_have_gaps() const {
@@ -86,7 +86,8 @@ std::uint64_t Job::edge_capacity() const {
 
 std::uint64_t Job::max_sources(std::uint32_t step, std::uint64_t edges) const {
   if (induced) return 0;
-  return disjoint ? edges : std::min<std::uint64_t>(edges, sources_of(step).num_nodes);
+  if (disjoint || keeps_repeats(steps[step].hop)) return edges;
+  return std::min<std::uint64_t>(edges, sources_of(step).num_nodes);
 }
 
 std::uint64_t Job::max_rows(std::uint32_t step) const {
@@ -105,7 +106,8 @@ std::uint64_t Job::max_rows(std::uint32_t step) const {
 
 std::uint64_t Job::max_nodes() const {
   const std::uint64_t edges = induced ? 0 : edge_capacity();
-  return num_seeds() + (disjoint ? edges : std::min<std::uint64_t>(edges, graph->num_nodes()));
+  if (disjoint || keeps_repeats(hops - 1)) return num_seeds() + edges;
+  return num_seeds() + std::min<std::uint64_t>(edges, graph->num_nodes());
 }
 
 std::optional<std::size_t> overflowed_hop(const Job& job, const Outcome& outcome) {

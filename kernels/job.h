@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/graph_view.h"
+#include "kernels/rules/features.h"
 #include "kernels/rules/result_layout.h"
 #include "kernels/rules/walk.h"
 
@@ -36,6 +37,23 @@ struct Step {
 // A job's marks: see frontier.h. The first of a walk's has its work as `scores_wanted`.
 using Outcome = std::vector<Progress>;
 
+// For a result that is laid out as blocks: see rules/blocks.h.
+struct BlockRequest {
+  struct Features {
+    std::uint32_t table;  // Among the job's. It is not gathered as it is.
+    Scalar stored;
+    std::uint32_t columns;
+  };
+
+  Frontier frontier = Frontier::newest;
+  bool transposed = true;
+  bool edge_ids = false;
+  std::map<std::uint32_t, Features> features;  // By node type.
+  Scalar written = Scalar::float32;
+  std::optional<Reduce> aggregate;  // Then the last hop's nodes and edges are left out.
+  std::vector<Position> least;      // Each Extent's, if there is padding.
+};
+
 // One sample to draw. Samplers check nothing: every seed must be a node of its type, and the seeds
 // and capacities together at most kMaxJobSize.
 struct Job {
@@ -61,6 +79,8 @@ struct Job {
   // counts the nodes of those.
   std::optional<WalkRule> walk;
   SortedHubs hubs;  // For that walk. They change its speed, and the work that it counts.
+
+  std::optional<BlockRequest> blocks;
 
   // Any thread may set it. A sampler may then stop early, and the outcome means nothing.
   std::shared_ptr<const std::atomic<bool>> cancelled;
@@ -92,6 +112,12 @@ struct Job {
     const bool by_source = steps[step].rule.strategy == Strategy::labor;
     return hop_key(seed, steps[step].hop,
                    by_source ? relation_of(step).source_type : steps[step].relation);
+  }
+
+  // Whether each of the hop's edges adds a node, new or not. Sources that are only aggregated need
+  // no numbers, unless their rows may have to cross the network.
+  bool keeps_repeats(std::size_t hop) const {
+    return blocks && blocks->aggregate && hop + 1 == hops && !graph->is_part;
   }
 
   // With the seeds' marks filled in.

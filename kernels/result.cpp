@@ -46,6 +46,13 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
         after.node_end - before.node_end;
     map.relations[step.relation].counts[step.hop] += after.edge_end - before.edge_end;
   }
+  if (job.blocks) {
+    map.blocks.emplace(job, *job.blocks).place(arranged);
+    if (job.blocks->aggregate) {
+      for (ResultMap::Group& type : map.types) type.counts.back() = 0;
+    }
+    return map;
+  }
   for (std::size_t i = 0; i < job.tables.size(); ++i) {
     map.tables.push_back(table_start(map.layout, arranged, job.tables.data(), i));
   }
@@ -53,13 +60,14 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
 }
 
 std::uint64_t result_size(const Job& job, const Arrangement& arranged) {
+  if (job.blocks) return *BlockPlan(job, *job.blocks).place(arranged).bytes / sizeof(std::int64_t);
   const ResultLayout layout = result_layout(arranged.total(), job.extras());
   if (job.tables.empty()) return layout.end;
   return table_start(layout, arranged, job.tables.data(), job.tables.size());
 }
 
 std::uint64_t result_size(const Job& job, const Outcome& outcome) {
-  if (job.tables.empty()) return result_layout(outcome.back(), job.extras()).end;
+  if (job.tables.empty() && !job.blocks) return result_layout(outcome.back(), job.extras()).end;
   return result_size(job, Runs(job).arrange(outcome));
 }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/job.h"
+#include "kernels/block_plan.h"
 
 namespace hopd::kernels {
 
@@ -50,6 +50,7 @@ struct ResultMap {
   std::vector<Group> types;
   std::vector<Group> relations;
   std::vector<std::uint64_t> tables;
+  std::optional<BlockPlan> blocks;  // Placed. Then only the groups' counts hold besides.
 };
 
 ResultMap map_result(const Job& job, const Outcome& outcome);

@@ -14,7 +14,8 @@ else()
 endif()
 add_library(hopd_client ${linkage}
   src/answers.cpp src/arrays_to_send.cpp src/attributes.cpp src/batch.cpp src/batch_queue.cpp
-  src/book_to_send.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp src/edge_values.cpp
+  src/blocks.cpp src/book_to_send.cpp src/client.cpp src/connection.cpp src/dispatcher.cpp
+  src/edge_values.cpp
   src/edges_to_send.cpp src/epoch.cpp src/errors.cpp src/fork_guard.cpp src/fork_snapshot.cpp
   src/graph.cpp src/graph_handle.cpp src/graph_to_send.cpp src/holes.cpp src/id_map.cpp
   src/lease.cpp src/link.cpp src/link_requests.cpp src/load.cpp src/negatives.cpp

@@ -31,7 +31,7 @@ add_library(hopd_test_fixture STATIC end_to_end/fixture.cpp)
 target_link_libraries(hopd_test_fixture PUBLIC hopd_processes hopd_test_support)
 
 hopd_add_test(end_to_end LIBRARIES hopd_test_fixture hopd_daemon SOURCES
-  end_to_end/attribute_test.cpp end_to_end/choices_test.cpp
+  end_to_end/attribute_test.cpp end_to_end/block_test.cpp end_to_end/choices_test.cpp
   end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
   end_to_end/fault_test.cpp end_to_end/load_test.cpp
   end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp

@@ -19,8 +19,10 @@ std::uint64_t with_margin(double expected, double one_row, std::pair<double, dou
   return static_cast<std::uint64_t>(std::clamp(2 * expected + one_row, least, range.second));
 }
 
-// An induced job keeps only some of the edges that it reads.
+// An induced job keeps only some of the edges that it reads, and aggregation none of the last
+// hop's.
 std::uint64_t result_bytes_an_edge(const kernels::Job& job) {
+  if (job.blocks) return job.blocks->aggregate ? 0 : sizeof(kernels::Position);
   return job.induced ? 0 : (job.edge_ids ? 3 : 2) * sizeof(std::int64_t);
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/catalog/tables.h"
 #include "daemon/cluster/holdings.h"
 #include "daemon/current_error.h"
+#include "daemon/server/block_request.h"
 #include "kernels/rules/result_layout.h"
 #include "libclient/protocol/attributes.h"
 
@@ -85,7 +86,7 @@ wire::SampledT describe(const Sample& sample) {
   };
   const auto add_array = [&](const char* name, std::uint32_t owner, std::uint64_t element,
                              std::uint64_t count) {
-    if (count == 0) return;
+    if (count == 0 || map.blocks) return;
     wire::ResultArrayT& array = append(sampled.arrays);
     array.name = name;
     array.owner = owner;
@@ -112,6 +113,8 @@ wire::SampledT describe(const Sample& sample) {
     if (map.extras.edge_ids) add_array("edge", owner, map.layout.edge + edges.begin, edges.count);
   }
   for (const std::uint64_t start : map.tables) sampled.gathered.push_back(offset_of(start));
+  if (map.blocks)
+    sampled.blocks = std::make_unique<wire::SampledBlocksT>(describe(*map.blocks, place.offset));
   return sampled;
 }
 

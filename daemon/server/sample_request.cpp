@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/catalog/tables.h"
+#include "daemon/server/block_request.h"
 #include "daemon/server/walk_request.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
@@ -254,6 +255,7 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                             kernels::kMaxSteps));
   }
   if (!job.induced) add_trees_and_exclusions(job, request, limits);
+  if (request.blocks() != nullptr) ask_for_blocks(job, request, graph, placement);
   return job;
 }
 

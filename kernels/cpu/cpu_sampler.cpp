@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/cpu/blocks.h"
 #include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/results.h"
 #include "kernels/cpu/row_picker.h"
@@ -144,7 +145,12 @@ void merge_step(Workspace& work, std::uint32_t step) {
   const auto ids_from = [&](Position at) { return std::span(work.sources).subspan(at, end - at); };
   if (job.induced) work.numbering.look_up(ids_from(work.first_pick(step)), first);
   if (job.may_have_gaps()) end = close_gaps(work, step, begin);
-  if (job.disjoint) {
+  if (job.keeps_repeats(job.steps[step].hop)) {
+    const std::span sources = ids_from(begin);
+    const auto first_new = static_cast<Position>(work.nodes.size());
+    work.nodes.insert(work.nodes.end(), sources.begin(), sources.end());
+    std::iota(sources.begin(), sources.end(), first_new);
+  } else if (job.disjoint) {
     work.tree_numbering.number(ids_from(begin), first, work.targets.data() + begin, work.nodes,
                                work.trees);
   } else if (!job.induced) {
@@ -158,7 +164,7 @@ void merge_hop(Workspace& work, std::size_t hop) {
   const auto steps = work.job->steps_of(hop);
   if (steps.empty()) return;
   const Position picks = work.after(steps.back()).pick_end - work.first_pick(steps.front());
-  if (picks > 0) {
+  if (picks > 0 && !work.job->keeps_repeats(hop)) {
     start_numbering(work, work.job->mark_before(steps.front()), work.job->induced ? 0 : picks);
   }
   for (const std::uint32_t step : steps) merge_step(work, step);
@@ -241,7 +247,9 @@ void CpuSampler::run_queued_steps() {
 
 std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
   queued_.emplace_back([this, results](Workspace& work) {
-    write_result(work, results[&work - burst_.data()], pool_);
+    const Result result = results[&work - burst_.data()];
+    work.job->blocks ? write_blocks(work, *work.job->blocks, result, pool_)
+                     : write_result(work, result, pool_);
   });
   run_queued_steps();
   std::vector<Outcome> outcomes;

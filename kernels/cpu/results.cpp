@@ -77,7 +77,6 @@ void write_ids(const Workspace& work, ResultLayout layout, std::int64_t* result,
 void write_tables(const Workspace& work, ResultLayout layout, std::int64_t* result,
                   Position begin) {
   const std::vector<TableView>& tables = work.job->tables;
-  const bool is_part = work.job->graph->is_part;
   for (std::uint32_t i = 0; i < tables.size(); ++i) {
     const TableView table = tables[i];
     const Position rows = work.arranged.group(table.list).count;
@@ -86,10 +85,7 @@ void write_tables(const Workspace& work, ResultLayout layout, std::int64_t* resu
         reinterpret_cast<std::byte*>(result + table_start(layout, work.arranged, tables.data(), i));
     gather_rows(std::min(kResultTile, rows - begin), table.row_bytes,
                 to + std::size_t{begin} * table.row_bytes, [&](std::size_t row) {
-                  const auto at = static_cast<Position>(begin + row);
-                  const std::uint64_t id = work.id_at(table.list, at);
-                  return is_part ? work.fetched[table.list_number].row(tables.data(), i, at, id)
-                                 : table.row(id);
+                  return work.row_at(i, static_cast<Position>(begin + row));
                 });
   }
 }

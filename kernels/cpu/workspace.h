@@ -48,6 +48,14 @@ struct Workspace {
     return list.of_edges ? edge_ids[at] : nodes[at];
   }
 
+  // Of one of the job's tables, for the `index`th of its list.
+  const std::byte* row_at(std::uint32_t table, Position index) const {
+    const TableView& view = job->tables[table];
+    const std::uint64_t id = id_at(view.list, index);
+    return job->graph->is_part ? fetched[view.list_number].row(job->tables.data(), table, index, id)
+                               : view.row(id);
+  }
+
   // A part's steps alternate with the router's, which need them whole.
   bool is_abandoned() const { return !job->graph->is_part && job->is_cancelled(); }
 

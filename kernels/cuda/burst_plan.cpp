@@ -86,7 +86,7 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
   const std::uint64_t edges = job.edge_capacity();
   const std::uint64_t nodes = job.max_nodes();
   launch.most_seeds = std::max<std::uint64_t>(launch.most_seeds, job.seeds.size());
-  launch.most_elements = std::max({launch.most_elements, nodes, edges});
+  if (!job.blocks) launch.most_elements = std::max({launch.most_elements, nodes, edges});
   launch.typed |= !job.graph->is_plain();
   const auto by_pick = [&](bool wanted) {
     return wanted ? memory.scratch.take<std::uint32_t>(edges) : nullptr;
@@ -167,7 +167,9 @@ void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>&
     HopLaunch& launch = launches[hop];
     launch.expand.plain &= plain;
     const auto steps = job.steps_of(hop);
-    StepTask task{.job = job_task, .step_states = memory.blank.take<TileState>(steps.size())};
+    StepTask task{.job = job_task,
+                  .step_states = memory.blank.take<TileState>(steps.size()),
+                  .keeps_repeats = job.keeps_repeats(hop)};
     for (const std::uint32_t i : steps) {
       const Step& step = job.steps[i];
       const std::uint32_t tiles = tiles_of(step.capacity);
@@ -188,7 +190,8 @@ void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>&
       ++task.earlier_steps;
       task.earlier_capacity += step.capacity.edges;
     }
-    if (steps.empty()) continue;
+    launch.jobs += steps.empty() ? 0 : 1;
+    if (steps.empty() || task.keeps_repeats) continue;
     occurrences += task.earlier_capacity;
     tasks[hop].finds.push_back(
         plan_find(job, job_task.buckets, {first_tile, tile - first_tile}, occurrences, launch));
@@ -202,15 +205,19 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   std::vector<JobIo> job_io;
   std::vector<WalkTask> walks;
   std::vector<GatherTask> gathers;
+  std::vector<BlockTask> blocks;
   std::vector<HopTasks> steps;
   std::uint32_t lists = 0;
   for (const Job* job : jobs) {
     const auto place = static_cast<std::uint32_t>(job_io.size());
     JobIo& io = job_io.emplace_back(plan_io(*job, plan, memory));
     if (job->walk) walks.push_back(plan_walk(*job, *job->walk, io, plan, memory));
-    if (!job->tables.empty()) {
-      gathers.push_back({io, memory.stage(job->tables).data(),
-                         static_cast<std::uint32_t>(job->tables.size()), place, lists});
+    const GatherTask gather{io, memory.stage(job->tables).data(),
+                            static_cast<std::uint32_t>(job->tables.size()), place, lists};
+    if (job->blocks) {
+      blocks.push_back(plan_blocks(*job, *job->blocks, gather, plan.blocks, memory));
+    } else if (!job->tables.empty()) {
+      gathers.push_back(gather);
     }
     lists += static_cast<std::uint32_t>(job->lists.size());
     steps.resize(std::max<std::size_t>(steps.size(), job->hops));
@@ -220,6 +227,7 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   plan.jobs.tasks = memory.stage(job_io);
   plan.walks.tasks = memory.stage(walks);
   plan.gathers = memory.stage(gathers);
+  finish_plan(plan.blocks, blocks, memory);
   for (std::size_t hop = 0; hop < steps.size(); ++hop) {
     plan.hops[hop].expand.tasks = memory.stage(steps[hop].steps);
     plan.hops[hop].finds = memory.stage(steps[hop].finds);

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/cuda/blocks.h"
 #include "kernels/cuda/burst_memory.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/job.h"
@@ -16,7 +17,8 @@ struct BurstPlan {
   WalkLaunch walks;
   std::vector<std::pair<const Job*, WalkTask>> sliced_walks;
   std::vector<HopLaunch> hops;
-  std::span<const GatherTask> gathers;             // For the jobs that have tables.
+  std::span<const GatherTask> gathers;  // For the jobs that have tables, and no blocks.
+  BlocksLaunch blocks;
   std::vector<std::span<const Progress>> reports;  // For each job, once `emit` has run.
 };
 

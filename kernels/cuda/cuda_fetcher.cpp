@@ -32,7 +32,7 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
 }
 
 void CudaFetcher::begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks) {
-  if (sampler_.plan().gathers.empty()) return;
+  if (std::ranges::all_of(jobs, [](const Job* job) { return job->tables.empty(); })) return;
   ranks_ = jobs.front()->graph->ranks();
   plan_ = list_memory_.lay_out(
       [&](Regions& memory) { return plan_lists(jobs, failed_ranks, memory); }, queue());

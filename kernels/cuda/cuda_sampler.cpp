@@ -80,7 +80,13 @@ Results CudaSampler::reachable(std::span<const Result> results) {
 void CudaSampler::emit_ahead(std::span<const Result> results) {
   const Results written = reachable(results);
   launch_arrange(plan_.jobs, stream_.get());
-  launch_emit(plan_.jobs, written, stream_.get());
+  Results as_edge_lists = written;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (jobs_[i]->blocks) as_edge_lists[i] = {};
+  }
+  launch_emit(plan_.jobs, as_edge_lists, stream_.get());
+  launch_blocks(plan_.blocks, fetches_, written, crew(), stream_.get());
+  launch_features(plan_.blocks, fetches_, written, crew(), stream_.get());
   launch_gather(plan_.gathers, fetches_, written, crew(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (const std::optional<int> gpu = jobs_[i]->far_gpu)

@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(kTileThreads, resident_blocks(kTileThreads, kP
     sort_picks(const StepTask* __restrict__ tasks) {
   await_earlier_kernel();
   const StepTask& task = tasks[blockIdx.y];
-  if (blockIdx.x >= tiles_of(task.capacity)) return;
+  if (blockIdx.x >= tiles_of(task.capacity) || task.keeps_repeats) return;
   JobTask job = task.job;
   if constexpr (kPlain) as_plain(job);
   const Rows picks = tile_of_picks(task, blockIdx.x);
@@ -225,7 +225,7 @@ __global__ void __launch_bounds__(kTileThreads, resident_blocks(kTileThreads, 3)
 
 void launch_find_firsts(const HopLaunch& hop, cudaStream_t stream) {
   const auto& steps = hop.expand.tasks;
-  if (steps.empty()) return;
+  if (hop.finds.empty()) return;
   const auto sort = hop.expand.plain ? sort_picks<true> : sort_picks<false>;
   launch_chained(sort, grid_for(hop.pick_tiles, steps), kTileThreads, stream, steps.data());
   const auto find = hop.expand.plain ? find_firsts<true> : find_firsts<false>;

@@ -25,7 +25,8 @@ struct ExpandLaunch {
 struct HopLaunch {
   ExpandLaunch<StepTask> expand;
   std::uint32_t pick_tiles = 1;
-  std::span<const FindTask> finds;  // One for each job that has a step.
+  std::uint32_t jobs = 0;           // Those that have a step.
+  std::span<const FindTask> finds;  // One for each of those, unless it keeps repeats.
   std::uint32_t find_blocks = 1;
 };
 

@@ -108,7 +108,15 @@ __global__ void __launch_bounds__(kTileThreads, 2)
     sources[i] = job.links[pick_at(i)];
     if (job.trees != nullptr) trees[i] = job.targets[pick_at(i)];
   }
-  read_firsts(job.buckets, {job.num_seeds + tile.begin, tile.count}, firsts);
+  if (task.keeps_repeats) {
+#pragma unroll
+    for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
+      const bool is_edge = place_at(i) < tile.count && sources[i] != kNone;
+      firsts[place_at(i)] = is_edge ? job.num_seeds + pick_at(i) : kNone;
+    }
+  } else {
+    read_firsts(job.buckets, {job.num_seeds + tile.begin, tile.count}, firsts);
+  }
 #pragma unroll
   for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
     if (place_at(i) < tile.count && job.trees != nullptr) trees[i] = job.trees[trees[i]];
@@ -162,7 +170,7 @@ void launch_merge(const HopLaunch& hop, cudaStream_t stream) {
   const auto kernel = hop.expand.plain ? merge<true> : merge<false>;
   const auto steps = hop.expand.tasks;
   // A step waits for all the tiles of its job's earlier ones, which must then come first.
-  const bool in_turns = steps.size() == hop.finds.size();
+  const bool in_turns = steps.size() == hop.jobs;
   const dim3 grid =
       in_turns ? grid_in_turns(hop.pick_tiles, steps.size()) : grid_for(hop.pick_tiles, steps);
   launch_chained(kernel, grid, kTileThreads, stream, steps.data(), in_turns);

@@ -147,6 +147,7 @@ struct StepTask {
   Capacity capacity;
   std::uint32_t tile_rows;
   std::uint32_t first_tile;  // Of its picks, among its job's buckets.
+  bool keeps_repeats;        // As Job's.
 };
 
 // A PickOrder, with the scratch of a StepTask.

@@ -1,6 +1,7 @@
 #include "libclient/src/answers.h"
 
 #include "libclient/protocol/attributes.h"
+#include "libclient/src/blocks.h"
 #include "libclient/src/errors.h"
 #include "libclient/src/lease.h"
 
@@ -23,6 +24,7 @@ struct Parts {
   std::uint64_t end_byte = 0;
   std::vector<SampledNodes> nodes;
   std::vector<SampledEdges> edges;
+  Tensor memory;
 };
 
 Parts::Parts(Answer& answer, const Call& call) {
@@ -43,7 +45,14 @@ Parts::Parts(Answer& answer, const Call& call) {
     owner_in(nodes, list->owner).num_sampled_nodes = std::move(list->values);
   for (const auto& list : result.num_sampled_edges)
     owner_in(edges, list->owner).num_sampled_edges = std::move(list->values);
-  add_gathered(answer, call);
+  if (call.request.body.AsSample()->blocks) {
+    const auto at = [&](std::uint64_t offset, std::uint64_t words) {
+      return array_at(offset, words, answer.lease, call.device);
+    };
+    memory = read_blocks(expect(result.blocks.get()), call, at, nodes, edges);
+  } else {
+    add_gathered(answer, call);
+  }
   if (first_byte < end_byte) {
     answer.lease->hand_over(answer.lease->chunk().bytes.subspan(first_byte, end_byte - first_byte));
   }
@@ -85,8 +94,14 @@ Batch batch_from(Answer& answer, const Call& call) {
   const GraphInfo& graph = *call.graph;
   const std::uint64_t seed = call.request.body.AsSample()->seed;
   if (!graph.is_typed())
-    return {std::move(parts.nodes[0]), std::move(parts.edges[0]), seed, call.links};
-  Batch batch{{}, {}, seed, call.links};
+    return {std::move(parts.nodes[0]),
+            std::move(parts.edges[0]),
+            seed,
+            call.links,
+            {},
+            {},
+            parts.memory};
+  Batch batch{{}, {}, seed, call.links, {}, {}, parts.memory};
   for (std::size_t i = 0; i < parts.nodes.size(); ++i)
     batch.node_types[graph.node_types[i].name] = std::move(parts.nodes[i]);
   for (std::size_t i = 0; i < parts.edges.size(); ++i)

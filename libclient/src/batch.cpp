@@ -65,9 +65,14 @@ std::vector<std::byte> Tensor::to_bytes() const {
   return copy;
 }
 
-void Batch::record_stream(CUstream_st* stream) const { any_array_of(*this).record_stream(stream); }
+void Batch::record_stream(CUstream_st* stream) const {
+  memory.data() != nullptr ? memory.record_stream(stream)
+                           : any_array_of(*this).record_stream(stream);
+}
 
-void Batch::fence(CUstream_st* stream) const { any_array_of(*this).fence(stream); }
+void Batch::fence(CUstream_st* stream) const {
+  memory.data() != nullptr ? memory.fence(stream) : any_array_of(*this).fence(stream);
+}
 
 bool PendingBatch::ready() const {
   check_not_taken(call_);

@@ -7,6 +7,7 @@
 
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
+#include "libclient/src/blocks.h"
 #include "libclient/src/errors.h"
 #include "libclient/src/lease.h"
 #include "libclient/src/schema.h"
@@ -128,6 +129,11 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& op
                 options.node_attrs);
   ask_to_gather(request_, graph.info(), wire::Domain::edge, graph.info().relations,
                 options.edge_attrs);
+  if (options.blocks) {
+    const std::size_t hops = request_.fanouts.empty() ? 0 : request_.fanouts.front()->values.size();
+    request_.blocks =
+        std::make_unique<wire::BlocksT>(blocks_request(graph.info(), *options.blocks, hops));
+  }
   if (device_.is_cuda()) {
     const shm::GpuUuid uuid = reporting_errors([&] { return shm::gpu_uuid(device_.index()); });
     request_.gpu.assign(uuid.begin(), uuid.end());

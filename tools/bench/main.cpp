@@ -49,6 +49,9 @@ int main(int argc, char** argv) try {
   app.add_option("--save-edges", edges_path,
                  "Instead, write the graph as int32 sources, then targets")
       ->type_name("FILE");
+  const CLI::Option* const sparse = app.add_flag("--sparse")
+                                        ->description("With ogbn-papers100M's edges a node")
+                                        ->needs("--save-edges");
 
   // For the processes that a run starts itself.
   int busy_gpu = -1;
@@ -74,7 +77,9 @@ int main(int argc, char** argv) try {
     bench::play_client(runtime_dir,
                        cpu ? hopd::Device::cpu() : hopd::Device::cuda(std::stoi(settings.device)));
   } else if (!edges_path.empty()) {
-    bench::save(bench::generate_edges(settings.nodes), edges_path);
+    bench::save(bench::generate_edges(settings.nodes,
+                                      *sparse ? bench::kLargeLogDegree : bench::kStandardLogDegree),
+                edges_path);
   } else if (*strategies) {
     print(bench::measure_strategies(settings), bench::report_strategies);
   } else if (*features) {

@@ -8,9 +8,7 @@
 namespace hopd::bench {
 namespace {
 
-// As in ogbn-papers100M: 14.5 edges a node.
-constexpr std::int64_t kLargeNodes = 111'059'956;
-constexpr double kLargeLogDegree = 1.959;
+constexpr std::int64_t kLargeNodes = 111'059'956;  // As in ogbn-papers100M.
 
 // Where the classic design has its sources. It has no results in host memory, and no edge ids but
 // those of column order.

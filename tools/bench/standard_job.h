@@ -16,6 +16,7 @@ struct JobShape {
 
 // In-degrees are log-normal, with this mean of their logarithm: about 50 on average.
 inline constexpr double kStandardLogDegree = 3.2;
+inline constexpr double kLargeLogDegree = 1.959;  // 14.5, as in ogbn-papers100M.
 
 // In column order.
 struct GeneratedEdges {

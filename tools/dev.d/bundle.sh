@@ -22,7 +22,7 @@ bundle() {
   rm -rf "$dir"/{python,stand-in,tests}
   if [[ -d build/stand-in ]]; then cp -a build/stand-in "$dir"; fi
   mkdir -p "$dir/python/hopd"
-  cp -L build/python/hopd/*.{py,so} "$dir/python/hopd"
+  cp -rL build/python/hopd/{*.py,*.so,torch} "$dir/python/hopd"
   ln -s ../../bin "$dir/python/hopd/bin"
   cp --parents pyproject.toml tests/{end_to_end,python,support}/*.py tests/conftest.py tests/stored/* \
     tests/support/tsan.supp \

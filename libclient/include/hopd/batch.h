@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -79,6 +80,7 @@ class HOPD_API Tensor {
   std::vector<std::byte> to_bytes() const;
 
   void record_stream(CUstream_st* stream) const { words_.record_stream(stream); }
+  void fence(CUstream_st* stream) const { words_.fence(stream); }
 
  private:
   Array words_;
@@ -95,11 +97,43 @@ struct Links {
   std::size_t positives = 0;
 };
 
+// Some of the columns of SampledNodes::features.
+struct Columns {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+// The edges of one relation that one layer reads, as int32 CSC. Its targets and its sources are
+// each the first so many of their type's `node`. Padded targets have no edges.
+struct Block {
+  std::int64_t num_sources = 0;  // With any padding, like the next.
+  std::int64_t num_targets = 0;
+  std::int64_t num_edges = 0;  // Without.
+  Tensor offsets;              // Target t has sources[offsets[t]] up to sources[offsets[t + 1]].
+  Tensor sources;
+
+  // The same edges by source: their targets, and their places in `sources`.
+  Tensor transposed_offsets;
+  Tensor transposed_targets;
+  Tensor transposed_edges;
+
+  Tensor edge;  // int64 ids, if asked for.
+  std::map<std::string, Tensor> edge_attrs;
+
+  // With aggregation the first block has only its offsets, and these of its targets' features.
+  std::optional<Columns> aggregated;
+};
+
 struct SampledNodes {
   Array node;   // The seeds as given, then new nodes by first occurrence.
   Array batch;  // If disjoint: for each node, its seed's position among all the seeds.
   std::vector<std::int64_t> num_sampled_nodes;  // The seeds, then each hop's new nodes.
   std::map<std::string, Tensor> node_attrs;     // Those that were asked for.
+
+  // With BlockOptions::features, a row for each of `node`: its own features, and then any
+  // aggregates. Zeros between them let each start on a multiple of 8 columns.
+  std::optional<Tensor> features;
+  std::optional<Columns> own_features;
 };
 
 struct SampledEdges {
@@ -108,6 +142,7 @@ struct SampledEdges {
   Array edge;  // Edge ids, if asked for.
   std::vector<std::int64_t> num_sampled_edges;  // One count a hop.
   std::map<std::string, Tensor> edge_attrs;
+  std::vector<Block> blocks;  // If asked for, in the order that a model runs them: the seeds' last.
 };
 
 // Of a typed graph the two bases are empty, and the maps have every type and relation.
@@ -116,6 +151,10 @@ struct HOPD_API Batch : SampledNodes, SampledEdges {
   Links links;             // If the sample is of links.
   std::map<std::string, SampledNodes> node_types;
   std::map<std::string, SampledEdges> relations;
+
+  // Of blocks: the bytes that hold all the arrays. Batches of equal shapes have them in equal
+  // places, so one copy refills a CUDA graph's inputs.
+  Tensor memory;
 
   void record_stream(CUstream_st* stream) const;
   void fence(CUstream_st* stream) const;

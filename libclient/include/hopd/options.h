@@ -55,6 +55,28 @@ enum class Frontier : std::uint8_t {
 // They are compared exactly with the graph's, so each must be a value of that type too.
 using Times = std::variant<std::vector<std::int64_t>, std::vector<double>>;
 
+enum class Reduce : std::uint8_t { mean, sum, max };
+
+// For a sample as blocks, one for each layer of a model: see Block.
+struct BlockOptions {
+  // A node attribute of numbers to get as SampledNodes::features, in `dtype`: float32, bfloat16 or
+  // float16. Types that lack it get none.
+  std::string features{};
+  DType dtype = DType::float32;
+
+  // Reduces the features over each of the first layer's targets. Its sources are then left out.
+  std::optional<Reduce> aggregate{};
+
+  bool transposed = true;  // Only a backward pass needs that.
+
+  // Sizes to pad to, so that most batches have the same shapes; -1 does not pad. A larger count
+  // gets one of a few larger sizes. A plain graph's type and relation have the name "".
+  std::map<std::string, std::vector<std::int64_t>>
+      padded_nodes{};  // The seeds, and the sum after each hop.
+  std::map<std::string, std::vector<std::int64_t>>
+      padded_edges{};  // Each block's, the seeds' first.
+};
+
 struct SampleOptions {
   std::vector<std::int64_t> fanouts{};  // The seeds' first. 0 takes no neighbour, -1 takes all.
   Strategy strategy = Strategy::uniform;
@@ -77,6 +99,9 @@ struct SampleOptions {
 
   // Ids of edges to drop wherever they are drawn, by relation. Not with LinkOptions::exclude.
   std::map<std::string, std::vector<std::int64_t>> excluded_edges{};
+
+  std::optional<BlockOptions>
+      blocks{};  // The same sample, with blocks in place of `row` and `col`.
 };
 
 // A walk follows columns: from a node to one of its sources. At a dead end it repeats its node.

@@ -51,7 +51,20 @@ class Partitioner(enum.Enum):
     hash = 2
     table = 3
 
+class Reduce(enum.Enum):
+    mean = 0
+    sum = 1
+    max = 2
+
+class BlockOptions:
+    aggregate: Reduce | None
+    transposed: bool
+    padded_nodes: dict[str, list[int]]
+    padded_edges: dict[str, list[int]]
+    def use_features(self, name: str, dtype: str, /) -> None: ...
+
 class SampleOptions:
+    blocks: BlockOptions | None
     fanouts: list[int]
     relation_fanouts: dict[str, list[int]]
     strategy: Strategy
@@ -148,6 +161,7 @@ class SampledEdges:
 
 class Batch:
     seed: int
+    memory: Tensor
     def nodes(self) -> dict[str, SampledNodes]: ...
     def edges(self) -> dict[str, SampledEdges]: ...
     def links(self) -> tuple[NDArray[np.int64], NDArray[np.int64], int]: ...
@@ -175,6 +189,7 @@ class Graph:
     def info_json(self) -> str: ...
     def sample(self, seeds: _Lists, options: SampleOptions, /) -> Batch: ...
     def subgraph(self, nodes: _Lists, options: SampleOptions, allow_repeats: bool, /) -> Batch: ...
+    def block_layout(self, batch: Batch, options: SampleOptions, /) -> tuple[Any, Any]: ...
     def queue(self, links: LinkOptions, read_ahead_bytes: int, /) -> BatchQueue: ...
     def stream(self, seeds: _Lists, options: SampleOptions, stream: StreamOptions, /) -> Stream: ...
     def sample_links(

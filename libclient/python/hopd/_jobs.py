@@ -42,6 +42,47 @@ class Seeds:
         return isinstance(other, Seeds) and _are_same(vars(self), vars(other))
 
 
+@dataclass(frozen=True)
+class Blocks:
+    """As the C++ library's BlockOptions."""
+
+    features: str = ""
+    dtype: str = "float32"
+    aggregate: str | None = None
+    transposed: bool = True
+    padded_nodes: dict[str, list[int]] = field(default_factory=dict)
+    padded_edges: dict[str, list[int]] = field(default_factory=dict)
+
+    def options(self) -> _core.BlockOptions:
+        options = _core.BlockOptions()
+        options.use_features(self.features, self.dtype)
+        if self.aggregate is not None:
+            options.aggregate = _core.Reduce[self.aggregate]
+        options.transposed = self.transposed
+        options.padded_nodes, options.padded_edges = self.padded_nodes, self.padded_edges
+        return options
+
+
+def strategy_for(
+    strategy: str | None, weight_attr: str | None, time_attr: str | None, temporal_strategy: str
+) -> str:
+    """From the arguments that PyG has for it, and hopd's own."""
+    if temporal_strategy not in ("uniform", "last"):
+        raise ArgumentError(
+            f"temporal_strategy is {temporal_strategy!r}. Give 'uniform' or 'last'."
+        )
+    asked = set() if strategy is None else {strategy}
+    if weight_attr is not None:
+        asked.add("weighted")
+    if time_attr is not None and temporal_strategy == "last":
+        asked.add("latest")
+    if len(asked) > 1:
+        raise ArgumentError(
+            "strategy, weight_attr and temporal_strategy='last' each choose the draws. Give one."
+        )
+    return next(iter(asked), "uniform")
+
+
 @dataclass(eq=False)
 class Job:
     """All else about a sample, as `Graph.sample` and `Graph.sample_links` name it."""
@@ -50,6 +91,7 @@ class Job:
     fanouts: list[int] | dict[str, list[int]]
     options: dict[str, Any]
     links: dict[str, Any] = field(default_factory=dict)
+    blocks: Blocks | None = None
 
     def __post_init__(self) -> None:
         strategy = self.options["strategy"]
@@ -82,13 +124,14 @@ class Queue:
     def __init__(self, job: Job) -> None:
         # A copy, against which a change to the script's weights shows.
         self.job = replace(job, links=copy.deepcopy(job.links))
-        is_large = job.options["device"] != "cpu" and job.options["attrs"]
+        is_large = job.options["device"] != "cpu" and (job.options["attrs"] or job.blocks)
         links: Any = job.links
         self._queue = job.graph._graph.queue(
             _options.for_links(job.graph, links) if links else _core.LinkOptions(),
             _READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU if is_large else _READ_AHEAD_BYTES,
         )
         self._options = _core.SampleOptions()
+        self._blocks = job.blocks and job.blocks.options()
 
     @property
     def room(self) -> int:
@@ -102,6 +145,8 @@ class Queue:
             "exclude_edges": seeds.excluded,
         }
         self._options = _options.for_sample(job.graph, job.fanouts, given)
+        if self._blocks:
+            self._options.blocks = self._blocks
         if seeds.targets is None:
             self._queue.push(list(seeds.nodes.items()), self._options)
         else:

@@ -21,7 +21,7 @@ from hopd._delivery import CPU, Delivery
 from hopd._errors import ArgumentError, WrongTypeError, refuse
 from hopd._frameworks import EdgeKey, NodeKey
 from hopd._graph import Graph
-from hopd._jobs import Job, Seeds
+from hopd._jobs import Job, Seeds, strategy_for
 from hopd._options import Fanouts, Strategy
 from hopd._pass import Draw
 from hopd._placement import result_device
@@ -280,20 +280,9 @@ class NeighborSampler(BaseSampler):
         return Job(graph, self._fanouts, options, links)
 
     def _options(self) -> dict[str, Any]:
-        if self.temporal_strategy not in ("uniform", "last"):
-            raise ArgumentError(
-                f"temporal_strategy is {self.temporal_strategy!r}. Give 'uniform' or 'last'."
-            )
-        asked: set[Any] = {self.strategy} - {None}
-        if self._weight_attr is not None:
-            asked.add("weighted")
-        if self.is_temporal and self.temporal_strategy == "last":
-            asked.add("latest")
-        if len(asked) > 1:
-            raise ArgumentError(
-                "strategy, weight_attr and temporal_strategy='last' each choose the draws. "
-                "Give one."
-            )
+        strategy = strategy_for(
+            self.strategy, self._weight_attr, self._time_attr, self.temporal_strategy
+        )
         if self.subgraph_type == SubgraphType.induced and self.disjoint:
             raise ArgumentError(
                 "an induced subgraph cannot be disjoint, nor have times. Leave one out."
@@ -308,7 +297,7 @@ class NeighborSampler(BaseSampler):
                 "exclude='reverse'."
             )
         return {
-            "strategy": next(iter(asked), "uniform"),
+            "strategy": strategy,
             "replace": bool(self.replace),
             "disjoint": self.disjoint,
             "edge_ids": True,
@@ -332,10 +321,7 @@ class NeighborSampler(BaseSampler):
             return Seeds({relation: sources}, times, targets)
         key, nodes = self._source.node_key(inputs.input_type), _nodes(inputs.node, "input_nodes")
         if times is None and self.is_temporal:
-            of_nodes = self._source.despite_restart(lambda _: self._source.node_times(key))
-            if of_nodes is None:
-                raise ArgumentError("the seeds have no times of their own. Give input_time.")
-            times = of_nodes.take(nodes, mode="clip")  # The request refuses a seed out of range.
+            times = self._source.own_times(key, nodes)
         return Seeds({self._source.types[key]: nodes}, times)
 
     def _links(self, inputs: Any, negatives: NegativeSampling | None) -> dict[str, Any]:

@@ -193,6 +193,12 @@ class Source:
             self._tables[False, owner, name] = _whole_attribute(graph, owner, name).reshape(-1)
         return self._tables[False, owner, name]
 
+    def own_times(self, key: NodeKey, seeds: NDArray[Any]) -> NDArray[Any]:
+        of_nodes = self.despite_restart(lambda _: self.node_times(key))
+        if of_nodes is None:
+            raise ArgumentError("the seeds have no times of their own. Give input_time.")
+        return of_nodes.take(seeds, mode="clip")  # The request refuses a seed out of range.
+
     def edge_table(self, key: EdgeKey, name: str) -> NDArray[Any]:
         """A stored attribute, by edge id."""
         owner = self.relations[key]

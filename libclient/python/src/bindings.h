@@ -7,6 +7,7 @@
 
 namespace hopd::python {
 
+void bind_blocks(nanobind::module_& module, nanobind::class_<Graph>& graph);
 void bind_sampling(nanobind::module_& module, nanobind::class_<Graph>& graph);
 void bind_gathering(nanobind::module_& module);
 void bind_node_tables(nanobind::module_& module);

@@ -88,6 +88,7 @@ void bind_batch(nb::module_& module) {
                                    self.links.positives);
            })
       .def("fence", [](const Batch& self, std::uintptr_t stream) { self.fence(stream_at(stream)); })
+      .def_ro("memory", &Batch::memory)
       .def_ro("seed", &Batch::seed);
 }
 
@@ -159,6 +160,7 @@ void bind_options(nb::module_& module) {
       .def_rw("edge_attrs", &SampleOptions::edge_attrs)
       .def_rw("disjoint", &SampleOptions::disjoint)
       .def_rw("strict", &SampleOptions::strict)
+      .def_rw("blocks", &SampleOptions::blocks)
       .def("exclude_edges",
            [](SampleOptions& self, const std::string& relation, const Values<std::int64_t>& ids) {
              self.excluded_edges[relation] = copy_of(ids);
@@ -218,6 +220,7 @@ void bind_read_ahead(nb::module_& module) {
 void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
   bind_tensor(module);
   bind_batch(module);
+  bind_blocks(module, graph);
   bind_options(module);
   bind_read_ahead(module);
   nb::class_<Stream>(module, "Stream")

@@ -27,10 +27,10 @@ def parser(description: str | None, nodes: int = NODES) -> argparse.ArgumentPars
     return flags
 
 
-def edge_index(nodes: int) -> Tensor:
+def edge_index(nodes: int, *flags: str) -> Tensor:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "edges"
-        command = [path_of("hopd-bench"), "--nodes", nodes, "--save-edges", file]
+        command = [path_of("hopd-bench"), "--nodes", nodes, "--save-edges", file, *flags]
         subprocess.run([str(word) for word in command], check=True, timeout=600)
         return torch.from_numpy(np.fromfile(file, np.int32).reshape(2, -1))
 

@@ -1,0 +1,146 @@
+// The first layer's input: features in the type that a model wants, and their aggregates. Sources
+// are taken in edge order, in float32, and the result is rounded once. So all devices agree.
+#pragma once
+
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
+
+#include <bit>
+#include <cstddef>
+
+#include "kernels/rules/types.h"
+
+namespace hopd::kernels {
+
+// As hopd::DType. Features may be stored as any, and are written as one of the three narrower
+// floats.
+enum class Scalar : std::uint8_t {
+  boolean,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+};
+
+enum class Reduce : std::uint8_t { mean, sum, max };
+
+// Some columns of a type's `features`: a node's own, or the aggregate over one relation. They lie
+// side by side, so that one matrix product takes them all.
+struct FeatureColumns {
+  static constexpr std::uint32_t kAlignment = 8;  // Tensor cores need it.
+
+  std::uint32_t array;
+  std::uint32_t relation;  // kNone for its own.
+  std::uint32_t table;
+  Scalar stored;
+  std::uint32_t first;
+  std::uint32_t count;
+  std::uint32_t room;  // Zeros follow, up to this many.
+};
+
+// Devices make different NaNs, so each type writes only one.
+struct Float32 {
+  float value;
+
+  HOPD_HOST_DEVICE static Float32 from(float value) {
+    return {value == value
+                ? value
+                : std::bit_cast<float>(0x7fc00000)};  // NOLINT(misc-redundant-expression)
+  }
+  HOPD_HOST_DEVICE explicit operator float() const { return value; }
+};
+
+struct BFloat16 {
+  std::uint16_t bits;
+
+  // To the nearest, and a tie to even.
+  HOPD_HOST_DEVICE static BFloat16 from(float value) {
+    const auto wide = std::bit_cast<std::uint32_t>(Float32::from(value).value);
+    return {static_cast<std::uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
+  }
+  HOPD_HOST_DEVICE explicit operator float() const {
+    return std::bit_cast<float>(std::uint32_t{bits} << 16);
+  }
+};
+
+struct Float16 {
+  std::uint16_t bits;
+
+#ifdef __CUDACC__
+  __device__ static Float16 from(float value) {
+    return {isnan(value) ? std::uint16_t{0x7e00} : __half_as_ushort(__float2half_rn(value))};
+  }
+  __device__ explicit operator float() const { return __half2float(__ushort_as_half(bits)); }
+#else
+  static Float16 from(float value) {
+    return std::bit_cast<Float16>(static_cast<_Float16>(Float32::from(value).value));
+  }
+  explicit operator float() const { return static_cast<float>(std::bit_cast<_Float16>(bits)); }
+#endif
+};
+
+// Calls use(T{}), for a type that converts to float.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Use>
+HOPD_HOST_DEVICE void with_stored_type(Scalar scalar, Use use) {
+  switch (scalar) {
+    case Scalar::int8:
+      return use(std::int8_t{});
+    case Scalar::boolean:
+    case Scalar::uint8:
+      return use(std::uint8_t{});
+    case Scalar::int16:
+      return use(std::int16_t{});
+    case Scalar::uint16:
+      return use(std::uint16_t{});
+    case Scalar::int32:
+      return use(std::int32_t{});
+    case Scalar::uint32:
+      return use(std::uint32_t{});
+    case Scalar::int64:
+      return use(std::int64_t{});
+    case Scalar::uint64:
+      return use(std::uint64_t{});
+    case Scalar::float16:
+      return use(Float16{});
+    case Scalar::bfloat16:
+      return use(BFloat16{});
+    case Scalar::float32:
+      return use(Float32{});
+    case Scalar::float64:
+      return use(double{});
+  }
+}
+
+// Calls use(T{}), for a type that has `from`.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Use>
+HOPD_HOST_DEVICE void with_written_type(Scalar scalar, Use use) {
+  if (scalar == Scalar::float16) return use(Float16{});
+  scalar == Scalar::bfloat16 ? use(BFloat16{}) : use(Float32{});
+}
+
+// The first source's value starts the aggregate, and this takes each later one. NaN spreads.
+HOPD_HOST_DEVICE inline float combine(Reduce reduce, float so_far, float value) {
+  if (reduce != Reduce::max) return so_far + value;
+  return value > so_far || value != value ? value : so_far;  // NOLINT(misc-redundant-expression)
+}
+
+HOPD_HOST_DEVICE inline float conclude(Reduce reduce, float combined, Position sources) {
+  return reduce == Reduce::mean && sources > 1 ? combined / static_cast<float>(sources) : combined;
+}
+
+}  // namespace hopd::kernels

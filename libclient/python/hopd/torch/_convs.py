@@ -1,0 +1,191 @@
+"""PyG's SAGEConv and GINConv, on blocks."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hopd._errors import ArgumentError
+from hopd.torch._aggregate import aggregate, reduce_block, reduce_named
+from hopd.torch._blocks import Block
+
+# The sources' rows, which begin with the targets'. Or the sources' and the targets'.
+Rows = Tensor | tuple[Tensor, Tensor | None]
+
+_ALIGNMENT = 8  # Of the columns that the daemon puts side by side.
+
+
+def in_precision_of(h: Tensor) -> contextlib.AbstractContextManager[Any]:
+    """Narrow features run as under autocast, so the weights can stay float32."""
+    if h.dtype not in (torch.bfloat16, torch.float16) or torch.is_autocast_enabled(h.device.type):
+        return contextlib.nullcontext()
+    return torch.autocast(h.device.type, h.dtype, cache_enabled=False)
+
+
+def _mixes_rows(module: nn.Module) -> bool:
+    if isinstance(module, nn.modules.batchnorm._NormBase):
+        return module.training or module.running_mean is None
+    is_pygs = type(module).__module__.startswith("torch_geometric.nn.norm")
+    return is_pygs and not hasattr(module, "module") and getattr(module, "mode", "") != "node"
+
+
+def check_row_by_row(module: Any, why: str = "would count the padding. Leave out pad") -> None:
+    for each in module.modules() if isinstance(module, nn.Module) else ():
+        if _mixes_rows(each):
+            raise ArgumentError(
+                f"{type(each).__name__} takes statistics over the rows, which {why}, or use "
+                "torch.nn.LayerNorm."
+            )
+
+
+def _ends(x: Rows, block: Block) -> tuple[Tensor, Tensor | None]:
+    if not isinstance(block, Block):
+        raise ArgumentError(
+            f"the layer takes one of batch.blocks, and got a {type(block).__name__}. For an "
+            "edge_index, use PyG's layer."
+        )
+    return (x, x) if isinstance(x, Tensor) else x
+
+
+def _linear(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
+    return (
+        nn.LazyLinear(out_channels, bias)
+        if in_channels < 0
+        else nn.Linear(in_channels, out_channels, bias)
+    )
+
+
+def _weight_for(linear: nn.Linear, rows: Tensor) -> Tensor:
+    if isinstance(linear, nn.LazyLinear):
+        linear(rows[:0])
+    if rows.size(1) != linear.weight.size(1):
+        raise ArgumentError(
+            f"the layer takes {linear.weight.size(1)} channels, and got {rows.size(1)}. Check "
+            "in_channels."
+        )
+    return linear.weight
+
+
+class SAGEConv(nn.Module):
+    """With the arguments and the `state_dict` of PyG's. Call it as `conv(h, block)`."""
+
+    def __init__(
+        self,
+        in_channels: int | tuple[int, int],
+        out_channels: int,
+        aggr: str = "mean",
+        normalize: bool = False,
+        root_weight: bool = True,
+        project: bool = False,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.aggr, self.normalize = reduce_named(aggr, "aggr"), normalize
+        self.root_weight, self.project = root_weight, project
+        of_sources, of_targets = (in_channels,) * 2 if isinstance(in_channels, int) else in_channels
+        if project and of_sources < 0:
+            raise ArgumentError("project needs the sources' in_channels. Give their number.")
+        if project:
+            self.lin = nn.Linear(of_sources, of_sources)
+        self.lin_l = _linear(of_sources, out_channels, bias)
+        if root_weight:
+            self.lin_r = _linear(of_targets, out_channels, False)
+
+    def reset_parameters(self) -> None:
+        for each in self.children():
+            each.reset_parameters()  # type: ignore[operator]
+
+    @property
+    def _takes_one_pass(self) -> bool:
+        return self.root_weight and not self.project and self.aggr != "max"
+
+    def forward(self, x: Rows, block: Block, *, _relu: bool = False) -> Tensor:
+        """`_relu` applies one to `x` first, for a layer that takes one pass."""
+        sources, targets = _ends(x, block)
+        with in_precision_of(sources):
+            if self._takes_one_pass and sources is targets and block.aggregated is None:
+                joined = reduce_block(block, sources, self.aggr, relu=_relu, joins=True)
+                weights = [_weight_for(each, sources) for each in (self.lin_r, self.lin_l)]
+                out = functional.linear(joined, torch.cat(weights, 1), self.lin_l.bias)
+            else:
+                out = _in_one_product([(self, sources, block)], targets)
+            return functional.normalize(out, dim=-1) if self.normalize else out
+
+
+def sum_over_relations(inputs: Sequence[tuple[SAGEConv, Tensor, Block]], targets: Tensor) -> Tensor:
+    """Of layers that all lead to one type."""
+    if inputs[0][0].normalize:
+        return _sum([conv((sources, targets), block) for conv, sources, block in inputs])
+    return _in_one_product(inputs, targets)
+
+
+def _in_one_product(
+    inputs: Sequence[tuple[SAGEConv, Tensor, Block]], targets: Tensor | None
+) -> Tensor:
+    """The sum of the layers' outputs, before any normalizing."""
+    first_conv, _, first_block = inputs[0]
+    parts, weights = [], []
+    if first_conv.root_weight and targets is not None:
+        parts.append(targets[: first_block.num_targets])
+        weights.append(_sum([_weight_for(conv.lin_r, targets) for conv, _, _ in inputs]))
+    for conv, sources, block in inputs:
+        sent = conv.lin(sources).relu() if conv.project else sources
+        parts.append(aggregate(block, sent, conv.aggr))
+        weights.append(_weight_for(conv.lin_l, parts[-1]))
+    bias = (
+        None if first_conv.lin_l.bias is None else _sum([conv.lin_l.bias for conv, _, _ in inputs])
+    )
+
+    made = first_block._aggregation
+    spare = [-each.size(1) % _ALIGNMENT for each in parts]
+    width = sum(each.size(1) for each in parts) + sum(spare)
+    if made is not None and targets is made.targets and width == made.features.size(1):
+        # The daemon has put all the parts side by side already.
+        weights = [
+            functional.pad(each, (0, zeros)) for each, zeros in zip(weights, spare, strict=True)
+        ]
+        return functional.linear(made.features, torch.cat(weights, 1), bias)
+    return functional.linear(torch.cat(parts, 1), torch.cat(weights, 1), bias)
+
+
+def _sum(values: list[Tensor]) -> Tensor:
+    return sum(values[1:], values[0])
+
+
+class GINConv(nn.Module):
+    """With the arguments and the `state_dict` of PyG's. Call it as `conv(h, block)`."""
+
+    eps: Tensor
+
+    def __init__(
+        self,
+        nn: Callable[[Tensor], Tensor],
+        eps: float = 0.0,
+        train_eps: bool = False,
+        aggr: str = "sum",
+    ) -> None:
+        super().__init__()
+        self.nn, self.initial_eps, self.aggr = nn, eps, reduce_named(aggr, "aggr")
+        if train_eps:
+            self.eps = torch.nn.Parameter(torch.full([1], float(eps)))
+        else:
+            self.register_buffer("eps", torch.full([1], float(eps)))
+
+    def reset_parameters(self) -> None:
+        for each in self.nn.modules() if isinstance(self.nn, torch.nn.Module) else ():
+            getattr(each, "reset_parameters", lambda: None)()
+        self.eps.data.fill_(self.initial_eps)
+
+    def forward(self, x: Rows, block: Block) -> Tensor:
+        sources, targets = _ends(x, block)
+        if block.is_padded:
+            check_row_by_row(self.nn)
+        with in_precision_of(sources):
+            out = aggregate(block, sources, self.aggr)
+            return self.nn(
+                out if targets is None else out + (1 + self.eps) * targets[: block.num_targets]
+            )

@@ -1,0 +1,139 @@
+"""A training step as a CUDA graph, whose launch costs the host a few microseconds."""
+
+import functools
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_pre_hook
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.utils._pytree import tree_map_only
+
+from hopd._errors import ArgumentError
+from hopd.torch._blocks import BlockBatch, batch_in, links_of
+
+Step = Callable[[BlockBatch], Any]
+
+# The first calls set up what a capture cannot: the optimizer's state, and compiled kernels.
+_CALLS_BEFORE_CAPTURE = 3
+_MOST_RECORDINGS = 8
+
+# The host would otherwise run a whole epoch ahead, and hold all of its batches.
+_MOST_QUEUED_STEPS = 8
+
+
+class _Recording:
+    def __init__(self, step: Step, batch: BlockBatch, pool: Any, stream: Any) -> None:
+        links = {name: each.clone() for name, each in links_of(batch).items()}
+        self._batch = batch_in(batch._memory.clone(), batch._layout, {}, **links)
+        self._graph: Any = torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
+        with torch.cuda.graph(self._graph, pool, stream, capture_error_mode="thread_local"):
+            self._output = tree_map_only(Tensor, Tensor.detach, step(self._batch))
+
+    def replay(self, batch: BlockBatch) -> Any:
+        self._batch._memory.copy_(batch._memory)
+        for name, each in links_of(batch).items():
+            getattr(self._batch, name).copy_(each)
+        self._graph.replay()
+        return tree_map_only(Tensor, Tensor.clone, self._output)
+
+
+class _Graphed:
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._modules: dict[nn.Module, None] = {}
+        self._optimizers: dict[torch.optim.Optimizer, None] = {}
+        self._settings: list[Any] = []
+        self._calls: Counter[Any] = Counter()
+        self._recordings: dict[Any, _Recording] = {}
+        self._queued: deque[Any] = deque()
+        self._pool: Any = None
+        self._stream: Any = None
+
+    def __call__(self, batch: BlockBatch) -> Any:
+        if not isinstance(batch, BlockBatch) or not batch._layout.roles.is_padded:
+            raise ArgumentError(
+                "a CUDA graph needs fixed shapes. Give it a BlockLoader's batches, with pad=True."
+            )
+        if batch.device.type != "cuda":
+            return tree_map_only(Tensor, Tensor.detach, self._step(batch))
+        with torch.cuda.device(batch.device):
+            output = self._run(batch)
+            self._queued.append(torch.cuda.current_stream().record_event())  # type: ignore[no-untyped-call]
+        if len(self._queued) > _MOST_QUEUED_STEPS:
+            self._queued.popleft().synchronize()
+        return output
+
+    def _run(self, batch: BlockBatch) -> Any:
+        if (settings := self._current_settings()) != self._settings:
+            self._forget(settings)
+        shapes = batch._layout, *(each.shape for each in links_of(batch).values())
+        if shapes not in self._recordings:
+            self._calls[shapes] += 1
+            if (
+                self._calls[shapes] <= _CALLS_BEFORE_CAPTURE
+                or len(self._recordings) >= _MOST_RECORDINGS
+            ):
+                return self._run_and_watch(batch)
+            self._pool = self._pool or torch.cuda.graph_pool_handle()  # type: ignore[no-untyped-call]
+            self._recordings[shapes] = _Recording(self._step, batch, self._pool, self._stream)
+        return self._recordings[shapes].replay(batch)
+
+    def _forget(self, settings: list[Any]) -> None:
+        if self._recordings:
+            torch.cuda.current_stream().synchronize()
+        self._settings, self._pool = settings, None
+        self._recordings.clear()
+        self._calls.clear()
+
+    def _current_settings(self) -> list[Any]:
+        """What scripts change between steps, and a recording would miss."""
+        settings: list[Any] = [each.training for each in self._modules]
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                settings += [
+                    each.data_ptr() if isinstance(each, Tensor) else each
+                    for name, each in group.items()
+                    if name != "params"
+                ]
+                for parameter in group["params"]:
+                    state = next(iter(optimizer.state.get(parameter, {}).values()), None)
+                    settings += [
+                        parameter.data_ptr(),
+                        parameter.requires_grad,
+                        isinstance(state, Tensor) and state.data_ptr(),
+                    ]
+        return settings
+
+    def _run_and_watch(self, batch: BlockBatch) -> Any:
+        """On the stream of the captures, since autograd remembers it."""
+        self._stream = self._stream or torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        current = torch.cuda.current_stream()
+        self._stream.wait_stream(current)
+        try:
+            with (
+                register_module_forward_pre_hook(
+                    lambda module, _: self._modules.setdefault(module)
+                ),
+                register_optimizer_step_pre_hook(
+                    lambda optimizer, *_: self._optimizers.setdefault(optimizer)
+                ),
+                torch.cuda.stream(self._stream),
+            ):
+                output = self._step(batch)
+        finally:
+            current.wait_stream(self._stream)
+        return tree_map_only(Tensor, Tensor.detach, output)
+
+
+def graphed(step: Step) -> Step:
+    """Decorates a whole step, from `zero_grad` to the optimizer's `step`, on a padded batch.
+
+    After a few calls with the same shapes, it records the step's kernels and replays them. Its
+    Python code then no longer runs, so leave printing, `.item()` and schedulers outside. A change
+    to a module's mode or to an optimizer's settings is noticed, and the step recorded again. The
+    optimizer needs `capturable=True`. On the CPU the step is simply called.
+    """
+    return functools.update_wrapper(_Graphed(step), step, updated=())

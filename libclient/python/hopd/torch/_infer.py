@@ -1,0 +1,199 @@
+"""A model's output for every node, layer by layer."""
+
+import contextlib
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+
+from hopd._delivery import CPU, Delivery
+from hopd._errors import WrongTypeError
+from hopd._frameworks import NodeKey
+from hopd._graph import Graph
+from hopd._jobs import Blocks, Job, Queue, Seeds
+from hopd._placement import result_device
+from hopd.torch._blocks import BlockBatch, Roles, batch_in, layout_of
+from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of
+from hopd.torch._graphsage import ByType, GraphSAGE, keyed
+from hopd.torch._loaders import attribute_named, features_as
+
+# A run of nodes has about so many edges at most, and a node counts as the second.
+_RUN_EDGES = 1 << 22
+_EDGES_A_NODE = 16
+
+# A run's tensors take up to so many rows of floats for each edge, if its sources must be gathered.
+_ROWS_AN_EDGE = 4
+_HOST_RUN_BYTES = 4 << 30
+
+
+def _runs_of(graph: Graph, node_type: str, most_edges: int) -> list[tuple[int, int]]:
+    """A partitioned graph's columns lie elsewhere, and are taken to be alike."""
+    count = graph._types[node_type].num_nodes
+    relations = {
+        name: each for name, each in graph._relations.items() if each.target_type == node_type
+    }
+    steps = np.unique(np.linspace(0, count, 1 << 16).astype(np.int64))
+    work = steps * float(_EDGES_A_NODE)
+    for name, relation in relations.items():
+        csc = graph.csc(name or None)
+        work += (
+            csc.offsets[steps]
+            if csc.nodes is None
+            else steps * (relation.num_edges / max(count, 1))
+        )
+    starts = steps[np.unique(work // most_edges, return_index=True)[1]]
+    return list(pairwise(np.union1d(starts, [count]).tolist()))
+
+
+class _Inference:
+    def __init__(
+        self,
+        model: GraphSAGE,
+        graph: Graph,
+        features: str,
+        dtype: torch.dtype | None,
+        gpu_bytes: int | None,
+    ) -> None:
+        self._model, self._graph, self._dtype = model, graph, dtype
+        self._features = attribute_named(graph, features, "")
+        self._device = next(model.parameters()).device
+        is_gpu = self._device.type == "cuda"
+        if gpu_bytes is None:
+            gpu_bytes = torch.cuda.mem_get_info(self._device)[0] // 2 if is_gpu else _HOST_RUN_BYTES
+        inputs = [
+            np.prod(each.attrs[features].shape[1:])
+            for each in graph._types.values()
+            if features in each.attrs
+        ]
+        row_bytes = 4 * int(max(model.hidden_channels, model.out_channels))
+        layers_held = model.num_layers + 1 if model.jk_mode else 2
+        fits = is_gpu and 2 * layers_held * graph.num_nodes * row_bytes <= gpu_bytes
+        self._home = self._device if fits else CPU
+        self._conv = next(each for each in model.modules() if isinstance(each, SAGEConv))
+        self._gathers = self._home != self._device or self._conv.project
+        rows = gpu_bytes // (_ROWS_AN_EDGE * max(row_bytes, 4 * int(max(inputs))))
+        most_edges = max(min(_RUN_EDGES, rows if self._gathers else rows * _EDGES_A_NODE // 2), 1)
+        self._runs = {name or None: _runs_of(graph, name, most_edges) for name in graph._types}
+
+    def run(self) -> Any:
+        model, outputs = self._model, list[ByType]()
+        for layer in range(model.num_layers):
+            h = self._layer(layer, outputs[-1] if outputs else None)
+            outputs = [*outputs, h] if model.jk_mode else [h]
+        if not model.jk_mode:
+            return outputs[0].get(None, outputs[0])
+        out = torch.empty(
+            self._graph.num_nodes, model.out_channels, dtype=model._dtype, device=self._home
+        )
+        for first, end in self._runs[None]:
+            with in_precision_of(rows := outputs[0][None].new_empty(0, device=self._device)):
+                out[first:end] = model._jump(
+                    [each[None][first:end].to(rows.device) for each in outputs]
+                )
+        return out
+
+    def _layer(self, layer: int, h: ByType | None) -> ByType:
+        model, out = self._model, ByType()
+        is_result = layer + 1 == model.num_layers and not model.jk_mode
+        reached = {key[2] for key in model._relations} if model._relations else {None}
+        for key in filter(reached.__contains__, self._runs):
+            for (first, end), batch in self._batches(key, has_features=h is None):
+                sources, blocks = self._inputs(batch, h)
+                targets = sources[key] if h is None or self._gathers else h[key][first:end]
+                with in_precision_of(targets):
+                    rows = model._activate(
+                        layer, model._convolve(layer, sources, {key: targets}, blocks)[key]
+                    )
+                if key not in out:
+                    shape = self._runs[key][-1][1], rows.size(1)
+                    out[key] = torch.empty(
+                        shape, dtype=model._dtype if is_result else targets.dtype, device=self._home
+                    )
+                out[key][first:end] = rows
+        return out
+
+    def _inputs(self, batch: BlockBatch, h: ByType | None) -> tuple[ByType, dict[Any, Any]]:
+        blocks, ids = keyed(batch.blocks[0]), keyed(batch.n_id)
+        if h is None:
+            return keyed(batch.x), blocks
+        if self._gathers:
+            with Delivery() as delivery:
+                return {
+                    key: delivery.cut(each, 0, ids[key], self._device) for key, each in h.items()
+                }, blocks
+        # The sources are read where they lie, by their ids.
+        for key, block in blocks.items():
+            if (source := key and key[0]) in h:
+                blocks[key] = replace(
+                    block, sources=ids[source][block.sources], num_sources=len(h[source])
+                )
+        return h, blocks
+
+    def _batches(
+        self, key: NodeKey, has_features: bool
+    ) -> Iterator[tuple[tuple[int, int], BlockBatch]]:
+        graph, relations, blocks = self._graph, self._model._relations, Blocks()
+        if has_features:
+            aggregate = None if self._conv.project else self._conv.aggr
+            blocks = features_as(
+                graph, self._features, self._dtype or self._model._dtype, aggregate
+            )
+        options = {
+            "strategy": "first",
+            "replace": False,
+            "attrs": [],
+            "device": result_device(graph, self._device),
+        }
+        fanouts: Any = {":".join(each): [-1] for each in relations} if relations else [-1]
+        queue = Queue(Job(graph, fanouts, options, blocks=replace(blocks, transposed=False)))
+        waiting, roles = deque(self._runs[key]), Roles(aggregate=blocks.aggregate)
+        for run in self._runs[key]:
+            while waiting and queue.room > 0:
+                queue.push(Seeds({key or "": np.arange(*waiting.popleft())}), 0)
+            sample = queue.pop()
+            with Delivery() as delivery:
+                memory = delivery.move(delivery.borrow(sample, sample._batch.memory), self._device)
+            yield run, batch_in(memory, *layout_of(graph, sample, roles, run[1] - run[0]))
+
+
+@contextlib.contextmanager
+def _evaluating(model: torch.nn.Module) -> Iterator[None]:
+    modes = {each: each.training for each in model.modules()}
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for each, mode in modes.items():
+            each.training = mode
+
+
+def infer(
+    model: GraphSAGE,
+    graph: Graph,
+    *,
+    features: str = "x",
+    dtype: torch.dtype | None = None,
+    gpu_bytes: int | None = None,
+) -> Any:
+    """A row for each node, from all of its neighbours; for a typed graph, a dict by type.
+
+    The model runs in eval mode, on its own device. The result is there too if the layers' outputs
+    fit in `gpu_bytes`, and otherwise they stay in host memory.
+
+    Args:
+        dtype: To run in, as with `BlockLoader`. By default the model's.
+        gpu_bytes: Roughly the most memory to take there. By default half of what is free.
+    """
+    if not isinstance(model, GraphSAGE) or not isinstance(graph, Graph):
+        raise WrongTypeError(
+            "infer takes a hopd.torch.GraphSAGE and a hopd.Graph. That model loads the state_dict "
+            "of PyG's."
+        )
+    with _evaluating(model):
+        check_row_by_row(model.norms, "come in runs here. Take it out")
+        return _Inference(model, graph, features, dtype, gpu_bytes).run()

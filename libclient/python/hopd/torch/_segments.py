@@ -1,0 +1,80 @@
+"""The one operator that aggregation needs, forwards and backwards. It never adds atomically."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+
+def degrees(offsets: Tensor) -> Tensor:
+    """As a column to divide by, so at least 1."""
+    return (offsets[1:] - offsets[:-1]).clamp(min=1).unsqueeze(1)
+
+
+def _reduce_with_torch(
+    table: Tensor, offsets: Tensor, index: Tensor, weight: Tensor | None, reduce: str
+) -> Tensor:
+    edges = int(offsets[-1])
+    if edges == 0 or table.size(1) == 0:
+        return table.new_zeros(len(offsets) - 1, table.size(1))
+    index, offsets = index[:edges], offsets.to(index.dtype)
+    weight = None if weight is None else weight[:edges].to(table.dtype)
+    if reduce == "max" and weight is not None:
+        table, weight = table[index] * weight.unsqueeze(1), None
+        index = torch.arange(edges, dtype=index.dtype, device=index.device)
+    mode = "max" if reduce == "max" else "sum"
+    out = embedding_bag(
+        index, table, offsets, mode=mode, per_sample_weights=weight, include_last_offset=True
+    )
+    return out.div_(degrees(offsets)) if reduce == "mean" else out
+
+
+@torch.library.custom_op("hopd::reduce_segments", mutates_args=())
+def reduce_segments(
+    table: Tensor,
+    offsets: Tensor,
+    index: Tensor,
+    weight: Tensor | None,
+    reduce: str,
+    relu: bool = False,
+    joins: bool = False,
+    addend: Tensor | None = None,
+    gate: Tensor | None = None,
+) -> Tensor:
+    """Row i reduces weight[e] * table[index[e]], for e from offsets[i] up to offsets[i + 1].
+
+    The rest spare a pass over memory each.
+
+    Args:
+        relu: Reads the table through a ReLU.
+        joins: Puts the table's own row i to the left.
+        addend: Is added to the first rows.
+        gate: The result is 0 where this is not above 0.
+    """
+    if table.is_cuda:
+        from hopd.torch import _triton
+
+        return _triton.reduce_segments(
+            table, offsets, index, weight, reduce, relu, joins, addend, gate
+        )
+    table = table.relu() if relu else table.detach()
+    out = _reduce_with_torch(table, offsets, index, weight, reduce)
+    if addend is not None:
+        out[: len(addend)] += addend
+    if gate is not None:
+        out = torch.ops.aten.threshold_backward(out, gate, 0)
+    return torch.cat([table[: len(out)], out], 1) if joins else out
+
+
+@reduce_segments.register_fake
+def _(
+    table: Tensor,
+    offsets: Tensor,
+    index: Tensor,
+    weight: Tensor | None,
+    reduce: str,
+    relu: bool = False,
+    joins: bool = False,
+    addend: Tensor | None = None,
+    gate: Tensor | None = None,
+) -> Tensor:
+    return table.new_empty(offsets.size(0) - 1, table.size(1) * (2 if joins else 1))
