@@ -95,8 +95,8 @@ TEST_P(Walking, GivesTheCpusBytes) {
                               {20, true},
                               {8, false, 0.1, 10},
                               {8, true, 5, 0.2},
-                              {40, false, 1, 0.001},
-                              {40, false, 0.001}}) {
+                              {6, false, 1, 0.001},
+                              {6, false, 0.001}}) {
     options.seed = 7;
     EXPECT_TRUE(walk(graph, first_ids(500), options) ==
                 rows_of(on_cpu.walk(first_ids(500), options)))

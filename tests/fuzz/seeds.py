@@ -168,6 +168,8 @@ def messages():
         {"strategy": "labor", "excluded": numbers([1, 2 << 32])},
         {"strategy": "uniform", "fanouts": numbers([-1, 1], [2, 2]), "seeds": numbers([0], [1])},
         {"excluded": numbers([0, 2]), "excluded_by_id": True},
+        {"blocks": {"transposed": True, "least": [-1, 9, 9, 4, 4]}, "edge_ids": True},
+        {"blocks": {"transposed": True, "features": "x", "dtype": "float16", "aggregate": "mean"}},
         {"subgraph": True},
         {"subgraph": True, "allow_repeats": True, "seeds": numbers([0, 1, 0])},
         {
@@ -182,7 +184,11 @@ def messages():
             message(opening, ("Sample", sample | way), ("Release", {"slots": [1]})) for way in ways
         )
     yield message(
-        ("GetStatus", {}), ("ListGraphs", {}), ("DropGraph", {"name": "shop"}), ("Ping", {})
+        ("GetStatus", {}),
+        ("ListGraphs", {}),
+        ("DropGraph", {"name": "shop"}),
+        ("Ping", {}),
+        ("Cancel", {"requests": [1]}),
     )
     relation = {"name": "", "source_type": 0, "target_type": 0, "num_edges": 3, "max_in_degree": 0}
     array = {"name": "w", "domain": "edge", "owner": 0, "dtype": "uint8", "shape": [3]}

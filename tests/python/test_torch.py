@@ -24,6 +24,8 @@ from hopd.torch import (  # noqa: E402
     infer,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*can be accelerated via the .torch-scatter")
+
 NODES, FEATURES, CLASSES = 400, 10, 5
 FANOUTS = [4, 3, 2]
 # With a hub, a repeat and an isolated node, and a short last batch.
@@ -202,7 +204,7 @@ def test_a_typed_model_is_pygs_to_hetero(market, device, own):
         assert_alike(
             ours, ours(batch), theirs, theirs(listed.x_dict, listed.edge_index_dict)["user"][:seeds]
         )
-    for gpu_bytes in None, 1 << 17:
+    for gpu_bytes in None, 1 << 15:
         assert_close(
             infer(ours, graph, gpu_bytes=gpu_bytes),
             everything,
@@ -359,6 +361,7 @@ def trained(graph, device, wrap):
     return torch.stack(losses), len(calls)
 
 
+@pytest.mark.filterwarnings("ignore:This instance was constructed with capturable")
 def test_a_graphed_step_trains_as_the_step_itself_does(graph, device):
     losses, calls = trained(graph, device, graphed)
     assert_close(losses, trained(graph, device, lambda step: step)[0], rtol=1e-3, atol=1e-3)

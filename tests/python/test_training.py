@@ -14,6 +14,7 @@ torch = pytest.importorskip("torch")
 pyg = pytest.importorskip("torch_geometric")
 
 needs_peer = pytest.mark.skipif(not pyg.typing.WITH_PYG_LIB, reason="no pyg-lib to compare with")
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
 DEVICES = [
     "cpu",
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
@@ -49,6 +50,21 @@ def test_graphsage_on_cora_is_as_accurate_as_with_pygs_loader(client, example, m
     theirs = [accuracy(example, data, data, seed) for seed in range(5)]
     print(ours, theirs)
     assert min(theirs) > 0.8
+    assert statistics.mean(ours) >= statistics.mean(theirs) - (max(theirs) - min(theirs))
+
+
+def test_graphsage_on_blocks_is_as_accurate_on_cora_as_pygs(client, example):
+    data = data_in(example, "cora")
+    blocks = importlib.import_module("graphsage_blocks")
+    graph = blocks.load(client, data)
+
+    def of_blocks(seed):
+        torch.manual_seed(seed)
+        return (blocks.train(graph, 5, "cpu") == data.y)[~data.train_mask].float().mean().item()
+
+    ours = [of_blocks(seed) for seed in range(5)]
+    theirs = [accuracy(example, data, data, seed) for seed in range(5)]
+    print(ours, theirs)
     assert statistics.mean(ours) >= statistics.mean(theirs) - (max(theirs) - min(theirs))
 
 
@@ -91,15 +107,22 @@ def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, examp
     assert traffic["zeromq_bytes" if device == "cpu" else "nccl_bytes"] > 0
 
 
-def test_the_pyg_example_runs_without_a_daemon(no_daemon):
-    assert float(output_of(EXAMPLES / "graphsage_pyg.py").split()[1]) > 0.7
+@pytest.mark.parametrize("name", ["graphsage_pyg.py", "graphsage_blocks.py"])
+def test_an_example_runs_without_a_daemon(no_daemon, name):
+    assert float(output_of(EXAMPLES / name).split()[1]) > 0.7
+
+
+def test_two_processes_train_one_model_on_blocks(client):
+    script = ["--nproc-per-node", 2, EXAMPLES / "graphsage_blocks.py"]
+    first, second = output_of(*TORCHRUN, *script).splitlines()
+    assert first == second
+    assert float(first.split()[1]) > 0.7
 
 
 def test_two_ddp_processes_take_equal_counts_and_resume_to_the_same_batches(client, tmp_path):
     def steps(*flags):
-        torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
         script = ["--nproc-per-node", 2, EXAMPLES / "graphsage_ddp.py", "--epochs", 2]
-        lines = output_of(*torchrun, *script, *flags).splitlines()
+        lines = output_of(*TORCHRUN, *script, *flags).splitlines()
         return [[line for line in lines if line.startswith(f"rank {rank}")] for rank in range(2)]
 
     built = client.status()["graphs_built"]
@@ -116,3 +139,10 @@ def test_two_ddp_processes_take_equal_counts_and_resume_to_the_same_batches(clie
 def test_a_trial_run_of_the_benchmark_beside_pyg_lib():
     trial = ["--nodes", 3000, "--repeats", 1]
     assert "times as fast" in output_of(BENCHMARKS / "peers.py", "pyg-lib", *trial)
+
+
+def test_a_trial_run_of_the_steps_benchmark_gives_a_chart(tmp_path):
+    trial = ["--nodes", 3000, "--repeats", 1, "--batches", 1, "--figures", tmp_path / "figures"]
+    assert output_of(BENCHMARKS / "step.py", *trial).count("times PyG's speed") >= 3
+    with (tmp_path / "figures").open() as figures:
+        assert "blocks" in run(sys.executable, BENCHMARKS.parent / "chart.py", stdin=figures).stdout

@@ -26,7 +26,7 @@ bundle() {
   ln -s ../../bin "$dir/python/hopd/bin"
   cp --parents pyproject.toml tests/{end_to_end,python,support}/*.py tests/conftest.py tests/stored/* \
     tests/support/tsan.supp \
-    libclient/python/examples/*.py tools/bench/trainers/*.py "$dir"
+    libclient/python/examples/*.py tools/bench/{chart,trainers/*}.py "$dir"
   cp tools/dev.d/run-bundle "$dir/run"
   say "Bundled $(du -sh "$dir" | cut -f1) in $dir. On the other host, start with: ./run"
 }

@@ -2,9 +2,11 @@
 
 import argparse
 import itertools
+import json
 import statistics
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import standard
@@ -74,6 +76,7 @@ class Bench:
         self.device, self.repeats = arguments.device, arguments.repeats
         self.is_gpu = self.device == "cuda"
         self.dtypes = [torch.bfloat16, torch.float32] if self.is_gpu else [torch.float32]
+        self.steps: dict[str, float] = {}  # In milliseconds, by name and type.
         self.client = hopd.start(self.device)
         self.edges = standard.edge_index(self.nodes)
         self.x = torch.rand(self.nodes, standard.FEATURES)
@@ -132,6 +135,7 @@ class Bench:
             f"{name:28} {str(dtype)[6:]:9} {standard.spread(times, 3)} ms a step, {epoch}{memory}",
             flush=True,
         )
+        self.steps[f"{name}, {str(dtype)[6:]}"] = statistics.median(times)
         return statistics.median(times)
 
     def compare(
@@ -243,11 +247,18 @@ def main() -> None:
     flags.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS[:-1])
     flags.add_argument("--batches", type=int, default=192, help="By default as in ogbn-products")
     flags.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    flags.add_argument(
+        "--figures", type=Path, help="Where to write the epochs' times, for chart.py"
+    )
     arguments = flags.parse_args()
     bench = Bench(arguments)
-    print(torch.cuda.get_device_name() if bench.is_gpu else f"{torch.get_num_threads()} threads")
+    model = torch.cuda.get_device_name() if bench.is_gpu else f"{torch.get_num_threads()} threads"
+    print(model)
     for job in sorted(arguments.jobs, key=JOBS.index):
         getattr(bench, f"time_{job}")()
+    if arguments.figures:
+        epochs = {name: each * arguments.batches for name, each in bench.steps.items()}
+        arguments.figures.write_text(json.dumps({"model": model, "milliseconds_an_epoch": epochs}))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A training step as a CUDA graph, whose launch costs the host a few microseconds."""
 
 import functools
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
@@ -121,7 +122,9 @@ class _Graphed:
                     lambda optimizer, *_: self._optimizers.setdefault(optimizer)
                 ),
                 torch.cuda.stream(self._stream),
+                warnings.catch_warnings(),
             ):
+                warnings.filterwarnings("ignore", "This instance was constructed with capturable")
                 output = self._step(batch)
         finally:
             current.wait_stream(self._stream)
