@@ -40,7 +40,9 @@ void BlockPlan::add_nodes(const Job& job, const BlockRequest& request, std::uint
     if (job.tables[i].list == IdList{false, static_cast<std::uint16_t>(type)} && !is_features)
       arrays.push_back({BlockPart::node_rows, type, 0, nodes, job.tables[i].row_bytes, i});
   }
-  add_features(job, request, {BlockPart::features, type, 0, nodes, 0});
+  add_features(job, request,
+               {BlockPart::features, type, 0, nodes, 0,
+                own != request.features.end() ? own->second.table : kNone});
 }
 
 void BlockPlan::add_features(const Job& job, const BlockRequest& request, BlockArray array) {

@@ -58,6 +58,7 @@ std::uint64_t spare_host_memory() {
 }
 
 HostMemoryShort::HostMemoryShort(std::uint64_t wanted, std::uint64_t spare)
+    // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it only holds the text, and copies safely.
     : text_(fmt::format(
           "it needs {} MiB more of host memory, and the machine or its cgroup has {} MiB to spare",
           (wanted + (1 << 20) - 1) >> 20, spare >> 20)) {}

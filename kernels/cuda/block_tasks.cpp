@@ -49,6 +49,12 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
                      memory.scratch.take<Position>(
                          most[layout.of_nodes(job.hops - 1, relation.target_type)] + 1)};
   }
+  std::vector<const std::byte**> own_rows(layout.types);
+  for (const FeatureColumns& columns : plan.columns) {
+    const BlockArray& array = plan.arrays[columns.array];
+    if (columns.relation == kNone)
+      own_rows[array.owner] = memory.scratch.take<const std::byte*>(most[array.extent]);
+  }
   const std::uint64_t edges = job.edge_capacity();
   const BlockTask task{
       .gather = gather,
@@ -59,6 +65,7 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
       .aggregates = memory.stage(aggregates).data(),
       .transposes = memory.stage(transposes).data(),
       .columns = memory.stage(plan.columns).data(),
+      .own_rows = memory.stage(own_rows).data(),
       .num_transposes = static_cast<std::uint32_t>(transposes.size()),
       .num_columns = static_cast<std::uint32_t>(plan.columns.size()),
       .reduce = request.aggregate.value_or(Reduce::sum),

@@ -103,6 +103,12 @@ struct ArrayWriter {
                    [&](std::uint64_t i) { padding[i] = {}; });
   }
 
+  __device__ void find_features(const FetchTask* fetches) const {
+    for_each_index(array.index != kNone ? extent.count : 0, [&](Position i) {
+      task.own_rows[array.owner][i] = row_at(task.gather, fetches, array.index, i);
+    });
+  }
+
   __device__ void write_offsets() const {
     const Extent edges = task.layout.edges_of(array);
     const bool is_aggregated = task.aggregates != nullptr && array.hop + 1 == task.layout.hops;
@@ -160,7 +166,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     case BlockPart::transposed_edges:
       return writer.write_transposed(sorted);
     case BlockPart::features:
-      return;
+      return writer.find_features(fetches);
   }
 }
 

@@ -41,6 +41,7 @@ struct BlockTask {
   const AggregateTask* aggregates;  // By relation.
   const TransposeTask* transposes;
   const FeatureColumns* columns;
+  const std::byte*** own_rows;  // By type: each node's features, found apart from reading them.
   std::uint32_t num_transposes;
   std::uint32_t num_columns;
   Reduce reduce;
@@ -78,7 +79,7 @@ int launch_sort(const EdgeSort& sort, cudaStream_t stream);
 // `fetches` is null unless the jobs have parts.
 void launch_blocks(const BlocksLaunch& blocks, const FetchTask* fetches, const Results& results,
                    GridCrew crew, cudaStream_t stream);
-void launch_features(const BlocksLaunch& blocks, const FetchTask* fetches, const Results& results,
-                     GridCrew crew, cudaStream_t stream);
+void launch_features(const BlocksLaunch& blocks, const Results& results, GridCrew crew,
+                     cudaStream_t stream);
 
 }  // namespace hopd::kernels

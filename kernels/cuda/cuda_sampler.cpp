@@ -86,7 +86,7 @@ void CudaSampler::emit_ahead(std::span<const Result> results) {
   }
   launch_emit(plan_.jobs, as_edge_lists, stream_.get());
   launch_blocks(plan_.blocks, fetches_, written, crew(), stream_.get());
-  launch_features(plan_.blocks, fetches_, written, crew(), stream_.get());
+  launch_features(plan_.blocks, written, crew(), stream_.get());
   launch_gather(plan_.gathers, fetches_, written, crew(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (const std::optional<int> gpu = jobs_[i]->far_gpu)

@@ -1,12 +1,12 @@
 // Writes each job's features and their aggregates. A thread takes a few neighbouring columns of one
 // row through all of its sources, which keeps their order and coalesces the reads of each.
 #include "kernels/cuda/blocks.h"
-#include "kernels/cuda/copy_rows.cuh"
 
 namespace hopd::kernels {
 namespace {
 
-constexpr std::uint32_t kSourcesInFlight = 4;
+constexpr std::uint32_t kResidentBlocks = 4;
+constexpr std::uint32_t kSourcesInFlight = 6;
 
 template <class T>
 struct alignas(kThreadColumns * sizeof(T) < 16 ? kThreadColumns * sizeof(T) : 16) Piece {
@@ -27,17 +27,16 @@ __device__ Piece<Stored> read_piece(const std::byte* row, std::uint32_t column,
   return piece;
 }
 
-// source_row(i) is that of the i-th of the `sources`.
-template <class Stored, bool kWhole, class SourceRow>
-__device__ Piece<float> aggregate_piece(Reduce reduce, Position sources, std::uint32_t column,
-                                        std::uint32_t count, SourceRow source_row) {
+template <class Stored, bool kWhole>
+__device__ Piece<float> aggregate_piece(Reduce reduce, std::span<const std::byte* const> rows,
+                                        std::uint32_t column, std::uint32_t count) {
+  const auto sources = static_cast<Position>(rows.size());
   Piece<float> combined{};
   for (Position base = 0; base < sources; base += kSourcesInFlight) {
-    Piece<Stored> read[kSourcesInFlight];
+    Piece<Stored> read[kSourcesInFlight]{};
 #pragma unroll
     for (std::uint32_t k = 0; k < kSourcesInFlight; ++k) {
-      if (base + k < sources)
-        read[k] = read_piece<Stored, kWhole>(source_row(base + k), column, count);
+      if (base + k < sources) read[k] = read_piece<Stored, kWhole>(rows[base + k], column, count);
     }
 #pragma unroll
     for (std::uint32_t k = 0; k < kSourcesInFlight; ++k) {
@@ -66,15 +65,17 @@ __device__ void write_piece(Piece<float> piece, Written* to, std::uint32_t count
 }
 
 template <class Stored, bool kWhole>
-__device__ void write_columns(const BlockTask& task, const FetchTask* fetches,
-                              FeatureColumns columns, std::byte* result) {
+__device__ void write_columns(const BlockTask& task, FeatureColumns columns, std::byte* result) {
   const BlockLayout& layout = task.layout;
   const BlockArray array = layout.arrays[columns.array];
   const Extent rows = layout.extents[array.extent];
+  const Reduce reduce = task.reduce;
+  const Scalar written = task.written;
+  // A node's own features are the aggregate of itself alone.
   const bool is_own = columns.relation == kNone;
   const Position* const offsets = is_own ? nullptr : task.aggregates[columns.relation].offsets;
   const std::byte* const* const source_rows =
-      is_own ? nullptr
+      is_own ? task.own_rows[array.owner]
              : task.source_rows +
                    layout.extents[layout.of_edges(layout.hops - 1, columns.relation)].begin;
   const std::uint32_t pieces = divide_up(columns.room, kThreadColumns);
@@ -88,15 +89,12 @@ __device__ void write_columns(const BlockTask& task, const FetchTask* fetches,
     const std::uint32_t column = piece * kThreadColumns;
     Piece<float> values{};
     if (row < rows.count && column < columns.count) {
-      // A node's own features are the aggregate of itself alone.
-      const std::byte* const own =
-          is_own ? row_at(task.gather, fetches, columns.table, row) : nullptr;
-      const Position begin = is_own ? 0 : offsets[row];
-      values = aggregate_piece<Stored, kWhole>(
-          task.reduce, is_own ? 1 : offsets[row + 1] - begin, column, columns.count - column,
-          [&](Position i) { return is_own ? own : source_rows[begin + i]; });
+      const Position begin = is_own ? row : offsets[row];
+      const std::span<const std::byte* const> sources(source_rows + begin,
+                                                      is_own ? 1 : offsets[row + 1] - begin);
+      values = aggregate_piece<Stored, kWhole>(reduce, sources, column, columns.count - column);
     }
-    with_written_type(task.written, [&]<class Written>(Written /*type*/) {
+    with_written_type(written, [&]<class Written>(Written /*type*/) {
       auto* const to =
           reinterpret_cast<Written*>(result + array.place + std::uint64_t{row} * array.row_bytes);
       write_piece(values, to + columns.first + column, columns.room - column,
@@ -110,17 +108,15 @@ __device__ void write_columns(const BlockTask& task, const FetchTask* fetches,
 
 // The usual features have a kernel of their own, which reads a piece at once.
 template <bool kUsual>
-__global__ void __launch_bounds__(kBlockThreads, kUsual ? 4 : 2)
-    write_features(const BlockTask* __restrict__ tasks, const FetchTask* __restrict__ fetches,
-                   const __grid_constant__ Results results) {
+__global__ void __launch_bounds__(kBlockThreads, kUsual ? kResidentBlocks : 2)
+    write_features(const BlockTask* __restrict__ tasks, const __grid_constant__ Results results) {
   const BlockTask& task = tasks[blockIdx.z];
   const Result result = results[task.gather.result];
   if (blockIdx.y >= task.num_columns || *task.layout.bytes > result.size_bytes()) return;
   const FeatureColumns columns = task.columns[blockIdx.y];
   if (columns.room == 0 || are_usual(columns) != kUsual) return;
   const auto write = [&]<class Stored>(Stored /*type*/) {
-    write_columns<Stored, kUsual>(task, fetches, columns,
-                                  reinterpret_cast<std::byte*>(result.data()));
+    write_columns<Stored, kUsual>(task, columns, reinterpret_cast<std::byte*>(result.data()));
   };
   if constexpr (kUsual) {
     with_written_type(columns.stored, write);
@@ -131,15 +127,15 @@ __global__ void __launch_bounds__(kBlockThreads, kUsual ? 4 : 2)
 
 }  // namespace
 
-void launch_features(const BlocksLaunch& blocks, const FetchTask* fetches, const Results& results,
-                     GridCrew crew, cudaStream_t stream) {
-  const dim3 grid(crew.blocks * kGatherBlocksPerMultiprocessor, blocks.most_columns,
+void launch_features(const BlocksLaunch& blocks, const Results& results, GridCrew crew,
+                     cudaStream_t stream) {
+  // One job's blocks fill the GPU once, so that each thread takes many pieces.
+  const dim3 grid(crew.blocks * kResidentBlocks, blocks.most_columns,
                   static_cast<std::uint32_t>(blocks.tasks.size()));
   if (blocks.has_usual_columns)
-    write_features<true><<<grid, kBlockThreads, 0, stream>>>(blocks.tasks.data(), fetches, results);
+    write_features<true><<<grid, kBlockThreads, 0, stream>>>(blocks.tasks.data(), results);
   if (blocks.has_other_columns)
-    write_features<false>
-        <<<grid, kBlockThreads, 0, stream>>>(blocks.tasks.data(), fetches, results);
+    write_features<false><<<grid, kBlockThreads, 0, stream>>>(blocks.tasks.data(), results);
   check_cuda(cudaGetLastError(), "aggregating features");
 }
 

@@ -12,7 +12,7 @@
 namespace hopd::import {
 namespace {
 
-std::string attribute_name(const std::string& member) {
+std::string attribute_for(const std::string& member) {
   for (const auto* name : {"features", "node_features", "node_feat", "attr_matrix"}) {
     if (member == name) return "x";
   }
@@ -70,7 +70,7 @@ std::uint64_t stated_nodes(const Bundle& npz, std::uint64_t least, const ReadOpt
   }
   std::uint64_t most = std::max(least, options.num_nodes.value_or(0));
   for (const std::string& member : npz.names()) {
-    const std::string name = attribute_name(std::filesystem::path(member).stem());
+    const std::string name = attribute_for(std::filesystem::path(member).stem());
     if ((name != "x" && name != "y") || !member.ends_with(".npy")) continue;
     const NpyHeader header = npz.read(member, read_npy_header);
     if (!header.shape.empty()) most = std::max(most, header.shape[0]);
@@ -123,7 +123,7 @@ void add_other_arrays(const Bundle& npz, const std::string& topology, GraphFile&
     }
     nodes.splits.merge(splits);
     if (!has_rows) continue;
-    if (!npz.has(attribute_name(name) + ".npy")) array.info.name = attribute_name(name);
+    if (!npz.has(attribute_for(name) + ".npy")) array.info.name = attribute_for(name);
     add_attribute(of_edges ? graph.relations[0].attrs : nodes.attrs, std::move(array));
   }
 }

@@ -186,6 +186,15 @@ def test_narrow_features_are_rounded_once_and_train_float32_weights(graph, devic
     assert_alike(ours, ours(batch), theirs, theirs(listed.x, listed.edge_index)[:32], 0.1)
 
 
+def test_a_batch_of_many_rows_has_pygs_gradients_in_bfloat16(served, device):
+    data = pyg.data.Data(torch.randn(12_000, 8), torch.randint(12_000, (2, 200_000)))
+    graph = served.load("tall", data, temporary=True)
+    ours, theirs = twins(device, 8, 8, 2, act="tanh")
+    own = {"aggregate": "mean", "dtype": torch.bfloat16}
+    batch, listed = next(both_loaders(graph, device, own, [20, 2], None, batch_size=9000))
+    assert_alike(ours, ours(batch), theirs, theirs(listed.x, listed.edge_index)[:9000], 0.05)
+
+
 @pytest.mark.parametrize("own", [{}, {"aggregate": "mean", "pad": True}], ids=str)
 def test_a_typed_model_is_pygs_to_hetero(market, device, own):
     data, graph = market

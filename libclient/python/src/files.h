@@ -27,7 +27,7 @@ inline Texts paths_of(const Paths& given) {
 // Returns read(), without the GIL. A Fault becomes an error in `what`.
 template <class Read>
 auto reading(const std::string& what, Read read) try {
-  return without_gil(read);
+  return without_gil(std::move(read));
 } catch (const import::Fault& fault) {
   throw import::error_in(what, fault);
 }

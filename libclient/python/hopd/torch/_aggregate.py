@@ -36,7 +36,7 @@ class _Aggregate(torch.autograd.Function):
         targets: Tensor,
         edges: Tensor,
     ) -> Tensor:
-        out: Tensor = reduce_segments(h, offsets, sources, weight, reduce, relu, joins)
+        out: Tensor = reduce_segments(h, offsets, sources, weight, reduce, relu=relu, joins=joins)
         ctx.reduce, ctx.relu, ctx.joins = reduce, relu, joins
         needs_h = relu or reduce == "max" or (weight is not None and weight.requires_grad)
         ctx.save_for_backward(
@@ -56,27 +56,34 @@ class _Aggregate(torch.autograd.Function):
         h, out, weight, offsets, sources, *rest = ctx.saved_tensors
         by_source = Transposed(*rest)
         own, grad = grad.tensor_split(2, 1) if ctx.joins else (None, grad)
-        grad = grad / degrees(offsets) if ctx.reduce == "mean" else grad.contiguous()
         rows, index = grad, by_source.targets
+        shared_by = offsets if ctx.reduce == "mean" else None
+        of_weight = None
         if ctx.reduce == "max" or ctx.needs_input_grad[1]:
             targets = targets_of(offsets, len(sources))
-            is_edge = (targets < len(grad)).unsqueeze(1)
-            read = _by_edge(h, torch.where(is_edge[:, 0], sources, len(h)))
+            is_edge = targets < len(grad)
+            read = _by_edge(h, torch.where(is_edge, sources, len(h)))
             if ctx.reduce == "max":
                 # As in torch, the sources that tie share the gradient evenly.
                 sent = read if weight is None else read * weight.unsqueeze(1)
-                is_most = (is_edge & (sent == _by_edge(out, targets))).to(grad.dtype)
-                ties = reduce_segments(
-                    is_most, offsets, torch.arange(len(sources), device=grad.device), None, "sum"
-                )
+                is_most = (is_edge.unsqueeze(1) & (sent == _by_edge(out, targets))).to(grad.dtype)
+                each_edge = torch.arange(len(sources), device=grad.device)
+                ties = reduce_segments(is_most, offsets, each_edge, None, "sum")
                 rows = is_most * _by_edge(grad / ties.clamp(min=1), targets)
             else:
-                rows = _by_edge(grad, targets)
-            index = by_source.edges
-        of_weight = (rows * read).sum(1) if ctx.needs_input_grad[1] else None
+                rows = _by_edge(grad if shared_by is None else grad / degrees(offsets), targets)
+            index, shared_by = by_source.edges, None
+            of_weight = (rows * read).sum(1) if ctx.needs_input_grad[1] else None
         scale = None if weight is None else weight[by_source.edges]
         of_h = reduce_segments(
-            rows, by_source.offsets, index, scale, "sum", False, False, own, h if ctx.relu else None
+            rows,
+            by_source.offsets,
+            index,
+            scale,
+            "sum",
+            shared_by=shared_by,
+            addend=own,
+            gate=h if ctx.relu else None,
         )
         return of_h, of_weight, None, None, None, None, None, None, None, None
 
@@ -115,7 +122,9 @@ def reduce_block(
             "the block's sources have no features, so it has no aggregate. Load some."
         )
     if block.transposed is None:
-        out: Tensor = reduce_segments(h, block.offsets, block.sources, weight, reduce, relu, joins)
+        out: Tensor = reduce_segments(
+            h, block.offsets, block.sources, weight, reduce, relu=relu, joins=joins
+        )
     else:
         out = _Aggregate.apply(
             h, weight, reduce, relu, joins, block.offsets, block.sources, *block.transposed

@@ -11,6 +11,7 @@ from torch.nn import functional
 from hopd._errors import ArgumentError
 from hopd.torch._aggregate import aggregate, reduce_block, reduce_named
 from hopd.torch._blocks import Block
+from hopd.torch._linear import linear
 
 # The sources' rows, which begin with the targets'. Or the sources' and the targets'.
 Rows = Tensor | tuple[Tensor, Tensor | None]
@@ -50,7 +51,7 @@ def _ends(x: Rows, block: Block) -> tuple[Tensor, Tensor | None]:
     return (x, x) if isinstance(x, Tensor) else x
 
 
-def _linear(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
+def _linear_layer(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
     return (
         nn.LazyLinear(out_channels, bias)
         if in_channels < 0
@@ -58,15 +59,15 @@ def _linear(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
     )
 
 
-def _weight_for(linear: nn.Linear, rows: Tensor) -> Tensor:
-    if isinstance(linear, nn.LazyLinear):
-        linear(rows[:0])
-    if rows.size(1) != linear.weight.size(1):
+def _weight_for(layer: nn.Linear, rows: Tensor) -> Tensor:
+    if isinstance(layer, nn.LazyLinear):
+        layer(rows[:0])
+    if rows.size(1) != layer.weight.size(1):
         raise ArgumentError(
-            f"the layer takes {linear.weight.size(1)} channels, and got {rows.size(1)}. Check "
+            f"the layer takes {layer.weight.size(1)} channels, and got {rows.size(1)}. Check "
             "in_channels."
         )
-    return linear.weight
+    return layer.weight
 
 
 class SAGEConv(nn.Module):
@@ -91,9 +92,9 @@ class SAGEConv(nn.Module):
             raise ArgumentError("project needs the sources' in_channels. Give their number.")
         if project:
             self.lin = nn.Linear(of_sources, of_sources)
-        self.lin_l = _linear(of_sources, out_channels, bias)
+        self.lin_l = _linear_layer(of_sources, out_channels, bias)
         if root_weight:
-            self.lin_r = _linear(of_targets, out_channels, False)
+            self.lin_r = _linear_layer(of_targets, out_channels, False)
 
     def reset_parameters(self) -> None:
         for each in self.children():
@@ -110,10 +111,31 @@ class SAGEConv(nn.Module):
             if self._takes_one_pass and sources is targets and block.aggregated is None:
                 joined = reduce_block(block, sources, self.aggr, relu=_relu, joins=True)
                 weights = [_weight_for(each, sources) for each in (self.lin_r, self.lin_l)]
-                out = functional.linear(joined, torch.cat(weights, 1), self.lin_l.bias)
+                out = linear(joined, torch.cat(weights, 1), self.lin_l.bias)
             else:
                 out = _in_one_product([(self, sources, block)], targets)
             return functional.normalize(out, dim=-1) if self.normalize else out
+
+
+def narrowing_first(conv: SAGEConv, sources: Tensor) -> Callable[[Block, Tensor], Tensor] | None:
+    """The layer for blocks of all these sources, if it is quicker to multiply before aggregating.
+
+    The function takes a block and its targets' rows.
+    """
+    if not conv._takes_one_pass or conv.normalize or 2 * conv.out_channels > sources.size(1):
+        return None
+    # Aligned rows are read several columns at a time.
+    weight = functional.pad(
+        _weight_for(conv.lin_l, sources), (0, 0, 0, -conv.out_channels % _ALIGNMENT)
+    )
+    with in_precision_of(sources):
+        narrow = functional.linear(sources, weight)
+
+    def convolve(block: Block, targets: Tensor) -> Tensor:
+        own = functional.linear(targets, _weight_for(conv.lin_r, targets), conv.lin_l.bias)
+        return own + aggregate(block, narrow, conv.aggr)[:, : conv.out_channels]
+
+    return convolve
 
 
 def sum_over_relations(inputs: Sequence[tuple[SAGEConv, Tensor, Block]], targets: Tensor) -> Tensor:
@@ -148,8 +170,8 @@ def _in_one_product(
         weights = [
             functional.pad(each, (0, zeros)) for each, zeros in zip(weights, spare, strict=True)
         ]
-        return functional.linear(made.features, torch.cat(weights, 1), bias)
-    return functional.linear(torch.cat(parts, 1), torch.cat(weights, 1), bias)
+        return linear(made.features, torch.cat(weights, 1), bias)
+    return linear(torch.cat(parts, 1), torch.cat(weights, 1), bias)
 
 
 def _sum(values: list[Tensor]) -> Tensor:

@@ -17,7 +17,7 @@ from hopd._graph import Graph
 from hopd._jobs import Blocks, Job, Queue, Seeds
 from hopd._placement import result_device
 from hopd.torch._blocks import BlockBatch, Roles, batch_in, layout_of
-from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of
+from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of, narrowing_first
 from hopd.torch._graphsage import ByType, GraphSAGE, keyed
 from hopd.torch._loaders import attribute_named, features_as
 
@@ -99,20 +99,23 @@ class _Inference:
     def _layer(self, layer: int, h: ByType | None) -> ByType:
         model, out = self._model, ByType()
         is_result = layer + 1 == model.num_layers and not model.jk_mode
+        conv: Any = model.convs[layer]
+        narrowed = narrowing_first(conv, h[None]) if h and None in h and not self._gathers else None
         reached = {key[2] for key in model._relations} if model._relations else {None}
         for key in filter(reached.__contains__, self._runs):
             for (first, end), batch in self._batches(key, has_features=h is None):
                 sources, blocks = self._inputs(batch, h)
                 targets = sources[key] if h is None or self._gathers else h[key][first:end]
                 with in_precision_of(targets):
-                    rows = model._activate(
-                        layer, model._convolve(layer, sources, {key: targets}, blocks)[key]
-                    )
+                    if narrowed:
+                        rows = narrowed(blocks[None], targets)
+                    else:
+                        rows = model._convolve(layer, sources, {key: targets}, blocks)[key]
+                    rows = model._activate(layer, rows)
                 if key not in out:
                     shape = self._runs[key][-1][1], rows.size(1)
-                    out[key] = torch.empty(
-                        shape, dtype=model._dtype if is_result else targets.dtype, device=self._home
-                    )
+                    dtype = model._dtype if is_result else targets.dtype
+                    out[key] = torch.empty(shape, dtype=dtype, device=self._home)
                 out[key][first:end] = rows
         return out
 

@@ -1,5 +1,7 @@
 """The one operator that aggregation needs, forwards and backwards. It never adds atomically."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
@@ -28,35 +30,26 @@ def _reduce_with_torch(
     return out.div_(degrees(offsets)) if reduce == "mean" else out
 
 
-@torch.library.custom_op("hopd::reduce_segments", mutates_args=())
-def reduce_segments(
+def _compute(
     table: Tensor,
     offsets: Tensor,
     index: Tensor,
     weight: Tensor | None,
     reduce: str,
-    relu: bool = False,
-    joins: bool = False,
-    addend: Tensor | None = None,
-    gate: Tensor | None = None,
+    relu: bool,
+    joins: bool,
+    shared_by: Tensor | None,
+    addend: Tensor | None,
+    gate: Tensor | None,
 ) -> Tensor:
-    """Row i reduces weight[e] * table[index[e]], for e from offsets[i] up to offsets[i + 1].
-
-    The rest spare a pass over memory each.
-
-    Args:
-        relu: Reads the table through a ReLU.
-        joins: Puts the table's own row i to the left.
-        addend: Is added to the first rows.
-        gate: The result is 0 where this is not above 0.
-    """
     if table.is_cuda:
         from hopd.torch import _triton
 
         return _triton.reduce_segments(
-            table, offsets, index, weight, reduce, relu, joins, addend, gate
+            table, offsets, index, weight, reduce, relu, joins, shared_by, addend, gate
         )
     table = table.relu() if relu else table.detach()
+    table = table.contiguous() if shared_by is None else table / degrees(shared_by)
     out = _reduce_with_torch(table, offsets, index, weight, reduce)
     if addend is not None:
         out[: len(addend)] += addend
@@ -65,16 +58,50 @@ def reduce_segments(
     return torch.cat([table[: len(out)], out], 1) if joins else out
 
 
-@reduce_segments.register_fake
+_operator = torch.library.custom_op("hopd::reduce_segments", _compute, mutates_args=())
+
+
+@_operator.register_fake
 def _(
+    table: Tensor,
+    offsets: Tensor,
+    index: Tensor,
+    weight: Any,
+    reduce: str,
+    relu: bool,
+    joins: bool,
+    *_: Any,
+) -> Tensor:
+    return table.new_empty(offsets.size(0) - 1, table.size(1) * (2 if joins else 1))
+
+
+def reduce_segments(
     table: Tensor,
     offsets: Tensor,
     index: Tensor,
     weight: Tensor | None,
     reduce: str,
+    *,
     relu: bool = False,
     joins: bool = False,
+    shared_by: Tensor | None = None,
     addend: Tensor | None = None,
     gate: Tensor | None = None,
 ) -> Tensor:
-    return table.new_empty(offsets.size(0) - 1, table.size(1) * (2 if joins else 1))
+    """Row i reduces weight[e] * table[index[e]], for e from offsets[i] up to offsets[i + 1].
+
+    Each of the other arguments spares a pass over memory.
+
+    Args:
+        relu: Reads the table through a ReLU.
+        joins: Puts the table's own row i to the left.
+        shared_by: Offsets, by whose degrees the table's rows are divided.
+        addend: Is added to the first rows.
+        gate: The result is 0 where this is not above 0.
+    """
+    # Torch's dispatcher takes longer than the launch. A compiler needs it, as does the error for a
+    # gradient of a gradient.
+    is_watched = torch.compiler.is_compiling() or (torch.is_grad_enabled() and table.requires_grad)
+    run: Any = _operator if is_watched else _compute
+    out: Tensor = run(table, offsets, index, weight, reduce, relu, joins, shared_by, addend, gate)
+    return out
