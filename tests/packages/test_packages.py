@@ -51,8 +51,10 @@ class Environment:
         assert (self.package() / "py.typed").exists()
 
     def check_readme(self):
-        example = re.findall(r"```python\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)[0]
-        assert "batch_size=1024" in self.python("-c", example)
+        examples = re.findall(r"```python\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)
+        steps = "\nprint(optimizer.state_dict()['state'][0]['step'].item())"
+        assert self.python("-c", examples[0] + steps) == "4.0\n"
+        assert "batch_size=1024" in self.python("-c", examples[1])
 
 
 def test_the_wheel_needs_no_compiler_and_no_system_library(tmp_path):

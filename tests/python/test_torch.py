@@ -1,5 +1,8 @@
 """hopd.torch, against PyG's models on hopd.pyg's batches."""
 
+import copy
+import io
+
 import numpy as np
 import pytest
 from graphs import python
@@ -338,6 +341,80 @@ def test_a_batch_far_larger_than_the_trials_is_not_cut(served, device):
     assert sums == [0, 5000] + [0] * 38
 
 
+def test_a_mask_gives_node_ids_as_input_id_as_in_pyg(graph, device):
+    for batch, listed in both_loaders(graph, device, {}, seeds=torch.arange(NODES) % 7 == 3):
+        assert batch.input_id.tolist() == listed.input_id.tolist()
+
+
+def test_padding_leaves_a_batch_sampler_as_it_is(graph, device):
+    def batches(pad):
+        order = torch.utils.data.RandomSampler(
+            range(NODES), generator=torch.Generator().manual_seed(1)
+        )
+        sampler = torch.utils.data.BatchSampler(order, 100, False)
+        return [
+            each.input_id.tolist()
+            for each in BlockLoader(graph, [2], batch_sampler=sampler, pad=pad, device=device)
+        ]
+
+    assert batches(True) == batches(False)
+
+
+def test_a_mean_in_float16_does_not_overflow_and_a_maximum_keeps_nan(served, device):
+    edges = np.stack([np.arange(2000), np.zeros(2000, int)])
+    graph = served.load("star", edges, features=np.full((2000, 1), 50, np.float16), temporary=True)
+    batch = next(iter(BlockLoader(graph, [-1], device=device)))
+    assert aggregate(batch.blocks[0], batch.x).item() == 50
+    batch.x[1000] = torch.nan
+    assert aggregate(batch.blocks[0], batch.x, "max").isnan().item()
+
+
+def test_hooks_on_the_layers_run(graph, device):
+    ours, seen = GraphSAGE(FEATURES, 8, 2).to(device), []
+    nn.utils.spectral_norm(ours.convs[0].lin_l)
+    ours.convs[1].register_forward_pre_hook(lambda _, given: seen.append(given[0][0].min().item()))
+    batch, _ = next(both_loaders(graph, device, {"aggregate": "mean"}, [3, 3]))
+    ours(batch).sum().backward()
+    assert (seen, ours.convs[0].lin_l.weight_orig.grad.any().item()) == ([0], True)
+
+
+def test_a_batch_keeps_what_a_script_has_set_when_it_is_copied_or_moved(graph, device):
+    model = GraphSAGE(FEATURES, 8, 3).to(device)
+    batch, _ = next(both_loaders(graph, device, {"aggregate": "mean", "pad": True}))
+    batch.y, batch.note = batch.y.float(), "mine"
+    torch.save(batch, file := io.BytesIO())
+    for each in copy.deepcopy(batch), torch.load(io.BytesIO(file.getvalue()), weights_only=False):
+        assert (each.y.dtype, each.note) == (torch.float32, "mine")
+        assert torch.equal(model(each), model(batch))
+    assert batch.to("meta").y.dtype == torch.float32
+    batch.x.mul_(2)
+    with pytest.raises(hopd.ArgumentError, match="as it is"):
+        model(copy.deepcopy(batch))
+
+
+def test_an_edit_of_aggregated_features_shows_in_inference_mode_too(graph, device):
+    with torch.inference_mode():
+        batch, _ = next(both_loaders(graph, device, {"aggregate": "mean"}))
+        batch.x.mul_(2)
+        with pytest.raises(hopd.ArgumentError, match="as it is"):
+            GraphSAGE(FEATURES, 8, 3).to(device)(batch)
+
+
+@pytest.mark.parametrize("device", ["cuda"])
+def test_a_graphed_step_sees_a_transforms_tensors_and_no_stale_ids(graph, device):
+    def doubled(batch):
+        batch.y = 2 * batch.y
+        return batch
+
+    batches = list(
+        BlockLoader(graph, [2], batch_size=50, pad=True, transform=doubled, device=device)
+    )
+    step = graphed(lambda batch: nn.Identity()(batch.y).sum())
+    assert [step(each).item() for each in batches] == [each.y.sum().item() for each in batches]
+    with pytest.raises(AttributeError, match="only tensors on the GPU"):
+        list(map(graphed(lambda batch: batch.y.sum() + len(batch.input_id)), batches))
+
+
 def trained(graph, device, wrap):
     torch.manual_seed(1)
     model = GraphSAGE(FEATURES, 16, 3, CLASSES).to(device)
@@ -440,6 +517,7 @@ def test_a_cluster_gives_one_daemons_batches_and_inference(graph, data, new_clus
             lambda batch: GINConv(nn.BatchNorm1d(FEATURES), aggr="mean")(batch.x, batch.blocks[0]),
             "padding",
         ),
+        (lambda batch: SAGEConv(1, 4)(batch.n_id, batch.blocks[1]), "dtype=torch.float32"),
         (lambda batch: batch.blocks[0].edge_index(), "Leave out the loader's aggregate"),
         (lambda batch: aggregate(batch.blocks[1], batch.x[1:]), "a row for each"),
         (
@@ -463,7 +541,9 @@ def test_what_would_be_wrong_raises_and_says_why(graph, use, words):
         ({"aggregate": "median"}, "'mean'"),
         ({"aggregate": "mean", "features": None}, "name them with features"),
         ({"labels": "why"}, "no node or edge attribute 'why'"),
-        ({"subgraph_type": "induced"}, "no argument 'subgraph_type'"),
+        ({"subgraph_type": "induced"}, "does not support subgraph_type"),
+        ({"fanout": 3}, "no argument 'fanout'"),
+        ({"batch_sampler": iter([[1]]), "pad": True}, "batch_size attribute"),
         ({"input_time": [1], "time_attr": "time"}, "1 times for 400"),
     ],
 )

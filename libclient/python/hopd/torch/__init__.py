@@ -1,7 +1,8 @@
 """Batches in the shape that a training step wants, and layers for them. It needs only torch."""
 
 from hopd.torch._aggregate import aggregate
-from hopd.torch._blocks import Block, BlockBatch
+from hopd.torch._batch import BlockBatch
+from hopd.torch._blocks import Block
 from hopd.torch._convs import GINConv, SAGEConv
 from hopd.torch._graphed import graphed
 from hopd.torch._graphsage import GraphSAGE

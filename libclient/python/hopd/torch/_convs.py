@@ -48,7 +48,22 @@ def _ends(x: Rows, block: Block) -> tuple[Tensor, Tensor | None]:
             f"the layer takes one of batch.blocks, and got a {type(block).__name__}. For an "
             "edge_index, use PyG's layer."
         )
-    return (x, x) if isinstance(x, Tensor) else x
+    sources, targets = (x, x) if isinstance(x, Tensor) else x
+    _check_features(sources)
+    return sources, targets
+
+
+def _check_features(x: Tensor) -> None:
+    if x.dim() != 2 or not x.is_floating_point():
+        raise ArgumentError(
+            f"the layer takes a matrix of floats, and got {x.dtype} {list(x.shape)}. Give the "
+            "loader dtype=torch.float32."
+        )
+
+
+def has_hooks(module: nn.Module) -> bool:
+    """Then it must be called, and cannot be fused with its neighbours."""
+    return bool(module._forward_pre_hooks or module._forward_hooks or module._backward_hooks)
 
 
 def _linear_layer(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
@@ -60,8 +75,6 @@ def _linear_layer(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
 
 
 def _weight_for(layer: nn.Linear, rows: Tensor) -> Tensor:
-    if isinstance(layer, nn.LazyLinear):
-        layer(rows[:0])
     if rows.size(1) != layer.weight.size(1):
         raise ArgumentError(
             f"the layer takes {layer.weight.size(1)} channels, and got {rows.size(1)}. Check "
@@ -101,8 +114,19 @@ class SAGEConv(nn.Module):
             each.reset_parameters()  # type: ignore[operator]
 
     @property
+    def _can_join_weights(self) -> bool:
+        """Not if a script has wrapped, pruned or normed a layer, nor before a lazy one runs."""
+        layers = [self.lin_l, self.lin_r] if self.root_weight else [self.lin_l]
+        return all(type(each) is nn.Linear and not has_hooks(each) for each in layers)
+
+    @property
     def _takes_one_pass(self) -> bool:
-        return self.root_weight and not self.project and self.aggr != "max"
+        return (
+            self.root_weight and not self.project and self.aggr != "max" and self._can_join_weights
+        )
+
+    def _aggregate(self, sources: Tensor, block: Block) -> Tensor:
+        return aggregate(block, self.lin(sources).relu() if self.project else sources, self.aggr)
 
     def forward(self, x: Rows, block: Block, *, _relu: bool = False) -> Tensor:
         """`_relu` applies one to `x` first, for a layer that takes one pass."""
@@ -112,8 +136,12 @@ class SAGEConv(nn.Module):
                 joined = reduce_block(block, sources, self.aggr, relu=_relu, joins=True)
                 weights = [_weight_for(each, sources) for each in (self.lin_r, self.lin_l)]
                 out = linear(joined, torch.cat(weights, 1), self.lin_l.bias)
-            else:
+            elif self._can_join_weights:
                 out = _in_one_product([(self, sources, block)], targets)
+            else:
+                out = self.lin_l(self._aggregate(sources, block))
+                if self.root_weight and targets is not None:
+                    out = out + self.lin_r(targets[: block.num_targets])
             return functional.normalize(out, dim=-1) if self.normalize else out
 
 
@@ -122,7 +150,8 @@ def narrowing_first(conv: SAGEConv, sources: Tensor) -> Callable[[Block, Tensor]
 
     The function takes a block and its targets' rows.
     """
-    if not conv._takes_one_pass or conv.normalize or 2 * conv.out_channels > sources.size(1):
+    is_usual = conv._takes_one_pass and not conv.normalize and not has_hooks(conv)
+    if not is_usual or 2 * conv.out_channels > sources.size(1):
         return None
     # Aligned rows are read several columns at a time.
     weight = functional.pad(
@@ -140,7 +169,9 @@ def narrowing_first(conv: SAGEConv, sources: Tensor) -> Callable[[Block, Tensor]
 
 def sum_over_relations(inputs: Sequence[tuple[SAGEConv, Tensor, Block]], targets: Tensor) -> Tensor:
     """Of layers that all lead to one type."""
-    if inputs[0][0].normalize:
+    if any(
+        conv.normalize or has_hooks(conv) or not conv._can_join_weights for conv, _, _ in inputs
+    ):
         return _sum([conv((sources, targets), block) for conv, sources, block in inputs])
     return _in_one_product(inputs, targets)
 
@@ -155,8 +186,8 @@ def _in_one_product(
         parts.append(targets[: first_block.num_targets])
         weights.append(_sum([_weight_for(conv.lin_r, targets) for conv, _, _ in inputs]))
     for conv, sources, block in inputs:
-        sent = conv.lin(sources).relu() if conv.project else sources
-        parts.append(aggregate(block, sent, conv.aggr))
+        _check_features(sources)
+        parts.append(conv._aggregate(sources, block))
         weights.append(_weight_for(conv.lin_l, parts[-1]))
     bias = (
         None if first_conv.lin_l.bias is None else _sum([conv.lin_l.bias for conv, _, _ in inputs])

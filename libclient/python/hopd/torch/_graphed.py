@@ -2,6 +2,7 @@
 
 import functools
 import warnings
+import weakref
 from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,7 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.utils._pytree import tree_map_only
 
 from hopd._errors import ArgumentError
-from hopd.torch._blocks import BlockBatch, batch_in, links_of
+from hopd.torch._batch import BlockBatch
 
 Step = Callable[[BlockBatch], Any]
 
@@ -25,18 +26,30 @@ _MOST_RECORDINGS = 8
 _MOST_QUEUED_STEPS = 8
 
 
+def _inputs_beside(batch: BlockBatch) -> dict[str, Tensor | None]:
+    """Beside its memory. None stands for what a replay cannot take in."""
+    return {
+        name: each if isinstance(each, Tensor) and each.device == batch.device else None
+        for name, each in batch._added().items()
+    }
+
+
 class _Recording:
     def __init__(self, step: Step, batch: BlockBatch, pool: Any, stream: Any) -> None:
-        links = {name: each.clone() for name, each in links_of(batch).items()}
-        self._batch = batch_in(batch._memory.clone(), batch._layout, {}, **links)
+        inputs = _inputs_beside(batch)
+        self._inputs = {name: each.clone() for name, each in inputs.items() if each is not None}
+        self._memory = batch._memory.clone()
+        fixed = BlockBatch(self._memory, batch._layout, {}, self._inputs)
+        for name in inputs.keys() - self._inputs.keys():
+            vars(fixed).pop(name, None)
         self._graph: Any = torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
         with torch.cuda.graph(self._graph, pool, stream, capture_error_mode="thread_local"):
-            self._output = tree_map_only(Tensor, Tensor.detach, step(self._batch))
+            self._output = tree_map_only(Tensor, Tensor.detach, step(fixed))
 
     def replay(self, batch: BlockBatch) -> Any:
-        self._batch._memory.copy_(batch._memory)
-        for name, each in links_of(batch).items():
-            getattr(self._batch, name).copy_(each)
+        self._memory.copy_(batch._memory)
+        for name, each in self._inputs.items():
+            each.copy_(getattr(batch, name))
         self._graph.replay()
         return tree_map_only(Tensor, Tensor.clone, self._output)
 
@@ -44,7 +57,8 @@ class _Recording:
 class _Graphed:
     def __init__(self, step: Step) -> None:
         self._step = step
-        self._modules: dict[nn.Module, None] = {}
+        # Weakly, since a step may make a module, such as its loss, for one call.
+        self._modules = weakref.WeakKeyDictionary[nn.Module, None]()
         self._optimizers: dict[torch.optim.Optimizer, None] = {}
         self._settings: list[Any] = []
         self._calls: Counter[Any] = Counter()
@@ -70,7 +84,11 @@ class _Graphed:
     def _run(self, batch: BlockBatch) -> Any:
         if (settings := self._current_settings()) != self._settings:
             self._forget(settings)
-        shapes = batch._layout, *(each.shape for each in links_of(batch).values())
+        inputs = _inputs_beside(batch).items()
+        shapes = (
+            batch._layout,
+            *((name, each if each is None else (each.shape, each.dtype)) for name, each in inputs),
+        )
         if shapes not in self._recordings:
             self._calls[shapes] += 1
             if (
@@ -91,7 +109,9 @@ class _Graphed:
 
     def _current_settings(self) -> list[Any]:
         """What scripts change between steps, and a recording would miss."""
-        settings: list[Any] = [each.training for each in self._modules]
+        settings: list[Any] = [torch.is_grad_enabled(), torch.is_autocast_enabled("cuda")]
+        for module in self._modules:
+            settings += [module.training, isinstance(module, nn.Dropout) and module.p]
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
                 settings += [

@@ -10,8 +10,15 @@ from torch import Tensor, nn
 
 from hopd._errors import ArgumentError, refuse
 from hopd._frameworks import NodeKey
-from hopd.torch._blocks import Block, BlockBatch
-from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of, sum_over_relations
+from hopd.torch._batch import BlockBatch
+from hopd.torch._blocks import Block
+from hopd.torch._convs import (
+    SAGEConv,
+    check_row_by_row,
+    has_hooks,
+    in_precision_of,
+    sum_over_relations,
+)
 
 Relation = tuple[str, str, str]
 ByType = dict[NodeKey, Tensor]
@@ -152,6 +159,11 @@ class GraphSAGE(nn.Module):
             if self.jk_mode:
                 h = {None: self._jump([each[None][: len(h[None])] for each in outputs])}
         h = {key: each.to(self._dtype) for key, each in h.items()}
+        if batch.seed_type is not None and batch.seed_type not in h:
+            raise ArgumentError(
+                f"no relation leads to {batch.seed_type!r}, so the seeds have no output. Load the "
+                "graph undirected."
+            )
         return h.get(batch.seed_type, h)
 
     @property
@@ -195,11 +207,10 @@ class GraphSAGE(nn.Module):
             return False
         drops = self.dropout.training and self.dropout.p > 0
         is_only_relu = type(self.act) is nn.ReLU and type(self.norms[layer]) is nn.Identity
-        return (
-            is_only_relu
-            and not drops
-            and bool(getattr(self.convs[layer + 1], "_takes_one_pass", False))
-        )
+        following: Any = self.convs[layer + 1]
+        if drops or not is_only_relu or not getattr(following, "_takes_one_pass", False):
+            return False
+        return not any(has_hooks(each) for each in (self.act, self.dropout, following))
 
     def _activate(self, layer: int, h: Tensor) -> Tensor:
         if layer >= len(self.norms):

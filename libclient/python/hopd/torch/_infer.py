@@ -16,7 +16,7 @@ from hopd._frameworks import NodeKey
 from hopd._graph import Graph
 from hopd._jobs import Blocks, Job, Queue, Seeds
 from hopd._placement import result_device
-from hopd.torch._blocks import BlockBatch, Roles, batch_in, layout_of
+from hopd.torch._batch import BlockBatch, Roles, layout_of
 from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of, narrowing_first
 from hopd.torch._graphsage import ByType, GraphSAGE, keyed
 from hopd.torch._loaders import attribute_named, features_as
@@ -46,7 +46,7 @@ def _runs_of(graph: Graph, node_type: str, most_edges: int) -> list[tuple[int, i
             else steps * (relation.num_edges / max(count, 1))
         )
     starts = steps[np.unique(work // most_edges, return_index=True)[1]]
-    return list(pairwise(np.union1d(starts, [count]).tolist()))
+    return list(pairwise(np.union1d(starts, [count]).tolist())) or [(0, 0)]
 
 
 class _Inference:
@@ -160,7 +160,7 @@ class _Inference:
             sample = queue.pop()
             with Delivery() as delivery:
                 memory = delivery.move(delivery.borrow(sample, sample._batch.memory), self._device)
-            yield run, batch_in(memory, *layout_of(graph, sample, roles, run[1] - run[0]))
+            yield run, BlockBatch(memory, *layout_of(graph, sample, roles, run[1] - run[0]), {})
 
 
 @contextlib.contextmanager
@@ -197,6 +197,8 @@ def infer(
             "infer takes a hopd.torch.GraphSAGE and a hopd.Graph. That model loads the state_dict "
             "of PyG's."
         )
+    if dtype is None and model._dtype == torch.float64:
+        raise WrongTypeError("infer computes in float32 at most. Give it model.float().")
     with _evaluating(model):
         check_row_by_row(model.norms, "come in runs here. Take it out")
         return _Inference(model, graph, features, dtype, gpu_bytes).run()

@@ -25,11 +25,8 @@ class _TallLinear(torch.autograd.Function):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    is_narrow = (
-        x.is_cuda
-        and torch.is_autocast_enabled("cuda")
-        and x.dtype == torch.get_autocast_dtype("cuda")
-    )
+    kind = x.device.type
+    is_narrow = torch.is_autocast_enabled(kind) and x.dtype == torch.get_autocast_dtype(kind)
     if bias is None or not is_narrow or x.size(0) < _LEAST_ROWS:
         return functional.linear(x, weight, bias)
     out: Tensor = _TallLinear.apply(x, weight.to(x.dtype), bias.to(x.dtype))  # type: ignore[no-untyped-call]

@@ -1,7 +1,7 @@
 """Loaders whose batches are blocks."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,14 +12,14 @@ from torch import Tensor
 from hopd import _arguments, _core, _epochs, _pyg_inputs
 from hopd._batches import Batch
 from hopd._delivery import CPU, Delivery
-from hopd._errors import ArgumentError, WrongTypeError
+from hopd._errors import ArgumentError, WrongTypeError, refuse
 from hopd._graph import Graph
 from hopd._jobs import Blocks, Job, Seeds, strategy_for
 from hopd._options import Fanouts, Strategy, check_names
 from hopd._pass import Draw, Pass, Positions, check_torch_arguments
 from hopd._placement import Placement, result_device
 from hopd._source import Source
-from hopd.torch._blocks import BlockBatch, Roles, batch_in, layout_of
+from hopd.torch._batch import BlockBatch, Roles, layout_of
 from hopd.torch._padding import padded
 
 _WRITTEN_TYPES = "float32", "bfloat16", "float16"
@@ -61,8 +61,19 @@ def features_as(
     return Blocks(name, written, reduce)
 
 
+def _batch_size_of(batch_sampler: Any) -> int:
+    """Without iterating it, which could change what it gives."""
+    if isinstance(batch_sampler, Sequence):
+        return max(map(len, batch_sampler), default=1)
+    if not isinstance(size := getattr(batch_sampler, "batch_size", None), int):
+        raise ArgumentError(
+            "pad needs the size of the batch_sampler's batches. Give that a batch_size attribute."
+        )
+    return size
+
+
 class _Loader(_epochs.Resumable):
-    _source: Source
+    _input_ids: NDArray[Any] | None = None
 
     def _begin(self, graph: Graph, weight_attr: str | None, time_attr: str | None) -> Source:
         if not isinstance(graph, Graph):
@@ -107,11 +118,16 @@ class _Loader(_epochs.Resumable):
         copy: bool = True,
         **others: Any,
     ) -> None:
-        check_torch_arguments(type(self).__name__, others)
-        if others.get("collate_fn") is not None:
-            raise ArgumentError(
-                "the daemon makes the batches, so there is no collate_fn. Give a transform."
-            )
+        refuse(
+            type(self).__name__,
+            subgraph_type=(kind := others.pop("subgraph_type", "directional")) != "directional"
+            and kind,
+            **{
+                name: others.pop(name, None)
+                for name in ("collate_fn", "neg_sampling", "neighbor_sampler")
+            },
+        )
+        check_torch_arguments(type(self).__name__, others, "is_sorted", "filter_per_worker")
         graph = self.graph
         batching = _epochs.Batching(
             batch_size, shuffle, drop_last, *_epochs.share(rank, world_size), even
@@ -141,7 +157,7 @@ class _Loader(_epochs.Resumable):
         job = Job(graph, self._source.fanouts(num_neighbors, "num_neighbors"), options, links)
         job.check(self._seeds_at(np.arange(count)))
         if pad and count > 0:
-            usual = batching.batch_size if batch_sampler is None else len(next(iter(batch_sampler)))
+            usual = _batch_size_of(self.batch_sampler)
             blocks = padded(
                 blocks, job, self._seeds_at, count, usual, shuffle or sampler is not None
             )
@@ -164,14 +180,16 @@ class _Loader(_epochs.Resumable):
 
     def _deliver(self, positions: Positions, draw: Draw) -> Any:
         sample = draw(self._job, self._seeds_at(positions))
-        with Delivery(copies=self._copies) as delivery:
-            memory = delivery.move(delivery.borrow(sample, sample._batch.memory), self.device)
-            others = {
-                name: delivery.move(each, self.device)
-                for name, each in self._describe_inputs(sample, positions).items()
-            }
         layout, edges = layout_of(self.graph, sample, self._roles, len(positions))
-        batch = batch_in(memory, layout, edges, input_id=torch.from_numpy(positions), **others)
+        ids = positions if self._input_ids is None else self._input_ids[positions]
+        added = {"input_id": torch.from_numpy(ids)}
+        # Tensors that are made in inference mode do not count their edits.
+        with torch.inference_mode(False):
+            with Delivery(copies=self._copies) as delivery:
+                memory = delivery.move(delivery.borrow(sample, sample._batch.memory), self.device)
+                for name, each in self._describe_inputs(sample, positions).items():
+                    added[name] = delivery.move(each, self.device)
+            batch = BlockBatch(memory, layout, edges, added)
         return batch if self.transform is None else self.transform(batch)
 
 
@@ -212,8 +230,9 @@ class BlockLoader(_Loader):
             raise ArgumentError(
                 "input_time is compared with the graph's times. Name them with time_attr."
             )
-        key, nodes, _ = _pyg_inputs.seeds(source, input_nodes)
+        key, nodes, is_mask = _pyg_inputs.seeds(source, input_nodes)
         self._type, self._nodes = source.types[key], nodes.numpy()
+        self._input_ids = self._nodes if is_mask else None
         self._times = _numbers(_pyg_inputs.times(source, input_time, "input_time"))
         if self._times is None and time_attr is not None:
             self._times = source.own_times(key, self._nodes)

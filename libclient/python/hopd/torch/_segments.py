@@ -1,5 +1,6 @@
 """The one operator that aggregation needs, forwards and backwards. It never adds atomically."""
 
+import functools
 from typing import Any
 
 import torch
@@ -23,11 +24,21 @@ def _reduce_with_torch(
     if reduce == "max" and weight is not None:
         table, weight = table[index] * weight.unsqueeze(1), None
         index = torch.arange(edges, dtype=index.dtype, device=index.device)
-    mode = "max" if reduce == "max" else "sum"
-    out = embedding_bag(
-        index, table, offsets, mode=mode, per_sample_weights=weight, include_last_offset=True
+    bags = functools.partial(embedding_bag, index, offsets=offsets, include_last_offset=True)
+    if reduce == "max":
+        out, is_nan = bags(table, mode="max"), table.isnan()
+        # Torch's maximum over a bag passes over NaN.
+        return (
+            out.masked_fill_(bags(is_nan.float(), mode="sum") > 0, torch.nan)
+            if is_nan.any()
+            else out
+        )
+    # A sum can pass the largest float16 where its mean does not.
+    wide = torch.float32 if table.dtype == torch.float16 else table.dtype
+    out = bags(
+        table.to(wide), mode="sum", per_sample_weights=None if weight is None else weight.to(wide)
     )
-    return out.div_(degrees(offsets)) if reduce == "mean" else out
+    return (out.div_(degrees(offsets)) if reduce == "mean" else out).to(table.dtype)
 
 
 def _compute(
