@@ -518,6 +518,10 @@ def test_a_cluster_gives_one_daemons_batches_and_inference(graph, data, new_clus
             "padding",
         ),
         (lambda batch: SAGEConv(1, 4)(batch.n_id, batch.blocks[1]), "dtype=torch.float32"),
+        (
+            lambda _: GraphSAGE(1, 1, 1, metadata=(["a"], [("a", "x-y", "a"), ("a", "x_y", "a")])),
+            "share their weights",
+        ),
         (lambda batch: batch.blocks[0].edge_index(), "Leave out the loader's aggregate"),
         (lambda batch: aggregate(batch.blocks[1], batch.x[1:]), "a row for each"),
         (

@@ -49,9 +49,15 @@ def _normalization(norm: Any, channels: int, arguments: dict[str, Any]) -> Any:
     return normalization_resolver(norm, channels, **arguments)
 
 
-def _module_name(relation: Relation) -> str:
-    """As `to_hetero` has it."""
-    return re.sub("[ :.-]", "_", "__".join(relation))
+def _module_names(relations: Sequence[Relation]) -> dict[Any, str]:
+    """As `to_hetero` has them."""
+    names = {tuple(each): re.sub("[ :.-]", "_", "__".join(each)) for each in relations}
+    if len(set(names.values())) < len(names):
+        raise ArgumentError(
+            "two relations differ only in punctuation, and so would share their weights. Rename "
+            "one."
+        )
+    return names
 
 
 class GraphSAGE(nn.Module):
@@ -92,7 +98,7 @@ class GraphSAGE(nn.Module):
         self.num_layers, self.out_channels = num_layers, out_channels or hidden_channels
         self.dropout, self.act = nn.Dropout(dropout), _activation(act, act_kwargs or {})
         self.act_first, self.jk_mode = act_first, jk
-        self._relations = metadata and {tuple(each): _module_name(each) for each in metadata[1]}
+        self._relations = None if metadata is None else _module_names(metadata[1])
 
         def convs_of(into: Any, out: int) -> nn.Module:
             if self._relations is None:
