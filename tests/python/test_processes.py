@@ -8,8 +8,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from cgroups import memory_limit
 from graphs import TREE, python, random_edges
-from harness import HANG, wait_until
+from harness import HANG, run, wait_until
 
 import hopd
 
@@ -61,6 +62,25 @@ def test_a_private_daemon_is_restarted_however_young_it_dies(no_daemon, how):
             os.kill(pid, how)
             wait_until(lambda pid=pid: not is_running(pid))
             assert graph.sample([0], [-1]).node.tolist() == [0, 1, 2]
+
+
+def test_a_stream_that_outgrows_its_trainers_cgroup_fails_alone(no_daemon):
+    script = """if True:
+        import hopd, numpy
+        held = numpy.ones(700 << 20, numpy.uint8)
+        client = hopd.start("cpu")
+        graph = client.load("g", numpy.random.randint(1000, size=(2, 100_000)))
+        pid, kept = client.status()["pid"], []
+        try:
+            kept.extend(graph.stream([0] * 10**6, [-1], batch_size=2000))
+        except hopd.OutOfMemoryError as error:
+            print("cgroup" in str(error), len(kept) > 0, end=" ")
+        del kept, held
+        print(len(graph.sample([0], [1]).row), client.status()["pid"] == pid)
+    """
+    with memory_limit(850) as group:
+        result = run(*group.prefix, sys.executable, "-c", script)
+        assert (result.stdout, group.kills()) == ("True True 1 True\n", 0), result.stderr
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, None])
