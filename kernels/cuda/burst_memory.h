@@ -1,7 +1,7 @@
 // The memory that one submission's kernels work in.
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -52,7 +52,7 @@ struct Regions {
     T* const on_gpu = tasks.take<T>(values.size(), 16);
     if (on_gpu == nullptr || values.empty()) return {};
     const std::ptrdiff_t at = reinterpret_cast<std::byte*>(on_gpu) - tasks.base();
-    std::memcpy(pinned_tasks + at, values.data(), values.size() * sizeof(T));
+    std::ranges::copy(std::as_bytes(std::span(values)), pinned_tasks + at);
     return {on_gpu, values.size()};
   }
 };
