@@ -11,6 +11,7 @@ option(HOPD_TESTS "Build the tests" ON)
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(shm)

@@ -8,15 +8,15 @@
 
 #include <csignal>
 
-#include "daemon/catalog/catalog.h"
 #include "daemon/cluster/cluster.h"
-#include "daemon/cluster/network.h"
-#include "daemon/config.h"
-#include "daemon/directories.h"
-#include "daemon/engine/hardware.h"
-#include "daemon/machine.h"
+#include "daemon/cluster/transport/network.h"
+#include "daemon/common/config.h"
+#include "daemon/common/directories.h"
+#include "daemon/device/hardware.h"
+#include "daemon/device/machine.h"
 #include "daemon/server/metrics.h"
 #include "daemon/server/server.h"
+#include "daemon/store/catalog.h"
 #include "libclient/protocol/text.h"
 #include "shm/gpu.h"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/job.h"
+#include "kernels/plan/job.h"
 
 namespace hopd::kernels {
 

@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/cluster/exchange.h"
-#include "daemon/cluster/network.h"
+#include "daemon/cluster/exchange/exchange.h"
+#include "daemon/cluster/transport/network.h"
 
 namespace hopd::daemon {
 namespace {

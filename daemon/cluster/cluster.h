@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/cluster/cluster_depot.h"
-#include "daemon/cluster/cluster_sampler.h"
+#include "daemon/cluster/commit/cluster_load_target.h"
+#include "daemon/cluster/exchange/cluster_sampler.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

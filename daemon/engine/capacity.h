@@ -4,25 +4,10 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/job.h"
+#include "daemon/graph/shape.h"
+#include "kernels/plan/job.h"
 
 namespace hopd::daemon {
-
-struct RelationShape {
-  std::uint64_t num_edges = 0;
-  double mean_degree = 0;
-  double mean_source_degree = 0;  // Of a node reached over an edge. Hubs make it the larger.
-};
-
-using GraphShape = std::vector<RelationShape>;
-
-struct StoredRelation {
-  std::uint64_t num_edges;
-  std::span<const kernels::NodeId> sources;  // A part has only some.
-};
-
-// Reads a few thousand sources for each node type. `graph` is in host memory.
-GraphShape measure_shape(const kernels::GraphView& graph, std::span<const StoredRelation> stored);
 
 // The most that one job may take.
 struct Allowance {

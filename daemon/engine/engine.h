@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "daemon/engine/order.h"
+#include "daemon/engine/queued_job.h"
 #include "kernels/sampler.h"
 
 namespace hopd::daemon {

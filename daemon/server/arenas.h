@@ -4,8 +4,8 @@
 #include <mutex>
 #include <vector>
 
-#include "daemon/config.h"
-#include "daemon/engine/hardware.h"
+#include "daemon/common/config.h"
+#include "daemon/device/hardware.h"
 #include "shm/arena.h"
 
 namespace hopd::daemon {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/catalog/tables.h"
+#include "daemon/graph/attributes.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/protocol/message.h"
 #include "libclient/protocol/text.h"

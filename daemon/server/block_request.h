@@ -2,8 +2,8 @@
 
 #include <wire_generated.h>
 
-#include "daemon/catalog/graph.h"
-#include "kernels/block_plan.h"
+#include "daemon/graph/graph.h"
+#include "kernels/plan/block_plan.h"
 
 namespace hopd::daemon {
 

@@ -1,9 +1,9 @@
 #include "daemon/server/describe.h"
 
-#include "daemon/catalog/on_the_wire.h"
-#include "daemon/catalog/tables.h"
-#include "daemon/cluster/holdings.h"
-#include "daemon/current_error.h"
+#include "daemon/cluster/membership/part_registry.h"
+#include "daemon/common/current_error.h"
+#include "daemon/graph/attributes.h"
+#include "daemon/graph/on_the_wire.h"
 #include "daemon/server/block_request.h"
 #include "kernels/rules/result_layout.h"
 #include "libclient/protocol/attributes.h"

@@ -1,9 +1,9 @@
 // The daemon's own types as replies.
 #pragma once
 
-#include "daemon/catalog/graph.h"
-#include "daemon/engine/hardware.h"
-#include "daemon/engine/order.h"
+#include "daemon/device/hardware.h"
+#include "daemon/engine/queued_job.h"
+#include "daemon/graph/graph.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

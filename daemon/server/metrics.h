@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "daemon/config.h"
+#include "daemon/common/config.h"
 #include "daemon/server/service.h"
 
 namespace hopd::daemon {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/catalog/tables.h"
+#include "daemon/graph/attributes.h"
 #include "daemon/server/block_request.h"
 #include "daemon/server/walk_request.h"
 #include "libclient/protocol/checks.h"

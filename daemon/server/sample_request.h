@@ -1,8 +1,8 @@
 #pragma once
 
-#include "daemon/catalog/graph.h"
-#include "daemon/config.h"
-#include "kernels/job.h"
+#include "daemon/common/config.h"
+#include "daemon/graph/graph.h"
+#include "kernels/plan/job.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "daemon/config.h"
+#include "daemon/common/config.h"
 #include "daemon/server/service.h"
 #include "libclient/protocol/paths.h"
 #include "shm/unix_socket.h"

@@ -5,14 +5,14 @@
 #include <memory>
 #include <set>
 
-#include "daemon/catalog/catalog.h"
-#include "daemon/catalog/loader.h"
-#include "daemon/config.h"
+#include "daemon/common/config.h"
+#include "daemon/common/tasks.h"
+#include "daemon/engine/device_engines.h"
+#include "daemon/load/loader.h"
 #include "daemon/server/arenas.h"
-#include "daemon/server/device_engines.h"
 #include "daemon/server/session.h"
 #include "daemon/server/status.h"
-#include "daemon/tasks.h"
+#include "daemon/store/catalog.h"
 
 namespace hopd::daemon {
 

@@ -5,10 +5,10 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "daemon/catalog/catalog.h"
-#include "daemon/catalog/rights.h"
-#include "daemon/engine/device.h"
-#include "daemon/engine/order.h"
+#include "daemon/device/device.h"
+#include "daemon/engine/queued_job.h"
+#include "daemon/store/catalog.h"
+#include "daemon/store/rights.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

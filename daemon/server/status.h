@@ -4,8 +4,8 @@
 #include <array>
 #include <chrono>
 
-#include "daemon/catalog/catalog.h"
-#include "daemon/engine/order.h"
+#include "daemon/engine/queued_job.h"
+#include "daemon/store/catalog.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

@@ -2,9 +2,9 @@
 
 #include <wire_generated.h>
 
-#include "daemon/catalog/graph.h"
-#include "daemon/config.h"
-#include "kernels/job.h"
+#include "daemon/common/config.h"
+#include "daemon/graph/graph.h"
+#include "kernels/plan/job.h"
 
 namespace hopd::daemon {
 

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "kernels/cpu/blocks.h"
+#include "kernels/cpu/picker.h"
 #include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/results.h"
-#include "kernels/cpu/row_picker.h"
 #include "kernels/cpu/walks.h"
 
 namespace hopd::kernels {

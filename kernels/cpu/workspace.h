@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/node_numbering.h"
 #include "kernels/cpu/tree_numbering.h"
-#include "kernels/result.h"
+#include "kernels/plan/result.h"
 #include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {

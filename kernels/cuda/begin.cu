@@ -1,9 +1,9 @@
 // The start of a burst. Kernels do the copying and clearing: beside a busy process, a hand-over
 // between the copy engine and the multiprocessors can cost a turn on the GPU.
-#include "kernels/cuda/chained_launch.cuh"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/sort_tile.cuh"
+#include "kernels/cuda/common/chained_launch.cuh"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/sort_tile.cuh"
 
 namespace hopd::kernels {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/result.h"
+#include "kernels/plan/result.h"
 
 namespace hopd::kernels {
 namespace {

@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "kernels/cuda/blocks.h"
-#include "kernels/cuda/burst_memory.h"
-#include "kernels/cuda/launch.h"
-#include "kernels/job.h"
+#include "kernels/cuda/blocks/blocks.h"
+#include "kernels/cuda/common/burst_memory.h"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/plan/job.h"
 #include "kernels/router.h"
 
 namespace hopd::kernels {

@@ -1,8 +1,8 @@
 // Widens each job's scratch into its result, and reports its sizes to the host.
-#include "kernels/cuda/chained_launch.cuh"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/task_access.cuh"
+#include "kernels/cuda/common/chained_launch.cuh"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/task_access.cuh"
 #include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {

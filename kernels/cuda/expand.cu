@@ -4,13 +4,13 @@
 // expand_wide.cu.
 #include <cub/block/block_scan.cuh>
 
-#include "kernels/cuda/chained_launch.cuh"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/occupancy.cuh"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/chained_launch.cuh"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/occupancy.cuh"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/task_access.cuh"
+#include "kernels/cuda/common/tile_scan.cuh"
 #include "kernels/cuda/shortlist.cuh"
-#include "kernels/cuda/task_access.cuh"
-#include "kernels/cuda/tile_scan.cuh"
 
 namespace hopd::kernels {
 namespace {

@@ -1,8 +1,8 @@
 // The rows that `expand` handed over: a block to each large row, and the whole GPU to each hub.
-#include "kernels/cuda/launch.h"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/task_access.cuh"
 #include "kernels/cuda/reservoir.cuh"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/task_access.cuh"
 
 namespace hopd::kernels {
 namespace {

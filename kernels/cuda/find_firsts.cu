@@ -1,10 +1,10 @@
 // Sorts a hop's picks into buckets, and finds the first occurrence of each: see buckets.h.
-#include "kernels/cuda/chained_launch.cuh"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/occupancy.cuh"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/sort_tile.cuh"
-#include "kernels/cuda/task_access.cuh"
+#include "kernels/cuda/common/chained_launch.cuh"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/occupancy.cuh"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/sort_tile.cuh"
+#include "kernels/cuda/common/task_access.cuh"
 
 namespace hopd::kernels {
 namespace {

@@ -1,7 +1,7 @@
 // Copies each job's rows of its tables into its result.
-#include "kernels/cuda/copy_rows.cuh"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/copy_rows.cuh"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
 #include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/tasks.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/tasks.h"
 #include "kernels/hotness.h"
 #include "kernels/rules/hotness.h"
 

@@ -1,11 +1,11 @@
 // One pass over each step's picks. One whose source first occurs there adds a node, numbered by a
 // scan; any other links to the one that did, and `emit` follows the link. The same scan numbers the
 // picks that are edges, and not gaps. For an induced job, a source that is no seed is a gap too.
-#include "kernels/cuda/chained_launch.cuh"
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/runtime.h"
-#include "kernels/cuda/task_access.cuh"
-#include "kernels/cuda/tile_scan.cuh"
+#include "kernels/cuda/common/chained_launch.cuh"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/task_access.cuh"
+#include "kernels/cuda/common/tile_scan.cuh"
 
 namespace hopd::kernels {
 namespace {

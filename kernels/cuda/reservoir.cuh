@@ -5,7 +5,7 @@
 #include <cooperative_groups.h>
 #include <cub/block/block_scan.cuh>
 
-#include "kernels/cuda/launch.h"
+#include "kernels/cuda/common/launch.h"
 
 namespace hopd::kernels {
 

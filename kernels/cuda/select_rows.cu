@@ -1,4 +1,4 @@
-#include "kernels/cuda/copy_rows.cuh"
+#include "kernels/cuda/common/copy_rows.cuh"
 #include "kernels/select_rows.h"
 
 namespace hopd::kernels {

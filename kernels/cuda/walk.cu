@@ -2,8 +2,8 @@
 // to search.
 #include <cuda/atomic>
 
-#include "kernels/cuda/launch.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
 
 namespace hopd::kernels {
 namespace {

@@ -3,7 +3,7 @@
 // edges in other ranks' columns.
 #pragma once
 
-#include "kernels/rules/table.h"
+#include "kernels/rules/attribute.h"
 
 namespace hopd::kernels {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/rules/table.h"
+#include "kernels/rules/attribute.h"
 
 namespace hopd::kernels {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "libclient/import/node_files.h"
+#include "libclient/import/nodes/node_files.h"
 #include "libclient/partition/by_metis.h"
 #include "libclient/protocol/book.h"
 #include "libclient/protocol/relation_name.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "libclient/src/repeated_edges.h"
+#include "libclient/src/upload/repeated_edges.h"
 
 namespace hopd::partition {
 

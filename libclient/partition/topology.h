@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/hotness.h"
-#include "libclient/import/graph_file.h"
+#include "libclient/import/graph/graph_file.h"
 
 namespace hopd::partition {
 

@@ -65,4 +65,10 @@ std::string gpu_name(std::span<const std::uint8_t> uuid) {
   return name;
 }
 
+std::string lowered(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
 }  // namespace hopd::protocol

@@ -33,4 +33,15 @@ std::string byte_size(std::uint64_t bytes);
 // "GPU-d867b51f-ce1f-...", as nvidia-smi writes it.
 std::string gpu_name(std::span<const std::uint8_t> uuid);
 
+// Without the spaces, tabs and carriage returns at its ends.
+inline std::string_view trimmed(std::string_view text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+// Changes only ASCII letters.
+std::string lowered(std::string_view text);
+
 }  // namespace hopd::protocol

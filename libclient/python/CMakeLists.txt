@@ -5,9 +5,8 @@ find_package(nanobind CONFIG REQUIRED)
 # Our warnings are not for nanobind's own sources, which this folder also builds.
 get_directory_property(options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
-nanobind_add_module(hopd_python STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK
-  src/blocks.cpp src/dlpack.cpp src/gathering.cpp src/loading.cpp src/module.cpp
-  src/node_tables.cpp src/reading.cpp src/sampling.cpp src/waiting.cpp)
+hopd_sources(sources src)
+nanobind_add_module(hopd_python STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
 target_compile_options(hopd_python PRIVATE ${options})
 target_link_libraries(hopd_python PRIVATE hopd_import hopd_kernels hopd_report)
 
@@ -25,7 +24,8 @@ set(package ${PROJECT_BINARY_DIR}/python/hopd)
 set_target_properties(hopd_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
-file(GLOB sources CONFIGURE_DEPENDS hopd/*.py hopd/*.pyi hopd/py.typed hopd/torch)
+file(GLOB sources CONFIGURE_DEPENDS hopd/*)
+list(FILTER sources EXCLUDE REGEX __pycache__)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

@@ -6,10 +6,10 @@
 
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
-#include "libclient/src/errors.h"
-#include "libclient/src/graph_handle.h"
-#include "libclient/src/load.h"
+#include "libclient/src/graph/graph_handle.h"
 #include "libclient/src/status.h"
+#include "libclient/src/transport/errors.h"
+#include "libclient/src/upload/load.h"
 #include "shm/gpu.h"
 
 namespace hopd {

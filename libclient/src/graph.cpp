@@ -1,7 +1,7 @@
 #include <hopd/graph.h>
 
-#include "libclient/src/epoch_reader.h"
-#include "libclient/src/sampling.h"
+#include "libclient/src/sampling/epoch_reader.h"
+#include "libclient/src/sampling/sampling.h"
 
 namespace hopd {
 namespace {

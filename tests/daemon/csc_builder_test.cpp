@@ -1,5 +1,5 @@
 // What a client could do between the two passes. end_to_end/load_test.cpp covers honest input.
-#include "daemon/catalog/csc_builder.h"
+#include "daemon/load/csc_builder.h"
 
 #include <gmock/gmock.h>
 #include <hopd/error.h>
@@ -9,7 +9,7 @@
 #include <random>
 #include <utility>
 
-#include "daemon/catalog/block_filler.h"
+#include "daemon/load/block_filler.h"
 
 namespace hopd::daemon {
 namespace {

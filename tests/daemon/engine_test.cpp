@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "daemon/server/engine_thread.h"
+#include "daemon/engine/engine_thread.h"
 #include "kernels/cpu/cpu_sampler.h"
 
 namespace hopd::daemon {

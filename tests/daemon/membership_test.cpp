@@ -1,4 +1,4 @@
-#include "daemon/cluster/membership.h"
+#include "daemon/cluster/membership/membership.h"
 
 #include <gtest/gtest.h>
 

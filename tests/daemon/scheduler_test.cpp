@@ -1,4 +1,4 @@
-#include "daemon/server/scheduler.h"
+#include "daemon/engine/scheduler.h"
 
 #include <gmock/gmock.h>
 

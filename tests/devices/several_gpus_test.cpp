@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/runtime.h"
 #include "shm/gpu.h"
 
 namespace {

@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "tests/support/reference.h"
-#include "tools/bench/private_cluster.h"
+#include "tools/bench/processes/private_cluster.h"
 
 namespace hopd::test {
 

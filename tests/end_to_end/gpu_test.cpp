@@ -1,7 +1,7 @@
 // What only a daemon on a GPU does.
 #include <sys/mman.h>
 
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/runtime.h"
 #include "tests/end_to_end/fixture.h"
 #include "tests/end_to_end/slow_copy.h"
 

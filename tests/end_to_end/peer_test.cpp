@@ -1,7 +1,7 @@
 // A real rank 0, and a rank 1 that has the right key but misbehaves.
 #include <thread>
 
-#include "daemon/cluster/links.h"
+#include "daemon/cluster/transport/peer_transport.h"
 #include "tests/end_to_end/cluster_fixture.h"
 
 namespace hopd::test {

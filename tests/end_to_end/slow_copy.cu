@@ -1,4 +1,4 @@
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/runtime.h"
 #include "tests/end_to_end/slow_copy.h"
 
 namespace hopd::test {

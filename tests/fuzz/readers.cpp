@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "libclient/import/attribute_file.h"
-#include "libclient/import/node_files.h"
-#include "libclient/import/read_graph.h"
+#include "libclient/import/formats/read_graph.h"
+#include "libclient/import/nodes/attribute_file.h"
+#include "libclient/import/nodes/node_files.h"
 #include "shm/descriptor.h"
 #include "tests/fuzz/targets.h"
 

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "daemon/catalog/part.h"
-#include "daemon/catalog/tables.h"
+#include "daemon/graph/attributes.h"
+#include "daemon/graph/views.h"
 #include "libclient/protocol/paths.h"
 #include "tests/fuzz/targets.h"
 

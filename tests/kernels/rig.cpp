@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/cpu/cpu_router.h"
 #include "kernels/cpu/cpu_sampler.h"
-#include "kernels/result.h"
+#include "kernels/plan/result.h"
+#include "kernels/remote/cpu_router.h"
 #include "kernels/rules/result_layout.h"
 
 #ifdef HOPD_WITH_CUDA
-#include "kernels/cuda/cuda_router.h"
+#include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/cuda_sampler.h"
-#include "kernels/cuda/runtime.h"
+#include "kernels/remote/cuda_router.h"
 #endif
 
 namespace hopd::test {

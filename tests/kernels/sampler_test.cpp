@@ -7,7 +7,7 @@
 #include "tests/support/property.h"
 
 #ifdef HOPD_WITH_CUDA
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/runtime.h"
 #endif
 
 namespace hopd::test {

@@ -185,7 +185,7 @@ def test_by_default_each_tensor_is_where_pyg_has_it(gpu_client, data, moved, hoo
 @pytest.mark.parametrize("device", [None, "cuda"])
 @pytest.mark.parametrize("home", ["cpu", "cuda"])
 def test_rows_of_any_width_are_cut_as_torch_cuts_them(gpu_client, monkeypatch, home, device):
-    monkeypatch.setattr("hopd._delivery._PIECE_BYTES", 3 << 20)
+    monkeypatch.setattr("hopd._loaders._delivery._PIECE_BYTES", 3 << 20)
     data = Data(edge_index=torch.from_numpy(random_edges(9000, 90_000)), num_nodes=9000)
     for width in 1, 2, 3, 12, 400, 1001, 40_000:
         data[f"x{width}"] = torch.randint(256, (9000, width), dtype=torch.uint8, device=home)
@@ -197,7 +197,7 @@ def test_rows_of_any_width_are_cut_as_torch_cuts_them(gpu_client, monkeypatch, h
 
 
 def test_a_script_that_keeps_its_batches_pins_only_so_many(gpu_client, monkeypatch):
-    monkeypatch.setattr("hopd._delivery._MOST_PINNED_BYTES", 5_000_000)
+    monkeypatch.setattr("hopd._loaders._delivery._MOST_PINNED_BYTES", 5_000_000)
     torch.zeros(1, device="cuda")
     loader = NeighborLoader(Data(torch.rand(6000, 512)), [1], batch_size=1000)
     assert [batch.x.is_pinned() for batch in loader] == [True] * 6

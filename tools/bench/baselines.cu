@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "kernels/cuda/runtime.h"
+#include "kernels/cuda/common/runtime.h"
 #include "kernels/rules/random.h"
 #include "tools/bench/baselines.h"
 #include "tools/bench/standard_job.h"

@@ -6,9 +6,9 @@
 #include <future>
 #include <iostream>
 
-#include "libclient/import/read_graph.h"
+#include "libclient/import/formats/read_graph.h"
 #include "libclient/partition/partition.h"
-#include "tools/bench/private_cluster.h"
+#include "tools/bench/processes/private_cluster.h"
 #include "tools/bench/workload.h"
 
 namespace hopd::bench {

@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "tools/bench/private_daemon.h"
+#include "tools/bench/processes/private_daemon.h"
 #include "tools/bench/timing.h"
 
 namespace hopd::bench {

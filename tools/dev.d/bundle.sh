@@ -22,9 +22,9 @@ bundle() {
   rm -rf "$dir"/{python,stand-in,tests}
   if [[ -d build/stand-in ]]; then cp -a build/stand-in "$dir"; fi
   mkdir -p "$dir/python/hopd"
-  cp -rL build/python/hopd/{*.py,*.so,torch} "$dir/python/hopd"
+  cp -rL build/python/hopd/{*.py,*.so,_loaders,dgl,pyg,torch} "$dir/python/hopd"
   ln -s ../../bin "$dir/python/hopd/bin"
-  cp --parents pyproject.toml tests/{end_to_end,python,support}/*.py tests/conftest.py tests/stored/* \
+  cp --parents pyproject.toml tests/{programs,python,support}/*.py tests/conftest.py tests/stored/* \
     tests/support/tsan.supp \
     libclient/python/examples/*.py tools/bench/{chart,trainers/*}.py "$dir"
   cp tools/dev.d/run-bundle "$dir/run"

@@ -41,7 +41,7 @@ END
 # A file that this build leaves out borrows a neighbour's flags.
 tidy_cxx() {
   local skip='^$'
-  command -v nvcc >/dev/null || skip='/cuda/|/(gpu(_device)?|nccl_exchange)\.cpp$'
+  command -v nvcc >/dev/null || skip='/cuda[/_]|/(gpu(_device)?|nccl_exchange)\.cpp$'
   sources '*.cpp' | grep -zEv "$skip" | by_folder | xargs -L 1 -P "$(nproc)" \
     clang-tidy-19 --quiet -p build --extra-arg=-Wno-unknown-warning-option
 }

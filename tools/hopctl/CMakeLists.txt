@@ -1,7 +1,5 @@
-add_executable(hopctl
-  arguments.cpp cluster.cpp completion.cpp doctor.cpp inspect.cpp load.cpp load_options.cpp main.cpp
-  manual.cpp node_tables.cpp own_ids.cpp reading.cpp sample.cpp shown_batch.cpp status.cpp
-  terminal.cpp top.cpp values.cpp)
+hopd_sources(sources . commands)
+add_executable(hopctl ${sources})
 target_link_libraries(hopctl PRIVATE
   hopd_checked_new hopd_partition hopd_report hopd_shm CLI11::CLI11 ${CMAKE_DL_LIBS})
 install(TARGETS hopctl)

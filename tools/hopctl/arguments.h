@@ -3,7 +3,7 @@
 #include <functional>
 #include <variant>
 
-#include "tools/hopctl/commands.h"
+#include "tools/hopctl/commands/commands.h"
 
 namespace hopd::hopctl {
 

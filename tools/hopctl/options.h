@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "tools/hopctl/values.h"
+#include "tools/hopctl/commands/values.h"
 
 namespace hopd::hopctl {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/hopctl/commands.h"
+#include "tools/hopctl/commands/commands.h"
 
 namespace hopd::hopctl {
 

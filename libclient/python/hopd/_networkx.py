@@ -1,4 +1,4 @@
-"""Packs a NetworkX graph for libclient/import/networkx.cpp.
+"""Packs a NetworkX graph for libclient/import/formats/networkx.cpp.
 
 As a script it reads a file's text from its input, in the format that its argument names, and
 writes the archive to its output. It imports nothing of hopd's, so that it can run on its own.

@@ -33,13 +33,13 @@ class _Daemon:
             sys.executable,
             "-I",
             "-S",
-            Path(__file__).with_name("_keeper.py"),
+            Path(__file__).with_name("_supervisor.py"),
             str(self._owner),
         ]
         folders = ["--runtime-dir", self.runtime_dir, "--state-dir", str(self._folder / "state")]
         # Open here, so that it can be read after a failed start has deleted it.
         with (self._folder / "log").open("a+", errors="replace") as log:
-            self._keeper = subprocess.Popen(
+            self._supervisor = subprocess.Popen(
                 [*map(str, [*keeper, self._folder, _programs.path_of("hopd")]), *folders, *flags],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -60,7 +60,7 @@ class _Daemon:
 
     def _comes_up(self) -> bool:
         deadline = time.monotonic() + _SECONDS_TO_START
-        while self._keeper.poll() is None and time.monotonic() < deadline:
+        while self._supervisor.poll() is None and time.monotonic() < deadline:
             try:
                 connect(self.runtime_dir, silence_limit=1)
             except UnavailableError:
@@ -73,11 +73,11 @@ class _Daemon:
         if os.getpid() != self._owner:
             return
         atexit.unregister(self.stop)
-        self._keeper.terminate()
+        self._supervisor.terminate()
         try:
-            self._keeper.wait(_SECONDS_TO_STOP)
+            self._supervisor.wait(_SECONDS_TO_STOP)
         except subprocess.TimeoutExpired:
-            self._keeper.kill()
+            self._supervisor.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
 
 

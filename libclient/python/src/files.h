@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "libclient/import/fault.h"
-#include "libclient/import/graph_file.h"
+#include "libclient/import/graph/graph_file.h"
+#include "libclient/import/io/fault.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/waiting.h"
 

@@ -14,7 +14,7 @@
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/waiting.h"
-#include "libclient/src/fork_snapshot.h"
+#include "libclient/src/transport/fork_snapshot.h"
 
 namespace hopd::python {
 namespace {

@@ -3,7 +3,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "libclient/import/graph_file.h"
+#include "libclient/import/graph/graph_file.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"

@@ -1,11 +1,11 @@
 // Node tables in files and in data frames, read by hopctl's rules.
 #include <fmt/format.h>
 
-#include "libclient/import/attribute_file.h"
-#include "libclient/import/label_column.h"
-#include "libclient/import/masks.h"
-#include "libclient/import/node_files.h"
-#include "libclient/import/table_keys.h"
+#include "libclient/import/graph/masks.h"
+#include "libclient/import/graph/table_keys.h"
+#include "libclient/import/nodes/attribute_file.h"
+#include "libclient/import/nodes/label_column.h"
+#include "libclient/import/nodes/node_files.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/files.h"

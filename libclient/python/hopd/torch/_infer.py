@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from hopd._delivery import CPU, Delivery
 from hopd._errors import WrongTypeError
 from hopd._frameworks import NodeKey
 from hopd._graph import Graph
-from hopd._jobs import Blocks, Job, Queue, Seeds
-from hopd._placement import result_device
+from hopd._loaders._delivery import CPU, Delivery
+from hopd._loaders._jobs import Blocks, Job, Queue, Seeds
+from hopd._loaders._placement import result_device
 from hopd.torch._batch import BlockBatch, Roles, layout_of
 from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of, narrowing_first
 from hopd.torch._graphsage import ByType, GraphSAGE, keyed

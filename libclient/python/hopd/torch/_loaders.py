@@ -9,16 +9,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hopd import _arguments, _core, _epochs, _pyg_inputs
+from hopd import _arguments, _core
 from hopd._batches import Batch
-from hopd._delivery import CPU, Delivery
 from hopd._errors import ArgumentError, WrongTypeError, refuse
 from hopd._graph import Graph
-from hopd._jobs import Blocks, Job, Seeds, strategy_for
+from hopd._loaders import _epochs, _inputs
+from hopd._loaders._delivery import CPU, Delivery
+from hopd._loaders._jobs import Blocks, Job, Seeds, strategy_for
+from hopd._loaders._pass import Draw, Pass, Positions, check_torch_arguments
+from hopd._loaders._placement import Placement, result_device
+from hopd._loaders._source import Source
 from hopd._options import Fanouts, Strategy, check_names
-from hopd._pass import Draw, Pass, Positions, check_torch_arguments
-from hopd._placement import Placement, result_device
-from hopd._source import Source
 from hopd.torch._batch import BlockBatch, Roles, layout_of
 from hopd.torch._padding import padded
 
@@ -230,10 +231,10 @@ class BlockLoader(_Loader):
             raise ArgumentError(
                 "input_time is compared with the graph's times. Name them with time_attr."
             )
-        key, nodes, is_mask = _pyg_inputs.seeds(source, input_nodes)
+        key, nodes, is_mask = _inputs.seeds(source, input_nodes)
         self._type, self._nodes = source.types[key], nodes.numpy()
         self._input_ids = self._nodes if is_mask else None
-        self._times = _numbers(_pyg_inputs.times(source, input_time, "input_time"))
+        self._times = _numbers(_inputs.times(source, input_time, "input_time"))
         if self._times is None and time_attr is not None:
             self._times = source.own_times(key, self._nodes)
         _check_times(self._times, len(nodes))
@@ -277,12 +278,12 @@ class LinkBlockLoader(_Loader):
             raise ArgumentError(
                 "only one of edge_label_time and time_attr is given. Give both, or neither."
             )
-        key, ends = _pyg_inputs.links(source, graph, edge_label_index)
+        key, ends = _inputs.links(source, graph, edge_label_index)
         count = ends.size(1)
         self._relation, self._ends = source.relation_for_links(key), ends.numpy()
-        self._times = _numbers(_pyg_inputs.times(source, edge_label_time, "edge_label_time"))
+        self._times = _numbers(_inputs.times(source, edge_label_time, "edge_label_time"))
         _check_times(self._times, count)
-        self._labels = _pyg_inputs.labels(edge_label, None, count)
+        self._labels = _inputs.labels(edge_label, None, count)
         links = {
             "relation": self._relation,
             "exclude": exclude,

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopd._jobs import Blocks, Job, Seeds
-from hopd._pass import Positions
+from hopd._loaders._jobs import Blocks, Job, Seeds
+from hopd._loaders._pass import Positions
 
 _TRIALS = 12
 _DEVIATIONS = 4

@@ -1,0 +1,11 @@
+# Fails if one of SOURCES includes a header of ours from outside the ALLOWED folders.
+cmake_minimum_required(VERSION 3.25)
+foreach(source IN LISTS SOURCES)
+  file(STRINGS ${source} includes REGEX "^#include \"")
+  list(TRANSFORM includes REPLACE "^#include \"(.*)/.*" "\\1")
+  list(REMOVE_ITEM includes ${ALLOWED})
+  if(includes)
+    message(FATAL_ERROR "${source} may not include from ${includes}: see cmake/Layers.cmake")
+  endif()
+endforeach()
+file(WRITE ${STAMP} "")

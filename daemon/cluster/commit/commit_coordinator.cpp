@@ -1,0 +1,94 @@
+#include "daemon/cluster/commit/commit_coordinator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "daemon/cluster/commit/manifest.h"
+#include "daemon/load/load_target.h"
+#include "daemon/store/catalog.h"
+
+namespace hopd::daemon {
+namespace {
+
+peers::ManifestT successor_of(const peers::ManifestT& now) {
+  peers::ManifestT next = copy_of(now);
+  if (next.serial++ == 0) {
+    std::random_device entropy;
+    next.lineage = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
+  }
+  return next;
+}
+
+void unlist(peers::ManifestT& manifest, const std::string& name) {
+  std::erase_if(manifest.graphs, [&](const auto& each) { return each->name == name; });
+}
+
+}  // namespace
+
+std::optional<peers::ManifestT> Ledger::open(const peers::ManifestT& now,
+                                             const peers::OpenT& request) {
+  const peers::ListingT* const listed = listing_of(now, request.name);
+  const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
+    const OpenLoad& other = entry.second;
+    return other.name == request.name && other.content == request.content &&
+           Clock::now() < other.stalls_at;
+  });
+  if (under_way || (listed != nullptr && listed->serial > request.surveyed_at)) return std::nullopt;
+  peers::ManifestT next = successor_of(now);
+  next.pending.push_back(next.serial);
+  loads_[next.serial] = {request.name, request.content, Clock::now() + kLoadStallsAfter};
+  return next;
+}
+
+peers::ManifestT Ledger::commit(const peers::ManifestT& now, const peers::CommitT& request) {
+  const auto load = loads_.extract(request.ticket);
+  if (!load) {
+    throw Error(ErrorCode::peer_unavailable,
+                "the load was given up when a rank was lost, and changed nothing. Load again.");
+  }
+  const std::string& name = load.mapped().name;
+  const peers::ListingT* const listed = listing_of(now, name);
+  if (listed != nullptr && listed->version != request.version) {
+    if (request.user && *request.user != listed->loaded_by)
+      throw not_theirs(name, listed->loaded_by);
+    if (!request.overwrite && request.repairs != listed->version)
+      throw graph_exists(name, "with other content");
+  }
+  peers::ManifestT next = successor_of(now);
+  std::erase(next.pending, request.ticket);
+  unlist(next, name);
+  peers::ListingT& listing = *next.graphs.emplace_back(std::make_unique<peers::ListingT>());
+  listing.name = name;
+  listing.version = request.version;
+  listing.ticket = request.ticket;
+  listing.serial = next.serial;
+  // Ranks that hold that version keep their files, and the owner in them.
+  const bool stays = listed != nullptr && listed->version == request.version;
+  listing.loaded_by = stays ? listed->loaded_by : request.loaded_by;
+  return next;
+}
+
+peers::ManifestT Ledger::drop(const peers::ManifestT& now, const std::string& name) {
+  if (listing_of(now, name) == nullptr) throw no_such_graph(name);
+  peers::ManifestT next = successor_of(now);
+  unlist(next, name);
+  return next;
+}
+
+void Ledger::touch(std::uint64_t ticket, bool staging) {
+  const auto load = loads_.find(ticket);
+  if (load == loads_.end()) return;
+  load->second.stalls_at = staging ? Clock::time_point::max() : Clock::now() + kLoadStallsAfter;
+}
+
+std::optional<peers::ManifestT> Ledger::tidied(const peers::ManifestT& now) const {
+  const auto is_over = [&](std::uint64_t ticket) { return !loads_.contains(ticket); };
+  if (std::ranges::none_of(now.pending, is_over)) return std::nullopt;
+  peers::ManifestT next = successor_of(now);
+  std::erase_if(next.pending, is_over);
+  return next;
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,79 @@
+#include "daemon/cluster/commit/manifest.h"
+
+#include <spdlog/spdlog.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "daemon/store/files.h"
+#include "libclient/protocol/message.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+// A file is the FlatBuffer, then its XXH3-64.
+constexpr std::size_t kChecksumBytes = sizeof(XXH64_hash_t);
+
+constexpr std::size_t kSpareBytes = 256 << 10;
+
+std::vector<std::uint8_t> encode(const peers::ManifestT& manifest) {
+  flatbuffers::FlatBufferBuilder packed;
+  packed.Finish(peers::Manifest::Pack(packed, &manifest));
+  return {packed.GetBufferPointer(), packed.GetBufferPointer() + packed.GetSize()};
+}
+
+peers::ManifestT decode(std::span<const std::uint8_t> bytes) {
+  peers::ManifestT manifest;
+  protocol::Message<peers::Manifest>(bytes)->UnPackTo(&manifest);
+  return manifest;
+}
+
+}  // namespace
+
+const peers::ListingT* listing_of(const peers::ManifestT& manifest, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(manifest.graphs, [&](const auto& each) { return each->name == name; });
+  return found == manifest.graphs.end() ? nullptr : found->get();
+}
+
+peers::ManifestT copy_of(const peers::ManifestT& manifest) { return decode(encode(manifest)); }
+
+std::optional<peers::ManifestT> ManifestFiles::read(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return std::nullopt;
+  const std::vector<std::uint8_t> bytes(std::istreambuf_iterator<char>(file), {});
+  if (bytes.size() > kChecksumBytes) {
+    const std::span body = std::span(bytes).first(bytes.size() - kChecksumBytes);
+    const XXH64_hash_t checksum = XXH3_64bits(body.data(), body.size());
+    if (std::memcmp(&checksum, body.data() + body.size(), kChecksumBytes) == 0) return decode(body);
+  }
+  spdlog::warn("{} is damaged; taking the peers' manifest", protocol::quote(path.native()));
+  return std::nullopt;
+}
+
+void ManifestFiles::store_next(const peers::ManifestT& manifest) const {
+  std::vector<std::uint8_t> bytes = encode(manifest);
+  const XXH64_hash_t checksum = XXH3_64bits(bytes.data(), bytes.size());
+  bytes.resize(bytes.size() + kChecksumBytes);
+  std::memcpy(bytes.data() + bytes.size() - kChecksumBytes, &checksum, kChecksumBytes);
+  try {
+    PartialFile(next_, std::as_bytes(std::span(bytes))).commit();
+  } catch (const std::system_error&) {
+    if (!std::filesystem::remove(spare_)) throw;
+    PartialFile(next_, std::as_bytes(std::span(bytes))).commit();
+  }
+}
+
+void ManifestFiles::mark_obeyed() const {
+  rename_durably(next_, obeyed_);
+  try {
+    if (std::filesystem::exists(spare_)) return;
+    PartialFile(spare_, std::vector<std::byte>(kSpareBytes)).commit();
+  } catch (const std::system_error& error) {
+    spdlog::debug("no room is kept for the next manifest: {}", protocol::printable(error.what()));
+  }
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,233 @@
+#include "daemon/cluster/commit/part_builder.h"
+
+#include <algorithm>
+
+#include "daemon/graph/attributes.h"
+#include "daemon/graph/views.h"
+#include "daemon/load/whole_image.h"
+#include "libclient/protocol/book.h"
+
+namespace hopd::daemon {
+namespace {
+
+using kernels::NodeId;
+
+constexpr std::size_t kWordsToSend = (std::size_t{1} << 20) / sizeof(std::uint32_t);
+
+std::vector<std::uint8_t> owners_for(const LoadPlan& plan, Rank ranks) {
+  if (plan.partition.method == wire::PartitionMethod::table) return plan.partition.owners;
+  std::vector<std::uint8_t> owners;
+  for (const shm::NodeTypeEntry& type : plan.node_types) {
+    const auto own = protocol::owners_by(plan.partition.method, type.num_nodes, ranks);
+    owners.insert(owners.end(), own.begin(), own.end());
+  }
+  return owners;
+}
+
+std::string method_of(const PartitionPlan& partition) {
+  if (partition.method == wire::PartitionMethod::range) return "range";
+  if (partition.method != wire::PartitionMethod::table) return "hash";
+  return partition.label.empty() ? "table" : partition.label;
+}
+
+}  // namespace
+
+template <class Visit>
+void Splitter::for_each_holder(std::uint64_t node, Visit visit) const {
+  if (!copied_[node]) return visit(Rank{owners_[node]});
+  for (Rank rank = 0; rank < parts_.size(); ++rank) visit(rank);
+}
+
+// No name is both a type's and a relation's.
+template <class T>
+void Splitter::send(Rank rank, std::string_view array, std::uint32_t owner,
+                    const std::vector<T>& values) {
+  const auto entry = std::ranges::find_if(parts_[rank].directory.arrays, [&](const auto& each) {
+    return each.owner == owner && each.name == array;
+  });
+  shipper_.write(rank, entry->offset, std::as_bytes(std::span(values)));
+}
+
+Splitter::Splitter(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, Shipper& shipper)
+    : shipper_(shipper),
+      relations_(plan.relations),
+      firsts_(shm::first_nodes(plan.node_types)),
+      plan_arrays_(plan.arrays),
+      owners_(owners_for(plan, ranks)),
+      copied_(firsts_.back()),
+      shares_(ranks),
+      parts_(ranks) {
+  for (const NodeId node : plan.partition.copied) copied_[node] = true;
+  shm::Directory bare;
+  std::tie(bare, forms_) = bare_directory(plan, counted);
+  for (Part& part : parts_) part.directory = bare;
+  count_shares(counted);
+
+  const bool ranges = plan.partition.method == wire::PartitionMethod::range;
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    shm::Directory& directory = parts_[rank].directory;
+    directory.part = {rank, ranks, plan.partition.layout, method_of(plan.partition)};
+    shm::add_topology_arrays(directory, forms_, ranges);
+    for (shm::ArrayEntry array : plan.arrays) {
+      if (is_attribute(array)) array.bytes = rows_held(directory, array) * row_bytes_of(array);
+      directory.arrays.push_back(std::move(array));
+    }
+    parts_[rank].array_bytes.resize(plan.arrays.size());
+    shares_[rank].host_bytes = shm::lay_out(directory);
+    shipper_.reserve(rank, shares_[rank].host_bytes);
+  }
+  shipper_.flush();  // A rank without the room says so before much is sent.
+
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    shipper_.write(rank, 0, shm::image_head(parts_[rank].directory, shares_[rank].host_bytes));
+  }
+  for (std::uint32_t i = 0; i < plan.node_types.size(); ++i) send_book(i, ranges);
+  for (std::uint32_t i = 0; i < counted.size(); ++i) send_columns(i, counted[i].degrees());
+}
+
+// Also each part's counts, and the hubs.
+void Splitter::count_shares(const EdgeCounters& counted) {
+  for (std::size_t type = 0; type + 1 < firsts_.size(); ++type) {
+    for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
+      for_each_holder(node, [&](Rank rank) {
+        ++(rank == owners_[node] ? shares_[rank].nodes : shares_[rank].copied_nodes);
+        ++parts_[rank].directory.node_types[type].held_rows;
+      });
+    }
+  }
+  for (std::size_t relation = 0; relation < counted.size(); ++relation) {
+    std::uint64_t node = firsts_[relations_[relation].target_type];
+    for (const std::uint64_t degree : counted[relation].degrees()) {
+      forms_[relation].hubs += degree >= kernels::kHubDegree ? 1 : 0;
+      for_each_holder(node, [&](Rank rank) {
+        (rank == owners_[node] ? shares_[rank].edges : shares_[rank].copied_edges) += degree;
+        parts_[rank].directory.relations[relation].held_edges += degree;
+      });
+      ++node;
+    }
+  }
+}
+
+std::vector<NodeId> Splitter::rows_on(Rank rank, std::uint32_t type) const {
+  std::vector<NodeId> nodes;
+  for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
+    if (owners_[node] == rank || copied_[node])
+      nodes.push_back(static_cast<NodeId>(node - firsts_[type]));
+  }
+  return nodes;
+}
+
+void Splitter::send_book(std::uint32_t type, bool ranges) {
+  const auto ranks = static_cast<Rank>(parts_.size());
+  const std::span owners = std::span(owners_).first(firsts_[type + 1]).subspan(firsts_[type]);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    if (ranges) {
+      send(rank, shm::kRangeEnds, type, protocol::balanced_range_ends(owners.size(), ranks));
+    } else {
+      send(rank, shm::kOwners, type, std::vector(owners.begin(), owners.end()));
+    }
+    const std::vector<NodeId> rows = rows_on(rank, type);
+    send(rank, shm::kHeld, type, index_of_held(rows, owners.size()));
+    send(rank, shm::kRowNodes, type, rows);
+  }
+}
+
+void Splitter::send_columns(std::uint32_t relation, std::span<const std::uint64_t> degrees) {
+  std::vector<std::uint8_t> small_degrees(degrees.size());
+  std::vector<kernels::Hub> hubs;
+  for (NodeId node = 0; node < degrees.size(); ++node) {
+    const auto degree = static_cast<kernels::ColumnOffset>(degrees[node]);
+    small_degrees[node] = static_cast<std::uint8_t>(std::min<NodeId>(degree, kernels::kHubDegree));
+    if (degree >= kernels::kHubDegree) hubs.push_back({node, degree});
+  }
+  for (Rank rank = 0; rank < parts_.size(); ++rank) {
+    std::vector<std::uint64_t> offsets{0};
+    std::vector<std::uint64_t> first_edge_ids;
+    std::uint64_t edges_before = 0;
+    NodeId passed = 0;
+    for (const NodeId node : rows_on(rank, relations_[relation].target_type)) {
+      offsets.push_back(offsets.back() + degrees[node]);
+      if (forms_[relation].edge_ids) continue;
+      while (passed < node) edges_before += degrees[passed++];
+      first_edge_ids.push_back(edges_before);
+    }
+    send(rank, shm::kDegrees, relation, small_degrees);
+    send(rank, shm::kHubs, relation, hubs);
+    send(rank, shm::kOffsets, relation, offsets);
+    if (!forms_[relation].edge_ids) send(rank, shm::kFirstEdgeIds, relation, first_edge_ids);
+  }
+}
+
+void Splitter::place(const EdgePiece& piece) {
+  for (Rank rank = 0; piece.relation != placing_ && rank < parts_.size(); ++rank) send_edges(rank);
+  placing_ = piece.relation;
+  const shm::RelationEntry& relation = relations_[placing_];
+  piece.for_each_stored([&](const StoredEdge& edge) {
+    const std::uint64_t target = firsts_[relation.target_type] + edge.target;
+    const Rank owner = owners_[target];
+    shares_[owner].cut_edges +=
+        owners_[firsts_[relation.source_type] + edge.source] != owner ? 1 : 0;
+    for_each_holder(target, [&](Rank rank) {
+      std::vector<std::uint32_t>& words = parts_[rank].edges;
+      const auto add = [&](std::uint64_t value) {
+        words.push_back(static_cast<std::uint32_t>(value));
+        words.push_back(static_cast<std::uint32_t>(value >> 32));
+      };
+      words.push_back(edge.source);
+      words.push_back(edge.target);
+      if (forms_[placing_].edge_ids) add(edge.id);
+      if (relation.roles.has_weights()) add(edge.weight_bits);
+      if (relation.roles.has_times()) add(edge.time);
+      if (words.size() >= kWordsToSend) send_edges(rank);
+    });
+  });
+}
+
+void Splitter::send_edges(Rank rank) {
+  if (parts_[rank].edges.empty()) return;
+  shipper_.place(rank, placing_, std::as_bytes(std::span(parts_[rank].edges)));
+  parts_[rank].edges.clear();
+}
+
+void Splitter::write_array(std::size_t array, std::uint64_t offset,
+                           std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  if (is_attribute(plan_arrays_[array])) return send_attribute(array, offset, bytes);
+  for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, bytes);
+}
+
+// Deals out the rows as kernels/rules/fetch.h says. A piece may begin and end within one.
+void Splitter::send_attribute(std::size_t array, std::uint64_t offset,
+                              std::span<const std::byte> bytes) {
+  const bool of_edges = plan_arrays_[array].domain == shm::Domain::edge;
+  const std::uint64_t row_bytes = row_bytes_of(plan_arrays_[array]);
+  std::vector<std::vector<std::byte>> shares(parts_.size());
+  while (!bytes.empty()) {
+    const std::uint64_t id = offset / row_bytes;
+    const std::span row = bytes.first(std::min(bytes.size(), row_bytes - offset % row_bytes));
+    const auto give = [&](std::size_t rank) {
+      shares[rank].insert(shares[rank].end(), row.begin(), row.end());
+    };
+    of_edges ? give(id % shares.size())
+             : for_each_holder(firsts_[plan_arrays_[array].owner] + id, give);
+    offset += row.size();
+    bytes = bytes.subspan(row.size());
+  }
+  for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, shares[rank]);
+}
+
+void Splitter::send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes) {
+  Part& part = parts_[rank];
+  const std::span arrays = std::span(part.directory.arrays).last(plan_arrays_.size());
+  shipper_.write(rank, arrays[array].offset + part.array_bytes[array], bytes);
+  part.array_bytes[array] += bytes.size();
+}
+
+void Splitter::finish() {
+  for (Rank rank = 0; rank < parts_.size(); ++rank) {
+    send_edges(rank);
+    send(rank, shm::kShares, 0, shares_);
+  }
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "daemon/cluster/commit/part_sender.h"
+#include "daemon/load/load_target.h"
+
+namespace hopd::daemon {
+
+// Splits a graph into one image for each rank, as its edges pass through. It keeps only a byte or
+// two for each node, which it counts through all the types.
+class Splitter final : public ImageWriter {
+ public:
+  // Sends each rank all of its image but the edges and the plan's arrays.
+  Splitter(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, Shipper& shipper);
+
+  void place(const EdgePiece& piece) override;
+  void write_array(std::size_t array, std::uint64_t offset,
+                   std::span<const std::byte> bytes) override;
+
+  // Sends the rest.
+  void finish();
+
+ private:
+  struct Part {
+    shm::Directory directory;
+    std::vector<std::uint64_t> array_bytes;  // Sent so far, of each of the plan's arrays.
+    std::vector<std::uint32_t> edges;        // Waiting to be sent.
+  };
+
+  // Calls visit(rank) for each that has the node's row.
+  template <class Visit>
+  void for_each_holder(std::uint64_t node, Visit visit) const;
+
+  void count_shares(const EdgeCounters& counted);
+  std::vector<kernels::NodeId> rows_on(Rank rank, std::uint32_t type) const;
+  void send_book(std::uint32_t type, bool ranges);
+  void send_columns(std::uint32_t relation, std::span<const std::uint64_t> degrees);
+  void send_attribute(std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes);
+  template <class T>
+  void send(Rank rank, std::string_view array, std::uint32_t owner, const std::vector<T>& values);
+  void send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes);
+  void send_edges(Rank rank);
+
+  Shipper& shipper_;
+  std::vector<shm::RelationEntry> relations_;
+  std::vector<shm::RelationForm> forms_;
+  std::uint32_t placing_ = 0;          // The relation of the edges that wait.
+  std::vector<std::uint64_t> firsts_;  // Of each type.
+  std::vector<shm::ArrayEntry> plan_arrays_;
+  std::vector<std::uint8_t> owners_;
+  std::vector<bool> copied_;
+  std::vector<shm::Share> shares_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace hopd::daemon

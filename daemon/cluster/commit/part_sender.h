@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+
+#include "daemon/cluster/commit/peer_calls.h"
+
+namespace hopd::daemon {
+
+// Sends one load's images to the ranks' intakes, a few pieces ahead. Any call may throw the
+// hopd::Error of an earlier piece.
+class Shipper {
+ public:
+  Shipper(Calls& calls, std::uint64_t ticket, Rank ranks)
+      : calls_(calls), ticket_(ticket), most_in_flight_(4 + ranks) {}
+
+  void reserve(Rank rank, std::uint64_t bytes) {
+    peers::ReserveT request;
+    request.bytes = bytes;
+    send(rank, request, {});
+  }
+
+  void write(Rank rank, std::uint64_t offset, std::span<const std::byte> bytes) {
+    for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
+      peers::WriteT request;
+      request.offset = offset + done;
+      send(rank, request, bytes.subspan(done, std::min(kMaxPayload, bytes.size() - done)));
+    }
+  }
+
+  // At most kMaxPayload bytes.
+  void place(Rank rank, std::uint32_t relation, std::span<const std::byte> edges) {
+    peers::PlaceT request;
+    request.relation = relation;
+    send(rank, request, edges);
+  }
+
+  void flush() { leave_in_flight(0); }
+
+  // Tells rank 0 now and then that the load goes on, so that others of this content wait for it.
+  void show_progress() {
+    if (Clock::now() < next_sign_) return;
+    next_sign_ = Clock::now() + std::chrono::seconds(1);
+    peers::TouchT touch;
+    touch.ticket = ticket_;
+    calls_.tell(0, touch);
+  }
+
+ private:
+  template <class Table>
+  void send(Rank rank, Table request, std::span<const std::byte> payload) {
+    request.ticket = ticket_;
+    leave_in_flight(most_in_flight_ - 1);
+    in_flight_.push_back(calls_.start(rank, letter_of(request, payload)));
+    show_progress();
+  }
+
+  void leave_in_flight(std::size_t most) {
+    for (; in_flight_.size() > most; in_flight_.pop_front()) calls_.finish(in_flight_.front());
+  }
+
+  Calls& calls_;
+  std::uint64_t ticket_;
+  std::size_t most_in_flight_;
+  std::deque<Calls::Pending> in_flight_;
+  Clock::time_point next_sign_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,69 @@
+#include "daemon/cluster/commit/peer_calls.h"
+
+#include <fmt/format.h>
+
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+peers::ReplyT loss(const std::string& why) {
+  peers::ReplyT reply;
+  reply.code = static_cast<std::uint16_t>(ErrorCode::peer_unavailable);
+  reply.failure = fmt::format("{}. Try again once it is up.", why);
+  return reply;
+}
+
+}  // namespace
+
+Calls::Pending Calls::start(Rank rank, Letter letter) {
+  auto call = std::make_shared<Call>(Call{rank});
+  const std::lock_guard lock(mutex_);
+  if (!has(linked_, rank)) {
+    call->reply = loss("it is down");
+    return call;
+  }
+  letter.call = ++last_call_;
+  waiting_.emplace(letter.call, call);
+  links_.send(rank, std::move(letter));
+  return call;
+}
+
+peers::ReplyT Calls::finish(const Pending& call) {
+  std::unique_lock lock(mutex_);
+  answered_.wait(lock, [&] { return call->reply.has_value(); });
+  peers::ReplyT reply = std::move(call->reply).value_or(peers::ReplyT{});
+  if (reply.failure.empty()) return reply;
+  const auto code = static_cast<ErrorCode>(reply.code);
+  // What is said of a name holds on every rank.
+  const bool of_name = code == ErrorCode::graph_exists || code == ErrorCode::graph_not_found;
+  throw Error(code, (of_name ? "" : membership_.name_of(call->rank) + ": ") +
+                        protocol::printable(reply.failure));
+}
+
+void Calls::on_linked(Rank rank) {
+  const std::lock_guard lock(mutex_);
+  linked_ |= only(rank);
+}
+
+void Calls::on_lost(Rank rank, const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  linked_ &= ~only(rank);
+  std::erase_if(waiting_, [&](const auto& entry) {
+    Call& call = *entry.second;
+    if (call.rank == rank) call = {rank, loss(why), true};
+    return call.rank == rank;
+  });
+  answered_.notify_all();
+}
+
+void Calls::on_reply(Rank rank, Letter letter) {
+  const std::lock_guard lock(mutex_);
+  const auto found = waiting_.find(letter.call);
+  if (found == waiting_.end() || found->second->rank != rank) return;
+  found->second->reply = std::move(*letter.body.AsReply());
+  waiting_.erase(found);
+  answered_.notify_all();
+}
+
+}  // namespace hopd::daemon

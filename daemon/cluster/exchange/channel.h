@@ -1,0 +1,58 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "daemon/cluster/membership/membership.h"
+#include "daemon/cluster/transport/peer_transport.h"
+
+namespace hopd::daemon {
+
+// The letters of one group's rounds, for the thread that runs them. Every wait has the cluster's
+// deadline, and throws GroupEnded.
+class Channel {
+ public:
+  Channel(const ClusterConfig& config, Links& links, const Membership& membership,
+          std::shared_ptr<Group> group)
+      : config_(config), links_(links), membership_(membership), group_(std::move(group)) {}
+
+  const Group& group() const { return *group_; }
+  Rank rank() const { return config_.rank; }
+  std::vector<Rank> peers() const { return ranks_in(group_->members() & ~only(rank())); }
+  Clock::time_point deadline() const { return Clock::now() + config_.deadline(); }
+
+  void next_round() { ++round_; }
+
+  void send(Rank to, Letter letter) {
+    letter.epoch = group_->epoch();
+    letter.round = round_;
+    links_.send(to, std::move(letter));
+  }
+
+  Letter take(Rank from, peers::Body expected) {
+    std::optional<Letter> letter = group_->take(from, deadline());
+    if (!letter) throw too_late(only(from));
+    require(letter->round == round_ && letter->body.type == expected, from);
+    return std::move(*letter);
+  }
+
+  void require(bool sound, Rank from) const {
+    if (!sound) throw GroupEnded(membership_.name_of(from) + " sent what made no sense", false);
+  }
+
+  GroupEnded too_late(RankSet suspects) const {
+    std::vector<std::string> names;
+    for (const Rank each : ranks_in(suspects)) names.push_back(membership_.name_of(each));
+    return {fmt::format("{} did not answer within cluster.deadline, {} s", fmt::join(names, " or "),
+                        config_.deadline_seconds),
+            true};
+  }
+
+ private:
+  const ClusterConfig& config_;
+  Links& links_;
+  const Membership& membership_;
+  std::shared_ptr<Group> group_;
+  std::uint64_t round_ = 0;
+};
+
+}  // namespace hopd::daemon

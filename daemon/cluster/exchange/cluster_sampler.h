@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/cluster/exchange/rounds.h"
+#include "daemon/cluster/exchange/walks_in_rounds.h"
+#include "daemon/cluster/membership/part_registry.h"
+#include "daemon/engine/engine_hook.h"
+
+namespace hopd::daemon {
+
+// The hop loop's steps for partitioned graphs: `expand` is route, a round, and stitch. Its steps
+// throw BurstInterrupted where a peer fails some of the jobs, or the ranks regroup.
+class ClusterSampler final : public kernels::Sampler, public Companion {
+ public:
+  ClusterSampler(const ClusterConfig& config, Links& links, Membership& membership,
+                 const Catalog& catalog, const Holdings& holdings, Traffic& traffic,
+                 std::unique_ptr<kernels::Router> router);
+
+  void begin(std::span<const kernels::Job* const> jobs) override;
+  void expand(std::size_t hop) override;
+  void merge(std::size_t hop) override { router_->sampler().merge(hop); }
+  std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override;
+  void trim() override;
+
+  void watch(std::function<void()> wake) override { membership_.watch(std::move(wake)); }
+  bool take_turn() override { return rounds_.attend(); }
+  bool holds_jobs_back() const override;
+
+ private:
+  using Verdict = std::function<std::optional<Error>(std::size_t job)>;
+
+  // Asks that were made for `places` among a step's parcels, by rank.
+  struct Errands {
+    explicit Errands(Rank ranks, std::size_t jobs) : asks(ranks), places(ranks), needed(jobs) {}
+
+    std::vector<Asks> asks;
+    std::vector<std::vector<std::size_t>> places;
+    std::vector<RankSet> needed;  // By job.
+  };
+
+  void start(std::span<const kernels::Job* const> jobs);
+  std::vector<Picks> draw(std::span<const kernels::Job* const> jobs);
+  void fetch_rows();
+  void wait_for_answers();
+  void require_reachable(const std::vector<RankSet>& needed);
+  Error unreachable(Rank rank) const;
+  Error unanswered(const kernels::Job& job, Rank rank) const;
+  void fail_where(const Verdict& verdict) const;
+  [[noreturn]] void interrupt(const GroupEnded& why);
+
+  const ClusterConfig& config_;
+  Membership& membership_;
+  const Holdings& holdings_;
+  Traffic& traffic_;
+  std::unique_ptr<kernels::Router> router_;
+  Rounds rounds_;
+  std::vector<const kernels::Job*> jobs_;
+  std::vector<Walked> walked_;              // For each job, if any of them is a walk.
+  std::shared_ptr<std::byte> walk_memory_;  // On the device, for their rounds' results.
+  std::size_t walk_memory_bytes_ = 0;
+  Clock::time_point step_began_;
+  bool asked_peers_ = false;
+  bool fetched_ = false;
+
+  // The last burst needed a rank that was joining.
+  std::optional<Membership::View> stalled_on_;
+  Clock::time_point stalled_until_;
+
+  // Since a burst that asked a peer last finished.
+  int interruptions_ = 0;
+  std::optional<std::string> gave_up_;  // Why. The jobs that were queued meanwhile fail alike.
+  Clock::time_point troubled_since_ = Clock::time_point::max();
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "daemon/cluster/exchange/channel.h"
+#include "kernels/router.h"
+
+namespace hopd::daemon {
+
+// What goes to one peer and what comes from it, in the router's memory. Both ends know both sizes.
+struct Transfer {
+  Rank rank;
+  std::span<const std::byte> send;
+  std::span<std::byte> receive;
+};
+
+// Moves parcels among the members of one group. Its calls throw GroupEnded, at the deadline if not
+// before. Destroying it releases whatever it has left waiting on the device.
+class Exchange {
+ public:
+  Exchange() = default;
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  virtual ~Exchange() = default;
+
+  // Call it until it returns true, before anything else. It waits only briefly.
+  virtual bool join() = 0;
+
+  // In order with the router's steps.
+  virtual void trade(std::span<const Transfer> transfers) = 0;
+
+  // In place of Router::wait, which a lost peer could hold for ever.
+  virtual void wait() = 0;
+};
+
+std::unique_ptr<Exchange> make_zeromq_exchange(Channel& channel, kernels::Router& router);
+
+// These throw std::runtime_error, with the cause. The first loads the library, as the rest need.
+void load_nccl();
+std::vector<std::uint8_t> make_nccl_id();
+std::unique_ptr<Exchange> make_nccl_exchange(Channel& channel, kernels::Router& router);
+
+// Call it now and then, from any thread: see nccl_sockets.h.
+void close_stray_nccl_sockets();
+
+}  // namespace hopd::daemon

@@ -1,0 +1,261 @@
+#include "daemon/cluster/exchange/rounds.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+namespace hopd::daemon {
+namespace {
+
+constexpr std::chrono::seconds kKeepGrownBuffers(10);
+
+std::size_t packed_size(const Letter& letter) {
+  flatbuffers::FlatBufferBuilder packed;
+  packed.Finish(peers::Envelope::Pack(packed, &letter));
+  return packed.GetSize();
+}
+
+// None unless each is an attribute of the kind and width that the asker took it for.
+std::vector<kernels::TableView> tables_for(const RowAsk& ask, const Placement& placed) {
+  std::vector<kernels::TableView> tables;
+  for (const peers::Attribute each : ask.attributes) {
+    if (each.index() >= placed.tables.size()) return {};
+    const kernels::TableView& table = tables.emplace_back(placed.tables[each.index()]);
+    if (table.row_bytes != each.row_bytes() || table.list != ask.list) return {};
+  }
+  return tables;
+}
+
+}  // namespace
+
+Rounds::Rounds(const ClusterConfig& config, Links& links, Membership& membership,
+               const Catalog& catalog, kernels::Router& router, Traffic& traffic)
+    : config_(config),
+      links_(links),
+      membership_(membership),
+      catalog_(catalog),
+      router_(router),
+      traffic_(traffic),
+      usual_room_(config.buffer_bytes / std::max(config.ranks() - 1, 1U)),
+      buffers_(config.ranks()) {}
+
+bool Rounds::attend() {
+  std::shared_ptr<Group> group = membership_.view().group;
+  if (channel_ && &channel_->group() != group.get()) drop_exchange();
+  if (!group) return false;
+  if (!channel_) {
+    channel_ = std::make_unique<Channel>(config_, links_, membership_, std::move(group));
+  }
+  if (!joined_) {
+    join();
+    return true;
+  }
+  if (!channel_->group().has_mail()) return false;
+  try {
+    run(std::vector<Asks>(config_.ranks()), std::vector<Shipment>(config_.ranks()));
+    wait();
+  } catch (const GroupEnded&) {  // NOLINT(bugprone-empty-catch): no job of this rank's was in it.
+  }
+  return true;
+}
+
+void Rounds::join() {
+  const Group& group = channel_->group();
+  const auto give_up = [&](const char* why) {
+    membership_.give_up_nccl(group, why);
+    drop_exchange();
+  };
+  try {
+    if (!exchange_) {
+      exchange_ = group.uses_nccl() ? make_nccl_exchange(*channel_, router_)
+                                    : make_zeromq_exchange(*channel_, router_);
+    }
+    joined_ = exchange_->join();
+    if (joined_) membership_.joined(group);
+  } catch (const GroupEnded& why) {
+    give_up(why.what());
+  } catch (const std::bad_alloc&) {
+    give_up("the GPU is out of memory");
+  }
+}
+
+void Rounds::leave(const GroupEnded& why) {
+  membership_.leave(channel_->group(), why);
+  drop_exchange();
+}
+
+// What was queued behind a transfer now runs on whatever arrived, which no step trusts.
+void Rounds::drop_exchange() {
+  exchange_.reset();
+  channel_.reset();
+  joined_ = false;
+  router_.wait();
+  in_use_.clear();
+}
+
+RankSet Rounds::reachable() const {
+  return joined_ ? channel_->group().members() : only(config_.rank);
+}
+
+// The old buffer goes first, so that the two are never needed together.
+void Rounds::reserve(Buffer& buffer, std::size_t bytes) {
+  if (buffer.size >= bytes) return;
+  buffer = {};
+  buffer = {router_.allocate(bytes), bytes};
+}
+
+std::vector<Shipment> Rounds::lay_out_own(const std::vector<Asks>& asks) {
+  Buffer& buffer = buffers_[config_.rank];
+  std::size_t bytes = 0;
+  for (const Asks& each : asks) bytes += bytes_for(each);
+  if (bytes > buffer.size) reserve(buffer, bytes + bytes / 4);
+  std::vector<Shipment> shipments;
+  std::byte* next = buffer.memory.get();
+  for (const Asks& each : asks) {
+    shipments.push_back(lay_out(each, next));
+    router_.blank(shipments.back().checked);
+    next += bytes_for(each);
+  }
+  return shipments;
+}
+
+// Tells each peer what this rank asks, and how much it has room for. Only where that is too little
+// does a further letter say whether more was found.
+std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
+  const std::vector<Rank> peers = channel_->peers();
+  channel_->next_round();
+  ++traffic_.rounds;
+  ++traffic_.exchanges;
+  const auto find_room = [&](Rank rank, std::size_t bytes) {
+    try {
+      reserve(buffers_[rank], bytes);
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  };
+  for (const Rank rank : peers) {
+    Buffer& buffer = buffers_[rank];
+    if (buffer.size > usual_room_ && Clock::now() > buffer.last_outgrown + kKeepGrownBuffers) {
+      buffer = {};
+    }
+    find_room(rank, usual_room_);
+    Letter counts = letter_of(counts_of(asks[rank], buffers_[rank].size));
+    traffic_.count_bytes += packed_size(counts);
+    channel_->send(rank, std::move(counts));
+  }
+
+  std::vector<Visit> visits;
+  RankSet awaited = 0;
+  bool grown = false;
+  for (const Rank rank : peers) {
+    const Letter letter = channel_->take(rank, peers::Body::Counts);
+    if (bytes_for(asks[rank]) > letter.body.AsCounts()->room) awaited |= only(rank);
+    const std::optional<Asks> sound = asks_in(*letter.body.AsCounts());
+    channel_->require(sound.has_value(), rank);
+    Asks theirs = sound.value_or(Asks{});
+    if (const std::size_t bytes = bytes_for(theirs); bytes > buffers_[rank].size) {
+      peers::GrantT grant;
+      grant.granted = find_room(rank, bytes + bytes / 4);
+      if (!grant.granted) theirs = {};
+      channel_->send(rank, letter_of(grant));
+      grown = true;
+    }
+    if (bytes_for(theirs) > usual_room_) buffers_[rank].last_outgrown = Clock::now();
+    visits.push_back({rank, theirs, lay_out(theirs, buffers_[rank].memory.get())});
+  }
+  for (const Rank rank : ranks_in(awaited)) {
+    if (!channel_->take(rank, peers::Body::Grant).body.AsGrant()->granted) {
+      lacked_memory_ |= only(rank);
+    }
+  }
+  if (grown || awaited != 0) ++traffic_.exchanges;
+  return visits;
+}
+
+void Rounds::add_orders(const Asks& asks, const Shipment& shipment, Orders& orders) {
+  const auto placement_of = [&](std::uint64_t version) {
+    const GraphPtr& graph = in_use_.emplace_back(catalog_.find_part(version));
+    return graph ? &graph->placements().front() : nullptr;
+  };
+  for (std::size_t i = 0; i < asks.picks.size(); ++i) {
+    const PickAsk& ask = asks.picks[i];
+    const Placement* const placed = placement_of(ask.version);
+    if (placed == nullptr || ask.relation >= placed->view.relations.size()) continue;
+    const kernels::RelationView& relation = placed->view.relations[ask.relation];
+    if (!ask.rule.suits(relation.csc)) continue;
+    orders.picks.push_back(
+        {relation.csc, relation.part, ask.rule, ask.key, ask.demand, shipment.picks[i]});
+  }
+  for (std::size_t i = 0; i < asks.rows.size(); ++i) {
+    const RowAsk& ask = asks.rows[i];
+    const Placement* const placed = placement_of(ask.version);
+    if (placed == nullptr) continue;
+    std::vector<kernels::TableView> tables = tables_for(ask, *placed);
+    if (tables.empty()) continue;
+    orders.rows.push_back({placed->view.row_book(ask.list), std::move(tables), shipment.rows[i]});
+  }
+}
+
+void Rounds::trade(std::vector<Transfer> transfers) {
+  std::erase_if(transfers, [](auto& each) { return each.send.empty() && each.receive.empty(); });
+  if (transfers.empty()) return;
+  ++traffic_.exchanges;
+  auto& bytes = channel_->group().uses_nccl() ? traffic_.nccl_bytes : traffic_.zeromq_bytes;
+  for (const Transfer& transfer : transfers) bytes += transfer.send.size();
+  exchange_->trade(transfers);
+}
+
+void Rounds::run(const std::vector<Asks>& asks, const std::vector<Shipment>& shipments) try {
+  lacked_memory_ = 0;
+  const bool needs_peers = joined_ && std::ranges::any_of(channel_->peers(), [&](Rank rank) {
+                             return !asks[rank].empty();
+                           });
+  const bool together = needs_peers || (joined_ && channel_->group().has_mail());
+  const std::vector<Visit> visits = together ? agree(asks) : std::vector<Visit>();
+
+  Orders orders;
+  std::vector<Transfer> questions;
+  std::vector<Transfer> answers;
+  add_orders(asks[config_.rank], shipments[config_.rank], orders);
+  for (const Visit& visit : visits) {
+    add_orders(visit.asks, visit.shipment, orders);
+    router_.blank(visit.shipment.checked);
+    const Shipment own = has(lacked_memory_, visit.rank) ? Shipment{} : shipments[visit.rank];
+    questions.push_back({visit.rank, own.questions, visit.shipment.questions});
+    answers.push_back({visit.rank, visit.shipment.answers, own.answers});
+  }
+  // Before the first transfer, since allocating would wait for it without a deadline.
+  try {
+    router_.fetcher().plan_lookups({});  // So that a failure leaves no earlier round's plan.
+    router_.plan_picks(orders.picks);
+    router_.fetcher().plan_lookups(orders.rows);
+  } catch (const std::bad_alloc&) {
+    spdlog::error("a round goes unanswered: the device has no memory left to pick its rows in");
+    lacked_memory_ |= only(config_.rank);
+  }
+  trade(std::move(questions));
+  router_.pick();
+  router_.fetcher().look_up();
+  trade(std::move(answers));
+} catch (const GroupEnded& why) {
+  leave(why);
+  throw;
+} catch (const std::bad_alloc&) {
+  const GroupEnded why(membership_.name_of(config_.rank) + " ran out of memory", false);
+  if (!channel_) throw;
+  leave(why);
+  throw GroupEnded(why);
+}
+
+void Rounds::wait() try {
+  joined_ ? exchange_->wait() : router_.wait();
+  in_use_.clear();
+} catch (const GroupEnded& why) {
+  leave(why);
+  throw;
+}
+
+void Rounds::trim() { std::ranges::fill(buffers_, Buffer{}); }
+
+}  // namespace hopd::daemon

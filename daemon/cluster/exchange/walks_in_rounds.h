@@ -1,0 +1,34 @@
+// Walks on a partitioned graph. Each round of kernels/rules/walk.h is two samples of one hop: one
+// draws the candidates, and the other looks for them in the columns that the walkers came from.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "kernels/plan/result.h"
+
+namespace hopd::daemon {
+
+// A sample's edges, in order.
+struct Picks {
+  std::vector<kernels::NodeId> sources;
+  std::vector<kernels::Position> seeds;
+};
+
+// `result` is in host memory.
+Picks picks_in(const kernels::Job& job, const kernels::Outcome& outcome,
+               const std::int64_t* result);
+
+struct Walked {
+  kernels::Job job;  // No walk: its seeds are the walks' nodes.
+  std::uint64_t work = 0;
+};
+
+// One for each of `jobs`, or none if there is no walk among them. Each burst that `draw` gets has a
+// job in the place of each, so that a failure finds its owner.
+using DrawBurst = std::function<std::vector<Picks>(std::span<const kernels::Job* const>)>;
+std::vector<Walked> walk_in_rounds(std::span<const kernels::Job* const> jobs,
+                                   const DrawBurst& draw);
+
+}  // namespace hopd::daemon

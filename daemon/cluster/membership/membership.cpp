@@ -1,0 +1,302 @@
+#include "daemon/cluster/membership/membership.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <random>
+
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Daemons that are started together have found each other by then.
+constexpr auto kStartingGrace = 3s;
+
+// A group that lacks someone is formed only after this, in case more news follows.
+constexpr auto kSettling = 300ms;
+constexpr auto kShortestPause = 100ms;
+constexpr auto kLongestPause = 5s;
+
+}  // namespace
+
+Membership::Membership(const ClusterConfig& config, Send send,
+                       std::function<std::vector<std::uint8_t>()> make_nccl_id)
+    : config_(config),
+      send_(std::move(send)),
+      make_nccl_id_(std::move(make_nccl_id)),
+      peers_(config.ranks()) {
+  for (Peer& peer : peers_) {
+    peer.awaited_until = Clock::now() + kStartingGrace;
+    peer.trouble = "it has not been heard from; start it, and check its address and firewall";
+  }
+  publish();
+}
+
+void Membership::watch(std::function<void()> wake) {
+  const std::lock_guard lock(mutex_);
+  wake_ = std::move(wake);
+}
+
+void Membership::on_linked(Rank rank) {
+  const std::lock_guard lock(mutex_);
+  peers_[rank].linked = true;
+  peers_[rank].awaited_until = Clock::now() + kStartingGrace;
+  peers_[rank].trouble = "it reaches this rank, but has not answered; check this machine's routes";
+  nccl_trouble_.clear();
+  publish();
+}
+
+void Membership::on_manifest_obeyed(Rank rank) {
+  const std::lock_guard lock(mutex_);
+  if (!peers_[rank].linked || std::exchange(peers_[rank].obeyed, true)) return;
+  peers_[rank].awaited_until = Clock::now() + config_.deadline();
+  peers_[rank].trouble = "it is linked to this rank, but not to all the others; see its status";
+  publish();
+  beat();
+  lead();
+}
+
+void Membership::on_manifest_refused(Rank rank, const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  spdlog::error("{} is refused: {}", name_of(rank), why);
+  peers_[rank].trouble = why;
+  peers_[rank].awaited_until = {};
+  publish();
+}
+
+void Membership::on_lost(Rank rank, const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  if (peers_[rank].trouble != why) spdlog::warn("{} is down: {}", name_of(rank), why);
+  const bool was_linked = std::exchange(peers_[rank], {.trouble = why}).linked;
+  if (was_linked) nccl_trouble_.clear();  // It may have been the cause.
+  if (group_ && has(group_->members(), rank)) end_group({name_of(rank) + " was lost", false});
+  publish();
+  if (was_linked) beat();
+}
+
+void Membership::on_letter(Rank rank, Letter letter) {
+  const std::lock_guard lock(mutex_);
+  if (peers::BeatT* const theirs = letter.body.AsBeat()) {
+    if (group_ && theirs->left == group_->epoch()) {
+      end_group({protocol::printable(theirs->why_left), theirs->expired});
+    }
+    peers_[rank].beat = std::move(*theirs);
+    lead();
+  } else if (const peers::FormT* const form = letter.body.AsForm()) {
+    consider(rank, letter.epoch, *form);
+  } else if (group_ && letter.epoch == group_->epoch() && has(group_->members(), rank)) {
+    const bool opens_round = letter.body.AsCounts() != nullptr;
+    group_->post(rank, std::move(letter));
+    if (opens_round && wake_) wake_();
+  } else if (letter.body.AsCounts() != nullptr) {
+    peers_[rank].early = std::move(letter);
+  }
+}
+
+void Membership::on_tick() {
+  const std::lock_guard lock(mutex_);
+  beat();
+  lead();
+  publish();
+  if (Clock::now() < alarm_) return;
+  alarm_ = Clock::time_point::max();
+  if (wake_) wake_();
+}
+
+void Membership::wake_at(Clock::time_point time) {
+  const std::lock_guard lock(mutex_);
+  alarm_ = time;
+}
+
+void Membership::joined(const Group& group) {
+  const std::lock_guard lock(mutex_);
+  if (group_.get() != &group) return;
+  joined_ = true;
+  forming_pause_ = kShortestPause;
+  spdlog::info("ranks {} of {} are up, over {}", fmt::join(ranks_in(group.members()), ", "),
+               config_.ranks(), group.uses_nccl() ? "NCCL" : "ZeroMQ");
+  publish();
+  beat();
+}
+
+void Membership::leave(const Group& group, const GroupEnded& why) {
+  const std::lock_guard lock(mutex_);
+  if (group_.get() != &group) return;
+  spdlog::warn("regrouping: {}", why.what());
+  end_group(why);
+}
+
+void Membership::give_up_nccl(const Group& group, const std::string& why) {
+  const std::lock_guard lock(mutex_);
+  if (group_.get() != &group) return;
+  spdlog::warn("NCCL did not start: {}", why);
+  nccl_trouble_ = why;
+  end_group({fmt::format("NCCL did not start on {}: {}", name_of(config_.rank), why), false});
+}
+
+void Membership::stop() {
+  const std::lock_guard lock(mutex_);
+  stopping_ = true;
+  end_group({name_of(config_.rank) + " is stopping", false});
+  publish();
+  wake_ = nullptr;
+}
+
+Membership::View Membership::view() const {
+  const std::lock_guard lock(mutex_);
+  return view_;
+}
+
+std::string Membership::name_of(Rank rank) const {
+  return fmt::format("rank {} ({})", rank, config_.hosts[rank].text());
+}
+
+std::string Membership::trouble_with(Rank rank) const {
+  const std::lock_guard lock(mutex_);
+  return peers_[rank].trouble;
+}
+
+std::string Membership::nccl_trouble() const {
+  const std::lock_guard lock(mutex_);
+  return nccl_trouble_;
+}
+
+void Membership::require_everyone(std::string_view to_do) {
+  std::unique_lock lock(mutex_);
+  const RankSet everyone = first_ranks(config_.ranks());
+  const auto down = [&] { return everyone & ~view_.up & ~view_.awaited; };
+  changed_.wait_for(lock, config_.deadline(), [&] { return view_.up == everyone || down() != 0; });
+  if (view_.up == everyone) return;
+  const Rank rank = lowest(down() != 0 ? down() : everyone & ~view_.up);
+  throw Error(ErrorCode::peer_unavailable,
+              fmt::format("every rank must be up to {}, and {} is down: {}. Nothing was changed.",
+                          to_do, name_of(rank), peers_[rank].trouble));
+}
+
+RankSet Membership::seen() const {
+  RankSet set = only(config_.rank);
+  for (Rank rank = 0; rank < peers_.size(); ++rank) set |= peers_[rank].obeyed ? only(rank) : 0;
+  return set;
+}
+
+// The ranks that take this one for their leader, as far as they all see each other.
+RankSet Membership::best_group() const {
+  RankSet members = only(config_.rank);
+  RankSet seen_by_all = seen();
+  for (const Rank rank : ranks_in(seen() & ~members)) {
+    const std::optional<peers::BeatT>& theirs = peers_[rank].beat;
+    if (!theirs || !has(seen_by_all, rank)) continue;
+    if (lowest(theirs->sees) != config_.rank || !covers(theirs->sees, members)) continue;
+    members |= only(rank);
+    seen_by_all &= theirs->sees;
+  }
+  return members;
+}
+
+bool Membership::is_connecting() const {
+  return group_ && group_->uses_nccl() && !joined_ && Clock::now() < spared_until_;
+}
+
+void Membership::lead() {
+  if (stopping_ || lowest(seen()) != config_.rank) return;
+  const RankSet members = best_group();
+  const std::vector<Rank> others = ranks_in(members & ~only(config_.rank));
+  if (std::exchange(planned_, members) != members) {
+    next_forming_ = Clock::now() + (members == first_ranks(config_.ranks()) ? 0ms : kSettling);
+    forming_pause_ = kShortestPause;
+  }
+  const bool nccl = beat_.has_nccl && std::ranges::all_of(others, [&](Rank rank) {
+                      return peers_[rank].beat.value_or(peers::BeatT{}).has_nccl;
+                    });
+  const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
+  if (formed || others.empty() || Clock::now() < next_forming_) return;
+  // NCCL takes seconds to abort while it connects, so a peer that returns quickly waits for that.
+  if (is_connecting() || std::ranges::any_of(others, [&](Rank rank) {
+        return peers_[rank].beat.value_or(peers::BeatT{}).connecting;
+      })) {
+    return;
+  }
+  next_forming_ = Clock::now() + forming_pause_;
+  forming_pause_ = std::min<Clock::duration>(2 * forming_pause_, kLongestPause);
+
+  peers::FormT form;
+  form.members = members;
+  try {
+    if (nccl) form.nccl_id = make_nccl_id_();
+  } catch (const std::runtime_error& error) {
+    spdlog::warn("NCCL did not start: {}", error.what());
+    nccl_trouble_ = error.what();
+    return;
+  }
+  std::random_device entropy;
+  const std::uint64_t epoch = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
+  consider(config_.rank, epoch, form);
+  for (const Rank rank : others) {
+    Letter letter = letter_of(form);
+    letter.epoch = epoch;
+    send_(rank, std::move(letter));
+  }
+}
+
+void Membership::consider(Rank leader, std::uint64_t epoch, const peers::FormT& form) {
+  const bool agreed = !stopping_ && leader == lowest(seen()) && covers(seen(), form.members) &&
+                      has(form.members, config_.rank) && (form.nccl_id.empty() || make_nccl_id_);
+  if (!agreed) {
+    beat_.left = epoch;
+    beat_.why_left = name_of(config_.rank) + " sees other ranks than its leader";
+    beat_.expired = false;
+    beat();
+    return;
+  }
+  end_group({"the ranks regrouped", false});
+  group_ = std::make_shared<Group>(epoch, form);
+  spared_until_ = Clock::now() + config_.deadline() / 4;
+  for (const Rank rank : ranks_in(form.members)) {
+    std::optional<Letter>& early = peers_[rank].early;
+    if (!early || early->epoch != epoch) continue;
+    group_->post(rank, std::move(*early));
+    early.reset();
+  }
+  publish();
+}
+
+void Membership::end_group(const GroupEnded& why) {
+  if (!group_) return;
+  for (const Rank rank : ranks_in(group_->members() & seen())) {
+    if (joined_) peers_[rank].awaited_until = Clock::now() + config_.deadline();
+    peers_[rank].trouble = fmt::format("it has not rejoined since {}; see the logs", why.what());
+  }
+  beat_.left = group_->epoch();
+  beat_.why_left = why.what();
+  beat_.expired = why.expired;
+  const std::shared_ptr<Group> ended = std::exchange(group_, nullptr);
+  joined_ = false;
+  publish();
+  ended->end(why);
+  beat();
+}
+
+void Membership::beat() {
+  beat_.sees = seen();
+  beat_.connecting = is_connecting();
+  beat_.has_nccl = make_nccl_id_ && (nccl_trouble_.empty() || config_.transport == "nccl");
+  for (Rank rank = 0; rank < peers_.size(); ++rank) {
+    if (peers_[rank].linked) send_(rank, letter_of(beat_));
+  }
+}
+
+void Membership::publish() {
+  View view{.group = group_, .reachable = joined_ ? group_->members() : only(config_.rank)};
+  for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~view.reachable)) {
+    if (!stopping_ && Clock::now() < peers_[rank].awaited_until) view.awaited |= only(rank);
+  }
+  view.up = view.reachable | (view_.up & view.awaited);
+  if (std::exchange(view_, view) == view) return;
+  changed_.notify_all();
+  if (wake_) wake_();
+}
+
+}  // namespace hopd::daemon

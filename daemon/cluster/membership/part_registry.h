@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mutex>
+
+#include "daemon/cluster/transport/peer_transport.h"
+#include "daemon/store/catalog.h"
+
+namespace hopd::daemon {
+
+// Which parts each rank holds. A handle on one rank keeps its version through `overwrite` and
+// `drop`, so the other ranks keep their parts of it here until no one has a use for them.
+class Holdings {
+ public:
+  Holdings(const ClusterConfig& config, Links& links, const Catalog& catalog)
+      : config_(config), links_(links), catalog_(catalog), reports_(config.ranks()) {}
+
+  // These are for the keeper's thread. `serial` is that of the manifest obeyed.
+  void retire(GraphPtr graph, std::uint64_t serial);
+  void review(std::uint64_t serial);
+  void on_linked(Rank rank);
+
+  // These are for any.
+  void on_report(Rank rank, const peers::HoldingsT& report);
+  void on_lost(Rank rank);
+  bool keeps_any() const { return keeps_any_; }
+  std::optional<peers::HeldPartT> part_at(Rank rank, std::uint64_t version) const;
+
+ private:
+  struct Retired {
+    GraphPtr graph;
+    std::uint64_t serial;
+  };
+
+  struct Report {
+    std::uint64_t serial = 0;
+    std::map<std::uint64_t, peers::HeldPartT> parts;  // By version.
+  };
+
+  bool is_needed_elsewhere(const Retired& retired) const;
+  void send(Rank rank);
+
+  const ClusterConfig& config_;
+  Links& links_;
+  const Catalog& catalog_;
+  std::vector<Retired> retired_;
+  std::atomic<bool> keeps_any_ = false;
+  mutable std::mutex mutex_;
+  std::vector<std::optional<Report>> reports_;  // Nothing for a rank that is down.
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,71 @@
+#include "daemon/cluster/transport/peer_connection.h"
+
+#include <fmt/format.h>
+#include <zmq_addon.hpp>
+
+#include <atomic>
+#include <cstring>
+
+namespace hopd::daemon {
+namespace {
+
+constexpr int kRetryMilliseconds = 100;
+
+// The kernel's own retries come ever more rarely, and would keep a mended link unused for minutes.
+constexpr int kConnectMilliseconds = 2000;
+
+constexpr int kWatched = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
+                         ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
+                         ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_DISCONNECTED;
+
+}  // namespace
+
+Dial::Dial(zmq::context_t& context, const ClusterConfig& config, Rank peer)
+    : socket_(context, zmq::socket_type::dealer), events_(context, zmq::socket_type::pair) {
+  socket_.set(zmq::sockopt::linger, 0);
+  socket_.set(zmq::sockopt::sndhwm, 0);  // Rounds and loads bound what they have in flight.
+  socket_.set(zmq::sockopt::reconnect_ivl, kRetryMilliseconds);
+  socket_.set(zmq::sockopt::connect_timeout, kConnectMilliseconds);
+  socket_.set(zmq::sockopt::ipv6, config.hosts[peer].is_ipv6());
+  socket_.set(zmq::sockopt::curve_serverkey, config.public_keys[peer]);
+  socket_.set(zmq::sockopt::curve_publickey, public_key_of(config.secret_key));
+  socket_.set(zmq::sockopt::curve_secretkey, config.secret_key);
+
+  static std::atomic<std::uint64_t> dials = 0;
+  const std::string endpoint = fmt::format("inproc://dial-{}", ++dials);
+  if (zmq_socket_monitor(socket_.handle(), endpoint.c_str(), kWatched) != 0) throw zmq::error_t();
+  events_.set(zmq::sockopt::linger, 0);
+  events_.connect(endpoint);
+  socket_.connect("tcp://" + config.hosts[peer].text());
+}
+
+// An event with no one to read it would block ZeroMQ's thread.
+Dial::~Dial() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
+
+std::optional<Dial::Event> Dial::next_event() {
+  std::vector<zmq::message_t> frames;
+  if (!zmq::recv_multipart(events_, std::back_inserter(frames), zmq::recv_flags::dontwait)) {
+    return std::nullopt;
+  }
+  std::uint16_t event = 0;
+  std::int32_t value = 0;
+  std::memcpy(&event, frames[0].data(), sizeof event);
+  std::memcpy(&value, frames[0].data<std::byte>() + sizeof event, sizeof value);
+  if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) return Event::opened;
+  if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) return Event::key_refused;
+  const bool timed_out = event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL && value == EAGAIN;
+  return event == ZMQ_EVENT_DISCONNECTED || timed_out ? Event::closed : Event::hung_up;
+}
+
+void Dial::send(Letter letter) {
+  flatbuffers::FlatBufferBuilder envelope;
+  envelope.Finish(peers::Envelope::Pack(envelope, &letter));
+  const bool more = !letter.payload.empty();
+  // It fails only once the connection has ended, of which an event tells.
+  const auto sent = socket_.send(
+      zmq::const_buffer(envelope.GetBufferPointer(), envelope.GetSize()),
+      more ? zmq::send_flags::dontwait | zmq::send_flags::sndmore : zmq::send_flags::dontwait);
+  if (sent && more) socket_.send(letter.payload, zmq::send_flags::dontwait);
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,144 @@
+#include <fmt/format.h>
+#include <hopd/error.h>
+
+#include "daemon/device/device.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/cuda_sampler.h"
+#include "kernels/remote/cuda_router.h"
+#include "libclient/protocol/text.h"
+#include "shm/gpu.h"
+#include "shm/segment.h"
+#include "shm/spin.h"
+
+namespace hopd::daemon {
+namespace {
+
+// Beside a trainer each burst costs a turn on the GPU. Sixteen jobs make that a small share, and
+// still end within the turn.
+constexpr std::uint32_t kBurstJobs = 16;
+// One's small kernels, and the host's work on it, then hide behind the other's large ones.
+constexpr std::uint32_t kBurstsAtOnce = 2;
+
+// Some milliseconds. A usual burst is over too soon for small jobs to need an engine of their own.
+constexpr std::uint64_t kMostUsualWork = 1 << 26;
+
+// By the same call as the client's. The runtime's would name a MIG instance's whole card.
+std::vector<std::uint8_t> uuid_of(int gpu) {
+  const shm::GpuUuid uuid = shm::gpu_uuid(gpu);
+  return {uuid.begin(), uuid.end()};
+}
+
+struct CopiedArray {
+  shm::Reservation reservation;
+  kernels::DeviceBuffer buffer;
+};
+
+struct PinnedArray {
+  shm::Reservation reservation;
+  kernels::HostPin pin;
+};
+
+struct PinnedChunk {
+  PinnedChunk(int gpu, std::uint64_t bytes)
+      : segment(shm::Segment::create("hopd-results", bytes, shm::Access::read_write)),
+        pin(gpu, segment.bytes(), segment.mapping()) {}
+
+  shm::Segment segment;
+  kernels::HostPin pin;
+};
+
+class GpuDevice final : public Device {
+ public:
+  GpuDevice(int gpu, const kernels::GpuProperties& properties, const MemoryConfig& memory,
+            shm::Budget& pinned)
+      : Device({fmt::format("cuda:{}", gpu), properties.name, uuid_of(gpu), kBurstJobs,
+                shm::kSpinBesideGpu, kBurstsAtOnce, 0, kMostUsualWork, gpu},
+               memory.gpu_graphs.of(properties.memory), memory.gpu_results.of(properties.memory)),
+        gpu_(gpu),
+        pinned_(pinned) {}
+
+  std::unique_ptr<kernels::Sampler> make_sampler() override {
+    return std::make_unique<kernels::CudaSampler>(gpu_);
+  }
+
+  std::unique_ptr<kernels::Sampler> make_background_sampler() override {
+    return std::make_unique<kernels::CudaSampler>(gpu_, kernels::Priority::low);
+  }
+
+  std::unique_ptr<kernels::Router> make_router() override {
+    return kernels::make_cuda_router(gpu_);
+  }
+
+  PlacedArray place(HostArray& array) override {
+    const std::uint64_t size = array.bytes.size();
+    if (size == 0) return {};
+    PlacedArray copy = copy_in(size, [&] { return array.bytes; });
+    if (copy.address != nullptr) return copy;
+    if (!array.pin) array.pin = pin(array);
+    const auto& pinned = *static_cast<const PinnedArray*>(array.pin.get());
+    return {.address = pinned.pin.address_on(gpu_), .pinned_bytes = size, .owner = array.pin};
+  }
+
+  // The budget, or the trainers that share the card, may leave no room.
+  PlacedArray copy_in(std::uint64_t bytes, const NextPiece& next) override {
+    std::optional<shm::Reservation> reservation = graph_budget().reserve(bytes);
+    if (!reservation) return {};
+    try {
+      const auto copy = std::make_shared<CopiedArray>(
+          CopiedArray{std::move(*reservation), kernels::DeviceBuffer(gpu_, bytes)});
+      const kernels::Stream stream(gpu_);
+      for (std::uint64_t done = 0; done < bytes;) {
+        const std::span piece = next();
+        stream.copy(piece, copy->buffer.data() + done);
+        stream.wait();
+        done += piece.size();
+      }
+      return {.address = copy->buffer.data(), .gpu_bytes = bytes, .owner = copy};
+    } catch (const std::bad_alloc&) {
+      return {};
+    }
+  }
+
+  shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
+    if (memory == Memory::host) {
+      const auto chunk = std::make_shared<PinnedChunk>(gpu_, bytes);
+      return {chunk, chunk->pin.address_on(gpu_), bytes, chunk->segment.descriptor().get()};
+    }
+    const auto segment = std::make_shared<shm::GpuSegment>(shm::create_gpu_segment(gpu_, bytes));
+    return {segment, segment->address.get(), segment->size, segment->descriptor.get()};
+  }
+
+ private:
+  std::shared_ptr<PinnedArray> pin(const HostArray& array) {
+    const std::span bytes = array.bytes;
+    std::string cause = fmt::format("memory.pinned_graphs leaves only {}",
+                                    protocol::byte_size(pinned_.limit() - pinned_.used()));
+    try {
+      if (std::optional<shm::Reservation> reservation = pinned_.reserve(bytes.size())) {
+        return std::make_shared<PinnedArray>(
+            PinnedArray{std::move(*reservation), kernels::HostPin(gpu_, bytes, array.mapping)});
+      }
+    } catch (const kernels::CudaError& error) {
+      cause = error.what();
+    } catch (const std::bad_alloc&) {
+      cause = "the driver is out of memory";
+    }
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("an array of {} has no room on {}, and cannot be pinned in host memory "
+                            "either: {}. Drop a graph, raise memory.gpu_graphs or "
+                            "memory.pinned_graphs, or run the daemon with --device cpu.",
+                            protocol::byte_size(bytes.size()), description().name, cause));
+  }
+
+  int gpu_;
+  shm::Budget& pinned_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_gpu(int gpu, const MemoryConfig& memory, shm::Budget& pinned) {
+  kernels::check_gpu_usable(gpu);
+  return std::make_unique<GpuDevice>(gpu, kernels::gpu_properties(gpu), memory, pinned);
+}
+
+}  // namespace hopd::daemon

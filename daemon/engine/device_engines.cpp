@@ -1,0 +1,105 @@
+#include "daemon/engine/device_engines.h"
+
+#include <algorithm>
+
+#include "daemon/engine/on_demand_sampler.h"
+
+namespace hopd::daemon {
+namespace {
+
+using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
+
+// In edges: as Order::work, but with scores at what they cost a CPU.
+std::uint64_t longest_work(const Order& order) {
+  constexpr std::uint64_t kScoresAnEdge = 8;
+  if (order.job.walk && order.job.walk->may_refuse()) return UINT64_MAX;
+  std::uint64_t work = order.work();
+  for (const kernels::Step& step : order.job.steps) work += step.capacity.scores / kScoresAnEdge;
+  return work;
+}
+
+}  // namespace
+
+DeviceEngines::DeviceEngines(Device& device, const EngineThread::Deliver& deliver)
+    : device_(device.description()) {
+  for (LongEngine& each : long_) {
+    const auto sampler =
+        std::make_shared<OnDemandSampler>([&device] { return device.make_background_sampler(); });
+    each.thread = std::make_unique<EngineThread>(device, Samplers{sampler}, deliver);
+  }
+  const auto make_engine = [&] {
+    Samplers samplers(device_.bursts_at_once);
+    for (auto& sampler : samplers) sampler = device.make_sampler();
+    return std::make_unique<EngineThread>(device, samplers, deliver, nullptr,
+                                          [this](Order& order) { return pass_on_if_long(order); });
+  };
+  usual_ = make_engine();
+  if (device_.most_small_work > 0) small_ = make_engine();
+}
+
+bool DeviceEngines::is_small(const Order& order) const {
+  return order.need == shm::Need::now && longest_work(order) <= device_.most_small_work;
+}
+
+void DeviceEngines::submit(std::vector<Order> orders) {
+  std::vector<Order> small;
+  std::vector<Order> usual;
+  for (Order& order : orders) {
+    if (!pass_on_if_long(order)) (is_small(order) ? small : usual).push_back(std::move(order));
+  }
+  if (!small.empty()) small_->submit(std::move(small));
+  if (!usual.empty()) usual_->submit(std::move(usual));
+}
+
+// A client keeps to one long engine, and so leaves the others free.
+bool DeviceEngines::pass_on_if_long(Order& order) {
+  if (longest_work(order) <= device_.most_usual_work) return false;
+  const std::lock_guard lock(mutex_);
+  // Its client may have been forgotten, and must not be learnt again.
+  if (order.job.is_cancelled()) return false;
+  const std::uint64_t client = order.ticket.client;
+  auto* engine = std::ranges::find(long_, client, &LongEngine::last_client);
+  if (engine == long_.end())
+    engine =
+        std::ranges::find_if(long_, [](const LongEngine& each) { return each.thread->is_idle(); });
+  if (engine == long_.end()) engine = &long_.at(client % kLongEngines);
+  engine->last_client = client;
+  std::vector<Order> orders;
+  orders.push_back(std::move(order));
+  engine->thread->submit(std::move(orders));
+  return true;
+}
+
+std::vector<std::deque<Order>> DeviceEngines::forget(std::uint64_t client) {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::deque<Order>> waiting;
+  for (EngineThread* engine : all()) waiting.push_back(engine->forget(client));
+  return waiting;
+}
+
+std::vector<EngineThread*> DeviceEngines::all() const {
+  std::vector<EngineThread*> engines{usual_.get()};
+  if (small_) engines.push_back(small_.get());
+  for (const LongEngine& each : long_) engines.push_back(each.thread.get());
+  return engines;
+}
+
+std::uint64_t DeviceEngines::bursts() const {
+  std::uint64_t sum = 0;
+  for (const EngineThread* engine : all()) sum += engine->bursts();
+  return sum;
+}
+
+std::uint64_t DeviceEngines::batches() const {
+  std::uint64_t sum = 0;
+  for (const EngineThread* engine : all()) sum += engine->batches();
+  return sum;
+}
+
+std::chrono::steady_clock::duration DeviceEngines::longest_burst() const {
+  std::chrono::steady_clock::duration longest{};
+  for (const EngineThread* engine : all()) longest = std::max(longest, engine->time_in_burst());
+  return longest;
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+
+#include "daemon/engine/engine_thread.h"
+
+namespace hopd::daemon {
+
+// One device's engines, for small, usual and long jobs. A job cannot be stopped halfway and taken
+// up again, but the device slices its time among these: so none waits for one far longer than
+// itself.
+class DeviceEngines {
+ public:
+  DeviceEngines(Device& device, const EngineThread::Deliver& deliver);
+
+  void submit(std::vector<Order> orders);
+
+  // The client's jobs must have been cancelled. Returns those that were waiting.
+  std::vector<std::deque<Order>> forget(std::uint64_t client);
+
+  std::uint64_t bursts() const;
+  std::uint64_t batches() const;
+  std::chrono::steady_clock::duration longest_burst() const;
+
+ private:
+  // So many clients can have long jobs running at once.
+  static constexpr std::size_t kLongEngines = 4;
+
+  struct LongEngine {
+    std::unique_ptr<EngineThread> thread;
+    std::uint64_t last_client = 0;
+  };
+
+  bool is_small(const Order& order) const;
+  bool pass_on_if_long(Order& order);
+  std::vector<EngineThread*> all() const;
+
+  const DeviceDescription& device_;
+  std::mutex mutex_;                           // For choosing among the long engines.
+  std::array<LongEngine, kLongEngines> long_;  // Before those that pass jobs on to them.
+  std::unique_ptr<EngineThread> usual_;
+  std::unique_ptr<EngineThread> small_;  // Null on a device that needs none.
+};
+
+}  // namespace hopd::daemon

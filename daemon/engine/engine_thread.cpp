@@ -1,0 +1,168 @@
+#include "daemon/engine/engine_thread.h"
+
+#include <spdlog/spdlog.h>
+#include <sysexits.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "shm/spin.h"
+
+namespace hopd::daemon {
+namespace {
+
+// In edges: about what 1,024 seeds and three hops can draw.
+constexpr std::uint64_t kUsualJobWork = 1'000'000;
+
+// In usual bursts. Scratch for more is not kept.
+constexpr std::uint64_t kOutsized = 8;
+constexpr std::chrono::seconds kKeepScratchFor(10);
+
+}  // namespace
+
+EngineThread::EngineThread(Device& device,
+                           const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
+                           Deliver deliver, std::shared_ptr<Companion> companion, PassOn pass_on)
+    : device_(device),
+      deliver_(std::move(deliver)),
+      companion_(std::move(companion)),
+      pass_on_(std::move(pass_on)),
+      burst_work_(device.description().burst_jobs * kUsualJobWork),
+      scheduler_(burst_work_, device.description().burst_jobs) {
+  for (const auto& sampler : samplers) idle_.push_back({Engine(sampler)});
+  thread_ = std::thread([this] { serve(); });
+}
+
+EngineThread::~EngineThread() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void EngineThread::submit(std::vector<Order> orders) {
+  {
+    const std::lock_guard lock(mutex_);
+    for (Order& order : orders) scheduler_.add(std::move(order));
+  }
+  has_news_ = true;
+  changed_.notify_one();
+}
+
+std::deque<Order> EngineThread::forget(std::uint64_t client) {
+  const std::lock_guard lock(mutex_);
+  return scheduler_.forget(client);
+}
+
+bool EngineThread::is_idle() {
+  const std::lock_guard lock(mutex_);
+  return scheduler_.empty() && time_in_burst() == Clock::duration();
+}
+
+void EngineThread::wake() {
+  {
+    const std::lock_guard lock(mutex_);
+    woken_ = true;
+  }
+  has_news_ = true;
+  changed_.notify_one();
+}
+
+void EngineThread::serve() {
+  pthread_setname_np(pthread_self(), companion_ ? "hopd-rounds" : "hopd-engine");
+  if (companion_) companion_->watch([this] { wake(); });
+  try {
+    while (std::optional<std::vector<Order>> burst = wait_for_burst()) {
+      start(std::move(*burst));
+      while (!running_.empty()) {
+        fill_idle_lanes();
+        finish_oldest();
+      }
+    }
+  } catch (const std::exception& error) {
+    // After such an error CUDA fails every later call of this process.
+    spdlog::critical("{} failed while {}. Exiting, to be restarted.", device_.description().name,
+                     error.what());
+    std::_Exit(EX_SOFTWARE);
+  }
+  if (companion_) companion_->watch(nullptr);
+}
+
+// Nothing when stopping. Empty if only the companion has something to do.
+std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
+  const bool wants_turn = companion_ && companion_->take_turn();
+  const bool may_run = !companion_ || !companion_->holds_jobs_back();
+  const auto has_work = [&] {
+    return stopping_ || woken_ || wants_turn || (may_run && !scheduler_.empty());
+  };
+  std::unique_lock lock(mutex_);
+  if (!has_work()) {
+    has_news_ = false;
+    lock.unlock();
+    shm::spin_until([this] { return has_news_.load(); }, device_.description().spin);
+    lock.lock();
+  }
+  if (!changed_.wait_for(lock, kKeepScratchFor, has_work)) {
+    lock.unlock();
+    for (Lane& lane : idle_) lane.engine.free_scratch();
+    lock.lock();
+    changed_.wait(lock, has_work);
+  }
+  woken_ = false;
+  if (stopping_) return std::nullopt;
+  return may_run ? scheduler_.next_burst() : std::vector<Order>();
+}
+
+// Until the oldest burst ends. The device would stand idle after it, had the next not begun.
+void EngineThread::fill_idle_lanes() {
+  for (bool look = true; !idle_.empty(); look = has_news_.exchange(false)) {
+    if (look) start(waiting_burst());
+    // Waiting notices the end sooner than asking does, which matters to a lone request.
+    if (running_.front().jobs == 1 || !running_.front().engine.is_busy()) return;
+  }
+}
+
+std::vector<Order> EngineThread::waiting_burst() {
+  const std::lock_guard lock(mutex_);
+  // A job that found no memory must have the device to itself, and so must an outsized one.
+  const bool may_join = !stopping_ && !running_.front().outsized &&
+                        !scheduler_.next_is_alone(kOutsized * burst_work_);
+  return may_join ? scheduler_.next_burst() : std::vector<Order>();
+}
+
+void EngineThread::start(std::vector<Order> burst) {
+  if (burst.empty()) return;
+  if (running_.empty()) burst_began_ = Clock::now();
+  running_.splice(running_.end(), idle_, idle_.begin());
+  Lane& lane = running_.back();
+  lane.jobs = burst.size();
+  lane.outsized = burst.front().alone || burst.front().work() > kOutsized * burst_work_;
+  if (burst.front().alone) {
+    for (Lane& other : idle_) other.engine.free_scratch();
+  }
+  lane.engine.start(std::move(burst));
+}
+
+void EngineThread::finish_oldest() {
+  idle_.splice(idle_.begin(), running_, running_.begin());
+  Lane& lane = idle_.front();
+  BurstResult result = lane.engine.finish();
+  burst_began_ = running_.empty() ? Clock::time_point() : Clock::now();
+  ++bursts_;
+  batches_ += std::ranges::count_if(result.deliveries, [](const Delivery& delivery) {
+    return std::holds_alternative<Sample>(delivery.result);
+  });
+  deliver_(std::move(result.deliveries));
+  if (lane.outsized) lane.engine.free_scratch();
+  std::vector<Order> staying;
+  for (Order& rerun : result.reruns) {
+    if (!pass_on_ || !pass_on_(rerun)) staying.push_back(std::move(rerun));
+  }
+  const std::lock_guard lock(mutex_);
+  std::ranges::reverse(staying);  // Each goes to the front.
+  for (Order& rerun : staying) scheduler_.add_rerun(std::move(rerun));
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "daemon/device/device.h"
+#include "daemon/engine/engine.h"
+#include "daemon/engine/engine_hook.h"
+#include "daemon/engine/scheduler.h"
+
+namespace hopd::daemon {
+
+// One device's engines, with their queue and the thread that feeds them.
+class EngineThread {
+ public:
+  using Deliver = std::function<void(std::vector<Delivery>)>;
+  // Takes a job that has turned out to be too long for this engine, or else returns false.
+  using PassOn = std::function<bool(Order&)>;
+
+  // `deliver` is called on the engine's thread, once a burst. Each sampler runs one burst at a
+  // time.
+  EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
+               Deliver deliver, std::shared_ptr<Companion> companion = nullptr,
+               PassOn pass_on = nullptr);
+  EngineThread(const EngineThread&) = delete;
+  EngineThread& operator=(const EngineThread&) = delete;
+
+  // Finishes the bursts that are running, and drops the rest.
+  ~EngineThread();
+
+  // Orders submitted together can share a burst.
+  void submit(std::vector<Order> orders);
+  std::deque<Order> forget(std::uint64_t client);
+
+  bool is_idle();
+  std::uint64_t bursts() const { return bursts_; }
+  std::uint64_t batches() const { return batches_; }
+  // Zero between bursts.
+  std::chrono::steady_clock::duration time_in_burst() const {
+    const Clock::time_point began = burst_began_;
+    return began == Clock::time_point() ? Clock::duration() : Clock::now() - began;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void serve();
+  void wake();
+  std::optional<std::vector<Order>> wait_for_burst();
+  void fill_idle_lanes();
+  std::vector<Order> waiting_burst();
+  void start(std::vector<Order> burst);
+  void finish_oldest();
+
+  Device& device_;
+  struct Lane {
+    Engine engine;
+    std::size_t jobs = 0;  // Of its burst, like the next.
+    bool outsized = false;
+  };
+  std::list<Lane> idle_;     // The one to use next is first, so that light use needs one's scratch.
+  std::list<Lane> running_;  // The oldest first.
+  Deliver deliver_;
+  std::shared_ptr<Companion> companion_;
+  PassOn pass_on_;
+  std::uint64_t burst_work_;
+  std::atomic<std::uint64_t> bursts_ = 0;
+  std::atomic<std::uint64_t> batches_ = 0;
+  std::atomic<Clock::time_point> burst_began_{};
+  std::atomic<bool> has_news_ = false;  // Lets the thread look out for work without the lock.
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Scheduler scheduler_;
+  bool woken_ = false;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace hopd::daemon

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "daemon/engine/queued_job.h"
+
+namespace hopd::daemon {
+
+// Forms one engine's bursts from what is waiting, by start-time fair queueing (Goyal, Vin and
+// Cheng, 1996): the next job is that of the client who has had the least work, and idling earns
+// no credit. A job that someone waits for passes read-ahead, and otherwise each client's jobs keep
+// their order. It does not lock.
+class Scheduler {
+ public:
+  // A CPU's threads each take a job, so a burst stops at a multiple of `round_jobs` unless another
+  // such round is likely to fit.
+  explicit Scheduler(std::uint64_t burst_work, std::size_t round_jobs = SIZE_MAX)
+      : burst_work_(burst_work), round_jobs_(round_jobs) {}
+
+  void add(Order order);
+
+  // Ahead of its client's other jobs. Dropped if that client has been forgotten.
+  void add_rerun(Order order);
+
+  // Returns the client's jobs, so that the caller chooses where they are destroyed.
+  std::deque<Order> forget(std::uint64_t client);
+
+  bool empty() const { return waiting_ == 0; }
+
+  // Whether the next job must run alone, or is more than `work`.
+  bool next_is_alone(std::uint64_t work);
+
+  // At least one job if any is waiting, however large.
+  std::vector<Order> next_burst();
+
+ private:
+  struct Client {
+    std::deque<Order> orders;
+    std::uint64_t served = 0;
+  };
+
+  Client* least_served();
+
+  std::uint64_t burst_work_;
+  std::size_t round_jobs_;
+  std::map<std::uint64_t, Client> clients_;
+  std::uint64_t clock_ = 0;  // What the latest job's client had been served when it started.
+  std::size_t waiting_ = 0;
+};
+
+}  // namespace hopd::daemon

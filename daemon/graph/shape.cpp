@@ -1,0 +1,46 @@
+#include "daemon/graph/shape.h"
+
+#include "kernels/rules/random.h"
+
+namespace hopd::daemon {
+namespace {
+
+// Some of a type's nodes, each as likely as an edge is to come from it.
+std::vector<kernels::NodeId> reached_nodes(const kernels::GraphView& graph, std::uint32_t type,
+                                           std::span<const StoredRelation> stored) {
+  constexpr std::uint64_t kProbes = 4096;
+  std::vector<std::span<const kernels::NodeId>> lists;
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    if (graph.relations[i].source_type == type && !stored[i].sources.empty())
+      lists.push_back(stored[i].sources);
+  }
+  std::vector<kernels::NodeId> nodes;
+  for (std::uint64_t probe = 0; probe < kProbes && !lists.empty(); ++probe) {
+    const std::span sources = lists[probe % lists.size()];
+    nodes.push_back(sources[kernels::random_bits(0, probe) % sources.size()]);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+GraphShape measure_shape(const kernels::GraphView& graph, std::span<const StoredRelation> stored) {
+  GraphShape shape(stored.size());
+  for (std::uint32_t type = 0; type < graph.types.size(); ++type) {
+    const std::vector<kernels::NodeId> reached = reached_nodes(graph, type, stored);
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      const kernels::RelationView& relation = graph.relations[i];
+      if (relation.target_type != type || stored[i].num_edges == 0) continue;
+      const double mean = static_cast<double>(stored[i].num_edges) / relation.csc.num_nodes;
+      double degrees = 0;
+      for (const kernels::NodeId node : reached) {
+        degrees += graph.is_part ? relation.part.degree(node) : relation.csc.column(node).degree;
+      }
+      shape[i] = {stored[i].num_edges, mean,
+                  reached.empty() ? mean : degrees / static_cast<double>(reached.size())};
+    }
+  }
+  return shape;
+}
+
+}  // namespace hopd::daemon

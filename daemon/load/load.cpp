@@ -1,0 +1,133 @@
+#include "daemon/load/load.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "daemon/graph/on_the_wire.h"
+#include "libclient/protocol/book.h"
+
+namespace hopd::daemon {
+namespace {
+
+// Refuses a graph that cannot fit before any of it is sent. Parts may be of any size.
+shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm::Budget& budget) {
+  std::uint64_t counters = 0;
+  std::uint64_t least = 0;
+  for (const shm::RelationEntry& relation : plan.relations) {
+    counters += plan.node_types[relation.target_type].num_nodes * sizeof(std::uint64_t);
+    least += relation.input_edges * sizeof(std::uint32_t);
+  }
+  least += 2 * counters;
+  for (const shm::ArrayEntry& array : plan.arrays) least += array.bytes;
+  if (ranks == 1) reserve_for_graph(budget, least);
+  return reserve_for_graph(budget, counters);
+}
+
+// As far as the content hash covers it.
+wire::BeginLoadT announcement_of(const LoadPlan& plan) {
+  wire::BeginLoadT announced;
+  announced.undirected = plan.undirected;
+  for (const auto& type : plan.node_types) announced.node_types.push_back(on_the_wire(type));
+  for (const auto& relation : plan.relations) {
+    announced.relations.push_back(on_the_wire(relation));
+    announced.relations.back()->num_edges = relation.input_edges;
+  }
+  for (const auto& array : plan.arrays) announced.arrays.push_back(on_the_wire(array));
+  return announced;
+}
+
+}  // namespace
+
+Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
+           std::unique_ptr<Destination> destination, shm::Budget& budget)
+    : plan_(std::move(plan)),
+      num_copied_(num_copied),
+      ranks_(ranks),
+      counter_memory_(reserve_counters(plan_, ranks, budget)),
+      destination_(std::move(destination)),
+      array_bytes_(plan_.arrays.size()) {
+  require_as_planned(num_copied_ <= plan_.num_nodes());
+  for (const shm::RelationEntry& each : plan_.relations) {
+    counters_.emplace_back(plan_.node_types[each.source_type].num_nodes,
+                           plan_.node_types[each.target_type].num_nodes, each.input_edges,
+                           plan_.undirected && each.source_type == each.target_type,
+                           each.roles.has_times());
+  }
+  open_once_counted();
+}
+
+std::uint64_t Load::num_owners() const {
+  return plan_.partition.method == wire::PartitionMethod::table ? plan_.num_nodes() : 0;
+}
+
+void Load::open_once_counted() {
+  const PartitionPlan& partition = plan_.partition;
+  if (partition.owners.size() < num_owners() || partition.copied.size() < num_copied_) return;
+  if (!std::ranges::all_of(counters_, &EdgeCounter::has_counted)) return;
+  require_as_planned(partition.layout ==
+                     protocol::layout_of(partition.method, partition.owners, partition.copied));
+  writer_ = &destination_->open(plan_, counters_);
+}
+
+void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
+  PartitionPlan& partition = plan_.partition;
+  require_as_planned(
+      writer_ == nullptr && owners.size() <= num_owners() - partition.owners.size() &&
+      copied.size() <= num_copied_ - partition.copied.size() &&
+      std::ranges::all_of(owners, [&](auto rank) { return rank < ranks_; }) &&
+      std::ranges::all_of(copied, [end = plan_.num_nodes()](auto node) { return node < end; }));
+  partition.owners.insert(partition.owners.end(), owners.begin(), owners.end());
+  partition.copied.insert(partition.copied.end(), copied.begin(), copied.end());
+  destination_->show_progress();
+  open_once_counted();
+}
+
+void Load::check_values(const EdgePiece& piece) const {
+  const PieceValues& values = piece.values;
+  const std::size_t edges = piece.targets.size();
+  const shm::EdgeRoles& roles = plan_.relations[piece.relation].roles;
+  const bool has_reverse_times = roles.has_times() && roles.times_of_nodes && piece.undirected;
+  require_as_planned(values.weights.size() == (roles.has_weights() ? edges : 0) &&
+                     values.times.size() == (roles.has_times() ? edges : 0) &&
+                     values.reverse_times.size() == (has_reverse_times ? edges : 0) &&
+                     std::ranges::all_of(values.weights, [](double each) {
+                       return std::isfinite(each) && each >= 0;
+                     }));
+}
+
+void Load::add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets,
+                     PieceValues values) {
+  require_as_planned(relation < counters_.size());
+  destination_->show_progress();
+  if (writer_ != nullptr) {
+    hash_.add_edge_values(values.weights, values.times, values.reverse_times);
+    EdgePiece piece = counters_[relation].check_again(sources, targets);
+    piece.values = std::move(values);
+    piece.relation = relation;
+    check_values(piece);
+    writer_->place(piece);
+    hash_.add_edges(sources, targets);
+  } else {
+    counters_[relation].count(sources, targets);
+    open_once_counted();
+  }
+}
+
+void Load::add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes) {
+  require_as_planned(writer_ != nullptr && array >= current_array_ && array < plan_.arrays.size() &&
+                     bytes.size() <= plan_.arrays[array].bytes - array_bytes_[array]);
+  current_array_ = array;
+  writer_->write_array(array, array_bytes_[array], std::as_bytes(bytes));
+  hash_.add_array_bytes(bytes);
+  array_bytes_[array] += bytes.size();
+}
+
+GraphPtr Load::commit() {
+  require_as_planned(
+      writer_ != nullptr && std::ranges::all_of(counters_, &EdgeCounter::has_seen_again) &&
+      std::ranges::equal(array_bytes_, plan_.arrays, {}, {}, &shm::ArrayEntry::bytes) &&
+      hash_.finish(announcement_of(plan_)) == plan_.content);
+  return destination_->commit(plan_);
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,87 @@
+// Where loads go and drops take effect: this daemon's catalog, or every rank's.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "daemon/load/csc_builder.h"
+#include "daemon/store/catalog.h"
+#include "daemon/store/rights.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+// A load that has been still for this long no longer makes others of the same content wait.
+inline constexpr std::chrono::seconds kLoadStallsAfter(5);
+
+struct PartitionPlan {
+  wire::PartitionMethod method = wire::PartitionMethod::automatic;
+  std::string label;
+  std::uint64_t layout = 0;  // A hash of the method and of the next two, which arrive later.
+  std::vector<std::uint8_t> owners;
+  std::vector<std::uint32_t> copied;
+};
+
+// What a client says that it will send.
+struct LoadPlan {
+  std::string name;
+  protocol::Content content{};
+  std::vector<shm::NodeTypeEntry> node_types;
+  std::vector<shm::RelationEntry> relations;  // Of their counts, only `input_edges`.
+  std::vector<shm::ArrayEntry> arrays;        // Besides the topology.
+  bool undirected = false;
+  bool overwrite = false;
+  PartitionPlan partition;
+  bool temporary = false;
+  User user;                    // Who asks.
+  std::uint32_t loaded_by = 0;  // Who will own it.
+
+  std::uint64_t num_nodes() const { return shm::first_nodes(node_types).back(); }
+
+  // Nothing if any will do.
+  std::optional<std::uint64_t> stated_layout() const {
+    if (partition.method == wire::PartitionMethod::automatic) return std::nullopt;
+    return partition.layout;
+  }
+};
+
+// Takes the second pass over a graph's edges, and then the plan's arrays.
+class ImageWriter {
+ public:
+  virtual ~ImageWriter() = default;
+  virtual void place(const EdgePiece& piece) = 0;
+  virtual void write_array(std::size_t array, std::uint64_t offset,
+                           std::span<const std::byte> bytes) = 0;
+};
+
+// For one load, which destroying it abandons.
+class Destination {
+ public:
+  virtual ~Destination() = default;
+  virtual void show_progress() {}
+
+  // Once the edges are counted. The writer lasts as long as this.
+  virtual ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) = 0;
+  virtual GraphPtr commit(const LoadPlan& plan) = 0;
+};
+
+// One thread uses it, and what it makes. Failures throw hopd::Error.
+class Depot {
+ public:
+  struct Start {
+    GraphPtr loaded;     // The name already holds this content.
+    bool later = false;  // Another client is sending it.
+    std::unique_ptr<Destination> destination;
+    std::optional<std::uint32_t> owner;  // Of what the load only repairs.
+  };
+
+  virtual ~Depot() = default;
+  virtual std::uint32_t ranks() const = 0;
+  virtual Start begin(const LoadPlan& plan) = 0;
+  virtual void drop(const std::string& name) = 0;
+};
+
+// For a daemon on its own, which holds every graph whole, however it is asked to partition it.
+std::unique_ptr<Depot> make_local_depot(Catalog& catalog, shm::Budget& budget);
+
+}  // namespace hopd::daemon

@@ -1,0 +1,103 @@
+#include "daemon/load/loader.h"
+
+#include <algorithm>
+
+#include "daemon/load/load_plan.h"
+
+namespace hopd::daemon {
+namespace {
+
+// A user who may not overwrite is not told to.
+template <class Step>
+auto unless_refused(const std::optional<Error>& refusal, Step step) try {
+  return step();
+} catch (const Error& error) {
+  if (refusal && error.code() == ErrorCode::graph_exists) throw Error(*refusal);
+  throw;
+}
+
+}  // namespace
+
+Depot::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoad& request) {
+  const Key key{client, request.handle()};
+  loads_.erase(key);
+  LoadPlan plan = plan_from(request, limits_);
+  plan.user = user;
+  plan.loaded_by = user.uid;
+  const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
+    const LoadPlan& other = entry.second.load->plan();
+    return other.name == plan.name && other.content == plan.content &&
+           Clock::now() - entry.second.last_step < kLoadStallsAfter;
+  });
+  if (under_way) return {.later = true};
+  Depot& depot = plan.temporary ? local_ : depot_;
+  const std::optional<Error> refusal = refusal_to_change(catalog_, plan.name, user);
+  // What is left to such a user is the same content, for ranks that have lost it.
+  if (const GraphPtr held = refusal ? catalog_.served(plan.name) : nullptr) {
+    plan.loaded_by = held->image().directory().loaded_by;
+  }
+  plan.overwrite &= !refusal;
+  Depot::Start start = unless_refused(refusal, [&] { return depot.begin(plan); });
+  if (!start.destination) return start;
+  plan.loaded_by = start.owner.value_or(plan.loaded_by);
+  const wire::Partitioning* const partitioning = request.partitioning();
+  keep(key, std::make_unique<Load>(std::move(plan), partitioning ? partitioning->num_copied() : 0,
+                                   depot.ranks(), std::move(start.destination), budget_));
+  return {};
+}
+
+void Loader::add(std::uint64_t client, const wire::LoadBook& request) {
+  std::unique_ptr<Load> load = take({client, request.handle()});
+  load->add_book(protocol::span_of(request.owners()), protocol::span_of(request.copied()));
+  keep({client, request.handle()}, std::move(load));
+}
+
+void Loader::add(std::uint64_t client, const wire::LoadEdges& request) {
+  std::unique_ptr<Load> load = take({client, request.handle()});
+  load->add_edges(request.relation(), protocol::span_of(request.sources()),
+                  protocol::span_of(request.targets()),
+                  {protocol::copy_of(request.weights()), protocol::copy_of(request.times()),
+                   protocol::copy_of(request.reverse_times())});
+  keep({client, request.handle()}, std::move(load));
+}
+
+void Loader::add(std::uint64_t client, const wire::LoadArray& request) {
+  std::unique_ptr<Load> load = take({client, request.handle()});
+  load->add_array_bytes(request.array(), protocol::span_of(request.bytes()));
+  keep({client, request.handle()}, std::move(load));
+}
+
+GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad& request) {
+  const Clock::time_point start = Clock::now();
+  const std::unique_ptr<Load> load = take({client, request.handle()});
+  // Someone else may have taken the name meanwhile.
+  const std::optional<Error> refusal = refusal_to_change(catalog_, load->plan().name, user);
+  if (refusal) load->keep_what_is_there();
+  GraphPtr graph = unless_refused(refusal, [&] { return load->commit(); });
+  // The other loads stood still for this one, and not for their clients.
+  for (auto& [key, active] : loads_) active.last_step += Clock::now() - start;
+  return graph;
+}
+
+void Loader::drop(User user, const std::string& name) {
+  if (const std::optional<Error> refusal = refusal_to_change(catalog_, name, user))
+    throw Error(*refusal);
+  depot_.drop(name);
+}
+
+void Loader::abandon_all(std::uint64_t client) {
+  loads_.erase(loads_.lower_bound({client, 0}), loads_.lower_bound({client + 1, 0}));
+}
+
+std::unique_ptr<Load> Loader::take(Key key) {
+  auto entry = loads_.extract(key);
+  if (entry) return std::move(entry.mapped().load);
+  throw Error(ErrorCode::invalid_argument,
+              "the daemon knows of no such load: it failed, or the daemon restarted. Load again.");
+}
+
+void Loader::keep(Key key, std::unique_ptr<Load> load) {
+  loads_[key] = {std::move(load), Clock::now()};
+}
+
+}  // namespace hopd::daemon

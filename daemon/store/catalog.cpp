@@ -1,0 +1,318 @@
+#include "daemon/store/catalog.h"
+
+#include <spdlog/spdlog.h>
+
+#include "daemon/graph/views.h"
+#include "daemon/store/files.h"
+#include "libclient/protocol/checks.h"
+#include "libclient/protocol/text.h"
+
+namespace hopd::daemon {
+namespace {
+
+using protocol::printable;
+using protocol::quote;
+
+void log_served(const char* how, const Graph& graph) {
+  const shm::Directory& directory = graph.image().directory();
+  std::uint64_t edges = 0;
+  for (const shm::RelationEntry& relation : directory.relations) edges += relation.num_edges;
+  spdlog::info("{} graph '{}': {} nodes, {} edges, {}", how, graph.name(),
+               graph.host_view().num_nodes(), edges,
+               protocol::byte_size(graph.segment().bytes().size()));
+}
+
+}  // namespace
+
+Error no_such_graph(std::string_view name) {
+  return {ErrorCode::graph_not_found,
+          fmt::format("there is no graph {}. See 'hopctl list', or load it first.", quote(name))};
+}
+
+Error graph_exists(std::string_view name, const char* how) {
+  return {ErrorCode::graph_exists,
+          fmt::format("graph {} already exists, {}. Choose another name, or replace it with "
+                      "--overwrite (the option `overwrite`).",
+                      quote(name), how)};
+}
+
+Error disk_failure(std::string_view to_do, const std::system_error& error) {
+  return {ErrorCode::system,
+          fmt::format("the daemon could not {}: {}. Check the space and permissions of its state "
+                      "directory.",
+                      to_do, printable(error.what()))};
+}
+
+std::optional<Catalog::Entry> Catalog::entry(std::string_view name) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::map<std::string, Catalog::Entry, std::less<>> Catalog::entries() const {
+  const std::lock_guard lock(mutex_);
+  return entries_;
+}
+
+// Meanwhile `unstored` passes over the name. The caller then sets its entry anew.
+template <class Change>
+void Catalog::change_file(const std::string& name, Change change) {
+  const std::optional<Entry> before = entry(name);
+  if (before && before->graph) set(name, Entry{before->graph});
+  try {
+    change();
+  } catch (...) {
+    set(name, before);
+    throw;
+  }
+}
+
+void Catalog::serve(const std::string& name, GraphPtr graph) {
+  store_.expect_file(name);
+  set(name, Entry{.graph = std::move(graph), .stamp = store_.stamp_of(name)});
+}
+
+void Catalog::set(const std::string& name, std::optional<Entry> entry) {
+  decltype(entries_)::node_type old;  // Freed after the lock is.
+  const std::lock_guard lock(mutex_);
+  old = entries_.extract(name);
+  if (entry) entries_.emplace(name, std::move(*entry));
+}
+
+GraphPtr Catalog::find(std::string_view name, std::uint64_t version) const {
+  const std::lock_guard lock(mutex_);
+  for (auto [each, end] = versions_.equal_range(name); each != end; ++each) {
+    if (each->second.version != version) continue;
+    if (GraphPtr graph = each->second.graph.lock()) return graph;
+  }
+  return nullptr;
+}
+
+GraphPtr Catalog::get(std::string_view name) const {
+  const std::optional<Entry> found = entry(name);
+  if (!found) throw no_such_graph(name);
+  if (found->graph) return found->graph;
+  throw Error(ErrorCode::graph_not_found,
+              fmt::format("graph '{}' is not served: {}", name, found->why_not_served));
+}
+
+GraphPtr Catalog::get(std::string_view name, std::uint64_t version) const {
+  if (GraphPtr graph = find(name, version)) return graph;
+  throw Error(ErrorCode::graph_gone,
+              fmt::format("this version of graph {} is gone: it was dropped, overwritten or "
+                          "temporary, and the connections that held it have ended. Open or load "
+                          "the graph again.",
+                          quote(name)));
+}
+
+std::vector<GraphPtr> Catalog::list() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<GraphPtr> graphs;
+  for (const auto& [name, each] : entries_) {
+    if (each.graph) graphs.push_back(each.graph);
+  }
+  return graphs;
+}
+
+std::map<std::string, std::string> Catalog::unserved() const {
+  std::map<std::string, std::string> reasons;
+  for (const auto& [name, each] : entries()) {
+    std::error_code unreadable;
+    if (!each.graph && (each.aside.empty() || std::filesystem::exists(each.aside, unreadable)))
+      reasons.emplace(name, each.why_not_served);
+  }
+  return reasons;
+}
+
+std::map<std::string, std::string> Catalog::unstored() const {
+  std::map<std::string, std::string> reasons;
+  for (const auto& [name, each] : entries()) {
+    if (!each.stamp) continue;
+    const std::optional<FileStamp> stamp = store_.stamp_of(name);
+    // The catalog itself may have changed the file since it was listed.
+    if (stamp != each.stamp && entry(name).value_or(Entry{}).stamp == each.stamp)
+      reasons.emplace(name, stamp ? "its file has been changed" : "its file is missing");
+  }
+  return reasons;
+}
+
+GraphPtr Catalog::served(std::string_view name) const {
+  return entry(name).value_or(Entry{}).graph;
+}
+
+GraphPtr Catalog::find_part(std::uint64_t version) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, each] : versions_) {
+    if (each.is_part && each.version == version) {
+      if (GraphPtr graph = each.graph.lock()) return graph;
+    }
+  }
+  return nullptr;
+}
+
+std::vector<GraphPtr> Catalog::parts() const {
+  std::vector<GraphPtr> parts;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, each] : versions_) {
+    if (GraphPtr graph = each.is_part ? each.graph.lock() : nullptr) {
+      parts.push_back(std::move(graph));
+    }
+  }
+  return parts;
+}
+
+GraphPtr Catalog::place(const std::string& name, ImageMemory image) {
+  const auto graph = std::make_shared<const Graph>(name, std::move(image), hardware_);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(versions_, [](const auto& version) { return version.second.graph.expired(); });
+  versions_.emplace(name, Version{graph, graph->version(), graph->is_part()});
+  return graph;
+}
+
+GraphPtr Catalog::read_stored(const std::string& name) {
+  protocol::check_graph_name(name);
+  const std::uint64_t bytes = std::filesystem::file_size(store_.path_of(name));
+  if (bytes == 0) throw shm::ImageError("it is empty");
+  ImageMemory memory(hardware_.host_graphs, bytes);
+  read_file(store_.path_of(name), memory.segment.bytes());
+  const shm::GraphImage image(memory.segment.bytes());
+  verify_graph(image);
+  const std::optional<shm::PartEntry>& part = image.directory().part;
+  if (part && (part->rank != cluster_.rank || part->ranks != cluster_.ranks())) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("what is stored is the part of rank {} of {}. Start the daemon as that "
+                            "rank, or load the graph again with --overwrite.",
+                            part->rank, part->ranks));
+  }
+  return place(name, std::move(memory));
+}
+
+void Catalog::restore(const std::string& name) {
+  std::string cause;
+  try {
+    const GraphPtr graph = read_stored(name);
+    serve(name, graph);
+    log_served("opened", *graph);
+    return;
+  } catch (const shm::NewerImageError& error) {
+    cause = fmt::format("{}. Upgrade hopd.", error.what());
+  } catch (const shm::ImageError& error) {
+    return report_damaged(name, std::string(": ") + error.what(), store_.set_aside(name));
+  } catch (const std::exception& error) {
+    cause = printable(error.what());
+  }
+  spdlog::error("not serving stored graph {}: {}", quote(name), cause);
+  set(name, Entry{nullptr, cause});
+}
+
+void Catalog::report_damaged(const std::string& name, const std::string& how,
+                             const std::filesystem::path& aside) {
+  const std::string cause =
+      fmt::format("its file is damaged{}. It is set aside as {}; load the graph again.", how,
+                  printable(aside.native()));
+  spdlog::error("not serving stored graph {}: {}", quote(name), cause);
+  set(name, Entry{.why_not_served = cause, .stored = false, .aside = aside});
+}
+
+void Catalog::report_lost() {
+  for (const auto& [name, aside] : store_.files_set_aside()) {
+    if (!knows(name)) report_damaged(name, "", aside);
+  }
+  for (const std::string& name : store_.names_expected()) {
+    if (knows(name) || store_.stamp_of(name)) continue;
+    spdlog::error("not serving stored graph {}: its file is missing", quote(name));
+    set(name,
+        Entry{.why_not_served = "its file is missing; load the graph again.", .stored = false});
+  }
+}
+
+void Catalog::keep_stored(const std::string& name) try {
+  const Entry found = entry(name).value_or(Entry{});
+  if (!found.graph || store_.stamp_of(name) == found.stamp) return;
+  std::filesystem::create_directories(store_.dir());
+  PartialFile(store_.path_of(name), found.graph->segment().bytes()).commit();
+  serve(name, found.graph);
+  spdlog::warn("stored graph {} again: its file was missing or changed", quote(name));
+} catch (const std::system_error& error) {
+  throw disk_failure(fmt::format("store graph '{}' again", name), error);
+}
+
+GraphPtr Catalog::find_loaded(const std::string& name, protocol::Content content,
+                              std::optional<std::uint64_t> layout, bool overwrite) const {
+  const Entry found = entry(name).value_or(Entry{.stored = false});
+  const char* how = "but is not served";
+  if (found.graph) {
+    const shm::Directory& directory = found.graph->image().directory();
+    const bool laid_out = !layout || (directory.part && directory.part->layout == *layout);
+    if (directory.content == content && laid_out) return found.graph;
+    how = directory.content == content ? "partitioned in another way" : "with other content";
+  }
+  if (!found.stored || overwrite) return nullptr;
+  throw graph_exists(name, how);
+}
+
+// Only a graph that could be placed gets to `path`.
+GraphPtr Catalog::store_and_place(const std::string& name, ImageMemory image,
+                                  const std::filesystem::path& path) {
+  try {
+    const PartialFile file(path, image.segment.bytes());
+    GraphPtr graph = place(name, std::move(image));
+    file.commit();
+    ++built_;
+    return graph;
+  } catch (const std::system_error& error) {
+    throw disk_failure(fmt::format("store graph '{}'", name), error);
+  }
+}
+
+GraphPtr Catalog::commit(const std::string& name, ImageMemory image) {
+  GraphPtr graph;
+  change_file(name, [&] { graph = store_and_place(name, std::move(image), store_.path_of(name)); });
+  serve(name, graph);
+  log_served("loaded", *graph);
+  return graph;
+}
+
+GraphPtr Catalog::hold(const std::string& name, ImageMemory image) {
+  GraphPtr graph = place(name, std::move(image));
+  ++built_;
+  log_served("holding temporary", *graph);
+  return graph;
+}
+
+GraphPtr Catalog::stage(const std::string& name, std::uint64_t ticket, ImageMemory image) {
+  return store_and_place(name, std::move(image), store_.staged_path_of(name, ticket));
+}
+
+void Catalog::adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged) {
+  try {
+    change_file(name,
+                [&] { rename_durably(store_.staged_path_of(name, ticket), store_.path_of(name)); });
+  } catch (const std::system_error& error) {
+    return withhold(name, disk_failure("rename its file", error).what());
+  }
+  if (!staged) {
+    set(name, Entry{nullptr, "its new version is being opened. Ask again."});
+    return restore(name);
+  }
+  log_served("loaded", *staged);
+  serve(name, std::move(staged));
+}
+
+void Catalog::withhold(const std::string& name, const std::string& why) {
+  spdlog::error("not serving graph {}: {}", quote(name), why);
+  set(name, Entry{nullptr, why, false});
+}
+
+void Catalog::drop(const std::string& name) {
+  if (!entry(name)) throw no_such_graph(name);
+  try {
+    change_file(name, [&] { store_.remove(name); });
+  } catch (const std::system_error& error) {
+    throw disk_failure(fmt::format("delete graph '{}'", name), error);
+  }
+  set(name, std::nullopt);
+  spdlog::info("dropped graph {}", quote(name));
+}
+
+}  // namespace hopd::daemon

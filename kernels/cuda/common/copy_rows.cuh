@@ -1,0 +1,75 @@
+// How a grid gathers rows. A block looks up a tile of them, then moves them in the widest words
+// that divide a row, so that reads of a row and all writes are coalesced.
+#pragma once
+
+#include "kernels/cuda/common/task_access.cuh"
+
+namespace hopd::kernels {
+
+inline constexpr std::uint32_t kGatherBlocksPerMultiprocessor = 16;
+
+template <class Word>
+__device__ void copy_tile(const std::byte* const* rows, std::uint32_t count,
+                          std::uint32_t row_bytes, std::byte* to) {
+  constexpr std::uint32_t kReadsInFlight = 4;
+  const std::uint32_t row_words = row_bytes / sizeof(Word);
+  const std::uint32_t words = count * row_words;
+  for (std::uint32_t base = threadIdx.x; base < words; base += kReadsInFlight * kBlockThreads) {
+    Word read[kReadsInFlight];
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      const std::uint32_t word = base + i * kBlockThreads;
+      if (word >= words) break;
+      read[i] = reinterpret_cast<const Word*>(rows[word / row_words])[word % row_words];
+    }
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      const std::uint32_t word = base + i * kBlockThreads;
+      if (word < words) __stcs(reinterpret_cast<Word*>(to) + word, read[i]);
+    }
+  }
+}
+
+// Copies rows row_at(0) to row_at(count - 1). Every thread of the grid's row must call it.
+template <class RowAt>
+__device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at) {
+  constexpr std::uint32_t kTileBytes = 32 << 10;
+  __shared__ const std::byte* rows[kBlockThreads];
+  if (bytes == 0) return;
+  const std::uint32_t tile_rows = min(max(kTileBytes / bytes, 1U), kBlockThreads);
+  for (Position first = blockIdx.x * tile_rows; first < count; first += gridDim.x * tile_rows) {
+    const std::uint32_t here = min(tile_rows, count - first);
+    __syncthreads();
+    if (threadIdx.x < here) rows[threadIdx.x] = row_at(first + threadIdx.x);
+    __syncthreads();
+    std::byte* const tile = to + std::uint64_t{first} * bytes;
+    if (bytes % 16 == 0) {
+      copy_tile<uint4>(rows, here, bytes, tile);
+    } else if (bytes % 4 == 0) {
+      copy_tile<std::uint32_t>(rows, here, bytes, tile);
+    } else if (bytes % 2 == 0) {
+      copy_tile<std::uint16_t>(rows, here, bytes, tile);
+    } else {
+      copy_tile<std::uint8_t>(rows, here, bytes, tile);
+    }
+  }
+}
+
+// The id of a finished sample's node or edge.
+__device__ inline std::uint64_t id_at(const JobIo& io, IdList list, Position index) {
+  const JobTask& job = io.job;
+  const Position at = io.arranged.scratch_place(list, index);
+  return list.of_edges ? recorded_id(job.edge_ids, job.kept != nullptr ? job.kept[at] : at)
+                       : job.nodes[at];
+}
+
+// A table's row for the `index`th of its list. `fetches` is null unless the graph is a part.
+__device__ inline const std::byte* row_at(const GatherTask& task, const FetchTask* fetches,
+                                          std::uint32_t table, Position index) {
+  const TableView& view = task.tables[table];
+  const std::uint64_t id = id_at(task.io, view.list, index);
+  if (fetches == nullptr) return view.row(id);
+  return fetches[task.first_list + view.list_number].rows.row(task.tables, table, index, id);
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,98 @@
+// The kernels of a burst, in the order they run. Each call only queues work on `stream`.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <span>
+
+#include "kernels/cuda/common/tasks.h"
+#include "kernels/sampler.h"
+
+namespace hopd::kernels {
+
+// Rows to expand, for several tasks. The spans in this file point into GPU memory.
+template <class Task>
+struct ExpandLaunch {
+  std::span<const Task> tasks;
+  std::uint32_t tiles = 1;
+  bool scores = false;            // Whether a row may be picked by its scores.
+  bool plain = true;              // Whether every task is as `as_plain` leaves it.
+  Crew widest_crew = Crew::tile;  // The largest that a row may need.
+};
+
+// Every job's steps of one hop.
+struct HopLaunch {
+  ExpandLaunch<StepTask> expand;
+  std::uint32_t pick_tiles = 1;
+  std::uint32_t jobs = 0;           // Those that have a step.
+  std::span<const FindTask> finds;  // One for each of those, unless it keeps repeats.
+  std::uint32_t find_blocks = 1;
+};
+
+// The same, where the graph is partitioned.
+struct RouteLaunch {
+  std::span<const RouteTask> tasks;
+  std::uint32_t row_tiles = 1;
+  Position most_edges = 0;
+};
+
+struct FetchLaunch {
+  std::span<const FetchTask> tasks;
+  std::uint64_t most_ids = 0;
+};
+
+struct JobsLaunch {
+  std::span<const JobIo> tasks;
+  bool typed = false;  // Whether any is.
+  std::uint64_t most_seeds = 0;
+  std::uint64_t most_elements = 0;  // In any one array of a result.
+};
+
+struct WalkLaunch {
+  std::span<const WalkTask> tasks;
+  std::uint64_t most_walkers = 0;
+  bool searches = false;  // Whether any does.
+};
+
+// The blocks that share the largest rows, one to a multiprocessor.
+struct GridCrew {
+  std::uint32_t blocks;
+  std::uint32_t* histograms;  // kBlockThreads counters for each block.
+};
+
+using Results = std::array<Result, kMaxBurstJobs>;
+
+// Copies the tasks from pinned memory and fills `blank` with ones. Sizes are multiples of 16.
+void launch_prepare(const std::byte* pinned_tasks, std::span<std::byte> tasks,
+                    std::span<std::byte> blank, cudaStream_t stream);
+void launch_seeds(const JobsLaunch& jobs, cudaStream_t stream);
+void launch_walks(const WalkLaunch& walks, bool resumes, cudaStream_t stream);
+void launch_route(const RouteLaunch& hop, cudaStream_t stream);
+void launch_pack(const RouteLaunch& hop, cudaStream_t stream);
+template <class Task>
+void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream);
+template <class Task>
+void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream);
+void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
+void launch_find_firsts(const HopLaunch& hop, cudaStream_t stream);
+void launch_merge(const HopLaunch& hop, cudaStream_t stream);
+void launch_arrange(const JobsLaunch& jobs, cudaStream_t stream);
+void launch_route_ids(const FetchLaunch& lists, cudaStream_t stream);
+void launch_pack_ids(const FetchLaunch& lists, cudaStream_t stream);
+void launch_look_up(std::span<const LookupTask> tasks, GridCrew crew, cudaStream_t stream);
+void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream);
+void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
+
+// `fetches` is null unless the jobs have parts.
+void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
+                   const Results& results, GridCrew crew, cudaStream_t stream);
+
+// A grid with one row of `blocks` for each task.
+template <class Task>
+dim3 grid_for(std::uint64_t blocks, std::span<const Task> tasks) {
+  return {static_cast<unsigned>(std::max<std::uint64_t>(blocks, 1)),
+          static_cast<unsigned>(tasks.size())};
+}
+
+}  // namespace hopd::kernels

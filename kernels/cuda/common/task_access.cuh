@@ -1,0 +1,173 @@
+// Where the expanding kernels find their rows and leave their edges: in a job, for a StepTask, or
+// in a parcel, for a PickTask. Reading an edge is apart from recording it so that a thread can have
+// several reads of the graph in flight before it uses the first.
+#pragma once
+
+#include <cuda/atomic>
+
+#include "kernels/cuda/common/tasks.h"
+
+namespace hopd::kernels {
+
+struct PickedEdge {
+  NodeId source;
+  EdgeOffset id;
+  Position row;
+  Position pick;  // Its number, in the sample or the parcel.
+};
+
+// Most bursts use no weights, times, trees, gaps, hot columns or large ids. Their kernels start
+// with this, so that the compiler leaves those out.
+__device__ inline void as_plain(PickRule& rule) {
+  rule.limit = Limit::none;
+  // Not a minimum: ptxas 13.0 miscompiles a 16-bit one that is then compared with its bound.
+  __builtin_assume(rule.strategy <= Strategy::first);
+}
+
+__device__ inline void as_plain(JobTask& job) {
+  job.kept = job.trees = job.edge_ids.high = nullptr;
+  job.buckets.trees = nullptr;
+  job.induced = false;
+}
+
+__device__ inline void as_plain(StepTask& task) {
+  as_plain(task.rule);
+  as_plain(task.job);
+  task.excluded.count = 0;
+  task.graph.hot = {};
+}
+
+__device__ inline void as_plain(PickTask& task) {
+  as_plain(task.rule);
+  task.parcel.unanswered = nullptr;
+  task.graph.hot = {};
+}
+
+// column_number() is that of the column in which `entry` lies.
+template <class ColumnNumber>
+__device__ NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset entry,
+                            ColumnNumber column_number) {
+  const HotColumns hot = graph.hot;
+  const std::uint32_t place =
+      hot.index != nullptr ? place_among(hot.index, column_number()) : kNone;
+  const NodeId source =
+      __ldcs(place != kNone ? hot.sources + (entry - hot.shifts[place]) : graph.sources + entry);
+  return is_gap(graph, strategy, entry) ? kNone : source;
+}
+
+__device__ inline Rows rows_of(const StepTask& task) { return task.rows.rows(task.job.progress); }
+
+__device__ inline const Progress& start_of_hop(const StepTask& task) {
+  return task.job.progress[task.mark - 1 - task.earlier_steps];
+}
+
+__device__ inline Position first_edge_of(const StepTask& task) {
+  return start_of_hop(task).pick_end + task.earlier_capacity;
+}
+
+__device__ inline Progress& wanted_by(const StepTask& task) { return task.job.progress[task.mark]; }
+
+__device__ inline Column column_of(const StepTask& task, Position row) {
+  const Column whole = task.graph.column(task.job.nodes[row]);
+  if (task.rule.limit == Limit::none) return whole;
+  return column_within(task.graph, whole, task.rule.limit, task.job.limits[task.job.trees[row]]);
+}
+
+// The places that a row takes among the picks.
+__device__ inline std::uint32_t places_of(const StepTask& /*task*/, Position /*row*/,
+                                          RowPlan plan) {
+  return plan.count;
+}
+
+__device__ inline void mark_answered(const StepTask& /*task*/) {}
+
+__device__ inline RandomKey key_of(const StepTask& task, Position row) {
+  return key_for(task.rule.strategy, task.key, row);
+}
+
+__device__ inline PickedEdge read_edge(const StepTask& task, Position pick, Position row,
+                                       EdgeOffset entry) {
+  return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.job.nodes[row]; }),
+          task.job.edge_ids.low != nullptr ? task.graph.edge_id(entry) : 0, row, pick};
+}
+
+__device__ inline void record_edge(const StepTask& task, PickedEdge picked) {
+  const JobTask& job = task.job;
+  const auto [source, id, row, pick] = picked;
+  const bool excluded = task.excluded.count > 0 && task.excluded.has(source, job.nodes[row], id);
+  job.links[pick] = excluded ? kNone : source;
+  __stcs(job.targets + pick, row);
+  if (job.edge_ids.low != nullptr) __stcs(job.edge_ids.low + pick, static_cast<std::uint32_t>(id));
+  if (job.edge_ids.high != nullptr)
+    __stcs(job.edge_ids.high + pick, static_cast<std::uint32_t>(id >> 32));
+}
+
+// Once the step has been expanded. One that overflowed keeps none.
+__device__ inline Position picks_of(const StepTask& task) {
+  const Progress& after = wanted_by(task);
+  const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
+  return static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
+}
+
+__device__ inline Rows tile_of_picks(const StepTask& task, std::uint32_t tile) {
+  const Position picks = picks_of(task);
+  const Position before = min(tile * kTileOccurrences, picks);
+  return {first_edge_of(task) + before, min(picks - before, kTileOccurrences)};
+}
+
+__device__ inline EdgeOffset recorded_id(EdgeIds ids, Position pick) {
+  return __ldcs(ids.low + pick) |
+         (ids.high != nullptr ? EdgeOffset{__ldcs(ids.high + pick)} << 32 : 0);
+}
+
+__device__ inline Rows rows_of(const PickTask& task) { return {0, task.rows}; }
+__device__ inline Position first_edge_of(const PickTask& /*task*/) { return 0; }
+__device__ inline Progress& wanted_by(const PickTask& task) { return *task.wanted; }
+
+__device__ inline Column column_of(const PickTask& task, Position row) {
+  const Column whole = held_column(task.graph, task.part, task.parcel.rows[row].node);
+  if (task.rule.limit == Limit::none) return whole;
+  return column_within(task.graph, whole, task.rule.limit, task.parcel.limits[row]);
+}
+
+__device__ inline std::uint32_t places_of(const PickTask& task, Position row, RowPlan plan) {
+  if (task.rule.limit == Limit::none) return plan.count;
+  return plan_row(task.rule, held_column(task.graph, task.part, task.parcel.rows[row].node).degree)
+      .count;
+}
+
+__device__ inline void mark_answered(const PickTask& task) {
+  if (task.parcel.unanswered != nullptr) *task.parcel.unanswered = 0;
+}
+
+__device__ inline RandomKey key_of(const PickTask& task, Position row) {
+  return key_for(task.rule.strategy, task.key, task.parcel.rows[row].position);
+}
+
+__device__ inline PickedEdge read_edge(const PickTask& task, Position pick, Position row,
+                                       EdgeOffset entry) {
+  const NodeId node = task.parcel.rows[row].node;
+  return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.part.row_of(node); }),
+          task.parcel.edge_ids != nullptr ? held_edge_id(task.graph, task.part, node, entry) : 0,
+          row, pick};
+}
+
+__device__ inline void record_edge(const PickTask& task, PickedEdge picked) {
+  task.parcel.sources[picked.pick] = picked.source;
+  if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[picked.pick] = picked.id;
+}
+
+template <class Task>
+__device__ Draws draws_of(const Task& task, Position row, Column column) {
+  return {task.graph, task.rule.strategy, key_of(task, row), column};
+}
+
+// Counts `scores` against the task, and returns its sum so far.
+template <class Task>
+__device__ std::uint64_t add_scores(const Task& task, std::uint64_t scores) {
+  const cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> sum(
+      wanted_by(task).scores_wanted);
+  return sum.fetch_add(scores, cuda::memory_order_relaxed) + scores;
+}
+
+}  // namespace hopd::kernels

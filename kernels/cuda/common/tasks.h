@@ -1,0 +1,204 @@
+// What the host tells the kernels about a burst. Each task holds all that a block needs, so a
+// block reaches its data after one read, and blockIdx.y chooses the task.
+#pragma once
+
+#include "kernels/cuda/common/buckets.h"
+#include "kernels/rules/fetch.h"
+#include "kernels/rules/frontier.h"
+#include "kernels/rules/part.h"
+#include "kernels/rules/result_layout.h"
+#include "kernels/rules/walk.h"
+
+namespace hopd::kernels {
+
+inline constexpr std::uint32_t kBlockThreads = 256;
+inline constexpr std::uint32_t kWarpThreads = 32;
+inline constexpr std::uint32_t kBlockWarps = kBlockThreads / kWarpThreads;
+inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
+
+// Picks that a tile of `expand` holds in shared memory.
+inline constexpr std::uint32_t kStagedPicks = 2048;
+
+// A tile that scores its rows has so many at most, and so much room for their shortlists.
+inline constexpr std::uint32_t kScoredTileRows = 64;
+inline constexpr std::uint32_t kShortlistSlots = 2176;
+
+HOPD_HOST_DEVICE constexpr std::uint32_t shortlist_room(std::uint32_t count) {
+  return 2 * likely_count(count) + 5;
+}
+
+// Who picks a row's edges. The choice changes only the speed.
+enum class Crew : std::uint8_t { tile, block, grid };
+
+HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
+  const bool scored = plan.method == Method::lowest_scores;
+  const std::uint32_t work = scored ? degree : plan.count;
+  if (work > (1U << 18)) return Crew::grid;
+  // Within a tile one warp may have to score a column, and keeps one pick in each lane.
+  const bool fits_tile = work <= (1U << kSpareScoreBits) && (!scored || plan.count <= kWarpThreads);
+  // A shuffle has more picks than a warp has lanes, and would cost every tile registers.
+  return fits_tile && plan.method != Method::shuffle ? Crew::tile : Crew::block;
+}
+
+// Of a step's picks. Even a step without any has one, to carry the totals forward.
+HOPD_HOST_DEVICE constexpr std::uint32_t tiles_of(Capacity capacity) {
+  return capacity.edges == 0 ? 1 : divide_up(capacity.edges, kTileOccurrences);
+}
+
+// In halves, since most graphs need only the low one.
+struct EdgeIds {
+  std::uint32_t* low;  // Null unless they were asked for.
+  std::uint32_t* high;
+};
+
+// Set in a link that points to the earlier edge which holds its source's position.
+inline constexpr std::uint32_t kFollowLink = 1U << 31;
+
+struct JobTask {
+  Progress* progress;
+  NodeId* nodes;
+  // The next three are by pick. `links` has the source, or kNone for a gap; after `merge`, the
+  // source's position.
+  std::uint32_t* links;
+  Position* targets;
+  EdgeIds edge_ids;
+  Position* kept;   // Each edge's pick. Null if the job can have no gaps.
+  Buckets buckets;  // None if it has no steps.
+  Position num_seeds;
+  bool induced;
+  Position* trees;  // For each node. Null unless the job is disjoint.
+  const Time* limits;
+
+  HOPD_HOST_DEVICE Extras extras() const { return {edge_ids.low != nullptr, trees != nullptr}; }
+};
+
+// The seeds of one type.
+struct SeedRun {
+  Position end;
+  NodeId first;  // The TypeView's.
+};
+
+// A job, and how it enters and leaves the GPU.
+struct JobIo {
+  JobTask job;
+  Arrangement arranged;
+  const NodeId* seeds;  // In pinned host memory, like `report`. Null for a walk.
+  const SeedRun* seed_runs;
+  Progress* report;
+};
+
+// Where a walker stood when its last slice of time ended.
+struct WalkerPause {
+  std::uint32_t steps;
+  std::uint32_t round;
+};
+
+struct WalkTask {
+  CscView graph;
+  SortedHubs hubs;
+  WalkRule rule;
+  const NodeId* starts;  // In pinned host memory.
+  Position walkers;
+  NodeId* nodes;
+  std::uint64_t* work;
+  WalkerPause* pauses;        // Null if the walks are short enough to need none.
+  std::uint32_t* any_paused;  // In pinned host memory.
+};
+
+struct GatherTask {
+  JobIo io;
+  const TableView* tables;
+  std::uint32_t num_tables;
+  std::uint32_t result;  // The job's place in the burst.
+  std::uint32_t first_list;
+};
+
+// A row too large for its tile.
+struct WideRow {
+  Position position;
+  Position first_edge;
+};
+
+// One list, filled from its front for blocks and from its back for the grid.
+struct WideRows {
+  WideRow* rows;
+  std::uint32_t* counts;  // For blocks, then for the grid.
+  std::uint32_t capacity;
+};
+
+using TileState = std::uint64_t;  // See tile_scan.cuh. Starts as all ones.
+
+struct StepTask {
+  JobTask job;
+  CscView graph;
+  RandomKey key;
+  TileState* expand_states;
+  TileState* merge_states;
+  WideRows wide;
+  PickRule rule;
+  Marks rows;
+  std::uint32_t mark;           // The one after it.
+  std::uint32_t earlier_steps;  // In its job's hop.
+  Position earlier_capacity;    // Theirs, which its picks leave free.
+  TileState* step_states;       // For each step of that hop, what it has added.
+  NodeId first_source;          // The sources' TypeView, like the next.
+  NodeId num_sources;
+  Excluded excluded;
+  Capacity capacity;
+  std::uint32_t tile_rows;
+  std::uint32_t first_tile;  // Of its picks, among its job's buckets.
+  bool keeps_repeats;        // As Job's.
+};
+
+// A PickOrder, with the scratch of a StepTask.
+struct PickTask {
+  CscView graph;
+  PartIndex part;
+  Parcel parcel;
+  RandomKey key;
+  Progress* wanted;
+  TileState* expand_states;
+  WideRows wide;
+  PickRule rule;
+  Capacity capacity;
+  Position rows;
+  std::uint32_t tile_rows;
+};
+
+// Where a row went, and where in that parcel its edges come back.
+struct Route {
+  std::uint32_t rank;  // kNone for a row with nothing to draw.
+  Position row;
+  Position first_edge;
+};
+
+struct RouteTask {
+  const StepTask* step;
+  PartIndex part;
+  Position* first_edges;  // For each row, among the step's edges.
+  Route* routes;
+  TileState* states;
+  Demand* tally;  // For each rank, like the next two.
+  const Parcel* parcels;
+  Demand* demands;  // In pinned host memory, like `failed_rank`.
+  std::uint32_t* failed_rank;
+};
+
+// One list of one job.
+struct FetchTask {
+  const JobIo* io;
+  IdList list;
+  FetchedRows rows;
+  Position* tally;             // For each rank.
+  std::uint32_t* failed_rank;  // In pinned host memory.
+};
+
+// A RowOrder.
+struct LookupTask {
+  RowBook book;
+  RowParcel parcel;
+  const TableView* tables;
+  std::uint32_t num_tables;
+};
+
+}  // namespace hopd::kernels

@@ -1,0 +1,120 @@
+#include "kernels/plan/job.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace hopd::kernels {
+
+// A hop takes its relations by their sources' type, and then in order. No result shows that, since
+// each type numbers its own nodes, and it keeps a hop's new nodes of one type together.
+void Job::add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier frontier) {
+  std::vector<std::uint32_t> relations(rules.size());
+  std::iota(relations.begin(), relations.end(), 0);
+  std::ranges::sort(relations, {}, [&](std::uint32_t relation) {
+    return std::pair(graph->relations[relation].source_type, relation);
+  });
+  std::vector<std::vector<Marks>> to_expand(graph->types.size());
+  std::uint32_t listed = 0;
+  hops = static_cast<std::uint32_t>(rules.front().size());
+  for (std::uint32_t hop = 0; hop < hops && steps.size() <= kMaxSteps; ++hop) {
+    if (frontier == Frontier::newest) std::ranges::fill(to_expand, std::vector<Marks>());
+    for (; listed < seed_lists.size() + steps.size(); ++listed) {
+      std::vector<Marks>& runs = to_expand[type_at(listed + 1)];
+      if (runs.empty() || runs.back().to != listed) runs.push_back({listed, listed});
+      ++runs.back().to;
+    }
+    for (const std::uint32_t relation : relations) {
+      const RelationView& view = graph->relations[relation];
+      const PickRule rule = rules[relation][hop];
+      if (rule.fanout == 0 || view.csc.max_degree == 0) continue;
+      for (const Marks rows : to_expand[view.target_type]) {
+        steps.push_back({hop, relation, rule, rows});
+      }
+    }
+  }
+}
+
+void Job::add_table(TableView table) {
+  table.list_number =
+      static_cast<std::uint16_t>(std::ranges::find(lists, table.list) - lists.begin());
+  if (table.list_number == lists.size()) lists.push_back(table.list);
+  tables.push_back(table);
+}
+
+std::ranges::iota_view<std::uint32_t, std::uint32_t> Job::steps_of(std::size_t hop) const {
+  const auto [first, end] = std::ranges::equal_range(steps, hop, {}, &Step::hop);
+  return std::views::iota(static_cast<std::uint32_t>(first - steps.begin()),
+                          static_cast<std::uint32_t>(end - steps.begin()));
+}
+
+std::uint32_t Job::type_at(std::uint32_t mark) const {
+  if (mark < mark_after(0)) return seed_lists[mark - 1].type;
+  return relation_of(mark - mark_after(0)).source_type;
+}
+
+Outcome Job::first_outcome() const {
+  Outcome outcome(mark_after(0) + steps.size());
+  for (std::size_t i = 0; i < seed_lists.size(); ++i) {
+    outcome[i + 1].node_end = outcome[i].node_end + seed_lists[i].count;
+  }
+  return outcome;
+}
+
+Position Job::num_seeds() const {
+  return walk ? seed_lists.front().count : static_cast<Position>(seeds.size());
+}
+
+std::uint64_t Job::request_bytes() const {
+  std::uint64_t words = limits.size();
+  for (const auto& [relation, keys] : excluded) words += keys.size();
+  return seeds.size() * sizeof(NodeId) + words * sizeof(std::uint64_t) +
+         steps.size() * sizeof(Step) + (blocks ? blocks->least.size() * sizeof(Position) : 0);
+}
+
+bool Job::may_have_gaps() const {
+  return induced || !excluded.empty() || std::ranges::any_of(steps, [&](const Step& step) {
+           return graph->is_part ? step.rule.leaves_gaps()
+                                 : step.rule.strategy == Strategy::weighted;
+         });
+}
+
+std::uint64_t Job::edge_capacity() const {
+  std::uint64_t edges = 0;
+  for (const Step& step : steps) edges += step.capacity.edges;
+  return edges;
+}
+
+std::uint64_t Job::max_sources(std::uint32_t step, std::uint64_t edges) const {
+  if (induced) return 0;
+  if (disjoint || keeps_repeats(steps[step].hop)) return edges;
+  return std::min<std::uint64_t>(edges, sources_of(step).num_nodes);
+}
+
+std::uint64_t Job::max_rows(std::uint32_t step) const {
+  std::uint64_t given = 0;
+  std::uint64_t found = 0;
+  for (std::uint32_t mark = steps[step].rows.from; mark < steps[step].rows.to; ++mark) {
+    if (mark < mark_before(0)) {
+      given += seed_lists[mark].count;
+    } else {
+      found += steps[mark - mark_before(0)].capacity.edges;
+    }
+  }
+  return given +
+         (disjoint ? found : std::min<std::uint64_t>(found, relation_of(step).csc.num_nodes));
+}
+
+std::uint64_t Job::max_nodes() const {
+  const std::uint64_t edges = induced ? 0 : edge_capacity();
+  if (disjoint || keeps_repeats(hops - 1)) return num_seeds() + edges;
+  return num_seeds() + std::min<std::uint64_t>(edges, graph->num_nodes());
+}
+
+std::optional<std::size_t> overflowed_hop(const Job& job, const Outcome& outcome) {
+  for (std::uint32_t i = 0; i < job.steps.size(); ++i) {
+    if (!job.steps[i].capacity.holds(outcome[job.mark_after(i)])) return job.steps[i].hop;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hopd::kernels

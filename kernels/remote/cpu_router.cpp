@@ -1,0 +1,243 @@
+#include "kernels/remote/cpu_router.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/cpu/picker.h"
+#include "kernels/remote/cpu_fetcher.h"
+
+namespace hopd::kernels {
+namespace {
+
+constexpr Position kOrderTileRows = 1024;
+
+struct Route {
+  RoutedRow row;
+  std::uint32_t rank;
+  std::uint32_t edges;
+};
+
+// One step's rows, in the frontier's order, which each parcel keeps.
+struct Routing {
+  Workspace* work = nullptr;
+  std::uint32_t step = 0;
+  std::vector<Route> routes;
+  std::vector<Demand> demands;
+  std::vector<Parcel> parcels;
+};
+
+void route_step(Routing& routing) {
+  Workspace& work = *routing.work;
+  const PartIndex part = work.job->relation_of(routing.step).part;
+  const PickRule rule = work.job->steps[routing.step].rule;
+  routing.routes.clear();
+  routing.demands.assign(part.ranks, {});
+  const Rows rows = work.frontier(routing.step);
+  Progress wanted{};
+  for (Position position = rows.begin; position < rows.begin + rows.count; ++position) {
+    const NodeId node = work.nodes[position];
+    const ColumnOffset degree = part.degree(node);
+    const RowPlan plan = plan_row(rule, degree);
+    if (plan.count == 0) continue;
+    routing.routes.push_back({{node, position}, part.rank_to_ask(node), plan.count});
+    wanted.edges_wanted += plan.count;
+    wanted.scores_wanted += scores_for(plan, degree);
+  }
+  work.after(routing.step) = wanted;
+  if (!work.fits(routing.step)) routing.routes.clear();
+  for (const Route& route : routing.routes) {
+    ++routing.demands[route.rank].rows;
+    routing.demands[route.rank].edges += route.edges;
+  }
+}
+
+// Returns a rank that failed it.
+std::optional<std::uint32_t> stitch_step(Routing& routing) {
+  Workspace& work = *routing.work;
+  const NodeId num_sources = work.job->sources_of(routing.step).num_nodes;
+  const EdgeOffset id_end = work.job->relation_of(routing.step).part.edge_id_end;
+  std::optional<std::uint32_t> failed;
+  Position edge = work.first_pick(routing.step);
+  for (const Route& route : routing.routes) {
+    Parcel& parcel = routing.parcels[route.rank];
+    for (const Position end = edge + route.edges; edge < end; ++edge) {
+      const NodeId source = *parcel.sources++;
+      const EdgeOffset id = work.job->edge_ids ? *parcel.edge_ids++ : 0;
+      const bool is_edge = source < num_sources && id < id_end;
+      const bool gap = source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
+      if (!is_edge && !gap) failed = route.rank;
+      work.sources[edge] = is_edge || gap ? source : 0;
+      work.targets[edge] = route.row.position;
+      if (work.job->edge_ids) work.edge_ids[edge] = is_edge ? id : 0;
+    }
+  }
+  return failed;
+}
+
+// Some rows of one order: what a thread takes at a time.
+struct OrderTile {
+  const PickOrder* order;
+  std::span<const RoutedRow> rows;
+  std::uint64_t edges = 0;
+  std::uint64_t first_edge = 0;
+};
+
+std::uint64_t count_edges(const OrderTile& tile) {
+  const PickOrder& order = *tile.order;
+  std::uint64_t edges = 0;
+  for (const RoutedRow row : tile.rows) {
+    edges += plan_row(order.rule, held_column(order.graph, order.part, row.node).degree).count;
+  }
+  return edges;
+}
+
+// Draws the whole tile before reading any of it, so that the cache misses overlap.
+void pick_edges(const OrderTile& tile) {
+  const PickOrder& order = *tile.order;
+  const Parcel& parcel = order.parcel;
+  const PickRule rule = order.rule;
+  RowPicker picker;
+  std::uint64_t edge = tile.first_edge;
+  for (const RoutedRow& row : tile.rows) {
+    Column column = held_column(order.graph, order.part, row.node);
+    const std::uint32_t places = plan_row(rule, column.degree).count;
+    if (rule.limit != Limit::none) {
+      column = column_within(order.graph, column, rule.limit, parcel.limits[&row - parcel.rows]);
+    }
+    const RowPlan plan = plan_row(rule, column.degree);
+    picker.pick(
+        plan, {order.graph, rule.strategy, key_for(rule.strategy, order.key, row.position), column},
+        parcel.sources + edge);
+    std::fill(parcel.sources + edge + plan.count, parcel.sources + edge + places, kNone);
+    edge += places;
+  }
+  edge = tile.first_edge;
+  for (const RoutedRow row : tile.rows) {
+    const Column column = held_column(order.graph, order.part, row.node);
+    for (const std::uint64_t end = edge + plan_row(rule, column.degree).count; edge < end; ++edge) {
+      if (parcel.sources[edge] == kNone) continue;
+      const EdgeOffset entry = column.begin + parcel.sources[edge];
+      parcel.sources[edge] =
+          is_gap(order.graph, rule.strategy, entry) ? kNone : order.graph.sources[entry];
+      if (parcel.edge_ids == nullptr) continue;
+      parcel.edge_ids[edge] = held_edge_id(order.graph, order.part, row.node, entry);
+    }
+  }
+}
+
+class CpuRouter final : public Router {
+ public:
+  explicit CpuRouter(std::size_t threads) : sampler_(threads), fetcher_(sampler_) {}
+
+  Sampler& sampler() override { return sampler_; }
+  Fetcher& fetcher() override { return fetcher_; }
+
+  void begin(std::span<const Job* const> jobs) override { sampler_.begin(jobs); }
+
+  void route(std::size_t hop) override {
+    sampler_.run_queued_steps();
+    steps_ = 0;
+    for (Workspace& work : sampler_.burst()) {
+      for (const std::uint32_t step : work.job->steps_of(hop)) {
+        grow_to(routings_, steps_ + 1);
+        routings_[steps_].work = &work;
+        routings_[steps_++].step = step;
+      }
+    }
+    sampler_.pool().for_each(steps_, [&](std::size_t i) { route_step(routings_[i]); });
+    for (Workspace& work : sampler_.burst()) work.place_picks(hop);
+  }
+
+  std::span<const Demand> demands(std::size_t step) const override {
+    return routings_[step].demands;
+  }
+
+  void pack(std::size_t /*hop*/, std::span<const Parcel> parcels) override {
+    sampler_.pool().for_each(steps_, [&](std::size_t i) {
+      Routing& routing = routings_[i];
+      const std::span own = parcels.subspan(i * routing.demands.size(), routing.demands.size());
+      routing.parcels.assign(own.begin(), own.end());
+      for (const Route& route : routing.routes) {
+        Parcel& parcel = routing.parcels[route.rank];
+        *parcel.rows++ = route.row;
+        if (parcel.limits != nullptr) *parcel.limits++ = routing.work->limit_of(route.row.position);
+      }
+    });
+  }
+
+  void plan_picks(std::span<const PickOrder> orders) override {
+    tiles_.clear();
+    orders_.assign(orders.begin(), orders.end());
+    std::vector<OrderTile> tiles;
+    for (const PickOrder& order : orders_) {
+      for (Position done = 0; done < order.demand.rows; done += kOrderTileRows) {
+        const Position count = std::min(kOrderTileRows, order.demand.rows - done);
+        tiles.push_back({&order, {order.parcel.rows + done, count}});
+      }
+    }
+    tiles_ = std::move(tiles);
+  }
+
+  void pick() override {
+    for (const OrderTile& tile : tiles_) {
+      if (tile.order->parcel.unanswered != nullptr) *tile.order->parcel.unanswered = 0;
+    }
+    sampler_.pool().for_each(tiles_.size(),
+                             [&](std::size_t i) { tiles_[i].edges = count_edges(tiles_[i]); });
+    for (std::size_t i = 1; i < tiles_.size(); ++i) {
+      const OrderTile& before = tiles_[i - 1];
+      if (before.order == tiles_[i].order) tiles_[i].first_edge = before.first_edge + before.edges;
+    }
+    sampler_.pool().for_each(tiles_.size(), [&](std::size_t i) {
+      const OrderTile& tile = tiles_[i];
+      if (tile.first_edge + tile.edges <= tile.order->demand.edges) pick_edges(tile);
+    });
+  }
+
+  void stitch(std::size_t /*hop*/) override {
+    std::vector<std::optional<std::uint32_t>> failed(steps_);
+    sampler_.pool().for_each(steps_, [&](std::size_t i) { failed[i] = stitch_step(routings_[i]); });
+    for (std::size_t i = 0; i < steps_; ++i) {
+      if (failed[i]) routings_[i].work->failed_rank = failed[i];
+    }
+  }
+
+  std::optional<std::uint32_t> failed_rank(std::size_t job) const override {
+    return sampler_.burst()[job].failed_rank;
+  }
+
+  void wait() override {}
+
+  void trim() override {
+    sampler_.trim();
+    fetcher_.trim();
+    routings_.clear();
+  }
+
+  // Not cleared, so that pages cost nothing until they are used.
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
+    return {new std::byte[bytes], std::default_delete<std::byte[]>()};
+  }
+
+  void blank(std::span<std::byte> memory) override { std::ranges::fill(memory, std::byte{0xff}); }
+  void copy(std::span<const std::byte> from, std::byte* to) override {
+    std::ranges::copy(from, to);
+  }
+  void* stream() const override { return nullptr; }
+
+ private:
+  CpuSampler sampler_;
+  CpuFetcher fetcher_;
+  std::vector<Routing> routings_;
+  std::size_t steps_ = 0;  // Those of them that the current hop has.
+  std::vector<PickOrder> orders_;
+  std::vector<OrderTile> tiles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Router> make_cpu_router(std::size_t threads) {
+  return std::make_unique<CpuRouter>(threads);
+}
+
+}  // namespace hopd::kernels

@@ -1,0 +1,108 @@
+// Deals a step's rows to the ranks that hold them. Every rank knows every degree, so `route` can
+// already give each row its place among the sample's edges, and among those that its rank will
+// send back. The order within a parcel depends on timing, and never shows.
+#include <cub/block/block_scan.cuh>
+
+#include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/common/runtime.h"
+#include "kernels/cuda/common/task_access.cuh"
+#include "kernels/cuda/common/tile_scan.cuh"
+
+namespace hopd::kernels {
+namespace {
+
+// A Demand as one word, so that one atomic takes a row's place and its edges' together. The edges
+// can spill into the rows only in a step that overflows.
+using DemandWord = unsigned long long;
+static_assert(sizeof(DemandWord) == sizeof(Demand));
+
+using CountScan = cub::BlockScan<std::uint64_t, kBlockThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+
+__global__ void __launch_bounds__(kBlockThreads) route(const RouteTask* __restrict__ tasks) {
+  __shared__ CountScan::TempStorage scan;
+  __shared__ DemandWord tally[kMaxRanks];
+  __shared__ std::uint64_t edges_before;
+  const RouteTask& task = tasks[blockIdx.y];
+  const StepTask& step = *task.step;
+  const Rows frontier = rows_of(step);
+  const Position first_row = blockIdx.x * kBlockThreads;
+  if (first_row >= frontier.count) return;
+  if (threadIdx.x < kMaxRanks) tally[threadIdx.x] = 0;
+  __syncthreads();
+
+  const Position row = first_row + threadIdx.x;
+  const NodeId node = row < frontier.count ? step.job.nodes[frontier.begin + row] : kNone;
+  const ColumnOffset degree = node != kNone ? task.part.degree(node) : 0;
+  const RowPlan plan = plan_row(step.rule, degree);
+  const std::uint32_t rank = plan.count > 0 ? task.part.rank_to_ask(node) : kNone;
+  DemandWord place = rank != kNone ? atomicAdd(tally + rank, DemandWord{1} << 32 | plan.count) : 0;
+
+  std::uint64_t before = 0;
+  std::uint64_t scores = 0;
+  std::uint64_t edges = 0;
+  CountScan(scan).ExclusiveSum(std::uint64_t{scores_for(plan, degree)}, before, scores);
+  __syncthreads();
+  CountScan(scan).ExclusiveSum(std::uint64_t{plan.count}, before, edges);
+  edges = min(edges, kMaxJobSize + 1);  // As in `expand`.
+
+  if (threadIdx.x < task.part.ranks && tally[threadIdx.x] != 0) {
+    auto* const total = reinterpret_cast<DemandWord*>(task.tally + threadIdx.x);
+    tally[threadIdx.x] = atomicAdd(total, tally[threadIdx.x]);
+  }
+  if (threadIdx.x < kWarpThreads) {
+    if (threadIdx.x == 0) publish_tile_sum(task.states, blockIdx.x, edges);
+    const std::uint64_t sum = sum_before_tile(task.states, blockIdx.x, edges);
+    if (threadIdx.x == 0) {
+      edges_before = sum;
+      if (scores > 0) add_scores(step, scores);
+      if (frontier.count - first_row <= kBlockThreads) wanted_by(step).edges_wanted = sum + edges;
+    }
+  }
+  __syncthreads();
+
+  if (row >= frontier.count) return;
+  if (rank != kNone) place += tally[rank];
+  task.first_edges[row] = static_cast<Position>(edges_before + before);
+  task.routes[row] = {rank, static_cast<Position>(place >> 32), static_cast<Position>(place)};
+}
+
+// Tells the host.
+__global__ void report_demands(const RouteTask* tasks) {
+  const RouteTask& task = tasks[blockIdx.y];
+  if (threadIdx.x >= task.part.ranks) return;
+  const bool fits = task.step->capacity.holds(wanted_by(*task.step));
+  task.demands[threadIdx.x] = fits ? task.tally[threadIdx.x] : Demand{};
+}
+
+__global__ void __launch_bounds__(kBlockThreads) pack(const RouteTask* __restrict__ tasks) {
+  const RouteTask& task = tasks[blockIdx.y];
+  const StepTask& step = *task.step;
+  const Rows frontier = rows_of(step);
+  const Position row = blockIdx.x * kBlockThreads + threadIdx.x;
+  if (row >= frontier.count || !step.capacity.holds(wanted_by(step))) return;
+  const Route route = task.routes[row];
+  if (route.rank == kNone) return;
+  const Position position = frontier.begin + row;
+  const Parcel parcel = task.parcels[route.rank];
+  parcel.rows[route.row] = {step.job.nodes[position], position};
+  if (parcel.limits != nullptr) {
+    parcel.limits[route.row] = step.job.limits[step.job.trees[position]];
+  }
+}
+
+}  // namespace
+
+void launch_route(const RouteLaunch& hop, cudaStream_t stream) {
+  if (hop.tasks.empty()) return;
+  route<<<grid_for(hop.row_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+  report_demands<<<grid_for(1, hop.tasks), kMaxRanks, 0, stream>>>(hop.tasks.data());
+  check_cuda(cudaGetLastError(), "routing a frontier");
+}
+
+void launch_pack(const RouteLaunch& hop, cudaStream_t stream) {
+  if (hop.tasks.empty()) return;
+  pack<<<grid_for(hop.row_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+  check_cuda(cudaGetLastError(), "packing rows");
+}
+
+}  // namespace hopd::kernels

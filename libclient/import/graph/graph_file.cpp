@@ -1,0 +1,142 @@
+#include "libclient/import/graph/graph_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/import/io/fault.h"
+#include "libclient/protocol/relation_name.h"
+
+namespace hopd::import {
+namespace {
+
+std::vector<AttributeView> views_of(const std::vector<AttributeFile>& attrs) {
+  std::vector<AttributeView> views(attrs.size());
+  std::ranges::transform(attrs, views.begin(), &AttributeFile::view);
+  return views;
+}
+
+NodeSet view_of(const NodeFile& file) {
+  NodeSet nodes{file.type, static_cast<std::int64_t>(file.num_nodes), file.ids,
+                views_of(file.attrs)};
+  for (const auto& [name, members] : file.splits) nodes.splits.push_back({name, members});
+  nodes.unused_ids = file.holes;
+  return nodes;
+}
+
+}  // namespace
+
+void Remarks::add(const Remarks& others, const std::string& about) {
+  const std::string start = about.empty() ? "" : about + ": ";
+  for (const std::string& each : others.notes) notes.push_back(start + each);
+  for (const std::string& each : others.warnings) warnings.push_back(start + each);
+}
+
+NodeFile& GraphFile::type(const std::string& name) {
+  const auto found = std::ranges::find(types, name, &NodeFile::type);
+  return found != types.end() ? *found : types.emplace_back(NodeFile{name});
+}
+
+void GraphFile::turn_round() {
+  for (EdgeFile& edges : relations) {
+    std::swap(edges.sources, edges.targets);
+    if (!is_typed()) continue;
+    protocol::RelationName name = protocol::RelationName::parse(edges.relation);
+    std::swap(name.source, name.target);
+    edges.relation = name.text();
+  }
+  remarks.notes.emplace_back("every edge turned round");
+}
+
+void GraphFile::renumber(const std::string& type, std::span<const std::uint32_t> numbers) {
+  if (numbers.empty()) return;
+  for (EdgeFile& edges : relations) {
+    const auto name =
+        is_typed() ? protocol::RelationName::parse(edges.relation) : protocol::RelationName{};
+    for (const auto& [ends, own] :
+         {std::pair(&edges.sources, name.source), {&edges.targets, name.target}}) {
+      if (own != type) continue;
+      for (std::uint32_t& node : *ends) node = numbers[node];
+    }
+  }
+}
+
+void GraphFile::complete(LoadOptions& options) {
+  if (options.undirected && reverses == Reverses::included) {
+    remarks.notes.emplace_back("it has each edge's reverse already, so --undirected adds nothing");
+  }
+  if (reverses != Reverses::unknown) options.undirected = reverses == Reverses::to_add;
+  options.coalesce |= coalesce;
+}
+
+Graph GraphFile::load(const Client& client, const std::string& name,
+                      const LoadOptions& options) const {
+  TypedEdgeList graph{{}, {}, weight_attr, time_attr, times_are_dates};
+  for (const NodeFile& nodes : types) graph.node_types.push_back(view_of(nodes));
+  for (const EdgeFile& edges : relations) {
+    graph.relations.push_back(
+        {edges.relation, edges.sources, edges.targets, views_of(edges.attrs)});
+  }
+  return load_plain_or_typed(client, name, graph, options);
+}
+
+Graph load_plain_or_typed(const Client& client, const std::string& name, const TypedEdgeList& graph,
+                          const LoadOptions& options) {
+  const bool is_plain = graph.node_types.size() == 1 && graph.relations.size() == 1 &&
+                        graph.node_types[0].type.empty() && graph.relations[0].relation.empty();
+  if (!is_plain) return client.load_typed(name, graph, options);
+  const NodeSet& nodes = graph.node_types[0];
+  const EdgeSet& edges = graph.relations[0];
+  return client.load(
+      name,
+      {edges.sources, edges.targets, nodes.num_nodes, nodes.ids, nodes.attrs, edges.attrs,
+       nodes.splits, graph.weight_attr, graph.time_attr, graph.times_are_dates, nodes.unused_ids},
+      options);
+}
+
+EdgeFile edges_at(const EdgeFile& edges, std::span<const std::uint64_t> rows) {
+  EdgeFile chosen{edges.relation};
+  chosen.sources.reserve(rows.size());
+  chosen.targets.reserve(rows.size());
+  for (const std::uint64_t row : rows) {
+    chosen.sources.push_back(edges.sources[row]);
+    chosen.targets.push_back(edges.targets[row]);
+  }
+  for (const AttributeFile& each : edges.attrs) chosen.attrs.push_back(rows_of(each, rows));
+  return chosen;
+}
+
+void add_attribute(std::vector<AttributeFile>& attrs, AttributeFile attribute) {
+  std::erase_if(attrs,
+                [&](const AttributeFile& each) { return each.info.name == attribute.info.name; });
+  attrs.push_back(std::move(attribute));
+}
+
+AttributeFile rows_of(const AttributeFile& array, std::span<const std::uint64_t> rows) {
+  const std::size_t width =
+      array.info.shape[0] == 0 ? 0 : array.values.size() / array.info.shape[0];
+  AttributeFile chosen{array.info, std::vector<char>(rows.size() * width), array.has_dates};
+  chosen.info.shape[0] = std::ssize(rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::copy_n(array.values.data() + rows[i] * width, width, chosen.values.data() + i * width);
+  }
+  return chosen;
+}
+
+void check_node_count(std::uint64_t nodes, const LoadLimits& limits) {
+  if (nodes <= limits.nodes) return;
+  throw Fault(
+      fmt::format("it has {} nodes or more, and the daemon takes {}. Load a part of it, or raise "
+                  "limits.graph_nodes or memory.host_graphs in the daemon's configuration.",
+                  nodes, limits.nodes));
+}
+
+void check_edge_count(std::uint64_t edges, const LoadLimits& limits) {
+  if (edges <= limits.edges) return;
+  throw Fault(
+      fmt::format("it has {} edges or more, and the daemon takes {}. Load a part of it, or raise "
+                  "limits.graph_edges or memory.host_graphs in the daemon's configuration.",
+                  edges, limits.edges));
+}
+
+}  // namespace hopd::import

@@ -1,0 +1,114 @@
+// A graph that has been read, in memory of its own.
+#pragma once
+
+#include <hopd/client.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace hopd::import {
+
+struct AttributeFile {
+  AttributeInfo info;
+  std::vector<char> values;
+  bool has_dates = false;  // As microseconds since 1970.
+
+  template <class T>
+  static AttributeFile of(std::string name, DType dtype, const std::vector<T>& values,
+                          std::vector<std::int64_t> shape = {}) {
+    if (shape.empty()) shape = {std::ssize(values)};
+    const auto* const bytes = reinterpret_cast<const char*>(values.data());
+    return {{std::move(name), dtype, std::move(shape)}, {bytes, bytes + values.size() * sizeof(T)}};
+  }
+
+  AttributeView view() const { return {info, values.data()}; }
+};
+
+using Splits = std::map<std::string, std::vector<std::int64_t>>;
+
+// Which numbers are nodes, where ids are kept.
+enum class NodeRange : std::uint8_t {
+  stated,      // All below a count that the user or the format gave.
+  to_largest,  // All up to the largest that is named, as in an array.
+  named,       // Only those that a file names. The others are holes.
+};
+
+struct NodeFile {
+  std::string type;  // Empty in a plain graph, like an EdgeFile's relation.
+  std::uint64_t num_nodes = 0;
+  std::vector<std::string> ids;  // Empty if the file's ids were kept.
+  std::vector<AttributeFile> attrs;
+  Splits splits;
+  NodeRange range = NodeRange::stated;
+  std::vector<std::uint32_t> edgeless;  // Nodes that the edges' file names all the same.
+  std::vector<std::uint32_t> holes;     // In ascending order.
+  std::string why_mapped;               // Such as "as asked".
+};
+
+struct EdgeFile {
+  std::string relation;
+  std::vector<std::uint32_t> sources;
+  std::vector<std::uint32_t> targets;
+  std::vector<AttributeFile> attrs;
+};
+
+// Whether an edge's reverse belongs to the graph, by its format's rules.
+enum class Reverses : std::uint8_t { unknown, to_add, included };
+
+// In printable words.
+struct Remarks {
+  std::vector<std::string> notes;     // How a file was understood.
+  std::vector<std::string> warnings;  // What was left out, or may not be as it was meant.
+
+  // `about` starts each of them, unless it is empty.
+  void add(const Remarks& others, const std::string& about = {});
+};
+
+struct GraphFile {
+  std::vector<NodeFile> types;
+  std::vector<EdgeFile> relations;
+  Remarks remarks;
+  std::string weight_attr;
+  std::string time_attr;
+  bool times_are_dates = false;
+  Reverses reverses = Reverses::unknown;
+  bool coalesce = false;      // Some of its edges only stand in for ids that are not used.
+  bool counts_nodes = false;  // Its format numbers the nodes, so its ids are never mapped.
+
+  static GraphFile plain() { return {{NodeFile{}}, {EdgeFile{}}}; }
+  bool is_typed() const { return !types.front().type.empty(); }
+
+  // Adds the type if it is new.
+  NodeFile& type(const std::string& name);
+
+  void turn_round();
+
+  // Node i of that type becomes node numbers[i], in the edges. With no numbers, all stay.
+  void renumber(const std::string& type, std::span<const std::uint32_t> numbers);
+
+  // Adds what the format asks for to `options`, and says so in the notes if it overrides them.
+  void complete(LoadOptions& options);
+
+  Graph load(const Client& client, const std::string& name, const LoadOptions& options) const;
+};
+
+// A plain graph has one node type and one relation, without names.
+Graph load_plain_or_typed(const Client& client, const std::string& name, const TypedEdgeList& graph,
+                          const LoadOptions& options);
+
+// Row i of the result is row rows[i] of `edges`.
+EdgeFile edges_at(const EdgeFile& edges, std::span<const std::uint64_t> rows);
+
+// Replaces one of the same name.
+void add_attribute(std::vector<AttributeFile>& attrs, AttributeFile attribute);
+
+// Row i of the result is row rows[i] of `array`.
+AttributeFile rows_of(const AttributeFile& array, std::span<const std::uint64_t> rows);
+
+// Both throw Fault if the count is past the limit.
+void check_node_count(std::uint64_t nodes, const LoadLimits& limits);
+void check_edge_count(std::uint64_t edges, const LoadLimits& limits);
+
+}  // namespace hopd::import

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "libclient/import/graph/graph_file.h"
+
+namespace hopd::import {
+
+// From a graph's own ids to node numbers. It borrows the nodes.
+class NodeFinder {
+ public:
+  explicit NodeFinder(const NodeFile& nodes);
+
+  std::optional<std::uint32_t> find(std::string_view id) const;
+
+  // Unlike `find`, it is false for a hole.
+  bool has(std::string_view id) const;
+
+  // Whether some id is no integer, and whether some id starts like a comment.
+  bool has_names() const { return has_names_; }
+  bool has_tags() const { return has_tags_; }
+
+ private:
+  const NodeFile& nodes_;
+  std::unordered_map<std::string_view, std::uint32_t> mapped_;
+  bool has_names_ = false;
+  bool has_tags_ = false;
+};
+
+}  // namespace hopd::import

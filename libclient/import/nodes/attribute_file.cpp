@@ -1,0 +1,126 @@
+#include "libclient/import/nodes/attribute_file.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "libclient/import/arrays/npy_array.h"
+#include "libclient/import/arrays/npy_header.h"
+#include "libclient/import/arrays/sparse_matrix.h"
+#include "libclient/import/graph/parts.h"
+#include "libclient/import/graph/table_keys.h"
+#include "libclient/import/io/unpack.h"
+#include "libclient/import/text/fields.h"
+
+namespace hopd::import {
+namespace {
+
+AttributeTable read_attribute(Input& input, AttributeKind kind, const ColumnChoice& choice,
+                              const ReadOptions& options, NodeNumbering& numbering) {
+  AttributeFile array;
+  if (Bundle::is_archive(input)) {
+    const Bundle bundle(input);
+    if (bundle.names().size() == 1) {
+      return bundle.read(bundle.names()[0], [&](Input& member) {
+        return read_attribute(member, kind, choice, options, numbering);
+      });
+    }
+    array = read_dense_matrix(bundle, "", std::nullopt);
+  } else if (input.peek(kNpyMagic.size()).starts_with(kNpyMagic)) {
+    array = read_npy_array(input);
+  } else {
+    decode(input, options.encoding);
+    return read_attribute_table(input, kind, choice, options, numbering);
+  }
+  if (!choice.values.empty())
+    throw Fault("it is an array, and is read whole. Name columns only of a table.");
+  numbering.expect_array();
+  return {std::move(array), "an array, by node number"};
+}
+
+void check_array(const AttributeFile& array, const NodeFile& nodes) {
+  if (nodes.ids.empty()) return check_rows(array, nodes.num_nodes, "node");
+  throw Fault(
+      "an array gives rows by position, but the graph's ids were mapped. Give a table with the "
+      "ids in its first column, or load with --ids keep.");
+}
+
+// As large as the graph, and as if no node had a row.
+AttributeFile without_rows(const AttributeTable& table, std::uint64_t num_nodes) {
+  const auto& [name, dtype, shape] = table.file.info;
+  std::vector<std::int64_t> whole = shape;
+  whole[0] = static_cast<std::int64_t>(num_nodes);
+  const std::size_t bytes = table.file.values.size() / table.keys.size() * num_nodes;
+  if (table.kind != AttributeKind::labels)
+    return {{name, dtype, whole}, std::vector<char>(bytes), table.file.has_dates};
+  const std::size_t count = bytes / bytes_of(dtype);
+  return dtype == DType::int64
+             ? AttributeFile::of(name, dtype, std::vector<std::int64_t>(count, -1), whole)
+             : AttributeFile::of(name, dtype, std::vector<float>(count, NAN), whole);
+}
+
+void place_rows(AttributeTable& table, const NodeNumbering& finished) {
+  const NodeFile& nodes = finished.nodes();
+  if (table.kind != AttributeKind::labels) {
+    check_complete(finished, table.keys,
+                   table.kind == AttributeKind::times ? "a time" : "features");
+  } else if (const std::uint64_t unlabelled =
+                 nodes.num_nodes - nodes.holes.size() - table.keys.size() + table.empty_rows) {
+    table.note += fmt::format("; {} node(s) without a label get {}", unlabelled,
+                              table.file.info.dtype == DType::int64 ? "-1" : "nan");
+  }
+  AttributeFile placed = without_rows(table, nodes.num_nodes);
+  const std::size_t width = table.file.values.size() / table.keys.size();
+  for (std::size_t row = 0; row < table.keys.size(); ++row) {
+    std::copy_n(&table.file.values[row * width], width,
+                &placed.values[finished.number_of(table.keys[row]) * width]);
+  }
+  table.file = std::move(placed);
+}
+
+}  // namespace
+
+AttributeTable read_attribute_file(const std::string& path, AttributeKind kind,
+                                   const ColumnChoice& choice, const ReadOptions& options,
+                                   NodeNumbering& numbering) try {
+  const std::vector<std::string> files = part_files({path});
+  const bool is_whole = files.size() == 1;
+  Input input = is_whole ? open_unpacked(files[0], options.limits) : open_parts(files, options);
+  AttributeTable table = is_whole ? read_attribute(input, kind, choice, options, numbering)
+                                  : read_attribute_table(input, kind, choice, options, numbering);
+  if (!is_whole) {
+    const Remarks parts = describe_parts(files);
+    table.note += "; " + parts.notes.front();
+    std::ranges::copy(parts.warnings, std::back_inserter(table.warnings));
+  }
+  table.kind = kind;
+  table.path = path;
+  return table;
+} catch (const Fault& fault) {
+  throw error_in(path, fault);
+}
+
+AttributeFile by_node(AttributeTable table, const std::string& name, const NodeNumbering& finished,
+                      Remarks& remarks) try {
+  const NodeFile& nodes = finished.nodes();
+  table.keys.empty() ? check_array(table.file, nodes) : place_rows(table, finished);
+  AttributeInfo& info = table.file.info;
+  info.name = name;
+  Remarks own{{fmt::format("{} is {} [{}], from {}", protocol::quote(name), name_of(info.dtype),
+                           fmt::join(info.shape, ", "), table.note)}};
+  own.add({{}, table.warnings}, "for " + protocol::quote(name));
+  remarks.add(own, protocol::printable(nodes.type));
+  return std::move(table.file);
+} catch (const Fault& fault) {
+  throw error_in(table.path, fault);
+}
+
+void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
+                        bool is_same_table) {
+  if (!is_same_table && !features.values.empty()) return;
+  std::ranges::copy_if(columns, std::back_inserter(features.taken),
+                       [&](const std::string& each) { return is_same_table || !is_integer(each); });
+}
+
+}  // namespace hopd::import

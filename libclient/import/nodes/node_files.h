@@ -1,0 +1,18 @@
+// Text files with one entry a line, packed or not. Blank lines and '#' comments are skipped. Both
+// readers throw hopd::Error, naming the file, the line and the remedy.
+#pragma once
+
+#include "libclient/import/graph/graph_file.h"
+#include "libclient/import/graph/read_options.h"
+
+namespace hopd::import {
+
+// A rank for each node, in order.
+std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t num_nodes,
+                                       std::uint32_t ranks);
+
+// Some of the graph's own ids, as node numbers. It is a node table, and may have a header.
+std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph,
+                                      const ReadOptions& options, Remarks& remarks);
+
+}  // namespace hopd::import

@@ -1,0 +1,51 @@
+// A table's columns, as users and messages name them.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libclient/import/io/fault.h"
+#include "libclient/import/text/fields.h"
+
+namespace hopd::import {
+
+// One row's. A table without a header has an empty one.
+using Cells = std::vector<std::string>;
+
+struct Separator {
+  char character;
+  const char* name;
+};
+
+// In order of trust: a comma may be a decimal one, and a space part of a name.
+inline constexpr std::array kSeparators{Separator{'\t', "tabs"}, Separator{';', "semicolons"},
+                                        Separator{',', "commas"}, Separator{'|', "bars"},
+                                        Separator{kBlanks, "spaces"}};
+
+// Empty if the line cannot be split that way.
+Cells try_split(std::string_view line, char separator);
+
+// NumPy and SNAP write a header as a comment. Empty if this one has not a name for each column.
+Cells names_in_comment(std::string_view comment, char separator, std::size_t columns);
+
+// In any case, if none has that very name. All three count from 0.
+std::optional<std::size_t> column_named(const std::string& wanted, const Cells& header);
+
+// By its number from 1. Throws Fault, like the next.
+std::size_t column_numbered(std::string_view text, std::size_t columns);
+
+// By its name or its number.
+std::size_t column_called(const std::string& wanted, const Cells& header, std::size_t columns);
+
+// Its name in quotes, or else its number.
+std::string column_label(const Cells& header, std::size_t column);
+std::string column_labels(const Cells& header, const std::vector<std::size_t>& columns);
+
+// Adds how the first rows were split, to a fault that asks about a table's layout.
+Fault showing_rows(const Fault& fault, std::span<const std::string> rows, char separator);
+
+}  // namespace hopd::import

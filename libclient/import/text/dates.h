@@ -1,0 +1,69 @@
+// Dates as people write them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "libclient/import/text/id_table.h"
+
+namespace hopd::import {
+
+bool is_date(std::string_view text);
+
+// From NumPy's datetime64 in `unit`, such as "D" or "ns". Throws Fault unless all are exact.
+void to_microseconds(std::vector<std::int64_t>& times, const std::string& unit);
+
+// One column's dates, as microseconds since 1970. Those without an offset are in UTC. Whether
+// 03/04/2021 is in March or in April follows from the other dates. All of it throws Fault.
+class DateColumn {
+ public:
+  // `format` is as for strptime. Without one, each date may have any of the usual spellings.
+  explicit DateColumn(const std::string& format = {});
+
+  // False if `text` is no date.
+  bool add(std::string_view text);
+
+  std::size_t size() const { return times_.size(); }
+
+  // Such as ", day first". It is empty if no date needed an order.
+  std::string order_found() const;
+
+  std::vector<std::int64_t> take() &&;
+
+ private:
+  // A date's meaning with its day, its month and its year first.
+  using Readings = std::array<std::optional<std::int64_t>, 3>;
+
+  struct OpenDate {
+    std::size_t row;
+    Readings readings;
+  };
+
+  // What the halves of ISO dates stand for, once they have been parsed.
+  struct Memo {
+    IdTable<std::string> texts;
+    std::vector<std::optional<std::int64_t>> microseconds;
+
+    std::optional<std::int64_t>& of(std::string_view text);
+  };
+
+  bool parse(std::string_view text);
+  bool add_as(std::size_t spelling);
+  void settle(std::size_t order);
+
+  std::string format_;
+  std::string text_;
+  std::vector<std::size_t> met_spellings_;
+  std::array<bool, 3> possible_orders_{true, true, true};
+  std::vector<OpenDate> open_dates_;  // The possible orders disagree on these.
+  std::string first_open_text_;
+  Memo days_;
+  Memo times_of_day_;
+  std::vector<std::int64_t> times_;
+};
+
+}  // namespace hopd::import

@@ -1,0 +1,66 @@
+// A graph's attributes and splits, in the daemon's shared copy.
+#include "libclient/protocol/attributes.h"
+
+#include <fmt/format.h>
+#include <hopd/graph.h>
+
+#include <algorithm>
+
+#include "libclient/protocol/text.h"
+#include "libclient/src/graph/graph_handle.h"
+#include "libclient/src/graph/schema.h"
+
+namespace hopd {
+namespace {
+
+SharedAttribute shared_attribute(detail::GraphHandle& graph, wire::Domain domain,
+                                 std::uint32_t owner, const std::string& name, Mapping mapping) {
+  const AttributeInfo& info = detail::find_attribute(graph.info(), domain, owner, name);
+  if (!graph.info().parts.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("graph '{}' is partitioned, so no machine has all of {}. Gather the "
+                            "rows that you need with a sample, which may have no hops.",
+                            graph.info().name, protocol::quote(name)));
+  }
+  const std::shared_ptr<const detail::SharedGraph> shared = graph.shared(mapping);
+  const auto bytes =
+      shared->image.array<const std::byte>(name, static_cast<shm::Domain>(domain), owner);
+  return {{info, bytes.data()}, shared};
+}
+
+}  // namespace
+
+std::string_view name_of(DType dtype) {
+  const auto index = static_cast<std::size_t>(dtype);
+  return index < protocol::kDTypes.size() ? protocol::kDTypes[index].name : "unknown";
+}
+
+std::size_t bytes_of(DType dtype) {
+  const auto index = static_cast<std::size_t>(dtype);
+  return index < protocol::kDTypes.size() ? protocol::kDTypes[index].bytes : 0;
+}
+
+SharedAttribute Graph::node_attr(const std::string& name, std::string_view type,
+                                 Mapping mapping) const {
+  return shared_attribute(*handle_, wire::Domain::node, detail::type_number(info(), type), name,
+                          mapping);
+}
+
+SharedAttribute Graph::edge_attr(const std::string& name, std::string_view relation,
+                                 Mapping mapping) const {
+  return shared_attribute(*handle_, wire::Domain::edge, detail::relation_number(info(), relation),
+                          name, mapping);
+}
+
+std::vector<std::int64_t> Graph::split(const std::string& name, std::string_view type) const {
+  const std::vector<std::string>& splits = info().node_type(type).splits;
+  if (std::ranges::count(splits, name) == 0) {
+    detail::refuse_name(info(), "split", name, splits);
+  }
+  const auto nodes = handle_->shared()->image.array<const std::int64_t>(
+      std::string(protocol::kSplitPrefix) + name, shm::Domain::node,
+      detail::type_number(info(), type));
+  return {nodes.begin(), nodes.end()};
+}
+
+}  // namespace hopd

@@ -1,0 +1,68 @@
+// PartitionBook, and Graph::partition_book. A table is read in the daemon's shared copy.
+#include <fmt/format.h>
+#include <hopd/graph.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "libclient/protocol/book.h"
+#include "libclient/protocol/checks.h"
+#include "libclient/src/graph/holes.h"
+
+namespace hopd {
+
+struct detail::Book {
+  std::string graph;
+  std::int64_t num_nodes;
+  std::vector<std::uint32_t> range_ends;  // One a rank. Only their count matters beside a table.
+  std::span<const std::uint8_t> table;
+  std::shared_ptr<const void> owner;
+  Holes holes;
+};
+
+PartitionBook Graph::partition_book(std::string_view type) const {
+  const std::int64_t nodes = info().node_type(type).num_nodes;
+  const bool partitioned = !info().parts.empty();
+  const std::size_t ranks =
+      partitioned ? info().parts.size() : handle_->connection().welcome()->ranks;
+  detail::Book book{info().name, nodes,
+                    protocol::balanced_range_ends(nodes, static_cast<std::uint32_t>(ranks))};
+  book.holes = detail::Holes(*handle_, info().node_type(type));
+  if (partitioned) {
+    const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared();
+    book.table = shared->image.array<const std::uint8_t>(shm::kOwners, shm::Domain::node,
+                                                         detail::type_number(info(), type));
+    book.owner = shared;
+  }
+  return PartitionBook(std::make_shared<detail::Book>(std::move(book)));
+}
+
+std::int64_t PartitionBook::num_nodes() const { return book_->num_nodes; }
+
+int PartitionBook::num_ranks() const { return static_cast<int>(book_->range_ends.size()); }
+
+int PartitionBook::owner(std::int64_t node) const {
+  protocol::check_node_ids({node}, "nodes", book_->graph, num_nodes());
+  if (!book_->table.empty()) return book_->table[node];
+  const std::vector<std::uint32_t>& ends = book_->range_ends;
+  return static_cast<int>(std::ranges::upper_bound(ends, node) - ends.begin());
+}
+
+std::vector<std::int64_t> PartitionBook::nodes_on(int rank) const {
+  if (rank < 0 || rank >= num_ranks()) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there is no rank {}. Give one from 0 to {}.", rank, num_ranks() - 1));
+  }
+  std::vector<std::int64_t> nodes;
+  if (book_->table.empty()) {
+    const std::int64_t first = rank == 0 ? 0 : book_->range_ends[rank - 1];
+    nodes.resize(book_->range_ends[rank] - first);
+    std::iota(nodes.begin(), nodes.end(), first);
+  }
+  for (std::int64_t node = 0; node < std::ssize(book_->table); ++node) {
+    if (book_->table[node] == rank) nodes.push_back(node);
+  }
+  return book_->holes.removed_from(std::move(nodes));
+}
+
+}  // namespace hopd

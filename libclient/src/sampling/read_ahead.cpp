@@ -1,0 +1,92 @@
+#include "libclient/src/sampling/read_ahead.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "libclient/protocol/limits.h"
+#include "libclient/src/sampling/answers.h"
+
+namespace hopd::detail {
+namespace {
+
+constexpr std::size_t kWidestWindow = protocol::kMaxInFlight / 4;
+
+// How many such batches make a usual one, up to a point. A GPU finishes small ones sooner than a
+// request passes through the threads on its way, so more must be in flight.
+std::size_t smallness_of(std::uint64_t batch_bytes, const wire::WelcomeT& daemon) {
+  constexpr std::uint64_t kUsualBatchBytes = 20 << 20;
+  return daemon.gpus.empty() ? 1 : std::clamp<std::uint64_t>(kUsualBatchBytes / batch_bytes, 1, 6);
+}
+
+}  // namespace
+
+ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::optional<std::size_t> batch_limit,
+                     std::size_t byte_limit)
+    : graph_(std::move(graph)),
+      batch_limit_(batch_limit),
+      byte_limit_(byte_limit),
+      daemon_(graph_->connection().welcome()) {}
+
+// A peer that restarts gets as long as the daemon itself would.
+Batch ReadAhead::pop() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kRetryEvery(50);
+  const ConnectOptions& options = graph_->connection().options();
+  for (std::optional<Clock::time_point> first_refusal;;) {
+    try {
+      return take_first();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::peer_unavailable) throw;
+      if (!first_refusal) first_refusal = Clock::now();
+      if (Clock::now() - *first_refusal >= options.reconnect_wait) throw;
+    }
+    std::this_thread::sleep_for(kRetryEvery);
+    if (options.while_waiting) options.while_waiting();
+  }
+}
+
+Batch ReadAhead::take_first() try {
+  refill();
+  if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
+    // Those behind it were put off too. Asked for one by one, each would be a burst.
+    asked_.clear();
+    window_ = std::max<std::size_t>(window_ / 2, 1);
+    refill();
+  }
+  Collected collected = collect(graph_->connection(), asked_.front());
+  asked_.pop_front();
+  planned_.pop_front();
+  widen_window(collected.bytes);
+  ++delivered_;
+  return std::move(collected.batch);
+} catch (...) {
+  asked_.clear();
+  throw;
+}
+
+void ReadAhead::refill() {
+  if (asked_.size() + std::min(group_, window_ - window_ / 2) > window_) return;
+  std::vector<std::shared_ptr<Call>> group;
+  for (std::size_t i = asked_.size(); i < std::min(window_, planned_.size()); ++i) {
+    group.push_back(planned_[i](i > 0));
+  }
+  if (group.empty()) return;
+  graph_->connection().submit(group);
+  asked_.insert(asked_.end(), group.begin(), group.end());
+}
+
+// After memory was short it creeps back, by one batch for each window that is delivered.
+void ReadAhead::widen_window(std::uint64_t batch_bytes) {
+  largest_batch_ = std::max(largest_batch_, batch_bytes);
+  const std::size_t burst = std::max(daemon_->burst, 1U);
+  const std::size_t smallness = smallness_of(largest_batch_, *daemon_);
+  group_ = burst * std::min<std::size_t>(smallness, 2);
+  const std::size_t enough =
+      std::max<std::size_t>((daemon_->bursts_at_once + 1) * burst * smallness, 2) - 1;
+  const std::size_t widest = 1 + std::min({batch_limit_.value_or(enough),
+                                           byte_limit_ / largest_batch_, kWidestWindow - 1});
+  const std::size_t step = delivered_ % window_ == 0 ? 1 : 0;
+  window_ = delivered_ == 0 ? widest : std::min(window_ + step, widest);
+}
+
+}  // namespace hopd::detail

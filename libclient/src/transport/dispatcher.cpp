@@ -1,0 +1,255 @@
+#include "libclient/src/transport/dispatcher.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/src/transport/errors.h"
+#include "libclient/src/transport/fork_guard.h"
+
+namespace hopd::detail {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A longer gap between two looks means that this process was stopped or busy, not the daemon.
+constexpr milliseconds kLongestCountedGap(250);
+
+// For one try at a new daemon, which holds up this client's other threads.
+constexpr milliseconds kGreetingPatience(500);
+
+// No call has it, so any reply to a notice is ignored.
+constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
+
+Answer put_off() { return {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})}; }
+
+}  // namespace
+
+Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
+    : paths_(std::move(paths)), options_(std::move(options)) {}
+
+void Dispatcher::connect(milliseconds patience, const std::function<void()>& while_waiting) {
+  link_ = std::make_shared<Link>(paths_, options_.only_watches, patience, while_waiting);
+  waited_ = {};
+  pinged_ = false;
+  ++news_;
+}
+
+void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
+  arena_.returns()->fence_all_streams();
+  tidy();
+  if (unanswered_.empty()) last_attended_ = Clock::now();
+  for (const auto& call : calls) {
+    call->request.id = ++last_id_;
+    call->answer.reset();
+    call->generation = process_generation();
+    call->sends = 0;
+    unanswered_.emplace(call->request.id, call);
+  }
+
+  if (link_) {
+    send(calls);
+  } else {
+    lose_link("the daemon has closed the connection.");
+  }
+  // Sending can use up the signal that a sleeping thread needed for a reply.
+  receive();
+}
+
+void Dispatcher::send(std::span<const std::shared_ptr<Call>> calls) {
+  std::vector<const wire::RequestT*> requests;
+  for (const auto& call : calls) {
+    ++call->sends;
+    call->releases_before = releases_;
+    requests.push_back(&call->request);
+  }
+  try {
+    link_->send(requests);
+  } catch (const LinkLost& lost) {
+    lose_link(lost.what());
+  }
+}
+
+void Dispatcher::notify(wire::RequestBodyUnion body) {
+  if (!link_) return;
+  wire::RequestT request;
+  request.id = kNoticeId;
+  request.body = std::move(body);
+  try {
+    link_->send(std::array{static_cast<const wire::RequestT*>(&request)});
+  } catch (const LinkLost& lost) {
+    lose_link(lost.what());
+  }
+}
+
+void Dispatcher::tidy() {
+  receive();
+  if (link_) release(arena_.returns()->take(false));
+  cancel_abandoned();
+}
+
+void Dispatcher::cancel_abandoned() {
+  std::erase_if(cancelled_, [this](std::uint64_t id) { return !unanswered_.contains(id); });
+  wire::CancelT cancel;
+  for (const auto& [id, call] : unanswered_) {
+    if (call.expired() && cancelled_.insert(id).second) cancel.requests.push_back(id);
+  }
+  if (!cancel.requests.empty())
+    notify(protocol::body_of<wire::RequestBodyUnion>(std::move(cancel)));
+}
+
+void Dispatcher::release(std::vector<std::uint64_t> slots) {
+  if (slots.empty()) return;
+  releases_ += slots.size();
+  wire::ReleaseT release;
+  release.slots = std::move(slots);
+  notify(protocol::body_of<wire::RequestBodyUnion>(std::move(release)));
+}
+
+void Dispatcher::receive() {
+  if (!link_) return;
+  try {
+    const bool gone = link_->daemon_has_gone();
+    while (std::optional<wire::RepliesT> message = link_->receive()) {
+      waited_ = {};
+      pinged_ = false;
+      for (const std::uint64_t chunk : message->retired_chunks) arena_.forget_chunk(chunk);
+      std::erase_if(read_ahead_, [](const auto& earlier) { return earlier.expired(); });
+      for (const auto& reply : message->replies) deliver(*reply);
+    }
+    if (gone) throw LinkLost("the daemon has closed the connection.");
+  } catch (const Error& error) {
+    lose_link(error.what());
+  }
+}
+
+void Dispatcher::deliver(wire::ReplyT& reply) {
+  // The daemon could not tell which request it was refusing.
+  if (reply.id == 0) throw_if_failure(reply.body);
+  const auto entry = unanswered_.find(reply.id);
+  if (entry == unanswered_.end()) return;
+  const wire::SampledT* const result = reply.body.AsSampled();
+  if (const std::shared_ptr<Call> call = entry->second.lock()) {
+    Answer answer;
+    try {
+      throw_if_failure(reply.body);
+      if (result != nullptr) {
+        answer.lease = arena_.lease(*result, call->device, *link_, options_.silence_limit);
+      }
+    } catch (const LinkLost&) {
+      throw;  // The result went with the daemon, so the call is still unanswered.
+    } catch (const std::exception&) {
+      answer.error = current_error();
+    }
+    answer.body = std::move(reply.body);
+    call->answer = std::move(answer);
+    if (call->is_read_ahead()) read_ahead_.push_back(call);
+  } else if (result != nullptr) {
+    arena_.give_back(*result);
+  }
+  unanswered_.erase(entry);
+  ++news_;
+}
+
+void Dispatcher::lose_link(const std::string& cause) {
+  if (link_) waited_ = {};
+  link_.reset();
+  arena_ = {};
+  ++news_;
+  std::erase_if(unanswered_, [&](const auto& entry) {
+    const std::shared_ptr<Call> call = entry.second.lock();
+    if (!call) return true;
+    if (call->recovery == Recovery::resend && call->sends < 2) return false;
+    if (call->recovery == Recovery::if_unsent && call->sends == 0) return false;
+    // A request that has seen two daemons end may be what ends them. But read-ahead can wait
+    // through any number of unrelated restarts, so it is judged only once it is needed.
+    if (call->is_read_ahead()) {
+      call->answer = put_off();
+      return true;
+    }
+    call->answer = {.error = Error(ErrorCode::daemon_unavailable,
+                                   fmt::format("the request was cut short{}: {} See the daemon's "
+                                               "log, and try again once it runs.",
+                                               call->sends > 1 ? " twice" : "", cause))};
+    return true;
+  });
+}
+
+void Dispatcher::attend() {
+  const Clock::time_point now = Clock::now();
+  waited_ += std::min<Clock::duration>(now - last_attended_, kLongestCountedGap);
+  last_attended_ = now;
+  if (!link_) {
+    reconnect();
+  } else if (waited_ > options_.silence_limit) {
+    fail_all(Error(ErrorCode::daemon_unavailable,
+                   fmt::format("the daemon has said nothing for {} ms, even when pinged. See "
+                               "whether it is stopped, and continue or restart it.",
+                               options_.silence_limit.count())));
+    lose_link("");
+  } else if (!pinged_ && waited_ > options_.silence_limit / 4) {
+    pinged_ = true;
+    notify(protocol::body_of<wire::RequestBodyUnion>(wire::PingT{}));
+  }
+}
+
+void Dispatcher::reconnect() {
+  try {
+    connect(kGreetingPatience);
+  } catch (const LinkLost& lost) {
+    waited_ += Clock::now() - last_attended_;
+    last_attended_ = Clock::now();
+    const milliseconds wait = options_.reconnect_wait.value_or(milliseconds());
+    if (waited_ < wait) return;
+    fail_all(Error(ErrorCode::daemon_unavailable,
+                   fmt::format("the daemon has gone, and did not come back within {} ms: {}",
+                               wait.count(), lost.what())));
+    return;
+  } catch (const std::exception&) {
+    fail_all(current_error());
+    return;
+  }
+  std::erase_if(unanswered_, [](const auto& entry) { return entry.second.expired(); });
+  std::vector<std::shared_ptr<Call>> calls;
+  for (const auto& [id, waiting] : unanswered_) {
+    if (auto call = waiting.lock()) calls.push_back(std::move(call));
+  }
+  send(calls);
+}
+
+void Dispatcher::fail_all(const Error& error) {
+  for (const auto& [id, waiting] : unanswered_) {
+    if (const auto call = waiting.lock()) call->answer = {.error = error};
+  }
+  unanswered_.clear();
+  waited_ = {};
+  ++news_;
+}
+
+bool Dispatcher::read_ahead_in_flight() const {
+  return std::ranges::any_of(unanswered_, [](const auto& entry) {
+    const std::shared_ptr<Call> call = entry.second.lock();
+    return !call || call->is_read_ahead();
+  });
+}
+
+void Dispatcher::drop_read_ahead() {
+  for (const auto& answered : std::exchange(read_ahead_, {})) {
+    const std::shared_ptr<Call> call = answered.lock();
+    if (!call) continue;
+    std::optional<Answer>& answer = call->answer;
+    if (!answer || !answer->lease || !call->is_read_ahead()) continue;
+    answer = put_off();
+  }
+}
+
+shm::Descriptor Dispatcher::fetch(wire::FetchT what) {
+  try {
+    return link_->fetch(std::move(what), options_.silence_limit);
+  } catch (const LinkLost& lost) {
+    lose_link(lost.what());
+    throw;
+  }
+}
+
+}  // namespace hopd::detail

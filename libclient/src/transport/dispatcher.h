@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "libclient/src/transport/call.h"
+#include "libclient/src/transport/daemon_sockets.h"
+#include "libclient/src/transport/result_arena.h"
+
+namespace hopd::detail {
+
+// Matches calls with replies, and carries them from one run of the daemon to the next. It neither
+// locks nor sleeps: Connection does both. Failures become the answers of the calls they concern.
+class Dispatcher {
+ public:
+  Dispatcher(protocol::SocketPaths paths, ConnectOptions options);
+
+  // Throws if no daemon answers.
+  void connect(std::chrono::milliseconds patience, const std::function<void()>& while_waiting = {});
+
+  void submit(std::span<const std::shared_ptr<Call>> calls);
+
+  // Sends a request that has no reply, if there is a daemon to hear it.
+  void notify(wire::RequestBodyUnion body);
+
+  // Takes in the replies that have arrived, and notices a daemon that has gone.
+  void receive();
+
+  // Also returns the slots that are ready to go, and cancels the calls that no one holds any more.
+  void tidy();
+
+  // For a caller who is waiting: pings a silent daemon or looks for a new one, and fails all calls
+  // when the time for that is up.
+  void attend();
+
+  // Drops the read-ahead that has arrived and not been taken, to be asked for again.
+  void drop_read_ahead();
+
+  void release(std::vector<std::uint64_t> slots);
+
+  // Needs a link. Throws LinkLost if it loses it.
+  shm::Descriptor fetch(wire::FetchT what);
+
+  const std::shared_ptr<Link>& link() const { return link_; }  // Null while there is no daemon.
+  const std::shared_ptr<ReturnedSlots>& returned_slots() const { return arena_.returns(); }
+  std::size_t in_flight() const { return unanswered_.size(); }
+  bool read_ahead_in_flight() const;
+  std::uint64_t releases() const { return releases_; }
+
+  // Grows whenever a waiting caller may have something new to look at.
+  std::uint64_t news() const { return news_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void send(std::span<const std::shared_ptr<Call>> calls);
+  void cancel_abandoned();
+  void deliver(wire::ReplyT& reply);
+  void lose_link(const std::string& cause);
+  void reconnect();
+  void fail_all(const Error& error);
+
+  protocol::SocketPaths paths_;
+  ConnectOptions options_;
+  std::shared_ptr<Link> link_;
+  ResultArena arena_;
+
+  std::uint64_t last_id_ = 0;
+  std::map<std::uint64_t, std::weak_ptr<Call>> unanswered_;
+  std::set<std::uint64_t> cancelled_;            // Among those.
+  std::vector<std::weak_ptr<Call>> read_ahead_;  // Answered, and perhaps not yet taken.
+  std::uint64_t releases_ = 0;
+  std::uint64_t news_ = 0;
+
+  // Time spent waiting since the daemon last spoke, or since it went.
+  Clock::duration waited_{};
+  Clock::time_point last_attended_;
+  bool pinged_ = false;
+};
+
+}  // namespace hopd::detail

@@ -1,0 +1,158 @@
+#include "libclient/src/upload/arrays_to_send.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "libclient/protocol/attributes.h"
+#include "libclient/protocol/text.h"
+#include "libclient/src/graph/elements.h"
+
+namespace hopd::detail {
+namespace {
+
+template <class T>
+ArrayToSend node_list(std::string_view name, const char* dtype, std::vector<T> values) {
+  const auto kept = std::make_shared<const std::vector<T>>(std::move(values));
+  ArrayToSend array{
+      .bytes = {reinterpret_cast<const std::uint8_t*>(kept->data()), kept->size() * sizeof(T)},
+      .owner = kept};
+  array.spec.name = name;
+  array.spec.dtype = dtype;
+  array.spec.shape = {kept->size()};
+  return array;
+}
+
+void check_distinct(std::span<const std::string> ids) {
+  std::vector<std::string_view> sorted(ids.begin(), ids.end());
+  std::ranges::sort(sorted);
+  const auto repeat = std::ranges::adjacent_find(sorted);
+  if (repeat == sorted.end()) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("two nodes have the id {}. Give each its own.", protocol::quote(*repeat)));
+}
+
+std::vector<ArrayToSend> id_arrays(std::span<const std::string> ids) {
+  if (ids.empty()) return {};
+  check_distinct(ids);
+  std::vector<std::uint64_t> offsets{0};
+  std::vector<char> text;
+  for (const std::string& id : ids) {
+    text.insert(text.end(), id.begin(), id.end());
+    offsets.push_back(text.size());
+  }
+  return {node_list(shm::kIdOffsets, "uint64", std::move(offsets)),
+          node_list(shm::kIdText, "uint8", std::move(text))};
+}
+
+ArrayToSend attribute_array(const AttributeView& given, wire::Domain domain, std::uint64_t rows) {
+  ArrayToSend array;
+  wire::ArraySpecT& spec = array.spec;
+  spec.name = given.info.name;
+  spec.domain = domain;
+  spec.dtype = name_of(given.info.dtype);
+  spec.shape.assign(given.info.shape.begin(), given.info.shape.end());
+  protocol::check_array_name(spec.name);
+  const std::uint64_t bytes = rows * protocol::checked_row_bytes(spec.name, spec.dtype, spec.shape);
+  protocol::check_row_count(spec.name, domain == wire::Domain::edge, spec.shape[0], rows);
+  if (given.data == nullptr && bytes > 0) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("attribute {} has no data. Point to its values.", protocol::quote(spec.name)));
+  }
+  array.bytes = {static_cast<const std::uint8_t*>(given.data), bytes};
+  return array;
+}
+
+ArrayToSend split_array(const SplitView& given, std::uint64_t num_nodes) {
+  protocol::check_array_name(given.name);
+  for (std::size_t i = 0; i < given.nodes.size(); ++i) {
+    if (static_cast<std::uint64_t>(given.nodes[i]) < num_nodes) continue;
+    throw Error(ErrorCode::node_out_of_range,
+                fmt::format("split {} names node {}, but the graph has {}, numbered from 0. Give "
+                            "ids in that range.",
+                            protocol::quote(given.name), given.nodes[i], num_nodes));
+  }
+  return node_list(std::string(protocol::kSplitPrefix) + given.name, "int64",
+                   copy_ids(given.nodes));
+}
+
+ArrayToSend unused_id_array(IdView given, std::uint64_t num_nodes) {
+  std::vector<std::uint32_t> ids(given.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (static_cast<std::uint64_t>(given[i]) >= num_nodes || (i > 0 && given[i] <= given[i - 1])) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("unused_ids[{}] is {}. Give distinct numbers from 0 and below {}, in "
+                              "ascending order.",
+                              i, given[i], num_nodes));
+    }
+    ids[i] = static_cast<std::uint32_t>(given[i]);
+  }
+  return node_list(protocol::kUnusedIds, "uint32", std::move(ids));
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes) {
+  if (nodes.num_nodes && static_cast<std::uint64_t>(*nodes.num_nodes) > shm::kMaxNodes) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("num_nodes is {}. Give a count from 0 to {}.", *nodes.num_nodes,
+                            shm::kMaxNodes));
+  }
+  if (nodes.ids.empty() && !nodes.num_nodes && !nodes.attrs.empty()) {
+    const std::vector<std::int64_t>& shape = nodes.attrs.front().info.shape;
+    if (!shape.empty()) return std::min<std::uint64_t>(shape[0], shm::kMaxNodes);
+  }
+  if (nodes.ids.empty()) return nodes.num_nodes;
+  if (nodes.num_nodes && *nodes.num_nodes != std::ssize(nodes.ids)) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("num_nodes is {}, but there are {} ids. Give one id for each node.",
+                            *nodes.num_nodes, nodes.ids.size()));
+  }
+  return nodes.ids.size();
+}
+
+std::vector<ArrayToSend> arrays_to_send(const GraphToSend& graph,
+                                        std::span<const std::uint64_t> num_nodes) {
+  std::vector<ArrayToSend> arrays;
+  const auto add = [&](ArrayToSend array, std::uint32_t owner) {
+    arrays.emplace_back(std::move(array)).spec.owner = owner;
+  };
+  for (std::uint32_t i = 0; i < graph.node_types.size(); ++i) {
+    const NodeSet& nodes = graph.node_types[i];
+    naming_the_owner(nodes.type, [&] {
+      for (ArrayToSend& each : id_arrays(nodes.ids)) add(std::move(each), i);
+      for (const AttributeView& each : nodes.attrs)
+        add(attribute_array(each, wire::Domain::node, num_nodes[i]), i);
+      for (const SplitView& each : nodes.splits) add(split_array(each, num_nodes[i]), i);
+      if (!nodes.unused_ids.empty()) add(unused_id_array(nodes.unused_ids, num_nodes[i]), i);
+    });
+  }
+  for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
+    const EdgeSet& edges = graph.relations[i];
+    naming_the_owner(edges.relation, [&] {
+      for (const AttributeView& each : edges.attrs)
+        add(attribute_array(each, wire::Domain::edge, edges.sources.size()), i);
+    });
+  }
+  if (arrays.size() > protocol::kMaxArrays) {
+    throw Error(
+        ErrorCode::limit_exceeded,
+        fmt::format(
+            "a graph may have {} attributes and splits, an id map counting as two. Join some.",
+            protocol::kMaxArrays));
+  }
+
+  const auto key = [](const ArrayToSend& array) {
+    return std::tie(array.spec.domain, array.spec.owner, array.spec.name);
+  };
+  std::ranges::sort(arrays, {}, key);
+  const auto repeat = std::ranges::adjacent_find(arrays, {}, key);
+  if (repeat == arrays.end()) return arrays;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} is given twice. Give each array its own name.",
+                          protocol::quote(repeat->spec.name)));
+}
+
+}  // namespace hopd::detail

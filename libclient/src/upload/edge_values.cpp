@@ -1,0 +1,109 @@
+#include "libclient/src/upload/edge_values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "libclient/protocol/limits.h"
+#include "libclient/protocol/text.h"
+#include "libclient/src/graph/elements.h"
+#include "libclient/src/graph/times.h"
+
+namespace hopd::detail {
+namespace {
+
+using protocol::quote;
+
+const AttributeView* view_named(const std::vector<AttributeView>& views, const std::string& name) {
+  const auto found =
+      std::ranges::find(views, name, [](const auto& each) { return each.info.name; });
+  return name.empty() || found == views.end() ? nullptr : &*found;
+}
+
+void check_is_one_number_a_row(const AttributeView* view, const char* what) {
+  if (view == nullptr) return;
+  const std::vector<std::int64_t>& shape = view->info.shape;
+  const bool flat =
+      !shape.empty() && std::count(shape.begin() + 1, shape.end(), 1) + 1 == std::ssize(shape);
+  if (flat && view->info.dtype != DType::float16 && view->info.dtype != DType::bfloat16) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("attribute {} is {} [{}], and cannot hold {}. Give one integer, float32 "
+                  "or float64 a row.",
+                  quote(view->info.name), name_of(view->info.dtype), fmt::join(shape, ", "), what));
+}
+
+double weight_at(const AttributeView& weights, std::size_t edge) {
+  const double weight =
+      read_element(weights, edge, [](auto value) { return static_cast<double>(value); });
+  if (std::isfinite(weight) && weight >= 0) return weight;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("edge {} has the weight {} in {}. Give finite weights of 0 or more.",
+                          edge, weight, quote(weights.info.name)));
+}
+
+}  // namespace
+
+EdgeValues::EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bool undirected)
+    : weights_(view_named(edges.attrs, graph.weight_attr)),
+      times_(view_named(edges.attrs, graph.time_attr)),
+      undirected_(undirected) {
+  if (times_ == nullptr) {
+    times_ = view_named(graph.node_types[edges.source_type].attrs, graph.time_attr);
+    times_of_nodes_ = times_ != nullptr;
+  }
+  check_is_one_number_a_row(weights_, "weights");
+  check_is_one_number_a_row(times_, "times");
+}
+
+bool EdgeValues::has_float_times() const {
+  return times_ != nullptr && is_float(times_->info.dtype);
+}
+
+void check_roles(const GraphToSend& graph) {
+  bool has_weights = false;
+  std::set<bool> kinds_of_time;
+  for (const RelationToSend& edges : graph.relations) {
+    naming_the_owner(edges.relation, [&] {
+      const EdgeValues values(graph, edges, false);
+      wire::RelationT roles;
+      values.describe(roles);
+      has_weights |= !roles.weight_attr.empty();
+      if (!roles.time_attr.empty()) kinds_of_time.insert(values.has_float_times());
+    });
+  }
+  const auto require = [](bool holds, const std::string& name, const char* what,
+                          const char* owner) {
+    if (holds || name.empty()) return;
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("there is no {} attribute {} to take {} from. Load the graph with it.",
+                            owner, quote(name), what));
+  };
+  require(has_weights, graph.weight_attr, "weights", "edge");
+  require(!kinds_of_time.empty(), graph.time_attr, "times", "edge or node");
+  if (kinds_of_time.size() < 2) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("{} holds integers in some places and floats in others. Give all times one type.",
+                  quote(graph.time_attr)));
+}
+
+void EdgeValues::describe(wire::RelationT& relation) const {
+  if (weights_ != nullptr) relation.weight_attr = weights_->info.name;
+  if (times_ != nullptr) relation.time_attr = times_->info.name;
+  relation.times_of_nodes = times_of_nodes_;
+}
+
+void EdgeValues::add_to(wire::LoadEdgesT& piece, std::size_t first) const {
+  for (std::size_t i = 0; i < piece.sources.size() && !empty(); ++i) {
+    if (weights_ != nullptr) piece.weights.push_back(weight_at(*weights_, first + i));
+    if (times_ == nullptr) continue;
+    piece.times.push_back(time_at(*times_, times_of_nodes_ ? piece.sources[i] : first + i));
+    if (!times_of_nodes_ || !undirected_) continue;
+    const std::uint32_t target = piece.targets[i];
+    piece.reverse_times.push_back(target == protocol::kLeftOut ? 0 : time_at(*times_, target));
+  }
+}
+
+}  // namespace hopd::detail

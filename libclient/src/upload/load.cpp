@@ -1,0 +1,240 @@
+#include "libclient/src/upload/load.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+#include <thread>
+
+#include "libclient/protocol/checks.h"
+#include "libclient/protocol/content_hash.h"
+#include "libclient/protocol/limits.h"
+#include "libclient/src/upload/arrays_to_send.h"
+#include "libclient/src/upload/book_to_send.h"
+#include "libclient/src/upload/edges_to_send.h"
+
+namespace hopd::detail {
+namespace {
+
+using Fields = EdgesToSend::Fields;
+
+constexpr std::size_t kPiecesInFlight = 4;
+constexpr std::chrono::milliseconds kAskAgainAfter(50);
+
+// The edges are read to check and hash them, to count them, and to place them. Finding the repeated
+// ones takes as many passes again, and weights or times one more. Attributes are read to hash them,
+// and to send them.
+constexpr double kEdgePasses = 3;
+constexpr double kArrayPasses = 2;
+constexpr double kEdgeBytes = 2 * sizeof(std::uint32_t);
+
+double bytes_in(const std::vector<AttributeView>& attributes) {
+  double total = 0;
+  for (const AttributeView& each : attributes) {
+    auto bytes = static_cast<double>(bytes_of(each.info.dtype));
+    for (const std::int64_t length : each.info.shape) bytes *= static_cast<double>(length);
+    total += bytes;
+  }
+  return total;
+}
+
+double bytes_to_read(const GraphToSend& graph, const LoadOptions& options) {
+  const double passes = kEdgePasses * (options.coalesce ? 2 : 1) +
+                        (graph.weight_attr.empty() && graph.time_attr.empty() ? 0 : 1);
+  double total = 1;
+  for (const NodeSet& nodes : graph.node_types) total += kArrayPasses * bytes_in(nodes.attrs);
+  for (const EdgeSet& edges : graph.relations) {
+    total += passes * kEdgeBytes * static_cast<double>(edges.targets.size()) +
+             kArrayPasses * bytes_in(edges.attrs);
+  }
+  return total;
+}
+
+template <class T, class Use>
+void in_pieces(std::span<const T> values, Use use) {
+  constexpr std::size_t kPiece = protocol::kMessageBytes / sizeof(T);
+  for (std::size_t done = 0; done < values.size(); done += kPiece) {
+    use(values.subspan(done, std::min(kPiece, values.size() - done)));
+  }
+}
+
+class Upload {
+ public:
+  Upload(const HandleNumber& handle, const GraphToSend& graph, const LoadOptions& options)
+      : handle_(handle),
+        graph_(graph),
+        options_(options),
+        bytes_to_read_(bytes_to_read(graph, options)) {
+    check_roles(graph);
+    for (const NodeSet& nodes : graph.node_types) {
+      naming_the_owner(nodes.type, [&] { num_nodes_.push_back(stated_nodes(nodes)); });
+    }
+    for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
+      relations_.emplace_back(graph, i, options.undirected, num_nodes_, [this](std::size_t edges) {
+        report_read(kEdgeBytes * static_cast<double>(edges));
+      });
+    }
+  }
+
+  wire::BeginLoadT describe(const std::string& name) {
+    protocol::ContentHash hash;
+    const std::vector<std::uint64_t> counts = count_nodes(hash);
+    // Nodes now choose rows of times, and the caller's ids may change.
+    std::ranges::copy(counts, num_nodes_.begin());
+    arrays_ = arrays_to_send(graph_, counts);
+
+    wire::BeginLoadT begin;
+    begin.handle = handle_.get();
+    begin.name = name;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      wire::NodeTypeT& type = *begin.node_types.emplace_back(std::make_unique<wire::NodeTypeT>());
+      type.name = graph_.node_types[i].type;
+      type.num_nodes = counts[i];
+    }
+    for (std::size_t i = 0; i < relations_.size(); ++i) {
+      begin.relations.push_back(describe_relation(i));
+      if (relations_[i].values().empty()) continue;
+      relations_[i].for_each_piece(Fields::all, [&](const wire::LoadEdgesT& piece) {
+        hash.add_edge_values(piece.weights, piece.times, piece.reverse_times);
+      });
+    }
+    for (const ArrayToSend& array : arrays_) {
+      in_pieces(array.bytes, [&](auto piece) {
+        hash.add_array_bytes(piece);
+        report_read(static_cast<double>(piece.size()));
+      });
+      begin.arrays.push_back(std::make_unique<wire::ArraySpecT>(array.spec));
+    }
+    begin.undirected = options_.undirected;
+    begin.overwrite = options_.overwrite;
+    begin.temporary = options_.temporary;
+    book_ =
+        std::make_unique<BookToSend>(options_.partition, std::reduce(counts.begin(), counts.end()),
+                                     handle_.connection().welcome()->ranks);
+    begin.partitioning = std::make_unique<wire::PartitioningT>(book_->description);
+    const protocol::Content content = hash.finish(begin);
+    begin.content.resize(sizeof content);
+    std::memcpy(begin.content.data(), content.data(), sizeof content);
+    return begin;
+  }
+
+  wire::ReplyBodyUnion send_and_commit() {
+    const auto send_edges = [&](wire::LoadEdgesT piece) { send(std::move(piece)); };
+    send_in_pieces(&wire::LoadBookT::owners, book_->owners);
+    send_in_pieces(&wire::LoadBookT::copied, book_->copied);
+    for (const EdgesToSend& edges : relations_) {
+      edges.for_each_piece(edges.is_undirected() ? Fields::ends : Fields::targets, send_edges);
+    }
+    for (const EdgesToSend& edges : relations_) edges.for_each_piece(Fields::all, send_edges);
+    wire::LoadArrayT array;
+    for (; array.array < arrays_.size(); ++array.array) {
+      send_in_pieces(&wire::LoadArrayT::bytes, arrays_[array.array].bytes, array);
+    }
+    leave_in_flight(0);
+    wire::CommitLoadT commit;
+    commit.handle = handle_.get();
+    return handle_.connection().ask(commit, Recovery::none);
+  }
+
+ private:
+  void report_read(double bytes) {
+    bytes_read_ += bytes;
+    if (options_.progress) options_.progress(std::min(bytes_read_ / bytes_to_read_, 1.0));
+  }
+
+  // Checks and hashes the edges on the way.
+  std::vector<std::uint64_t> count_nodes(protocol::ContentHash& hash) {
+    std::vector<std::uint64_t> counts(num_nodes_.size());
+    for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = num_nodes_[i].value_or(0);
+    const auto cover = [&](std::uint32_t type, const std::vector<std::uint32_t>& ids) {
+      // kLeftOut wraps to 0, and the edge that it repeats has its target.
+      std::uint32_t past = 0;
+      for (const std::uint32_t id : ids) past = std::max(past, id + 1);
+      counts[type] = std::max<std::uint64_t>(counts[type], past);
+    };
+    for (std::size_t i = 0; i < relations_.size(); ++i) {
+      if (options_.coalesce) relations_[i].find_repeats();
+      relations_[i].for_each_piece(Fields::ends, [&](const wire::LoadEdgesT& piece) {
+        hash.add_edges(piece.sources, piece.targets);
+        cover(graph_.relations[i].source_type, piece.sources);
+        cover(graph_.relations[i].target_type, piece.targets);
+      });
+    }
+    return counts;
+  }
+
+  std::unique_ptr<wire::RelationT> describe_relation(std::size_t index) const {
+    const RelationToSend& edges = graph_.relations[index];
+    auto relation = std::make_unique<wire::RelationT>();
+    relation->name = edges.middle_name;
+    relation->source_type = edges.source_type;
+    relation->target_type = edges.target_type;
+    relation->num_edges = edges.sources.size();
+    relations_[index].values().describe(*relation);
+    relation->times_are_dates = graph_.times_are_dates && !relation->time_attr.empty();
+    return relation;
+  }
+
+  // Each piece is `blank`, with some of `values` in `field`.
+  template <class Piece, class T>
+  void send_in_pieces(std::vector<T> Piece::* field,
+                      std::type_identity_t<std::span<const T>> values, const Piece& blank = {}) {
+    in_pieces(values, [&](std::span<const T> some) {
+      Piece piece = blank;
+      (piece.*field).assign(some.begin(), some.end());
+      send(std::move(piece));
+      report_read(static_cast<double>(some.size_bytes()));
+    });
+  }
+
+  template <class Piece>
+  void send(Piece piece) {
+    piece.handle = handle_.get();
+    leave_in_flight(kPiecesInFlight - 1);
+    in_flight_.push_back(make_call(std::move(piece), Recovery::none));
+    handle_.connection().submit(in_flight_.back());
+  }
+
+  void leave_in_flight(std::size_t most) {
+    for (; in_flight_.size() > most; in_flight_.pop_front()) {
+      handle_.connection().take_answer(in_flight_.front());
+    }
+  }
+
+  const HandleNumber& handle_;
+  const GraphToSend& graph_;
+  const LoadOptions& options_;
+  double bytes_to_read_;
+  std::vector<std::optional<std::uint64_t>> num_nodes_;
+  std::vector<EdgesToSend> relations_;
+  std::vector<ArrayToSend> arrays_;
+  std::unique_ptr<BookToSend> book_;
+  std::deque<std::shared_ptr<Call>> in_flight_;
+  double bytes_read_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<GraphHandle> load_graph(std::shared_ptr<Connection> connection,
+                                        const std::string& name, const GraphToSend& graph,
+                                        const LoadOptions& options) {
+  protocol::check_graph_name(name);
+  HandleNumber handle(std::move(connection));
+  // A load may start on a restarted daemon, but does not outlive the one it starts on.
+  handle.connection().ask(wire::PingT{});
+  Upload upload(handle, graph, options);
+  const wire::BeginLoadT begin = upload.describe(name);
+
+  // The daemon says "later" only while another client's load of this content makes progress.
+  wire::ReplyBodyUnion reply = handle.connection().ask(wire::BeginLoadT(begin), Recovery::none);
+  while (reply.AsLater() != nullptr) {
+    std::this_thread::sleep_for(kAskAgainAfter);
+    reply = handle.connection().ask(wire::BeginLoadT(begin), Recovery::none);
+  }
+  if (reply.AsDone() != nullptr) reply = upload.send_and_commit();
+  if (options.progress) options.progress(1);
+  return std::make_shared<GraphHandle>(std::move(handle), expect(reply.AsGraphInfo()));
+}
+
+}  // namespace hopd::detail

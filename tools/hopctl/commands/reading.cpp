@@ -1,0 +1,136 @@
+#include "tools/hopctl/commands/reading.h"
+
+#include <fmt/format.h>
+
+#include "libclient/import/nodes/node_files.h"
+#include "libclient/protocol/paths.h"
+#include "libclient/protocol/relation_name.h"
+#include "libclient/protocol/text.h"
+#include "tools/hopctl/commands/node_tables.h"
+#include "tools/hopctl/commands/terminal.h"
+
+namespace hopd::hopctl {
+namespace {
+
+import::GraphFile read_edges(const LoadCommand& command) {
+  const bool typed = !command.relations.empty();
+  import::ReadOptions options = command.read;
+  options.undirected = command.load.undirected;
+  options.has_node_tables =
+      !command.features.empty() || !command.labels.empty() || !command.node_times.empty();
+  // The wheel's launcher sets these.
+  if (const std::string python = protocol::environment("HOPD_PYTHON"); !python.empty())
+    options.networkx_reader = {python, protocol::environment("HOPD_NETWORKX_READER")};
+  std::map<std::string, std::uint64_t> counts;
+  for (const auto& [type, count] : command.node_counts) {
+    const bool is_known = std::ranges::any_of(command.relations, [&name = type](const auto& each) {
+      const auto relation = protocol::RelationName::parse(each.relation);
+      return relation.source == name || relation.target == name;
+    });
+    if ((typed ? is_known : type.empty()) && counts.emplace(type, count).second) continue;
+    throw Error(ErrorCode::invalid_argument,
+                "give --num-nodes N once; or with --relation, --num-nodes TYPE=N once for each of "
+                "the relations' types.");
+  }
+  if (typed) return import::read_relations(command.relations, options, counts);
+  if (!options.by_relation.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                "a column is named for one relation. Give each relation's file with --relation.");
+  }
+  if (!counts.empty()) options.num_nodes = counts.begin()->second;
+  std::vector<std::string> paths = command.paths;
+  std::ranges::replace(paths, "-", "/dev/stdin");
+  return import::read_graph(paths, options);
+}
+
+Json attribute_names(const std::vector<import::AttributeFile>& attrs) {
+  Json names = Json::array();
+  for (const import::AttributeFile& each : attrs) names.push_back(each.info.name);
+  return names;
+}
+
+// Its first few edges, by the file's own ids.
+Json first_edges(const import::GraphFile& file, const import::EdgeFile& edges) {
+  constexpr std::size_t kShown = 5;
+  const auto name =
+      file.is_typed() ? protocol::RelationName::parse(edges.relation) : protocol::RelationName{};
+  const auto id_of = [&](const std::string& type, std::uint32_t node) {
+    const std::vector<std::string>& ids =
+        std::ranges::find(file.types, type, &import::NodeFile::type)->ids;
+    return ids.empty() ? std::to_string(node) : ids[node];
+  };
+  Json rows = Json::array();
+  for (std::size_t i = 0; i < std::min(edges.sources.size(), kShown); ++i) {
+    rows.push_back(
+        Json::array({id_of(name.source, edges.sources[i]), id_of(name.target, edges.targets[i])}));
+  }
+  return rows;
+}
+
+}  // namespace
+
+import::GraphFile read_files(const LoadCommand& command) {
+  import::GraphFile file = read_edges(command);
+  if (command.reverse) file.turn_round();
+  read_node_tables(command, file);
+  return file;
+}
+
+std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
+                                                  import::GraphFile& file) {
+  std::vector<partition::Nodes> lists;
+  for (const std::string& text : command.train) {
+    const auto [type, path] = typed_path(file, text);
+    std::uint32_t first = 0;
+    for (std::size_t i = 0; i < type; ++i)
+      first += static_cast<std::uint32_t>(file.types[i].num_nodes);
+    for (std::uint32_t& node :
+         lists.emplace_back(import::read_nodes(path, file.types[type], command.read, file.remarks)))
+      node += first;
+  }
+  return lists;
+}
+
+std::vector<std::string> notes_of(const import::GraphFile& file) {
+  std::vector<std::string> notes = file.remarks.notes;
+  notes.insert(notes.end(), file.remarks.warnings.begin(), file.remarks.warnings.end());
+  return notes;
+}
+
+Report describe_dry_run(const LoadCommand& command, const import::GraphFile& file) {
+  std::uint64_t nodes = 0;
+  std::uint64_t edges = 0;
+  Json types = Json::array();
+  Json relations = Json::array();
+  Table table("lrrl");
+  table.add({"", "SOURCE", "TARGET", file.is_typed() ? "RELATION" : ""});
+  for (const import::NodeFile& each : file.types) {
+    nodes += each.num_nodes;
+    types.push_back({{"name", each.type},
+                     {"num_nodes", each.num_nodes},
+                     {"unused_ids", each.holes.size()},
+                     {"ids", each.ids.empty() ? "kept" : "mapped"},
+                     {"attrs", attribute_names(each.attrs)}});
+  }
+  for (const import::EdgeFile& each : file.relations) {
+    edges += each.sources.size();
+    const Json first = first_edges(file, each);
+    relations.push_back({{"name", each.relation},
+                         {"input_edges", each.sources.size()},
+                         {"attrs", attribute_names(each.attrs)},
+                         {"first_edges", first}});
+    for (const Json& row : first)
+      table.add({"", row[0].get<std::string>(), row[1].get<std::string>(), each.relation});
+  }
+  const Json json{{"name", command.name},   {"num_nodes", nodes},
+                  {"input_edges", edges},   {"undirected", command.load.undirected},
+                  {"node_types", types},    {"relations", relations},
+                  {"notes", notes_of(file)}};
+  const std::string text =
+      fmt::format("read {} nodes and {} edges{}, and loaded nothing. The first:\n{}",
+                  with_commas(nodes), with_commas(edges),
+                  command.load.undirected ? ", whose reverses would be added" : "", table.text());
+  return {[=] { return Json(json); }, [=] { return std::string(text); }};
+}
+
+}  // namespace hopd::hopctl
