@@ -58,14 +58,14 @@ hopd_layer(libclient/import/io libclient/protocol shm)
 hopd_layer(libclient/import/text libclient/import/io)
 hopd_layer(libclient/import/graph libclient/import/text libclient/src/graph)
 hopd_layer(libclient/import/arrays libclient/import/graph)
-hopd_layer(libclient/import/nodes libclient/import/arrays)
 hopd_layer(libclient/import/formats libclient/import/arrays)
+hopd_layer(libclient/import/nodes libclient/import/formats)
 hopd_layer(libclient/partition libclient/import/nodes libclient/src/upload kernels)
 hopd_layer(libclient/report libclient/protocol)
-hopd_layer(libclient/python/src libclient/import/formats libclient/partition libclient/report
+hopd_layer(libclient/python/src libclient/partition libclient/report
            kernels/cpu)
 
-hopd_layer(tools/hopctl/commands libclient/import/formats libclient/partition libclient/report)
+hopd_layer(tools/hopctl/commands libclient/partition libclient/report)
 hopd_layer(tools/hopctl tools/hopctl/commands)
 
 # hopd_sources(VARIABLE FOLDER... [EXCEPT REGEX]): the folders' C++ and CUDA sources.

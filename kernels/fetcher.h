@@ -8,14 +8,14 @@
 namespace hopd::kernels {
 
 // Attribute rows to look up in this rank's part, for a job on another.
-struct RowOrder {
-  RowBook book;
-  std::vector<TableView> tables;
-  RowParcel parcel;  // Its ids are not trusted.
+struct LookupWork {
+  RowLocator book;
+  std::vector<AttributeView> attributes;
+  RowBuffer buffer;  // Its ids are not trusted.
 };
 
-// A Router's steps between the last `merge` and `emit`, for a burst that gathers attributes. Rows
-// that this rank holds stay where they are. Parcels move between `pack` and `look_up`, and back
+// A Router's steps between the last `merge` and `emit`, for a burst that gathers attributes. Range
+// that this rank holds stay where they are. Buffers move between `pack` and `look_up`, and back
 // before `check`; `emit` then reads them. The jobs' lists count from 0, job after job.
 class Fetcher {
  public:
@@ -30,12 +30,12 @@ class Fetcher {
   // After `route` and a wait: the rows that a list needs of each rank.
   virtual std::span<const Position> demands(std::size_t list) const = 0;
 
-  // Writes the ids, to parcels[list * ranks + rank]. A job that is given no parcels must not be
+  // Writes the ids, to buffers[list * ranks + rank]. A job that is given no buffers must not be
   // given the room for its result either.
-  virtual void pack(std::span<const RowParcel> parcels) = 0;
+  virtual void pack(std::span<const RowBuffer> buffers) = 0;
 
   // Says what the next `look_up` does. It needs no burst. May allocate.
-  virtual void plan_lookups(std::span<const RowOrder> orders) = 0;
+  virtual void plan_lookups(std::span<const LookupWork> orders) = 0;
   virtual void look_up() = 0;
 
   // Makes a rank that left out a row the job's Router::failed_rank.

@@ -38,14 +38,15 @@ Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state
       hardware_(hardware),
       catalog_(catalog),
       why_no_nccl_(find_nccl(config, hardware)),
-      links_(config),
+      transport_(config),
       membership_(
-          config, [this](Rank rank, Letter letter) { links_.send(rank, std::move(letter)); },
+          config,
+          [this](Rank rank, PeerMessage message) { transport_.send(rank, std::move(message)); },
           why_no_nccl_.empty() ? make_nccl_id : nullptr),
-      calls_(config.rank, links_, membership_),
-      holdings_(config, links_, catalog),
-      keeper_(config, state_dir, catalog, hardware.host_graphs, links_, membership_, holdings_),
-      depot_(config, catalog, hardware.host_graphs, membership_, calls_, keeper_) {
+      calls_(config.rank, transport_, membership_),
+      parts_(config, transport_, catalog),
+      applier_(config, state_dir, catalog, hardware.host_graphs, transport_, membership_, parts_),
+      target_(config, catalog, hardware.host_graphs, membership_, calls_, applier_) {
   spdlog::info("this is {} of {}", membership_.name_of(config.rank), config.ranks());
   if (public_key_of(config.secret_key) != config.public_keys[config.rank]) {
     spdlog::error(
@@ -53,11 +54,11 @@ Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state
         "rank's own file.",
         config.rank);
   }
-  links_.start(*this);
+  transport_.start(*this);
 }
 
 void Cluster::stop() {
-  links_.stop();
+  transport_.stop();
   membership_.stop();
   for (Rank rank = 0; rank < config_.ranks(); ++rank) {
     calls_.on_lost(rank, "this daemon is stopping");
@@ -65,43 +66,43 @@ void Cluster::stop() {
 }
 
 std::shared_ptr<ClusterSampler> Cluster::make_sampler() {
-  return std::make_shared<ClusterSampler>(config_, links_, membership_, catalog_, holdings_,
+  return std::make_shared<ClusterSampler>(config_, transport_, membership_, catalog_, parts_,
                                           traffic_, hardware_.devices.front()->make_router());
 }
 
-void Cluster::on_linked(Rank rank) {
-  calls_.on_linked(rank);
-  membership_.on_linked(rank);
-  keeper_.on_linked(rank);
+void Cluster::on_connected(Rank rank) {
+  calls_.on_connected(rank);
+  membership_.on_connected(rank);
+  applier_.on_connected(rank);
 }
 
 void Cluster::on_lost(Rank rank, const std::string& why) {
   membership_.on_lost(rank, why);
   calls_.on_lost(rank, why);
-  holdings_.on_lost(rank);
-  keeper_.on_lost();
+  parts_.on_lost(rank);
+  applier_.on_lost();
 }
 
-void Cluster::on_letter(Rank rank, Letter letter) {
-  switch (letter.body.type) {
-    case peers::Body::Beat:
+void Cluster::on_message(Rank rank, PeerMessage message) {
+  switch (message.body.type) {
+    case peers::Body::Heartbeat:
     case peers::Body::Form:
     case peers::Body::Counts:
     case peers::Body::Grant:
     case peers::Body::Data:
-      return membership_.on_letter(rank, std::move(letter));
+      return membership_.on_message(rank, std::move(message));
     case peers::Body::Reply:
-      return calls_.on_reply(rank, std::move(letter));
-    case peers::Body::Holdings:
-      return holdings_.on_report(rank, *letter.body.AsHoldings());
+      return calls_.on_reply(rank, std::move(message));
+    case peers::Body::PartReport:
+      return parts_.on_report(rank, *message.body.AsPartReport());
     default:
-      return keeper_.on_letter(rank, std::move(letter));
+      return applier_.on_message(rank, std::move(message));
   }
 }
 
 void Cluster::on_tick() {
   membership_.on_tick();
-  keeper_.on_tick();
+  applier_.on_tick();
   close_stray_nccl_sockets();
 }
 

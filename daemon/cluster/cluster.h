@@ -6,8 +6,8 @@
 
 namespace hopd::daemon {
 
-// This daemon as a rank of a cluster. It wires the parts together, and sorts the peers' letters.
-class Cluster final : private Links::Listener {
+// This daemon as a rank of a cluster. It wires the parts together, and sorts the peers' messages.
+class Cluster final : private PeerTransport::Observer {
  public:
   // Once the catalog has its stored graphs. Throws hopd::Error.
   Cluster(const ClusterConfig& config, const std::filesystem::path& state_dir, Hardware& hardware,
@@ -17,18 +17,18 @@ class Cluster final : private Links::Listener {
   // Ends every wait for a peer, now and later. Call it before joining a thread that may be in one.
   void stop();
 
-  Depot& depot() { return depot_; }
+  LoadTarget& target() { return target_; }
 
   // For the one engine that runs partitioned jobs, on the first device.
   std::shared_ptr<ClusterSampler> make_sampler();
 
-  const Holdings& holdings() const { return holdings_; }
+  const PartRegistry& parts() const { return parts_; }
   wire::ClusterStatusT status() const;
 
  private:
-  void on_linked(Rank rank) override;
+  void on_connected(Rank rank) override;
   void on_lost(Rank rank, const std::string& why) override;
-  void on_letter(Rank rank, Letter letter) override;
+  void on_message(Rank rank, PeerMessage message) override;
   void on_tick() override;
 
   const ClusterConfig& config_;
@@ -36,12 +36,12 @@ class Cluster final : private Links::Listener {
   Catalog& catalog_;
   std::string why_no_nccl_;
   Traffic traffic_;
-  Links links_;
+  PeerTransport transport_;
   Membership membership_;
-  Calls calls_;
-  Holdings holdings_;
-  Keeper keeper_;
-  ClusterDepot depot_;
+  PeerCalls calls_;
+  PartRegistry parts_;
+  ManifestApplier applier_;
+  ClusterLoadTarget target_;
 };
 
 }  // namespace hopd::daemon

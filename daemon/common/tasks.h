@@ -17,7 +17,7 @@ namespace hopd::daemon {
 using Task = std::function<void()>;
 
 // Tasks for a thread that sleeps in poll().
-class Mailbox {
+class TaskQueue {
  public:
   int fd() const { return wakeup_.fd(); }
 

@@ -41,23 +41,24 @@ void plan_from(kernels::Job& job, std::size_t first, std::vector<double> nodes,
       kernels::Step& step = job.steps[i];
       const RelationShape& relation = shape[step.relation];
       const kernels::ColumnOffset max_degree = job.relation_of(i).csc.max_degree;
-      const kernels::RowPlan widest = kernels::plan_row(step.rule, max_degree);
-      const std::uint64_t most_rows = job.max_rows(i);
-      std::uint64_t worst = most_rows * widest.count;
+      const kernels::PickPlan widest = kernels::plan_column(step.rule, max_degree);
+      const std::uint64_t most_targets = job.max_targets(i);
+      std::uint64_t worst = most_targets * widest.count;
       // Only a repeated seed, or another tree, can take an edge twice.
       if (!step.rule.replace && !job.disjoint) {
         worst = std::min(worst, relation.num_edges + job.seeds.size() * widest.count);
       }
-      const double rows = nodes[step.rows.to] - nodes[step.rows.from];
+      const double targets = nodes[step.targets.to] - nodes[step.targets.from];
       const double degree = hop == 0 ? relation.mean_degree : relation.mean_source_degree;
       const double most = widest.count;
-      const double expected = rows * (step.rule.replace ? most : std::min(most, degree));
+      const double expected = targets * (step.rule.replace ? most : std::min(most, degree));
       step.capacity.edges = static_cast<kernels::Position>(std::min(
           {worst, with_margin(expected, most, kEstimatedEdges, steps.size()), edges_left}));
       const std::uint32_t most_scores = kernels::scores_for(widest, max_degree);
-      step.capacity.scores = std::min(
-          {most_rows * most_scores,
-           with_margin(rows * degree, most_scores, kEstimatedScores, steps.size()), scores_left});
+      step.capacity.scores =
+          std::min({most_targets * most_scores,
+                    with_margin(targets * degree, most_scores, kEstimatedScores, steps.size()),
+                    scores_left});
       edges_left -= step.capacity.edges;
       scores_left -= step.capacity.scores;
       const auto bound = static_cast<double>(job.max_sources(i, step.capacity.edges));

@@ -9,12 +9,12 @@ namespace {
 
 using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
 
-// In edges: as Order::work, but with scores at what they cost a CPU.
-std::uint64_t longest_work(const Order& order) {
+// In edges: as QueuedJob::work, but with scores at what they cost a CPU.
+std::uint64_t longest_work(const QueuedJob& queued) {
   constexpr std::uint64_t kScoresAnEdge = 8;
-  if (order.job.walk && order.job.walk->may_refuse()) return UINT64_MAX;
-  std::uint64_t work = order.work();
-  for (const kernels::Step& step : order.job.steps) work += step.capacity.scores / kScoresAnEdge;
+  if (queued.job.walk && queued.job.walk->may_refuse()) return UINT64_MAX;
+  std::uint64_t work = queued.work();
+  for (const kernels::Step& step : queued.job.steps) work += step.capacity.scores / kScoresAnEdge;
   return work;
 }
 
@@ -30,49 +30,50 @@ DeviceEngines::DeviceEngines(Device& device, const EngineThread::Deliver& delive
   const auto make_engine = [&] {
     Samplers samplers(device_.bursts_at_once);
     for (auto& sampler : samplers) sampler = device.make_sampler();
-    return std::make_unique<EngineThread>(device, samplers, deliver, nullptr,
-                                          [this](Order& order) { return pass_on_if_long(order); });
+    return std::make_unique<EngineThread>(
+        device, samplers, deliver, nullptr,
+        [this](QueuedJob& queued) { return pass_on_if_long(queued); });
   };
   usual_ = make_engine();
   if (device_.most_small_work > 0) small_ = make_engine();
 }
 
-bool DeviceEngines::is_small(const Order& order) const {
-  return order.need == shm::Need::now && longest_work(order) <= device_.most_small_work;
+bool DeviceEngines::is_small(const QueuedJob& queued) const {
+  return queued.need == shm::Need::now && longest_work(queued) <= device_.most_small_work;
 }
 
-void DeviceEngines::submit(std::vector<Order> orders) {
-  std::vector<Order> small;
-  std::vector<Order> usual;
-  for (Order& order : orders) {
-    if (!pass_on_if_long(order)) (is_small(order) ? small : usual).push_back(std::move(order));
+void DeviceEngines::submit(std::vector<QueuedJob> queue) {
+  std::vector<QueuedJob> small;
+  std::vector<QueuedJob> usual;
+  for (QueuedJob& queued : queue) {
+    if (!pass_on_if_long(queued)) (is_small(queued) ? small : usual).push_back(std::move(queued));
   }
   if (!small.empty()) small_->submit(std::move(small));
   if (!usual.empty()) usual_->submit(std::move(usual));
 }
 
 // A client keeps to one long engine, and so leaves the others free.
-bool DeviceEngines::pass_on_if_long(Order& order) {
-  if (longest_work(order) <= device_.most_usual_work) return false;
+bool DeviceEngines::pass_on_if_long(QueuedJob& queued) {
+  if (longest_work(queued) <= device_.most_usual_work) return false;
   const std::lock_guard lock(mutex_);
   // Its client may have been forgotten, and must not be learnt again.
-  if (order.job.is_cancelled()) return false;
-  const std::uint64_t client = order.ticket.client;
+  if (queued.job.is_cancelled()) return false;
+  const std::uint64_t client = queued.reply_to.client;
   auto* engine = std::ranges::find(long_, client, &LongEngine::last_client);
   if (engine == long_.end())
     engine =
         std::ranges::find_if(long_, [](const LongEngine& each) { return each.thread->is_idle(); });
   if (engine == long_.end()) engine = &long_.at(client % kLongEngines);
   engine->last_client = client;
-  std::vector<Order> orders;
-  orders.push_back(std::move(order));
-  engine->thread->submit(std::move(orders));
+  std::vector<QueuedJob> queue;
+  queue.push_back(std::move(queued));
+  engine->thread->submit(std::move(queue));
   return true;
 }
 
-std::vector<std::deque<Order>> DeviceEngines::forget(std::uint64_t client) {
+std::vector<std::deque<QueuedJob>> DeviceEngines::forget(std::uint64_t client) {
   const std::lock_guard lock(mutex_);
-  std::vector<std::deque<Order>> waiting;
+  std::vector<std::deque<QueuedJob>> waiting;
   for (EngineThread* engine : all()) waiting.push_back(engine->forget(client));
   return waiting;
 }

@@ -13,10 +13,10 @@ class DeviceEngines {
  public:
   DeviceEngines(Device& device, const EngineThread::Deliver& deliver);
 
-  void submit(std::vector<Order> orders);
+  void submit(std::vector<QueuedJob> queue);
 
   // The client's jobs must have been cancelled. Returns those that were waiting.
-  std::vector<std::deque<Order>> forget(std::uint64_t client);
+  std::vector<std::deque<QueuedJob>> forget(std::uint64_t client);
 
   std::uint64_t bursts() const;
   std::uint64_t batches() const;
@@ -31,8 +31,8 @@ class DeviceEngines {
     std::uint64_t last_client = 0;
   };
 
-  bool is_small(const Order& order) const;
-  bool pass_on_if_long(Order& order);
+  bool is_small(const QueuedJob& queued) const;
+  bool pass_on_if_long(QueuedJob& queued);
   std::vector<EngineThread*> all() const;
 
   const DeviceDescription& device_;

@@ -33,12 +33,12 @@ Error refusal(const shm::Arena& arena, shm::Shortage shortage, std::uint64_t byt
                       byte_size(arena.quota()))};
 }
 
-std::variant<shm::Slot, Error> allocate(const Order& order, std::uint64_t bytes) {
+std::variant<shm::Slot, Error> allocate(const QueuedJob& queued, std::uint64_t bytes) {
   std::string cause = "it is out of memory";
   try {
-    auto granted = order.arena->allocate(bytes, order.need);
+    auto granted = queued.arena->allocate(bytes, queued.need);
     if (auto* const slot = std::get_if<shm::Slot>(&granted)) return std::move(*slot);
-    return refusal(*order.arena, std::get<shm::Shortage>(granted), bytes);
+    return refusal(*queued.arena, std::get<shm::Shortage>(granted), bytes);
   } catch (const shm::HostMemoryShort& error) {
     cause = error.what();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that is the cause above.
@@ -62,15 +62,15 @@ Error too_long_a_walk(std::uint64_t most_work) {
 }
 
 // Read-ahead is never an error: its client asks again when it needs the batch.
-Delivery lacking_memory(const Order& order, Error error) {
-  if (order.need == shm::Need::ahead) return {order.ticket, PutOff{}};
-  return {order.ticket, std::move(error)};
+Completion lacking_memory(const QueuedJob& queued, Error error) {
+  if (queued.need == shm::Need::ahead) return {queued.reply_to, Deferred{}};
+  return {queued.reply_to, std::move(error)};
 }
 
 }  // namespace
 
-void Engine::start(std::vector<Order> orders) {
-  admit(std::move(orders));
+void Engine::start(std::vector<QueuedJob> queue) {
+  admit(std::move(queue));
   attempt([this] { run_hops(); });
 }
 
@@ -93,25 +93,25 @@ void Engine::attempt(Work work) {
     for (std::size_t i = 0; i < burst_.size(); ++i) {
       if (burst_[i].answered) continue;
       if (const std::optional<Error>& failure = interruption.failures[i]) {
-        const Order& order = burst_[i].order;
-        result_.deliveries.push_back(failure->code() == ErrorCode::out_of_memory
-                                         ? lacking_memory(order, *failure)
-                                         : Delivery{order.ticket, *failure});
+        const QueuedJob& queued = burst_[i].queued;
+        result_.completions.push_back(failure->code() == ErrorCode::out_of_memory
+                                          ? lacking_memory(queued, *failure)
+                                          : Completion{queued.reply_to, *failure});
       } else {
-        result_.reruns.push_back(std::move(burst_[i].order));
+        result_.reruns.push_back(std::move(burst_[i].queued));
       }
     }
   } catch (const std::bad_alloc&) {
     sampler_->trim();
     std::erase_if(burst_, [](const Running& each) { return each.answered; });
     for (Running& each : burst_) {
-      each.order.alone = true;
+      each.queued.alone = true;
       if (burst_.size() > 1) {
-        result_.reruns.push_back(std::move(each.order));
+        result_.reruns.push_back(std::move(each.queued));
         continue;
       }
-      result_.deliveries.push_back(lacking_memory(
-          each.order,
+      result_.completions.push_back(lacking_memory(
+          each.queued,
           Error(ErrorCode::out_of_memory,
                 "the device has no memory left to draw this sample in. Use fewer seeds "
                 "or smaller fanouts, free memory on it, or raise the cgroup's limit.")));
@@ -125,9 +125,9 @@ void Engine::run_hops() {
   std::vector<const kernels::Job*> jobs;
   std::size_t hops = 0;
   for (Running& each : burst_) {
-    if (each.order.find_hubs) each.order.job.hubs = each.order.find_hubs();
-    jobs.push_back(&each.order.job);
-    hops = std::max<std::size_t>(hops, each.order.job.hops);
+    if (each.queued.find_hubs) each.queued.job.hubs = each.queued.find_hubs();
+    jobs.push_back(&each.queued.job);
+    hops = std::max<std::size_t>(hops, each.queued.job.hops);
   }
   sampler_->begin(jobs);
   for (std::size_t hop = 0; hop < hops; ++hop) {
@@ -154,19 +154,19 @@ void Engine::emit() {
 }
 
 // Gives each job a slot of its likely size, so that the burst needs only one wait.
-void Engine::admit(std::vector<Order> orders) {
-  for (Order& order : orders) {
-    if (order.job.is_cancelled()) {
-      result_.deliveries.push_back({order.ticket, PutOff{}});
+void Engine::admit(std::vector<QueuedJob> queue) {
+  for (QueuedJob& queued : queue) {
+    if (queued.job.is_cancelled()) {
+      result_.completions.push_back({queued.reply_to, Deferred{}});
       continue;
     }
-    auto granted = allocate(order, likely_bytes(order.job));
+    auto granted = allocate(queued, likely_bytes(queued.job));
     if (auto* const slot = std::get_if<shm::Slot>(&granted)) {
-      burst_.push_back({std::move(order), std::move(*slot)});
-    } else if (order.need == shm::Need::now) {
-      burst_.push_back({std::move(order)});  // Its true size may yet fit.
+      burst_.push_back({std::move(queued), std::move(*slot)});
+    } else if (queued.need == shm::Need::now) {
+      burst_.push_back({std::move(queued)});  // Its true size may yet fit.
     } else {
-      result_.deliveries.push_back({order.ticket, PutOff{}});
+      result_.completions.push_back({queued.reply_to, Deferred{}});
     }
   }
 }
@@ -176,25 +176,25 @@ void Engine::admit(std::vector<Order> orders) {
 void Engine::settle() {
   const auto deliver = [&](Running& done) {
     done.answered = true;
-    const auto chunk = done.order.arena->chunk(done.slot.place().chunk);
-    result_.deliveries.push_back(
-        {done.order.ticket, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
-                                   kernels::map_result(done.order.job, done.outcome)}});
+    const auto chunk = done.queued.arena->chunk(done.slot.place().chunk);
+    result_.completions.push_back(
+        {done.queued.reply_to, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
+                                      kernels::map_result(done.queued.job, done.outcome)}});
   };
   std::vector<std::pair<Running*, std::uint64_t>> misfits;
   std::vector<std::pair<Running*, std::size_t>> overflows;
   for (Running& each : burst_) {
-    const kernels::Job& job = each.order.job;
+    const kernels::Job& job = each.queued.job;
     if (job.is_cancelled()) {
       each.answered = true;
       each.slot = {};
-      result_.deliveries.push_back({each.order.ticket, PutOff{}});
+      result_.completions.push_back({each.queued.reply_to, Deferred{}});
       continue;
     }
     const std::uint64_t bytes = kernels::result_size(job, each.outcome) * sizeof(std::int64_t);
     if (job.walk && each.outcome.front().scores_wanted > job.walk->most_work) {
       each.answered = true;
-      result_.deliveries.push_back({each.order.ticket, too_long_a_walk(job.walk->most_work)});
+      result_.completions.push_back({each.queued.reply_to, too_long_a_walk(job.walk->most_work)});
     } else if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
       overflows.emplace_back(&each, *hop);
     } else if (remember_bytes(job, bytes); bytes <= each.slot.place().size) {
@@ -208,13 +208,13 @@ void Engine::settle() {
 
   std::vector<Running*> second_try;
   for (const auto& [each, bytes] : misfits) {
-    auto granted = allocate(each->order, bytes);
+    auto granted = allocate(each->queued, bytes);
     if (auto* const slot = std::get_if<shm::Slot>(&granted)) {
       each->slot = std::move(*slot);
       second_try.push_back(each);
     } else {
       each->answered = true;
-      result_.deliveries.push_back(lacking_memory(each->order, std::get<Error>(granted)));
+      result_.completions.push_back(lacking_memory(each->queued, std::get<Error>(granted)));
     }
   }
   if (!second_try.empty()) emit();
@@ -224,12 +224,12 @@ void Engine::settle() {
 
 void Engine::rerun_larger(Running& overflowed, std::size_t hop) {
   overflowed.answered = true;
-  Order& order = overflowed.order;
+  QueuedJob& queued = overflowed.queued;
   try {
-    raise_capacities(order.job, overflowed.outcome, hop, *order.shape, order.allowance);
-    result_.reruns.push_back(std::move(order));
+    raise_capacities(queued.job, overflowed.outcome, hop, *queued.shape, queued.allowance);
+    result_.reruns.push_back(std::move(queued));
   } catch (const Error& error) {
-    result_.deliveries.push_back({order.ticket, error});
+    result_.completions.push_back({queued.reply_to, error});
   }
 }
 

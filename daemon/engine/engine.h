@@ -11,8 +11,8 @@
 namespace hopd::daemon {
 
 struct BurstResult {
-  std::vector<Delivery> deliveries;
-  std::vector<Order> reruns;  // Jobs that overflowed, with more room; or that must run alone.
+  std::vector<Completion> completions;
+  std::vector<QueuedJob> reruns;  // Jobs that overflowed, with more room; or that must run alone.
 };
 
 // From a sampler that must stop a burst for a cause outside this machine. The jobs that it does
@@ -31,7 +31,7 @@ class Engine {
   explicit Engine(std::shared_ptr<kernels::Sampler> sampler) : sampler_(std::move(sampler)) {}
 
   // A GPU works on the burst between these two, while the caller may start another engine's.
-  void start(std::vector<Order> orders);
+  void start(std::vector<QueuedJob> queue);
   bool is_busy() const { return sampler_->is_busy(); }
   BurstResult finish();
 
@@ -39,7 +39,7 @@ class Engine {
 
  private:
   struct Running {
-    Order order;
+    QueuedJob queued;
     shm::Slot slot;
     kernels::Outcome outcome;
     bool answered = false;
@@ -51,7 +51,7 @@ class Engine {
 
   template <class Work>
   void attempt(Work work);
-  void admit(std::vector<Order> orders);
+  void admit(std::vector<QueuedJob> queue);
   void run_hops();
   std::vector<kernels::Result> results() const;
   void emit();

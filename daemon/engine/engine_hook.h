@@ -5,9 +5,9 @@
 namespace hopd::daemon {
 
 // Work that shares an engine's thread, between its bursts.
-class Companion {
+class EngineHook {
  public:
-  virtual ~Companion() = default;
+  virtual ~EngineHook() = default;
 
   // Any thread may then call `wake`, after which the other two are called again.
   virtual void watch(std::function<void()> wake) = 0;

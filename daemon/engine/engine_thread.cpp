@@ -22,10 +22,10 @@ constexpr std::chrono::seconds kKeepScratchFor(10);
 
 EngineThread::EngineThread(Device& device,
                            const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-                           Deliver deliver, std::shared_ptr<Companion> companion, PassOn pass_on)
+                           Deliver deliver, std::shared_ptr<EngineHook> hook, PassOn pass_on)
     : device_(device),
       deliver_(std::move(deliver)),
-      companion_(std::move(companion)),
+      hook_(std::move(hook)),
       pass_on_(std::move(pass_on)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
       scheduler_(burst_work_, device.description().burst_jobs) {
@@ -42,16 +42,16 @@ EngineThread::~EngineThread() {
   thread_.join();
 }
 
-void EngineThread::submit(std::vector<Order> orders) {
+void EngineThread::submit(std::vector<QueuedJob> queue) {
   {
     const std::lock_guard lock(mutex_);
-    for (Order& order : orders) scheduler_.add(std::move(order));
+    for (QueuedJob& queued : queue) scheduler_.add(std::move(queued));
   }
   has_news_ = true;
   changed_.notify_one();
 }
 
-std::deque<Order> EngineThread::forget(std::uint64_t client) {
+std::deque<QueuedJob> EngineThread::forget(std::uint64_t client) {
   const std::lock_guard lock(mutex_);
   return scheduler_.forget(client);
 }
@@ -71,10 +71,10 @@ void EngineThread::wake() {
 }
 
 void EngineThread::serve() {
-  pthread_setname_np(pthread_self(), companion_ ? "hopd-rounds" : "hopd-engine");
-  if (companion_) companion_->watch([this] { wake(); });
+  pthread_setname_np(pthread_self(), hook_ ? "hopd-rounds" : "hopd-engine");
+  if (hook_) hook_->watch([this] { wake(); });
   try {
-    while (std::optional<std::vector<Order>> burst = wait_for_burst()) {
+    while (std::optional<std::vector<QueuedJob>> burst = wait_for_burst()) {
       start(std::move(*burst));
       while (!running_.empty()) {
         fill_idle_lanes();
@@ -87,13 +87,13 @@ void EngineThread::serve() {
                      error.what());
     std::_Exit(EX_SOFTWARE);
   }
-  if (companion_) companion_->watch(nullptr);
+  if (hook_) hook_->watch(nullptr);
 }
 
-// Nothing when stopping. Empty if only the companion has something to do.
-std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
-  const bool wants_turn = companion_ && companion_->take_turn();
-  const bool may_run = !companion_ || !companion_->holds_jobs_back();
+// Nothing when stopping. Empty if only the hook has something to do.
+std::optional<std::vector<QueuedJob>> EngineThread::wait_for_burst() {
+  const bool wants_turn = hook_ && hook_->take_turn();
+  const bool may_run = !hook_ || !hook_->holds_jobs_back();
   const auto has_work = [&] {
     return stopping_ || woken_ || wants_turn || (may_run && !scheduler_.empty());
   };
@@ -112,7 +112,7 @@ std::optional<std::vector<Order>> EngineThread::wait_for_burst() {
   }
   woken_ = false;
   if (stopping_) return std::nullopt;
-  return may_run ? scheduler_.next_burst() : std::vector<Order>();
+  return may_run ? scheduler_.next_burst() : std::vector<QueuedJob>();
 }
 
 // Until the oldest burst ends. The device would stand idle after it, had the next not begun.
@@ -124,15 +124,15 @@ void EngineThread::fill_idle_lanes() {
   }
 }
 
-std::vector<Order> EngineThread::waiting_burst() {
+std::vector<QueuedJob> EngineThread::waiting_burst() {
   const std::lock_guard lock(mutex_);
   // A job that found no memory must have the device to itself, and so must an outsized one.
   const bool may_join = !stopping_ && !running_.front().outsized &&
                         !scheduler_.next_is_alone(kOutsized * burst_work_);
-  return may_join ? scheduler_.next_burst() : std::vector<Order>();
+  return may_join ? scheduler_.next_burst() : std::vector<QueuedJob>();
 }
 
-void EngineThread::start(std::vector<Order> burst) {
+void EngineThread::start(std::vector<QueuedJob> burst) {
   if (burst.empty()) return;
   if (running_.empty()) burst_began_ = Clock::now();
   running_.splice(running_.end(), idle_, idle_.begin());
@@ -151,18 +151,18 @@ void EngineThread::finish_oldest() {
   BurstResult result = lane.engine.finish();
   burst_began_ = running_.empty() ? Clock::time_point() : Clock::now();
   ++bursts_;
-  batches_ += std::ranges::count_if(result.deliveries, [](const Delivery& delivery) {
-    return std::holds_alternative<Sample>(delivery.result);
+  batches_ += std::ranges::count_if(result.completions, [](const Completion& completion) {
+    return std::holds_alternative<Sample>(completion.result);
   });
-  deliver_(std::move(result.deliveries));
+  deliver_(std::move(result.completions));
   if (lane.outsized) lane.engine.free_scratch();
-  std::vector<Order> staying;
-  for (Order& rerun : result.reruns) {
+  std::vector<QueuedJob> staying;
+  for (QueuedJob& rerun : result.reruns) {
     if (!pass_on_ || !pass_on_(rerun)) staying.push_back(std::move(rerun));
   }
   const std::lock_guard lock(mutex_);
   std::ranges::reverse(staying);  // Each goes to the front.
-  for (Order& rerun : staying) scheduler_.add_rerun(std::move(rerun));
+  for (QueuedJob& rerun : staying) scheduler_.add_rerun(std::move(rerun));
 }
 
 }  // namespace hopd::daemon

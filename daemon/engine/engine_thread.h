@@ -17,14 +17,14 @@ namespace hopd::daemon {
 // One device's engines, with their queue and the thread that feeds them.
 class EngineThread {
  public:
-  using Deliver = std::function<void(std::vector<Delivery>)>;
+  using Deliver = std::function<void(std::vector<Completion>)>;
   // Takes a job that has turned out to be too long for this engine, or else returns false.
-  using PassOn = std::function<bool(Order&)>;
+  using PassOn = std::function<bool(QueuedJob&)>;
 
   // `deliver` is called on the engine's thread, once a burst. Each sampler runs one burst at a
   // time.
   EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-               Deliver deliver, std::shared_ptr<Companion> companion = nullptr,
+               Deliver deliver, std::shared_ptr<EngineHook> hook = nullptr,
                PassOn pass_on = nullptr);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
@@ -33,8 +33,8 @@ class EngineThread {
   ~EngineThread();
 
   // Orders submitted together can share a burst.
-  void submit(std::vector<Order> orders);
-  std::deque<Order> forget(std::uint64_t client);
+  void submit(std::vector<QueuedJob> queue);
+  std::deque<QueuedJob> forget(std::uint64_t client);
 
   bool is_idle();
   std::uint64_t bursts() const { return bursts_; }
@@ -50,10 +50,10 @@ class EngineThread {
 
   void serve();
   void wake();
-  std::optional<std::vector<Order>> wait_for_burst();
+  std::optional<std::vector<QueuedJob>> wait_for_burst();
   void fill_idle_lanes();
-  std::vector<Order> waiting_burst();
-  void start(std::vector<Order> burst);
+  std::vector<QueuedJob> waiting_burst();
+  void start(std::vector<QueuedJob> burst);
   void finish_oldest();
 
   Device& device_;
@@ -65,7 +65,7 @@ class EngineThread {
   std::list<Lane> idle_;     // The one to use next is first, so that light use needs one's scratch.
   std::list<Lane> running_;  // The oldest first.
   Deliver deliver_;
-  std::shared_ptr<Companion> companion_;
+  std::shared_ptr<EngineHook> hook_;
   PassOn pass_on_;
   std::uint64_t burst_work_;
   std::atomic<std::uint64_t> bursts_ = 0;

@@ -15,7 +15,7 @@
 namespace hopd::daemon {
 
 // Whom to answer.
-struct Ticket {
+struct ReplyTo {
   std::uint64_t client = 0;
   std::uint64_t request = 0;
   std::uint64_t bytes = 0;  // What the request counts against its client's queue.
@@ -24,8 +24,8 @@ struct Ticket {
 
 inline constexpr std::uint64_t kLeastStepWork = 2048;
 
-struct Order {
-  Ticket ticket;
+struct QueuedJob {
+  ReplyTo reply_to;
   kernels::Job job;
   std::shared_ptr<const GraphShape> shape;  // Also keeps the job's graph alive.
   std::shared_ptr<shm::Arena> arena;
@@ -42,7 +42,8 @@ struct Order {
     for (const kernels::Step& step : job.steps)
       edges += step.capacity.edges + step.capacity.scores / 128;
     // Attribute rows that may cross the network keep a burst to some hundreds of megabytes.
-    if (!job.tables.empty() && job.graph->is_part) edges += kernels::largest_result_size(job) / 16;
+    if (!job.attributes.empty() && job.graph->is_part)
+      edges += kernels::largest_result_size(job) / 16;
     return edges;
   }
 };
@@ -54,11 +55,11 @@ struct Sample {
 };
 
 // Read-ahead for which there is no room now, or a job that was cancelled.
-struct PutOff {};
+struct Deferred {};
 
-struct Delivery {
-  Ticket ticket;
-  std::variant<Sample, PutOff, Error> result;
+struct Completion {
+  ReplyTo reply_to;
+  std::variant<Sample, Deferred, Error> result;
 };
 
 }  // namespace hopd::daemon

@@ -6,38 +6,38 @@
 
 namespace hopd::daemon {
 
-void Scheduler::add(Order order) {
-  Client& client = clients_[order.ticket.client];
+void Scheduler::add(QueuedJob queued) {
+  Client& client = clients_[queued.reply_to.client];
   client.served = std::max(client.served, clock_);
-  const auto place = order.need == shm::Need::ahead
-                         ? client.orders.end()
-                         : std::ranges::find(client.orders, shm::Need::ahead, &Order::need);
-  client.orders.insert(place, std::move(order));
+  const auto place = queued.need == shm::Need::ahead
+                         ? client.queue.end()
+                         : std::ranges::find(client.queue, shm::Need::ahead, &QueuedJob::need);
+  client.queue.insert(place, std::move(queued));
   ++waiting_;
 }
 
-void Scheduler::add_rerun(Order order) {
-  const auto client = clients_.find(order.ticket.client);
+void Scheduler::add_rerun(QueuedJob queued) {
+  const auto client = clients_.find(queued.reply_to.client);
   if (client == clients_.end()) return;
-  client->second.orders.push_front(std::move(order));
+  client->second.queue.push_front(std::move(queued));
   ++waiting_;
 }
 
-std::deque<Order> Scheduler::forget(std::uint64_t client) {
+std::deque<QueuedJob> Scheduler::forget(std::uint64_t client) {
   auto entry = clients_.extract(client);
   if (!entry) return {};
-  waiting_ -= entry.mapped().orders.size();
-  return std::move(entry.mapped().orders);
+  waiting_ -= entry.mapped().queue.size();
+  return std::move(entry.mapped().queue);
 }
 
 Scheduler::Client* Scheduler::least_served() {
   // The head start is bounded, since read-ahead that is put off for long will be waited for too.
   const auto rank_of = [this](const Client& client) {
-    return client.served + (client.orders.front().need == shm::Need::ahead ? burst_work_ : 0);
+    return client.served + (client.queue.front().need == shm::Need::ahead ? burst_work_ : 0);
   };
   Client* least = nullptr;
   for (auto& [id, client] : clients_) {
-    if (!client.orders.empty() && (least == nullptr || rank_of(client) < rank_of(*least))) {
+    if (!client.queue.empty() && (least == nullptr || rank_of(client) < rank_of(*least))) {
       least = &client;
     }
   }
@@ -46,25 +46,24 @@ Scheduler::Client* Scheduler::least_served() {
 
 bool Scheduler::next_is_alone(std::uint64_t work) {
   const Client* const client = least_served();
-  return client != nullptr &&
-         (client->orders.front().alone || client->orders.front().work() > work);
+  return client != nullptr && (client->queue.front().alone || client->queue.front().work() > work);
 }
 
-std::vector<Order> Scheduler::next_burst() {
-  std::vector<Order> burst;
+std::vector<QueuedJob> Scheduler::next_burst() {
+  std::vector<QueuedJob> burst;
   std::uint64_t work = 0;
   std::size_t steps = 0;
   while (Client* const client = least_served()) {
-    Order& order = client->orders.front();
-    work += order.alone ? burst_work_ : order.work();
-    steps += order.job.steps.size();
+    QueuedJob& queued = client->queue.front();
+    work += queued.alone ? burst_work_ : queued.work();
+    steps += queued.job.steps.size();
     const bool is_full =
         work > burst_work_ || steps > kernels::kMaxSteps || burst.size() == kernels::kMaxBurstJobs;
     if (is_full && !burst.empty()) break;
     clock_ = std::max(clock_, client->served);
-    client->served += order.work();
-    burst.push_back(std::move(order));
-    client->orders.pop_front();
+    client->served += queued.work();
+    burst.push_back(std::move(queued));
+    client->queue.pop_front();
     --waiting_;
     const std::size_t rounds = burst.size() / round_jobs_;
     if (burst.size() % round_jobs_ == 0 && work + work / rounds > burst_work_) break;

@@ -19,13 +19,13 @@ class Scheduler {
   explicit Scheduler(std::uint64_t burst_work, std::size_t round_jobs = SIZE_MAX)
       : burst_work_(burst_work), round_jobs_(round_jobs) {}
 
-  void add(Order order);
+  void add(QueuedJob queued);
 
   // Ahead of its client's other jobs. Dropped if that client has been forgotten.
-  void add_rerun(Order order);
+  void add_rerun(QueuedJob queued);
 
   // Returns the client's jobs, so that the caller chooses where they are destroyed.
-  std::deque<Order> forget(std::uint64_t client);
+  std::deque<QueuedJob> forget(std::uint64_t client);
 
   bool empty() const { return waiting_ == 0; }
 
@@ -33,11 +33,11 @@ class Scheduler {
   bool next_is_alone(std::uint64_t work);
 
   // At least one job if any is waiting, however large.
-  std::vector<Order> next_burst();
+  std::vector<QueuedJob> next_burst();
 
  private:
   struct Client {
-    std::deque<Order> orders;
+    std::deque<QueuedJob> queue;
     std::uint64_t served = 0;
   };
 

@@ -31,8 +31,8 @@ std::uint64_t edge_ids_used(kernels::CscView graph) {
   return std::min(std::ranges::max(std::span(graph.edge_ids, edges)), UINT64_MAX - 1) + 1;
 }
 
-kernels::TableView table_view(const shm::Directory& directory, std::size_t index,
-                              std::uint64_t least_rows) try {
+kernels::AttributeView table_view(const shm::Directory& directory, std::size_t index,
+                                  std::uint64_t least_rows) try {
   const shm::ArrayEntry& entry = directory.arrays[index];
   const std::uint64_t row_bytes = row_bytes_of(entry);
   if (entry.shape[0] < least_rows ||
@@ -64,8 +64,8 @@ std::uint64_t rows_held(const shm::Directory& directory, const shm::ArrayEntry& 
                                directory.relations[attribute.owner].input_edges);
 }
 
-TablePlacer::TablePlacer(const shm::GraphImage& image, const std::shared_ptr<void>& mapping,
-                         const kernels::GraphView& in_host_memory)
+AttributePlacer::AttributePlacer(const shm::GraphImage& image, const std::shared_ptr<void>& mapping,
+                                 const kernels::GraphView& in_host_memory)
     : image_(image), graph_(in_host_memory) {
   const shm::Directory& directory = image.directory();
   std::map<std::uint32_t, std::uint64_t> edge_rows;
@@ -91,14 +91,14 @@ TablePlacer::TablePlacer(const shm::GraphImage& image, const std::shared_ptr<voi
   std::ranges::sort(tables_, {}, [](const Table& table) { return table.host.bytes.size(); });
 }
 
-void TablePlacer::place_on(Device& device, Placement& placement) {
-  placement.tables.resize(image_.directory().arrays.size());
+void AttributePlacer::place_on(Device& device, Placement& placement) {
+  placement.attributes.resize(image_.directory().arrays.size());
   std::map<std::uint32_t, std::vector<const Table*>> pinned;  // By type.
   std::uint64_t pinned_bytes = 0;
   for (Table& table : tables_) {
     PlacedArray placed = device.place(table.host);
-    placement.tables[table.index] = table.view;
-    placement.tables[table.index].rows = placed.address;
+    placement.attributes[table.index] = table.view;
+    placement.attributes[table.index].rows = placed.address;
     if (placed.pinned_bytes > 0 && !table.view.list.of_edges) {
       pinned[table.view.list.owner].push_back(&table);
       pinned_bytes += table.host.bytes.size();
@@ -119,14 +119,14 @@ void TablePlacer::place_on(Device& device, Placement& placement) {
   }
 }
 
-std::uint64_t TablePlacer::rows_of(std::uint32_t type) const {
+std::uint64_t AttributePlacer::rows_of(std::uint32_t type) const {
   return graph_.is_part ? image_.directory().node_types[type].held_rows
                         : graph_.types[type].num_nodes;
 }
 
 // A part cannot follow a sample's hops, and a typed graph does not know its seeds' type. So they
 // count their own edges from each node.
-std::vector<float> TablePlacer::measure_hotness(std::uint32_t type) const {
+std::vector<float> AttributePlacer::measure_hotness(std::uint32_t type) const {
   if (!graph_.is_part && graph_.is_plain()) {
     const float chance = std::min(kUsualSeeds / static_cast<float>(graph_.num_nodes()), 1.0F);
     return kernels::hotness_on_cpu(graph_.relations[0].csc, std::vector(graph_.num_nodes(), chance),
@@ -136,7 +136,7 @@ std::vector<float> TablePlacer::measure_hotness(std::uint32_t type) const {
 }
 
 // In rising order.
-std::vector<kernels::NodeId> TablePlacer::hottest(std::uint32_t type, std::uint64_t count) {
+std::vector<kernels::NodeId> AttributePlacer::hottest(std::uint32_t type, std::uint64_t count) {
   std::vector<float>& hotness = hotness_[type];
   if (hotness.empty()) hotness = measure_hotness(type);
   std::vector<kernels::NodeId> nodes(hotness.size());
@@ -149,9 +149,9 @@ std::vector<kernels::NodeId> TablePlacer::hottest(std::uint32_t type, std::uint6
 }
 
 // All or nothing.
-bool TablePlacer::copy_hottest(std::uint32_t type, std::uint64_t count,
-                               const std::vector<const Table*>& pinned, Device& device,
-                               Placement& placement) {
+bool AttributePlacer::copy_hottest(std::uint32_t type, std::uint64_t count,
+                                   const std::vector<const Table*>& pinned, Device& device,
+                                   Placement& placement) {
   const std::vector<kernels::NodeId> nodes = hottest(type, count);
   const std::vector<kernels::HeldWord> index = index_of_held(nodes, rows_of(type));
   const auto index_bytes = std::as_bytes(std::span(index));
@@ -171,7 +171,7 @@ bool TablePlacer::copy_hottest(std::uint32_t type, std::uint64_t count,
   if (std::ranges::count(copies, nullptr, &PlacedArray::address) > 0) return false;
 
   for (std::size_t i = 0; i < pinned.size(); ++i) {
-    kernels::TableView& view = placement.tables[pinned[i]->index];
+    kernels::AttributeView& view = placement.attributes[pinned[i]->index];
     view.hot = reinterpret_cast<const kernels::HeldWord*>(copies[0].address);
     view.hot_rows = copies[i + 1].address;
   }

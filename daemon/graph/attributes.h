@@ -21,19 +21,19 @@ std::uint64_t rows_held(const shm::Directory& directory, const shm::ArrayEntry& 
 
 // Each attribute goes whole to a device while that has room, the smallest first, and is otherwise
 // pinned. What room is then left takes the hottest nodes' rows of those that were.
-class TablePlacer {
+class AttributePlacer {
  public:
   // Throws shm::ImageError if an attribute's size does not follow from its shape and the graph's.
-  TablePlacer(const shm::GraphImage& image, const std::shared_ptr<void>& mapping,
-              const kernels::GraphView& in_host_memory);
+  AttributePlacer(const shm::GraphImage& image, const std::shared_ptr<void>& mapping,
+                  const kernels::GraphView& in_host_memory);
 
-  // Fills `placement.tables`, in the directory's order.
+  // Fills `placement.attributes`, in the directory's order.
   void place_on(Device& device, Placement& placement);
 
  private:
   struct Table {
     std::size_t index;  // In the directory.
-    kernels::TableView view;
+    kernels::AttributeView view;
     HostArray host;
   };
 

@@ -106,7 +106,7 @@ Graph::Graph(std::string name, ImageMemory memory, Hardware& hardware)
       shape_(shape_of(image_, host_view_)),
       sorted_hubs_(host_view_, hardware) {
   HostArrays arrays = topology_of(image_, segment());
-  TablePlacer tables(image_, segment().mapping(), host_view_);
+  AttributePlacer tables(image_, segment().mapping(), host_view_);
 
   // Keeps it out of swap where the limit allows. Sampling is right either way.
   if (mlock(segment().bytes().data(), segment().bytes().size()) != 0) {

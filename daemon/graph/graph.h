@@ -29,7 +29,8 @@ struct Placement {
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
   std::vector<std::shared_ptr<void>> owners;
-  std::vector<kernels::TableView> tables;  // For each of the image's arrays that is an attribute.
+  std::vector<kernels::AttributeView>
+      attributes;  // For each of the image's arrays that is an attribute.
 
   void keep(PlacedArray array) {
     gpu_bytes += array.gpu_bytes;

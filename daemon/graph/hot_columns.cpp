@@ -12,7 +12,7 @@ using kernels::NodeId;
 
 // The daemon does not know how the graph will be trained on, and the order of columns depends
 // little on it.
-constexpr float kUsualRows = 130'000;
+constexpr float kUsualTargets = 130'000;
 constexpr float kUsualFanout = 5;
 // One read of host memory brings so many sources.
 constexpr float kSourcesARead = 32;
@@ -34,7 +34,7 @@ std::vector<NodeId> rank_columns(CscArrays csc, std::vector<float> worth) {
   for (NodeId column = 0; column < worth.size(); ++column) {
     const std::uint64_t degree = degree_of(csc, column);
     if (degree == 0) continue;
-    const float visits = (worth[column] + 1) * kUsualRows / edges;
+    const float visits = (worth[column] + 1) * kUsualTargets / edges;
     const float spans = 1 + static_cast<float>(degree) / kSourcesARead;
     const float reads = spans * kUsualFanout / (spans + kUsualFanout - 1);
     worth[column] = visits / (1 + visits / 2) * reads / static_cast<float>(bytes_of_copy(degree));

@@ -48,7 +48,7 @@ struct EdgePiece {
   PieceValues values;
   std::uint32_t relation = 0;
 
-  // Calls visit(StoredEdge) for the edges that these stand for.
+  // PeerCalls visit(StoredEdge) for the edges that these stand for.
   template <class Visit>
   void for_each_stored(Visit visit) const {
     for (std::size_t i = 0; i < targets.size(); ++i) {

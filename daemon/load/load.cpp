@@ -39,12 +39,12 @@ wire::BeginLoadT announcement_of(const LoadPlan& plan) {
 }  // namespace
 
 Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
-           std::unique_ptr<Destination> destination, shm::Budget& budget)
+           std::unique_ptr<LoadTransaction> transaction, shm::Budget& budget)
     : plan_(std::move(plan)),
       num_copied_(num_copied),
       ranks_(ranks),
       counter_memory_(reserve_counters(plan_, ranks, budget)),
-      destination_(std::move(destination)),
+      transaction_(std::move(transaction)),
       array_bytes_(plan_.arrays.size()) {
   require_as_planned(num_copied_ <= plan_.num_nodes());
   for (const shm::RelationEntry& each : plan_.relations) {
@@ -66,7 +66,7 @@ void Load::open_once_counted() {
   if (!std::ranges::all_of(counters_, &EdgeCounter::has_counted)) return;
   require_as_planned(partition.layout ==
                      protocol::layout_of(partition.method, partition.owners, partition.copied));
-  writer_ = &destination_->open(plan_, counters_);
+  writer_ = &transaction_->open(plan_, counters_);
 }
 
 void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
@@ -78,7 +78,7 @@ void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
       std::ranges::all_of(copied, [end = plan_.num_nodes()](auto node) { return node < end; }));
   partition.owners.insert(partition.owners.end(), owners.begin(), owners.end());
   partition.copied.insert(partition.copied.end(), copied.begin(), copied.end());
-  destination_->show_progress();
+  transaction_->show_progress();
   open_once_counted();
 }
 
@@ -98,7 +98,7 @@ void Load::check_values(const EdgePiece& piece) const {
 void Load::add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets,
                      PieceValues values) {
   require_as_planned(relation < counters_.size());
-  destination_->show_progress();
+  transaction_->show_progress();
   if (writer_ != nullptr) {
     hash_.add_edge_values(values.weights, values.times, values.reverse_times);
     EdgePiece piece = counters_[relation].check_again(sources, targets);
@@ -127,7 +127,7 @@ GraphPtr Load::commit() {
       writer_ != nullptr && std::ranges::all_of(counters_, &EdgeCounter::has_seen_again) &&
       std::ranges::equal(array_bytes_, plan_.arrays, {}, {}, &shm::ArrayEntry::bytes) &&
       hash_.finish(announcement_of(plan_)) == plan_.content);
-  return destination_->commit(plan_);
+  return transaction_->commit(plan_);
 }
 
 }  // namespace hopd::daemon

@@ -5,12 +5,12 @@
 
 namespace hopd::daemon {
 
-// One client's load, checked piece by piece on its way to a destination. Each step throws
+// One client's load, checked piece by piece on its way to a transaction. Each step throws
 // hopd::Error if the pieces are not those of the plan, after which the load is of no use.
 class Load {
  public:
   Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
-       std::unique_ptr<Destination> destination, shm::Budget& budget);
+       std::unique_ptr<LoadTransaction> transaction, shm::Budget& budget);
 
   const LoadPlan& plan() const { return plan_; }
   void keep_what_is_there() { plan_.overwrite = false; }
@@ -32,7 +32,7 @@ class Load {
   shm::Reservation counter_memory_;
   EdgeCounters counters_;
   protocol::ContentHash hash_;
-  std::unique_ptr<Destination> destination_;
+  std::unique_ptr<LoadTransaction> transaction_;
   ImageWriter* writer_ = nullptr;
   std::size_t current_array_ = 0;
   std::vector<std::uint64_t> array_bytes_;

@@ -55,9 +55,9 @@ class ImageWriter {
 };
 
 // For one load, which destroying it abandons.
-class Destination {
+class LoadTransaction {
  public:
-  virtual ~Destination() = default;
+  virtual ~LoadTransaction() = default;
   virtual void show_progress() {}
 
   // Once the edges are counted. The writer lasts as long as this.
@@ -66,22 +66,22 @@ class Destination {
 };
 
 // One thread uses it, and what it makes. Failures throw hopd::Error.
-class Depot {
+class LoadTarget {
  public:
   struct Start {
     GraphPtr loaded;     // The name already holds this content.
     bool later = false;  // Another client is sending it.
-    std::unique_ptr<Destination> destination;
+    std::unique_ptr<LoadTransaction> transaction;
     std::optional<std::uint32_t> owner;  // Of what the load only repairs.
   };
 
-  virtual ~Depot() = default;
+  virtual ~LoadTarget() = default;
   virtual std::uint32_t ranks() const = 0;
   virtual Start begin(const LoadPlan& plan) = 0;
   virtual void drop(const std::string& name) = 0;
 };
 
 // For a daemon on its own, which holds every graph whole, however it is asked to partition it.
-std::unique_ptr<Depot> make_local_depot(Catalog& catalog, shm::Budget& budget);
+std::unique_ptr<LoadTarget> make_local_load_target(Catalog& catalog, shm::Budget& budget);
 
 }  // namespace hopd::daemon

@@ -18,7 +18,7 @@ auto unless_refused(const std::optional<Error>& refusal, Step step) try {
 
 }  // namespace
 
-Depot::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoad& request) {
+LoadTarget::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoad& request) {
   const Key key{client, request.handle()};
   loads_.erase(key);
   LoadPlan plan = plan_from(request, limits_);
@@ -30,19 +30,19 @@ Depot::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoa
            Clock::now() - entry.second.last_step < kLoadStallsAfter;
   });
   if (under_way) return {.later = true};
-  Depot& depot = plan.temporary ? local_ : depot_;
+  LoadTarget& target = plan.temporary ? local_ : target_;
   const std::optional<Error> refusal = refusal_to_change(catalog_, plan.name, user);
   // What is left to such a user is the same content, for ranks that have lost it.
   if (const GraphPtr held = refusal ? catalog_.served(plan.name) : nullptr) {
     plan.loaded_by = held->image().directory().loaded_by;
   }
   plan.overwrite &= !refusal;
-  Depot::Start start = unless_refused(refusal, [&] { return depot.begin(plan); });
-  if (!start.destination) return start;
+  LoadTarget::Start start = unless_refused(refusal, [&] { return target.begin(plan); });
+  if (!start.transaction) return start;
   plan.loaded_by = start.owner.value_or(plan.loaded_by);
   const wire::Partitioning* const partitioning = request.partitioning();
   keep(key, std::make_unique<Load>(std::move(plan), partitioning ? partitioning->num_copied() : 0,
-                                   depot.ranks(), std::move(start.destination), budget_));
+                                   target.ranks(), std::move(start.transaction), budget_));
   return {};
 }
 
@@ -82,7 +82,7 @@ GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad&
 void Loader::drop(User user, const std::string& name) {
   if (const std::optional<Error> refusal = refusal_to_change(catalog_, name, user))
     throw Error(*refusal);
-  depot_.drop(name);
+  target_.drop(name);
 }
 
 void Loader::abandon_all(std::uint64_t client) {

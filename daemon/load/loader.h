@@ -17,11 +17,12 @@ namespace hopd::daemon {
 class Loader {
  public:
   // Temporary graphs go to `local`, even in a cluster.
-  Loader(const Catalog& catalog, Depot& depot, Depot& local, shm::Budget& budget, LoadLimits limits)
-      : catalog_(catalog), depot_(depot), local_(local), budget_(budget), limits_(limits) {}
+  Loader(const Catalog& catalog, LoadTarget& target, LoadTarget& local, shm::Budget& budget,
+         LoadLimits limits)
+      : catalog_(catalog), target_(target), local_(local), budget_(budget), limits_(limits) {}
 
-  // Gives no destination: it keeps that.
-  Depot::Start begin(std::uint64_t client, User user, const wire::BeginLoad& request);
+  // Gives no transaction: it keeps that.
+  LoadTarget::Start begin(std::uint64_t client, User user, const wire::BeginLoad& request);
   void add(std::uint64_t client, const wire::LoadBook& request);
   void add(std::uint64_t client, const wire::LoadEdges& request);
   void add(std::uint64_t client, const wire::LoadArray& request);
@@ -44,8 +45,8 @@ class Loader {
   void keep(Key key, std::unique_ptr<Load> load);
 
   const Catalog& catalog_;
-  Depot& depot_;
-  Depot& local_;
+  LoadTarget& target_;
+  LoadTarget& local_;
   shm::Budget& budget_;
   LoadLimits limits_;
   std::map<Key, Active> loads_;

@@ -15,9 +15,9 @@ GraphPtr find_loaded(Catalog& catalog, const LoadPlan& plan) {
   return held && held->image().directory().content == plan.content ? held : nullptr;
 }
 
-class LocalDestination final : public Destination {
+class LocalTransaction final : public LoadTransaction {
  public:
-  LocalDestination(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
+  LocalTransaction(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
 
   ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
     image_ = std::make_unique<WholeImage>(plan, counted, budget_);
@@ -37,15 +37,15 @@ class LocalDestination final : public Destination {
   std::unique_ptr<WholeImage> image_;
 };
 
-class LocalDepot final : public Depot {
+class LocalLoadTarget final : public LoadTarget {
  public:
-  LocalDepot(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
+  LocalLoadTarget(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
 
   std::uint32_t ranks() const override { return 1; }
 
   Start begin(const LoadPlan& plan) override {
     if (GraphPtr loaded = find_loaded(catalog_, plan)) return {.loaded = std::move(loaded)};
-    return {.destination = std::make_unique<LocalDestination>(catalog_, budget_)};
+    return {.transaction = std::make_unique<LocalTransaction>(catalog_, budget_)};
   }
 
   void drop(const std::string& name) override { catalog_.drop(name); }
@@ -57,8 +57,8 @@ class LocalDepot final : public Depot {
 
 }  // namespace
 
-std::unique_ptr<Depot> make_local_depot(Catalog& catalog, shm::Budget& budget) {
-  return std::make_unique<LocalDepot>(catalog, budget);
+std::unique_ptr<LoadTarget> make_local_load_target(Catalog& catalog, shm::Budget& budget) {
+  return std::make_unique<LocalLoadTarget>(catalog, budget);
 }
 
 }  // namespace hopd::daemon

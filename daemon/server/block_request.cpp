@@ -41,13 +41,13 @@ void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name
   for (std::uint32_t type = 0; type < directory.node_types.size(); ++type) {
     const shm::ArrayEntry* const entry = graph.image().find(name, shm::Domain::node, type);
     if (entry == nullptr || !is_attribute(*entry)) continue;
-    const kernels::TableView& table = placement.tables[entry - directory.arrays.data()];
+    const kernels::AttributeView& attribute = placement.attributes[entry - directory.arrays.data()];
     const DType stored = protocol::dtype_named(entry->dtype).value_or(DType::uint8);
     const auto columns = static_cast<std::uint32_t>(
-        table.row_bytes / protocol::kDTypes.at(static_cast<std::size_t>(stored)).bytes);
-    blocks.features[type] = {static_cast<std::uint32_t>(job.tables.size()),
+        attribute.row_bytes / protocol::kDTypes.at(static_cast<std::size_t>(stored)).bytes);
+    blocks.features[type] = {static_cast<std::uint32_t>(job.attributes.size()),
                              static_cast<Scalar>(stored), columns};
-    job.add_table(table);
+    job.add_attribute(attribute);
     widest = std::max<std::uint64_t>(widest, columns + kernels::FeatureColumns::kAlignment);
   }
   if (blocks.features.empty()) {
@@ -56,12 +56,12 @@ void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name
                     graph.name(), protocol::quote(name)));
   }
   const std::uint64_t sides = 1 + (blocks.aggregate ? directory.relations.size() : 0);
-  if (job.tables.size() > kernels::kMaxTables ||
+  if (job.attributes.size() > kernels::kMaxAttributes ||
       sides * widest * sizeof(float) > kernels::kMaxJobSize) {
     refuse_blocks(
         fmt::format(
             "a sample may gather {} attributes, with 2 GiB of features a node. Ask for fewer.",
-            kernels::kMaxTables),
+            kernels::kMaxAttributes),
         ErrorCode::limit_exceeded);
   }
 }
@@ -104,7 +104,7 @@ void ask_for_blocks(kernels::Job& job, const wire::Sample& request, const Graph&
   const std::size_t types = job.graph->types.size();
   const std::size_t relations = job.graph->relations.size();
   constexpr std::size_t kArraysABlock = 6;
-  if (job.hops * (relations * kArraysABlock + job.tables.size()) > kMostBlockArrays) {
+  if (job.hops * (relations * kArraysABlock + job.attributes.size()) > kMostBlockArrays) {
     refuse_blocks(
         fmt::format("the blocks would have more than {} arrays. Ask for fewer hops or attributes.",
                     kMostBlockArrays),

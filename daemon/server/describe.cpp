@@ -12,8 +12,8 @@ namespace hopd::daemon {
 namespace {
 
 template <class Table>
-Table& append(std::vector<std::unique_ptr<Table>>& tables) {
-  return *tables.emplace_back(std::make_unique<Table>());
+Table& append(std::vector<std::unique_ptr<Table>>& attributes) {
+  return *attributes.emplace_back(std::make_unique<Table>());
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ wire::FailureT describe(const Error& error) {
 
 wire::FailureT describe_current_error() { return describe(current_error()); }
 
-wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Holdings* holdings) {
+wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const PartRegistry* parts) {
   const shm::Directory& directory = graph.image().directory();
   wire::GraphInfoT info;
   info.name = graph.name();
@@ -58,7 +58,7 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Ho
   info.partitioner = directory.part->method;
   for (const shm::Share& share : graph.image().array<shm::Share>(shm::kShares, shm::Domain::edge)) {
     const auto rank = static_cast<Rank>(info.parts.size());
-    const auto held = holdings->part_at(rank, graph.version()).value_or(peers::HeldPartT{});
+    const auto held = parts->part_at(rank, graph.version()).value_or(peers::HeldPartT{});
     wire::PartT& part = append(info.parts);
     part.nodes = share.nodes;
     part.edges = share.edges;
@@ -101,18 +101,18 @@ wire::SampledT describe(const Sample& sample) {
   };
   for (const kernels::ResultMap::Group& type : map.types) {
     const std::uint32_t owner = add_counts(sampled.num_sampled_nodes, type);
-    add_array("node", owner, map.layout.node + type.rows.begin, type.rows.count);
+    add_array("node", owner, map.layout.node + type.range.begin, type.range.count);
     if (map.extras.batch)
-      add_array("batch", owner, map.layout.batch + type.rows.begin, type.rows.count);
+      add_array("batch", owner, map.layout.batch + type.range.begin, type.range.count);
   }
   for (const kernels::ResultMap::Group& relation : map.relations) {
     const std::uint32_t owner = add_counts(sampled.num_sampled_edges, relation);
-    const kernels::Rows edges = relation.rows;
+    const kernels::Range edges = relation.range;
     add_array("row", owner, kernels::ResultLayout::row(edges), edges.count);
     add_array("col", owner, kernels::ResultLayout::col(edges), edges.count);
     if (map.extras.edge_ids) add_array("edge", owner, map.layout.edge + edges.begin, edges.count);
   }
-  for (const std::uint64_t start : map.tables) sampled.gathered.push_back(offset_of(start));
+  for (const std::uint64_t start : map.attributes) sampled.gathered.push_back(offset_of(start));
   if (map.blocks)
     sampled.blocks = std::make_unique<wire::SampledBlocksT>(describe(*map.blocks, place.offset));
   return sampled;

@@ -8,7 +8,7 @@
 
 namespace hopd::daemon {
 
-class Holdings;
+class PartRegistry;
 
 template <class Table>
 wire::ReplyBodyUnion reply_of(Table table) {
@@ -20,7 +20,7 @@ wire::FailureT describe(const Error& error);
 wire::FailureT describe_current_error();
 
 // `holdings` is null on a daemon without a cluster, which has no parts.
-wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Holdings* holdings);
+wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const PartRegistry* parts);
 
 // Without its slot's id, which the session gives.
 wire::SampledT describe(const Sample& sample);

@@ -118,7 +118,7 @@ class AskingTheService final : public prometheus::Collectable {
     const auto task = std::make_shared<std::packaged_task<std::vector<MetricFamily>()>>(
         [&service = service_] { return metrics_of(service); });
     auto answer = task->get_future();
-    service_.mailbox().post([task] { (*task)(); });
+    service_.tasks().post([task] { (*task)(); });
     if (answer.wait_for(kPatience) != std::future_status::ready) return {};
     return answer.get();
   }

@@ -209,12 +209,12 @@ void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
   }
 }
 
-void add_tables(kernels::Job& job, const wire::Sample& request, const Graph& graph,
-                const Placement& placement) {
-  if (protocol::size_of(request.gather()) > kernels::kMaxTables) {
+void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph& graph,
+                    const Placement& placement) {
+  if (protocol::size_of(request.gather()) > kernels::kMaxAttributes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("a sample may gather {} attributes. Name those that you need.",
-                            kernels::kMaxTables));
+                            kernels::kMaxAttributes));
   }
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.gather()); ++i) {
     const wire::ArraySpec& asked = *request.gather()->Get(i);
@@ -226,7 +226,7 @@ void add_tables(kernels::Job& job, const wire::Sample& request, const Graph& gra
                   fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.",
                               graph.name(), protocol::quote(name)));
     }
-    job.add_table(placement.tables[entry - graph.image().directory().arrays.data()]);
+    job.add_attribute(placement.attributes[entry - graph.image().directory().arrays.data()]);
     job.edge_ids |= entry->domain == shm::Domain::edge;
   }
 }
@@ -242,7 +242,7 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                    .induced = request.subgraph(),
                    .asked_at = std::chrono::steady_clock::now()};
   add_seeds(job, request, graph, limits);
-  add_tables(job, request, graph, placement);
+  add_attributes(job, request, graph, placement);
   if (request.walk() != nullptr) {
     make_walk(job, request, graph, limits);
     return job;

@@ -38,22 +38,22 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
       hardware_(hardware),
       catalog_(catalog),
       cluster_(cluster),
-      local_depot_(make_local_depot(catalog, hardware.host_graphs)),
-      depot_(cluster != nullptr ? cluster->depot() : *local_depot_),
+      local_target_(make_local_load_target(catalog, hardware.host_graphs)),
+      target_(cluster != nullptr ? cluster->target() : *local_target_),
       most_queued_bytes_(3 * protocol::max_message_bytes(config.limits.seeds)),
-      loader_(catalog, depot_, *local_depot_, hardware.host_graphs, config.limits.loads),
+      loader_(catalog, target_, *local_target_, hardware.host_graphs, config.limits.loads),
       arenas_(hardware, config.memory.client_results) {
-  const auto post_deliveries = [this](std::vector<Delivery> deliveries) {
-    mailbox_.post([this, shared = std::make_shared<std::vector<Delivery>>(std::move(deliveries))] {
+  const auto post_completions = [this](std::vector<Completion> completions) {
+    tasks_.post([this, shared = std::make_shared<std::vector<Completion>>(std::move(completions))] {
       deliver(std::move(*shared));
     });
   };
   for (const auto& device : hardware.devices)
-    engines_.push_back(std::make_unique<DeviceEngines>(*device, post_deliveries));
+    engines_.push_back(std::make_unique<DeviceEngines>(*device, post_completions));
   if (cluster == nullptr) return;
   const std::shared_ptr<ClusterSampler> sampler = cluster->make_sampler();
   rounds_ = std::make_unique<EngineThread>(*hardware.devices.front(), Samplers{sampler},
-                                           post_deliveries, sampler);
+                                           post_completions, sampler);
 }
 
 Service::~Service() {
@@ -69,9 +69,9 @@ std::uint64_t Service::open_session(std::int64_t pid, User user) {
 
 void Service::close_session(std::uint64_t client) {
   sessions_.at(client).cancel_all();
-  for (const auto& engine : engines_) janitor_.dispose(engine->forget(client));
-  if (rounds_) janitor_.dispose(rounds_->forget(client));
-  janitor_.dispose(sessions_.extract(client));
+  for (const auto& engine : engines_) reclaimer_.dispose(engine->forget(client));
+  if (rounds_) reclaimer_.dispose(rounds_->forget(client));
+  reclaimer_.dispose(sessions_.extract(client));
   loader_thread_.post([this, client] { loader_.abandon_all(client); });
   answered_.erase(client);
 }
@@ -83,7 +83,7 @@ wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
   welcome.max_seeds = config_.limits.seeds;
   welcome.max_hops = static_cast<std::uint32_t>(config_.limits.hops);
   welcome.rank = config_.cluster.rank;
-  welcome.ranks = depot_.ranks();
+  welcome.ranks = target_.ranks();
   for (const auto& device : hardware_.devices) {
     const DeviceDescription& description = device->description();
     welcome.burst = std::max(welcome.burst, description.burst_jobs);
@@ -106,7 +106,7 @@ Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request
 
 void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) {
   Session& session = sessions_.at(client);
-  Orders orders(engines_.size() + 1);
+  JobsByEngine queue(engines_.size() + 1);
   try {
     if (const auto most = protocol::max_message_bytes(config_.limits.seeds); bytes.size() > most) {
       throw Error(
@@ -122,7 +122,7 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
     }
     for (const wire::Request* request : *message->requests()) {
       try {
-        dispatch(session, *request, message, orders);
+        dispatch(session, *request, message, queue);
       } catch (const std::exception&) {
         reply(session, request->id(), reply_of(describe_current_error()));
       }
@@ -131,12 +131,12 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
     reply(session, 0, reply_of(describe_current_error()));
   }
   for (std::size_t engine = 0; engine < engines_.size(); ++engine)
-    engines_[engine]->submit(std::move(orders[engine]));
-  if (!orders.back().empty()) rounds_->submit(std::move(orders.back()));
+    engines_[engine]->submit(std::move(queue[engine]));
+  if (!queue.back().empty()) rounds_->submit(std::move(queue.back()));
 }
 
 void Service::dispatch(Session& session, const wire::Request& request, const Message& message,
-                       Orders& orders) {
+                       JobsByEngine& queue) {
   const std::uint64_t id = request.id();
   const std::uint64_t client = session.id();
   const User user = session.user();
@@ -153,7 +153,7 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
   }
   switch (request.body_type()) {
     case wire::RequestBody::Sample:
-      return sample(session, id, body_as<wire::Sample>(request), orders);
+      return sample(session, id, body_as<wire::Sample>(request), queue);
     case wire::RequestBody::Release:
       for (const auto slot : protocol::copy_of(body_as<wire::Release>(request).slots())) {
         session.release(slot);
@@ -175,13 +175,13 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       const std::optional<std::uint64_t> version = open.version();
       const GraphPtr graph = version ? catalog_.get(text_of(open.name()), *version)
                                      : catalog_.get(text_of(open.name()));
-      let_go(session.open_handle(open.handle(), graph));
+      release_later(session.open_handle(open.handle(), graph));
       return reply(session, id, reply_of(info_of(*graph)));
     }
     case wire::RequestBody::CloseGraph: {
       const std::uint64_t handle = body_as<wire::CloseGraph>(request).handle();
       if (!session.has_handle(handle)) return;
-      if (GraphPtr graph = session.close_handle(handle)) return let_go(std::move(graph));
+      if (GraphPtr graph = session.close_handle(handle)) return release_later(std::move(graph));
       return loader_thread_.post([this, client, handle] { loader_.abandon(client, handle); });
     }
     case wire::RequestBody::DropGraph:
@@ -192,9 +192,9 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
                        });
     case wire::RequestBody::BeginLoad: {
       const auto& begin = body_as<wire::BeginLoad>(request);
-      let_go(session.open_handle(begin.handle(), nullptr));
+      release_later(session.open_handle(begin.handle(), nullptr));
       return on_loader(session, id, begin.handle(), message, [this, client, user, &begin] {
-        const Depot::Start start = loader_.begin(client, user, begin);
+        const LoadTarget::Start start = loader_.begin(client, user, begin);
         return LoaderReply{start.later ? reply_of(wire::LaterT{}) : reply_of(wire::DoneT{}),
                            start.loaded};
       });
@@ -220,7 +220,7 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
 }
 
 void Service::sample(Session& session, std::uint64_t id, const wire::Sample& request,
-                     Orders& orders) {
+                     JobsByEngine& queue) {
   const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
   const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
   const std::size_t device = graph->is_part() && gpu.empty() ? 0 : device_for(session, gpu);
@@ -228,29 +228,29 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   const Memory memory = gpu.empty() ? Memory::host : Memory::gpu;
   std::shared_ptr<shm::Arena>& arena = session.arena(engine, device, memory);
   if (!arena) arena = arenas_.make(*hardware_.devices[device], memory);
-  Order order{
+  QueuedJob queued{
       .job = job_from(request, *graph, device, config_.limits),
       .shape = {graph, &graph->shape()},
       .arena = arena,
       .allowance = {config_.limits.sample_edges, config_.limits.scored_entries, arena->quota()},
       .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
-  order.job.most_result_bytes = arena->quota();
+  queued.job.most_result_bytes = arena->quota();
   if (graph->is_part() && device != 0)
-    order.job.far_gpu = hardware_.devices[device]->description().gpu;
-  if (const auto& walk = order.job.walk; walk && walk->searches() && !graph->is_part()) {
-    order.find_hubs = [&hubs = graph->sorted_hubs(), device, relation = walk->relation] {
+    queued.job.far_gpu = hardware_.devices[device]->description().gpu;
+  if (const auto& walk = queued.job.walk; walk && walk->searches() && !graph->is_part()) {
+    queued.find_hubs = [&hubs = graph->sorted_hubs(), device, relation = walk->relation] {
       return hubs.on(device, relation);
     };
   }
-  plan_capacities(order.job, graph->shape(), order.allowance);
+  plan_capacities(queued.job, graph->shape(), queued.allowance);
   try {
-    order.ticket = session.enqueue(id, order.job.request_bytes(), most_queued_bytes_);
+    queued.reply_to = session.enqueue(id, queued.job.request_bytes(), most_queued_bytes_);
   } catch (const Error&) {
     if (!request.ahead()) throw;
     return reply(session, id, reply_of(wire::LaterT{}));
   }
-  order.job.cancelled = session.cancellation_of(order.ticket);
-  orders[engine].push_back(std::move(order));
+  queued.job.cancelled = session.cancellation_of(queued.reply_to);
+  queue[engine].push_back(std::move(queued));
 }
 
 // The GPU of the result. Where several devices would do, clients are dealt out.
@@ -271,71 +271,73 @@ void Service::tidy() {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_tidying_) return;
   next_tidying_ = now + kTidyEvery;
-  janitor_.post([this, now] { arenas_.retire_unused_since(now - kKeepUnusedChunks); });
+  reclaimer_.post([this, now] { arenas_.retire_unused_since(now - kKeepUnusedChunks); });
   for (auto& [id, session] : sessions_) {
     if (session.note_retired_chunks()) answered_.insert(id);
   }
 }
 
-void Service::deliver(std::vector<Delivery> deliveries) {
-  for (Delivery& delivery : deliveries) {
-    const auto found = sessions_.find(delivery.ticket.client);
+void Service::deliver(std::vector<Completion> completions) {
+  for (Completion& completion : completions) {
+    const auto found = sessions_.find(completion.reply_to.client);
     if (found == sessions_.end()) {
-      janitor_.dispose(std::move(delivery));
+      reclaimer_.dispose(std::move(completion));
       continue;
     }
     Session& session = found->second;
-    session.dequeue(delivery.ticket);
+    session.dequeue(completion.reply_to);
     wire::ReplyBodyUnion body = reply_of(wire::LaterT{});
-    if (auto* const drawn = std::get_if<Sample>(&delivery.result)) {
-      tally_.count_sample(*drawn, delivery.ticket);
+    if (auto* const drawn = std::get_if<Sample>(&completion.result)) {
+      counters_.count_sample(*drawn, completion.reply_to);
       wire::SampledT sampled = describe(*drawn);
       sampled.slot = session.hand_over(std::move(drawn->slot));
       body = reply_of(std::move(sampled));
-    } else if (const auto* const error = std::get_if<Error>(&delivery.result)) {
+    } else if (const auto* const error = std::get_if<Error>(&completion.result)) {
       body = reply_of(describe(*error));
     }
-    reply(session, delivery.ticket.request, std::move(body));
+    reply(session, completion.reply_to.request, std::move(body));
   }
 }
 
 // The task holds `message`, so `work` may refer to the request inside it.
 void Service::on_loader(Session& session, std::uint64_t id, std::uint64_t handle,
                         const Message& message, std::function<LoaderReply()> work) {
-  const Ticket ticket = session.enqueue(id, message.size(), most_queued_bytes_);
-  loader_thread_.post([this, ticket, handle, message, work = std::move(work)] {
+  const ReplyTo reply_to = session.enqueue(id, message.size(), most_queued_bytes_);
+  loader_thread_.post([this, reply_to, handle, message, work = std::move(work)] {
     const auto answer = std::make_shared<LoaderReply>();
     try {
       *answer = work();
     } catch (const std::exception&) {
       answer->body = reply_of(describe_current_error());
     }
-    mailbox_.post(
-        [this, ticket, handle, answer] { finish_loader_work(ticket, handle, std::move(*answer)); });
+    tasks_.post([this, reply_to, handle, answer] {
+      finish_loader_work(reply_to, handle, std::move(*answer));
+    });
   });
 }
 
-void Service::finish_loader_work(const Ticket& ticket, std::uint64_t handle, LoaderReply answer) {
-  if (const auto found = sessions_.find(ticket.client); found != sessions_.end()) {
+void Service::finish_loader_work(const ReplyTo& reply_to, std::uint64_t handle,
+                                 LoaderReply answer) {
+  if (const auto found = sessions_.find(reply_to.client); found != sessions_.end()) {
     Session& session = found->second;
-    session.dequeue(ticket);
+    session.dequeue(reply_to);
     if (answer.graph) answer.body = reply_of(info_of(*answer.graph));
     if (answer.graph && session.has_handle(handle)) {
-      let_go(session.open_handle(handle, answer.graph));
+      release_later(session.open_handle(handle, answer.graph));
     }
-    reply(session, ticket.request, std::move(answer.body));
+    reply(session, reply_to.request, std::move(answer.body));
   }
-  let_go(std::move(answer.graph));
+  release_later(std::move(answer.graph));
 }
 
 void Service::reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body) {
-  if (body.AsFailure() != nullptr) tally_.count_failure();
+  if (body.AsFailure() != nullptr) counters_.count_failure();
   session.reply(id, std::move(body));
   answered_.insert(session.id());
 }
 
-void Service::let_go(GraphPtr graph) {
-  if (graph) janitor_.dispose(std::move(graph));
+void Service::release_later(GraphPtr graph) {
+  if (graph) reclaimer_.dispose(std::move(graph));
 }
 
 std::vector<std::pair<std::uint64_t, wire::RepliesT>> Service::take_replies() {
@@ -347,7 +349,7 @@ std::vector<std::pair<std::uint64_t, wire::RepliesT>> Service::take_replies() {
 }
 
 wire::GraphInfoT Service::info_of(const Graph& graph) const {
-  return describe(graph, hardware_, cluster_ != nullptr ? &cluster_->holdings() : nullptr);
+  return describe(graph, hardware_, cluster_ != nullptr ? &cluster_->parts() : nullptr);
 }
 
 std::chrono::steady_clock::duration Service::longest_burst() const {
@@ -359,7 +361,7 @@ std::chrono::steady_clock::duration Service::longest_burst() const {
 
 wire::StatusT Service::status() const {
   wire::StatusT status = status_of(config_, hardware_, catalog_);
-  tally_.add_to(status);
+  counters_.add_to(status);
   status.clients = sessions_.size();
   for (const auto& [id, session] : sessions_) status.client_list.push_back(session.status());
   for (std::size_t i = 0; i < status.engines.size(); ++i) {

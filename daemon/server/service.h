@@ -19,7 +19,7 @@ namespace hopd::daemon {
 class Cluster;
 
 // Answers clients' requests. It knows no socket, and never blocks the one thread that calls it:
-// sampling, loading and freeing happen on others, whose news comes back through the mailbox.
+// sampling, loading and freeing happen on others, whose news comes back through the tasks.
 class Service {
  public:
   // `cluster` is null for a daemon on its own.
@@ -55,7 +55,7 @@ class Service {
   // For how long the device that has been at one burst the longest has been at it.
   std::chrono::steady_clock::duration longest_burst() const;
 
-  Mailbox& mailbox() { return mailbox_; }
+  TaskQueue& tasks() { return tasks_; }
   std::chrono::microseconds spin() const { return hardware_.devices.front()->description().spin; }
 
   // One message for each client that has been answered since the last call.
@@ -63,7 +63,8 @@ class Service {
 
  private:
   using Message = protocol::Message<wire::Requests>;
-  using Orders = std::vector<std::vector<Order>>;  // For each device, and then for the cluster.
+  using JobsByEngine =
+      std::vector<std::vector<QueuedJob>>;  // For each device, and then for the cluster.
 
   // What the loader's thread answers: a body, or else a graph to open under the load's handle.
   struct LoaderReply {
@@ -72,36 +73,36 @@ class Service {
   };
 
   void dispatch(Session& session, const wire::Request& request, const Message& message,
-                Orders& orders);
-  void sample(Session& session, std::uint64_t id, const wire::Sample& request, Orders& orders);
+                JobsByEngine& queue);
+  void sample(Session& session, std::uint64_t id, const wire::Sample& request, JobsByEngine& queue);
   std::size_t device_for(const Session& session, std::span<const std::uint8_t> gpu) const;
 
-  void deliver(std::vector<Delivery> deliveries);
+  void deliver(std::vector<Completion> completions);
   void on_loader(Session& session, std::uint64_t id, std::uint64_t handle, const Message& message,
                  std::function<LoaderReply()> work);
-  void finish_loader_work(const Ticket& ticket, std::uint64_t handle, LoaderReply answer);
+  void finish_loader_work(const ReplyTo& reply_to, std::uint64_t handle, LoaderReply answer);
   void reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body);
-  void let_go(GraphPtr graph);
+  void release_later(GraphPtr graph);
   wire::GraphInfoT info_of(const Graph& graph) const;
 
   const Config& config_;
   Hardware& hardware_;
   Catalog& catalog_;
   Cluster* cluster_;
-  std::unique_ptr<Depot> local_depot_;
-  Depot& depot_;
+  std::unique_ptr<LoadTarget> local_target_;
+  LoadTarget& target_;
   std::uint64_t most_queued_bytes_;
-  Tally tally_;
+  Counters counters_;
   std::map<std::uint64_t, Session> sessions_;
   std::uint64_t last_session_ = 0;
   std::set<std::uint64_t> answered_;
-  Mailbox mailbox_;
+  TaskQueue tasks_;
   Loader loader_;
   Arenas arenas_;
   std::chrono::steady_clock::time_point next_tidying_;
 
   // Last, so that they stop before what they use is destroyed.
-  Worker janitor_{"hopd-janitor"};  // Freeing GPU memory can wait for the whole GPU.
+  Worker reclaimer_{"hopd-reclaimer"};  // Freeing GPU memory can wait for the whole GPU.
   Worker loader_thread_{"hopd-loader"};
   std::vector<std::unique_ptr<DeviceEngines>> engines_;
   std::unique_ptr<EngineThread>

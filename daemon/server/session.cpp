@@ -56,7 +56,7 @@ std::uint64_t Session::hand_over(shm::Slot slot) {
   return last_slot_;
 }
 
-Ticket Session::enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes) {
+ReplyTo Session::enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes) {
   if (queued_requests_ >= protocol::kMaxInFlight || queued_bytes_ + bytes > most_bytes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("this client already has {} requests waiting, of {}. Collect some "
@@ -68,18 +68,18 @@ Ticket Session::enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_
   return {id_, request, bytes, std::chrono::steady_clock::now()};
 }
 
-void Session::dequeue(const Ticket& ticket) {
+void Session::dequeue(const ReplyTo& reply_to) {
   --queued_requests_;
-  queued_bytes_ -= ticket.bytes;
-  if (const auto found = cancellations_.find(ticket.request); found != cancellations_.end())
+  queued_bytes_ -= reply_to.bytes;
+  if (const auto found = cancellations_.find(reply_to.request); found != cancellations_.end())
     cancellations_.erase(found);
 }
 
 // A client that gives two requests one id gets one flag for both, so that it reaches either.
-std::shared_ptr<const std::atomic<bool>> Session::cancellation_of(const Ticket& ticket) {
-  const auto same = cancellations_.find(ticket.request);
+std::shared_ptr<const std::atomic<bool>> Session::cancellation_of(const ReplyTo& reply_to) {
+  const auto same = cancellations_.find(reply_to.request);
   auto flag = same != cancellations_.end() ? same->second : std::make_shared<std::atomic<bool>>();
-  return cancellations_.emplace(ticket.request, std::move(flag))->second;
+  return cancellations_.emplace(reply_to.request, std::move(flag))->second;
 }
 
 void Session::cancel(std::uint64_t request) {

@@ -45,11 +45,11 @@ class Session {
   void release(std::uint64_t slot) { slots_.erase(slot); }
 
   // Counts a request as waiting, unless too many or too much already are.
-  Ticket enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes);
-  void dequeue(const Ticket& ticket);
+  ReplyTo enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes);
+  void dequeue(const ReplyTo& reply_to);
 
   // For a sample that is waiting: the flag that the next two set.
-  std::shared_ptr<const std::atomic<bool>> cancellation_of(const Ticket& ticket);
+  std::shared_ptr<const std::atomic<bool>> cancellation_of(const ReplyTo& reply_to);
   void cancel(std::uint64_t request);
   void cancel_all();
 

@@ -31,16 +31,16 @@ wire::LoadLimits limits_for_readers(const Config& config, const Hardware& hardwa
 
 }  // namespace
 
-void Tally::count_sample(const Sample& sample, const Ticket& ticket) {
+void Counters::count_sample(const Sample& sample, const ReplyTo& reply_to) {
   for (const kernels::ResultMap::Group& relation : sample.map.relations)
-    edges_ += relation.rows.count;
-  const Clock::duration latency = Clock::now() - ticket.arrived;
+    edges_ += relation.range.count;
+  const Clock::duration latency = Clock::now() - reply_to.arrived;
   latency_sum_ += latency;
   ++latencies_.at(
       std::min<std::size_t>(std::bit_width<std::uint64_t>(latency / kFirstBound), kBounds));
 }
 
-void Tally::add_to(wire::StatusT& status) const {
+void Counters::add_to(wire::StatusT& status) const {
   status.uptime_seconds = seconds_in(Clock::now() - started_);
   status.sampled_edges = edges_;
   status.failed_requests = failures_;

@@ -11,9 +11,9 @@
 namespace hopd::daemon {
 
 // Since the daemon started. Only the server's thread uses it.
-class Tally {
+class Counters {
  public:
-  void count_sample(const Sample& sample, const Ticket& ticket);
+  void count_sample(const Sample& sample, const ReplyTo& reply_to);
   void count_failure() { ++failures_; }
   void add_to(wire::StatusT& status) const;
 

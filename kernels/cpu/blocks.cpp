@@ -42,7 +42,7 @@ class BlockWriter {
       const Position count = plan_.extents[array.extent].count;
       pool.for_each(divide_up(count, kBlockTile), [&](std::size_t tile) {
         const auto begin = static_cast<Position>(tile * kBlockTile);
-        const Rows rows{begin, std::min(kBlockTile, count - begin)};
+        const Range rows{begin, std::min(kBlockTile, count - begin)};
         if (!work_.is_abandoned())
           is_features ? write_features(i, rows) : write_attribute(array, rows);
       });
@@ -61,7 +61,7 @@ class BlockWriter {
     sources_.resize(arranged.total().edge_end);
     targets_.resize(sources_.size());
     for (Position at = 0; at < sources_.size();) {
-      const Rows run = arranged.origin(true, at).scratch;
+      const Range run = arranged.origin(true, at).scratch;
       for (Position edge = run.begin; edge < run.begin + run.count; ++edge, ++at) {
         sources_[at] = arranged.position_in_type(work_.sources[edge]);
         targets_[at] = arranged.position_in_type(work_.targets[edge]);
@@ -135,14 +135,15 @@ class BlockWriter {
     return list.of_edges ? layout_.edges_of(array).begin - work_.arranged.group(list).begin : 0;
   }
 
-  void write_attribute(const BlockArray& array, Rows rows) const {
-    const Position first = first_in_list(array, work_.job->tables[array.index].list) + rows.begin;
+  void write_attribute(const BlockArray& array, Range rows) const {
+    const Position first =
+        first_in_list(array, work_.job->attributes[array.index].list) + rows.begin;
     gather_rows(rows.count, array.row_bytes, row_of(array, rows.begin), [&](std::size_t i) {
       return work_.row_at(array.index, static_cast<Position>(first + i));
     });
   }
 
-  void write_features(std::uint32_t array, Rows rows) const {
+  void write_features(std::uint32_t array, Range rows) const {
     for (const FeatureColumns& columns : plan_.columns) {
       if (columns.array != array) continue;
       with_stored_type(columns.stored,
@@ -152,7 +153,7 @@ class BlockWriter {
 
   // A node's own features are the aggregate of itself alone.
   template <class Stored>
-  void write_columns(const FeatureColumns& columns, Rows rows) const {
+  void write_columns(const FeatureColumns& columns, Range rows) const {
     const bool is_own = columns.relation == kNone;
     const auto offset_of = [&](Position row) {
       return is_own ? row : offsets_[columns.relation][row];
@@ -160,7 +161,7 @@ class BlockWriter {
     const Position first =
         is_own ? 0 : layout_.extents[layout_.of_edges(layout_.hops - 1, columns.relation)].begin;
     const auto row_at = [&](Position at) {
-      return work_.row_at(columns.table, is_own ? at : sources_[first + at]);
+      return work_.row_at(columns.attribute, is_own ? at : sources_[first + at]);
     };
     const Position end = offset_of(rows.begin + rows.count);
     const Reduce reduce = request_.aggregate.value_or(Reduce::sum);

@@ -13,14 +13,14 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr Position kTileRows = 1024;
-constexpr Position kPrefetchRows = 32;
+constexpr Position kTileTargets = 1024;
+constexpr Position kPrefetchTargets = 32;
 
-// Some rows of one step: what a thread takes at a time.
+// Some targets of one step: what a thread takes at a time.
 struct Tile {
   Workspace* work;
   std::uint32_t step;
-  Rows rows;
+  Range targets;
   Column* columns = nullptr;  // Kept, since finding each is a cache miss or a search.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
@@ -31,19 +31,19 @@ void count_edges(Tile& tile) {
   const Job& job = *tile.work->job;
   const CscView graph = job.relation_of(tile.step).csc;
   const PickRule rule = job.steps[tile.step].rule;
-  const NodeId* const nodes = tile.work->nodes.data() + tile.rows.begin;
+  const NodeId* const nodes = tile.work->nodes.data() + tile.targets.begin;
   for_each_prefetched(
-      tile.rows.count, kPrefetchRows,
+      tile.targets.count, kPrefetchTargets,
       [&](std::size_t i) { __builtin_prefetch(graph.offsets + nodes[i]); },
       [&](std::size_t i) {
-        const Position row = tile.rows.begin + static_cast<Position>(i);
-        tile.columns[i] = tile.work->column_of(graph, rule, row);
+        const Position target = tile.targets.begin + static_cast<Position>(i);
+        tile.columns[i] = tile.work->column_of(graph, rule, target);
       });
   // Summed apart from the tile, which shares a cache line with another thread's.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
-  for (const Column column : std::span(tile.columns, tile.rows.count)) {
-    const RowPlan plan = plan_row(rule, column.degree);
+  for (const Column column : std::span(tile.columns, tile.targets.count)) {
+    const PickPlan plan = plan_column(rule, column.degree);
     edges += plan.count;
     scores += scores_for(plan, column.degree);
   }
@@ -57,11 +57,11 @@ void draw_offsets(const Tile& tile) {
   const CscView graph = work.job->relation_of(tile.step).csc;
   const PickRule rule = work.job->steps[tile.step].rule;
   const RandomKey key = work.job->key_of(tile.step);
-  RowPicker picker;
+  Picker picker;
   std::uint64_t edge = tile.first_edge;
-  for (Position i = 0; i < tile.rows.count; ++i) {
-    const Position position = tile.rows.begin + i;
-    const RowPlan plan = plan_row(rule, tile.columns[i].degree);
+  for (Position i = 0; i < tile.targets.count; ++i) {
+    const Position position = tile.targets.begin + i;
+    const PickPlan plan = plan_column(rule, tile.columns[i].degree);
     picker.pick(plan,
                 {graph, rule.strategy, key_for(rule.strategy, key, position), tile.columns[i]},
                 work.sources.data() + edge);
@@ -80,7 +80,7 @@ void read_sources(const Tile& tile) {
   const Position* const targets = work.targets.data() + tile.first_edge;
   EdgeOffset* const ids = work.job->edge_ids ? work.edge_ids.data() + tile.first_edge : nullptr;
   const auto entry_of = [=](std::uint64_t edge) {
-    return tile.columns[targets[edge] - tile.rows.begin].begin + sources[edge];
+    return tile.columns[targets[edge] - tile.targets.begin].begin + sources[edge];
   };
   const auto prefetch = [=](std::uint64_t edge) {
     constexpr int kIntoL2 = 2;  // It can await more misses at once than L1.
@@ -128,7 +128,7 @@ void start_numbering(Workspace& work, std::uint32_t marks, std::size_t most_new)
   job.disjoint ? work.tree_numbering.reset(most)
                : work.numbering.reserve(most, job.graph->num_nodes());
   for (std::uint32_t mark = 1; mark <= marks; ++mark) {
-    const Rows run = Marks{mark - 1, mark}.rows(work.progress.data());
+    const Range run = Marks{mark - 1, mark}.range(work.progress.data());
     if (!job.disjoint && run.begin < work.numbering.size()) continue;
     const auto nodes = std::span(work.nodes).subspan(run.begin, run.count);
     const NodeId first = job.graph->types[job.type_at(mark)].first;
@@ -174,15 +174,16 @@ std::vector<Tile> frontier_tiles(Workspace& work, std::size_t hop) {
   std::vector<Tile> tiles;
   std::size_t total = 0;
   for (const std::uint32_t step : work.job->steps_of(hop)) {
-    const Rows rows = work.frontier(step);
-    total += rows.count;
-    for (Position done = 0; done < rows.count; done += kTileRows) {
-      tiles.push_back({&work, step, {rows.begin + done, std::min(kTileRows, rows.count - done)}});
+    const Range targets = work.frontier(step);
+    total += targets.count;
+    for (Position done = 0; done < targets.count; done += kTileTargets) {
+      tiles.push_back(
+          {&work, step, {targets.begin + done, std::min(kTileTargets, targets.count - done)}});
     }
   }
   grow_to(work.columns, total);
   for (Column* next = work.columns.data(); Tile & tile : tiles) {
-    tile.columns = std::exchange(next, next + tile.rows.count);
+    tile.columns = std::exchange(next, next + tile.targets.count);
   }
   return tiles;
 }

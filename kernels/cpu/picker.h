@@ -8,38 +8,38 @@
 
 namespace hopd::kernels {
 
-// Applies the rules to one row after another, on one thread.
-class RowPicker {
+// Applies the rules to one target after another, on one thread.
+class Picker {
  public:
   // Writes plan.count offsets to `picks`.
-  void pick(RowPlan plan, const Draws& row, ColumnOffset* picks) {
+  void pick(PickPlan plan, const Draws& draws, ColumnOffset* picks) {
     if (plan.method == Method::floyd) {
-      pick_floyd(row.key, row.column.degree, plan.count, picks);
+      pick_floyd(draws.key, draws.column.degree, plan.count, picks);
     } else if (plan.method == Method::shuffle) {
-      const Shuffle shuffle(row.key, row.column.degree);
+      const Shuffle shuffle(draws.key, draws.column.degree);
       for (std::uint32_t draw = 0; draw < plan.count; ++draw) picks[draw] = shuffle.offset_at(draw);
     } else if (plan.method == Method::lowest_scores) {
-      pick_lowest_scores(row, plan.count, picks);
+      pick_lowest_scores(draws, plan.count, picks);
     } else {
       for (std::uint32_t draw = 0; draw < plan.count; ++draw) {
-        picks[draw] = row.pick_independent(plan, draw);
+        picks[draw] = draws.pick_independent(plan, draw);
       }
     }
   }
 
  private:
-  void pick_lowest_scores(const Draws& row, std::uint32_t count, ColumnOffset* picks) {
-    keep_lowest(row, count, row.likely_score_bound(count));
-    if (reservoir_.size() < count) keep_lowest(row, count, kHighestScore);
+  void pick_lowest_scores(const Draws& draws, std::uint32_t count, ColumnOffset* picks) {
+    keep_lowest(draws, count, draws.likely_score_bound(count));
+    if (reservoir_.size() < count) keep_lowest(draws, count, kHighestScore);
     for (std::uint32_t i = 0; i < count; ++i) picks[i] = reservoir_[i].second;
     std::sort(picks, picks + count);
   }
 
   // Of those that score at most `bar`.
-  void keep_lowest(const Draws& row, std::uint32_t count, std::uint64_t bar) {
+  void keep_lowest(const Draws& draws, std::uint32_t count, std::uint64_t bar) {
     reservoir_.clear();
-    for (ColumnOffset offset = 0; offset < row.column.degree; ++offset) {
-      const std::uint64_t score = row.score(offset, bar);
+    for (ColumnOffset offset = 0; offset < draws.column.degree; ++offset) {
+      const std::uint64_t score = draws.score(offset, bar);
       if (score > bar) continue;
       if (reservoir_.size() == count) {
         if (score == bar) continue;

@@ -54,10 +54,10 @@ void copy_widened(const Id* from, std::size_t count, std::int64_t* to) {
 
 void write_ids(const Workspace& work, ResultLayout layout, std::int64_t* result, Position begin) {
   const Arrangement& arranged = work.arranged;
-  const auto widen = [&](const auto& values, Rows from, std::uint64_t to) {
+  const auto widen = [&](const auto& values, Range from, std::uint64_t to) {
     copy_widened(values.data() + from.begin, from.count, result + to);
   };
-  const auto widen_ends = [&](const std::vector<Position>& ends, Rows from, std::uint64_t to) {
+  const auto widen_ends = [&](const std::vector<Position>& ends, Range from, std::uint64_t to) {
     if (work.job->graph->types.size() == 1) return widen(ends, from, to);
     std::ranges::transform(std::span(ends).subspan(from.begin, from.count), result + to,
                            [arranged](Position node) { return arranged.position_in_type(node); });
@@ -74,17 +74,17 @@ void write_ids(const Workspace& work, ResultLayout layout, std::int64_t* result,
   });
 }
 
-void write_tables(const Workspace& work, ResultLayout layout, std::int64_t* result,
-                  Position begin) {
-  const std::vector<TableView>& tables = work.job->tables;
-  for (std::uint32_t i = 0; i < tables.size(); ++i) {
-    const TableView table = tables[i];
-    const Position rows = work.arranged.group(table.list).count;
+void write_attributes(const Workspace& work, ResultLayout layout, std::int64_t* result,
+                      Position begin) {
+  const std::vector<AttributeView>& attributes = work.job->attributes;
+  for (std::uint32_t i = 0; i < attributes.size(); ++i) {
+    const AttributeView attribute = attributes[i];
+    const Position rows = work.arranged.group(attribute.list).count;
     if (begin >= rows) continue;
-    auto* const to =
-        reinterpret_cast<std::byte*>(result + table_start(layout, work.arranged, tables.data(), i));
-    gather_rows(std::min(kResultTile, rows - begin), table.row_bytes,
-                to + std::size_t{begin} * table.row_bytes, [&](std::size_t row) {
+    auto* const to = reinterpret_cast<std::byte*>(
+        result + attribute_start(layout, work.arranged, attributes.data(), i));
+    gather_rows(std::min(kResultTile, rows - begin), attribute.row_bytes,
+                to + std::size_t{begin} * attribute.row_bytes, [&](std::size_t row) {
                   return work.row_at(i, static_cast<Position>(begin + row));
                 });
   }
@@ -101,7 +101,7 @@ void write_result(Workspace& work, Result result, ThreadPool& pool) {
   pool.for_each(tiles, [&](std::size_t tile) {
     const auto begin = static_cast<Position>(tile * kResultTile);
     write_ids(work, layout, result.data(), begin);
-    write_tables(work, layout, result.data(), begin);
+    write_attributes(work, layout, result.data(), begin);
   });
 }
 

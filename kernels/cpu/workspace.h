@@ -20,7 +20,7 @@ struct Workspace {
   const Job* job = nullptr;
   Outcome progress;
   std::vector<NodeId> nodes;
-  std::vector<Column> columns;         // For each row of the hop.
+  std::vector<Column> columns;         // For each target of the hop.
   std::vector<std::uint32_t> sources;  // Node ids after `expand`, positions after `merge`.
   std::vector<Position> targets;
   std::vector<EdgeOffset> edge_ids;
@@ -48,26 +48,29 @@ struct Workspace {
     return list.of_edges ? edge_ids[at] : nodes[at];
   }
 
-  // Of one of the job's tables, for the `index`th of its list.
-  const std::byte* row_at(std::uint32_t table, Position index) const {
-    const TableView& view = job->tables[table];
+  // Of one of the job's attributes, for the `index`th of its list.
+  const std::byte* row_at(std::uint32_t attribute, Position index) const {
+    const AttributeView& view = job->attributes[attribute];
     const std::uint64_t id = id_at(view.list, index);
-    return job->graph->is_part ? fetched[view.list_number].row(job->tables.data(), table, index, id)
-                               : view.row(id);
+    return job->graph->is_part
+               ? fetched[view.list_number].row(job->attributes.data(), attribute, index, id)
+               : view.row(id);
   }
 
   // A part's steps alternate with the router's, which need them whole.
   bool is_abandoned() const { return !job->graph->is_part && job->is_cancelled(); }
 
-  Time limit_of(Position row) const { return job->limits[trees[row]]; }
+  Time limit_of(Position target) const { return job->limits[trees[target]]; }
 
-  Column column_of(const CscView& graph, PickRule rule, Position row) const {
-    const Column whole = graph.column(nodes[row]);
+  Column column_of(const CscView& graph, PickRule rule, Position target) const {
+    const Column whole = graph.column(nodes[target]);
     if (rule.limit == Limit::none) return whole;
-    return column_within(graph, whole, rule.limit, limit_of(row));
+    return column_within(graph, whole, rule.limit, limit_of(target));
   }
 
-  Rows frontier(std::uint32_t step) const { return job->steps[step].rows.rows(progress.data()); }
+  Range frontier(std::uint32_t step) const {
+    return job->steps[step].targets.range(progress.data());
+  }
   Progress& after(std::uint32_t step) { return progress[job->mark_after(step)]; }
   bool fits(std::uint32_t step) { return job->steps[step].capacity.holds(after(step)); }
 

@@ -8,18 +8,19 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr std::uint32_t kFewestTileRows = 8;
-// Few rows are spread over so many tiles, which then end sooner.
-constexpr std::uint32_t kTilesForFewRows = 32;
+constexpr std::uint32_t kFewestTileTargets = 8;
+// Few targets are spread over so many tiles, which then end sooner.
+constexpr std::uint32_t kTilesForFewTargets = 32;
 
-// As many rows as have room in shared memory. A row that its tile scores has at most 32 picks.
-std::uint32_t tile_rows_for(RowPlan widest, std::uint32_t rows) {
+// As many targets as have room in shared memory. A target that its tile scores has at most 32
+// picks.
+std::uint32_t tile_targets_for(PickPlan widest, std::uint32_t targets) {
   std::uint32_t most = std::min(kStagedPicks / std::max(widest.count, 1U), kBlockThreads);
   if (widest.method == Method::lowest_scores) {
-    most = std::min({most, kScoredTileRows,
+    most = std::min({most, kScoredTileTargets,
                      kShortlistSlots / shortlist_room(std::min(widest.count, kWarpThreads))});
   }
-  return std::max(std::min(most, divide_up(rows, kTilesForFewRows)), kFewestTileRows);
+  return std::max(std::min(most, divide_up(targets, kTilesForFewTargets)), kFewestTileTargets);
 }
 
 bool has_large_edge_ids(const GraphView& graph) {
@@ -28,23 +29,23 @@ bool has_large_edge_ids(const GraphView& graph) {
   });
 }
 
-// Gives `task` the scratch to expand up to `rows` rows, and widens `launch` to cover it.
+// Gives `task` the scratch to expand up to `targets` targets, and widens `launch` to cover it.
 template <class Task>
-Task with_scratch(Task task, std::uint32_t rows, ExpandLaunch<Task>& launch, Regions& memory) {
-  const RowPlan widest = plan_row(task.rule, task.graph.max_degree);
-  const Crew crew = crew_for(widest, task.graph.max_degree);
-  const std::uint32_t wide_rows = crew == Crew::tile ? 0 : rows;
-  task.tile_rows = tile_rows_for(widest, rows);
-  const std::uint32_t tiles = divide_up(rows, task.tile_rows);
+Task with_scratch(Task task, std::uint32_t targets, ExpandLaunch<Task>& launch, Regions& memory) {
+  const PickPlan widest = plan_column(task.rule, task.graph.max_degree);
+  const Scope scope = scope_for(widest, task.graph.max_degree);
+  const std::uint32_t wide_targets = scope == Scope::tile ? 0 : targets;
+  task.tile_targets = tile_targets_for(widest, targets);
+  const std::uint32_t tiles = divide_up(targets, task.tile_targets);
   task.expand_states = memory.blank.take<TileState>(tiles);
-  task.wide = {memory.scratch.take<WideRow>(wide_rows),
-               memory.stage(std::vector<std::uint32_t>(2)).data(), wide_rows};
+  task.wide = {memory.scratch.take<WideTarget>(wide_targets),
+               memory.stage(std::vector<std::uint32_t>(2)).data(), wide_targets};
 
   launch.tiles = std::max(launch.tiles, tiles);
   launch.scores |= widest.method == Method::lowest_scores;
   launch.plain &= task.rule.strategy <= Strategy::first && task.rule.limit == Limit::none &&
                   task.graph.hot.index == nullptr;
-  launch.widest_crew = std::max(launch.widest_crew, crew);
+  launch.widest_scope = std::max(launch.widest_scope, scope);
   return task;
 }
 
@@ -67,7 +68,7 @@ Buckets plan_buckets(const Job& job, Regions& memory) {
 }
 
 // The buckets are for the job's last hop. In an earlier one, a block takes several.
-FindTask plan_find(const Job& job, Buckets buckets, Rows tiles, std::uint64_t occurrences,
+FindTask plan_find(const Job& job, Buckets buckets, Range tiles, std::uint64_t occurrences,
                    HopLaunch& launch) {
   const std::uint64_t tables =
       tables_for(std::min(job.max_nodes(), occurrences), occurrences, job.disjoint);
@@ -94,7 +95,7 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
   return {
       .progress = memory.stage(job.first_outcome()).data(),
       .nodes = memory.scratch.take<NodeId>(nodes),
-      .links = memory.scratch.take<std::uint32_t>(edges),
+      .sources = memory.scratch.take<std::uint32_t>(edges),
       .targets = memory.scratch.take<Position>(edges),
       .edge_ids = {by_pick(job.edge_ids), by_pick(job.edge_ids && has_large_edge_ids(*job.graph))},
       .kept = by_pick(job.may_have_gaps()),
@@ -179,14 +180,14 @@ void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>&
       task.key = job.key_of(i);
       task.merge_states = memory.blank.take<TileState>(tiles);
       task.rule = step.rule;
-      task.rows = step.rows;
+      task.targets = step.targets;
       task.mark = job.mark_after(i);
       task.first_source = job.sources_of(i).first;
       task.num_sources = job.sources_of(i).num_nodes;
       task.excluded = excluded.contains(step.relation) ? excluded[step.relation] : Excluded{};
       task.capacity = step.capacity;
-      tasks[hop].steps.push_back(
-          with_scratch(task, static_cast<std::uint32_t>(job.max_rows(i)), launch.expand, memory));
+      tasks[hop].steps.push_back(with_scratch(task, static_cast<std::uint32_t>(job.max_targets(i)),
+                                              launch.expand, memory));
       ++task.earlier_steps;
       task.earlier_capacity += step.capacity.edges;
     }
@@ -212,11 +213,11 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
     const auto place = static_cast<std::uint32_t>(job_io.size());
     JobIo& io = job_io.emplace_back(plan_io(*job, plan, memory));
     if (job->walk) walks.push_back(plan_walk(*job, *job->walk, io, plan, memory));
-    const GatherTask gather{io, memory.stage(job->tables).data(),
-                            static_cast<std::uint32_t>(job->tables.size()), place, lists};
+    const GatherTask gather{io, memory.stage(job->attributes).data(),
+                            static_cast<std::uint32_t>(job->attributes.size()), place, lists};
     if (job->blocks) {
       blocks.push_back(plan_blocks(*job, *job->blocks, gather, plan.blocks, memory));
-    } else if (!job->tables.empty()) {
+    } else if (!job->attributes.empty()) {
       gathers.push_back(gather);
     }
     lists += static_cast<std::uint32_t>(job->lists.size());
@@ -235,19 +236,19 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   return plan;
 }
 
-ExpandLaunch<PickTask> plan_pick_orders(std::span<const PickOrder> orders, Regions& memory) {
+ExpandLaunch<PickTask> plan_pick_work(std::span<const PickWork> orders, Regions& memory) {
   ExpandLaunch<PickTask> launch;
   std::vector<PickTask> tasks;
-  for (const PickOrder& order : orders) {
+  for (const PickWork& order : orders) {
     const PickTask task{.graph = order.graph,
                         .part = order.part,
-                        .parcel = order.parcel,
+                        .buffer = order.buffer,
                         .key = order.key,
                         .wanted = memory.stage(Outcome(1)).data(),
                         .rule = order.rule,
                         .capacity = {order.demand.edges, UINT64_MAX},
-                        .rows = order.demand.rows};
-    tasks.push_back(with_scratch(task, task.rows, launch, memory));
+                        .targets = order.demand.targets};
+    tasks.push_back(with_scratch(task, task.targets, launch, memory));
   }
   launch.tasks = memory.stage(tasks);
   return launch;

@@ -24,6 +24,6 @@ struct BurstPlan {
 
 BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory);
 
-ExpandLaunch<PickTask> plan_pick_orders(std::span<const PickOrder> orders, Regions& memory);
+ExpandLaunch<PickTask> plan_pick_work(std::span<const PickWork> orders, Regions& memory);
 
 }  // namespace hopd::kernels

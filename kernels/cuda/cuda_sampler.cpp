@@ -7,8 +7,8 @@ namespace hopd::kernels {
 CudaSampler::CudaSampler(int gpu, Priority priority)
     : gpu_(gpu),
       stream_(gpu, priority),
-      crew_blocks_(multiprocessors(gpu)),
-      histograms_(gpu, sizeof(std::uint32_t) * kBlockThreads * crew_blocks_),
+      resident_blocks_(multiprocessors(gpu)),
+      histograms_(gpu, sizeof(std::uint32_t) * kBlockThreads * resident_blocks_),
       memory_(gpu) {}
 
 void CudaSampler::begin(std::span<const Job* const> jobs) {
@@ -46,7 +46,7 @@ void CudaSampler::take_walks() {
 
 void CudaSampler::expand(std::size_t hop) {
   launch_expand(plan_.hops[hop].expand, stream_.get());
-  launch_expand_wide(plan_.hops[hop].expand, crew(), stream_.get());
+  launch_expand_wide(plan_.hops[hop].expand, resident_grid(), stream_.get());
 }
 
 void CudaSampler::merge(std::size_t hop) {
@@ -85,9 +85,9 @@ void CudaSampler::emit_ahead(std::span<const Result> results) {
     if (jobs_[i]->blocks) as_edge_lists[i] = {};
   }
   launch_emit(plan_.jobs, as_edge_lists, stream_.get());
-  launch_blocks(plan_.blocks, fetches_, written, crew(), stream_.get());
-  launch_features(plan_.blocks, written, crew(), stream_.get());
-  launch_gather(plan_.gathers, fetches_, written, crew(), stream_.get());
+  launch_blocks(plan_.blocks, fetches_, written, resident_grid(), stream_.get());
+  launch_features(plan_.blocks, written, resident_grid(), stream_.get());
+  launch_gather(plan_.gathers, fetches_, written, resident_grid(), stream_.get());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (const std::optional<int> gpu = jobs_[i]->far_gpu)
       stream_.copy_to_gpu(*gpu, std::as_bytes(written[i]), results[i].data());

@@ -21,7 +21,7 @@ class CudaSampler final : public Sampler {
   // For the router.
   const Stream& stream() const { return stream_; }
   const BurstPlan& plan() const { return plan_; }
-  GridCrew crew() const { return {crew_blocks_, histograms_.as<std::uint32_t>()}; }
+  ResidentGrid resident_grid() const { return {resident_blocks_, histograms_.as<std::uint32_t>()}; }
   void gather_through(const FetchTask* fetches) { fetches_ = fetches; }
 
  private:
@@ -30,7 +30,7 @@ class CudaSampler final : public Sampler {
 
   int gpu_;
   Stream stream_;
-  std::uint32_t crew_blocks_;
+  std::uint32_t resident_blocks_;
   DeviceBuffer histograms_;
   BurstMemory memory_;
   DeviceBuffer far_results_;

@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   std::uint32_t sources[kElementsPerThread];
   Position targets[kElementsPerThread];
   EdgeOffset ids[kElementsPerThread];
-  Rows relations[kElementsPerThread];
+  Range relations[kElementsPerThread];
 #pragma unroll
   for (std::uint32_t i = 0; i < kElementsPerThread; ++i) {
     const Position at = first + i * kBlockThreads;
@@ -50,14 +50,14 @@ __global__ void __launch_bounds__(kBlockThreads)
     const Position edge =
         job.kept != nullptr ? job.kept[origin.scratch.begin] : origin.scratch.begin;
     relations[i] = origin.group;
-    sources[i] = job.links[edge];
+    sources[i] = job.sources[edge];
     targets[i] = __ldcs(job.targets + edge);
     if (job.edge_ids.low != nullptr) ids[i] = recorded_id(job.edge_ids, edge);
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kElementsPerThread; ++i) {
     if (first + i * kBlockThreads >= total.edge_end) break;
-    if ((sources[i] & kFollowLink) != 0) sources[i] = job.links[sources[i] & ~kFollowLink];
+    if ((sources[i] & kIsRepeat) != 0) sources[i] = job.sources[sources[i] & ~kIsRepeat];
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kElementsPerThread; ++i) {

@@ -1,6 +1,6 @@
 // One pass over each step's frontier: count, scan, draw and read the sources.
-// A block takes a tile of rows. It draws with a thread to a row, or as shortlist.cuh
-// does, then reads with a thread to an edge, so its writes are coalesced. Rows too large go on to
+// A block takes a tile of targets. It draws with a thread to a target, or as shortlist.cuh
+// does, then reads with a thread to an edge, so its writes are coalesced. Range too large go on to
 // expand_wide.cu.
 #include <cub/block/block_scan.cuh>
 
@@ -28,40 +28,40 @@ struct Tile {
   EdgeOffset column_begin[kBlockThreads];
   ColumnOffset degree[kBlockThreads];
   std::uint32_t own_begin[kBlockThreads];  // Counts only the edges that this block reads.
-  Position edge_begin[kBlockThreads];      // Counts the wide rows' edges and the gaps too.
-  ColumnOffset picks[kStagedPicks];        // `fanout` for each row.
+  Position edge_begin[kBlockThreads];      // Counts the wide targets' edges and the gaps too.
+  ColumnOffset picks[kStagedPicks];        // `fanout` for each target.
   std::uint64_t edges_before;
   bool may_score;
 
-  // The last row that begins at or before `own`: rows without edges are passed over.
+  // The last target that begins at or before `own`: targets without edges are passed over.
   __device__ std::uint32_t row_of(std::uint32_t own) const {
-    std::uint32_t row = 0;
+    std::uint32_t target = 0;
 #pragma unroll
     for (std::uint32_t step = kBlockThreads / 2; step > 0; step /= 2) {
-      if (own_begin[row + step] <= own) row += step;
+      if (own_begin[target + step] <= own) target += step;
     }
-    return row;
+    return target;
   }
 };
 
 // Counts the tile's scores against the step's capacity. Which tiles are refused depends on timing,
 // but any refusal means that the step overflows, and then nothing that it drew is used.
 template <class Task>
-__device__ void ask_to_score(const Task& task, Tile& tile, std::uint64_t row_scores) {
+__device__ void ask_to_score(const Task& task, Tile& tile, std::uint64_t target_scores) {
   std::uint64_t scores = 0;
   __syncthreads();  // The scan's storage is used again.
-  CountScan(tile.scan).ExclusiveSum(row_scores, row_scores, scores);
+  CountScan(tile.scan).ExclusiveSum(target_scores, target_scores, scores);
   if (threadIdx.x == 0) tile.may_score = add_scores(task, scores) <= task.capacity.scores;
   __syncthreads();
 }
 
-__device__ void hand_over(WideRows wide, Crew crew, WideRow row) {
-  const std::uint32_t taken = atomicAdd(wide.counts + (crew == Crew::grid ? 1 : 0), 1);
-  wide.rows[crew == Crew::grid ? wide.capacity - 1 - taken : taken] = row;
+__device__ void hand_over(WideTargets wide, Scope scope, WideTarget target) {
+  const std::uint32_t taken = atomicAdd(wide.counts + (scope == Scope::grid ? 1 : 0), 1);
+  wide.targets[scope == Scope::grid ? wide.capacity - 1 - taken : taken] = target;
 }
 
 template <class Task>
-__device__ void read_edges(const Task& task, const Tile& tile, Position first_row,
+__device__ void read_edges(const Task& task, const Tile& tile, Position first_target,
                            Position first_edge, std::uint32_t own_edges) {
   for (std::uint32_t base = threadIdx.x; base < own_edges; base += kReadsInFlight * kBlockThreads) {
     PickedEdge picked[kReadsInFlight];
@@ -69,16 +69,16 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ro
     for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
       const std::uint32_t own = base + i * kBlockThreads;
       if (own >= own_edges) break;
-      const std::uint32_t row = tile.row_of(own);
-      const std::uint32_t draw = own - tile.own_begin[row];
-      const RowPlan plan = plan_row(task.rule, tile.degree[row]);
-      const ColumnOffset offset =
-          is_independent(plan.method)
-              ? draws_of(task, first_row + row, {tile.column_begin[row], tile.degree[row]})
-                    .pick_independent(plan, draw)
-              : tile.picks[row * plan.count + draw];
-      picked[i] = read_edge(task, first_edge + tile.edge_begin[row] + draw, first_row + row,
-                            tile.column_begin[row] + offset);
+      const std::uint32_t target = tile.row_of(own);
+      const std::uint32_t draw = own - tile.own_begin[target];
+      const PickPlan plan = plan_column(task.rule, tile.degree[target]);
+      const ColumnOffset offset = is_independent(plan.method)
+                                      ? draws_of(task, first_target + target,
+                                                 {tile.column_begin[target], tile.degree[target]})
+                                            .pick_independent(plan, draw)
+                                      : tile.picks[target * plan.count + draw];
+      picked[i] = read_edge(task, first_edge + tile.edge_begin[target] + draw,
+                            first_target + target, tile.column_begin[target] + offset);
     }
 #pragma unroll
     for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
@@ -94,53 +94,54 @@ __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, 
   await_earlier_kernel();
   Task task = tasks[task_in_turns()];
   if constexpr (kPlain) as_plain(task);
-  const Rows frontier = rows_of(task);
+  const Range frontier = targets_of(task);
   const Position step_first_edge = first_edge_of(task);
-  const std::uint64_t rows_before = std::uint64_t{tile_in_turns()} * task.tile_rows;
+  const std::uint64_t rows_before = std::uint64_t{tile_in_turns()} * task.tile_targets;
   if (rows_before >= frontier.count) return;
   const Position rows_left = frontier.count - static_cast<Position>(rows_before);
-  const Rows rows{frontier.begin + static_cast<Position>(rows_before),
-                  min(rows_left, task.tile_rows)};
+  const Range targets{frontier.begin + static_cast<Position>(rows_before),
+                      min(rows_left, task.tile_targets)};
 
-  const std::uint32_t row = threadIdx.x;
-  const Column column = row < rows.count ? column_of(task, rows.begin + row) : Column{};
-  const RowPlan plan = plan_row(task.rule, column.degree);
-  const Crew crew = crew_for(plan, column.degree);
-  const std::uint64_t places = row < rows.count ? places_of(task, rows.begin + row, plan) : 0;
-  std::uint64_t before = (places << kOwnBits) | (crew == Crew::tile ? plan.count : 0);
+  const std::uint32_t target = threadIdx.x;
+  const Column column = target < targets.count ? column_of(task, targets.begin + target) : Column{};
+  const PickPlan plan = plan_column(task.rule, column.degree);
+  const Scope scope = scope_for(plan, column.degree);
+  const std::uint64_t places =
+      target < targets.count ? places_of(task, targets.begin + target, plan) : 0;
+  std::uint64_t before = (places << kOwnBits) | (scope == Scope::tile ? plan.count : 0);
   std::uint64_t sums = 0;
   CountScan(tile.scan).ExclusiveSum(before, before, sums);
   // Past kMaxJobSize the step has overflowed anyway, and the sum over tiles must not wrap.
   const std::uint64_t edges = min(sums >> kOwnBits, kMaxJobSize + 1);
-  if (row == 0) {
+  if (target == 0) {
     publish_tile_sum(task.expand_states, tile_in_turns(), edges);
     mark_answered(task);
   }
-  tile.column_begin[row] = column.begin;
-  tile.degree[row] = column.degree;
-  tile.own_begin[row] = static_cast<std::uint32_t>(before & kOwnMask);
-  tile.edge_begin[row] = static_cast<Position>(before >> kOwnBits);
+  tile.column_begin[target] = column.begin;
+  tile.degree[target] = column.degree;
+  tile.own_begin[target] = static_cast<std::uint32_t>(before & kOwnMask);
+  tile.edge_begin[target] = static_cast<Position>(before >> kOwnBits);
 
   if (plan.method == Method::floyd) {
-    pick_floyd(key_of(task, rows.begin + row), column.degree, plan.count,
-               tile.picks + row * plan.count);
+    pick_floyd(key_of(task, targets.begin + target), column.degree, plan.count,
+               tile.picks + target * plan.count);
   }
   if constexpr (kScores) ask_to_score(task, tile, scores_for(plan, column.degree));
-  if (row < kWarpThreads) {
+  if (target < kWarpThreads) {
     const std::uint64_t edges_before = sum_before_tile(task.expand_states, tile_in_turns(), edges);
-    if (row == 0) {
+    if (target == 0) {
       tile.edges_before = edges_before;
-      if (rows_left <= task.tile_rows) {
+      if (rows_left <= task.tile_targets) {
         wanted_by(task).edges_wanted = edges_before + edges;
       }
     }
   }
   if constexpr (kScores) {
     if (!tile.may_score) return;
-    const bool is_mine = crew == Crew::tile && plan.method == Method::lowest_scores;
+    const bool is_mine = scope == Scope::tile && plan.method == Method::lowest_scores;
     if (__syncthreads_or(is_mine ? 1 : 0) != 0) {
       pick_by_shortlists(
-          draws_of(task, rows.begin + (is_mine ? row : 0), is_mine ? column : Column{}),
+          draws_of(task, targets.begin + (is_mine ? target : 0), is_mine ? column : Column{}),
           task.rule.fanout, tile.picks);
     }
   }
@@ -148,25 +149,26 @@ __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, 
 
   if (tile.edges_before + edges > task.capacity.edges) return;
   const Position first_edge = step_first_edge + static_cast<Position>(tile.edges_before);
-  if (crew != Crew::tile) {
-    hand_over(task.wide, crew, {rows.begin + row, first_edge + tile.edge_begin[row]});
+  if (scope != Scope::tile) {
+    hand_over(task.wide, scope, {targets.begin + target, first_edge + tile.edge_begin[target]});
   }
-  read_edges(task, tile, rows.begin, first_edge, static_cast<std::uint32_t>(sums & kOwnMask));
+  read_edges(task, tile, targets.begin, first_edge, static_cast<std::uint32_t>(sums & kOwnMask));
 }
 
 }  // namespace
 
 template <class Task>
-void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream) {
-  if (rows.tasks.empty()) return;
-  const auto plain = rows.scores ? expand<Task, true, true> : expand<Task, false, true>;
-  const auto full = rows.scores ? expand<Task, true, false> : expand<Task, false, false>;
-  const auto kernel = rows.plain ? plain : full;
-  const dim3 grid = grid_in_turns(rows.tiles, rows.tasks.size());
+void launch_expand(const ExpandLaunch<Task>& targets, cudaStream_t stream) {
+  if (targets.tasks.empty()) return;
+  const auto plain = targets.scores ? expand<Task, true, true> : expand<Task, false, true>;
+  const auto full = targets.scores ? expand<Task, true, false> : expand<Task, false, false>;
+  const auto kernel = targets.plain ? plain : full;
+  const dim3 grid = grid_in_turns(targets.tiles, targets.tasks.size());
   if constexpr (std::is_same_v<Task, StepTask>) {
-    launch_chained(kernel, grid, kBlockThreads, stream, rows.tasks.data());
+    launch_chained(kernel, grid, kBlockThreads, stream, targets.tasks.data());
   } else {
-    kernel<<<grid, kBlockThreads, 0, stream>>>(rows.tasks.data());  // Its tasks were just written.
+    kernel<<<grid, kBlockThreads, 0, stream>>>(
+        targets.tasks.data());  // Its tasks were just written.
   }
   check_cuda(cudaGetLastError(), "expanding a frontier");
 }

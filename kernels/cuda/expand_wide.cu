@@ -1,4 +1,5 @@
-// The rows that `expand` handed over: a block to each large row, and the whole GPU to each hub.
+// The targets that `expand` handed over: a block to each large target, and the whole GPU to each
+// hub.
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/common/task_access.cuh"
@@ -10,12 +11,13 @@ namespace {
 constexpr std::uint32_t kBlocksPerMultiprocessor = 8;
 
 template <class Team, class Task>
-__device__ void expand_row(Team team, const Task& task, WideRow row) {
-  const Column column = column_of(task, row.position);
-  const RowPlan plan = plan_row(task.rule, column.degree);
-  const Draws draws = draws_of(task, row.position, column);
+__device__ void expand_target(Team team, const Task& task, WideTarget target) {
+  const Column column = column_of(task, target.position);
+  const PickPlan plan = plan_column(task.rule, column.degree);
+  const Draws draws = draws_of(task, target.position, column);
   const auto keep = [&](std::uint32_t draw, ColumnOffset offset) {
-    record_edge(task, read_edge(task, row.first_edge + draw, row.position, column.begin + offset));
+    record_edge(task,
+                read_edge(task, target.first_edge + draw, target.position, column.begin + offset));
   };
   if (plan.method == Method::lowest_scores) {
     team_lowest_scores(team, draws, plan.count, keep);
@@ -34,7 +36,7 @@ template <class Task>
 __global__ void __launch_bounds__(kBlockThreads) expand_by_block(const Task* tasks) {
   const Task& task = tasks[blockIdx.y];
   for (std::uint32_t i = blockIdx.x; i < task.wide.counts[0]; i += gridDim.x) {
-    expand_row(BlockTeam{}, task, task.wide.rows[i]);
+    expand_target(BlockTeam{}, task, task.wide.targets[i]);
   }
 }
 
@@ -43,7 +45,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     expand_by_grid(const Task* tasks, std::size_t num_tasks, GridTeam team) {
   for (const Task* task = tasks; task < tasks + num_tasks; ++task) {
     for (std::uint32_t i = 0; i < task->wide.counts[1]; ++i) {
-      expand_row(team, *task, task->wide.rows[task->wide.capacity - 1 - i]);
+      expand_target(team, *task, task->wide.targets[task->wide.capacity - 1 - i]);
     }
   }
 }
@@ -51,24 +53,26 @@ __global__ void __launch_bounds__(kBlockThreads)
 }  // namespace
 
 template <class Task>
-void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream) {
-  if (rows.widest_crew == Crew::tile) return;
-  const Task* tasks = rows.tasks.data();
-  std::size_t num_tasks = rows.tasks.size();
+void launch_expand_wide(const ExpandLaunch<Task>& targets, ResidentGrid resident,
+                        cudaStream_t stream) {
+  if (targets.widest_scope == Scope::tile) return;
+  const Task* tasks = targets.tasks.data();
+  std::size_t num_tasks = targets.tasks.size();
   const std::size_t blocks =
-      divide_up<std::size_t>(std::size_t{crew.blocks} * kBlocksPerMultiprocessor, num_tasks);
-  expand_by_block<<<grid_for(blocks, rows.tasks), kBlockThreads, 0, stream>>>(tasks);
-  check_cuda(cudaGetLastError(), "expanding large rows");
-  if (rows.widest_crew != Crew::grid) return;
+      divide_up<std::size_t>(std::size_t{resident.blocks} * kBlocksPerMultiprocessor, num_tasks);
+  expand_by_block<<<grid_for(blocks, targets.tasks), kBlockThreads, 0, stream>>>(tasks);
+  check_cuda(cudaGetLastError(), "expanding large targets");
+  if (targets.widest_scope != Scope::grid) return;
 
-  GridTeam team{crew.histograms};
+  GridTeam team{resident.histograms};
   std::array<void*, 3> arguments{static_cast<void*>(&tasks), &num_tasks, &team};
-  check_cuda(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(expand_by_grid<Task>),
-                                         crew.blocks, kBlockThreads, arguments.data(), 0, stream),
-             "expanding hubs");
+  check_cuda(
+      cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(expand_by_grid<Task>),
+                                  resident.blocks, kBlockThreads, arguments.data(), 0, stream),
+      "expanding hubs");
 }
 
-template void launch_expand_wide(const ExpandLaunch<StepTask>&, GridCrew, cudaStream_t);
-template void launch_expand_wide(const ExpandLaunch<PickTask>&, GridCrew, cudaStream_t);
+template void launch_expand_wide(const ExpandLaunch<StepTask>&, ResidentGrid, cudaStream_t);
+template void launch_expand_wide(const ExpandLaunch<PickTask>&, ResidentGrid, cudaStream_t);
 
 }  // namespace hopd::kernels

@@ -18,10 +18,10 @@ __global__ void __launch_bounds__(kTileThreads, resident_blocks(kTileThreads, kP
   if (blockIdx.x >= tiles_of(task.capacity) || task.keeps_repeats) return;
   JobTask job = task.job;
   if constexpr (kPlain) as_plain(job);
-  const Rows picks = tile_of_picks(task, blockIdx.x);
+  const Range picks = tile_of_picks(task, blockIdx.x);
   sort_tile(job.buckets, task.first_tile + blockIdx.x, job.num_seeds + picks.begin, picks.count,
             task.first_source, [&](std::uint32_t at) {
-              const NodeId source = job.links[picks.begin + at];
+              const NodeId source = job.sources[picks.begin + at];
               const Position tree =
                   job.trees != nullptr ? job.trees[job.targets[picks.begin + at]] : 0;
               return Occurrence{source, tree};

@@ -1,4 +1,4 @@
-// Copies each job's rows of its tables into its result.
+// Copies each job's rows of its attributes into its result.
 #include "kernels/cuda/common/copy_rows.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
@@ -15,16 +15,17 @@ __global__ void __launch_bounds__(kBlockThreads)
   const Arrangement& arranged = task.io.arranged;
   const ResultLayout layout = result_layout(arranged.total(), task.io.job.extras());
   const Result result = results[task.result];
-  if (table_start(layout, arranged, task.tables, task.num_tables) > result.size()) return;
-  for (std::uint32_t i = 0; i < task.num_tables; ++i) {
-    const TableView table = task.tables[i];
-    std::int64_t* const to = result.data() + table_start(layout, arranged, task.tables, i);
-    copy_rows(arranged.group(table.list).count, table.row_bytes, reinterpret_cast<std::byte*>(to),
-              [&](Position at) {
-                const std::uint64_t id = id_at(task.io, table.list, at);
-                if (!kPartitioned) return table.row(id);
-                const FetchTask& list = fetches[task.first_list + table.list_number];
-                return list.rows.row(task.tables, i, at, id);
+  if (attribute_start(layout, arranged, task.attributes, task.num_attributes) > result.size())
+    return;
+  for (std::uint32_t i = 0; i < task.num_attributes; ++i) {
+    const AttributeView attribute = task.attributes[i];
+    std::int64_t* const to = result.data() + attribute_start(layout, arranged, task.attributes, i);
+    copy_rows(arranged.group(attribute.list).count, attribute.row_bytes,
+              reinterpret_cast<std::byte*>(to), [&](Position at) {
+                const std::uint64_t id = id_at(task.io, attribute.list, at);
+                if (!kPartitioned) return attribute.row(id);
+                const FetchTask& list = fetches[task.first_list + attribute.list_number];
+                return list.rows.row(task.attributes, i, at, id);
               });
   }
 }
@@ -32,9 +33,10 @@ __global__ void __launch_bounds__(kBlockThreads)
 }  // namespace
 
 void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
-                   const Results& results, GridCrew crew, cudaStream_t stream) {
+                   const Results& results, ResidentGrid resident, cudaStream_t stream) {
   if (tasks.empty()) return;
-  const dim3 grid = grid_for(std::uint64_t{crew.blocks} * kGatherBlocksPerMultiprocessor, tasks);
+  const dim3 grid =
+      grid_for(std::uint64_t{resident.blocks} * kGatherBlocksPerMultiprocessor, tasks);
   const auto kernel = fetches != nullptr ? gather<true> : gather<false>;
   kernel<<<grid, kBlockThreads, 0, stream>>>(tasks.data(), fetches, results);
   check_cuda(cudaGetLastError(), "gathering rows");

@@ -61,7 +61,7 @@ __device__ Position nodes_in(Counts counts) { return static_cast<Position>(count
 __device__ Position edges_in(Counts counts) { return static_cast<Position>(counts >> kEdgeShift); }
 
 // Puts a tile's first occurrences back in the order of its picks, with kNone after the last.
-__device__ void read_firsts(Buckets buckets, Rows tile, std::uint32_t* firsts) {
+__device__ void read_firsts(Buckets buckets, Range tile, std::uint32_t* firsts) {
   std::uint32_t first[kThreadOccurrences];
   std::int32_t way_back[kThreadOccurrences];
 #pragma unroll
@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   if (tile_number > last_tile) return;
 
   __shared__ std::uint32_t firsts[kTileOccurrences];
-  const Rows tile = tile_of_picks(task, tile_number);
+  const Range tile = tile_of_picks(task, tile_number);
   const bool has_gaps = job.kept != nullptr;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
   // A warp takes consecutive picks, 32 at a time, so that ballots rank them in order.
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
 #pragma unroll
   for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
     if (place_at(i) >= tile.count) continue;
-    sources[i] = job.links[pick_at(i)];
+    sources[i] = job.sources[pick_at(i)];
     if (job.trees != nullptr) trees[i] = job.targets[pick_at(i)];
   }
   if (task.keeps_repeats) {
@@ -147,13 +147,13 @@ __global__ void __launch_bounds__(kTileThreads, 2)
     const std::uint32_t first = firsts[place_at(i)];
     if (first == kNone) continue;
     if (has_gaps) job.kept[before.edge_end + edges_in(rank)] = pick_at(i);
-    std::uint32_t link = first < job.num_seeds ? first : kFollowLink | (first - job.num_seeds);
+    std::uint32_t entry = first < job.num_seeds ? first : kIsRepeat | (first - job.num_seeds);
     if (is_new(i)) {
-      link = before.node_end + nodes_in(rank);
-      job.nodes[link] = sources[i];
-      if (job.trees != nullptr) job.trees[link] = trees[i];
+      entry = before.node_end + nodes_in(rank);
+      job.nodes[entry] = sources[i];
+      if (job.trees != nullptr) job.trees[entry] = trees[i];
     }
-    job.links[pick_at(i)] = link;
+    job.sources[pick_at(i)] = entry;
   }
 
   if (tile_number == last_tile && threadIdx.x == 0) {

@@ -15,13 +15,13 @@ struct Scored {
 };
 
 // Lane i gets the i-th lowest entry. Only the first `count` lanes are right.
-__device__ inline Scored warp_reservoir(const Draws& row, std::uint32_t count) {
+__device__ inline Scored warp_reservoir(const Draws& target, std::uint32_t count) {
   std::uint64_t bar = kHighestScore;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  const ColumnOffset degree = row.column.degree;
+  const ColumnOffset degree = target.column.degree;
   Scored held{bar, kNone};
   for (ColumnOffset base = 0; base < degree; base += kWarpThreads) {
-    const std::uint64_t score = row.score(min(base + lane, degree - 1), bar);
+    const std::uint64_t score = target.score(min(base + lane, degree - 1), bar);
     std::uint32_t waiting = __ballot_sync(kWholeWarp, base + lane < degree && score <= bar);
     if (waiting == 0) continue;
     do {
@@ -41,10 +41,10 @@ __device__ inline Scored warp_reservoir(const Draws& row, std::uint32_t count) {
 }
 
 // By one whole warp, for 0 < count <= 32 and count <= degree.
-__device__ inline void warp_lowest_scores(const Draws& row, std::uint32_t count,
+__device__ inline void warp_lowest_scores(const Draws& target, std::uint32_t count,
                                           ColumnOffset* picks) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
-  const Scored held = warp_reservoir(row, count);
+  const Scored held = warp_reservoir(target, count);
   std::uint32_t rank = 0;
   for (int other = 0; other < static_cast<int>(count); ++other) {
     rank += __shfl_sync(kWholeWarp, held.offset, other) < held.offset ? 1 : 0;
@@ -52,7 +52,7 @@ __device__ inline void warp_lowest_scores(const Draws& row, std::uint32_t count,
   if (lane < count) picks[rank] = held.offset;
 }
 
-// A count over the blocks that share a row.
+// A count over the blocks that share a target.
 struct Tally {
   std::uint32_t before;  // In the blocks before this one.
   std::uint32_t total;
@@ -110,7 +110,7 @@ using PairScan = cub::BlockScan<std::uint64_t, kBlockThreads, cub::BLOCK_SCAN_WA
 
 // Radix selection, a byte at a time from the top. It ends once a byte settles the cut.
 template <class Team>
-__device__ ScoreCut find_cut(Team team, const Draws& row, Slice slice, std::uint32_t count) {
+__device__ ScoreCut find_cut(Team team, const Draws& target, Slice slice, std::uint32_t count) {
   static_assert(kBlockThreads == 256, "one thread for each value of a byte");
   __shared__ std::uint32_t histogram[kBlockThreads];
   __shared__ PairScan::TempStorage scan;
@@ -124,7 +124,7 @@ __device__ ScoreCut find_cut(Team team, const Draws& row, Slice slice, std::uint
     __syncthreads();
     for (std::uint64_t at = slice.begin + threadIdx.x; at < slice.end; at += kBlockThreads) {
       const std::uint64_t top =
-          row.score(static_cast<ColumnOffset>(at), highest_within(cut.prefix, cut.shift + 8)) >>
+          target.score(static_cast<ColumnOffset>(at), highest_within(cut.prefix, cut.shift + 8)) >>
           cut.shift;
       if (top >> 8 == cut.prefix) atomicAdd(histogram + (top & 0xff), 1);
     }
@@ -149,19 +149,19 @@ __device__ ScoreCut find_cut(Team team, const Draws& row, Slice slice, std::uint
 
 // By whole blocks, for any 0 < count <= degree. Calls keep(i, offset) for the i-th entry kept.
 template <class Team, class Keep>
-__device__ void team_lowest_scores(Team team, const Draws& row, std::uint32_t count, Keep keep) {
+__device__ void team_lowest_scores(Team team, const Draws& target, std::uint32_t count, Keep keep) {
   __shared__ PairScan::TempStorage scan;
-  const ColumnOffset degree = row.column.degree;
+  const ColumnOffset degree = target.column.degree;
   const Slice slice{std::uint64_t{degree} * team.rank() / team.size(),
                     std::uint64_t{degree} * (team.rank() + 1) / team.size()};
-  const ScoreCut cut = find_cut(team, row, slice, count);
+  const ScoreCut cut = find_cut(team, target, slice, count);
 
   std::uint64_t seen = (std::uint64_t{cut.lower_before} << 32) | cut.equal_before;
   for (std::uint64_t base = slice.begin; base < slice.end; base += kBlockThreads) {
     const auto offset = static_cast<ColumnOffset>(base + threadIdx.x);
     const bool inside = base + threadIdx.x < slice.end;
     const std::uint64_t top =
-        inside ? row.score(offset, highest_within(cut.prefix, cut.shift)) >> cut.shift : 0;
+        inside ? target.score(offset, highest_within(cut.prefix, cut.shift)) >> cut.shift : 0;
     const bool candidate = inside && top <= cut.prefix;
     if (__syncthreads_or(candidate ? 1 : 0) == 0) continue;
     const bool lower = top < cut.prefix;

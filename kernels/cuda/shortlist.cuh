@@ -1,6 +1,6 @@
-// The lowest scores of a tile's rows. Entering a reservoir is dear, so this only lists the entries
-// that are likely to stay, and then ranks each list. Columns differ a thousandfold in length, so
-// they are cut into chunks, of which each group of lanes takes as many.
+// The lowest scores of a tile's targets. Entering a reservoir is dear, so this only lists the
+// entries that are likely to stay, and then ranks each list. Columns differ a thousandfold in
+// length, so they are cut into chunks, of which each group of lanes takes as many.
 #pragma once
 
 #include "kernels/cuda/reservoir.cuh"
@@ -11,17 +11,17 @@ inline constexpr std::uint32_t kGroupLanes = 8;
 inline constexpr std::uint32_t kBlockGroups = kBlockThreads / kGroupLanes;
 inline constexpr std::uint32_t kChunkEntries = 8 * kGroupLanes;
 
-struct ScoredRow {
+struct ScoredTarget {
   RandomKey key;
   EdgeOffset begin;
-  ColumnOffset degree;  // 0 for a row that is not scored here.
+  ColumnOffset degree;  // 0 for a target that is not scored here.
   std::uint32_t bar;    // The high word of the highest score to list.
 };
 
 struct Shortlists {
-  ScoredRow rows[kScoredTileRows];
-  std::uint32_t first_chunk[kScoredTileRows];
-  std::uint32_t listed[kScoredTileRows];
+  ScoredTarget targets[kScoredTileTargets];
+  std::uint32_t first_chunk[kScoredTileTargets];
+  std::uint32_t listed[kScoredTileTargets];
   std::uint64_t slots[kShortlistSlots];  // An offset, and later its score too.
   std::uint32_t chunks;
 };
@@ -33,25 +33,25 @@ __device__ void list_likely(const CscView& graph, std::uint32_t room, Shortlists
   const std::uint32_t group = threadIdx.x / kGroupLanes;
   std::uint32_t chunk = lists.chunks * group / kBlockGroups;
   const std::uint32_t end = lists.chunks * (group + 1) / kBlockGroups;
-  std::uint32_t number =
-      last_where(kScoredTileRows, [&](std::uint32_t i) { return lists.first_chunk[i] <= chunk; });
-  ScoredRow row = lists.rows[number];
+  std::uint32_t number = last_where(kScoredTileTargets,
+                                    [&](std::uint32_t i) { return lists.first_chunk[i] <= chunk; });
+  ScoredTarget target = lists.targets[number];
   for (ColumnOffset at = (chunk - lists.first_chunk[number]) * kChunkEntries; chunk < end;
        ++chunk, at += kChunkEntries) {
-    while (at >= row.degree) {
-      row = lists.rows[++number];
+    while (at >= target.degree) {
+      target = lists.targets[++number];
       at = 0;
     }
-    const Draws draws{graph, kStrategy, row.key, {row.begin, row.degree}};
+    const Draws draws{graph, kStrategy, target.key, {target.begin, target.degree}};
     const ColumnOffset first = at + threadIdx.x % kGroupLanes;
     std::uint32_t likely = 0;
 #pragma unroll
     for (std::uint32_t i = 0; i < kChunkEntries / kGroupLanes; ++i) {
       const ColumnOffset offset = first + i * kGroupLanes;
       // Only what reads the graph is kept inside the column: the hash is cheaper for even steps.
-      const ColumnOffset readable = min(offset, row.degree - 1);
+      const ColumnOffset readable = min(offset, target.degree - 1);
       const std::uint64_t bits = draws.bits_of(kStrategy == Strategy::labor ? readable : offset);
-      if (high_word(draws.rough_score(bits, readable)) <= row.bar && offset < row.degree) {
+      if (high_word(draws.rough_score(bits, readable)) <= target.bar && offset < target.degree) {
         likely |= 1U << i;
       }
     }
@@ -95,7 +95,7 @@ __device__ inline bool rank_list(const Draws& draws, std::uint32_t bar, std::uin
   return __all_sync(group, settled) != 0;
 }
 
-// By the whole block. Thread i brings row i, or an empty column, and its picks go to picks[i *
+// By the whole block. Thread i brings target i, or an empty column, and its picks go to picks[i *
 // count].
 __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
                                           ColumnOffset* picks) {
@@ -106,9 +106,9 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
   std::uint32_t first_chunk = 0;
   std::uint32_t chunks = 0;
   ChunkScan(scan).ExclusiveSum(divide_up(degree, kChunkEntries), first_chunk, chunks);
-  if (threadIdx.x < kScoredTileRows) {
-    lists.rows[threadIdx.x] = {own.key, begin, degree,
-                               degree > 0 ? high_word(own.likely_score_bound(count)) : 0};
+  if (threadIdx.x < kScoredTileTargets) {
+    lists.targets[threadIdx.x] = {own.key, begin, degree,
+                                  degree > 0 ? high_word(own.likely_score_bound(count)) : 0};
     lists.first_chunk[threadIdx.x] = first_chunk;
     lists.listed[threadIdx.x] = 0;
   }
@@ -125,25 +125,25 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
   }
   __syncthreads();
 
-  const auto draws_at = [&](const ScoredRow& row) {
-    return Draws{own.graph, own.strategy, row.key, {row.begin, row.degree}};
+  const auto draws_at = [&](const ScoredTarget& target) {
+    return Draws{own.graph, own.strategy, target.key, {target.begin, target.degree}};
   };
-  // A warp's groups take neighbouring rows, and it falls back on a reservoir for any that fails.
+  // A warp's groups take neighbouring targets, and it falls back on a reservoir for any that fails.
   const std::uint32_t group_in_warp = threadIdx.x % kWarpThreads / kGroupLanes;
-  for (std::uint32_t number = threadIdx.x / kGroupLanes; number < kScoredTileRows;
+  for (std::uint32_t number = threadIdx.x / kGroupLanes; number < kScoredTileTargets;
        number += kBlockGroups) {
-    const ScoredRow row = lists.rows[number];
+    const ScoredTarget target = lists.targets[number];
     const std::uint32_t listed = lists.listed[number];
     const bool done =
-        row.degree == 0 || (listed >= count && listed <= room &&
-                            rank_list(draws_at(row), row.bar, lists.slots + number * room, listed,
-                                      count, picks + number * count));
+        target.degree == 0 || (listed >= count && listed <= room &&
+                               rank_list(draws_at(target), target.bar, lists.slots + number * room,
+                                         listed, count, picks + number * count));
     __syncwarp();
     for (std::uint32_t failed = __ballot_sync(kWholeWarp, !done && threadIdx.x % kGroupLanes == 0);
          failed != 0; failed &= failed - 1) {
       const std::uint32_t other =
           number - group_in_warp + (__ffs(static_cast<int>(failed)) - 1) / kGroupLanes;
-      warp_lowest_scores(draws_at(lists.rows[other]), count, picks + other * count);
+      warp_lowest_scores(draws_at(lists.targets[other]), count, picks + other * count);
     }
   }
 }

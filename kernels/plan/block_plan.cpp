@@ -35,14 +35,14 @@ void BlockPlan::add_nodes(const Job& job, const BlockRequest& request, std::uint
   arrays.push_back({BlockPart::node, type, 0, nodes, sizeof(std::int64_t)});
   if (job.disjoint) arrays.push_back({BlockPart::tree, type, 0, nodes, sizeof(std::int64_t)});
   const auto own = request.features.find(type);
-  for (std::uint32_t i = 0; i < job.tables.size(); ++i) {
-    const bool is_features = own != request.features.end() && own->second.table == i;
-    if (job.tables[i].list == IdList{false, static_cast<std::uint16_t>(type)} && !is_features)
-      arrays.push_back({BlockPart::node_rows, type, 0, nodes, job.tables[i].row_bytes, i});
+  for (std::uint32_t i = 0; i < job.attributes.size(); ++i) {
+    const bool is_features = own != request.features.end() && own->second.attribute == i;
+    if (job.attributes[i].list == IdList{false, static_cast<std::uint16_t>(type)} && !is_features)
+      arrays.push_back({BlockPart::node_rows, type, 0, nodes, job.attributes[i].row_bytes, i});
   }
   add_features(job, request,
                {BlockPart::features, type, 0, nodes, 0,
-                own != request.features.end() ? own->second.table : kNone});
+                own != request.features.end() ? own->second.attribute : kNone});
 }
 
 void BlockPlan::add_features(const Job& job, const BlockRequest& request, BlockArray array) {
@@ -50,11 +50,11 @@ void BlockPlan::add_features(const Job& job, const BlockRequest& request, BlockA
   const auto add_columns = [&](std::uint32_t relation, std::uint32_t from_type) {
     const auto found = request.features.find(from_type);
     if (found == request.features.end()) return;
-    const auto [table, stored, count] = found->second;
+    const auto [attribute, stored, count] = found->second;
     const std::uint32_t room =
         request.aggregate ? round_up(count, FeatureColumns::kAlignment) : count;
-    columns.push_back(
-        {static_cast<std::uint32_t>(arrays.size()), relation, table, stored, width, count, room});
+    columns.push_back({static_cast<std::uint32_t>(arrays.size()), relation, attribute, stored,
+                       width, count, room});
     width += room;
   };
   const std::size_t earlier = columns.size();
@@ -88,9 +88,9 @@ void BlockPlan::add_block(const Job& job, const BlockRequest& request, std::uint
     transposes.push_back({hop, relation});
   }
   if (request.edge_ids) add(BlockPart::edge, edges, sizeof(std::int64_t));
-  for (std::size_t i = 0; i < job.tables.size(); ++i) {
-    if (job.tables[i].list == IdList{true, static_cast<std::uint16_t>(relation)})
-      add(BlockPart::edge_rows, edges, job.tables[i].row_bytes, i);
+  for (std::size_t i = 0; i < job.attributes.size(); ++i) {
+    if (job.attributes[i].list == IdList{true, static_cast<std::uint16_t>(relation)})
+      add(BlockPart::edge_rows, edges, job.attributes[i].row_bytes, i);
   }
 }
 

@@ -33,7 +33,7 @@ struct GraphView {
   std::uint32_t ranks() const { return types.front().part.ranks; }
   std::uint64_t version() const { return types.front().part.version; }
 
-  RowBook row_book(IdList list) const {
+  RowLocator row_locator(IdList list) const {
     if (list.of_edges) return {relations[list.owner].part, 0, true};
     return {types[list.owner].part, types[list.owner].num_nodes, false};
   }

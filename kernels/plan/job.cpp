@@ -27,18 +27,18 @@ void Job::add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier fro
       const RelationView& view = graph->relations[relation];
       const PickRule rule = rules[relation][hop];
       if (rule.fanout == 0 || view.csc.max_degree == 0) continue;
-      for (const Marks rows : to_expand[view.target_type]) {
-        steps.push_back({hop, relation, rule, rows});
+      for (const Marks targets : to_expand[view.target_type]) {
+        steps.push_back({hop, relation, rule, targets});
       }
     }
   }
 }
 
-void Job::add_table(TableView table) {
-  table.list_number =
-      static_cast<std::uint16_t>(std::ranges::find(lists, table.list) - lists.begin());
-  if (table.list_number == lists.size()) lists.push_back(table.list);
-  tables.push_back(table);
+void Job::add_attribute(AttributeView attribute) {
+  attribute.list_number =
+      static_cast<std::uint16_t>(std::ranges::find(lists, attribute.list) - lists.begin());
+  if (attribute.list_number == lists.size()) lists.push_back(attribute.list);
+  attributes.push_back(attribute);
 }
 
 std::ranges::iota_view<std::uint32_t, std::uint32_t> Job::steps_of(std::size_t hop) const {
@@ -90,10 +90,10 @@ std::uint64_t Job::max_sources(std::uint32_t step, std::uint64_t edges) const {
   return std::min<std::uint64_t>(edges, sources_of(step).num_nodes);
 }
 
-std::uint64_t Job::max_rows(std::uint32_t step) const {
+std::uint64_t Job::max_targets(std::uint32_t step) const {
   std::uint64_t given = 0;
   std::uint64_t found = 0;
-  for (std::uint32_t mark = steps[step].rows.from; mark < steps[step].rows.to; ++mark) {
+  for (std::uint32_t mark = steps[step].targets.from; mark < steps[step].targets.to; ++mark) {
     if (mark < mark_before(0)) {
       given += seed_lists[mark].count;
     } else {

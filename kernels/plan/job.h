@@ -30,7 +30,7 @@ struct Step {
   std::uint32_t hop;
   std::uint32_t relation;
   PickRule rule;
-  Marks rows;
+  Marks targets;
   Capacity capacity;
 };
 
@@ -40,7 +40,7 @@ using Outcome = std::vector<Progress>;
 // For a result that is laid out as blocks: see rules/blocks.h.
 struct BlockRequest {
   struct Features {
-    std::uint32_t table;  // Among the job's. It is not gathered as it is.
+    std::uint32_t attribute;  // Among the job's. It is not gathered as it is.
     Scalar stored;
     std::uint32_t columns;
   };
@@ -67,8 +67,8 @@ struct Job {
   bool induced = false;  // One hop that adds no nodes, and keeps only the edges among the seeds.
   std::optional<int> far_gpu;  // Its result lies on that other GPU, and is copied there.
   std::chrono::steady_clock::time_point asked_at{};
-  std::vector<TableView> tables;                 // From add_table. Those of edges need `edge_ids`.
-  std::vector<IdList> lists;                     // Those that the tables have rows for.
+  std::vector<AttributeView> attributes;  // From add_attribute. Those of edges need `edge_ids`.
+  std::vector<IdList> lists;              // Those that the attributes have targets for.
   std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
   bool disjoint = false;                         // Each seed has a tree of its own.
   std::vector<Time> limits;  // One a seed, if any step has a Limit. Needs `disjoint`.
@@ -89,8 +89,8 @@ struct Job {
   // rules[relation][hop], after the seeds. A step that could find nothing is left out.
   void add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier frontier);
 
-  // At most kMaxTables.
-  void add_table(TableView table);
+  // At most kMaxAttributes.
+  void add_attribute(AttributeView attribute);
 
   std::ranges::iota_view<std::uint32_t, std::uint32_t> steps_of(std::size_t hop) const;
   std::uint32_t mark_before(std::uint32_t step) const {
@@ -115,7 +115,7 @@ struct Job {
   }
 
   // Whether each of the hop's edges adds a node, new or not. Sources that are only aggregated need
-  // no numbers, unless their rows may have to cross the network.
+  // no numbers, unless their targets may have to cross the network.
   bool keeps_repeats(std::size_t hop) const {
     return blocks && blocks->aggregate && hop + 1 == hops && !graph->is_part;
   }
@@ -131,7 +131,7 @@ struct Job {
 
   // These hold if no step overflows. The first is for so many edges of one step.
   std::uint64_t max_sources(std::uint32_t step, std::uint64_t edges) const;
-  std::uint64_t max_rows(std::uint32_t step) const;
+  std::uint64_t max_targets(std::uint32_t step) const;
   std::uint64_t max_nodes() const;
 };
 

@@ -53,8 +53,8 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
     }
     return map;
   }
-  for (std::size_t i = 0; i < job.tables.size(); ++i) {
-    map.tables.push_back(table_start(map.layout, arranged, job.tables.data(), i));
+  for (std::size_t i = 0; i < job.attributes.size(); ++i) {
+    map.attributes.push_back(attribute_start(map.layout, arranged, job.attributes.data(), i));
   }
   return map;
 }
@@ -62,12 +62,12 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
 std::uint64_t result_size(const Job& job, const Arrangement& arranged) {
   if (job.blocks) return *BlockPlan(job, *job.blocks).place(arranged).bytes / sizeof(std::int64_t);
   const ResultLayout layout = result_layout(arranged.total(), job.extras());
-  if (job.tables.empty()) return layout.end;
-  return table_start(layout, arranged, job.tables.data(), job.tables.size());
+  if (job.attributes.empty()) return layout.end;
+  return attribute_start(layout, arranged, job.attributes.data(), job.attributes.size());
 }
 
 std::uint64_t result_size(const Job& job, const Outcome& outcome) {
-  if (job.tables.empty() && !job.blocks) return result_layout(outcome.back(), job.extras()).end;
+  if (job.attributes.empty() && !job.blocks) return result_layout(outcome.back(), job.extras()).end;
   return result_size(job, Runs(job).arrange(outcome));
 }
 

@@ -41,7 +41,7 @@ struct Runs {
 // Places and sizes are in int64 elements.
 struct ResultMap {
   struct Group {
-    Rows rows;
+    Range range;
     std::vector<std::int64_t> counts;  // For each hop. A type's begin with that of its seeds.
   };
 
@@ -49,7 +49,7 @@ struct ResultMap {
   Extras extras;
   std::vector<Group> types;
   std::vector<Group> relations;
-  std::vector<std::uint64_t> tables;
+  std::vector<std::uint64_t> attributes;
   std::optional<BlockPlan> blocks;  // Placed. Then only the groups' counts hold besides.
 };
 

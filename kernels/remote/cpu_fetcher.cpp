@@ -9,21 +9,21 @@ namespace {
 
 constexpr Position kRowsATile = 1024;
 
-void look_up_rows(const RowOrder& order, Rows tile) {
-  const RowParcel& parcel = order.parcel;
+void look_up_rows(const LookupWork& order, Range tile) {
+  const RowBuffer& buffer = order.buffer;
   std::array<std::uint64_t, kRowsATile> held{};
   for (Position i = 0; i < tile.count; ++i) {
-    held[i] = order.book.held_row(parcel.ids[tile.begin + i]);
+    held[i] = order.book.held_row(buffer.ids[tile.begin + i]);
     if (held[i] == kNoRow) return;
   }
-  for (std::uint32_t index = 0; index < order.tables.size(); ++index) {
-    const TableView table = order.tables[index];
-    gather_rows(
-        tile.count, table.row_bytes,
-        values_in(parcel, order.tables.data(), index) + std::size_t{tile.begin} * table.row_bytes,
-        [&](std::size_t i) { return table.row(held[i]); });
+  for (std::uint32_t index = 0; index < order.attributes.size(); ++index) {
+    const AttributeView attribute = order.attributes[index];
+    gather_rows(tile.count, attribute.row_bytes,
+                values_in(buffer, order.attributes.data(), index) +
+                    std::size_t{tile.begin} * attribute.row_bytes,
+                [&](std::size_t i) { return attribute.row(held[i]); });
   }
-  std::fill_n(parcel.missing + tile.begin, tile.count, 0);
+  std::fill_n(buffer.missing + tile.begin, tile.count, 0);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ template <class Visit>
 void CpuFetcher::for_each_id(const List& list, Visit visit) const {
   const Workspace& work = *list.work;
   const IdList ids = work.job->lists[list.number];
-  const RowBook book = work.fetched[list.number].book;
+  const RowLocator book = work.fetched[list.number].book;
   for (Position at = 0, end = work.arranged.group(ids).count; at < end; ++at) {
     const std::uint64_t id = work.id_at(ids, at);
     if (const std::uint32_t rank = book.rank_to_ask(id); rank != book.part.rank)
@@ -54,7 +54,7 @@ void CpuFetcher::route() {
       list.number = work.fetched.size();
       list.demands.assign(work.job->graph->ranks(), 0);
       grow_to(list.places, work.arranged.group(ids).count);
-      work.fetched.push_back({work.job->graph->row_book(ids), list.places.data()});
+      work.fetched.push_back({work.job->graph->row_locator(ids), list.places.data()});
     }
   }
   sampler_.pool().for_each(num_lists_, [&](std::size_t i) {
@@ -65,25 +65,25 @@ void CpuFetcher::route() {
   });
 }
 
-void CpuFetcher::pack(std::span<const RowParcel> parcels) {
+void CpuFetcher::pack(std::span<const RowBuffer> buffers) {
   sampler_.pool().for_each(num_lists_, [&](std::size_t i) {
     List& list = lists_[i];
-    const std::span own = parcels.subspan(i * list.demands.size(), list.demands.size());
-    list.parcels.assign(own.begin(), own.end());
-    list.work->fetched[list.number].parcels = list.parcels.data();
+    const std::span own = buffers.subspan(i * list.demands.size(), list.demands.size());
+    list.buffers.assign(own.begin(), own.end());
+    list.work->fetched[list.number].buffers = list.buffers.data();
     for_each_id(list, [&](Position at, std::uint64_t id, std::uint32_t rank) {
       if (own[rank].ids != nullptr) own[rank].ids[list.places[at]] = id;
     });
   });
 }
 
-void CpuFetcher::plan_lookups(std::span<const RowOrder> orders) {
+void CpuFetcher::plan_lookups(std::span<const LookupWork> orders) {
   tiles_.clear();
   orders_.assign(orders.begin(), orders.end());
   std::vector<Tile> tiles;
-  for (const RowOrder& order : orders_) {
-    for (Position done = 0; done < order.parcel.rows; done += kRowsATile) {
-      tiles.push_back({&order, {done, std::min(kRowsATile, order.parcel.rows - done)}});
+  for (const LookupWork& order : orders_) {
+    for (Position done = 0; done < order.buffer.rows; done += kRowsATile) {
+      tiles.push_back({&order, {done, std::min(kRowsATile, order.buffer.rows - done)}});
     }
   }
   tiles_ = std::move(tiles);
@@ -96,8 +96,8 @@ void CpuFetcher::look_up() {
 
 void CpuFetcher::check() {
   for (const List& list : std::span(lists_).first(num_lists_)) {
-    for (std::uint32_t rank = 0; rank < list.parcels.size(); ++rank) {
-      const std::span missing(list.parcels[rank].missing, list.parcels[rank].rows);
+    for (std::uint32_t rank = 0; rank < list.buffers.size(); ++rank) {
+      const std::span missing(list.buffers[rank].missing, list.buffers[rank].rows);
       if (std::ranges::count(missing, 0) != std::ssize(missing)) list.work->failed_rank = rank;
     }
   }

@@ -13,8 +13,8 @@ class CpuFetcher final : public Fetcher {
   std::span<const Position> demands(std::size_t list) const override {
     return lists_[list].demands;
   }
-  void pack(std::span<const RowParcel> parcels) override;
-  void plan_lookups(std::span<const RowOrder> orders) override;
+  void pack(std::span<const RowBuffer> buffers) override;
+  void plan_lookups(std::span<const LookupWork> orders) override;
   void look_up() override;
   void check() override;
 
@@ -26,13 +26,13 @@ class CpuFetcher final : public Fetcher {
     std::size_t number = 0;  // Among its job's.
     std::vector<Position> demands;
     std::vector<Position> places;
-    std::vector<RowParcel> parcels;
+    std::vector<RowBuffer> buffers;
   };
 
   // Some rows of one order: what a thread takes at a time.
   struct Tile {
-    const RowOrder* order;
-    Rows rows;
+    const LookupWork* order;
+    Range rows;
   };
 
   template <class Visit>
@@ -41,7 +41,7 @@ class CpuFetcher final : public Fetcher {
   CpuSampler& sampler_;
   std::vector<List> lists_;
   std::size_t num_lists_ = 0;  // Those of them that the burst has.
-  std::vector<RowOrder> orders_;
+  std::vector<LookupWork> orders_;
   std::vector<Tile> tiles_;
 };
 

@@ -9,21 +9,21 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr Position kOrderTileRows = 1024;
+constexpr Position kOrderTileTargets = 1024;
 
-struct Route {
-  RoutedRow row;
+struct TargetRoute {
+  RoutedTarget target;
   std::uint32_t rank;
   std::uint32_t edges;
 };
 
-// One step's rows, in the frontier's order, which each parcel keeps.
+// One step's targets, in the frontier's order, which each buffer keeps.
 struct Routing {
   Workspace* work = nullptr;
   std::uint32_t step = 0;
-  std::vector<Route> routes;
+  std::vector<TargetRoute> routes;
   std::vector<Demand> demands;
-  std::vector<Parcel> parcels;
+  std::vector<ExchangeBuffer> buffers;
 };
 
 void route_step(Routing& routing) {
@@ -32,12 +32,12 @@ void route_step(Routing& routing) {
   const PickRule rule = work.job->steps[routing.step].rule;
   routing.routes.clear();
   routing.demands.assign(part.ranks, {});
-  const Rows rows = work.frontier(routing.step);
+  const Range targets = work.frontier(routing.step);
   Progress wanted{};
-  for (Position position = rows.begin; position < rows.begin + rows.count; ++position) {
+  for (Position position = targets.begin; position < targets.begin + targets.count; ++position) {
     const NodeId node = work.nodes[position];
     const ColumnOffset degree = part.degree(node);
-    const RowPlan plan = plan_row(rule, degree);
+    const PickPlan plan = plan_column(rule, degree);
     if (plan.count == 0) continue;
     routing.routes.push_back({{node, position}, part.rank_to_ask(node), plan.count});
     wanted.edges_wanted += plan.count;
@@ -45,8 +45,8 @@ void route_step(Routing& routing) {
   }
   work.after(routing.step) = wanted;
   if (!work.fits(routing.step)) routing.routes.clear();
-  for (const Route& route : routing.routes) {
-    ++routing.demands[route.rank].rows;
+  for (const TargetRoute& route : routing.routes) {
+    ++routing.demands[route.rank].targets;
     routing.demands[route.rank].edges += route.edges;
   }
 }
@@ -58,69 +58,73 @@ std::optional<std::uint32_t> stitch_step(Routing& routing) {
   const EdgeOffset id_end = work.job->relation_of(routing.step).part.edge_id_end;
   std::optional<std::uint32_t> failed;
   Position edge = work.first_pick(routing.step);
-  for (const Route& route : routing.routes) {
-    Parcel& parcel = routing.parcels[route.rank];
+  for (const TargetRoute& route : routing.routes) {
+    ExchangeBuffer& buffer = routing.buffers[route.rank];
     for (const Position end = edge + route.edges; edge < end; ++edge) {
-      const NodeId source = *parcel.sources++;
-      const EdgeOffset id = work.job->edge_ids ? *parcel.edge_ids++ : 0;
+      const NodeId source = *buffer.sources++;
+      const EdgeOffset id = work.job->edge_ids ? *buffer.edge_ids++ : 0;
       const bool is_edge = source < num_sources && id < id_end;
-      const bool gap = source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
+      const bool gap = source == kNone && buffer.unanswered != nullptr && *buffer.unanswered == 0;
       if (!is_edge && !gap) failed = route.rank;
       work.sources[edge] = is_edge || gap ? source : 0;
-      work.targets[edge] = route.row.position;
+      work.targets[edge] = route.target.position;
       if (work.job->edge_ids) work.edge_ids[edge] = is_edge ? id : 0;
     }
   }
   return failed;
 }
 
-// Some rows of one order: what a thread takes at a time.
+// Some targets of one order: what a thread takes at a time.
 struct OrderTile {
-  const PickOrder* order;
-  std::span<const RoutedRow> rows;
+  const PickWork* order;
+  std::span<const RoutedTarget> targets;
   std::uint64_t edges = 0;
   std::uint64_t first_edge = 0;
 };
 
 std::uint64_t count_edges(const OrderTile& tile) {
-  const PickOrder& order = *tile.order;
+  const PickWork& order = *tile.order;
   std::uint64_t edges = 0;
-  for (const RoutedRow row : tile.rows) {
-    edges += plan_row(order.rule, held_column(order.graph, order.part, row.node).degree).count;
+  for (const RoutedTarget target : tile.targets) {
+    edges +=
+        plan_column(order.rule, held_column(order.graph, order.part, target.node).degree).count;
   }
   return edges;
 }
 
 // Draws the whole tile before reading any of it, so that the cache misses overlap.
 void pick_edges(const OrderTile& tile) {
-  const PickOrder& order = *tile.order;
-  const Parcel& parcel = order.parcel;
+  const PickWork& order = *tile.order;
+  const ExchangeBuffer& buffer = order.buffer;
   const PickRule rule = order.rule;
-  RowPicker picker;
+  Picker picker;
   std::uint64_t edge = tile.first_edge;
-  for (const RoutedRow& row : tile.rows) {
-    Column column = held_column(order.graph, order.part, row.node);
-    const std::uint32_t places = plan_row(rule, column.degree).count;
+  for (const RoutedTarget& target : tile.targets) {
+    Column column = held_column(order.graph, order.part, target.node);
+    const std::uint32_t places = plan_column(rule, column.degree).count;
     if (rule.limit != Limit::none) {
-      column = column_within(order.graph, column, rule.limit, parcel.limits[&row - parcel.rows]);
+      column =
+          column_within(order.graph, column, rule.limit, buffer.limits[&target - buffer.targets]);
     }
-    const RowPlan plan = plan_row(rule, column.degree);
+    const PickPlan plan = plan_column(rule, column.degree);
     picker.pick(
-        plan, {order.graph, rule.strategy, key_for(rule.strategy, order.key, row.position), column},
-        parcel.sources + edge);
-    std::fill(parcel.sources + edge + plan.count, parcel.sources + edge + places, kNone);
+        plan,
+        {order.graph, rule.strategy, key_for(rule.strategy, order.key, target.position), column},
+        buffer.sources + edge);
+    std::fill(buffer.sources + edge + plan.count, buffer.sources + edge + places, kNone);
     edge += places;
   }
   edge = tile.first_edge;
-  for (const RoutedRow row : tile.rows) {
-    const Column column = held_column(order.graph, order.part, row.node);
-    for (const std::uint64_t end = edge + plan_row(rule, column.degree).count; edge < end; ++edge) {
-      if (parcel.sources[edge] == kNone) continue;
-      const EdgeOffset entry = column.begin + parcel.sources[edge];
-      parcel.sources[edge] =
+  for (const RoutedTarget target : tile.targets) {
+    const Column column = held_column(order.graph, order.part, target.node);
+    for (const std::uint64_t end = edge + plan_column(rule, column.degree).count; edge < end;
+         ++edge) {
+      if (buffer.sources[edge] == kNone) continue;
+      const EdgeOffset entry = column.begin + buffer.sources[edge];
+      buffer.sources[edge] =
           is_gap(order.graph, rule.strategy, entry) ? kNone : order.graph.sources[entry];
-      if (parcel.edge_ids == nullptr) continue;
-      parcel.edge_ids[edge] = held_edge_id(order.graph, order.part, row.node, entry);
+      if (buffer.edge_ids == nullptr) continue;
+      buffer.edge_ids[edge] = held_edge_id(order.graph, order.part, target.node, entry);
     }
   }
 }
@@ -152,27 +156,28 @@ class CpuRouter final : public Router {
     return routings_[step].demands;
   }
 
-  void pack(std::size_t /*hop*/, std::span<const Parcel> parcels) override {
+  void pack(std::size_t /*hop*/, std::span<const ExchangeBuffer> buffers) override {
     sampler_.pool().for_each(steps_, [&](std::size_t i) {
       Routing& routing = routings_[i];
-      const std::span own = parcels.subspan(i * routing.demands.size(), routing.demands.size());
-      routing.parcels.assign(own.begin(), own.end());
-      for (const Route& route : routing.routes) {
-        Parcel& parcel = routing.parcels[route.rank];
-        *parcel.rows++ = route.row;
-        if (parcel.limits != nullptr) *parcel.limits++ = routing.work->limit_of(route.row.position);
+      const std::span own = buffers.subspan(i * routing.demands.size(), routing.demands.size());
+      routing.buffers.assign(own.begin(), own.end());
+      for (const TargetRoute& route : routing.routes) {
+        ExchangeBuffer& buffer = routing.buffers[route.rank];
+        *buffer.targets++ = route.target;
+        if (buffer.limits != nullptr)
+          *buffer.limits++ = routing.work->limit_of(route.target.position);
       }
     });
   }
 
-  void plan_picks(std::span<const PickOrder> orders) override {
+  void plan_picks(std::span<const PickWork> orders) override {
     tiles_.clear();
     orders_.assign(orders.begin(), orders.end());
     std::vector<OrderTile> tiles;
-    for (const PickOrder& order : orders_) {
-      for (Position done = 0; done < order.demand.rows; done += kOrderTileRows) {
-        const Position count = std::min(kOrderTileRows, order.demand.rows - done);
-        tiles.push_back({&order, {order.parcel.rows + done, count}});
+    for (const PickWork& order : orders_) {
+      for (Position done = 0; done < order.demand.targets; done += kOrderTileTargets) {
+        const Position count = std::min(kOrderTileTargets, order.demand.targets - done);
+        tiles.push_back({&order, {order.buffer.targets + done, count}});
       }
     }
     tiles_ = std::move(tiles);
@@ -180,7 +185,7 @@ class CpuRouter final : public Router {
 
   void pick() override {
     for (const OrderTile& tile : tiles_) {
-      if (tile.order->parcel.unanswered != nullptr) *tile.order->parcel.unanswered = 0;
+      if (tile.order->buffer.unanswered != nullptr) *tile.order->buffer.unanswered = 0;
     }
     sampler_.pool().for_each(tiles_.size(),
                              [&](std::size_t i) { tiles_[i].edges = count_edges(tiles_[i]); });
@@ -230,7 +235,7 @@ class CpuRouter final : public Router {
   CpuFetcher fetcher_;
   std::vector<Routing> routings_;
   std::size_t steps_ = 0;  // Those of them that the current hop has.
-  std::vector<PickOrder> orders_;
+  std::vector<PickWork> orders_;
   std::vector<OrderTile> tiles_;
 };
 

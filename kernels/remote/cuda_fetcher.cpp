@@ -9,9 +9,9 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
   std::size_t entries = 0;
   for (const Job* job : jobs) entries += job->lists.size() * ranks_;
   Plan plan{.tally = memory.stage(std::vector<Position>(entries)),
-            .parcels_on_gpu = memory.scratch.take<RowParcel>(entries),
+            .parcels_on_gpu = memory.scratch.take<RowBuffer>(entries),
             .demands = memory.io.take<Position>(entries),
-            .parcels = memory.io.take<RowParcel>(entries)};
+            .buffers = memory.io.take<RowBuffer>(entries)};
   std::vector<FetchTask> tasks;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Job& job = *jobs[i];
@@ -20,7 +20,7 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
       const std::size_t first = tasks.size() * ranks_;
       tasks.push_back({.io = sampler_.plan().jobs.tasks.data() + i,
                        .list = list,
-                       .rows = {job.graph->row_book(list), memory.scratch.take<Position>(ids),
+                       .rows = {job.graph->row_locator(list), memory.scratch.take<Position>(ids),
                                 past(plan.parcels_on_gpu, first)},
                        .tally = past(plan.tally.data(), first),
                        .failed_rank = failed_ranks + i});
@@ -32,7 +32,7 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
 }
 
 void CudaFetcher::begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks) {
-  if (std::ranges::all_of(jobs, [](const Job* job) { return job->tables.empty(); })) return;
+  if (std::ranges::all_of(jobs, [](const Job* job) { return job->attributes.empty(); })) return;
   ranks_ = jobs.front()->graph->ranks();
   plan_ = list_memory_.lay_out(
       [&](Regions& memory) { return plan_lists(jobs, failed_ranks, memory); }, queue());
@@ -45,22 +45,22 @@ void CudaFetcher::route() {
   sampler_.stream().copy(std::as_bytes(plan_.tally), plan_.demands);
 }
 
-void CudaFetcher::pack(std::span<const RowParcel> parcels) {
-  std::ranges::copy(parcels, plan_.parcels);
-  sampler_.stream().copy(std::as_bytes(std::span(plan_.parcels, parcels.size())),
+void CudaFetcher::pack(std::span<const RowBuffer> buffers) {
+  std::ranges::copy(buffers, plan_.buffers);
+  sampler_.stream().copy(std::as_bytes(std::span(plan_.buffers, buffers.size())),
                          plan_.parcels_on_gpu);
   launch_pack_ids(plan_.lists, queue());
 }
 
-void CudaFetcher::plan_lookups(std::span<const RowOrder> orders) {
+void CudaFetcher::plan_lookups(std::span<const LookupWork> orders) {
   lookups_ = {};
   if (orders.empty()) return;
   use_gpu(gpu_);
   const auto plan = [&](Regions& memory) {
     std::vector<LookupTask> tasks;
-    for (const RowOrder& order : orders) {
-      tasks.push_back({order.book, order.parcel, memory.stage(order.tables).data(),
-                       static_cast<std::uint32_t>(order.tables.size())});
+    for (const LookupWork& order : orders) {
+      tasks.push_back({order.book, order.buffer, memory.stage(order.attributes).data(),
+                       static_cast<std::uint32_t>(order.attributes.size())});
     }
     return memory.stage(tasks);
   };

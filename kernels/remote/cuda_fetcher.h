@@ -17,9 +17,9 @@ class CudaFetcher final : public Fetcher {
   std::span<const Position> demands(std::size_t list) const override {
     return {plan_.demands + list * ranks_, ranks_};
   }
-  void pack(std::span<const RowParcel> parcels) override;
-  void plan_lookups(std::span<const RowOrder> orders) override;
-  void look_up() override { launch_look_up(lookups_, sampler_.crew(), queue()); }
+  void pack(std::span<const RowBuffer> buffers) override;
+  void plan_lookups(std::span<const LookupWork> orders) override;
+  void look_up() override { launch_look_up(lookups_, sampler_.resident_grid(), queue()); }
   void check() override { launch_check_rows(plan_.lists, queue()); }
 
   void trim() {
@@ -32,9 +32,9 @@ class CudaFetcher final : public Fetcher {
   struct Plan {
     FetchLaunch lists;
     std::span<Position> tally;
-    RowParcel* parcels_on_gpu = nullptr;
+    RowBuffer* parcels_on_gpu = nullptr;
     Position* demands = nullptr;  // Pinned, like the next.
-    RowParcel* parcels = nullptr;
+    RowBuffer* buffers = nullptr;
   };
 
   Plan plan_lists(std::span<const Job* const> jobs, std::uint32_t* failed_ranks,

@@ -11,9 +11,9 @@ struct RoutePlan {
   std::vector<RouteLaunch> hops;
   std::uint32_t ranks = 0;
   Demand* demands = nullptr;  // Pinned, like the next two. By a hop's steps, then by rank.
-  Parcel* parcels = nullptr;
+  ExchangeBuffer* buffers = nullptr;
   std::uint32_t* failed_ranks = nullptr;
-  Parcel* parcels_on_gpu = nullptr;
+  ExchangeBuffer* parcels_on_gpu = nullptr;
 };
 
 RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, Regions& memory) {
@@ -24,28 +24,28 @@ RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, 
   RoutePlan plan{.hops = std::vector<RouteLaunch>(burst.hops.size()),
                  .ranks = ranks,
                  .demands = memory.io.take<Demand>(entries),
-                 .parcels = memory.io.take<Parcel>(entries),
+                 .buffers = memory.io.take<ExchangeBuffer>(entries),
                  .failed_ranks = memory.io.take<std::uint32_t>(jobs.size()),
-                 .parcels_on_gpu = memory.scratch.take<Parcel>(entries)};
+                 .parcels_on_gpu = memory.scratch.take<ExchangeBuffer>(entries)};
   std::vector<std::vector<RouteTask>> tasks(burst.hops.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Job& job = *jobs[i];
     for (std::uint32_t step = 0; step < job.steps.size(); ++step) {
       const std::uint32_t hop = job.steps[step].hop;
       const std::size_t place = tasks[hop].size();
-      const auto rows = static_cast<std::uint32_t>(job.max_rows(step));
-      const std::uint32_t tiles = divide_up(rows, kBlockThreads);
+      const auto targets = static_cast<std::uint32_t>(job.max_targets(step));
+      const std::uint32_t tiles = divide_up(targets, kBlockThreads);
       tasks[hop].push_back({.step = burst.hops[hop].expand.tasks.data() + place,
                             .part = job.relation_of(step).part,
-                            .first_edges = memory.scratch.take<Position>(rows),
-                            .routes = memory.scratch.take<Route>(rows),
+                            .first_edges = memory.scratch.take<Position>(targets),
+                            .routes = memory.scratch.take<Route>(targets),
                             .states = memory.blank.take<TileState>(tiles),
                             .tally = memory.stage(std::vector<Demand>(ranks)).data(),
-                            .parcels = past(plan.parcels_on_gpu, place * ranks),
+                            .buffers = past(plan.parcels_on_gpu, place * ranks),
                             .demands = past(plan.demands, place * ranks),
                             .failed_rank = past(plan.failed_ranks, i)});
       RouteLaunch& launch = plan.hops[hop];
-      launch.row_tiles = std::max(launch.row_tiles, tiles);
+      launch.target_tiles = std::max(launch.target_tiles, tiles);
       launch.most_edges = std::max(launch.most_edges, job.steps[step].capacity.edges);
     }
   }
@@ -77,25 +77,25 @@ class CudaRouter final : public Router {
     return {plan_.demands + step * plan_.ranks, plan_.ranks};
   }
 
-  void pack(std::size_t hop, std::span<const Parcel> parcels) override {
-    std::ranges::copy(parcels, plan_.parcels);
-    sampler_.stream().copy(std::as_bytes(std::span(plan_.parcels, parcels.size())),
+  void pack(std::size_t hop, std::span<const ExchangeBuffer> buffers) override {
+    std::ranges::copy(buffers, plan_.buffers);
+    sampler_.stream().copy(std::as_bytes(std::span(plan_.buffers, buffers.size())),
                            plan_.parcels_on_gpu);
     launch_pack(plan_.hops[hop], queue());
   }
 
-  void plan_picks(std::span<const PickOrder> orders) override {
+  void plan_picks(std::span<const PickWork> orders) override {
     picks_ = {};
     if (orders.empty()) return;
     use_gpu(gpu_);
-    picks_ = pick_memory_.lay_out([&](Regions& memory) { return plan_pick_orders(orders, memory); },
+    picks_ = pick_memory_.lay_out([&](Regions& memory) { return plan_pick_work(orders, memory); },
                                   queue());
   }
 
   void pick() override {
     if (picks_.tasks.empty()) return;
     launch_expand(picks_, queue());
-    launch_expand_wide(picks_, sampler_.crew(), queue());
+    launch_expand_wide(picks_, sampler_.resident_grid(), queue());
   }
 
   void stitch(std::size_t hop) override { launch_stitch(plan_.hops[hop], queue()); }

@@ -1,5 +1,5 @@
 // Deals a finished sample's ids to the ranks that hold their attribute rows, and looks up rows for
-// other ranks. The order within a parcel depends on timing, and never shows.
+// other ranks. The order within a buffer depends on timing, and never shows.
 #include "kernels/cuda/common/copy_rows.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
@@ -16,7 +16,7 @@ struct RemoteId {
 
 __device__ RemoteId remote_id(const FetchTask& task) {
   const Position at = blockIdx.x * kBlockThreads + threadIdx.x;
-  const RowBook& book = task.rows.book;
+  const RowLocator& book = task.rows.book;
   if (at >= task.io->arranged.group(task.list).count) return {at, 0, kNone};
   const std::uint64_t id = id_at(*task.io, task.list, at);
   const std::uint32_t rank = book.rank_to_ask(id);
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kBlockThreads) pack_ids(const FetchTask* __res
   const FetchTask& task = tasks[blockIdx.y];
   const RemoteId remote = remote_id(task);
   if (remote.rank == kNone) return;
-  std::uint64_t* const ids = task.rows.parcels[remote.rank].ids;
+  std::uint64_t* const ids = task.rows.buffers[remote.rank].ids;
   if (ids != nullptr) ids[task.rows.places[remote.at]] = remote.id;
 }
 
@@ -50,7 +50,7 @@ __global__ void __launch_bounds__(kBlockThreads) check_rows(const FetchTask* __r
   const FetchTask& task = tasks[blockIdx.y];
   const RemoteId remote = remote_id(task);
   if (remote.rank == kNone) return;
-  const std::uint8_t* const missing = task.rows.parcels[remote.rank].missing;
+  const std::uint8_t* const missing = task.rows.buffers[remote.rank].missing;
   if (missing != nullptr && missing[task.rows.places[remote.at]] != 0) {
     *task.failed_rank = remote.rank;
   }
@@ -58,18 +58,18 @@ __global__ void __launch_bounds__(kBlockThreads) check_rows(const FetchTask* __r
 
 __global__ void __launch_bounds__(kBlockThreads) look_up(const LookupTask* __restrict__ tasks) {
   const LookupTask& task = tasks[blockIdx.y];
-  const RowParcel parcel = task.parcel;
-  for (Position at = blockIdx.x * kBlockThreads + threadIdx.x; at < parcel.rows;
+  const RowBuffer buffer = task.buffer;
+  for (Position at = blockIdx.x * kBlockThreads + threadIdx.x; at < buffer.rows;
        at += gridDim.x * kBlockThreads) {
-    if (task.book.held_row(parcel.ids[at]) != kNoRow) parcel.missing[at] = 0;
+    if (task.book.held_row(buffer.ids[at]) != kNoRow) buffer.missing[at] = 0;
   }
-  for (std::uint32_t i = 0; i < task.num_tables; ++i) {
-    const TableView table = task.tables[i];
-    std::byte* const to = values_in(parcel, task.tables, i);
-    copy_rows(parcel.rows, table.row_bytes, to, [&](Position at) -> const std::byte* {
+  for (std::uint32_t i = 0; i < task.num_attributes; ++i) {
+    const AttributeView attribute = task.attributes[i];
+    std::byte* const to = values_in(buffer, task.attributes, i);
+    copy_rows(buffer.rows, attribute.row_bytes, to, [&](Position at) -> const std::byte* {
       // A row that is not here is copied onto itself.
-      const std::uint64_t row = task.book.held_row(parcel.ids[at]);
-      return row != kNoRow ? table.row(row) : to + std::uint64_t{at} * table.row_bytes;
+      const std::uint64_t row = task.book.held_row(buffer.ids[at]);
+      return row != kNoRow ? attribute.row(row) : to + std::uint64_t{at} * attribute.row_bytes;
     });
   }
 }
@@ -95,9 +95,10 @@ void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream) {
   launch_for_each_id(check_rows, lists, stream);
 }
 
-void launch_look_up(std::span<const LookupTask> tasks, GridCrew crew, cudaStream_t stream) {
+void launch_look_up(std::span<const LookupTask> tasks, ResidentGrid resident, cudaStream_t stream) {
   if (tasks.empty()) return;
-  const dim3 grid = grid_for(std::uint64_t{crew.blocks} * kGatherBlocksPerMultiprocessor, tasks);
+  const dim3 grid =
+      grid_for(std::uint64_t{resident.blocks} * kGatherBlocksPerMultiprocessor, tasks);
   look_up<<<grid, kBlockThreads, 0, stream>>>(tasks.data());
   check_cuda(cudaGetLastError(), "looking up attribute rows");
 }

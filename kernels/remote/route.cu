@@ -1,6 +1,6 @@
-// Deals a step's rows to the ranks that hold them. Every rank knows every degree, so `route` can
-// already give each row its place among the sample's edges, and among those that its rank will
-// send back. The order within a parcel depends on timing, and never shows.
+// Deals a step's targets to the ranks that hold them. Every rank knows every degree, so `route` can
+// already give each target its place among the sample's edges, and among those that its rank will
+// send back. The order within a buffer depends on timing, and never shows.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/common/launch.h"
@@ -11,8 +11,8 @@
 namespace hopd::kernels {
 namespace {
 
-// A Demand as one word, so that one atomic takes a row's place and its edges' together. The edges
-// can spill into the rows only in a step that overflows.
+// A Demand as one word, so that one atomic takes a target's place and its edges' together. The
+// edges can spill into the targets only in a step that overflows.
 using DemandWord = unsigned long long;
 static_assert(sizeof(DemandWord) == sizeof(Demand));
 
@@ -24,16 +24,16 @@ __global__ void __launch_bounds__(kBlockThreads) route(const RouteTask* __restri
   __shared__ std::uint64_t edges_before;
   const RouteTask& task = tasks[blockIdx.y];
   const StepTask& step = *task.step;
-  const Rows frontier = rows_of(step);
-  const Position first_row = blockIdx.x * kBlockThreads;
-  if (first_row >= frontier.count) return;
+  const Range frontier = targets_of(step);
+  const Position first_target = blockIdx.x * kBlockThreads;
+  if (first_target >= frontier.count) return;
   if (threadIdx.x < kMaxRanks) tally[threadIdx.x] = 0;
   __syncthreads();
 
-  const Position row = first_row + threadIdx.x;
-  const NodeId node = row < frontier.count ? step.job.nodes[frontier.begin + row] : kNone;
+  const Position target = first_target + threadIdx.x;
+  const NodeId node = target < frontier.count ? step.job.nodes[frontier.begin + target] : kNone;
   const ColumnOffset degree = node != kNone ? task.part.degree(node) : 0;
-  const RowPlan plan = plan_row(step.rule, degree);
+  const PickPlan plan = plan_column(step.rule, degree);
   const std::uint32_t rank = plan.count > 0 ? task.part.rank_to_ask(node) : kNone;
   DemandWord place = rank != kNone ? atomicAdd(tally + rank, DemandWord{1} << 32 | plan.count) : 0;
 
@@ -55,15 +55,16 @@ __global__ void __launch_bounds__(kBlockThreads) route(const RouteTask* __restri
     if (threadIdx.x == 0) {
       edges_before = sum;
       if (scores > 0) add_scores(step, scores);
-      if (frontier.count - first_row <= kBlockThreads) wanted_by(step).edges_wanted = sum + edges;
+      if (frontier.count - first_target <= kBlockThreads)
+        wanted_by(step).edges_wanted = sum + edges;
     }
   }
   __syncthreads();
 
-  if (row >= frontier.count) return;
+  if (target >= frontier.count) return;
   if (rank != kNone) place += tally[rank];
-  task.first_edges[row] = static_cast<Position>(edges_before + before);
-  task.routes[row] = {rank, static_cast<Position>(place >> 32), static_cast<Position>(place)};
+  task.first_edges[target] = static_cast<Position>(edges_before + before);
+  task.routes[target] = {rank, static_cast<Position>(place >> 32), static_cast<Position>(place)};
 }
 
 // Tells the host.
@@ -77,16 +78,16 @@ __global__ void report_demands(const RouteTask* tasks) {
 __global__ void __launch_bounds__(kBlockThreads) pack(const RouteTask* __restrict__ tasks) {
   const RouteTask& task = tasks[blockIdx.y];
   const StepTask& step = *task.step;
-  const Rows frontier = rows_of(step);
-  const Position row = blockIdx.x * kBlockThreads + threadIdx.x;
-  if (row >= frontier.count || !step.capacity.holds(wanted_by(step))) return;
-  const Route route = task.routes[row];
+  const Range frontier = targets_of(step);
+  const Position target = blockIdx.x * kBlockThreads + threadIdx.x;
+  if (target >= frontier.count || !step.capacity.holds(wanted_by(step))) return;
+  const Route route = task.routes[target];
   if (route.rank == kNone) return;
-  const Position position = frontier.begin + row;
-  const Parcel parcel = task.parcels[route.rank];
-  parcel.rows[route.row] = {step.job.nodes[position], position};
-  if (parcel.limits != nullptr) {
-    parcel.limits[route.row] = step.job.limits[step.job.trees[position]];
+  const Position position = frontier.begin + target;
+  const ExchangeBuffer buffer = task.buffers[route.rank];
+  buffer.targets[route.target] = {step.job.nodes[position], position};
+  if (buffer.limits != nullptr) {
+    buffer.limits[route.target] = step.job.limits[step.job.trees[position]];
   }
 }
 
@@ -94,15 +95,15 @@ __global__ void __launch_bounds__(kBlockThreads) pack(const RouteTask* __restric
 
 void launch_route(const RouteLaunch& hop, cudaStream_t stream) {
   if (hop.tasks.empty()) return;
-  route<<<grid_for(hop.row_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+  route<<<grid_for(hop.target_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
   report_demands<<<grid_for(1, hop.tasks), kMaxRanks, 0, stream>>>(hop.tasks.data());
   check_cuda(cudaGetLastError(), "routing a frontier");
 }
 
 void launch_pack(const RouteLaunch& hop, cudaStream_t stream) {
   if (hop.tasks.empty()) return;
-  pack<<<grid_for(hop.row_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
-  check_cuda(cudaGetLastError(), "packing rows");
+  pack<<<grid_for(hop.target_tiles, hop.tasks), kBlockThreads, 0, stream>>>(hop.tasks.data());
+  check_cuda(cudaGetLastError(), "packing targets");
 }
 
 }  // namespace hopd::kernels

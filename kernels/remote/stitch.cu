@@ -1,5 +1,5 @@
-// Takes the edges that came back into their job. A thread takes an edge and searches for its row,
-// so a hub is spread like any other work.
+// Takes the edges that came back into their job. A thread takes an edge and searches for its
+// target, so a hub is spread like any other work.
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/common/task_access.cuh"
@@ -13,18 +13,18 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
   const Position edge = blockIdx.x * kBlockThreads + threadIdx.x;
   if (edge >= wanted_by(step).edges_wanted || !step.capacity.holds(wanted_by(step))) return;
 
-  const Rows frontier = rows_of(step);
+  const Range frontier = targets_of(step);
   const Position* const first_edges = task.first_edges;
-  // The last such row: those without edges are passed over.
-  const Position row =
+  // The last such target: those without edges are passed over.
+  const Position target =
       last_where(frontier.count, [&](Position i) { return first_edges[i] <= edge; });
-  const Route route = task.routes[row];
-  const Parcel parcel = task.parcels[route.rank];
-  const Position at = route.first_edge + (edge - first_edges[row]);
-  PickedEdge picked{parcel.sources[at], parcel.edge_ids != nullptr ? parcel.edge_ids[at] : 0,
-                    frontier.begin + row, first_edge_of(step) + edge};
+  const Route route = task.routes[target];
+  const ExchangeBuffer buffer = task.buffers[route.rank];
+  const Position at = route.first_edge + (edge - first_edges[target]);
+  PickedEdge picked{buffer.sources[at], buffer.edge_ids != nullptr ? buffer.edge_ids[at] : 0,
+                    frontier.begin + target, first_edge_of(step) + edge};
   const bool gap =
-      picked.source == kNone && parcel.unanswered != nullptr && *parcel.unanswered == 0;
+      picked.source == kNone && buffer.unanswered != nullptr && *buffer.unanswered == 0;
   if (!gap && (picked.source >= step.num_sources || picked.id >= task.part.edge_id_end)) {
     *task.failed_rank = route.rank;
     picked.source = picked.id = 0;

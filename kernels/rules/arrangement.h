@@ -37,24 +37,24 @@ struct Grouping {
     for (std::uint32_t owner = 0; owner < owners; ++owner) {
       bounds[owner] = end;
       for (; run < runs + num_runs && run->owner == owner; ++run) {
-        const Rows rows = scratch_of(run->mark);
+        const Range range = scratch_of(run->mark);
         run->start = end;
-        run->from = rows.begin;
-        end += rows.count;
+        run->from = range.begin;
+        end += range.count;
       }
     }
     bounds[owners] = end;
   }
 
-  HOPD_HOST_DEVICE Rows group(std::uint32_t owner) const {
+  HOPD_HOST_DEVICE Range group(std::uint32_t owner) const {
     return {bounds[owner], bounds[owner + 1] - bounds[owner]};
   }
 };
 
 // Where one element of a result comes from.
 struct Origin {
-  Rows scratch;  // It, and those after it in its run.
-  Rows group;    // Those of its owner, in the result.
+  Range scratch;  // It, and those after it in its run.
+  Range group;    // Those of its owner, in the result.
 };
 
 // Borrowed. For a plain graph only `progress` and `marks` are set, and nothing moves.
@@ -72,24 +72,24 @@ struct Arrangement {
   // Once the last step has merged, and before any of the functions below.
   HOPD_HOST_DEVICE void arrange() const {
     if (!is_typed()) return;
-    nodes.arrange([&](std::uint32_t mark) { return Marks{mark - 1, mark}.rows(progress); });
+    nodes.arrange([&](std::uint32_t mark) { return Marks{mark - 1, mark}.range(progress); });
     edges.arrange([&](std::uint32_t mark) {
       const Position count = progress[mark].edge_end - progress[mark - 1].edge_end;
-      return Rows{(by_pick ? progress[mark].pick_end : progress[mark].edge_end) - count, count};
+      return Range{(by_pick ? progress[mark].pick_end : progress[mark].edge_end) - count, count};
     });
     for (const Run* run = nodes.runs; run < nodes.runs + nodes.num_runs; ++run) {
       shifts[run->mark] = run->start - nodes.bounds[run->owner] - run->from;
     }
   }
 
-  HOPD_HOST_DEVICE Rows group(IdList list) const {
+  HOPD_HOST_DEVICE Range group(IdList list) const {
     if (is_typed()) return list.of_edges ? edges.group(list.owner) : nodes.group(list.owner);
     return {0, list.of_edges ? total().edge_end : total().node_end};
   }
 
   HOPD_HOST_DEVICE Origin origin(bool of_edges, Position at) const {
     if (!is_typed()) {
-      const Rows all = group({of_edges, 0});
+      const Range all = group({of_edges, 0});
       return {{at, all.count - at}, all};
     }
     const Grouping grouping = of_edges ? edges : nodes;

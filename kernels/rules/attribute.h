@@ -10,10 +10,10 @@ namespace hopd::kernels {
 
 // With kMaxJobSize rows of each, a result's size still fits in 64 bits.
 inline constexpr std::uint32_t kMaxRowBytes = 1 << 24;
-inline constexpr std::uint32_t kMaxTables = 255;
+inline constexpr std::uint32_t kMaxAttributes = 255;
 
 // Borrowed. Both arrays of rows start on 16 bytes. A part has only some rows: see fetch.h.
-struct TableView {
+struct AttributeView {
   const std::byte* rows;
   const HeldWord* hot;  // Null, or the nodes whose rows are also in `hot_rows`, in quicker memory.
   const std::byte* hot_rows;

@@ -45,7 +45,7 @@ struct BlockArray {
   std::uint32_t hop;
   std::uint32_t extent;
   std::uint32_t row_bytes;
-  std::uint32_t index = 0;  // Of its table; or of its transpose, among the job's.
+  std::uint32_t index = 0;  // Of its attribute; or of its transpose, among the job's.
   std::uint64_t place = 0;  // In bytes.
 
   HOPD_HOST_DEVICE Position rows(const Extent* extents) const {

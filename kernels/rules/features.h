@@ -40,7 +40,7 @@ struct FeatureColumns {
 
   std::uint32_t array;
   std::uint32_t relation;  // kNone for its own.
-  std::uint32_t table;
+  std::uint32_t attribute;
   Scalar stored;
   std::uint32_t first;
   std::uint32_t count;

@@ -15,12 +15,12 @@ HOPD_HOST_DEVICE constexpr std::uint64_t edge_rows_on(std::uint32_t rank, std::u
 }
 
 // The rows of one IdList, as one rank sees them.
-struct RowBook {
+struct RowLocator {
   PartIndex part;
   NodeId num_nodes;
   bool of_edges;
 
-  // Its place in this rank's tables, or kNoRow. `id` may be anything.
+  // Its place in this rank's attributes, or kNoRow. `id` may be anything.
   HOPD_HOST_DEVICE std::uint64_t held_row(std::uint64_t id) const {
     if (of_edges) {
       return id < part.edge_id_end && id % part.ranks == part.rank ? id / part.ranks : kNoRow;
@@ -36,41 +36,41 @@ struct RowBook {
 };
 
 // The memory for the rows that one list of one job needs of one rank. All null if it needs none.
-struct RowParcel {
+struct RowBuffer {
   std::uint64_t* ids;
   std::uint8_t* missing;  // Blank, until the rank clears it for each row that it sends.
-  std::byte* values;      // Table after table. It starts on 16 bytes.
+  std::byte* values;      // Table after attribute. It starts on 16 bytes.
   Position rows;
 };
 
-HOPD_HOST_DEVICE constexpr std::uint64_t table_bytes_in_parcel(Position rows,
-                                                               std::uint32_t row_bytes) {
+HOPD_HOST_DEVICE constexpr std::uint64_t attribute_bytes_in_buffer(Position rows,
+                                                                   std::uint32_t row_bytes) {
   return round_up<std::uint64_t>(std::uint64_t{rows} * row_bytes, 16);
 }
 
-// Where the rows of tables[index] start. A parcel has only the tables of one list.
-HOPD_HOST_DEVICE inline std::byte* values_in(const RowParcel& parcel, const TableView* tables,
-                                             std::uint32_t index) {
-  std::byte* start = parcel.values;
+// Where the rows of attributes[index] start. A buffer has only the attributes of one list.
+HOPD_HOST_DEVICE inline std::byte* values_in(const RowBuffer& buffer,
+                                             const AttributeView* attributes, std::uint32_t index) {
+  std::byte* start = buffer.values;
   for (std::uint32_t i = 0; i < index; ++i) {
-    if (tables[i].list_number != tables[index].list_number) continue;
-    start += table_bytes_in_parcel(parcel.rows, tables[i].row_bytes);
+    if (attributes[i].list_number != attributes[index].list_number) continue;
+    start += attribute_bytes_in_buffer(buffer.rows, attributes[i].row_bytes);
   }
   return start;
 }
 
-// Leads one list of a job to its rows, once the parcels have come back.
+// Leads one list of a job to its rows, once the buffers have come back.
 struct FetchedRows {
-  RowBook book;
-  Position* places;          // For each id that went to another rank, its place in the parcel.
-  const RowParcel* parcels;  // By rank.
+  RowLocator book;
+  Position* places;          // For each id that went to another rank, its place in the buffer.
+  const RowBuffer* buffers;  // By rank.
 
-  HOPD_HOST_DEVICE const std::byte* row(const TableView* tables, std::uint32_t index, Position at,
-                                        std::uint64_t id) const {
+  HOPD_HOST_DEVICE const std::byte* row(const AttributeView* attributes, std::uint32_t index,
+                                        Position at, std::uint64_t id) const {
     const std::uint64_t held = book.held_row(id);
-    if (held != kNoRow) return tables[index].row(held);
-    return values_in(parcels[book.rank_to_ask(id)], tables, index) +
-           std::uint64_t{places[at]} * tables[index].row_bytes;
+    if (held != kNoRow) return attributes[index].row(held);
+    return values_in(buffers[book.rank_to_ask(id)], attributes, index) +
+           std::uint64_t{places[at]} * attributes[index].row_bytes;
   }
 };
 

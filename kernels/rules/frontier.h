@@ -8,11 +8,12 @@ namespace hopd::kernels {
 // A job's progress is a list of these *marks*: one at its start, one after each type's seeds, and
 // one after each step. The nodes between two neighbours are of one type.
 struct Progress {
-  Position node_end;            // Nodes so far.
-  Position edge_end;            // Edges so far.
-  std::uint64_t edges_wanted;   // What the step asked for, whether or not it had the capacity.
-  std::uint64_t scores_wanted;  // Likewise: the summed degrees of the rows picked by their scores.
-  Position pick_end;            // Where its edges and gaps end in scratch.
+  Position node_end;           // Nodes so far.
+  Position edge_end;           // Edges so far.
+  std::uint64_t edges_wanted;  // What the step asked for, whether or not it had the capacity.
+  std::uint64_t
+      scores_wanted;  // Likewise: the summed degrees of the targets picked by their scores.
+  Position pick_end;  // Where its edges and gaps end in scratch.
 };
 
 // What a step may take, in memory and in time. One that wants more overflows: it keeps no edge.
@@ -25,7 +26,7 @@ struct Capacity {
   }
 };
 
-struct Rows {
+struct Range {
   Position begin;
   Position count;
 };
@@ -35,7 +36,7 @@ struct Marks {
   std::uint32_t from;
   std::uint32_t to;
 
-  HOPD_HOST_DEVICE constexpr Rows rows(const Progress* progress) const {
+  HOPD_HOST_DEVICE constexpr Range range(const Progress* progress) const {
     return {progress[from].node_end, progress[to].node_end - progress[from].node_end};
   }
 };

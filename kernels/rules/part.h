@@ -1,4 +1,4 @@
-// One rank's part of a partitioned graph, and the rows that travel between ranks.
+// One rank's part of a partitioned graph, and the targets that travel between ranks.
 #pragma once
 
 #include "kernels/rules/types.h"
@@ -51,41 +51,41 @@ struct PartIndex {
 };
 
 // A node that came from another rank may be anything. One that is not here has an empty column.
-HOPD_HOST_DEVICE inline Column held_column(const CscView& rows, const PartIndex& part,
+HOPD_HOST_DEVICE inline Column held_column(const CscView& held, const PartIndex& part,
                                            NodeId node) {
-  const std::uint32_t row = node < rows.num_nodes ? part.row_of(node) : kNone;
-  return row == kNone ? Column{} : rows.column(row);
+  const std::uint32_t row = node < held.num_nodes ? part.row_of(node) : kNone;
+  return row == kNone ? Column{} : held.column(row);
 }
 
 // The id of `entry`, which lies in the held column of `node`.
-HOPD_HOST_DEVICE inline EdgeOffset held_edge_id(const CscView& rows, const PartIndex& part,
+HOPD_HOST_DEVICE inline EdgeOffset held_edge_id(const CscView& held, const PartIndex& part,
                                                 NodeId node, EdgeOffset entry) {
-  if (rows.edge_ids != nullptr) return rows.edge_ids[entry];
+  if (held.edge_ids != nullptr) return held.edge_ids[entry];
   const std::uint32_t row = part.row_of(node);
-  return part.first_edge_ids[row] + (entry - rows.offsets[row]);
+  return part.first_edge_ids[row] + (entry - held.offsets[row]);
 }
 
-// The position gives the row its key, so the owner draws what one machine would have.
-struct alignas(8) RoutedRow {
+// The position gives the target its key, so the owner draws what one machine would have.
+struct alignas(8) RoutedTarget {
   NodeId node;
   Position position;
 };
 
-// What one step of one job needs of one rank. Rows with nothing to draw are left out.
+// What one step of one job needs of one rank. Range with nothing to draw are left out.
 struct alignas(8) Demand {
   Position edges;
-  Position rows;
+  Position targets;
 };
 
-// The memory for one Demand: its rows, then the edges picked for them, row after row.
-struct Parcel {
-  RoutedRow* rows;
+// The memory for one Demand: its targets, then the edges picked for them, target after target.
+struct ExchangeBuffer {
+  RoutedTarget* targets;
   NodeId* sources;
   EdgeOffset* edge_ids;  // Null unless asked for.
-  Time* limits;          // For each row, where they have one.
+  Time* limits;          // For each target, where they have one.
 
-  // Where the rule may leave gaps, which stay blank: cleared to show that an answer came. Each row
-  // then has the places that its whole column would fill, since the asker knows no more.
+  // Where the rule may leave gaps, which stay blank: cleared to show that an answer came. Each
+  // target then has the places that its whole column would fill, since the asker knows no more.
   std::uint32_t* unanswered;
 };
 

@@ -11,7 +11,7 @@ namespace hopd::kernels {
 
 enum class Strategy : std::uint8_t { uniform, reservoir, first, weighted, latest, labor };
 
-// Which entries a row admits, given a number of its own: a time, or for `source` a node, whose
+// Which entries a target admits, given a number of its own: a time, or for `source` a node, whose
 // first entry alone it admits.
 enum class Limit : std::uint8_t { none, until, before, source };
 
@@ -70,14 +70,14 @@ enum class Method : std::uint8_t {
   lowest_scores,  // The `count` lowest by Draws::score, ties by offset, listed in column order.
 };
 
-struct RowPlan {
+struct PickPlan {
   Method method;
   std::uint32_t count;
 };
 
-// The count never falls as the degree grows, and only the degree moves a row off `run`. So the
+// The count never falls as the degree grows, and only the degree moves a target off `run`. So the
 // plan for a graph's largest column bounds the plans of all others.
-HOPD_HOST_DEVICE constexpr RowPlan plan_row(PickRule rule, ColumnOffset degree) {
+HOPD_HOST_DEVICE constexpr PickPlan plan_column(PickRule rule, ColumnOffset degree) {
   if (degree == 0 || rule.fanout == 0) return {Method::run, 0};
   if (rule.replace) return {Method::replacement, rule.fanout};
   if (degree <= rule.fanout) return {Method::run, degree};
@@ -88,7 +88,7 @@ HOPD_HOST_DEVICE constexpr RowPlan plan_row(PickRule rule, ColumnOffset degree) 
   return {rule.fanout <= kMaxFloydFanout ? Method::floyd : Method::shuffle, rule.fanout};
 }
 
-HOPD_HOST_DEVICE constexpr std::uint32_t scores_for(RowPlan plan, ColumnOffset degree) {
+HOPD_HOST_DEVICE constexpr std::uint32_t scores_for(PickPlan plan, ColumnOffset degree) {
   return plan.method == Method::lowest_scores ? degree : 0;
 }
 
@@ -119,14 +119,14 @@ HOPD_HOST_DEVICE constexpr std::uint32_t likely_count(std::uint32_t count) {
   return count < kNone / 2 ? count + count / 2 + 7 : kNone;
 }
 
-// The draws of one row.
+// The draws of one target.
 struct Draws {
   const CscView& graph;
   Strategy strategy;
   RandomKey key;
   Column column;
 
-  HOPD_HOST_DEVICE ColumnOffset pick_independent(RowPlan plan, std::uint32_t draw) const {
+  HOPD_HOST_DEVICE ColumnOffset pick_independent(PickPlan plan, std::uint32_t draw) const {
     if (plan.method == Method::run) {
       return strategy == Strategy::latest ? column.degree - plan.count + draw : draw;
     }
@@ -175,13 +175,14 @@ struct Draws {
   }
 };
 
-// LABOR-0 (Balin and Catalyurek, 2023) gives a source the same score in every row of a hop.
+// LABOR-0 (Balin and Catalyurek, 2023) gives a source the same score in every target of a hop.
 HOPD_HOST_DEVICE constexpr RandomKey key_for(Strategy strategy, RandomKey hop, Position position) {
-  return strategy == Strategy::labor ? hop : row_key(hop, position);
+  return strategy == Strategy::labor ? hop : target_key(hop, position);
 }
 
-// A row's count depends on its degree alone, so a pick may turn out to be no edge. It then leaves a
-// gap, with the source kNone, which `merge` closes. Entries without weight are picked last.
+// A target's count depends on its degree alone, so a pick may turn out to be no edge. It then
+// leaves a gap, with the source kNone, which `merge` closes. Entries without weight are picked
+// last.
 HOPD_HOST_DEVICE inline bool is_gap(const CscView& graph, Strategy strategy, EdgeOffset entry) {
   return strategy == Strategy::weighted && graph.log_weights[entry] == 0;
 }

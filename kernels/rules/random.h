@@ -30,7 +30,7 @@ HOPD_HOST_DEVICE constexpr RandomKey hop_key(std::uint64_t seed, std::uint32_t h
 }
 
 // Keyed by position, not by node id: a repeated seed draws afresh each time.
-HOPD_HOST_DEVICE constexpr RandomKey row_key(RandomKey hop, Position position) {
+HOPD_HOST_DEVICE constexpr RandomKey target_key(RandomKey hop, Position position) {
   return random_bits(hop, position);
 }
 

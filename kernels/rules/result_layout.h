@@ -15,8 +15,8 @@ struct ResultLayout {
   std::uint64_t end;
 
   // A relation's `col` directly follows its `row`, so that together they are a [2, E] edge index.
-  HOPD_HOST_DEVICE static constexpr std::uint64_t row(Rows edges) { return 2UL * edges.begin; }
-  HOPD_HOST_DEVICE static constexpr std::uint64_t col(Rows edges) {
+  HOPD_HOST_DEVICE static constexpr std::uint64_t row(Range edges) { return 2UL * edges.begin; }
+  HOPD_HOST_DEVICE static constexpr std::uint64_t col(Range edges) {
     return row(edges) + edges.count;
   }
 };
@@ -36,13 +36,16 @@ HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, Extras ext
   return {.edge = edge, .node = node, .batch = batch, .end = batch + nodes};
 }
 
-// Gathered rows follow, table by table. With `index` past the last, this is where the result ends.
-HOPD_HOST_DEVICE inline std::uint64_t table_start(ResultLayout layout, const Arrangement& arranged,
-                                                  const TableView* tables, std::size_t index) {
+// Gathered rows follow, attribute by attribute. With `index` past the last, this is where the
+// result ends.
+HOPD_HOST_DEVICE inline std::uint64_t attribute_start(ResultLayout layout,
+                                                      const Arrangement& arranged,
+                                                      const AttributeView* attributes,
+                                                      std::size_t index) {
   std::uint64_t start = round_up(layout.end, kResultAlignment);
   for (std::size_t i = 0; i < index; ++i) {
     const std::uint64_t bytes =
-        std::uint64_t{arranged.group(tables[i].list).count} * tables[i].row_bytes;
+        std::uint64_t{arranged.group(attributes[i].list).count} * attributes[i].row_bytes;
     start += round_up(divide_up<std::uint64_t>(bytes, sizeof(std::int64_t)), kResultAlignment);
   }
   return start;

@@ -38,7 +38,7 @@ struct WalkRule {
   }
   HOPD_HOST_DEVICE PickRule pick_rule() const { return {strategy, true, draws, Limit::none}; }
   HOPD_HOST_DEVICE RandomKey key_of(std::uint32_t round, Position walker) const {
-    return row_key(hop_key(seed_of(round), 0, relation), walker);
+    return target_key(hop_key(seed_of(round), 0, relation), walker);
   }
 };
 
@@ -115,7 +115,7 @@ struct Walker {
   HOPD_HOST_DEVICE std::uint64_t play(const CscView& graph, const SortedHubs& hubs,
                                       const WalkRule& rule, RandomKey key, Has has) {
     const Column column = graph.column(current);
-    const RowPlan plan = plan_row(rule.pick_rule(), column.degree);
+    const PickPlan plan = plan_column(rule.pick_rule(), column.degree);
     const Draws draws{graph, rule.strategy, key, column};
     std::uint64_t work = 0;
     for (std::uint32_t draw = 0; draw < rule.draws; ++draw) {

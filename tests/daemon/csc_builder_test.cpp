@@ -98,13 +98,13 @@ TEST(BlockFiller, SortsStablyAroundAHubTooLargeToStage) {
   columns.append(piece);
   columns.finish();
 
-  std::vector<std::uint64_t> order(kEdges);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::uint64_t id) { return std::pair(to[id], id); });
-  ASSERT_TRUE(ids == order);
-  EXPECT_TRUE(std::ranges::equal(sources, order, {}, {}, [&](auto id) { return from[id]; }));
-  EXPECT_TRUE(std::ranges::equal(times, order, {}, {}, [&](auto id) { return values.times[id]; }));
-  EXPECT_TRUE(std::ranges::equal(weights, order, {}, {}, [&](auto id) {
+  std::vector<std::uint64_t> queued(kEdges);
+  std::iota(queued.begin(), queued.end(), 0);
+  std::ranges::sort(queued, {}, [&](std::uint64_t id) { return std::pair(to[id], id); });
+  ASSERT_TRUE(ids == queued);
+  EXPECT_TRUE(std::ranges::equal(sources, queued, {}, {}, [&](auto id) { return from[id]; }));
+  EXPECT_TRUE(std::ranges::equal(times, queued, {}, {}, [&](auto id) { return values.times[id]; }));
+  EXPECT_TRUE(std::ranges::equal(weights, queued, {}, {}, [&](auto id) {
     return std::bit_cast<std::uint64_t>(values.weights[id]);
   }));
 }

@@ -70,18 +70,18 @@ class StarJobs {
     std::iota(sources_.begin(), sources_.end(), 1);
   }
 
-  std::vector<Delivery> run(std::size_t count, kernels::Position capacity = kLeaves) {
-    std::vector<Order> orders(count);
-    for (Order& order : orders) {
-      order = {.job = {.graph = &graph_, .seeds = {0}, .seed_lists = {{0, 1}}},
-               .shape = std::make_shared<GraphShape>(1),
-               .arena = arena_,
-               .allowance = {.edges = 1 << 20, .result_bytes = 1 << 30}};
-      order.job.add_hops({{{kernels::Strategy::first, false, kernels::kWholeColumn}}},
-                         kernels::Frontier::newest);
-      order.job.steps[0].capacity = {capacity, 0};
+  std::vector<Completion> run(std::size_t count, kernels::Position capacity = kLeaves) {
+    std::vector<QueuedJob> queue(count);
+    for (QueuedJob& queued : queue) {
+      queued = {.job = {.graph = &graph_, .seeds = {0}, .seed_lists = {{0, 1}}},
+                .shape = std::make_shared<GraphShape>(1),
+                .arena = arena_,
+                .allowance = {.edges = 1 << 20, .result_bytes = 1 << 30}};
+      queued.job.add_hops({{{kernels::Strategy::first, false, kernels::kWholeColumn}}},
+                          kernels::Frontier::newest);
+      queued.job.steps[0].capacity = {capacity, 0};
     }
-    engine_.submit(std::move(orders));
+    engine_.submit(std::move(queue));
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::minutes(1), [&] { return delivered_.size() == count; });
     return std::exchange(delivered_, {});
@@ -107,19 +107,19 @@ class StarJobs {
       device.result_budget());
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Delivery> delivered_;
-  EngineThread engine_{device, make_samplers(), [this](std::vector<Delivery> deliveries) {
+  std::vector<Completion> delivered_;
+  EngineThread engine_{device, make_samplers(), [this](std::vector<Completion> completions) {
                          const std::lock_guard lock(mutex_);
-                         std::ranges::move(deliveries, std::back_inserter(delivered_));
+                         std::ranges::move(completions, std::back_inserter(delivered_));
                          changed_.notify_one();
                        }};
 };
 
-void expect_whole_stars(const std::vector<Delivery>& deliveries, std::size_t count) {
-  ASSERT_EQ(deliveries.size(), count);
-  for (const Delivery& delivery : deliveries) {
-    const auto& sample = std::get<Sample>(delivery.result);
-    ASSERT_EQ(sample.map.relations[0].rows.count, StarJobs::kLeaves);
+void expect_whole_stars(const std::vector<Completion>& completions, std::size_t count) {
+  ASSERT_EQ(completions.size(), count);
+  for (const Completion& completion : completions) {
+    const auto& sample = std::get<Sample>(completion.result);
+    ASSERT_EQ(sample.map.relations[0].range.count, StarJobs::kLeaves);
     const auto* const row = reinterpret_cast<const std::int64_t*>(sample.slot.place().address);
     EXPECT_EQ(row[StarJobs::kLeaves - 1], StarJobs::kLeaves);
   }
@@ -151,9 +151,9 @@ TEST(Engine, TwoBurstsAtOnceDeliverEveryJobWhateverMustRunAgain) {
 
 TEST(Engine, AJobWithoutRoomEvenAloneIsRefused) {
   StarJobs jobs({.most_jobs = 0});
-  const std::vector<Delivery> deliveries = jobs.run(2);
-  ASSERT_EQ(deliveries.size(), 2);
-  EXPECT_EQ(std::get<Error>(deliveries[1].result).code(), ErrorCode::out_of_memory);
+  const std::vector<Completion> completions = jobs.run(2);
+  ASSERT_EQ(completions.size(), 2);
+  EXPECT_EQ(std::get<Error>(completions[1].result).code(), ErrorCode::out_of_memory);
 }
 
 TEST(Engine, AFaultOfTheDeviceEndsTheProcess) {

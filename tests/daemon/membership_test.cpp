@@ -11,16 +11,16 @@ namespace {
 class Leader : public testing::Test {
  protected:
   void meet(Rank rank) {
-    membership_.on_linked(rank);
-    membership_.on_manifest_obeyed(rank);
+    membership_.on_connected(rank);
+    membership_.on_manifest_applied(rank);
   }
 
-  void hear(Rank rank, RankSet sees, bool connecting = false) {
-    peers::BeatT beat;
+  void heartbeat_from(Rank rank, RankSet sees, bool connecting = false) {
+    peers::HeartbeatT beat;
     beat.sees = sees;
     beat.has_nccl = true;
     beat.connecting = connecting;
-    membership_.on_letter(rank, letter_of(beat));
+    membership_.on_message(rank, message_of(beat));
   }
 
   RankSet members() {
@@ -39,11 +39,11 @@ class Leader : public testing::Test {
 
   void form_a_pair_and_meet_the_third() {
     meet(1);
-    hear(1, 0b011);
+    heartbeat_from(1, 0b011);
     await_members(0b011);
     meet(2);
-    hear(1, 0b111);
-    hear(2, 0b111);
+    heartbeat_from(1, 0b111);
+    heartbeat_from(2, 0b111);
   }
 
   void finish_connecting() { membership_.joined(*membership_.view().group); }
@@ -51,7 +51,7 @@ class Leader : public testing::Test {
 
  private:
   ClusterConfig config_{.hosts = {{"a", 1}, {"b", 1}, {"c", 1}}, .deadline_seconds = 3600};
-  Membership membership_{config_, [](Rank, const Letter&) {},
+  Membership membership_{config_, [](Rank, const PeerMessage&) {},
                          [] { return std::vector<std::uint8_t>(128, 1); }};
 };
 
@@ -71,11 +71,11 @@ TEST_F(Leader, DoesNotWaitForEverForNccl) {
 TEST_F(Leader, OnItsReturnLetsTheOthersFinishConnecting) {
   for (const Rank rank : {1, 2}) {
     meet(rank);
-    hear(rank, 0b111, true);
+    heartbeat_from(rank, 0b111, true);
   }
-  hear(1, 0b111);
+  heartbeat_from(1, 0b111);
   ASSERT_EQ(members(), 0);
-  hear(2, 0b111);
+  heartbeat_from(2, 0b111);
   EXPECT_EQ(members(), 0b111);
 }
 

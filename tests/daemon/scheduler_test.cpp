@@ -11,24 +11,24 @@ using testing::ElementsAre;
 
 constexpr std::uint32_t kJob = 1'000'000;
 
-Order order_of(std::uint64_t client, std::uint32_t edges, std::uint64_t request = 0) {
-  return {.ticket = {client, request}, .job = {.steps = {{.capacity = {edges, 0}}}}};
+QueuedJob queued_job(std::uint64_t client, std::uint32_t edges, std::uint64_t request = 0) {
+  return {.reply_to = {client, request}, .job = {.steps = {{.capacity = {edges, 0}}}}};
 }
 
 void add_many(Scheduler& scheduler, std::uint64_t client, std::uint32_t edges, int count) {
-  for (int i = 0; i < count; ++i) scheduler.add(order_of(client, edges, i));
+  for (int i = 0; i < count; ++i) scheduler.add(queued_job(client, edges, i));
 }
 
 std::vector<std::uint64_t> next(Scheduler& scheduler,
-                                std::uint64_t Ticket::* field = &Ticket::client) {
+                                std::uint64_t ReplyTo::* field = &ReplyTo::client) {
   std::vector<std::uint64_t> values;
-  for (const Order& order : scheduler.next_burst()) values.push_back(order.ticket.*field);
+  for (const QueuedJob& queued : scheduler.next_burst()) values.push_back(queued.reply_to.*field);
   return values;
 }
 
 TEST(Scheduler, ALoneJobGoesAtOnceWhateverItsSize) {
   Scheduler scheduler(kJob);
-  scheduler.add(order_of(1, 100 * kJob));
+  scheduler.add(queued_job(1, 100 * kJob));
   EXPECT_THAT(next(scheduler), ElementsAre(1));
   EXPECT_TRUE(scheduler.empty());
 }
@@ -64,27 +64,27 @@ TEST(Scheduler, ABurstHasAtMostWhatASamplerTakes) {
 TEST(Scheduler, ARerunGoesFirstAndAloneIfItMust) {
   Scheduler scheduler(100 * kJob);
   add_many(scheduler, 1, kJob, 2);
-  Order rerun = order_of(1, kJob, 9);
+  QueuedJob rerun = queued_job(1, kJob, 9);
   rerun.alone = true;
   scheduler.add_rerun(std::move(rerun));
-  EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(9));
-  EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(0, 1));
+  EXPECT_THAT(next(scheduler, &ReplyTo::request), ElementsAre(9));
+  EXPECT_THAT(next(scheduler, &ReplyTo::request), ElementsAre(0, 1));
 }
 
 void add_read_ahead(Scheduler& scheduler, std::uint64_t client, int count) {
   for (int i = 0; i < count; ++i) {
-    Order order = order_of(client, kJob, i);
-    order.need = shm::Need::ahead;
-    scheduler.add(std::move(order));
+    QueuedJob queued = queued_job(client, kJob, i);
+    queued.need = shm::Need::ahead;
+    scheduler.add(std::move(queued));
   }
 }
 
 TEST(Scheduler, AnAwaitedJobPassesItsClientsReadAhead) {
   Scheduler scheduler(100 * kJob);
   add_read_ahead(scheduler, 1, 2);
-  scheduler.add(order_of(1, kJob, 8));
-  scheduler.add(order_of(1, kJob, 9));
-  EXPECT_THAT(next(scheduler, &Ticket::request), ElementsAre(8, 9, 0, 1));
+  scheduler.add(queued_job(1, kJob, 8));
+  scheduler.add(queued_job(1, kJob, 9));
+  EXPECT_THAT(next(scheduler, &ReplyTo::request), ElementsAre(8, 9, 0, 1));
 }
 
 TEST(Scheduler, AwaitedJobsPassOthersReadAheadButDoNotStarveIt) {
@@ -99,7 +99,7 @@ TEST(Scheduler, AForgottenClientLeavesNothing) {
   Scheduler scheduler(kJob);
   add_many(scheduler, 1, kJob, 5);
   EXPECT_EQ(scheduler.forget(1).size(), 5);
-  scheduler.add_rerun(order_of(1, kJob));
+  scheduler.add_rerun(queued_job(1, kJob));
   EXPECT_TRUE(scheduler.empty());
 }
 

@@ -7,43 +7,45 @@
 namespace hopd::test {
 namespace {
 
-using daemon::Letter;
-using daemon::letter_of;
+using daemon::message_of;
+using daemon::PeerMessage;
 using testing::AllOf;
 using testing::HasSubstr;
 
-// Joins rank 0's group, and leaves each round's letters to `on_round`.
-class Impostor final : daemon::Links::Listener {
+// Joins rank 0's group, and leaves each round's messages to `on_round`.
+class Impostor final : daemon::PeerTransport::Observer {
  public:
-  using OnRound = std::function<void(Impostor&, const Letter&)>;
+  using OnRound = std::function<void(Impostor&, const PeerMessage&)>;
 
   Impostor(const daemon::ClusterConfig& config, OnRound on_round)
-      : on_round_(std::move(on_round)), links_(config) {
-    links_.start(*this);
+      : on_round_(std::move(on_round)), transport_(config) {
+    transport_.start(*this);
   }
 
-  void answer(const Letter& asked, Letter letter) {
-    letter.epoch = asked.epoch;
-    letter.round = asked.round;
-    links_.send(0, std::move(letter));
+  void answer(const PeerMessage& asked, PeerMessage message) {
+    message.epoch = asked.epoch;
+    message.round = asked.round;
+    transport_.send(0, std::move(message));
   }
 
  private:
-  void on_linked(daemon::Rank /*rank*/) override { links_.send(0, letter_of(peers::ManifestT{})); }
+  void on_connected(daemon::Rank /*rank*/) override {
+    transport_.send(0, message_of(peers::ManifestT{}));
+  }
   void on_lost(daemon::Rank /*rank*/, const std::string& /*why*/) override {}
 
-  void on_letter(daemon::Rank /*rank*/, Letter letter) override {
-    if (letter.round != 0) on_round_(*this, letter);
+  void on_message(daemon::Rank /*rank*/, PeerMessage message) override {
+    if (message.round != 0) on_round_(*this, message);
   }
 
   void on_tick() override {
-    peers::BeatT beat;
+    peers::HeartbeatT beat;
     beat.sees = 0b11;
-    links_.send(0, letter_of(beat));
+    transport_.send(0, message_of(beat));
   }
 
   OnRound on_round_;
-  daemon::Links links_;
+  daemon::PeerTransport transport_;
 };
 
 class Peer : public InACluster {
@@ -80,13 +82,13 @@ class Peer : public InACluster {
 
 TEST_P(Peer, OfAnotherVersionIsRefusedWithTheReason) {
   zmq::context_t context;
-  daemon::Dial dial(context, settings, 0);
+  daemon::PeerConnection outbound(context, settings, 0);
   peers::HelloT hello;
   hello.release = "99.0";
   hello.protocol = daemon::kPeerProtocol;
   hello.rank = 1;
   hello.ranks = 2;
-  dial.send(letter_of(hello));
+  outbound.send(message_of(hello));
   EXPECT_TRUE(eventually([&] {
     return cluster_status(client).peers[1].trouble.find("version '99.0'") != std::string::npos;
   }));
@@ -94,22 +96,22 @@ TEST_P(Peer, OfAnotherVersionIsRefusedWithTheReason) {
 }
 
 TEST_P(Peer, ThatSendsNodesOutsideTheGraphFailsTheJob) {
-  const auto on_round = [](Impostor& self, const Letter& letter) {
+  const auto on_round = [](Impostor& self, const PeerMessage& message) {
     const std::array<std::uint32_t, 4> sources{1, 5};  // Arrays are padded to 16 bytes.
-    self.answer(letter, letter.body.AsCounts() != nullptr
-                            ? letter_of(counts(1000))
-                            : letter_of(peers::DataT{}, std::as_bytes(std::span(sources))));
+    self.answer(message, message.body.AsCounts() != nullptr
+                             ? message_of(counts(1000))
+                             : message_of(peers::DataT{}, std::as_bytes(std::span(sources))));
   };
   EXPECT_THAT(failure_with(ErrorCode::graph_gone, on_round), HasSubstr("rank 1"));
 }
 
 TEST_P(Peer, ThatLeavesOutAnAttributesRowFailsTheJob) {
-  const Impostor impostor(settings, [](Impostor& self, const Letter& letter) {
+  const Impostor impostor(settings, [](Impostor& self, const PeerMessage& message) {
     const std::array<std::uint8_t, 32> second_is_missing{0, 0xff};
-    self.answer(letter,
-                letter.body.AsCounts() != nullptr
-                    ? letter_of(counts(1000))
-                    : letter_of(peers::DataT{}, std::as_bytes(std::span(second_is_missing))));
+    self.answer(message,
+                message.body.AsCounts() != nullptr
+                    ? message_of(counts(1000))
+                    : message_of(peers::DataT{}, std::as_bytes(std::span(second_is_missing))));
   });
   ASSERT_TRUE(eventually([&] { return peers_up(client) == 2; }));
   EXPECT_THAT(failure(ErrorCode::graph_gone, [&] { graph.sample({0, 0}, {.node_attrs = {"y"}}); }),
@@ -117,23 +119,23 @@ TEST_P(Peer, ThatLeavesOutAnAttributesRowFailsTheJob) {
 }
 
 TEST_P(Peer, WithoutMemoryFailsTheJobAndStaysUp) {
-  const auto on_round = [](Impostor& self, const Letter& letter) {
-    self.answer(letter, letter_of(counts(0)));
-    self.answer(letter, letter_of(peers::GrantT{}));
+  const auto on_round = [](Impostor& self, const PeerMessage& message) {
+    self.answer(message, message_of(counts(0)));
+    self.answer(message, message_of(peers::GrantT{}));
   };
   EXPECT_THAT(failure_with(ErrorCode::out_of_memory, on_round), HasSubstr("rank 1"));
 }
 
 TEST_P(Peer, ThatLivesButNeverAnswersFailsTheJobAtTheDeadline) {
-  EXPECT_THAT(failure_with(ErrorCode::peer_unavailable, [](Impostor&, const Letter&) {}),
+  EXPECT_THAT(failure_with(ErrorCode::peer_unavailable, [](Impostor&, const PeerMessage&) {}),
               AllOf(HasSubstr("rank 1"), HasSubstr("cluster.deadline")));
 }
 
 TEST_P(Peer, ThatKeepsAskingNonsenseFailsTheJobInTheEnd) {
-  const auto on_round = [](Impostor& self, const Letter& letter) {
+  const auto on_round = [](Impostor& self, const PeerMessage& message) {
     peers::CountsT sent = counts(1000);
-    sent.asks.emplace_back(std::make_unique<peers::AskT>())->edges = UINT32_MAX;
-    self.answer(letter, letter_of(std::move(sent)));
+    sent.pick_requests.emplace_back(std::make_unique<peers::PickRequestT>())->edges = UINT32_MAX;
+    self.answer(message, message_of(std::move(sent)));
   };
   EXPECT_THAT(failure_with(ErrorCode::peer_unavailable, on_round),
               AllOf(HasSubstr("rank 1"), HasSubstr("made no sense")));

@@ -24,7 +24,7 @@ class FuzzedDaemon {
   void handle(std::span<const std::uint8_t> message) {
     const std::uint64_t client = service_.open_session(1, {54321, false});
     service_.handle(client, message);
-    while (service_.status().client_list.front().waiting() > 0) service_.mailbox().run_posted();
+    while (service_.status().client_list.front().waiting() > 0) service_.tasks().run_posted();
     service_.take_replies();
     service_.close_session(client);
   }

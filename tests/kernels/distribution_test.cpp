@@ -22,26 +22,26 @@ class Distribution : public OnEachBackend {
     const kernels::GraphView* const graph = rig().place(Reference(star(degree)));
     const Question question{Ids(repeats, 0), {fanout}, draw};
     const auto capacity = static_cast<kernels::Position>(repeats * fanout);
-    std::vector<Ids> rows;
+    std::vector<Ids> targets;
     std::vector<kernels::Job> burst;
     for (std::int64_t seed = 0; seed < jobs; ++seed) {
       burst.push_back(job_for(graph, question, strategy, capacity, seed));
       if (burst.size() < kernels::kMaxBurstJobs && seed + 1 < jobs) continue;
       for (const Sample& sample : rig().run(burst)) {
-        for (auto row = sample.edge.begin(); row < sample.edge.end(); row += fanout) {
-          rows.emplace_back(row, row + fanout);
+        for (auto target = sample.edge.begin(); target < sample.edge.end(); target += fanout) {
+          targets.emplace_back(target, target + fanout);
         }
       }
       burst.clear();
     }
-    return rows;
+    return targets;
   }
 
-  static Counts count_subsets(std::vector<Ids> rows) {
+  static Counts count_subsets(std::vector<Ids> targets) {
     Counts counts;
-    for (Ids& row : rows) {
-      std::ranges::sort(row);
-      ++counts[row];
+    for (Ids& target : targets) {
+      std::ranges::sort(target);
+      ++counts[target];
     }
     return counts;
   }
@@ -55,8 +55,8 @@ TEST_P(Distribution, EverySubsetIsEquallyLikelyAcrossRepeatedSeedNodes) {
   for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
     for (const Case c : {Case{4, 2, 6}, Case{9, 4, 126}, Case{40, 2, 780}, Case{33, 31, 528},
                          Case{70, 69, 70}, Case{100, 1, 100}}) {
-      const auto rows = draws(c.degree, c.fanout, strategy, Draw::distinct, 4, kDraws / 8);
-      EXPECT_TRUE(equally_likely(count_subsets(rows), c.subsets))
+      const auto targets = draws(c.degree, c.fanout, strategy, Draw::distinct, 4, kDraws / 8);
+      EXPECT_TRUE(equally_likely(count_subsets(targets), c.subsets))
           << c.fanout << " of " << c.degree << " by strategy " << static_cast<int>(strategy);
     }
   }
@@ -70,17 +70,18 @@ TEST_P(Distribution, EverySubsetIsEquallyLikelyAcrossConsecutiveSeeds) {
 
 TEST_P(Distribution, NeighbouringRowsDrawIndependently) {
   for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
-    const auto rows = draws(6, 1, strategy, Draw::distinct, 1, kDraws);
+    const auto targets = draws(6, 1, strategy, Draw::distinct, 1, kDraws);
     Counts pairs;
-    for (std::size_t i = 0; i < rows.size(); i += 2) ++pairs[{rows[i][0], rows[i + 1][0]}];
+    for (std::size_t i = 0; i < targets.size(); i += 2) ++pairs[{targets[i][0], targets[i + 1][0]}];
     EXPECT_TRUE(equally_likely(pairs, 36));
   }
 }
 
 TEST_P(Distribution, DrawsWithReplacementAreIndependent) {
   Counts sequences;
-  for (const Ids& row : draws(4, 3, Strategy::uniform, Draw::with_replacement, 60, kDraws / 60)) {
-    ++sequences[row];
+  for (const Ids& target :
+       draws(4, 3, Strategy::uniform, Draw::with_replacement, 60, kDraws / 60)) {
+    ++sequences[target];
   }
   EXPECT_TRUE(equally_likely(sequences, 64));
 }
@@ -88,8 +89,8 @@ TEST_P(Distribution, DrawsWithReplacementAreIndependent) {
 TEST_P(Distribution, AllPartsOfALongColumnAreEquallyLikely) {
   for (const Strategy strategy : {Strategy::uniform, Strategy::reservoir}) {
     Counts parts;
-    for (const Ids& row : draws(20'000, 8, strategy, Draw::distinct, 1, 500)) {
-      for (const std::int64_t edge : row) ++parts[{edge / 500}];
+    for (const Ids& target : draws(20'000, 8, strategy, Draw::distinct, 1, 500)) {
+      for (const std::int64_t edge : target) ++parts[{edge / 500}];
     }
     EXPECT_TRUE(equally_likely(parts, 40));
   }
@@ -111,11 +112,11 @@ TEST_P(Distribution, AWideFanoutTiesNoPickToAnother) {
   for (const std::int64_t degree : {4096, 65'536, 1'000'000}) {
     Counts low_digits;
     Counts parts;
-    for (const Ids& row : draws(degree, kFanout, Strategy::uniform, Draw::distinct, 1, 600)) {
-      EXPECT_EQ(std::set(row.begin(), row.end()).size(), kFanout);
-      for (std::size_t i = 0; i < row.size(); i += 2) {
-        ++low_digits[{row[i] % kClasses, row[i + 1] % kClasses}];
-        ++parts[{row[i] * kClasses / degree, row[i + 1] * kClasses / degree}];
+    for (const Ids& target : draws(degree, kFanout, Strategy::uniform, Draw::distinct, 1, 600)) {
+      EXPECT_EQ(std::set(target.begin(), target.end()).size(), kFanout);
+      for (std::size_t i = 0; i < target.size(); i += 2) {
+        ++low_digits[{target[i] % kClasses, target[i + 1] % kClasses}];
+        ++parts[{target[i] * kClasses / degree, target[i + 1] * kClasses / degree}];
       }
     }
     EXPECT_TRUE(equally_likely(low_digits, kClasses * kClasses)) << degree;

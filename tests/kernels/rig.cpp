@@ -22,11 +22,11 @@ constexpr std::int64_t kUnwritten = -77;
 Sample read_sample(const kernels::Job& job, const kernels::Outcome& outcome,
                    const std::int64_t* result) {
   const kernels::ResultMap map = kernels::map_result(job, outcome);
-  const kernels::Rows edges = map.relations[0].rows;
+  const kernels::Range edges = map.relations[0].range;
   const auto read = [&](std::uint64_t at, std::size_t size) {
     return Ids(result + at, result + at + size);
   };
-  return {.node = read(map.layout.node, map.types[0].rows.count),
+  return {.node = read(map.layout.node, map.types[0].range.count),
           .row = read(kernels::ResultLayout::row(edges), edges.count),
           .col = read(kernels::ResultLayout::col(edges), edges.count),
           .edge = read(map.layout.edge, job.edge_ids ? edges.count : 0),

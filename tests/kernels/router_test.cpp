@@ -1,4 +1,4 @@
-// One router plays every rank, so parcels need not move.
+// One router plays every rank, so buffers need not move.
 #include <gmock/gmock.h>
 
 #include <bit>
@@ -34,8 +34,8 @@ class Routing : public OnEachBackend {
 
   const kernels::GraphView* whole = nullptr;
   std::unique_ptr<kernels::Router> router;
-  std::function<void(const kernels::PickOrder&)> spoil_rows = [](auto&) {};
-  std::function<void(const kernels::PickOrder&)> spoil_edges = [](auto&) {};
+  std::function<void(const kernels::PickWork&)> spoil_targets = [](auto&) {};
+  std::function<void(const kernels::PickWork&)> spoil_edges = [](auto&) {};
 
   void SetUp() override {
     OnEachBackend::SetUp();
@@ -43,7 +43,7 @@ class Routing : public OnEachBackend {
   }
 
  private:
-  kernels::PickOrder part_of(const Reference& graph, std::uint32_t rank, bool edge_ids) {
+  kernels::PickWork part_of(const Reference& graph, std::uint32_t rank, bool edge_ids) {
     std::vector<kernels::HeldWord> held(graph.edges().num_nodes / 32 + 1);
     std::vector<std::uint8_t> owners;
     std::vector<std::uint8_t> degrees;
@@ -83,36 +83,36 @@ class Routing : public OnEachBackend {
     for (const kernels::Job& job : jobs) {
       for (const std::uint32_t step : job.steps_of(hop)) steps.emplace_back(&job, step);
     }
-    std::vector<kernels::Parcel> parcels(steps.size() * kRanks);
-    std::vector<kernels::PickOrder> orders;
-    for (std::size_t i = 0; i < parcels.size(); ++i) {
+    std::vector<kernels::ExchangeBuffer> buffers(steps.size() * kRanks);
+    std::vector<kernels::PickWork> orders;
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
       const auto [job, step] = steps[i / kRanks];
-      if (router->demands(i / kRanks)[i % kRanks].rows == 0) continue;
-      kernels::PickOrder& order = orders.emplace_back(parts[i % kRanks]);
+      if (router->demands(i / kRanks)[i % kRanks].targets == 0) continue;
+      kernels::PickWork& order = orders.emplace_back(parts[i % kRanks]);
       order.rule = job->steps[step].rule;
       order.key = job->key_of(step);
       order.demand = router->demands(i / kRanks)[i % kRanks];
       // With one more source, as a guard.
-      parcels[i] = order.parcel = {
-          rig().keep(std::vector<kernels::RoutedRow>(order.demand.rows)),
+      buffers[i] = order.buffer = {
+          rig().keep(std::vector<kernels::RoutedTarget>(order.demand.targets)),
           rig().keep(std::vector<kernels::NodeId>(order.demand.edges + 1, kernels::kNone)),
           job->edge_ids ? rig().keep(std::vector<kernels::EdgeOffset>(order.demand.edges))
                         : nullptr};
     }
-    router->pack(hop, parcels);
+    router->pack(hop, buffers);
     router->plan_picks(orders);
     router->wait();
-    std::ranges::for_each(orders, spoil_rows);
+    std::ranges::for_each(orders, spoil_targets);
     router->pick();
     router->wait();
-    for (const kernels::PickOrder& order : orders) {
-      EXPECT_EQ(order.parcel.sources[order.demand.edges], kernels::kNone);
+    for (const kernels::PickWork& order : orders) {
+      EXPECT_EQ(order.buffer.sources[order.demand.edges], kernels::kNone);
       spoil_edges(order);
     }
     router->stitch(hop);
   }
 
-  std::array<kernels::PickOrder, kRanks> parts{};
+  std::array<kernels::PickWork, kRanks> parts{};
 };
 
 // Node 1 needs a block, and node 3 the whole GPU.
@@ -175,7 +175,7 @@ TEST_P(Routing, AHopThatOverflowsAsksNothingAndReportsItsSize) {
   EXPECT_EQ(rig().last_outcomes()[0][2].edges_wanted, sizes[0][2].edges_wanted);
   EXPECT_EQ(rig().last_outcomes()[1][2].scores_wanted, sizes[1][2].scores_wanted);
   for (const std::size_t job : {0, 1}) {
-    EXPECT_THAT(router->demands(job), testing::Each(testing::Field(&kernels::Demand::rows, 0)));
+    EXPECT_THAT(router->demands(job), testing::Each(testing::Field(&kernels::Demand::targets, 0)));
   }
 }
 
@@ -186,9 +186,9 @@ TEST_P(Routing, AnIdOutsideTheGraphFailsItsJobAlone) {
   const std::uint64_t num_edges = with_hubs().sources.size();
   for (const auto& bad :
        {std::pair(whole->num_nodes(), num_edges - 1), {kernels::kNone - 1, 0}, {0, num_edges}}) {
-    spoil_edges = [&](const kernels::PickOrder& order) {
+    spoil_edges = [&](const kernels::PickWork& order) {
       if (order.part.rank != 2 || order.rule.fanout != 3) return;
-      std::tie(order.parcel.sources[1], order.parcel.edge_ids[1]) = bad;
+      std::tie(order.buffer.sources[1], order.buffer.edge_ids[1]) = bad;
     };
     EXPECT_EQ(run(jobs)[1], rig().run(jobs[1]));
     EXPECT_EQ(router->failed_rank(0), 2);
@@ -202,9 +202,9 @@ TEST_P(Routing, RowsThatAreNotThereOrTooLargeStayInsideTheirParcel) {
   const Ids seeds{100, 101, 102, 103, 104, 105, 106, 107, 108, 109};
   // Outside the graph, on another rank, and a hub.
   for (const kernels::NodeId bad : {whole->num_nodes(), kernels::kNone, 0U, 3U}) {
-    spoil_rows = [&](const kernels::PickOrder& order) {
+    spoil_targets = [&](const kernels::PickWork& order) {
       if (order.part.rank == 1) {
-        std::fill_n(order.parcel.rows, order.demand.rows, kernels::RoutedRow{bad});
+        std::fill_n(order.buffer.targets, order.demand.targets, kernels::RoutedTarget{bad});
       }
     };
     run({job_for(whole, {seeds, {-1}}, Strategy::first, 5000)});

@@ -17,20 +17,20 @@ std::optional<std::uint32_t> unless_administrator(User user) {
 }  // namespace
 
 template <class Table>
-std::vector<peers::ReplyT> ClusterDepot::ask_everyone(const Table& request) {
-  std::vector<Calls::Pending> pending(ranks());
+std::vector<peers::ReplyT> ClusterLoadTarget::ask_everyone(const Table& request) {
+  std::vector<PeerCalls::Pending> pending(ranks());
   for (Rank rank = 0; rank < ranks(); ++rank) {
-    pending[rank] = calls_.start(rank, letter_of(request));
+    pending[rank] = calls_.start(rank, message_of(request));
   }
   std::vector<peers::ReplyT> replies(ranks());
   for (Rank rank = 0; rank < ranks(); ++rank) replies[rank] = calls_.finish(pending[rank]);
   return replies;
 }
 
-// Has rank 0 commit a change, and returns once every rank that is still up has obeyed it.
+// Has rank 0 commit a change, and returns once every rank that is still up has applied it.
 template <class Table>
-void ClusterDepot::decide(Table request) {
-  const Calls::Pending call = calls_.start(0, letter_of(std::move(request)));
+void ClusterLoadTarget::decide(Table request) {
+  const PeerCalls::Pending call = calls_.start(0, message_of(std::move(request)));
   peers::ReplyT decided;
   try {
     decided = calls_.finish(call);
@@ -41,144 +41,145 @@ void ClusterDepot::decide(Table request) {
         fmt::format("{} It may have committed the change, which will then show on every rank.",
                     error.what()));
   }
-  std::vector<Calls::Pending> pending;
+  std::vector<PeerCalls::Pending> pending;
   for (Rank rank = 1; rank < ranks() && decided.manifest; ++rank) {
-    pending.push_back(calls_.start(rank, letter_of(copy_of(*decided.manifest))));
+    pending.push_back(calls_.start(rank, message_of(copy_of(*decided.manifest))));
   }
-  for (const Calls::Pending& each : pending) {
+  for (const PeerCalls::Pending& each : pending) {
     try {
       calls_.finish(each);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it obeys when it returns.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it applies when it returns.
     }
   }
 }
 
 // One load: a copy for each rank, or a part.
-class ClusterDepot::Spread final : public Destination {
+class ClusterLoadTarget::Transaction final : public LoadTransaction {
  public:
-  Spread(ClusterDepot& depot, std::uint64_t ticket, std::uint64_t room,
-         std::optional<std::uint64_t> repairs)
-      : depot_(depot),
+  Transaction(ClusterLoadTarget& target, std::uint64_t ticket, std::uint64_t room,
+              std::optional<std::uint64_t> repairs)
+      : target_(target),
         ticket_(ticket),
         room_(room),
         repairs_(repairs),
-        shipper_(depot.calls_, ticket, depot.ranks()) {}
+        sender_(target.calls_, ticket, target.ranks()) {}
 
   // Rank 0 ignores it after a commit.
-  ~Spread() override {
+  ~Transaction() override {
     try {
       peers::AbandonT abandon;
       abandon.ticket = ticket_;
-      depot_.calls_.tell(0, abandon);
+      target_.calls_.tell(0, abandon);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays pending for now.
     }
   }
 
-  void show_progress() override { shipper_.show_progress(); }
+  void show_progress() override { sender_.show_progress(); }
 
   ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
     // The loading rank holds a counter for each node meanwhile.
     std::uint64_t bytes = WholeImage::bytes_for(plan, counted);
     for (const EdgeCounter& each : counted) bytes += each.degrees().size_bytes();
     const bool fits = bytes <= room_;
-    if (depot_.ranks() == 1 ||
+    if (target_.ranks() == 1 ||
         (plan.partition.method == wire::PartitionMethod::automatic && fits)) {
-      whole_ = std::make_unique<WholeImage>(plan, counted, depot_.budget_);
+      whole_ = std::make_unique<WholeImage>(plan, counted, target_.budget_);
       return *whole_;
     }
-    splitter_ = std::make_unique<Splitter>(plan, counted, depot_.ranks(), shipper_);
-    return *splitter_;
+    builder_ = std::make_unique<PartBuilder>(plan, counted, target_.ranks(), sender_);
+    return *builder_;
   }
 
   GraphPtr commit(const LoadPlan& plan) override {
-    splitter_ ? splitter_->finish() : replicate(std::move(*whole_).finish());
-    shipper_.flush();
+    builder_ ? builder_->finish() : replicate(std::move(*whole_).finish());
+    sender_.flush();
 
     peers::StageT stage;
     stage.ticket = ticket_;
     stage.name = plan.name;
     peers::CommitT commit;
     commit.ticket = ticket_;
-    commit.version = depot_.ask_everyone(stage).front().version.value_or(0);
+    commit.version = target_.ask_everyone(stage).front().version.value_or(0);
     commit.overwrite = plan.overwrite;
     commit.repairs = repairs_;
     commit.user = unless_administrator(plan.user);
     commit.loaded_by = plan.loaded_by;
     // Held from here, since another load may replace it as soon as it is committed.
-    const GraphPtr staged = depot_.catalog_.find(plan.name, commit.version);
-    depot_.decide(commit);
-    return staged ? staged : depot_.catalog_.get(plan.name);
+    const GraphPtr staged = target_.catalog_.find(plan.name, commit.version);
+    target_.decide(commit);
+    return staged ? staged : target_.catalog_.get(plan.name);
   }
 
  private:
   void replicate(ImageMemory image) {
     const std::span<const std::byte> bytes = image.segment.bytes();
-    const auto others = ranks_in(first_ranks(depot_.ranks()) & ~only(depot_.config_.rank));
-    for (const Rank rank : others) shipper_.reserve(rank, bytes.size());
+    const auto others = ranks_in(first_ranks(target_.ranks()) & ~only(target_.config_.rank));
+    for (const Rank rank : others) sender_.reserve(rank, bytes.size());
     for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
       const std::span piece = bytes.subspan(done, std::min(kMaxPayload, bytes.size() - done));
-      for (const Rank rank : others) shipper_.write(rank, done, piece);
+      for (const Rank rank : others) sender_.write(rank, done, piece);
     }
-    depot_.keeper_.receive(ticket_, std::move(image));
+    target_.applier_.receive(ticket_, std::move(image));
   }
 
-  ClusterDepot& depot_;
+  ClusterLoadTarget& target_;
   std::uint64_t ticket_;
   std::uint64_t room_;                    // The least that any rank has for graphs.
   std::optional<std::uint64_t> repairs_;  // Some ranks hold this version, and others have lost it.
-  Shipper shipper_;
+  PartSender sender_;
   std::unique_ptr<WholeImage> whole_;
-  std::unique_ptr<Splitter> splitter_;
+  std::unique_ptr<PartBuilder> builder_;
 };
 
-Depot::Start ClusterDepot::begin(const LoadPlan& plan) {
+LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
   const std::optional<std::uint64_t> layout = ranks() > 1 ? plan.stated_layout() : std::nullopt;
   const GraphPtr own = catalog_.find_loaded(plan.name, plan.content, layout, plan.overwrite);
   try {
     membership_.require_everyone("load a graph");
   } catch (const Error&) {
-    // Only a survey would store it again.
+    // Only a probe would store it again.
     if (!own || catalog_.unstored().contains(plan.name)) throw;
     return {.loaded = own};
   }
 
-  peers::SurveyT survey;
-  survey.name = plan.name;
-  survey.content_high = plan.content[0];
-  survey.content_low = plan.content[1];
-  survey.layout = layout;
-  survey.overwrite = plan.overwrite;
-  survey.user = unless_administrator(plan.user);
-  const std::vector<peers::ReplyT> stock = ask_everyone(survey);
+  peers::ProbeT probe;
+  probe.name = plan.name;
+  probe.content_high = plan.content[0];
+  probe.content_low = plan.content[1];
+  probe.layout = layout;
+  probe.overwrite = plan.overwrite;
+  probe.user = unless_administrator(plan.user);
+  const std::vector<peers::ReplyT> probed = ask_everyone(probe);
   const auto holds_own = [&](const auto& each) { return own && each.version == own->version(); };
-  if (std::ranges::all_of(stock, holds_own)) return {.loaded = own};
+  if (std::ranges::all_of(probed, holds_own)) return {.loaded = own};
   const auto holds_it = [](const auto& each) { return each.version.has_value(); };
-  if (!own && holds_it(stock[config_.rank])) return {.later = true};  // It has just been committed.
+  if (!own && holds_it(probed[config_.rank]))
+    return {.later = true};  // It has just been committed.
 
   peers::OpenT open;
   open.name = plan.name;
   open.content = plan.content[1];
-  open.surveyed_at = std::ranges::min_element(stock, {}, &peers::ReplyT::serial)->serial;
+  open.probed_at = std::ranges::min_element(probed, {}, &peers::ReplyT::serial)->serial;
   const std::uint64_t ticket = calls_.ask(0, open).ticket;
   if (ticket == 0) return {.later = true};
-  const std::uint64_t room = std::ranges::min_element(stock, {}, &peers::ReplyT::room)->room;
-  const auto holder = std::ranges::find_if(stock, holds_it);
-  if (holder == stock.end())
-    return {.destination = std::make_unique<Spread>(*this, ticket, room, std::nullopt)};
-  return {.destination = std::make_unique<Spread>(*this, ticket, room, holder->version),
+  const std::uint64_t room = std::ranges::min_element(probed, {}, &peers::ReplyT::room)->room;
+  const auto holder = std::ranges::find_if(probed, holds_it);
+  if (holder == probed.end())
+    return {.transaction = std::make_unique<Transaction>(*this, ticket, room, std::nullopt)};
+  return {.transaction = std::make_unique<Transaction>(*this, ticket, room, holder->version),
           .owner = holder->loaded_by};
 }
 
-void ClusterDepot::drop(const std::string& name) {
+void ClusterLoadTarget::drop(const std::string& name) {
   peers::DropOwnT own;
   own.name = name;
   if (!calls_.ask(config_.rank, own).version) return;
   membership_.require_everyone("drop a graph");
   // As for a load that replaces it: a rank that cannot change its files refuses.
-  peers::SurveyT survey;
-  survey.name = name;
-  survey.overwrite = true;
-  ask_everyone(survey);
+  peers::ProbeT probe;
+  probe.name = name;
+  probe.overwrite = true;
+  ask_everyone(probe);
   peers::DropT drop;
   drop.name = name;
   decide(drop);

@@ -7,24 +7,24 @@
 namespace hopd::daemon {
 
 // Loads and drops on all ranks or none. Every rank stages its image on disk; then rank 0 commits a
-// manifest, which the others obey, now or when they return.
-class ClusterDepot final : public Depot {
+// manifest, which the others apply, now or when they return.
+class ClusterLoadTarget final : public LoadTarget {
  public:
-  ClusterDepot(const ClusterConfig& config, const Catalog& catalog, shm::Budget& budget,
-               Membership& membership, Calls& calls, Keeper& keeper)
+  ClusterLoadTarget(const ClusterConfig& config, const Catalog& catalog, shm::Budget& budget,
+                    Membership& membership, PeerCalls& calls, ManifestApplier& applier)
       : config_(config),
         catalog_(catalog),
         budget_(budget),
         membership_(membership),
         calls_(calls),
-        keeper_(keeper) {}
+        applier_(applier) {}
 
   std::uint32_t ranks() const override { return config_.ranks(); }
   Start begin(const LoadPlan& plan) override;
   void drop(const std::string& name) override;
 
  private:
-  class Spread;
+  class Transaction;
 
   template <class Table>
   std::vector<peers::ReplyT> ask_everyone(const Table& request);
@@ -35,8 +35,8 @@ class ClusterDepot final : public Depot {
   const Catalog& catalog_;
   shm::Budget& budget_;
   Membership& membership_;
-  Calls& calls_;
-  Keeper& keeper_;
+  PeerCalls& calls_;
+  ManifestApplier& applier_;
 };
 
 }  // namespace hopd::daemon

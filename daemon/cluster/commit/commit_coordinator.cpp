@@ -27,22 +27,23 @@ void unlist(peers::ManifestT& manifest, const std::string& name) {
 
 }  // namespace
 
-std::optional<peers::ManifestT> Ledger::open(const peers::ManifestT& now,
-                                             const peers::OpenT& request) {
+std::optional<peers::ManifestT> CommitCoordinator::open(const peers::ManifestT& now,
+                                                        const peers::OpenT& request) {
   const peers::ListingT* const listed = listing_of(now, request.name);
   const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
     const OpenLoad& other = entry.second;
     return other.name == request.name && other.content == request.content &&
            Clock::now() < other.stalls_at;
   });
-  if (under_way || (listed != nullptr && listed->serial > request.surveyed_at)) return std::nullopt;
+  if (under_way || (listed != nullptr && listed->serial > request.probed_at)) return std::nullopt;
   peers::ManifestT next = successor_of(now);
   next.pending.push_back(next.serial);
   loads_[next.serial] = {request.name, request.content, Clock::now() + kLoadStallsAfter};
   return next;
 }
 
-peers::ManifestT Ledger::commit(const peers::ManifestT& now, const peers::CommitT& request) {
+peers::ManifestT CommitCoordinator::commit(const peers::ManifestT& now,
+                                           const peers::CommitT& request) {
   const auto load = loads_.extract(request.ticket);
   if (!load) {
     throw Error(ErrorCode::peer_unavailable,
@@ -70,20 +71,20 @@ peers::ManifestT Ledger::commit(const peers::ManifestT& now, const peers::Commit
   return next;
 }
 
-peers::ManifestT Ledger::drop(const peers::ManifestT& now, const std::string& name) {
+peers::ManifestT CommitCoordinator::drop(const peers::ManifestT& now, const std::string& name) {
   if (listing_of(now, name) == nullptr) throw no_such_graph(name);
   peers::ManifestT next = successor_of(now);
   unlist(next, name);
   return next;
 }
 
-void Ledger::touch(std::uint64_t ticket, bool staging) {
+void CommitCoordinator::keep_alive(std::uint64_t ticket, bool staging) {
   const auto load = loads_.find(ticket);
   if (load == loads_.end()) return;
   load->second.stalls_at = staging ? Clock::time_point::max() : Clock::now() + kLoadStallsAfter;
 }
 
-std::optional<peers::ManifestT> Ledger::tidied(const peers::ManifestT& now) const {
+std::optional<peers::ManifestT> CommitCoordinator::tidied(const peers::ManifestT& now) const {
   const auto is_over = [&](std::uint64_t ticket) { return !loads_.contains(ticket); };
   if (std::ranges::none_of(now.pending, is_over)) return std::nullopt;
   peers::ManifestT next = successor_of(now);

@@ -8,7 +8,7 @@ namespace hopd::daemon {
 
 // Rank 0's decisions. Each gives the manifest that follows `now`, or throws hopd::Error; nothing
 // counts until that is stored. One thread uses it.
-class Ledger {
+class CommitCoordinator {
  public:
   // The new manifest's serial is the load's ticket. Nothing if the caller should ask again later.
   std::optional<peers::ManifestT> open(const peers::ManifestT& now, const peers::OpenT& request);
@@ -16,7 +16,7 @@ class Ledger {
   static peers::ManifestT drop(const peers::ManifestT& now, const std::string& name);
 
   // A load that is staging cannot be expected to show progress.
-  void touch(std::uint64_t ticket, bool staging);
+  void keep_alive(std::uint64_t ticket, bool staging);
   void abandon(std::uint64_t ticket) { loads_.erase(ticket); }
   void abandon_all() { loads_.clear(); }
 

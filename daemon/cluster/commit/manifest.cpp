@@ -66,8 +66,8 @@ void ManifestFiles::store_next(const peers::ManifestT& manifest) const {
   }
 }
 
-void ManifestFiles::mark_obeyed() const {
-  rename_durably(next_, obeyed_);
+void ManifestFiles::mark_applied() const {
+  rename_durably(next_, applied_);
   try {
     if (std::filesystem::exists(spare_)) return;
     PartialFile(spare_, std::vector<std::byte>(kSpareBytes)).commit();

@@ -33,23 +33,24 @@ std::string method_of(const PartitionPlan& partition) {
 }  // namespace
 
 template <class Visit>
-void Splitter::for_each_holder(std::uint64_t node, Visit visit) const {
+void PartBuilder::for_each_holder(std::uint64_t node, Visit visit) const {
   if (!copied_[node]) return visit(Rank{owners_[node]});
   for (Rank rank = 0; rank < parts_.size(); ++rank) visit(rank);
 }
 
 // No name is both a type's and a relation's.
 template <class T>
-void Splitter::send(Rank rank, std::string_view array, std::uint32_t owner,
-                    const std::vector<T>& values) {
+void PartBuilder::send(Rank rank, std::string_view array, std::uint32_t owner,
+                       const std::vector<T>& values) {
   const auto entry = std::ranges::find_if(parts_[rank].directory.arrays, [&](const auto& each) {
     return each.owner == owner && each.name == array;
   });
-  shipper_.write(rank, entry->offset, std::as_bytes(std::span(values)));
+  sender_.write(rank, entry->offset, std::as_bytes(std::span(values)));
 }
 
-Splitter::Splitter(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, Shipper& shipper)
-    : shipper_(shipper),
+PartBuilder::PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks,
+                         PartSender& sender)
+    : sender_(sender),
       relations_(plan.relations),
       firsts_(shm::first_nodes(plan.node_types)),
       plan_arrays_(plan.arrays),
@@ -74,19 +75,19 @@ Splitter::Splitter(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks
     }
     parts_[rank].array_bytes.resize(plan.arrays.size());
     shares_[rank].host_bytes = shm::lay_out(directory);
-    shipper_.reserve(rank, shares_[rank].host_bytes);
+    sender_.reserve(rank, shares_[rank].host_bytes);
   }
-  shipper_.flush();  // A rank without the room says so before much is sent.
+  sender_.flush();  // A rank without the room says so before much is sent.
 
   for (Rank rank = 0; rank < ranks; ++rank) {
-    shipper_.write(rank, 0, shm::image_head(parts_[rank].directory, shares_[rank].host_bytes));
+    sender_.write(rank, 0, shm::image_head(parts_[rank].directory, shares_[rank].host_bytes));
   }
   for (std::uint32_t i = 0; i < plan.node_types.size(); ++i) send_book(i, ranges);
   for (std::uint32_t i = 0; i < counted.size(); ++i) send_columns(i, counted[i].degrees());
 }
 
 // Also each part's counts, and the hubs.
-void Splitter::count_shares(const EdgeCounters& counted) {
+void PartBuilder::count_shares(const EdgeCounters& counted) {
   for (std::size_t type = 0; type + 1 < firsts_.size(); ++type) {
     for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
       for_each_holder(node, [&](Rank rank) {
@@ -108,7 +109,7 @@ void Splitter::count_shares(const EdgeCounters& counted) {
   }
 }
 
-std::vector<NodeId> Splitter::rows_on(Rank rank, std::uint32_t type) const {
+std::vector<NodeId> PartBuilder::rows_on(Rank rank, std::uint32_t type) const {
   std::vector<NodeId> nodes;
   for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
     if (owners_[node] == rank || copied_[node])
@@ -117,7 +118,7 @@ std::vector<NodeId> Splitter::rows_on(Rank rank, std::uint32_t type) const {
   return nodes;
 }
 
-void Splitter::send_book(std::uint32_t type, bool ranges) {
+void PartBuilder::send_book(std::uint32_t type, bool ranges) {
   const auto ranks = static_cast<Rank>(parts_.size());
   const std::span owners = std::span(owners_).first(firsts_[type + 1]).subspan(firsts_[type]);
   for (Rank rank = 0; rank < ranks; ++rank) {
@@ -132,7 +133,7 @@ void Splitter::send_book(std::uint32_t type, bool ranges) {
   }
 }
 
-void Splitter::send_columns(std::uint32_t relation, std::span<const std::uint64_t> degrees) {
+void PartBuilder::send_columns(std::uint32_t relation, std::span<const std::uint64_t> degrees) {
   std::vector<std::uint8_t> small_degrees(degrees.size());
   std::vector<kernels::Hub> hubs;
   for (NodeId node = 0; node < degrees.size(); ++node) {
@@ -158,7 +159,7 @@ void Splitter::send_columns(std::uint32_t relation, std::span<const std::uint64_
   }
 }
 
-void Splitter::place(const EdgePiece& piece) {
+void PartBuilder::place(const EdgePiece& piece) {
   for (Rank rank = 0; piece.relation != placing_ && rank < parts_.size(); ++rank) send_edges(rank);
   placing_ = piece.relation;
   const shm::RelationEntry& relation = relations_[placing_];
@@ -183,22 +184,22 @@ void Splitter::place(const EdgePiece& piece) {
   });
 }
 
-void Splitter::send_edges(Rank rank) {
+void PartBuilder::send_edges(Rank rank) {
   if (parts_[rank].edges.empty()) return;
-  shipper_.place(rank, placing_, std::as_bytes(std::span(parts_[rank].edges)));
+  sender_.place(rank, placing_, std::as_bytes(std::span(parts_[rank].edges)));
   parts_[rank].edges.clear();
 }
 
-void Splitter::write_array(std::size_t array, std::uint64_t offset,
-                           std::span<const std::byte> bytes) {
+void PartBuilder::write_array(std::size_t array, std::uint64_t offset,
+                              std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   if (is_attribute(plan_arrays_[array])) return send_attribute(array, offset, bytes);
   for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, bytes);
 }
 
 // Deals out the rows as kernels/rules/fetch.h says. A piece may begin and end within one.
-void Splitter::send_attribute(std::size_t array, std::uint64_t offset,
-                              std::span<const std::byte> bytes) {
+void PartBuilder::send_attribute(std::size_t array, std::uint64_t offset,
+                                 std::span<const std::byte> bytes) {
   const bool of_edges = plan_arrays_[array].domain == shm::Domain::edge;
   const std::uint64_t row_bytes = row_bytes_of(plan_arrays_[array]);
   std::vector<std::vector<std::byte>> shares(parts_.size());
@@ -216,14 +217,14 @@ void Splitter::send_attribute(std::size_t array, std::uint64_t offset,
   for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, shares[rank]);
 }
 
-void Splitter::send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes) {
+void PartBuilder::send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes) {
   Part& part = parts_[rank];
   const std::span arrays = std::span(part.directory.arrays).last(plan_arrays_.size());
-  shipper_.write(rank, arrays[array].offset + part.array_bytes[array], bytes);
+  sender_.write(rank, arrays[array].offset + part.array_bytes[array], bytes);
   part.array_bytes[array] += bytes.size();
 }
 
-void Splitter::finish() {
+void PartBuilder::finish() {
   for (Rank rank = 0; rank < parts_.size(); ++rank) {
     send_edges(rank);
     send(rank, shm::kShares, 0, shares_);

@@ -7,10 +7,10 @@ namespace hopd::daemon {
 
 // Splits a graph into one image for each rank, as its edges pass through. It keeps only a byte or
 // two for each node, which it counts through all the types.
-class Splitter final : public ImageWriter {
+class PartBuilder final : public ImageWriter {
  public:
   // Sends each rank all of its image but the edges and the plan's arrays.
-  Splitter(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, Shipper& shipper);
+  PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, PartSender& sender);
 
   void place(const EdgePiece& piece) override;
   void write_array(std::size_t array, std::uint64_t offset,
@@ -26,7 +26,7 @@ class Splitter final : public ImageWriter {
     std::vector<std::uint32_t> edges;        // Waiting to be sent.
   };
 
-  // Calls visit(rank) for each that has the node's row.
+  // PeerCalls visit(rank) for each that has the node's row.
   template <class Visit>
   void for_each_holder(std::uint64_t node, Visit visit) const;
 
@@ -40,7 +40,7 @@ class Splitter final : public ImageWriter {
   void send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes);
   void send_edges(Rank rank);
 
-  Shipper& shipper_;
+  PartSender& sender_;
   std::vector<shm::RelationEntry> relations_;
   std::vector<shm::RelationForm> forms_;
   std::uint32_t placing_ = 0;          // The relation of the edges that wait.

@@ -9,20 +9,20 @@
 
 namespace hopd::daemon {
 
-Intake::Placing::Placing(const shm::GraphImage& image) : graph(view_of(image)) {
+PartReceiver::Placing::Placing(const shm::GraphImage& image) : graph(view_of(image)) {
   require_as_planned(graph.is_part);
   for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
     columns.emplace_back(csc_of(image, i), std::vector<std::uint64_t>());
   }
 }
 
-void Intake::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+void PartReceiver::write(std::uint64_t offset, std::span<const std::byte> bytes) {
   const std::span image = memory_.segment.bytes();
   require_as_planned(offset <= image.size() && bytes.size() <= image.size() - offset);
   std::ranges::copy(bytes, image.subspan(offset).begin());
 }
 
-void Intake::place(std::uint32_t relation, std::span<const std::byte> edges) {
+void PartReceiver::place(std::uint32_t relation, std::span<const std::byte> edges) {
   if (!placing_) placing_ = std::make_unique<Placing>(shm::GraphImage(memory_.segment.bytes()));
   require_as_planned(relation < placing_->columns.size());
   ColumnFiller& columns = placing_->columns[relation];
@@ -44,7 +44,7 @@ void Intake::place(std::uint32_t relation, std::span<const std::byte> edges) {
   }
 }
 
-ImageMemory Intake::finish() && {
+ImageMemory PartReceiver::finish() && {
   const shm::GraphImage image(memory_.segment.bytes());
   const shm::Directory& directory = image.directory();
   for (std::uint32_t i = 0; i < directory.relations.size() && directory.part; ++i) {

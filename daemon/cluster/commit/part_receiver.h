@@ -9,9 +9,9 @@ namespace hopd::daemon {
 
 // An image that the loading rank sends: as bytes, but for a part's edges, which come in input order
 // and are placed here. Steps throw hopd::Error or shm::ImageError.
-class Intake {
+class PartReceiver {
  public:
-  explicit Intake(ImageMemory memory) : memory_(std::move(memory)) {}
+  explicit PartReceiver(ImageMemory memory) : memory_(std::move(memory)) {}
 
   void write(std::uint64_t offset, std::span<const std::byte> bytes);
 

@@ -8,9 +8,9 @@ namespace hopd::daemon {
 
 // Sends one load's images to the ranks' intakes, a few pieces ahead. Any call may throw the
 // hopd::Error of an earlier piece.
-class Shipper {
+class PartSender {
  public:
-  Shipper(Calls& calls, std::uint64_t ticket, Rank ranks)
+  PartSender(PeerCalls& calls, std::uint64_t ticket, Rank ranks)
       : calls_(calls), ticket_(ticket), most_in_flight_(4 + ranks) {}
 
   void reserve(Rank rank, std::uint64_t bytes) {
@@ -40,9 +40,9 @@ class Shipper {
   void show_progress() {
     if (Clock::now() < next_sign_) return;
     next_sign_ = Clock::now() + std::chrono::seconds(1);
-    peers::TouchT touch;
-    touch.ticket = ticket_;
-    calls_.tell(0, touch);
+    peers::KeepAliveT keep_alive;
+    keep_alive.ticket = ticket_;
+    calls_.tell(0, keep_alive);
   }
 
  private:
@@ -50,7 +50,7 @@ class Shipper {
   void send(Rank rank, Table request, std::span<const std::byte> payload) {
     request.ticket = ticket_;
     leave_in_flight(most_in_flight_ - 1);
-    in_flight_.push_back(calls_.start(rank, letter_of(request, payload)));
+    in_flight_.push_back(calls_.start(rank, message_of(request, payload)));
     show_progress();
   }
 
@@ -58,10 +58,10 @@ class Shipper {
     for (; in_flight_.size() > most; in_flight_.pop_front()) calls_.finish(in_flight_.front());
   }
 
-  Calls& calls_;
+  PeerCalls& calls_;
   std::uint64_t ticket_;
   std::size_t most_in_flight_;
-  std::deque<Calls::Pending> in_flight_;
+  std::deque<PeerCalls::Pending> in_flight_;
   Clock::time_point next_sign_;
 };
 

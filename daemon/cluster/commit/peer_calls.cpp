@@ -16,20 +16,20 @@ peers::ReplyT loss(const std::string& why) {
 
 }  // namespace
 
-Calls::Pending Calls::start(Rank rank, Letter letter) {
+PeerCalls::Pending PeerCalls::start(Rank rank, PeerMessage message) {
   auto call = std::make_shared<Call>(Call{rank});
   const std::lock_guard lock(mutex_);
-  if (!has(linked_, rank)) {
+  if (!has(connected_, rank)) {
     call->reply = loss("it is down");
     return call;
   }
-  letter.call = ++last_call_;
-  waiting_.emplace(letter.call, call);
-  links_.send(rank, std::move(letter));
+  message.call = ++last_call_;
+  waiting_.emplace(message.call, call);
+  transport_.send(rank, std::move(message));
   return call;
 }
 
-peers::ReplyT Calls::finish(const Pending& call) {
+peers::ReplyT PeerCalls::finish(const Pending& call) {
   std::unique_lock lock(mutex_);
   answered_.wait(lock, [&] { return call->reply.has_value(); });
   peers::ReplyT reply = std::move(call->reply).value_or(peers::ReplyT{});
@@ -41,14 +41,14 @@ peers::ReplyT Calls::finish(const Pending& call) {
                         protocol::printable(reply.failure));
 }
 
-void Calls::on_linked(Rank rank) {
+void PeerCalls::on_connected(Rank rank) {
   const std::lock_guard lock(mutex_);
-  linked_ |= only(rank);
+  connected_ |= only(rank);
 }
 
-void Calls::on_lost(Rank rank, const std::string& why) {
+void PeerCalls::on_lost(Rank rank, const std::string& why) {
   const std::lock_guard lock(mutex_);
-  linked_ &= ~only(rank);
+  connected_ &= ~only(rank);
   std::erase_if(waiting_, [&](const auto& entry) {
     Call& call = *entry.second;
     if (call.rank == rank) call = {rank, loss(why), true};
@@ -57,11 +57,11 @@ void Calls::on_lost(Rank rank, const std::string& why) {
   answered_.notify_all();
 }
 
-void Calls::on_reply(Rank rank, Letter letter) {
+void PeerCalls::on_reply(Rank rank, PeerMessage message) {
   const std::lock_guard lock(mutex_);
-  const auto found = waiting_.find(letter.call);
+  const auto found = waiting_.find(message.call);
   if (found == waiting_.end() || found->second->rank != rank) return;
-  found->second->reply = std::move(*letter.body.AsReply());
+  found->second->reply = std::move(*message.body.AsReply());
   waiting_.erase(found);
   answered_.notify_all();
 }

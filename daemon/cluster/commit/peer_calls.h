@@ -11,10 +11,10 @@ namespace hopd::daemon {
 
 // Questions to the ranks' keepers, this rank's included. A wait for an answer ends when the link to
 // that rank does. Any thread may call it.
-class Calls {
+class PeerCalls {
  public:
-  Calls(Rank own, Links& links, const Membership& membership)
-      : links_(links), membership_(membership), linked_(only(own)) {}
+  PeerCalls(Rank own, PeerTransport& transport, const Membership& membership)
+      : transport_(transport), membership_(membership), connected_(only(own)) {}
 
   // Dropping it discards the answer.
   struct Call {
@@ -24,32 +24,32 @@ class Calls {
   };
   using Pending = std::shared_ptr<Call>;
 
-  Pending start(Rank rank, Letter letter);
+  Pending start(Rank rank, PeerMessage message);
 
   // Throws hopd::Error, naming the rank, if it refused or was lost.
   peers::ReplyT finish(const Pending& call);
 
   template <class Table>
   peers::ReplyT ask(Rank rank, Table table) {
-    return finish(start(rank, letter_of(std::move(table))));
+    return finish(start(rank, message_of(std::move(table))));
   }
 
   // Without a reply.
   template <class Table>
   void tell(Rank rank, Table table) {
-    links_.send(rank, letter_of(std::move(table)));
+    transport_.send(rank, message_of(std::move(table)));
   }
 
-  void on_linked(Rank rank);
+  void on_connected(Rank rank);
   void on_lost(Rank rank, const std::string& why);
-  void on_reply(Rank rank, Letter letter);
+  void on_reply(Rank rank, PeerMessage message);
 
  private:
-  Links& links_;
+  PeerTransport& transport_;
   const Membership& membership_;
   std::mutex mutex_;
   std::condition_variable answered_;
-  RankSet linked_;
+  RankSet connected_;
   std::uint64_t last_call_ = 0;
   std::map<std::uint64_t, Pending> waiting_;
 };

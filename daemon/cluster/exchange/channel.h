@@ -7,13 +7,13 @@
 
 namespace hopd::daemon {
 
-// The letters of one group's rounds, for the thread that runs them. Every wait has the cluster's
+// The messages of one group's rounds, for the thread that runs them. Every wait has the cluster's
 // deadline, and throws GroupEnded.
 class Channel {
  public:
-  Channel(const ClusterConfig& config, Links& links, const Membership& membership,
+  Channel(const ClusterConfig& config, PeerTransport& transport, const Membership& membership,
           std::shared_ptr<Group> group)
-      : config_(config), links_(links), membership_(membership), group_(std::move(group)) {}
+      : config_(config), transport_(transport), membership_(membership), group_(std::move(group)) {}
 
   const Group& group() const { return *group_; }
   Rank rank() const { return config_.rank; }
@@ -22,17 +22,17 @@ class Channel {
 
   void next_round() { ++round_; }
 
-  void send(Rank to, Letter letter) {
-    letter.epoch = group_->epoch();
-    letter.round = round_;
-    links_.send(to, std::move(letter));
+  void send(Rank to, PeerMessage message) {
+    message.epoch = group_->epoch();
+    message.round = round_;
+    transport_.send(to, std::move(message));
   }
 
-  Letter take(Rank from, peers::Body expected) {
-    std::optional<Letter> letter = group_->take(from, deadline());
-    if (!letter) throw too_late(only(from));
-    require(letter->round == round_ && letter->body.type == expected, from);
-    return std::move(*letter);
+  PeerMessage take(Rank from, peers::Body expected) {
+    std::optional<PeerMessage> message = group_->take(from, deadline());
+    if (!message) throw too_late(only(from));
+    require(message->round == round_ && message->body.type == expected, from);
+    return std::move(*message);
   }
 
   void require(bool sound, Rank from) const {
@@ -49,7 +49,7 @@ class Channel {
 
  private:
   const ClusterConfig& config_;
-  Links& links_;
+  PeerTransport& transport_;
   const Membership& membership_;
   std::shared_ptr<Group> group_;
   std::uint64_t round_ = 0;

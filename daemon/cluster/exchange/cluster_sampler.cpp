@@ -23,45 +23,46 @@ Error given_up(const std::string& why) {
 
 // What a job asks, by list * ranks + rank. Nothing if that alone is more than its client may hold,
 // so that no rank fills its memory for a result that will be refused.
-std::map<std::size_t, RowAsk> row_asks(const kernels::Job& job, std::size_t first_list,
-                                       const kernels::Fetcher& fetcher) {
-  std::map<std::size_t, RowAsk> asks;
+std::map<std::size_t, RowRequest> row_requests(const kernels::Job& job, std::size_t first_list,
+                                               const kernels::Fetcher& fetcher) {
+  std::map<std::size_t, RowRequest> requests;
   std::uint64_t bytes = 0;
   const Rank ranks = job.graph->ranks();
   for (std::size_t i = 0; i < job.lists.size(); ++i) {
-    RowAsk ask{.version = job.graph->version(), .list = job.lists[i]};
+    RowRequest request{.version = job.graph->version(), .list = job.lists[i]};
     std::uint64_t row_bytes = 0;
-    for (const kernels::TableView& table : job.tables) {
-      if (table.list_number != i) continue;
-      ask.attributes.emplace_back(table.index, table.row_bytes);
-      row_bytes += table.row_bytes;
+    for (const kernels::AttributeView& attribute : job.attributes) {
+      if (attribute.list_number != i) continue;
+      request.attributes.emplace_back(attribute.index, attribute.row_bytes);
+      row_bytes += attribute.row_bytes;
     }
     for (Rank rank = 0; rank < ranks; ++rank) {
-      ask.rows = fetcher.demands(first_list + i)[rank];
-      if (ask.rows > 0) asks.emplace((first_list + i) * ranks + rank, ask);
-      bytes += ask.rows * row_bytes;
+      request.rows = fetcher.demands(first_list + i)[rank];
+      if (request.rows > 0) requests.emplace((first_list + i) * ranks + rank, request);
+      bytes += request.rows * row_bytes;
     }
   }
-  if (bytes > job.most_result_bytes) asks.clear();
-  return asks;
+  if (bytes > job.most_result_bytes) requests.clear();
+  return requests;
 }
 
 }  // namespace
 
-ClusterSampler::ClusterSampler(const ClusterConfig& config, Links& links, Membership& membership,
-                               const Catalog& catalog, const Holdings& holdings, Traffic& traffic,
+ClusterSampler::ClusterSampler(const ClusterConfig& config, PeerTransport& transport,
+                               Membership& membership, const Catalog& catalog,
+                               const PartRegistry& parts, Traffic& traffic,
                                std::unique_ptr<kernels::Router> router)
     : config_(config),
       membership_(membership),
-      holdings_(holdings),
+      parts_(parts),
       traffic_(traffic),
       router_(std::move(router)),
-      rounds_(config, links, membership, catalog, *router_, traffic) {}
+      rounds_(config, transport, membership, catalog, *router_, traffic) {}
 
 void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
   stalled_on_.reset();
   asked_peers_ = false;
-  fetched_ = std::ranges::all_of(jobs, [](const auto* job) { return job->tables.empty(); });
+  fetched_ = std::ranges::all_of(jobs, [](const auto* job) { return job->attributes.empty(); });
   walked_ = walk_in_rounds(jobs, [this](auto round) { return draw(round); });
   std::vector<const kernels::Job*> ready(jobs.begin(), jobs.end());
   for (std::size_t i = 0; i < walked_.size(); ++i) {
@@ -112,41 +113,41 @@ void ClusterSampler::expand(std::size_t hop) try {
   router_->route(hop);
   wait_for_answers();
   const Rank ranks = config_.ranks();
-  Errands errands(ranks, jobs_.size());
+  PlannedRequests planned(ranks, jobs_.size());
   std::size_t steps = 0;
   for (std::size_t i = 0; i < jobs_.size(); ++i) {
     const kernels::Job& job = *jobs_[i];
     for (const std::uint32_t step : job.steps_of(hop)) {
       for (Rank rank = 0; rank < ranks; ++rank) {
         const kernels::Demand demand = router_->demands(steps)[rank];
-        if (demand.rows == 0) continue;
-        errands.asks[rank].picks.push_back({job.graph->version(), job.steps[step].rule,
-                                            job.key_of(step), job.edge_ids, demand,
-                                            job.steps[step].relation});
-        errands.places[rank].push_back(steps * ranks + rank);
-        errands.needed[i] |= only(rank);
+        if (demand.targets == 0) continue;
+        planned.requests[rank].picks.push_back({job.graph->version(), job.steps[step].rule,
+                                                job.key_of(step), job.edge_ids, demand,
+                                                job.steps[step].relation});
+        planned.places[rank].push_back(steps * ranks + rank);
+        planned.needed[i] |= only(rank);
       }
       ++steps;
     }
   }
-  require_reachable(errands.needed);
+  require_reachable(planned.needed);
 
-  const std::vector<Shipment> shipments = rounds_.lay_out_own(errands.asks);
-  std::vector<kernels::Parcel> parcels(steps * ranks);
+  const std::vector<RoundBuffers> buffers_by_rank = rounds_.lay_out_own(planned.requests);
+  std::vector<kernels::ExchangeBuffer> buffers(steps * ranks);
   ++traffic_.hops;
   for (Rank rank = 0; rank < ranks; ++rank) {
-    for (std::size_t i = 0; i < errands.places[rank].size(); ++i) {
-      parcels[errands.places[rank][i]] = shipments[rank].picks[i];
-      const kernels::Demand demand = errands.asks[rank].picks[i].demand;
-      traffic_.rows += demand.rows;
+    for (std::size_t i = 0; i < planned.places[rank].size(); ++i) {
+      buffers[planned.places[rank][i]] = buffers_by_rank[rank].picks[i];
+      const kernels::Demand demand = planned.requests[rank].picks[i].demand;
+      traffic_.rows += demand.targets;
       if (rank == config_.rank) continue;
       asked_peers_ = true;
-      traffic_.remote_rows += demand.rows;
+      traffic_.remote_rows += demand.targets;
       traffic_.remote_edges += demand.edges;
     }
   }
-  router_->pack(hop, parcels);
-  rounds_.run(errands.asks, shipments);
+  router_->pack(hop, buffers);
+  rounds_.run(planned.requests, buffers_by_rank);
   router_->stitch(hop);
 } catch (const GroupEnded& why) {
   interrupt(why);
@@ -158,29 +159,29 @@ void ClusterSampler::fetch_rows() {
   fetcher.route();
   wait_for_answers();
   const Rank ranks = config_.ranks();
-  Errands errands(ranks, jobs_.size());
+  PlannedRequests planned(ranks, jobs_.size());
   std::size_t lists = 0;
   for (std::size_t i = 0; i < jobs_.size(); lists += jobs_[i++]->lists.size()) {
-    for (auto& [place, ask] : row_asks(*jobs_[i], lists, fetcher)) {
+    for (auto& [place, request] : row_requests(*jobs_[i], lists, fetcher)) {
       const auto rank = static_cast<Rank>(place % ranks);
-      errands.asks[rank].rows.push_back(std::move(ask));
-      errands.places[rank].push_back(place);
-      errands.needed[i] |= only(rank);
+      planned.requests[rank].rows.push_back(std::move(request));
+      planned.places[rank].push_back(place);
+      planned.needed[i] |= only(rank);
     }
   }
-  require_reachable(errands.needed);
+  require_reachable(planned.needed);
 
-  const std::vector<Shipment> shipments = rounds_.lay_out_own(errands.asks);
-  std::vector<kernels::RowParcel> parcels(lists * ranks);
+  const std::vector<RoundBuffers> buffers_by_rank = rounds_.lay_out_own(planned.requests);
+  std::vector<kernels::RowBuffer> buffers(lists * ranks);
   for (Rank rank = 0; rank < ranks; ++rank) {
-    for (std::size_t i = 0; i < errands.places[rank].size(); ++i) {
-      parcels[errands.places[rank][i]] = shipments[rank].rows[i];
-      traffic_.remote_attribute_bytes += errands.asks[rank].rows[i].value_bytes();
+    for (std::size_t i = 0; i < planned.places[rank].size(); ++i) {
+      buffers[planned.places[rank][i]] = buffers_by_rank[rank].rows[i];
+      traffic_.remote_attribute_bytes += planned.requests[rank].rows[i].value_bytes();
       asked_peers_ = true;
     }
   }
-  fetcher.pack(parcels);
-  rounds_.run(errands.asks, shipments);
+  fetcher.pack(buffers);
+  rounds_.run(planned.requests, buffers_by_rank);
   fetcher.check();
 }
 
@@ -271,7 +272,7 @@ Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
                         "fanouts, or free memory there.",
                         peer)};
   }
-  if (!holdings_.part_at(rank, job.graph->version())) {
+  if (!parts_.part_at(rank, job.graph->version())) {
     return {ErrorCode::graph_gone,
             fmt::format("{} lacks its part of the graph: it lost its file, or was down while this "
                         "version was dropped or overwritten. Load or open the graph again.",

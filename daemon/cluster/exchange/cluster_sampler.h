@@ -11,10 +11,10 @@ namespace hopd::daemon {
 
 // The hop loop's steps for partitioned graphs: `expand` is route, a round, and stitch. Its steps
 // throw BurstInterrupted where a peer fails some of the jobs, or the ranks regroup.
-class ClusterSampler final : public kernels::Sampler, public Companion {
+class ClusterSampler final : public kernels::Sampler, public EngineHook {
  public:
-  ClusterSampler(const ClusterConfig& config, Links& links, Membership& membership,
-                 const Catalog& catalog, const Holdings& holdings, Traffic& traffic,
+  ClusterSampler(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
+                 const Catalog& catalog, const PartRegistry& parts, Traffic& traffic,
                  std::unique_ptr<kernels::Router> router);
 
   void begin(std::span<const kernels::Job* const> jobs) override;
@@ -24,17 +24,18 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
   void trim() override;
 
   void watch(std::function<void()> wake) override { membership_.watch(std::move(wake)); }
-  bool take_turn() override { return rounds_.attend(); }
+  bool take_turn() override { return rounds_.poll(); }
   bool holds_jobs_back() const override;
 
  private:
   using Verdict = std::function<std::optional<Error>(std::size_t job)>;
 
-  // Asks that were made for `places` among a step's parcels, by rank.
-  struct Errands {
-    explicit Errands(Rank ranks, std::size_t jobs) : asks(ranks), places(ranks), needed(jobs) {}
+  // RoundRequests that were made for `places` among a step's buffers, by rank.
+  struct PlannedRequests {
+    explicit PlannedRequests(Rank ranks, std::size_t jobs)
+        : requests(ranks), places(ranks), needed(jobs) {}
 
-    std::vector<Asks> asks;
+    std::vector<RoundRequests> requests;
     std::vector<std::vector<std::size_t>> places;
     std::vector<RankSet> needed;  // By job.
   };
@@ -51,7 +52,7 @@ class ClusterSampler final : public kernels::Sampler, public Companion {
 
   const ClusterConfig& config_;
   Membership& membership_;
-  const Holdings& holdings_;
+  const PartRegistry& parts_;
   Traffic& traffic_;
   std::unique_ptr<kernels::Router> router_;
   Rounds rounds_;

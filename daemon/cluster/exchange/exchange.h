@@ -15,7 +15,7 @@ struct Transfer {
   std::span<std::byte> receive;
 };
 
-// Moves parcels among the members of one group. Its calls throw GroupEnded, at the deadline if not
+// Moves buffers among the members of one group. Its calls throw GroupEnded, at the deadline if not
 // before. Destroying it releases whatever it has left waiting on the device.
 class Exchange {
  public:

@@ -1,4 +1,4 @@
-// Parcels by grouped sends and receives, from GPU memory. No call here blocks: a stopped peer gives
+// Buffers by grouped sends and receives, from GPU memory. No call here blocks: a stopped peer gives
 // NCCL no error, so each wait also watches the group and the clock.
 #include <malloc.h>
 

@@ -29,126 +29,131 @@ class Cursor {
   std::size_t used_ = 0;
 };
 
-Shipment lay_out(const Asks& asks, Cursor& memory) {
-  Shipment shipment;
-  for (const PickAsk& ask : asks.picks) {
-    shipment.picks.push_back({.rows = memory.take<kernels::RoutedRow>(ask.demand.rows)});
-    if (ask.rule.limit == kernels::Limit::none) continue;
-    shipment.picks.back().limits = memory.take<kernels::Time>(ask.demand.rows);
+RoundBuffers lay_out(const RoundRequests& requests, Cursor& memory) {
+  RoundBuffers buffers;
+  for (const PickRequest& request : requests.picks) {
+    buffers.picks.push_back(
+        {.targets = memory.take<kernels::RoutedTarget>(request.demand.targets)});
+    if (request.rule.limit == kernels::Limit::none) continue;
+    buffers.picks.back().limits = memory.take<kernels::Time>(request.demand.targets);
   }
-  for (const RowAsk& ask : asks.rows) {
-    shipment.rows.push_back({.ids = memory.take<std::uint64_t>(ask.rows), .rows = ask.rows});
+  for (const RowRequest& request : requests.rows) {
+    buffers.rows.push_back({.ids = memory.take<std::uint64_t>(request.rows), .rows = request.rows});
   }
-  shipment.questions = memory.since(0);
+  buffers.questions = memory.since(0);
 
   const std::size_t answers = memory.used();
-  for (std::size_t i = 0; i < asks.picks.size(); ++i) {
-    const kernels::Position edges = asks.picks[i].demand.edges;
-    if (asks.picks[i].rule.leaves_gaps()) {
-      shipment.picks[i].unanswered = memory.take<std::uint32_t>(1);
+  for (std::size_t i = 0; i < requests.picks.size(); ++i) {
+    const kernels::Position edges = requests.picks[i].demand.edges;
+    if (requests.picks[i].rule.leaves_gaps()) {
+      buffers.picks[i].unanswered = memory.take<std::uint32_t>(1);
     }
-    shipment.picks[i].sources = memory.take<kernels::NodeId>(edges);
-    if (asks.picks[i].edge_ids) {
-      shipment.picks[i].edge_ids = memory.take<kernels::EdgeOffset>(edges);
+    buffers.picks[i].sources = memory.take<kernels::NodeId>(edges);
+    if (requests.picks[i].edge_ids) {
+      buffers.picks[i].edge_ids = memory.take<kernels::EdgeOffset>(edges);
     }
   }
-  for (kernels::RowParcel& parcel : shipment.rows) {
-    parcel.missing = memory.take<std::uint8_t>(parcel.rows);
+  for (kernels::RowBuffer& buffer : buffers.rows) {
+    buffer.missing = memory.take<std::uint8_t>(buffer.rows);
   }
-  shipment.checked = memory.since(answers);
-  for (std::size_t i = 0; i < asks.rows.size(); ++i) {
-    shipment.rows[i].values = memory.take<std::byte>(asks.rows[i].value_bytes());
+  buffers.checked = memory.since(answers);
+  for (std::size_t i = 0; i < requests.rows.size(); ++i) {
+    buffers.rows[i].values = memory.take<std::byte>(requests.rows[i].value_bytes());
   }
-  shipment.answers = memory.since(answers);
-  return shipment;
+  buffers.answers = memory.since(answers);
+  return buffers;
 }
 
-bool is_sound(const PickAsk& ask) {
-  const auto [strategy, replace, fanout, limit] = ask.rule;
+bool is_sound(const PickRequest& request) {
+  const auto [strategy, replace, fanout, limit] = request.rule;
   const bool may_replace =
       kernels::draws_with_replacement(strategy) && fanout != kernels::kWholeColumn;
   return strategy <= kernels::Strategy::labor && limit <= kernels::Limit::source &&
-         (may_replace || !replace) && ask.demand.rows > 0 && ask.demand.rows <= ask.demand.edges &&
-         ask.demand.edges <= kernels::kMaxJobSize;
+         (may_replace || !replace) && request.demand.targets > 0 &&
+         request.demand.targets <= request.demand.edges &&
+         request.demand.edges <= kernels::kMaxJobSize;
 }
 
-bool is_sound(const RowAsk& ask) {
+bool is_sound(const RowRequest& request) {
   const auto is_too_wide = [](auto each) { return each.row_bytes() > kernels::kMaxRowBytes; };
-  return ask.rows > 0 && ask.rows <= kernels::kMaxJobSize && !ask.attributes.empty() &&
-         ask.attributes.size() <= kernels::kMaxTables &&
-         std::ranges::none_of(ask.attributes, is_too_wide) && ask.value_bytes() <= kMostValueBytes;
+  return request.rows > 0 && request.rows <= kernels::kMaxJobSize && !request.attributes.empty() &&
+         request.attributes.size() <= kernels::kMaxAttributes &&
+         std::ranges::none_of(request.attributes, is_too_wide) &&
+         request.value_bytes() <= kMostValueBytes;
 }
 
 }  // namespace
 
-std::uint64_t RowAsk::value_bytes() const {
+std::uint64_t RowRequest::value_bytes() const {
   std::uint64_t bytes = 0;
   for (const peers::Attribute each : attributes) {
-    bytes += kernels::table_bytes_in_parcel(rows, each.row_bytes());
+    bytes += kernels::attribute_bytes_in_buffer(rows, each.row_bytes());
   }
   return bytes;
 }
 
-std::size_t bytes_for(const Asks& asks) {
+std::size_t bytes_for(const RoundRequests& requests) {
   Cursor counter(nullptr);
-  lay_out(asks, counter);
+  lay_out(requests, counter);
   return counter.used();
 }
 
-Shipment lay_out(const Asks& asks, std::byte* memory) {
+RoundBuffers lay_out(const RoundRequests& requests, std::byte* memory) {
   Cursor cursor(memory);
-  return lay_out(asks, cursor);
+  return lay_out(requests, cursor);
 }
 
-peers::CountsT counts_of(const Asks& asks, std::uint64_t room) {
+peers::CountsT counts_of(const RoundRequests& requests, std::uint64_t room) {
   peers::CountsT counts;
   counts.room = room;
-  for (const PickAsk& ask : asks.picks) {
-    peers::AskT& sent = *counts.asks.emplace_back(std::make_unique<peers::AskT>());
-    sent.version = ask.version;
-    sent.key = ask.key;
-    sent.relation = ask.relation;
-    sent.strategy = static_cast<std::uint8_t>(ask.rule.strategy);
-    sent.replace = ask.rule.replace;
-    sent.fanout = ask.rule.fanout;
-    sent.limit = static_cast<std::uint8_t>(ask.rule.limit);
-    sent.edge_ids = ask.edge_ids;
-    sent.rows = ask.demand.rows;
-    sent.edges = ask.demand.edges;
+  for (const PickRequest& request : requests.picks) {
+    peers::PickRequestT& sent =
+        *counts.pick_requests.emplace_back(std::make_unique<peers::PickRequestT>());
+    sent.version = request.version;
+    sent.key = request.key;
+    sent.relation = request.relation;
+    sent.strategy = static_cast<std::uint8_t>(request.rule.strategy);
+    sent.replace = request.rule.replace;
+    sent.fanout = request.rule.fanout;
+    sent.limit = static_cast<std::uint8_t>(request.rule.limit);
+    sent.edge_ids = request.edge_ids;
+    sent.targets = request.demand.targets;
+    sent.edges = request.demand.edges;
   }
-  for (const RowAsk& ask : asks.rows) {
-    peers::RowAskT& sent = *counts.row_asks.emplace_back(std::make_unique<peers::RowAskT>());
-    sent.version = ask.version;
-    sent.of_edges = ask.list.of_edges;
-    sent.owner = ask.list.owner;
-    sent.rows = ask.rows;
-    sent.attributes = ask.attributes;
+  for (const RowRequest& request : requests.rows) {
+    peers::RowRequestT& sent =
+        *counts.row_requests.emplace_back(std::make_unique<peers::RowRequestT>());
+    sent.version = request.version;
+    sent.of_edges = request.list.of_edges;
+    sent.owner = request.list.owner;
+    sent.rows = request.rows;
+    sent.attributes = request.attributes;
   }
   return counts;
 }
 
-std::optional<Asks> asks_in(const peers::CountsT& counts) {
-  if (counts.asks.size() > kernels::kMaxSteps ||
-      counts.row_asks.size() > kernels::kMaxBurstJobs * kernels::kMaxTables) {
+std::optional<RoundRequests> requests_in(const peers::CountsT& counts) {
+  if (counts.pick_requests.size() > kernels::kMaxSteps ||
+      counts.row_requests.size() > kernels::kMaxBurstJobs * kernels::kMaxAttributes) {
     return std::nullopt;
   }
-  Asks asks;
-  for (const auto& sent : counts.asks) {
-    asks.picks.push_back({sent->version,
-                          {static_cast<kernels::Strategy>(sent->strategy), sent->replace,
-                           sent->fanout, static_cast<kernels::Limit>(sent->limit)},
-                          sent->key,
-                          sent->edge_ids,
-                          {.edges = sent->edges, .rows = sent->rows},
-                          sent->relation});
-    if (!is_sound(asks.picks.back())) return std::nullopt;
+  RoundRequests requests;
+  for (const auto& sent : counts.pick_requests) {
+    requests.picks.push_back({sent->version,
+                              {static_cast<kernels::Strategy>(sent->strategy), sent->replace,
+                               sent->fanout, static_cast<kernels::Limit>(sent->limit)},
+                              sent->key,
+                              sent->edge_ids,
+                              {.edges = sent->edges, .targets = sent->targets},
+                              sent->relation});
+    if (!is_sound(requests.picks.back())) return std::nullopt;
   }
-  for (const auto& sent : counts.row_asks) {
-    asks.rows.push_back(
+  for (const auto& sent : counts.row_requests) {
+    requests.rows.push_back(
         {sent->version, {sent->of_edges, sent->owner}, sent->rows, sent->attributes});
-    if (!is_sound(asks.rows.back())) return std::nullopt;
+    if (!is_sound(requests.rows.back())) return std::nullopt;
   }
-  return asks;
+  return requests;
 }
 
 }  // namespace hopd::daemon

@@ -10,7 +10,7 @@
 namespace hopd::daemon {
 
 // One step of one job, as far as it concerns one rank.
-struct PickAsk {
+struct PickRequest {
   std::uint64_t version;
   kernels::PickRule rule;
   kernels::RandomKey key;
@@ -20,7 +20,7 @@ struct PickAsk {
 };
 
 // The attribute rows of one of a job's lists, likewise.
-struct RowAsk {
+struct RowRequest {
   std::uint64_t version;
   kernels::IdList list;
   kernels::Position rows;
@@ -29,31 +29,31 @@ struct RowAsk {
   std::uint64_t value_bytes() const;
 };
 
-struct Asks {
-  std::vector<PickAsk> picks;
-  std::vector<RowAsk> rows;
+struct RoundRequests {
+  std::vector<PickRequest> picks;
+  std::vector<RowRequest> rows;
 
   bool empty() const { return picks.empty() && rows.empty(); }
 };
 
 // All that is asked, then all the answers, so that each direction is one transfer.
-struct Shipment {
+struct RoundBuffers {
   std::span<std::byte> questions;
   std::span<std::byte> answers;
-  std::span<std::byte> checked;        // The answers that, left blank, show that none came.
-  std::vector<kernels::Parcel> picks;  // One an ask, like the next.
-  std::vector<kernels::RowParcel> rows;
+  std::span<std::byte> checked;                // The answers that, left blank, show that none came.
+  std::vector<kernels::ExchangeBuffer> picks;  // One an ask, like the next.
+  std::vector<kernels::RowBuffer> rows;
 };
 
 // A multiple of 16.
-std::size_t bytes_for(const Asks& asks);
+std::size_t bytes_for(const RoundRequests& requests);
 
 // `memory` has that many bytes, from a multiple of 16.
-Shipment lay_out(const Asks& asks, std::byte* memory);
+RoundBuffers lay_out(const RoundRequests& requests, std::byte* memory);
 
-peers::CountsT counts_of(const Asks& asks, std::uint64_t room);
+peers::CountsT counts_of(const RoundRequests& requests, std::uint64_t room);
 
 // Nothing unless the kernels can take them.
-std::optional<Asks> asks_in(const peers::CountsT& counts);
+std::optional<RoundRequests> requests_in(const peers::CountsT& counts);
 
 }  // namespace hopd::daemon

@@ -9,29 +9,31 @@ namespace {
 
 constexpr std::chrono::seconds kKeepGrownBuffers(10);
 
-std::size_t packed_size(const Letter& letter) {
+std::size_t packed_size(const PeerMessage& message) {
   flatbuffers::FlatBufferBuilder packed;
-  packed.Finish(peers::Envelope::Pack(packed, &letter));
+  packed.Finish(peers::Envelope::Pack(packed, &message));
   return packed.GetSize();
 }
 
 // None unless each is an attribute of the kind and width that the asker took it for.
-std::vector<kernels::TableView> tables_for(const RowAsk& ask, const Placement& placed) {
-  std::vector<kernels::TableView> tables;
-  for (const peers::Attribute each : ask.attributes) {
-    if (each.index() >= placed.tables.size()) return {};
-    const kernels::TableView& table = tables.emplace_back(placed.tables[each.index()]);
-    if (table.row_bytes != each.row_bytes() || table.list != ask.list) return {};
+std::vector<kernels::AttributeView> attributes_for(const RowRequest& request,
+                                                   const Placement& placed) {
+  std::vector<kernels::AttributeView> attributes;
+  for (const peers::Attribute each : request.attributes) {
+    if (each.index() >= placed.attributes.size()) return {};
+    const kernels::AttributeView& attribute =
+        attributes.emplace_back(placed.attributes[each.index()]);
+    if (attribute.row_bytes != each.row_bytes() || attribute.list != request.list) return {};
   }
-  return tables;
+  return attributes;
 }
 
 }  // namespace
 
-Rounds::Rounds(const ClusterConfig& config, Links& links, Membership& membership,
+Rounds::Rounds(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
                const Catalog& catalog, kernels::Router& router, Traffic& traffic)
     : config_(config),
-      links_(links),
+      transport_(transport),
       membership_(membership),
       catalog_(catalog),
       router_(router),
@@ -39,20 +41,20 @@ Rounds::Rounds(const ClusterConfig& config, Links& links, Membership& membership
       usual_room_(config.buffer_bytes / std::max(config.ranks() - 1, 1U)),
       buffers_(config.ranks()) {}
 
-bool Rounds::attend() {
+bool Rounds::poll() {
   std::shared_ptr<Group> group = membership_.view().group;
   if (channel_ && &channel_->group() != group.get()) drop_exchange();
   if (!group) return false;
   if (!channel_) {
-    channel_ = std::make_unique<Channel>(config_, links_, membership_, std::move(group));
+    channel_ = std::make_unique<Channel>(config_, transport_, membership_, std::move(group));
   }
   if (!joined_) {
     join();
     return true;
   }
-  if (!channel_->group().has_mail()) return false;
+  if (!channel_->group().has_messages()) return false;
   try {
-    run(std::vector<Asks>(config_.ranks()), std::vector<Shipment>(config_.ranks()));
+    run(std::vector<RoundRequests>(config_.ranks()), std::vector<RoundBuffers>(config_.ranks()));
     wait();
   } catch (const GroupEnded&) {  // NOLINT(bugprone-empty-catch): no job of this rank's was in it.
   }
@@ -104,24 +106,24 @@ void Rounds::reserve(Buffer& buffer, std::size_t bytes) {
   buffer = {router_.allocate(bytes), bytes};
 }
 
-std::vector<Shipment> Rounds::lay_out_own(const std::vector<Asks>& asks) {
+std::vector<RoundBuffers> Rounds::lay_out_own(const std::vector<RoundRequests>& requests) {
   Buffer& buffer = buffers_[config_.rank];
   std::size_t bytes = 0;
-  for (const Asks& each : asks) bytes += bytes_for(each);
+  for (const RoundRequests& each : requests) bytes += bytes_for(each);
   if (bytes > buffer.size) reserve(buffer, bytes + bytes / 4);
-  std::vector<Shipment> shipments;
+  std::vector<RoundBuffers> buffers_by_rank;
   std::byte* next = buffer.memory.get();
-  for (const Asks& each : asks) {
-    shipments.push_back(lay_out(each, next));
-    router_.blank(shipments.back().checked);
+  for (const RoundRequests& each : requests) {
+    buffers_by_rank.push_back(lay_out(each, next));
+    router_.blank(buffers_by_rank.back().checked);
     next += bytes_for(each);
   }
-  return shipments;
+  return buffers_by_rank;
 }
 
 // Tells each peer what this rank asks, and how much it has room for. Only where that is too little
-// does a further letter say whether more was found.
-std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
+// does a further message say whether more was found.
+std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& requests) {
   const std::vector<Rank> peers = channel_->peers();
   channel_->next_round();
   ++traffic_.rounds;
@@ -140,29 +142,29 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
       buffer = {};
     }
     find_room(rank, usual_room_);
-    Letter counts = letter_of(counts_of(asks[rank], buffers_[rank].size));
+    PeerMessage counts = message_of(counts_of(requests[rank], buffers_[rank].size));
     traffic_.count_bytes += packed_size(counts);
     channel_->send(rank, std::move(counts));
   }
 
-  std::vector<Visit> visits;
+  std::vector<PeerWork> peer_work;
   RankSet awaited = 0;
   bool grown = false;
   for (const Rank rank : peers) {
-    const Letter letter = channel_->take(rank, peers::Body::Counts);
-    if (bytes_for(asks[rank]) > letter.body.AsCounts()->room) awaited |= only(rank);
-    const std::optional<Asks> sound = asks_in(*letter.body.AsCounts());
+    const PeerMessage message = channel_->take(rank, peers::Body::Counts);
+    if (bytes_for(requests[rank]) > message.body.AsCounts()->room) awaited |= only(rank);
+    const std::optional<RoundRequests> sound = requests_in(*message.body.AsCounts());
     channel_->require(sound.has_value(), rank);
-    Asks theirs = sound.value_or(Asks{});
+    RoundRequests theirs = sound.value_or(RoundRequests{});
     if (const std::size_t bytes = bytes_for(theirs); bytes > buffers_[rank].size) {
       peers::GrantT grant;
       grant.granted = find_room(rank, bytes + bytes / 4);
       if (!grant.granted) theirs = {};
-      channel_->send(rank, letter_of(grant));
+      channel_->send(rank, message_of(grant));
       grown = true;
     }
     if (bytes_for(theirs) > usual_room_) buffers_[rank].last_outgrown = Clock::now();
-    visits.push_back({rank, theirs, lay_out(theirs, buffers_[rank].memory.get())});
+    peer_work.push_back({rank, theirs, lay_out(theirs, buffers_[rank].memory.get())});
   }
   for (const Rank rank : ranks_in(awaited)) {
     if (!channel_->take(rank, peers::Body::Grant).body.AsGrant()->granted) {
@@ -170,30 +172,32 @@ std::vector<Rounds::Visit> Rounds::agree(const std::vector<Asks>& asks) {
     }
   }
   if (grown || awaited != 0) ++traffic_.exchanges;
-  return visits;
+  return peer_work;
 }
 
-void Rounds::add_orders(const Asks& asks, const Shipment& shipment, Orders& orders) {
+void Rounds::add_orders(const RoundRequests& requests, const RoundBuffers& buffers,
+                        Orders& orders) {
   const auto placement_of = [&](std::uint64_t version) {
     const GraphPtr& graph = in_use_.emplace_back(catalog_.find_part(version));
     return graph ? &graph->placements().front() : nullptr;
   };
-  for (std::size_t i = 0; i < asks.picks.size(); ++i) {
-    const PickAsk& ask = asks.picks[i];
-    const Placement* const placed = placement_of(ask.version);
-    if (placed == nullptr || ask.relation >= placed->view.relations.size()) continue;
-    const kernels::RelationView& relation = placed->view.relations[ask.relation];
-    if (!ask.rule.suits(relation.csc)) continue;
+  for (std::size_t i = 0; i < requests.picks.size(); ++i) {
+    const PickRequest& request = requests.picks[i];
+    const Placement* const placed = placement_of(request.version);
+    if (placed == nullptr || request.relation >= placed->view.relations.size()) continue;
+    const kernels::RelationView& relation = placed->view.relations[request.relation];
+    if (!request.rule.suits(relation.csc)) continue;
     orders.picks.push_back(
-        {relation.csc, relation.part, ask.rule, ask.key, ask.demand, shipment.picks[i]});
+        {relation.csc, relation.part, request.rule, request.key, request.demand, buffers.picks[i]});
   }
-  for (std::size_t i = 0; i < asks.rows.size(); ++i) {
-    const RowAsk& ask = asks.rows[i];
-    const Placement* const placed = placement_of(ask.version);
+  for (std::size_t i = 0; i < requests.rows.size(); ++i) {
+    const RowRequest& request = requests.rows[i];
+    const Placement* const placed = placement_of(request.version);
     if (placed == nullptr) continue;
-    std::vector<kernels::TableView> tables = tables_for(ask, *placed);
-    if (tables.empty()) continue;
-    orders.rows.push_back({placed->view.row_book(ask.list), std::move(tables), shipment.rows[i]});
+    std::vector<kernels::AttributeView> attributes = attributes_for(request, *placed);
+    if (attributes.empty()) continue;
+    orders.rows.push_back(
+        {placed->view.row_locator(request.list), std::move(attributes), buffers.rows[i]});
   }
 }
 
@@ -206,24 +210,26 @@ void Rounds::trade(std::vector<Transfer> transfers) {
   exchange_->trade(transfers);
 }
 
-void Rounds::run(const std::vector<Asks>& asks, const std::vector<Shipment>& shipments) try {
+void Rounds::run(const std::vector<RoundRequests>& requests,
+                 const std::vector<RoundBuffers>& buffers_by_rank) try {
   lacked_memory_ = 0;
   const bool needs_peers = joined_ && std::ranges::any_of(channel_->peers(), [&](Rank rank) {
-                             return !asks[rank].empty();
+                             return !requests[rank].empty();
                            });
-  const bool together = needs_peers || (joined_ && channel_->group().has_mail());
-  const std::vector<Visit> visits = together ? agree(asks) : std::vector<Visit>();
+  const bool together = needs_peers || (joined_ && channel_->group().has_messages());
+  const std::vector<PeerWork> peer_work = together ? agree(requests) : std::vector<PeerWork>();
 
   Orders orders;
   std::vector<Transfer> questions;
   std::vector<Transfer> answers;
-  add_orders(asks[config_.rank], shipments[config_.rank], orders);
-  for (const Visit& visit : visits) {
-    add_orders(visit.asks, visit.shipment, orders);
-    router_.blank(visit.shipment.checked);
-    const Shipment own = has(lacked_memory_, visit.rank) ? Shipment{} : shipments[visit.rank];
-    questions.push_back({visit.rank, own.questions, visit.shipment.questions});
-    answers.push_back({visit.rank, visit.shipment.answers, own.answers});
+  add_orders(requests[config_.rank], buffers_by_rank[config_.rank], orders);
+  for (const PeerWork& peer : peer_work) {
+    add_orders(peer.requests, peer.buffers, orders);
+    router_.blank(peer.buffers.checked);
+    const RoundBuffers own =
+        has(lacked_memory_, peer.rank) ? RoundBuffers{} : buffers_by_rank[peer.rank];
+    questions.push_back({peer.rank, own.questions, peer.buffers.questions});
+    answers.push_back({peer.rank, peer.buffers.answers, own.answers});
   }
   // Before the first transfer, since allocating would wait for it without a deadline.
   try {

@@ -32,22 +32,23 @@ struct Traffic {
 // their answers. Whoever needs one starts it by sending its counts. One thread uses this.
 class Rounds {
  public:
-  Rounds(const ClusterConfig& config, Links& links, Membership& membership, const Catalog& catalog,
-         kernels::Router& router, Traffic& traffic);
+  Rounds(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
+         const Catalog& catalog, kernels::Router& router, Traffic& traffic);
 
   // Between bursts: joins a new group, or answers a round. True if there may be more to do at once.
-  bool attend();
+  bool poll();
 
   // The ranks that `run` can ask, this one included.
   RankSet reachable() const;
 
   // Memory for this rank's own asks, by rank. It is valid until the next call. The device must be
   // idle, as for `run`. Throws std::bad_alloc.
-  std::vector<Shipment> lay_out_own(const std::vector<Asks>& asks);
+  std::vector<RoundBuffers> lay_out_own(const std::vector<RoundRequests>& requests);
 
-  // Has each rank fill its shipment, after `pack`; a rank that cannot leaves it blank. These two
+  // Has each rank fill its buffers, after `pack`; a rank that cannot leaves it blank. These two
   // throw GroupEnded, having left the group.
-  void run(const std::vector<Asks>& asks, const std::vector<Shipment>& shipments);
+  void run(const std::vector<RoundRequests>& requests,
+           const std::vector<RoundBuffers>& buffers_by_rank);
   void wait();
 
   // Those that had no memory for this rank's asks in the last round.
@@ -63,27 +64,27 @@ class Rounds {
   };
 
   // What one peer asks of this rank in a round.
-  struct Visit {
+  struct PeerWork {
     Rank rank;
-    Asks asks;
-    Shipment shipment;
+    RoundRequests requests;
+    RoundBuffers buffers;
   };
 
   struct Orders {
-    std::vector<kernels::PickOrder> picks;
-    std::vector<kernels::RowOrder> rows;
+    std::vector<kernels::PickWork> picks;
+    std::vector<kernels::LookupWork> rows;
   };
 
   void join();
   void leave(const GroupEnded& why);
   void drop_exchange();
   void reserve(Buffer& buffer, std::size_t bytes);
-  std::vector<Visit> agree(const std::vector<Asks>& asks);
-  void add_orders(const Asks& asks, const Shipment& shipment, Orders& orders);
+  std::vector<PeerWork> agree(const std::vector<RoundRequests>& requests);
+  void add_orders(const RoundRequests& requests, const RoundBuffers& buffers, Orders& orders);
   void trade(std::vector<Transfer> transfers);
 
   const ClusterConfig& config_;
-  Links& links_;
+  PeerTransport& transport_;
   Membership& membership_;
   const Catalog& catalog_;
   kernels::Router& router_;

@@ -14,9 +14,9 @@ using kernels::Verdict;
 constexpr std::uint64_t kRoundWork = 1 << 17;
 
 // One job's walkers. A job that is no walk has none.
-class Party {
+class WalkGroup {
  public:
-  explicit Party(const Job& job) : job_(job), rule_(job.walk.value_or(kernels::WalkRule{})) {
+  explicit WalkGroup(const Job& job) : job_(job), rule_(job.walk.value_or(kernels::WalkRule{})) {
     if (!job.walk) return;
     nodes_.resize(job.num_seeds());
     for (std::size_t i = 0; i < job.seeds.size(); ++i) {
@@ -30,7 +30,7 @@ class Party {
                                [&](const auto& each) { return each.steps == rule_.length; });
   }
 
-  // A row's key is its place, so those who have arrived draw too.
+  // A target's key is its place, so those who have arrived draw too.
   Job proposals(std::uint32_t round) {
     round_ = round;
     // Else a few walkers that refuse nearly every candidate could hold the rounds for an hour.
@@ -106,9 +106,9 @@ class Party {
     job.asked_at = job_.asked_at;
     job.hops = 1;
     if (job.seeds.empty()) return job;
-    const auto rows = static_cast<Position>(job.seeds.size());
-    job.seed_lists = {{job_.seed_lists.front().type, rows}};
-    job.steps = {{0, rule_.relation, rule, {0, 1}, {rows * rule.fanout, 0}}};
+    const auto targets = static_cast<Position>(job.seeds.size());
+    job.seed_lists = {{job_.seed_lists.front().type, targets}};
+    job.steps = {{0, rule_.relation, rule, {0, 1}, {targets * rule.fanout, 0}}};
     return job;
   }
 
@@ -133,7 +133,7 @@ std::vector<Picks> draw_all(const std::vector<Job>& jobs, const DrawBurst& draw)
 }  // namespace
 
 Picks picks_in(const Job& job, const kernels::Outcome& outcome, const std::int64_t* result) {
-  const kernels::Rows edges{0, outcome.back().edge_end};
+  const kernels::Range edges{0, outcome.back().edge_end};
   const std::int64_t* const nodes =
       result + kernels::result_layout(outcome.back(), job.extras()).node;
   Picks picks;
@@ -147,20 +147,20 @@ Picks picks_in(const Job& job, const kernels::Outcome& outcome, const std::int64
 
 std::vector<Walked> walk_in_rounds(std::span<const Job* const> jobs, const DrawBurst& draw) {
   if (std::ranges::none_of(jobs, [](const Job* job) { return job->walk.has_value(); })) return {};
-  std::vector<Party> parties;
-  parties.reserve(jobs.size());
-  for (const Job* job : jobs) parties.emplace_back(*job);
+  std::vector<WalkGroup> groups;
+  groups.reserve(jobs.size());
+  for (const Job* job : jobs) groups.emplace_back(*job);
   std::vector<Job> burst(jobs.size());
-  for (std::uint32_t round = 0; !std::ranges::all_of(parties, &Party::is_done); ++round) {
-    for (std::size_t i = 0; i < burst.size(); ++i) burst[i] = parties[i].proposals(round);
+  for (std::uint32_t round = 0; !std::ranges::all_of(groups, &WalkGroup::is_done); ++round) {
+    for (std::size_t i = 0; i < burst.size(); ++i) burst[i] = groups[i].proposals(round);
     const std::vector<Picks> drawn = draw_all(burst, draw);
-    for (std::size_t i = 0; i < burst.size(); ++i) burst[i] = parties[i].searches(drawn[i]);
+    for (std::size_t i = 0; i < burst.size(); ++i) burst[i] = groups[i].searches(drawn[i]);
     const std::vector<Picks> found = draw_all(burst, draw);
-    for (std::size_t i = 0; i < burst.size(); ++i) parties[i].move_on(found[i]);
+    for (std::size_t i = 0; i < burst.size(); ++i) groups[i].move_on(found[i]);
   }
   std::vector<Walked> walked;
-  walked.reserve(parties.size());
-  for (Party& party : parties) walked.push_back(std::move(party).finish());
+  walked.reserve(groups.size());
+  for (WalkGroup& group : groups) walked.push_back(std::move(group).finish());
   return walked;
 }
 

@@ -1,4 +1,4 @@
-// Parcels as letters. Those in GPU memory pass through the host.
+// Buffers as messages. Those in GPU memory pass through the host.
 #include <algorithm>
 
 #include "daemon/cluster/exchange/exchange.h"
@@ -17,20 +17,20 @@ class ZeromqExchange final : public Exchange {
     for (const Transfer& transfer : transfers) {
       for (std::span rest = transfer.send; !rest.empty();) {
         const std::span piece = rest.first(std::min(rest.size(), kMaxPayload));
-        Letter letter = letter_of(peers::DataT{});
-        letter.payload.rebuild(piece.size());
-        router_.copy(piece, letter.payload.data<std::byte>());
-        channel_.send(transfer.rank, std::move(letter));
+        PeerMessage message = message_of(peers::DataT{});
+        message.payload.rebuild(piece.size());
+        router_.copy(piece, message.payload.data<std::byte>());
+        channel_.send(transfer.rank, std::move(message));
         rest = rest.subspan(piece.size());
       }
     }
     for (const Transfer& transfer : transfers) {
       for (std::span rest = transfer.receive; !rest.empty();) {
-        const Letter letter = channel_.take(transfer.rank, peers::Body::Data);
-        channel_.require(letter.bytes().size() == std::min(rest.size(), kMaxPayload),
+        const PeerMessage message = channel_.take(transfer.rank, peers::Body::Data);
+        channel_.require(message.bytes().size() == std::min(rest.size(), kMaxPayload),
                          transfer.rank);
-        router_.copy(letter.bytes(), rest.data());
-        rest = rest.subspan(letter.bytes().size());
+        router_.copy(message.bytes(), rest.data());
+        rest = rest.subspan(message.bytes().size());
       }
     }
   }

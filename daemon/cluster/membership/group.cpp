@@ -4,26 +4,26 @@
 
 namespace hopd::daemon {
 
-void Group::post(Rank from, Letter letter) {
+void Group::post(Rank from, PeerMessage message) {
   const std::lock_guard lock(mutex_);
-  mail_[from].push_back(std::move(letter));
+  inbox_[from].push_back(std::move(message));
   changed_.notify_all();
 }
 
-bool Group::has_mail() const {
+bool Group::has_messages() const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(mail_, [](const auto& box) { return !box.second.empty(); });
+  return std::ranges::any_of(inbox_, [](const auto& box) { return !box.second.empty(); });
 }
 
-std::optional<Letter> Group::take(Rank from, Clock::time_point deadline) {
+std::optional<PeerMessage> Group::take(Rank from, Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
-  std::deque<Letter>& box = mail_[from];
+  std::deque<PeerMessage>& box = inbox_[from];
   changed_.wait_until(lock, deadline, [&] { return !box.empty() || ended_; });
   if (box.empty() && ended_) throw GroupEnded(*ended_);
   if (box.empty()) return std::nullopt;
-  Letter letter = std::move(box.front());
+  PeerMessage message = std::move(box.front());
   box.pop_front();
-  return letter;
+  return message;
 }
 
 void Group::end(const GroupEnded& why) {

@@ -19,7 +19,7 @@ struct GroupEnded : std::runtime_error {
   bool expired;  // A round passed its deadline, so trying again may take as long.
 };
 
-// The ranks that run rounds together under one epoch, and their letters to this one. A group is
+// The ranks that run rounds together under one epoch, and their messages to this one. A group is
 // never mended: after any fault a new one is formed. Any thread may use it.
 class Group {
  public:
@@ -30,11 +30,11 @@ class Group {
   bool uses_nccl() const { return !form_.nccl_id.empty(); }
   const std::vector<std::uint8_t>& nccl_id() const { return form_.nccl_id; }
 
-  void post(Rank from, Letter letter);
-  bool has_mail() const;
+  void post(Rank from, PeerMessage message);
+  bool has_messages() const;
 
   // Nothing at the deadline. Throws GroupEnded rather than wait in a group that has.
-  std::optional<Letter> take(Rank from, Clock::time_point deadline);
+  std::optional<PeerMessage> take(Rank from, Clock::time_point deadline);
 
   void end(const GroupEnded& why);
   void throw_if_ended() const;
@@ -44,7 +44,7 @@ class Group {
   peers::FormT form_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<Rank, std::deque<Letter>> mail_;
+  std::map<Rank, std::deque<PeerMessage>> inbox_;
   std::optional<GroupEnded> ended_;
 };
 

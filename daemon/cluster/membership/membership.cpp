@@ -40,22 +40,22 @@ void Membership::watch(std::function<void()> wake) {
   wake_ = std::move(wake);
 }
 
-void Membership::on_linked(Rank rank) {
+void Membership::on_connected(Rank rank) {
   const std::lock_guard lock(mutex_);
-  peers_[rank].linked = true;
+  peers_[rank].connected = true;
   peers_[rank].awaited_until = Clock::now() + kStartingGrace;
   peers_[rank].trouble = "it reaches this rank, but has not answered; check this machine's routes";
   nccl_trouble_.clear();
   publish();
 }
 
-void Membership::on_manifest_obeyed(Rank rank) {
+void Membership::on_manifest_applied(Rank rank) {
   const std::lock_guard lock(mutex_);
-  if (!peers_[rank].linked || std::exchange(peers_[rank].obeyed, true)) return;
+  if (!peers_[rank].connected || std::exchange(peers_[rank].applied, true)) return;
   peers_[rank].awaited_until = Clock::now() + config_.deadline();
-  peers_[rank].trouble = "it is linked to this rank, but not to all the others; see its status";
+  peers_[rank].trouble = "it is connected to this rank, but not to all the others; see its status";
   publish();
-  beat();
+  send_heartbeat();
   lead();
 }
 
@@ -70,35 +70,35 @@ void Membership::on_manifest_refused(Rank rank, const std::string& why) {
 void Membership::on_lost(Rank rank, const std::string& why) {
   const std::lock_guard lock(mutex_);
   if (peers_[rank].trouble != why) spdlog::warn("{} is down: {}", name_of(rank), why);
-  const bool was_linked = std::exchange(peers_[rank], {.trouble = why}).linked;
-  if (was_linked) nccl_trouble_.clear();  // It may have been the cause.
+  const bool was_connected = std::exchange(peers_[rank], {.trouble = why}).connected;
+  if (was_connected) nccl_trouble_.clear();  // It may have been the cause.
   if (group_ && has(group_->members(), rank)) end_group({name_of(rank) + " was lost", false});
   publish();
-  if (was_linked) beat();
+  if (was_connected) send_heartbeat();
 }
 
-void Membership::on_letter(Rank rank, Letter letter) {
+void Membership::on_message(Rank rank, PeerMessage message) {
   const std::lock_guard lock(mutex_);
-  if (peers::BeatT* const theirs = letter.body.AsBeat()) {
+  if (peers::HeartbeatT* const theirs = message.body.AsHeartbeat()) {
     if (group_ && theirs->left == group_->epoch()) {
       end_group({protocol::printable(theirs->why_left), theirs->expired});
     }
-    peers_[rank].beat = std::move(*theirs);
+    peers_[rank].heartbeat = std::move(*theirs);
     lead();
-  } else if (const peers::FormT* const form = letter.body.AsForm()) {
-    consider(rank, letter.epoch, *form);
-  } else if (group_ && letter.epoch == group_->epoch() && has(group_->members(), rank)) {
-    const bool opens_round = letter.body.AsCounts() != nullptr;
-    group_->post(rank, std::move(letter));
+  } else if (const peers::FormT* const form = message.body.AsForm()) {
+    consider(rank, message.epoch, *form);
+  } else if (group_ && message.epoch == group_->epoch() && has(group_->members(), rank)) {
+    const bool opens_round = message.body.AsCounts() != nullptr;
+    group_->post(rank, std::move(message));
     if (opens_round && wake_) wake_();
-  } else if (letter.body.AsCounts() != nullptr) {
-    peers_[rank].early = std::move(letter);
+  } else if (message.body.AsCounts() != nullptr) {
+    peers_[rank].early = std::move(message);
   }
 }
 
 void Membership::on_tick() {
   const std::lock_guard lock(mutex_);
-  beat();
+  send_heartbeat();
   lead();
   publish();
   if (Clock::now() < alarm_) return;
@@ -119,7 +119,7 @@ void Membership::joined(const Group& group) {
   spdlog::info("ranks {} of {} are up, over {}", fmt::join(ranks_in(group.members()), ", "),
                config_.ranks(), group.uses_nccl() ? "NCCL" : "ZeroMQ");
   publish();
-  beat();
+  send_heartbeat();
 }
 
 void Membership::leave(const Group& group, const GroupEnded& why) {
@@ -178,7 +178,7 @@ void Membership::require_everyone(std::string_view to_do) {
 
 RankSet Membership::seen() const {
   RankSet set = only(config_.rank);
-  for (Rank rank = 0; rank < peers_.size(); ++rank) set |= peers_[rank].obeyed ? only(rank) : 0;
+  for (Rank rank = 0; rank < peers_.size(); ++rank) set |= peers_[rank].applied ? only(rank) : 0;
   return set;
 }
 
@@ -187,7 +187,7 @@ RankSet Membership::best_group() const {
   RankSet members = only(config_.rank);
   RankSet seen_by_all = seen();
   for (const Rank rank : ranks_in(seen() & ~members)) {
-    const std::optional<peers::BeatT>& theirs = peers_[rank].beat;
+    const std::optional<peers::HeartbeatT>& theirs = peers_[rank].heartbeat;
     if (!theirs || !has(seen_by_all, rank)) continue;
     if (lowest(theirs->sees) != config_.rank || !covers(theirs->sees, members)) continue;
     members |= only(rank);
@@ -208,14 +208,14 @@ void Membership::lead() {
     next_forming_ = Clock::now() + (members == first_ranks(config_.ranks()) ? 0ms : kSettling);
     forming_pause_ = kShortestPause;
   }
-  const bool nccl = beat_.has_nccl && std::ranges::all_of(others, [&](Rank rank) {
-                      return peers_[rank].beat.value_or(peers::BeatT{}).has_nccl;
+  const bool nccl = heartbeat_.has_nccl && std::ranges::all_of(others, [&](Rank rank) {
+                      return peers_[rank].heartbeat.value_or(peers::HeartbeatT{}).has_nccl;
                     });
   const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
   if (formed || others.empty() || Clock::now() < next_forming_) return;
   // NCCL takes seconds to abort while it connects, so a peer that returns quickly waits for that.
   if (is_connecting() || std::ranges::any_of(others, [&](Rank rank) {
-        return peers_[rank].beat.value_or(peers::BeatT{}).connecting;
+        return peers_[rank].heartbeat.value_or(peers::HeartbeatT{}).connecting;
       })) {
     return;
   }
@@ -235,9 +235,9 @@ void Membership::lead() {
   const std::uint64_t epoch = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
   consider(config_.rank, epoch, form);
   for (const Rank rank : others) {
-    Letter letter = letter_of(form);
-    letter.epoch = epoch;
-    send_(rank, std::move(letter));
+    PeerMessage message = message_of(form);
+    message.epoch = epoch;
+    send_(rank, std::move(message));
   }
 }
 
@@ -245,17 +245,17 @@ void Membership::consider(Rank leader, std::uint64_t epoch, const peers::FormT& 
   const bool agreed = !stopping_ && leader == lowest(seen()) && covers(seen(), form.members) &&
                       has(form.members, config_.rank) && (form.nccl_id.empty() || make_nccl_id_);
   if (!agreed) {
-    beat_.left = epoch;
-    beat_.why_left = name_of(config_.rank) + " sees other ranks than its leader";
-    beat_.expired = false;
-    beat();
+    heartbeat_.left = epoch;
+    heartbeat_.why_left = name_of(config_.rank) + " sees other ranks than its leader";
+    heartbeat_.expired = false;
+    send_heartbeat();
     return;
   }
   end_group({"the ranks regrouped", false});
   group_ = std::make_shared<Group>(epoch, form);
   spared_until_ = Clock::now() + config_.deadline() / 4;
   for (const Rank rank : ranks_in(form.members)) {
-    std::optional<Letter>& early = peers_[rank].early;
+    std::optional<PeerMessage>& early = peers_[rank].early;
     if (!early || early->epoch != epoch) continue;
     group_->post(rank, std::move(*early));
     early.reset();
@@ -269,22 +269,22 @@ void Membership::end_group(const GroupEnded& why) {
     if (joined_) peers_[rank].awaited_until = Clock::now() + config_.deadline();
     peers_[rank].trouble = fmt::format("it has not rejoined since {}; see the logs", why.what());
   }
-  beat_.left = group_->epoch();
-  beat_.why_left = why.what();
-  beat_.expired = why.expired;
+  heartbeat_.left = group_->epoch();
+  heartbeat_.why_left = why.what();
+  heartbeat_.expired = why.expired;
   const std::shared_ptr<Group> ended = std::exchange(group_, nullptr);
   joined_ = false;
   publish();
   ended->end(why);
-  beat();
+  send_heartbeat();
 }
 
-void Membership::beat() {
-  beat_.sees = seen();
-  beat_.connecting = is_connecting();
-  beat_.has_nccl = make_nccl_id_ && (nccl_trouble_.empty() || config_.transport == "nccl");
+void Membership::send_heartbeat() {
+  heartbeat_.sees = seen();
+  heartbeat_.connecting = is_connecting();
+  heartbeat_.has_nccl = make_nccl_id_ && (nccl_trouble_.empty() || config_.transport == "nccl");
   for (Rank rank = 0; rank < peers_.size(); ++rank) {
-    if (peers_[rank].linked) send_(rank, letter_of(beat_));
+    if (peers_[rank].connected) send_(rank, message_of(heartbeat_));
   }
 }
 

@@ -13,7 +13,7 @@ namespace hopd::daemon {
 // it, and only `require_everyone` waits.
 class Membership {
  public:
-  using Send = std::function<void(Rank, Letter)>;
+  using Send = std::function<void(Rank, PeerMessage)>;
 
   // `make_nccl_id` is null on a rank that cannot use NCCL.
   Membership(const ClusterConfig& config, Send send,
@@ -23,12 +23,12 @@ class Membership {
   void watch(std::function<void()> wake);
   void wake_at(Clock::time_point time);  // Or a tick later.
 
-  // A peer counts once it is linked and this rank has obeyed its manifest.
-  void on_linked(Rank rank);
-  void on_manifest_obeyed(Rank rank);
+  // A peer counts once it is connected and this rank has applied its manifest.
+  void on_connected(Rank rank);
+  void on_manifest_applied(Rank rank);
   void on_manifest_refused(Rank rank, const std::string& why);
   void on_lost(Rank rank, const std::string& why);
-  void on_letter(Rank rank, Letter letter);
+  void on_message(Rank rank, PeerMessage message);
   void on_tick();
 
   // From the thread that runs the rounds.
@@ -58,10 +58,10 @@ class Membership {
 
  private:
   struct Peer {
-    bool linked = false;
-    bool obeyed = false;
-    std::optional<peers::BeatT> beat;
-    std::optional<Letter> early;  // Its first Counts, if they came before the group's Form.
+    bool connected = false;
+    bool applied = false;
+    std::optional<peers::HeartbeatT> heartbeat;
+    std::optional<PeerMessage> early;  // Its first Counts, if they came before the group's Form.
     Clock::time_point awaited_until;
     std::string trouble;
   };
@@ -72,7 +72,7 @@ class Membership {
   void lead();
   void consider(Rank leader, std::uint64_t epoch, const peers::FormT& form);
   void end_group(const GroupEnded& why);
-  void beat();
+  void send_heartbeat();
   void publish();
 
   const ClusterConfig& config_;
@@ -88,7 +88,7 @@ class Membership {
   bool joined_ = false;
   Clock::time_point spared_until_;  // A group that has not been joined is kept so long.
   bool stopping_ = false;
-  peers::BeatT beat_;
+  peers::HeartbeatT heartbeat_;
   std::string nccl_trouble_;
   View view_;
 

@@ -4,12 +4,12 @@
 
 namespace hopd::daemon {
 
-void Holdings::retire(GraphPtr graph, std::uint64_t serial) {
+void PartRegistry::retire(GraphPtr graph, std::uint64_t serial) {
   if (graph && graph->is_part()) retired_.push_back({std::move(graph), serial});
 }
 
-// A rank that has not yet obeyed the manifest may still open handles.
-bool Holdings::is_needed_elsewhere(const Retired& retired) const {
+// A rank that has not yet applied the manifest may still open handles.
+bool PartRegistry::is_needed_elsewhere(const Retired& retired) const {
   const std::lock_guard lock(mutex_);
   for (Rank rank = 0; rank < reports_.size(); ++rank) {
     const std::optional<Report>& report = reports_[rank];
@@ -21,7 +21,7 @@ bool Holdings::is_needed_elsewhere(const Retired& retired) const {
   return false;
 }
 
-void Holdings::review(std::uint64_t serial) {
+void PartRegistry::review(std::uint64_t serial) {
   const auto is_used = [](const Retired& each) { return each.graph.use_count() > 1; };
   std::erase_if(retired_, [&](auto& each) { return !is_used(each) && !is_needed_elsewhere(each); });
   keeps_any_ = !retired_.empty();
@@ -47,32 +47,32 @@ void Holdings::review(std::uint64_t serial) {
   for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank))) send(rank);
 }
 
-void Holdings::on_linked(Rank rank) { send(rank); }
+void PartRegistry::on_connected(Rank rank) { send(rank); }
 
-void Holdings::send(Rank rank) {
+void PartRegistry::send(Rank rank) {
   const std::lock_guard lock(mutex_);
   const Report own = reports_[config_.rank].value_or(Report{});
-  peers::HoldingsT report;
+  peers::PartReportT report;
   report.serial = own.serial;
   for (const auto& [version, part] : own.parts) {
     report.parts.push_back(std::make_unique<peers::HeldPartT>(part));
   }
-  links_.send(rank, letter_of(std::move(report)));
+  transport_.send(rank, message_of(std::move(report)));
 }
 
-void Holdings::on_report(Rank rank, const peers::HoldingsT& report) {
+void PartRegistry::on_report(Rank rank, const peers::PartReportT& report) {
   Report theirs{report.serial};
   for (const auto& part : report.parts) theirs.parts[part->version] = *part;
   const std::lock_guard lock(mutex_);
   reports_[rank] = std::move(theirs);
 }
 
-void Holdings::on_lost(Rank rank) {
+void PartRegistry::on_lost(Rank rank) {
   const std::lock_guard lock(mutex_);
   reports_[rank].reset();
 }
 
-std::optional<peers::HeldPartT> Holdings::part_at(Rank rank, std::uint64_t version) const {
+std::optional<peers::HeldPartT> PartRegistry::part_at(Rank rank, std::uint64_t version) const {
   const std::lock_guard lock(mutex_);
   const std::optional<Report>& report = reports_[rank];
   if (!report || !report->parts.contains(version)) return std::nullopt;

@@ -9,18 +9,18 @@ namespace hopd::daemon {
 
 // Which parts each rank holds. A handle on one rank keeps its version through `overwrite` and
 // `drop`, so the other ranks keep their parts of it here until no one has a use for them.
-class Holdings {
+class PartRegistry {
  public:
-  Holdings(const ClusterConfig& config, Links& links, const Catalog& catalog)
-      : config_(config), links_(links), catalog_(catalog), reports_(config.ranks()) {}
+  PartRegistry(const ClusterConfig& config, PeerTransport& transport, const Catalog& catalog)
+      : config_(config), transport_(transport), catalog_(catalog), reports_(config.ranks()) {}
 
-  // These are for the keeper's thread. `serial` is that of the manifest obeyed.
+  // These are for the keeper's thread. `serial` is that of the manifest applied.
   void retire(GraphPtr graph, std::uint64_t serial);
   void review(std::uint64_t serial);
-  void on_linked(Rank rank);
+  void on_connected(Rank rank);
 
   // These are for any.
-  void on_report(Rank rank, const peers::HoldingsT& report);
+  void on_report(Rank rank, const peers::PartReportT& report);
   void on_lost(Rank rank);
   bool keeps_any() const { return keeps_any_; }
   std::optional<peers::HeldPartT> part_at(Rank rank, std::uint64_t version) const;
@@ -40,7 +40,7 @@ class Holdings {
   void send(Rank rank);
 
   const ClusterConfig& config_;
-  Links& links_;
+  PeerTransport& transport_;
   const Catalog& catalog_;
   std::vector<Retired> retired_;
   std::atomic<bool> keeps_any_ = false;

@@ -20,7 +20,7 @@ constexpr int kWatched = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAI
 
 }  // namespace
 
-Dial::Dial(zmq::context_t& context, const ClusterConfig& config, Rank peer)
+PeerConnection::PeerConnection(zmq::context_t& context, const ClusterConfig& config, Rank peer)
     : socket_(context, zmq::socket_type::dealer), events_(context, zmq::socket_type::pair) {
   socket_.set(zmq::sockopt::linger, 0);
   socket_.set(zmq::sockopt::sndhwm, 0);  // Rounds and loads bound what they have in flight.
@@ -31,8 +31,8 @@ Dial::Dial(zmq::context_t& context, const ClusterConfig& config, Rank peer)
   socket_.set(zmq::sockopt::curve_publickey, public_key_of(config.secret_key));
   socket_.set(zmq::sockopt::curve_secretkey, config.secret_key);
 
-  static std::atomic<std::uint64_t> dials = 0;
-  const std::string endpoint = fmt::format("inproc://dial-{}", ++dials);
+  static std::atomic<std::uint64_t> count = 0;
+  const std::string endpoint = fmt::format("inproc://outbound-{}", ++count);
   if (zmq_socket_monitor(socket_.handle(), endpoint.c_str(), kWatched) != 0) throw zmq::error_t();
   events_.set(zmq::sockopt::linger, 0);
   events_.connect(endpoint);
@@ -40,9 +40,9 @@ Dial::Dial(zmq::context_t& context, const ClusterConfig& config, Rank peer)
 }
 
 // An event with no one to read it would block ZeroMQ's thread.
-Dial::~Dial() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
+PeerConnection::~PeerConnection() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
 
-std::optional<Dial::Event> Dial::next_event() {
+std::optional<PeerConnection::Event> PeerConnection::next_event() {
   std::vector<zmq::message_t> frames;
   if (!zmq::recv_multipart(events_, std::back_inserter(frames), zmq::recv_flags::dontwait)) {
     return std::nullopt;
@@ -54,18 +54,18 @@ std::optional<Dial::Event> Dial::next_event() {
   if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) return Event::opened;
   if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) return Event::key_refused;
   const bool timed_out = event == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL && value == EAGAIN;
-  return event == ZMQ_EVENT_DISCONNECTED || timed_out ? Event::closed : Event::hung_up;
+  return event == ZMQ_EVENT_DISCONNECTED || timed_out ? Event::closed : Event::handshake_failed;
 }
 
-void Dial::send(Letter letter) {
+void PeerConnection::send(PeerMessage message) {
   flatbuffers::FlatBufferBuilder envelope;
-  envelope.Finish(peers::Envelope::Pack(envelope, &letter));
-  const bool more = !letter.payload.empty();
+  envelope.Finish(peers::Envelope::Pack(envelope, &message));
+  const bool more = !message.payload.empty();
   // It fails only once the connection has ended, of which an event tells.
   const auto sent = socket_.send(
       zmq::const_buffer(envelope.GetBufferPointer(), envelope.GetSize()),
       more ? zmq::send_flags::dontwait | zmq::send_flags::sndmore : zmq::send_flags::dontwait);
-  if (sent && more) socket_.send(letter.payload, zmq::send_flags::dontwait);
+  if (sent && more) socket_.send(message.payload, zmq::send_flags::dontwait);
 }
 
 }  // namespace hopd::daemon

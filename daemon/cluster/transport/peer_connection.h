@@ -11,21 +11,21 @@ namespace hopd::daemon {
 
 // One connection to one peer, for sending. It is never repaired: ZeroMQ would lose messages in
 // between without a word. One thread uses it.
-class Dial {
+class PeerConnection {
  public:
   // Keeps trying until the peer's port answers.
-  Dial(zmq::context_t& context, const ClusterConfig& config, Rank peer);
-  Dial(const Dial&) = delete;
-  Dial& operator=(const Dial&) = delete;
-  ~Dial();
+  PeerConnection(zmq::context_t& context, const ClusterConfig& config, Rank peer);
+  PeerConnection(const PeerConnection&) = delete;
+  PeerConnection& operator=(const PeerConnection&) = delete;
+  ~PeerConnection();
 
   // To poll. It calls for `next_event`.
   void* event_socket() { return events_.handle(); }
 
-  enum class Event : std::uint8_t { opened, key_refused, hung_up, closed };
+  enum class Event : std::uint8_t { opened, key_refused, handshake_failed, closed };
   std::optional<Event> next_event();
 
-  void send(Letter letter);
+  void send(PeerMessage message);
 
  private:
   zmq::socket_t socket_;

@@ -28,23 +28,23 @@ std::string key_text(const zmq::message_t& key) {
 
 }  // namespace
 
-Gate::Gate(zmq::context_t& context, const ClusterConfig& config)
+PeerListener::PeerListener(zmq::context_t& context, const ClusterConfig& config)
     : config_(config),
       keys_(context, zmq::socket_type::rep),
-      letters_(context, zmq::socket_type::router) {
+      messages_(context, zmq::socket_type::router) {
   // First: with no one to ask, CURVE admits any key.
   keys_.set(zmq::sockopt::linger, 0);
   keys_.bind(kKeyCheckEndpoint);
 
   const protocol::Address address = listening_address(config);
-  letters_.set(zmq::sockopt::linger, 0);
-  letters_.set(zmq::sockopt::curve_server, true);
-  letters_.set(zmq::sockopt::curve_secretkey, config.secret_key);
-  letters_.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(2 * kMaxPayload));
-  letters_.set(zmq::sockopt::tcp_keepalive, 1);
-  letters_.set(zmq::sockopt::ipv6, address.is_ipv6());
+  messages_.set(zmq::sockopt::linger, 0);
+  messages_.set(zmq::sockopt::curve_server, true);
+  messages_.set(zmq::sockopt::curve_secretkey, config.secret_key);
+  messages_.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(2 * kMaxPayload));
+  messages_.set(zmq::sockopt::tcp_keepalive, 1);
+  messages_.set(zmq::sockopt::ipv6, address.is_ipv6());
   try {
-    letters_.bind("tcp://" + address.text());
+    messages_.bind("tcp://" + address.text());
   } catch (const zmq::error_t& error) {
     throw Error(ErrorCode::system,
                 fmt::format("cannot listen for peers on {}: {}. Check that this is rank {}'s "
@@ -53,7 +53,7 @@ Gate::Gate(zmq::context_t& context, const ClusterConfig& config)
   }
 }
 
-void Gate::check_keys() {
+void PeerListener::check_keys() {
   std::vector<zmq::message_t> request;
   while (zmq::recv_multipart(keys_, std::back_inserter(request), zmq::recv_flags::dontwait)) {
     request.resize(kKey + 1);
@@ -77,19 +77,19 @@ void Gate::check_keys() {
   }
 }
 
-std::optional<Gate::Arrival> Gate::receive() {
+std::optional<PeerListener::Arrival> PeerListener::receive() {
   std::vector<zmq::message_t> frames;
-  if (!zmq::recv_multipart(letters_, std::back_inserter(frames), zmq::recv_flags::dontwait)) {
+  if (!zmq::recv_multipart(messages_, std::back_inserter(frames), zmq::recv_flags::dontwait)) {
     return std::nullopt;
   }
   Arrival arrival{static_cast<Rank>(std::stoul(frames[1].gets("User-Id"))), frames[0].to_string()};
   try {
     const std::span bytes(frames[1].data<std::uint8_t>(), frames[1].size());
-    protocol::Message<peers::Envelope>(bytes)->UnPackTo(&arrival.letter);
-    if (frames.size() > 2) arrival.letter.payload = std::move(frames[2]);
+    protocol::Message<peers::Envelope>(bytes)->UnPackTo(&arrival.message);
+    if (frames.size() > 2) arrival.message.payload = std::move(frames[2]);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is left without a body.
   }
-  if (arrival.letter.body.value == nullptr) arrival.letter.body.type = peers::Body::NONE;
+  if (arrival.message.body.value == nullptr) arrival.message.body.type = peers::Body::NONE;
   return arrival;
 }
 

@@ -34,18 +34,18 @@ inline std::vector<Rank> ranks_in(RankSet set) {
   return ranks;
 }
 
-struct Letter : peers::EnvelopeT {
+struct PeerMessage : peers::EnvelopeT {
   zmq::message_t payload;
 
   std::span<const std::byte> bytes() const { return {payload.data<std::byte>(), payload.size()}; }
 };
 
 template <class Table>
-Letter letter_of(Table table, std::span<const std::byte> payload = {}) {
-  Letter letter;
-  letter.body.Set(std::move(table));
-  if (!payload.empty()) letter.payload.rebuild(payload.data(), payload.size());
-  return letter;
+PeerMessage message_of(Table table, std::span<const std::byte> payload = {}) {
+  PeerMessage message;
+  message.body.Set(std::move(table));
+  if (!payload.empty()) message.payload.rebuild(payload.data(), payload.size());
+  return message;
 }
 
 }  // namespace hopd::daemon

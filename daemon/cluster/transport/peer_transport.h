@@ -11,58 +11,58 @@
 namespace hopd::daemon {
 
 // This daemon's links to its peers, and the thread that keeps them. A link is a connection each
-// way. While it is up, letters arrive once and in order; where one may have been lost, both ends
+// way. While it is up, messages arrive once and in order; where one may have been lost, both ends
 // hear that the link was.
-class Links {
+class PeerTransport {
  public:
   // Called on the links' thread. It must not wait.
-  class Listener {
+  class Observer {
    public:
-    virtual ~Listener() = default;
-    virtual void on_linked(Rank rank) = 0;
+    virtual ~Observer() = default;
+    virtual void on_connected(Rank rank) = 0;
     virtual void on_lost(Rank rank, const std::string& why) = 0;  // Also when only `why` is new.
-    virtual void on_letter(Rank rank, Letter letter) = 0;
+    virtual void on_message(Rank rank, PeerMessage message) = 0;
     virtual void on_tick() = 0;  // It must send each peer something, as a sign of life.
   };
 
-  explicit Links(const ClusterConfig& config);
-  Links(const Links&) = delete;
-  Links& operator=(const Links&) = delete;
-  ~Links() { stop(); }
+  explicit PeerTransport(const ClusterConfig& config);
+  PeerTransport(const PeerTransport&) = delete;
+  PeerTransport& operator=(const PeerTransport&) = delete;
+  ~PeerTransport() { stop(); }
 
-  void start(Listener& listener);
+  void start(Observer& observer);
   void stop();
 
   // From any thread. It is dropped unless the link is up, as that to this rank itself always is.
-  void send(Rank rank, Letter letter);
+  void send(Rank rank, PeerMessage message);
 
  private:
   struct Peer {
-    std::unique_ptr<Dial> dial;
-    Clock::time_point next_dial;
-    bool open = false;       // The dial has been admitted.
-    bool hung_up = false;    // The last was not, and was not told why.
-    std::string connection;  // The peer's own dial, if its Hello was accepted.
-    bool refused = false;    // Its Hello was not.
+    std::unique_ptr<PeerConnection> outbound;
+    Clock::time_point next_attempt;
+    bool open = false;                   // The dial has been admitted.
+    bool closed_without_reason = false;  // The last was not, and was not told why.
+    std::string connection;              // The peer's own dial, if its Hello was accepted.
+    bool refused = false;                // Its Hello was not.
     Clock::time_point heard;
-    bool linked = false;
+    bool connected = false;
   };
 
   void serve();
   void tick();
-  void follow_dial(Rank rank);
+  void follow_outbound(Rank rank);
   void receive();
   void greet(Rank rank, std::string connection, const peers::HelloT* hello);
   void lose(Rank rank, const std::string& why);
-  void hang_up(Rank rank, const std::string& why, Clock::duration pause);
+  void disconnect(Rank rank, const std::string& why, Clock::duration pause);
 
   const ClusterConfig& config_;
   zmq::context_t context_;
-  Gate gate_;
+  PeerListener listener_;
   std::vector<Peer> peers_;
   Clock::time_point last_tick_;
-  Mailbox mailbox_;
-  Listener* listener_ = nullptr;
+  TaskQueue tasks_;
+  Observer* observer_ = nullptr;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -45,7 +45,7 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
   for (std::size_t i = 0; i < aggregates.size(); ++i) {
     const RelationView& relation = job.graph->relations[i];
     const auto features = request.features.find(relation.source_type);
-    aggregates[i] = {features != request.features.end() ? features->second.table : kNone,
+    aggregates[i] = {features != request.features.end() ? features->second.attribute : kNone,
                      memory.scratch.take<Position>(
                          most[layout.of_nodes(job.hops - 1, relation.target_type)] + 1)};
   }

@@ -33,16 +33,16 @@ __global__ void __launch_bounds__(kBlockThreads)
   for_each_index(arranged.total().edge_end, [&](Position at) {
     const Position found = arranged.origin(true, at).scratch.begin;
     const Position pick = job.kept != nullptr ? job.kept[found] : found;
-    const std::uint32_t link = job.links[pick];
+    const std::uint32_t entry = job.sources[pick];
     const Position source = arranged.position_in_type(
-        (link & kFollowLink) != 0 ? job.links[link & ~kFollowLink] : link);
+        (entry & kIsRepeat) != 0 ? job.sources[entry & ~kIsRepeat] : entry);
     task.sources[at] = source;
     task.targets[at] = arranged.position_in_type(job.targets[pick]);
     if (task.source_rows == nullptr) return;
     const std::uint32_t relation = last_where(
         task.layout.relations, [&](std::uint32_t i) { return arranged.edges.bounds[i] <= at; });
-    const std::uint32_t table = task.aggregates[relation].table;
-    if (table != kNone) task.source_rows[at] = row_at(task.gather, fetches, table, source);
+    const std::uint32_t attribute = task.aggregates[relation].attribute;
+    if (attribute != kNone) task.source_rows[at] = row_at(task.gather, fetches, attribute, source);
   });
 }
 
@@ -95,7 +95,7 @@ struct ArrayWriter {
   }
 
   __device__ void write_rows(const FetchTask* fetches) const {
-    const Position first = first_in(task.gather.tables[array.index].list);
+    const Position first = first_in(task.gather.attributes[array.index].list);
     copy_rows(extent.count, array.row_bytes, to,
               [&](Position i) { return row_at(task.gather, fetches, array.index, first + i); });
     std::byte* const padding = to + std::uint64_t{extent.count} * array.row_bytes;
@@ -173,12 +173,12 @@ __global__ void __launch_bounds__(kBlockThreads)
 }  // namespace
 
 void launch_blocks(const BlocksLaunch& blocks, const FetchTask* fetches, const Results& results,
-                   GridCrew crew, cudaStream_t stream) {
+                   ResidentGrid resident, cudaStream_t stream) {
   if (blocks.tasks.empty()) return;
   const BlockTask* const tasks = blocks.tasks.data();
   const auto jobs = static_cast<std::uint32_t>(blocks.tasks.size());
   // One array of each job is enough to fill the GPU.
-  const std::uint32_t across = divide_up(crew.blocks * kGatherBlocksPerMultiprocessor, jobs);
+  const std::uint32_t across = divide_up(resident.blocks * kGatherBlocksPerMultiprocessor, jobs);
   place_blocks<<<jobs, 1, 0, stream>>>(tasks);
   list_edges<<<dim3(across, 1, jobs), kBlockThreads, 0, stream>>>(tasks, fetches);
   const EdgeSort& sort = blocks.sort;

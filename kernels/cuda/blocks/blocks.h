@@ -18,8 +18,8 @@ struct TransposeTask {
 };
 
 struct AggregateTask {
-  std::uint32_t table;  // Of the sources' features, or kNone.
-  Position* offsets;    // The last hop's block's.
+  std::uint32_t attribute;  // Of the sources' features, or kNone.
+  Position* offsets;        // The last hop's block's.
 };
 
 // A thread writes so many columns of a row of features.
@@ -78,8 +78,8 @@ int launch_sort(const EdgeSort& sort, cudaStream_t stream);
 
 // `fetches` is null unless the jobs have parts.
 void launch_blocks(const BlocksLaunch& blocks, const FetchTask* fetches, const Results& results,
-                   GridCrew crew, cudaStream_t stream);
-void launch_features(const BlocksLaunch& blocks, const Results& results, GridCrew crew,
+                   ResidentGrid resident, cudaStream_t stream);
+void launch_features(const BlocksLaunch& blocks, const Results& results, ResidentGrid resident,
                      cudaStream_t stream);
 
 }  // namespace hopd::kernels

@@ -127,10 +127,10 @@ __global__ void __launch_bounds__(kBlockThreads, kUsual ? kResidentBlocks : 2)
 
 }  // namespace
 
-void launch_features(const BlocksLaunch& blocks, const Results& results, GridCrew crew,
+void launch_features(const BlocksLaunch& blocks, const Results& results, ResidentGrid resident,
                      cudaStream_t stream) {
   // One job's blocks fill the GPU once, so that each thread takes many pieces.
-  const dim3 grid(crew.blocks * kResidentBlocks, blocks.most_columns,
+  const dim3 grid(resident.blocks * kResidentBlocks, blocks.most_columns,
                   static_cast<std::uint32_t>(blocks.tasks.size()));
   if (blocks.has_usual_columns)
     write_features<true><<<grid, kBlockThreads, 0, stream>>>(blocks.tasks.data(), results);

@@ -63,13 +63,14 @@ __device__ inline std::uint64_t id_at(const JobIo& io, IdList list, Position ind
                        : job.nodes[at];
 }
 
-// A table's row for the `index`th of its list. `fetches` is null unless the graph is a part.
+// An attribute's row for the `index`th of its list. `fetches` is null unless the graph is a part.
 __device__ inline const std::byte* row_at(const GatherTask& task, const FetchTask* fetches,
-                                          std::uint32_t table, Position index) {
-  const TableView& view = task.tables[table];
+                                          std::uint32_t attribute, Position index) {
+  const AttributeView& view = task.attributes[attribute];
   const std::uint64_t id = id_at(task.io, view.list, index);
   if (fetches == nullptr) return view.row(id);
-  return fetches[task.first_list + view.list_number].rows.row(task.tables, table, index, id);
+  return fetches[task.first_list + view.list_number].rows.row(task.attributes, attribute, index,
+                                                              id);
 }
 
 }  // namespace hopd::kernels

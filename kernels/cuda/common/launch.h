@@ -11,14 +11,14 @@
 
 namespace hopd::kernels {
 
-// Rows to expand, for several tasks. The spans in this file point into GPU memory.
+// Range to expand, for several tasks. The spans in this file point into GPU memory.
 template <class Task>
 struct ExpandLaunch {
   std::span<const Task> tasks;
   std::uint32_t tiles = 1;
-  bool scores = false;            // Whether a row may be picked by its scores.
-  bool plain = true;              // Whether every task is as `as_plain` leaves it.
-  Crew widest_crew = Crew::tile;  // The largest that a row may need.
+  bool scores = false;               // Whether a target may be picked by its scores.
+  bool plain = true;                 // Whether every task is as `as_plain` leaves it.
+  Scope widest_scope = Scope::tile;  // The largest that a target may need.
 };
 
 // Every job's steps of one hop.
@@ -33,7 +33,7 @@ struct HopLaunch {
 // The same, where the graph is partitioned.
 struct RouteLaunch {
   std::span<const RouteTask> tasks;
-  std::uint32_t row_tiles = 1;
+  std::uint32_t target_tiles = 1;
   Position most_edges = 0;
 };
 
@@ -55,8 +55,8 @@ struct WalkLaunch {
   bool searches = false;  // Whether any does.
 };
 
-// The blocks that share the largest rows, one to a multiprocessor.
-struct GridCrew {
+// The blocks that share the largest targets, one to a multiprocessor.
+struct ResidentGrid {
   std::uint32_t blocks;
   std::uint32_t* histograms;  // kBlockThreads counters for each block.
 };
@@ -71,22 +71,23 @@ void launch_walks(const WalkLaunch& walks, bool resumes, cudaStream_t stream);
 void launch_route(const RouteLaunch& hop, cudaStream_t stream);
 void launch_pack(const RouteLaunch& hop, cudaStream_t stream);
 template <class Task>
-void launch_expand(const ExpandLaunch<Task>& rows, cudaStream_t stream);
+void launch_expand(const ExpandLaunch<Task>& targets, cudaStream_t stream);
 template <class Task>
-void launch_expand_wide(const ExpandLaunch<Task>& rows, GridCrew crew, cudaStream_t stream);
+void launch_expand_wide(const ExpandLaunch<Task>& targets, ResidentGrid resident,
+                        cudaStream_t stream);
 void launch_stitch(const RouteLaunch& hop, cudaStream_t stream);
 void launch_find_firsts(const HopLaunch& hop, cudaStream_t stream);
 void launch_merge(const HopLaunch& hop, cudaStream_t stream);
 void launch_arrange(const JobsLaunch& jobs, cudaStream_t stream);
 void launch_route_ids(const FetchLaunch& lists, cudaStream_t stream);
 void launch_pack_ids(const FetchLaunch& lists, cudaStream_t stream);
-void launch_look_up(std::span<const LookupTask> tasks, GridCrew crew, cudaStream_t stream);
+void launch_look_up(std::span<const LookupTask> tasks, ResidentGrid resident, cudaStream_t stream);
 void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream);
 void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
 
 // `fetches` is null unless the jobs have parts.
 void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
-                   const Results& results, GridCrew crew, cudaStream_t stream);
+                   const Results& results, ResidentGrid resident, cudaStream_t stream);
 
 // A grid with one row of `blocks` for each task.
 template <class Task>

@@ -1,6 +1,6 @@
-// Where the expanding kernels find their rows and leave their edges: in a job, for a StepTask, or
-// in a parcel, for a PickTask. Reading an edge is apart from recording it so that a thread can have
-// several reads of the graph in flight before it uses the first.
+// Where the expanding kernels find their targets and leave their edges: in a job, for a StepTask,
+// or in a buffer, for a PickTask. Reading an edge is apart from recording it so that a thread can
+// have several reads of the graph in flight before it uses the first.
 #pragma once
 
 #include <cuda/atomic>
@@ -12,8 +12,8 @@ namespace hopd::kernels {
 struct PickedEdge {
   NodeId source;
   EdgeOffset id;
-  Position row;
-  Position pick;  // Its number, in the sample or the parcel.
+  Position target;
+  Position pick;  // Its number, in the sample or the buffer.
 };
 
 // Most bursts use no weights, times, trees, gaps, hot columns or large ids. Their kernels start
@@ -39,7 +39,7 @@ __device__ inline void as_plain(StepTask& task) {
 
 __device__ inline void as_plain(PickTask& task) {
   as_plain(task.rule);
-  task.parcel.unanswered = nullptr;
+  task.buffer.unanswered = nullptr;
   task.graph.hot = {};
 }
 
@@ -55,7 +55,9 @@ __device__ NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset 
   return is_gap(graph, strategy, entry) ? kNone : source;
 }
 
-__device__ inline Rows rows_of(const StepTask& task) { return task.rows.rows(task.job.progress); }
+__device__ inline Range targets_of(const StepTask& task) {
+  return task.targets.range(task.job.progress);
+}
 
 __device__ inline const Progress& start_of_hop(const StepTask& task) {
   return task.job.progress[task.mark - 1 - task.earlier_steps];
@@ -67,36 +69,36 @@ __device__ inline Position first_edge_of(const StepTask& task) {
 
 __device__ inline Progress& wanted_by(const StepTask& task) { return task.job.progress[task.mark]; }
 
-__device__ inline Column column_of(const StepTask& task, Position row) {
-  const Column whole = task.graph.column(task.job.nodes[row]);
+__device__ inline Column column_of(const StepTask& task, Position target) {
+  const Column whole = task.graph.column(task.job.nodes[target]);
   if (task.rule.limit == Limit::none) return whole;
-  return column_within(task.graph, whole, task.rule.limit, task.job.limits[task.job.trees[row]]);
+  return column_within(task.graph, whole, task.rule.limit, task.job.limits[task.job.trees[target]]);
 }
 
-// The places that a row takes among the picks.
-__device__ inline std::uint32_t places_of(const StepTask& /*task*/, Position /*row*/,
-                                          RowPlan plan) {
+// The places that a target takes among the picks.
+__device__ inline std::uint32_t places_of(const StepTask& /*task*/, Position /*target*/,
+                                          PickPlan plan) {
   return plan.count;
 }
 
 __device__ inline void mark_answered(const StepTask& /*task*/) {}
 
-__device__ inline RandomKey key_of(const StepTask& task, Position row) {
-  return key_for(task.rule.strategy, task.key, row);
+__device__ inline RandomKey key_of(const StepTask& task, Position target) {
+  return key_for(task.rule.strategy, task.key, target);
 }
 
-__device__ inline PickedEdge read_edge(const StepTask& task, Position pick, Position row,
+__device__ inline PickedEdge read_edge(const StepTask& task, Position pick, Position target,
                                        EdgeOffset entry) {
-  return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.job.nodes[row]; }),
-          task.job.edge_ids.low != nullptr ? task.graph.edge_id(entry) : 0, row, pick};
+  return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.job.nodes[target]; }),
+          task.job.edge_ids.low != nullptr ? task.graph.edge_id(entry) : 0, target, pick};
 }
 
 __device__ inline void record_edge(const StepTask& task, PickedEdge picked) {
   const JobTask& job = task.job;
-  const auto [source, id, row, pick] = picked;
-  const bool excluded = task.excluded.count > 0 && task.excluded.has(source, job.nodes[row], id);
-  job.links[pick] = excluded ? kNone : source;
-  __stcs(job.targets + pick, row);
+  const auto [source, id, target, pick] = picked;
+  const bool excluded = task.excluded.count > 0 && task.excluded.has(source, job.nodes[target], id);
+  job.sources[pick] = excluded ? kNone : source;
+  __stcs(job.targets + pick, target);
   if (job.edge_ids.low != nullptr) __stcs(job.edge_ids.low + pick, static_cast<std::uint32_t>(id));
   if (job.edge_ids.high != nullptr)
     __stcs(job.edge_ids.high + pick, static_cast<std::uint32_t>(id >> 32));
@@ -109,7 +111,7 @@ __device__ inline Position picks_of(const StepTask& task) {
   return static_cast<Position>(task.capacity.holds(wanted) ? wanted.edges_wanted : 0);
 }
 
-__device__ inline Rows tile_of_picks(const StepTask& task, std::uint32_t tile) {
+__device__ inline Range tile_of_picks(const StepTask& task, std::uint32_t tile) {
   const Position picks = picks_of(task);
   const Position before = min(tile * kTileOccurrences, picks);
   return {first_edge_of(task) + before, min(picks - before, kTileOccurrences)};
@@ -120,46 +122,47 @@ __device__ inline EdgeOffset recorded_id(EdgeIds ids, Position pick) {
          (ids.high != nullptr ? EdgeOffset{__ldcs(ids.high + pick)} << 32 : 0);
 }
 
-__device__ inline Rows rows_of(const PickTask& task) { return {0, task.rows}; }
+__device__ inline Range targets_of(const PickTask& task) { return {0, task.targets}; }
 __device__ inline Position first_edge_of(const PickTask& /*task*/) { return 0; }
 __device__ inline Progress& wanted_by(const PickTask& task) { return *task.wanted; }
 
-__device__ inline Column column_of(const PickTask& task, Position row) {
-  const Column whole = held_column(task.graph, task.part, task.parcel.rows[row].node);
+__device__ inline Column column_of(const PickTask& task, Position target) {
+  const Column whole = held_column(task.graph, task.part, task.buffer.targets[target].node);
   if (task.rule.limit == Limit::none) return whole;
-  return column_within(task.graph, whole, task.rule.limit, task.parcel.limits[row]);
+  return column_within(task.graph, whole, task.rule.limit, task.buffer.limits[target]);
 }
 
-__device__ inline std::uint32_t places_of(const PickTask& task, Position row, RowPlan plan) {
+__device__ inline std::uint32_t places_of(const PickTask& task, Position target, PickPlan plan) {
   if (task.rule.limit == Limit::none) return plan.count;
-  return plan_row(task.rule, held_column(task.graph, task.part, task.parcel.rows[row].node).degree)
+  return plan_column(task.rule,
+                     held_column(task.graph, task.part, task.buffer.targets[target].node).degree)
       .count;
 }
 
 __device__ inline void mark_answered(const PickTask& task) {
-  if (task.parcel.unanswered != nullptr) *task.parcel.unanswered = 0;
+  if (task.buffer.unanswered != nullptr) *task.buffer.unanswered = 0;
 }
 
-__device__ inline RandomKey key_of(const PickTask& task, Position row) {
-  return key_for(task.rule.strategy, task.key, task.parcel.rows[row].position);
+__device__ inline RandomKey key_of(const PickTask& task, Position target) {
+  return key_for(task.rule.strategy, task.key, task.buffer.targets[target].position);
 }
 
-__device__ inline PickedEdge read_edge(const PickTask& task, Position pick, Position row,
+__device__ inline PickedEdge read_edge(const PickTask& task, Position pick, Position target,
                                        EdgeOffset entry) {
-  const NodeId node = task.parcel.rows[row].node;
+  const NodeId node = task.buffer.targets[target].node;
   return {source_at(task.graph, task.rule.strategy, entry, [&] { return task.part.row_of(node); }),
-          task.parcel.edge_ids != nullptr ? held_edge_id(task.graph, task.part, node, entry) : 0,
-          row, pick};
+          task.buffer.edge_ids != nullptr ? held_edge_id(task.graph, task.part, node, entry) : 0,
+          target, pick};
 }
 
 __device__ inline void record_edge(const PickTask& task, PickedEdge picked) {
-  task.parcel.sources[picked.pick] = picked.source;
-  if (task.parcel.edge_ids != nullptr) task.parcel.edge_ids[picked.pick] = picked.id;
+  task.buffer.sources[picked.pick] = picked.source;
+  if (task.buffer.edge_ids != nullptr) task.buffer.edge_ids[picked.pick] = picked.id;
 }
 
 template <class Task>
-__device__ Draws draws_of(const Task& task, Position row, Column column) {
-  return {task.graph, task.rule.strategy, key_of(task, row), column};
+__device__ Draws draws_of(const Task& task, Position target, Column column) {
+  return {task.graph, task.rule.strategy, key_of(task, target), column};
 }
 
 // Counts `scores` against the task, and returns its sum so far.

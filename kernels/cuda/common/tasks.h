@@ -19,25 +19,25 @@ inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
 // Picks that a tile of `expand` holds in shared memory.
 inline constexpr std::uint32_t kStagedPicks = 2048;
 
-// A tile that scores its rows has so many at most, and so much room for their shortlists.
-inline constexpr std::uint32_t kScoredTileRows = 64;
+// A tile that scores its targets has so many at most, and so much room for their shortlists.
+inline constexpr std::uint32_t kScoredTileTargets = 64;
 inline constexpr std::uint32_t kShortlistSlots = 2176;
 
 HOPD_HOST_DEVICE constexpr std::uint32_t shortlist_room(std::uint32_t count) {
   return 2 * likely_count(count) + 5;
 }
 
-// Who picks a row's edges. The choice changes only the speed.
-enum class Crew : std::uint8_t { tile, block, grid };
+// Who picks a target's edges. The choice changes only the speed.
+enum class Scope : std::uint8_t { tile, block, grid };
 
-HOPD_HOST_DEVICE constexpr Crew crew_for(RowPlan plan, ColumnOffset degree) {
+HOPD_HOST_DEVICE constexpr Scope scope_for(PickPlan plan, ColumnOffset degree) {
   const bool scored = plan.method == Method::lowest_scores;
   const std::uint32_t work = scored ? degree : plan.count;
-  if (work > (1U << 18)) return Crew::grid;
+  if (work > (1U << 18)) return Scope::grid;
   // Within a tile one warp may have to score a column, and keeps one pick in each lane.
   const bool fits_tile = work <= (1U << kSpareScoreBits) && (!scored || plan.count <= kWarpThreads);
   // A shuffle has more picks than a warp has lanes, and would cost every tile registers.
-  return fits_tile && plan.method != Method::shuffle ? Crew::tile : Crew::block;
+  return fits_tile && plan.method != Method::shuffle ? Scope::tile : Scope::block;
 }
 
 // Of a step's picks. Even a step without any has one, to carry the totals forward.
@@ -52,14 +52,14 @@ struct EdgeIds {
 };
 
 // Set in a link that points to the earlier edge which holds its source's position.
-inline constexpr std::uint32_t kFollowLink = 1U << 31;
+inline constexpr std::uint32_t kIsRepeat = 1U << 31;
 
 struct JobTask {
   Progress* progress;
   NodeId* nodes;
-  // The next three are by pick. `links` has the source, or kNone for a gap; after `merge`, the
+  // The next three are by pick. `sources` has the source, or kNone for a gap; after `merge`, the
   // source's position.
-  std::uint32_t* links;
+  std::uint32_t* sources;
   Position* targets;
   EdgeIds edge_ids;
   Position* kept;   // Each edge's pick. Null if the job can have no gaps.
@@ -107,21 +107,21 @@ struct WalkTask {
 
 struct GatherTask {
   JobIo io;
-  const TableView* tables;
-  std::uint32_t num_tables;
+  const AttributeView* attributes;
+  std::uint32_t num_attributes;
   std::uint32_t result;  // The job's place in the burst.
   std::uint32_t first_list;
 };
 
-// A row too large for its tile.
-struct WideRow {
+// A target too large for its tile.
+struct WideTarget {
   Position position;
   Position first_edge;
 };
 
 // One list, filled from its front for blocks and from its back for the grid.
-struct WideRows {
-  WideRow* rows;
+struct WideTargets {
+  WideTarget* targets;
   std::uint32_t* counts;  // For blocks, then for the grid.
   std::uint32_t capacity;
 };
@@ -134,9 +134,9 @@ struct StepTask {
   RandomKey key;
   TileState* expand_states;
   TileState* merge_states;
-  WideRows wide;
+  WideTargets wide;
   PickRule rule;
-  Marks rows;
+  Marks targets;
   std::uint32_t mark;           // The one after it.
   std::uint32_t earlier_steps;  // In its job's hop.
   Position earlier_capacity;    // Theirs, which its picks leave free.
@@ -145,41 +145,41 @@ struct StepTask {
   NodeId num_sources;
   Excluded excluded;
   Capacity capacity;
-  std::uint32_t tile_rows;
+  std::uint32_t tile_targets;
   std::uint32_t first_tile;  // Of its picks, among its job's buckets.
   bool keeps_repeats;        // As Job's.
 };
 
-// A PickOrder, with the scratch of a StepTask.
+// A PickWork, with the scratch of a StepTask.
 struct PickTask {
   CscView graph;
   PartIndex part;
-  Parcel parcel;
+  ExchangeBuffer buffer;
   RandomKey key;
   Progress* wanted;
   TileState* expand_states;
-  WideRows wide;
+  WideTargets wide;
   PickRule rule;
   Capacity capacity;
-  Position rows;
-  std::uint32_t tile_rows;
+  Position targets;
+  std::uint32_t tile_targets;
 };
 
-// Where a row went, and where in that parcel its edges come back.
+// Where a target went, and where in that buffer its edges come back.
 struct Route {
-  std::uint32_t rank;  // kNone for a row with nothing to draw.
-  Position row;
+  std::uint32_t rank;  // kNone for a target with nothing to draw.
+  Position target;
   Position first_edge;
 };
 
 struct RouteTask {
   const StepTask* step;
   PartIndex part;
-  Position* first_edges;  // For each row, among the step's edges.
+  Position* first_edges;  // For each target, among the step's edges.
   Route* routes;
   TileState* states;
   Demand* tally;  // For each rank, like the next two.
-  const Parcel* parcels;
+  const ExchangeBuffer* buffers;
   Demand* demands;  // In pinned host memory, like `failed_rank`.
   std::uint32_t* failed_rank;
 };
@@ -193,12 +193,12 @@ struct FetchTask {
   std::uint32_t* failed_rank;  // In pinned host memory.
 };
 
-// A RowOrder.
+// A LookupWork.
 struct LookupTask {
-  RowBook book;
-  RowParcel parcel;
-  const TableView* tables;
-  std::uint32_t num_tables;
+  RowLocator book;
+  RowBuffer buffer;
+  const AttributeView* attributes;
+  std::uint32_t num_attributes;
 };
 
 }  // namespace hopd::kernels

@@ -18,8 +18,8 @@ using TileStateRef = cuda::atomic_ref<TileState, cuda::thread_scope_device>;
 
 // In this grid the tasks take turns. Few tiles of any one then run at once, so none looks far back.
 inline dim3 grid_in_turns(std::uint32_t tiles, std::size_t tasks) {
-  constexpr std::uint32_t kMostRows = 65'535;
-  return {static_cast<unsigned>(tasks), std::min(tiles, kMostRows), divide_up(tiles, kMostRows)};
+  constexpr std::uint32_t kMostGridY = 65'535;
+  return {static_cast<unsigned>(tasks), std::min(tiles, kMostGridY), divide_up(tiles, kMostGridY)};
 }
 
 __device__ inline std::uint32_t task_in_turns() { return blockIdx.x; }

@@ -8,8 +8,8 @@
 
 #include "libclient/import/arrays/npy_header.h"
 #include "libclient/import/formats/formats.h"
+#include "libclient/import/formats/parts.h"
 #include "libclient/import/graph/edge_collector.h"
-#include "libclient/import/graph/parts.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/io/unpack.h"
 #include "libclient/import/text/fields.h"

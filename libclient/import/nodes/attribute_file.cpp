@@ -8,7 +8,7 @@
 #include "libclient/import/arrays/npy_array.h"
 #include "libclient/import/arrays/npy_header.h"
 #include "libclient/import/arrays/sparse_matrix.h"
-#include "libclient/import/graph/parts.h"
+#include "libclient/import/formats/parts.h"
 #include "libclient/import/graph/table_keys.h"
 #include "libclient/import/io/unpack.h"
 #include "libclient/import/text/fields.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "libclient/import/graph/parts.h"
+#include "libclient/import/formats/parts.h"
 #include "libclient/import/io/unpack.h"
 #include "libclient/import/nodes/node_rows.h"
 

@@ -29,7 +29,7 @@ class _Daemon:
         self._folder = Path(tempfile.mkdtemp(prefix="hopd-", dir=base if fits else "/tmp"))
         self._owner = os.getpid()
         self.runtime_dir = str(self._folder / "run")
-        keeper = [
+        supervisor = [
             sys.executable,
             "-I",
             "-S",
@@ -40,7 +40,11 @@ class _Daemon:
         # Open here, so that it can be read after a failed start has deleted it.
         with (self._folder / "log").open("a+", errors="replace") as log:
             self._supervisor = subprocess.Popen(
-                [*map(str, [*keeper, self._folder, _programs.path_of("hopd")]), *folders, *flags],
+                [
+                    *map(str, [*supervisor, self._folder, _programs.path_of("hopd")]),
+                    *folders,
+                    *flags,
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

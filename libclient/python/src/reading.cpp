@@ -7,10 +7,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "libclient/import/formats/formats.h"
+#include "libclient/import/formats/parts.h"
 #include "libclient/import/formats/read_graph.h"
 #include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/graph/edge_numbers.h"
-#include "libclient/import/graph/parts.h"
 #include "libclient/import/graph/relations.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/text/end_names.h"

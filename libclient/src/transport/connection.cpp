@@ -89,15 +89,15 @@ class Connection::Shared {
   // One thread sleeps on the sockets, and the rest until it has read them.
   void sleep(std::unique_lock<std::mutex>& lock) {
     spread_news();
-    const std::shared_ptr<Link> link = listening_ ? nullptr : dispatcher_.link();
-    if (!link) {
+    const std::shared_ptr<DaemonSockets> sockets = listening_ ? nullptr : dispatcher_.sockets();
+    if (!sockets) {
       changed_.wait_for(lock, listening_ ? kListenSlice : kReconnectSlice);
       return;
     }
     if (!wakeup_) wakeup_ = reporting_errors([] { return std::make_unique<shm::Wakeup>(); });
     listening_ = true;
     lock.unlock();
-    link->sleep(wakeup_->fd(), kListenSlice);
+    sockets->sleep(wakeup_->fd(), kListenSlice);
     lock.lock();
     listening_ = false;
     wakeup_->clear();
@@ -138,7 +138,7 @@ Connection::Connection(protocol::SocketPaths paths, ConnectOptions options)
       }) {
   Shared::Turn turn(*shared_);
   reporting_errors([&] { turn->connect(options_.silence_limit, options_.while_waiting); });
-  first_welcome_ = turn->link()->welcome();
+  first_welcome_ = turn->sockets()->welcome();
 }
 
 Connection::~Connection() = default;
@@ -206,13 +206,14 @@ bool Connection::make_room(const Call& refused) {
 shm::Descriptor Connection::fetch(wire::FetchT what) {
   ask(wire::PingT{});  // Reconnects if need be.
   Shared::Turn turn(*shared_);
-  if (!turn->link()) throw Error(ErrorCode::daemon_unavailable, "the daemon has gone. Restart it.");
+  if (!turn->sockets())
+    throw Error(ErrorCode::daemon_unavailable, "the daemon has gone. Restart it.");
   return reporting_errors([&] { return turn->fetch(std::move(what)); });
 }
 
 std::shared_ptr<const wire::WelcomeT> Connection::welcome() {
   Shared::Turn turn(*shared_);
-  return turn->link() ? turn->link()->welcome() : first_welcome_;
+  return turn->sockets() ? turn->sockets()->welcome() : first_welcome_;
 }
 
 }  // namespace hopd::detail

@@ -42,7 +42,7 @@ shm::UnixSocket connect_control(const std::string& path) {
                               protocol::quote(path)));
     }
     if (error.code() == std::errc::too_many_files_open) throw;
-    throw LinkLost(
+    throw ConnectionLost(
         fmt::format("no daemon is listening at {} ({}). Start hopd, or name its "
                     "directory with --runtime-dir or HOPD_RUNTIME_DIR.",
                     protocol::quote(path), error.code().message()));
@@ -92,15 +92,16 @@ void throw_if_failure(const wire::ReplyBodyUnion& body) {
   }
 }
 
-Link::Link(const protocol::SocketPaths& paths, bool only_watches, milliseconds patience,
-           const std::function<void()>& while_waiting)
+DaemonSockets::DaemonSockets(const protocol::SocketPaths& paths, bool only_watches,
+                             milliseconds patience, const std::function<void()>& while_waiting)
     : control_(connect_control(paths.control)), jobs_(process_context(), zmq::socket_type::dealer) {
   jobs_.set(zmq::sockopt::linger, 0);
   wire::HelloT hello;
   hello.protocol = protocol::kVersion;
   hello.only_watches = only_watches;
   Answer answer = ask(protocol::body_of<wire::RequestBodyUnion>(hello), patience, while_waiting);
-  if (answer.body.AsWelcome() == nullptr) throw LinkLost("the daemon's greeting made no sense.");
+  if (answer.body.AsWelcome() == nullptr)
+    throw ConnectionLost("the daemon's greeting made no sense.");
   welcome_ = std::make_shared<wire::WelcomeT>(std::move(*answer.body.AsWelcome()));
   // An older daemon would ignore the options that it does not know.
   if (welcome_->protocol < protocol::kVersion) {
@@ -119,9 +120,9 @@ Link::Link(const protocol::SocketPaths& paths, bool only_watches, milliseconds p
   close_in_children(control_.fd());
 }
 
-Link::~Link() { keep_in_children(control_.fd()); }
+DaemonSockets::~DaemonSockets() { keep_in_children(control_.fd()); }
 
-void Link::send(std::span<const wire::RequestT* const> requests) {
+void DaemonSockets::send(std::span<const wire::RequestT* const> requests) {
   constexpr std::size_t kUsualRequestBytes = 9 << 10;
   flatbuffers::FlatBufferBuilder message(requests.size() * kUsualRequestBytes);
   std::vector<flatbuffers::Offset<wire::Request>> packed;
@@ -135,14 +136,14 @@ void Link::send(std::span<const wire::RequestT* const> requests) {
   }
 }
 
-void Link::send_message(const flatbuffers::FlatBufferBuilder& message) {
+void DaemonSockets::send_message(const flatbuffers::FlatBufferBuilder& message) {
   const zmq::const_buffer frame(message.GetBufferPointer(), message.GetSize());
   if (!despite_signals([&] { return jobs_.send(frame, zmq::send_flags::dontwait); })) {
-    throw LinkLost("the daemon has closed the connection.");
+    throw ConnectionLost("the daemon has closed the connection.");
   }
 }
 
-std::optional<wire::RepliesT> Link::receive() {
+std::optional<wire::RepliesT> DaemonSockets::receive() {
   zmq::message_t frame;
   if (!despite_signals([&] { return jobs_.recv(frame, zmq::recv_flags::dontwait); })) {
     return std::nullopt;
@@ -151,12 +152,12 @@ std::optional<wire::RepliesT> Link::receive() {
 }
 
 // The daemon never speaks on the Unix socket unasked, so anything to read there is its end.
-bool Link::daemon_has_gone() const {
+bool DaemonSockets::daemon_has_gone() const {
   pollfd watched{control_.fd(), POLLIN, 0};
   return poll(&watched, 1, 0) > 0;
 }
 
-void Link::sleep(int wake_fd, milliseconds longest) const {
+void DaemonSockets::sleep(int wake_fd, milliseconds longest) const {
   std::array<pollfd, 3> watched{
       {{jobs_fd_, POLLIN, 0}, {control_.fd(), POLLIN, 0}, {wake_fd, POLLIN, 0}}};
   const auto news_within = [&](milliseconds wait) {
@@ -168,12 +169,12 @@ void Link::sleep(int wake_fd, milliseconds longest) const {
   }
 }
 
-shm::Descriptor Link::fetch(wire::FetchT what, milliseconds patience) {
+shm::Descriptor DaemonSockets::fetch(wire::FetchT what, milliseconds patience) {
   return ask(protocol::body_of<wire::RequestBodyUnion>(std::move(what)), patience).descriptor;
 }
 
-Link::Answer Link::ask(wire::RequestBodyUnion body, milliseconds patience,
-                       const std::function<void()>& while_waiting) {
+DaemonSockets::Answer DaemonSockets::ask(wire::RequestBodyUnion body, milliseconds patience,
+                                         const std::function<void()>& while_waiting) {
   wire::RequestsT requests;
   requests.requests.push_back(std::make_unique<wire::RequestT>());
   requests.requests[0]->body = std::move(body);
@@ -183,15 +184,16 @@ Link::Answer Link::ask(wire::RequestBodyUnion body, milliseconds patience,
   control_.send(protocol::bytes_of(message));
 
   if (!await_readable(control_.fd(), patience, while_waiting)) {
-    throw LinkLost(
+    throw ConnectionLost(
         fmt::format("the daemon did not answer within {} ms. It may be stopped, or "
                     "still opening its graphs: see its log.",
                     patience.count()));
   }
   std::optional<shm::Packet> packet = control_.receive();
-  if (!packet || packet->bytes.empty()) throw LinkLost("the daemon has closed the connection.");
+  if (!packet || packet->bytes.empty())
+    throw ConnectionLost("the daemon has closed the connection.");
   wire::RepliesT replies = unpack(packet->bytes);
-  if (replies.replies.size() != 1) throw LinkLost("the daemon's answer made no sense.");
+  if (replies.replies.size() != 1) throw ConnectionLost("the daemon's answer made no sense.");
   throw_if_failure(replies.replies[0]->body);
   if (packet->descriptor_lost) {
     throw Error(ErrorCode::system,

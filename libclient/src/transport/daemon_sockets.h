@@ -15,21 +15,22 @@
 namespace hopd::detail {
 
 // The daemon at the other end of a link has gone, or cannot be reached yet.
-class LinkLost : public Error {
+class ConnectionLost : public Error {
  public:
-  explicit LinkLost(const std::string& message) : Error(ErrorCode::daemon_unavailable, message) {}
+  explicit ConnectionLost(const std::string& message)
+      : Error(ErrorCode::daemon_unavailable, message) {}
 };
 
 // The two sockets to one run of one daemon. A link is never repaired: ZeroMQ would hand what was
 // queued for one daemon to the next. One thread uses it at a time.
-class Link {
+class DaemonSockets {
  public:
   // `patience` bounds the greeting.
-  Link(const protocol::SocketPaths& paths, bool only_watches, std::chrono::milliseconds patience,
-       const std::function<void()>& while_waiting);
-  Link(const Link&) = delete;
-  Link& operator=(const Link&) = delete;
-  ~Link();
+  DaemonSockets(const protocol::SocketPaths& paths, bool only_watches,
+                std::chrono::milliseconds patience, const std::function<void()>& while_waiting);
+  DaemonSockets(const DaemonSockets&) = delete;
+  DaemonSockets& operator=(const DaemonSockets&) = delete;
+  ~DaemonSockets();
 
   const std::shared_ptr<const wire::WelcomeT>& welcome() const { return welcome_; }
 

@@ -29,7 +29,8 @@ Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
     : paths_(std::move(paths)), options_(std::move(options)) {}
 
 void Dispatcher::connect(milliseconds patience, const std::function<void()>& while_waiting) {
-  link_ = std::make_shared<Link>(paths_, options_.only_watches, patience, while_waiting);
+  sockets_ =
+      std::make_shared<DaemonSockets>(paths_, options_.only_watches, patience, while_waiting);
   waited_ = {};
   pinged_ = false;
   ++news_;
@@ -47,10 +48,10 @@ void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
     unanswered_.emplace(call->request.id, call);
   }
 
-  if (link_) {
+  if (sockets_) {
     send(calls);
   } else {
-    lose_link("the daemon has closed the connection.");
+    lose_connection("the daemon has closed the connection.");
   }
   // Sending can use up the signal that a sleeping thread needed for a reply.
   receive();
@@ -64,27 +65,27 @@ void Dispatcher::send(std::span<const std::shared_ptr<Call>> calls) {
     requests.push_back(&call->request);
   }
   try {
-    link_->send(requests);
-  } catch (const LinkLost& lost) {
-    lose_link(lost.what());
+    sockets_->send(requests);
+  } catch (const ConnectionLost& lost) {
+    lose_connection(lost.what());
   }
 }
 
 void Dispatcher::notify(wire::RequestBodyUnion body) {
-  if (!link_) return;
+  if (!sockets_) return;
   wire::RequestT request;
   request.id = kNoticeId;
   request.body = std::move(body);
   try {
-    link_->send(std::array{static_cast<const wire::RequestT*>(&request)});
-  } catch (const LinkLost& lost) {
-    lose_link(lost.what());
+    sockets_->send(std::array{static_cast<const wire::RequestT*>(&request)});
+  } catch (const ConnectionLost& lost) {
+    lose_connection(lost.what());
   }
 }
 
 void Dispatcher::tidy() {
   receive();
-  if (link_) release(arena_.returns()->take(false));
+  if (sockets_) release(arena_.returns()->take(false));
   cancel_abandoned();
 }
 
@@ -107,19 +108,19 @@ void Dispatcher::release(std::vector<std::uint64_t> slots) {
 }
 
 void Dispatcher::receive() {
-  if (!link_) return;
+  if (!sockets_) return;
   try {
-    const bool gone = link_->daemon_has_gone();
-    while (std::optional<wire::RepliesT> message = link_->receive()) {
+    const bool gone = sockets_->daemon_has_gone();
+    while (std::optional<wire::RepliesT> message = sockets_->receive()) {
       waited_ = {};
       pinged_ = false;
       for (const std::uint64_t chunk : message->retired_chunks) arena_.forget_chunk(chunk);
       std::erase_if(read_ahead_, [](const auto& earlier) { return earlier.expired(); });
       for (const auto& reply : message->replies) deliver(*reply);
     }
-    if (gone) throw LinkLost("the daemon has closed the connection.");
+    if (gone) throw ConnectionLost("the daemon has closed the connection.");
   } catch (const Error& error) {
-    lose_link(error.what());
+    lose_connection(error.what());
   }
 }
 
@@ -134,9 +135,9 @@ void Dispatcher::deliver(wire::ReplyT& reply) {
     try {
       throw_if_failure(reply.body);
       if (result != nullptr) {
-        answer.lease = arena_.lease(*result, call->device, *link_, options_.silence_limit);
+        answer.lease = arena_.lease(*result, call->device, *sockets_, options_.silence_limit);
       }
-    } catch (const LinkLost&) {
+    } catch (const ConnectionLost&) {
       throw;  // The result went with the daemon, so the call is still unanswered.
     } catch (const std::exception&) {
       answer.error = current_error();
@@ -151,9 +152,9 @@ void Dispatcher::deliver(wire::ReplyT& reply) {
   ++news_;
 }
 
-void Dispatcher::lose_link(const std::string& cause) {
-  if (link_) waited_ = {};
-  link_.reset();
+void Dispatcher::lose_connection(const std::string& cause) {
+  if (sockets_) waited_ = {};
+  sockets_.reset();
   arena_ = {};
   ++news_;
   std::erase_if(unanswered_, [&](const auto& entry) {
@@ -179,14 +180,14 @@ void Dispatcher::attend() {
   const Clock::time_point now = Clock::now();
   waited_ += std::min<Clock::duration>(now - last_attended_, kLongestCountedGap);
   last_attended_ = now;
-  if (!link_) {
+  if (!sockets_) {
     reconnect();
   } else if (waited_ > options_.silence_limit) {
     fail_all(Error(ErrorCode::daemon_unavailable,
                    fmt::format("the daemon has said nothing for {} ms, even when pinged. See "
                                "whether it is stopped, and continue or restart it.",
                                options_.silence_limit.count())));
-    lose_link("");
+    lose_connection("");
   } else if (!pinged_ && waited_ > options_.silence_limit / 4) {
     pinged_ = true;
     notify(protocol::body_of<wire::RequestBodyUnion>(wire::PingT{}));
@@ -196,7 +197,7 @@ void Dispatcher::attend() {
 void Dispatcher::reconnect() {
   try {
     connect(kGreetingPatience);
-  } catch (const LinkLost& lost) {
+  } catch (const ConnectionLost& lost) {
     waited_ += Clock::now() - last_attended_;
     last_attended_ = Clock::now();
     const milliseconds wait = options_.reconnect_wait.value_or(milliseconds());
@@ -245,9 +246,9 @@ void Dispatcher::drop_read_ahead() {
 
 shm::Descriptor Dispatcher::fetch(wire::FetchT what) {
   try {
-    return link_->fetch(std::move(what), options_.silence_limit);
-  } catch (const LinkLost& lost) {
-    lose_link(lost.what());
+    return sockets_->fetch(std::move(what), options_.silence_limit);
+  } catch (const ConnectionLost& lost) {
+    lose_connection(lost.what());
     throw;
   }
 }

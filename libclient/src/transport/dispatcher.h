@@ -43,10 +43,12 @@ class Dispatcher {
 
   void release(std::vector<std::uint64_t> slots);
 
-  // Needs a link. Throws LinkLost if it loses it.
+  // Needs a link. Throws ConnectionLost if it loses it.
   shm::Descriptor fetch(wire::FetchT what);
 
-  const std::shared_ptr<Link>& link() const { return link_; }  // Null while there is no daemon.
+  const std::shared_ptr<DaemonSockets>& sockets() const {
+    return sockets_;
+  }  // Null while there is no daemon.
   const std::shared_ptr<ReturnedSlots>& returned_slots() const { return arena_.returns(); }
   std::size_t in_flight() const { return unanswered_.size(); }
   bool read_ahead_in_flight() const;
@@ -61,13 +63,13 @@ class Dispatcher {
   void send(std::span<const std::shared_ptr<Call>> calls);
   void cancel_abandoned();
   void deliver(wire::ReplyT& reply);
-  void lose_link(const std::string& cause);
+  void lose_connection(const std::string& cause);
   void reconnect();
   void fail_all(const Error& error);
 
   protocol::SocketPaths paths_;
   ConnectOptions options_;
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<DaemonSockets> sockets_;
   ResultArena arena_;
 
   std::uint64_t last_id_ = 0;

@@ -17,7 +17,8 @@ MappedChunk map_chunk(const shm::Descriptor& descriptor, std::size_t size, Devic
 
 }  // namespace
 
-std::shared_ptr<Lease> ResultArena::lease(const wire::SampledT& result, Device device, Link& link,
+std::shared_ptr<Lease> ResultArena::lease(const wire::SampledT& result, Device device,
+                                          DaemonSockets& sockets,
                                           std::chrono::milliseconds patience) {
   if (result.slot == 0) return nullptr;
   auto found = chunks_.find(result.chunk);
@@ -25,7 +26,7 @@ std::shared_ptr<Lease> ResultArena::lease(const wire::SampledT& result, Device d
     try {
       wire::FetchT fetch;
       fetch.chunk = result.chunk;
-      const shm::Descriptor descriptor = link.fetch(std::move(fetch), patience);
+      const shm::Descriptor descriptor = sockets.fetch(std::move(fetch), patience);
       const auto chunk =
           std::make_shared<MappedChunk>(map_chunk(descriptor, result.chunk_bytes, device));
       found = chunks_.emplace(result.chunk, chunk).first;

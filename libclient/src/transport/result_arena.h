@@ -14,7 +14,7 @@ class ResultArena {
  public:
   // Maps the result's chunk if it is new. Null for an empty sample. If it throws, the slot goes
   // back.
-  std::shared_ptr<Lease> lease(const wire::SampledT& result, Device device, Link& link,
+  std::shared_ptr<Lease> lease(const wire::SampledT& result, Device device, DaemonSockets& sockets,
                                std::chrono::milliseconds patience);
 
   // For a result that no one is waiting for.

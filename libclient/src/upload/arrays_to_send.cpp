@@ -7,6 +7,7 @@
 #include "libclient/protocol/attributes.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/elements.h"
+#include "shm/graph_image.h"
 
 namespace hopd::detail {
 namespace {

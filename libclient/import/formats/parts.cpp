@@ -1,4 +1,4 @@
-#include "libclient/import/graph/parts.h"
+#include "libclient/import/formats/parts.h"
 
 #include <fmt/format.h>
 #include <glob.h>
@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "libclient/import/formats/formats.h"
 #include "libclient/import/io/bundle.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/io/unpack.h"
