@@ -57,7 +57,7 @@ endif()
 # NAME_generated.h for each NAME.fbs. Generated headers demand the exact FlatBuffers version, so
 # none is committed or installed.
 set(schemas daemon/cluster/transport/manifest.fbs daemon/cluster/transport/peers.fbs
-            libclient/protocol/wire.fbs shm/image.fbs)
+            libclient/protocol/wire.fbs daemon/graph/graph_manifest.fbs)
 foreach(schema IN LISTS schemas)
   get_filename_component(name ${schema} NAME_WE)
   list(APPEND schema_headers ${PROJECT_BINARY_DIR}/generated/${name}_generated.h)

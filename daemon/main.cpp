@@ -79,14 +79,12 @@ shm::Descriptor watch_for_stop_signals() {
 
 // Tells systemd to wait as long as a slow disk would need for each graph.
 void restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
-  constexpr std::uint64_t kBytesPerMicrosecond = 20;
+  constexpr std::uint64_t kBytesPerMicrosecond = 10;  // Enough to migrate it too.
   constexpr std::uint64_t kSlackMicroseconds = 90'000'000;
   for (const std::string& name : catalog.store().names()) {
     if (pollfd asked{stop.get(), POLLIN, 0}; poll(&asked, 1, 0) > 0) return;
-    std::error_code unreadable;
-    const std::uint64_t bytes =
-        std::filesystem::file_size(catalog.store().path_of(name), unreadable);
-    const std::uint64_t wait = kSlackMicroseconds + (unreadable ? 0 : bytes / kBytesPerMicrosecond);
+    const std::uint64_t wait =
+        kSlackMicroseconds + catalog.store().bytes_on_disk(name) / kBytesPerMicrosecond;
     sd_notify(0, fmt::format("EXTEND_TIMEOUT_USEC={}", wait).c_str());
     catalog.restore(name);
   }

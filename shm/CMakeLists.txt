@@ -1,7 +1,6 @@
 add_library(hopd_shm STATIC
-  arena.cpp cgroup.cpp descriptor.cpp graph_image.cpp host_memory.cpp segment.cpp unix_socket.cpp)
-hopd_use_schemas(hopd_shm)
-target_link_libraries(hopd_shm PRIVATE Boost::headers fmt::fmt PkgConfig::xxhash)
+  arena.cpp cgroup.cpp descriptor.cpp host_memory.cpp segment.cpp unix_socket.cpp)
+target_link_libraries(hopd_shm PRIVATE Boost::headers fmt::fmt)
 
 if(HOPD_CUDA)
   # Only the driver's header: the library is loaded when a GPU is first asked for.

@@ -33,6 +33,7 @@ class Segment {
 
   // What to send to another process. Only the creator has one.
   const Descriptor& descriptor() const { return descriptor_; }
+  void close_descriptor() { descriptor_ = {}; }
 
  private:
   Segment() = default;

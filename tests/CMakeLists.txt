@@ -21,11 +21,11 @@ hopd_add_test(kernels LIBRARIES hopd_kernels SOURCES
   kernels/rules_test.cpp kernels/sampler_test.cpp)
 
 hopd_add_test(shm LIBRARIES hopd_shm SOURCES
-  shm/arena_test.cpp shm/cgroup_test.cpp shm/graph_image_test.cpp shm/segment_test.cpp)
+  shm/arena_test.cpp shm/cgroup_test.cpp shm/segment_test.cpp)
 
-hopd_add_test(daemon LIBRARIES hopd_daemon SOURCES
+hopd_add_test(daemon LIBRARIES hopd_daemon hopd_processes SOURCES
   daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/membership_test.cpp
-  daemon/scheduler_test.cpp)
+  daemon/placer_test.cpp daemon/scheduler_test.cpp daemon/store_test.cpp)
 
 add_library(hopd_test_fixture STATIC end_to_end/fixture.cpp)
 target_link_libraries(hopd_test_fixture PUBLIC hopd_processes hopd_test_support)
@@ -55,6 +55,9 @@ if(HOPD_CUDA)
     target_link_options(devices_test PRIVATE LINKER:--wrap=cuda${call})
   endforeach()
 endif()
+
+add_library(kill_at SHARED support/kill_at.cpp)
+set_target_properties(kill_at PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in)
 
 add_executable(test-trainer end_to_end/test_trainer.cpp)
 target_link_libraries(test-trainer PRIVATE hopd::client)

@@ -15,8 +15,8 @@
 #include <map>
 #include <set>
 
+#include "daemon/graph/manifest.h"
 #include "libclient/protocol/text.h"
-#include "shm/graph_image.h"
 
 namespace hopd::daemon {
 namespace {
@@ -159,7 +159,7 @@ Settings settings_of(Config& config, const std::string& path) {
       {"limits.hops", number(config.limits.hops, 1, 1024)},
       {"limits.sample_edges", number(config.limits.sample_edges, 1, 2'000'000'000)},
       {"limits.scored_entries", number(config.limits.scored_entries, 1, std::int64_t{1} << 50)},
-      {"limits.graph_nodes", number(loads.nodes, 1, shm::kMaxNodes)},
+      {"limits.graph_nodes", number(loads.nodes, 1, protocol::kMaxNodes)},
       {"limits.graph_edges", number(loads.edges, 1, std::int64_t{1} << 48)},
       {"limits.line_bytes", parsed(loads.line_bytes, parse_size, R"(a size such as "64MiB")")},
       {"limits.unpacked_bytes",

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include "libclient/protocol/text.h"
-#include "shm/graph_image.h"
 #include "shm/host_memory.h"
 
 namespace hopd::daemon {
@@ -21,8 +20,6 @@ Error current_error() {
   } catch (const std::bad_alloc&) {
     return {ErrorCode::out_of_memory,
             "the daemon is out of memory. Drop a graph, or ask for less."};
-  } catch (const shm::ImageError& error) {
-    return {ErrorCode::invalid_argument, fmt::format("the graph is not sound: {}.", error.what())};
   } catch (const std::exception& error) {
     const std::string cause = protocol::printable(error.what());
     spdlog::error("a request failed: {}", cause);

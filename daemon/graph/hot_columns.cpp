@@ -27,7 +27,7 @@ std::uint64_t bytes_of_copy(std::uint64_t degree) {
   return degree * sizeof(NodeId) + sizeof(kernels::EdgeOffset);
 }
 
-// The best first.
+// The columns that are most worth copying come first.
 std::vector<NodeId> rank_columns(CscArrays csc, std::vector<float> worth) {
   const auto edges = static_cast<float>(std::accumulate(worth.begin(), worth.end(), 1.0));
   std::vector<NodeId> columns;
@@ -44,7 +44,7 @@ std::vector<NodeId> rank_columns(CscArrays csc, std::vector<float> worth) {
   return columns;
 }
 
-// In rising order.
+// The result is in rising order.
 std::vector<NodeId> best_within(CscArrays csc, std::span<const NodeId> ranked, std::uint64_t room) {
   std::vector<NodeId> chosen;
   for (const NodeId column : ranked) {
@@ -57,7 +57,7 @@ std::vector<NodeId> best_within(CscArrays csc, std::span<const NodeId> ranked, s
   return chosen;
 }
 
-// All or nothing.
+// Returns false, and keeps nothing, if the device lacks the room.
 bool copy_columns(CscArrays csc, std::span<const NodeId> columns, Device& device,
                   Placement& placement, kernels::HotColumns& hot) {
   const std::vector<kernels::HeldWord> index = index_of_held(columns, csc.offsets.size() - 1);
@@ -81,23 +81,22 @@ bool copy_columns(CscArrays csc, std::span<const NodeId> columns, Device& device
         }
         return std::as_bytes(std::span(piece));
       })};
-  if (std::ranges::count(copies, nullptr, &PlacedArray::address) > 0) return false;
+  if (!placement.keep_all(copies)) return false;
   hot = {reinterpret_cast<const kernels::HeldWord*>(copies[0].address),
          reinterpret_cast<const kernels::EdgeOffset*>(copies[1].address),
          reinterpret_cast<const NodeId*>(copies[2].address)};
-  for (PlacedArray& copy : copies) placement.keep(std::move(copy));
   return true;
 }
 
 }  // namespace
 
-std::vector<float> edges_from_each(const shm::GraphImage& image, const kernels::GraphView& graph,
+std::vector<float> edges_from_each(const GraphArrays& arrays, const kernels::GraphView& graph,
                                    std::uint32_t type) {
-  std::vector<float> edges(graph.is_part ? image.directory().node_types[type].held_rows
+  std::vector<float> edges(graph.is_part ? arrays.manifest().node_types[type].held_rows
                                          : graph.types[type].num_nodes);
   for (std::uint32_t relation = 0; relation < graph.relations.size(); ++relation) {
     if (graph.relations[relation].source_type != type) continue;
-    for (const NodeId source : csc_of(image, relation).sources) {
+    for (const NodeId source : csc_of(arrays, relation).sources) {
       const std::uint32_t row = graph.is_part ? graph.types[type].part.row_of(source) : source;
       if (row != kernels::kNone) ++edges[row];
     }
@@ -105,18 +104,18 @@ std::vector<float> edges_from_each(const shm::GraphImage& image, const kernels::
   return edges;
 }
 
-void copy_hot_columns(const shm::GraphImage& image, const kernels::GraphView& graph,
+void copy_hot_columns(const GraphArrays& arrays, const kernels::GraphView& graph,
                       std::span<const std::uint32_t> pinned, Device& device, Placement& placement) {
   const std::uint64_t left = device.graph_budget().limit() - device.graph_budget().used();
   std::uint64_t sources = 0;
-  for (const std::uint32_t relation : pinned) sources += csc_of(image, relation).sources.size();
+  for (const std::uint32_t relation : pinned) sources += csc_of(arrays, relation).sources.size();
   for (const std::uint32_t relation : pinned) {
-    const CscArrays csc = csc_of(image, relation);
+    const CscArrays csc = csc_of(arrays, relation);
     const auto share = static_cast<std::uint64_t>(__uint128_t{left} * csc.sources.size() / sources);
     const std::uint64_t index_bytes = (csc.offsets.size() / 32 + 1) * sizeof(kernels::HeldWord);
     if (share <= 2 * index_bytes) continue;
     const std::vector<NodeId> ranked =
-        rank_columns(csc, edges_from_each(image, graph, graph.relations[relation].target_type));
+        rank_columns(csc, edges_from_each(arrays, graph, graph.relations[relation].target_type));
     // Trainers on the card may have left less than the budget says.
     for (std::uint64_t room = share - index_bytes;; room /= 2) {
       const std::vector<NodeId> columns = best_within(csc, ranked, room);

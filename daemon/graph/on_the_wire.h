@@ -1,22 +1,22 @@
-// An image's entries, as messages give them.
+// A manifest's entries, as messages give them.
 #pragma once
 
 #include <wire_generated.h>
 
 #include <memory>
 
-#include "shm/graph_image.h"
+#include "daemon/graph/manifest.h"
 
 namespace hopd::daemon {
 
-inline std::unique_ptr<wire::NodeTypeT> on_the_wire(const shm::NodeTypeEntry& entry) {
+inline std::unique_ptr<wire::NodeTypeT> on_the_wire(const NodeTypeEntry& entry) {
   auto type = std::make_unique<wire::NodeTypeT>();
   type->name = entry.name;
   type->num_nodes = entry.num_nodes;
   return type;
 }
 
-inline std::unique_ptr<wire::RelationT> on_the_wire(const shm::RelationEntry& entry) {
+inline std::unique_ptr<wire::RelationT> on_the_wire(const RelationEntry& entry) {
   auto relation = std::make_unique<wire::RelationT>();
   relation->name = entry.name;
   relation->source_type = entry.source_type;
@@ -30,10 +30,10 @@ inline std::unique_ptr<wire::RelationT> on_the_wire(const shm::RelationEntry& en
   return relation;
 }
 
-inline std::unique_ptr<wire::ArraySpecT> on_the_wire(const shm::ArrayEntry& entry) {
+inline std::unique_ptr<wire::ArraySpecT> on_the_wire(const ArrayEntry& entry) {
   auto array = std::make_unique<wire::ArraySpecT>();
   array->name = entry.name;
-  array->domain = static_cast<wire::Domain>(entry.domain);
+  array->domain = entry.domain;
   array->owner = entry.owner;
   array->dtype = entry.dtype;
   array->shape = entry.shape;

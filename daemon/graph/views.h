@@ -1,10 +1,10 @@
-// An image's arrays as the kernels and the builders see them, whether it is whole or a part.
+// A graph's arrays as the kernels and the builders see them, whether it is whole or a part.
 #pragma once
 
 #include <functional>
 
+#include "daemon/graph/arrays.h"
 #include "kernels/plan/graph_view.h"
-#include "shm/graph_image.h"
 
 namespace hopd::daemon {
 
@@ -20,21 +20,14 @@ struct CscArrays {
   std::span<std::int64_t> times;
 };
 
-CscArrays csc_of(const shm::GraphImage& image, std::uint32_t relation);
+CscArrays csc_of(const GraphArrays& arrays, std::uint32_t relation);
 
-// A part's version is not the whole graph's, so that no rank mistakes one layout for another.
-std::uint64_t version_of(const shm::Directory& directory);
+// The view finds each array at address_of(entry). By default it reads host memory.
+using AddressOf = std::function<const std::byte*(const ArrayEntry&)>;
+kernels::GraphView view_of(const GraphArrays& arrays, const AddressOf& address_of = {});
 
-// With each array at address_of(entry), or else in the image's own memory.
-using AddressOf = std::function<const std::byte*(const shm::ArrayEntry&)>;
-kernels::GraphView view_of(const shm::GraphImage& image, const AddressOf& address_of = {});
-
-// For `nodes`, which rise.
+// Marks `nodes`, which must be in rising order, for kernels::place_among.
 std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> nodes,
                                              std::uint64_t num_nodes);
-
-// GraphImage::verify, and for a part that its index agrees with its rows. Afterwards no node id
-// leads a kernel outside the image. Throws shm::ImageError.
-void verify_graph(const shm::GraphImage& image);
 
 }  // namespace hopd::daemon

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/graph/manifest.h"
 #include "kernels/cpu/prefetch.h"
-#include "shm/graph_image.h"
 
 namespace hopd::daemon {
 namespace {
@@ -77,11 +77,11 @@ CscSizes EdgeCounter::sizes() const {
     sizes.num_edges += degree;
     sizes.max_in_degree = std::max(sizes.max_in_degree, degree);
   }
-  if (sizes.max_in_degree <= shm::kMaxInDegree) return sizes;
+  if (sizes.max_in_degree <= protocol::kMaxInDegree) return sizes;
   throw Error(
       ErrorCode::limit_exceeded,
       fmt::format("one node has {} incoming edges, and hopd stores at most {}. Leave some out.",
-                  sizes.max_in_degree, shm::kMaxInDegree));
+                  sizes.max_in_degree, protocol::kMaxInDegree));
 }
 
 EdgePiece EdgeCounter::check_again(NodeSpan sources, NodeSpan targets) {

@@ -13,12 +13,12 @@ namespace {
 shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm::Budget& budget) {
   std::uint64_t counters = 0;
   std::uint64_t least = 0;
-  for (const shm::RelationEntry& relation : plan.relations) {
+  for (const RelationEntry& relation : plan.relations) {
     counters += plan.node_types[relation.target_type].num_nodes * sizeof(std::uint64_t);
     least += relation.input_edges * sizeof(std::uint32_t);
   }
   least += 2 * counters;
-  for (const shm::ArrayEntry& array : plan.arrays) least += array.bytes;
+  for (const ArrayEntry& array : plan.arrays) least += array.bytes;
   if (ranks == 1) reserve_for_graph(budget, least);
   return reserve_for_graph(budget, counters);
 }
@@ -47,7 +47,7 @@ Load::Load(LoadPlan plan, std::uint64_t num_copied, std::uint32_t ranks,
       transaction_(std::move(transaction)),
       array_bytes_(plan_.arrays.size()) {
   require_as_planned(num_copied_ <= plan_.num_nodes());
-  for (const shm::RelationEntry& each : plan_.relations) {
+  for (const RelationEntry& each : plan_.relations) {
     counters_.emplace_back(plan_.node_types[each.source_type].num_nodes,
                            plan_.node_types[each.target_type].num_nodes, each.input_edges,
                            plan_.undirected && each.source_type == each.target_type,
@@ -85,7 +85,7 @@ void Load::add_book(std::span<const std::uint8_t> owners, NodeSpan copied) {
 void Load::check_values(const EdgePiece& piece) const {
   const PieceValues& values = piece.values;
   const std::size_t edges = piece.targets.size();
-  const shm::EdgeRoles& roles = plan_.relations[piece.relation].roles;
+  const EdgeRoles& roles = plan_.relations[piece.relation].roles;
   const bool has_reverse_times = roles.has_times() && roles.times_of_nodes && piece.undirected;
   require_as_planned(values.weights.size() == (roles.has_weights() ? edges : 0) &&
                      values.times.size() == (roles.has_times() ? edges : 0) &&
@@ -123,10 +123,10 @@ void Load::add_array_bytes(std::size_t array, std::span<const std::uint8_t> byte
 }
 
 GraphPtr Load::commit() {
-  require_as_planned(
-      writer_ != nullptr && std::ranges::all_of(counters_, &EdgeCounter::has_seen_again) &&
-      std::ranges::equal(array_bytes_, plan_.arrays, {}, {}, &shm::ArrayEntry::bytes) &&
-      hash_.finish(announcement_of(plan_)) == plan_.content);
+  require_as_planned(writer_ != nullptr &&
+                     std::ranges::all_of(counters_, &EdgeCounter::has_seen_again) &&
+                     std::ranges::equal(array_bytes_, plan_.arrays, {}, {}, &ArrayEntry::bytes) &&
+                     hash_.finish(announcement_of(plan_)) == plan_.content);
   return transaction_->commit(plan_);
 }
 

@@ -33,7 +33,7 @@ class Load {
   EdgeCounters counters_;
   protocol::ContentHash hash_;
   std::unique_ptr<LoadTransaction> transaction_;
-  ImageWriter* writer_ = nullptr;
+  GraphWriter* writer_ = nullptr;
   std::size_t current_array_ = 0;
   std::vector<std::uint64_t> array_bytes_;
 };

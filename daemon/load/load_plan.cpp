@@ -15,7 +15,7 @@ namespace {
 // Far past any memory, and small enough that no size computed from it wraps.
 constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 48;
 
-shm::ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
+ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
   const std::string_view name = protocol::text_of(spec.name());
   const std::string_view dtype = protocol::text_of(spec.dtype());
   const std::vector<std::uint64_t> shape = protocol::copy_of(spec.shape());
@@ -29,8 +29,8 @@ shm::ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
   const auto require_list_of = [&](std::string_view type) {
     require_supported(dtype == type && shape.size() == 1 && !of_edges, "such a split or id map");
   };
-  if (name == shm::kIdOffsets || name == shm::kIdText) {
-    require_list_of(name == shm::kIdOffsets ? "uint64" : "uint8");
+  if (name == protocol::kIdOffsets || name == protocol::kIdText) {
+    require_list_of(name == protocol::kIdOffsets ? "uint64" : "uint8");
   } else if (name == protocol::kUnusedIds) {
     require_list_of("uint32");
     require_supported(shape[0] <= plan.node_types[owner].num_nodes, "more unused ids than nodes");
@@ -43,28 +43,22 @@ shm::ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
         name, of_edges, shape[0],
         of_edges ? plan.relations[owner].input_edges : plan.node_types[owner].num_nodes);
   }
-  return {std::string(name),
-          static_cast<shm::Domain>(spec.domain()),
-          owner,
-          std::string(dtype),
-          shape,
-          shape[0] * row_bytes};
+  return {std::string(name), spec.domain(), owner, std::string(dtype), shape, shape[0] * row_bytes};
 }
 
-shm::EdgeRoles roles_from(const wire::Relation& relation, std::uint32_t index,
-                          const LoadPlan& plan) {
-  shm::EdgeRoles roles{std::string(protocol::text_of(relation.weight_attr())),
-                       std::string(protocol::text_of(relation.time_attr())),
-                       relation.times_of_nodes(), relation.times_are_dates()};
-  const auto is_there = [&](const std::string& name, shm::Domain domain) {
-    return name.empty() || std::ranges::any_of(plan.arrays, [&](const shm::ArrayEntry& array) {
+EdgeRoles roles_from(const wire::Relation& relation, std::uint32_t index, const LoadPlan& plan) {
+  EdgeRoles roles{std::string(protocol::text_of(relation.weight_attr())),
+                  std::string(protocol::text_of(relation.time_attr())), relation.times_of_nodes(),
+                  relation.times_are_dates()};
+  const auto is_there = [&](const std::string& name, Domain domain) {
+    return name.empty() || std::ranges::any_of(plan.arrays, [&](const ArrayEntry& array) {
              return array.name == name && array.domain == domain &&
-                    array.owner == (domain == shm::Domain::edge ? index : relation.source_type());
+                    array.owner == (domain == Domain::edge ? index : relation.source_type());
            });
   };
   require_supported(
-      is_there(roles.weight_attr, shm::Domain::edge) &&
-          is_there(roles.time_attr, roles.times_of_nodes ? shm::Domain::node : shm::Domain::edge),
+      is_there(roles.weight_attr, Domain::edge) &&
+          is_there(roles.time_attr, roles.times_of_nodes ? Domain::node : Domain::edge),
       "weights or times without their attribute");
   return roles;
 }
@@ -88,10 +82,10 @@ void add_schema(const wire::BeginLoad& request, const LoadLimits& limits, LoadPl
   std::uint64_t edges = 0;
   std::set<std::tuple<std::uint32_t, std::string, std::uint32_t>> relation_names;
   for (const wire::Relation* relation : *request.relations()) {
-    const shm::RelationEntry entry{.name = std::string(protocol::text_of(relation->name())),
-                                   .source_type = relation->source_type(),
-                                   .target_type = relation->target_type(),
-                                   .input_edges = relation->num_edges()};
+    const RelationEntry entry{.name = std::string(protocol::text_of(relation->name())),
+                              .source_type = relation->source_type(),
+                              .target_type = relation->target_type(),
+                              .input_edges = relation->num_edges()};
     if (!plain) protocol::check_relation_name(entry.name);
     require_supported(
         std::max(entry.source_type, entry.target_type) < types &&
@@ -142,10 +136,9 @@ LoadPlan plan_from(const wire::BeginLoad& request, const LoadLimits& limits) {
                     "a graph without its content hash");
   std::memcpy(plan.content.data(), request.content()->data(), sizeof plan.content);
   require_supported(protocol::size_of(request.arrays()) <= protocol::kMaxArrays, "so many arrays");
-  std::set<std::tuple<std::string, shm::Domain, std::uint32_t>> names;
+  std::set<std::tuple<std::string, Domain, std::uint32_t>> names;
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.arrays()); ++i) {
-    const shm::ArrayEntry& array =
-        plan.arrays.emplace_back(array_from(*request.arrays()->Get(i), plan));
+    const ArrayEntry& array = plan.arrays.emplace_back(array_from(*request.arrays()->Get(i), plan));
     require_supported(names.emplace(array.name, array.domain, array.owner).second,
                       "two arrays of one name");
   }

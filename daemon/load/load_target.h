@@ -26,9 +26,9 @@ struct PartitionPlan {
 struct LoadPlan {
   std::string name;
   protocol::Content content{};
-  std::vector<shm::NodeTypeEntry> node_types;
-  std::vector<shm::RelationEntry> relations;  // Of their counts, only `input_edges`.
-  std::vector<shm::ArrayEntry> arrays;        // Besides the topology.
+  std::vector<NodeTypeEntry> node_types;
+  std::vector<RelationEntry> relations;  // Of their counts, only `input_edges`.
+  std::vector<ArrayEntry> arrays;        // Besides the topology.
   bool undirected = false;
   bool overwrite = false;
   PartitionPlan partition;
@@ -36,7 +36,7 @@ struct LoadPlan {
   User user;                    // Who asks.
   std::uint32_t loaded_by = 0;  // Who will own it.
 
-  std::uint64_t num_nodes() const { return shm::first_nodes(node_types).back(); }
+  std::uint64_t num_nodes() const { return first_nodes(node_types).back(); }
 
   // Nothing if any will do.
   std::optional<std::uint64_t> stated_layout() const {
@@ -46,9 +46,9 @@ struct LoadPlan {
 };
 
 // Takes the second pass over a graph's edges, and then the plan's arrays.
-class ImageWriter {
+class GraphWriter {
  public:
-  virtual ~ImageWriter() = default;
+  virtual ~GraphWriter() = default;
   virtual void place(const EdgePiece& piece) = 0;
   virtual void write_array(std::size_t array, std::uint64_t offset,
                            std::span<const std::byte> bytes) = 0;
@@ -61,7 +61,7 @@ class LoadTransaction {
   virtual void show_progress() {}
 
   // Once the edges are counted. The writer lasts as long as this.
-  virtual ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) = 0;
+  virtual GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) = 0;
   virtual GraphPtr commit(const LoadPlan& plan) = 0;
 };
 

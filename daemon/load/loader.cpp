@@ -34,7 +34,7 @@ LoadTarget::Start Loader::begin(std::uint64_t client, User user, const wire::Beg
   const std::optional<Error> refusal = refusal_to_change(catalog_, plan.name, user);
   // What is left to such a user is the same content, for ranks that have lost it.
   if (const GraphPtr held = refusal ? catalog_.served(plan.name) : nullptr) {
-    plan.loaded_by = held->image().directory().loaded_by;
+    plan.loaded_by = held->manifest().loaded_by;
   }
   plan.overwrite &= !refusal;
   LoadTarget::Start start = unless_refused(refusal, [&] { return target.begin(plan); });

@@ -1,6 +1,6 @@
 #include "daemon/graph/views.h"
+#include "daemon/load/graph_builder.h"
 #include "daemon/load/load_target.h"
-#include "daemon/load/whole_image.h"
 
 namespace hopd::daemon {
 namespace {
@@ -11,30 +11,30 @@ GraphPtr find_loaded(Catalog& catalog, const LoadPlan& plan) {
     if (loaded) catalog.keep_stored(plan.name);
     return loaded;
   }
-  GraphPtr held = catalog.find(plan.name, version_of({.content = plan.content}));
-  return held && held->image().directory().content == plan.content ? held : nullptr;
+  GraphPtr held = catalog.find(plan.name, GraphManifest{plan.content}.version());
+  return held && held->manifest().content == plan.content ? held : nullptr;
 }
 
 class LocalTransaction final : public LoadTransaction {
  public:
   LocalTransaction(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
 
-  ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
-    image_ = std::make_unique<WholeImage>(plan, counted, budget_);
-    return *image_;
+  GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
+    builder_ = std::make_unique<GraphBuilder>(plan, counted, budget_);
+    return *builder_;
   }
 
   GraphPtr commit(const LoadPlan& plan) override {
     if (GraphPtr loaded = find_loaded(catalog_, plan)) return loaded;
-    ImageMemory image = std::move(*image_).finish();
-    return plan.temporary ? catalog_.hold(plan.name, std::move(image))
-                          : catalog_.commit(plan.name, std::move(image));
+    GraphArrays arrays = std::move(*builder_).finish();
+    return plan.temporary ? catalog_.hold(plan.name, std::move(arrays))
+                          : catalog_.commit(plan.name, std::move(arrays));
   }
 
  private:
   Catalog& catalog_;
   shm::Budget& budget_;
-  std::unique_ptr<WholeImage> image_;
+  std::unique_ptr<GraphBuilder> builder_;
 };
 
 class LocalLoadTarget final : public LoadTarget {

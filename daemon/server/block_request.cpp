@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "daemon/graph/attributes.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/protocol/message.h"
 #include "libclient/protocol/text.h"
@@ -36,12 +35,12 @@ Scalar written_type(std::string_view name) {
 
 void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name,
                   const Graph& graph, const Placement& placement) {
-  const shm::Directory& directory = graph.image().directory();
+  const GraphManifest& manifest = graph.manifest();
   std::uint64_t widest = 0;
-  for (std::uint32_t type = 0; type < directory.node_types.size(); ++type) {
-    const shm::ArrayEntry* const entry = graph.image().find(name, shm::Domain::node, type);
-    if (entry == nullptr || !is_attribute(*entry)) continue;
-    const kernels::AttributeView& attribute = placement.attributes[entry - directory.arrays.data()];
+  for (std::uint32_t type = 0; type < manifest.node_types.size(); ++type) {
+    const ArrayEntry* const entry = graph.manifest().find(name, Domain::node, type);
+    if (entry == nullptr || !entry->is_attribute()) continue;
+    const kernels::AttributeView& attribute = placement.attributes[manifest.index_of(*entry)];
     const DType stored = protocol::dtype_named(entry->dtype).value_or(DType::uint8);
     const auto columns = static_cast<std::uint32_t>(
         attribute.row_bytes / protocol::kDTypes.at(static_cast<std::size_t>(stored)).bytes);
@@ -55,7 +54,7 @@ void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name
         fmt::format("graph '{}' has no node attribute {}. Load it with features, or name another.",
                     graph.name(), protocol::quote(name)));
   }
-  const std::uint64_t sides = 1 + (blocks.aggregate ? directory.relations.size() : 0);
+  const std::uint64_t sides = 1 + (blocks.aggregate ? manifest.relations.size() : 0);
   if (job.attributes.size() > kernels::kMaxAttributes ||
       sides * widest * sizeof(float) > kernels::kMaxJobSize) {
     refuse_blocks(
@@ -75,7 +74,7 @@ void check_aggregation(const kernels::Job& job, const BlockRequest& blocks, cons
     refuse_blocks(
         fmt::format("the node type {} has no features to aggregate. Load some, give its relations "
                     "the fanout 0, or leave out aggregation.",
-                    protocol::quote(graph.image().directory().node_types[type].name)));
+                    protocol::quote(graph.manifest().node_types[type].name)));
   }
 }
 

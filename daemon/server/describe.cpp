@@ -2,7 +2,6 @@
 
 #include "daemon/cluster/membership/part_registry.h"
 #include "daemon/common/current_error.h"
-#include "daemon/graph/attributes.h"
 #include "daemon/graph/on_the_wire.h"
 #include "daemon/server/block_request.h"
 #include "kernels/rules/result_layout.h"
@@ -28,18 +27,18 @@ wire::FailureT describe(const Error& error) {
 wire::FailureT describe_current_error() { return describe(current_error()); }
 
 wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const PartRegistry* parts) {
-  const shm::Directory& directory = graph.image().directory();
+  const GraphManifest& manifest = graph.manifest();
   wire::GraphInfoT info;
   info.name = graph.name();
   info.version = graph.version();
-  info.loaded_by = directory.loaded_by;
-  info.host_bytes = graph.segment().bytes().size();
-  for (std::uint32_t i = 0; i < directory.node_types.size(); ++i) {
-    info.node_types.push_back(on_the_wire(directory.node_types[i]));
+  info.loaded_by = manifest.loaded_by;
+  info.host_bytes = manifest.host_bytes();
+  for (std::uint32_t i = 0; i < manifest.node_types.size(); ++i) {
+    info.node_types.push_back(on_the_wire(manifest.node_types[i]));
     info.node_types[i]->mapped_ids =
-        graph.image().find(shm::kIdOffsets, shm::Domain::node, i) != nullptr;
+        graph.manifest().find(protocol::kIdOffsets, Domain::node, i) != nullptr;
   }
-  for (const shm::RelationEntry& entry : directory.relations)
+  for (const RelationEntry& entry : manifest.relations)
     info.relations.push_back(on_the_wire(entry));
   for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
@@ -48,15 +47,15 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Pa
     placement.gpu_bytes = graph.placements()[i].gpu_bytes;
     placement.pinned_bytes = graph.placements()[i].pinned_bytes;
   }
-  for (const shm::ArrayEntry& entry : directory.arrays) {
-    if (is_attribute(entry) || entry.name.starts_with(protocol::kSplitPrefix) ||
+  for (const ArrayEntry& entry : manifest.arrays) {
+    if (entry.is_attribute() || entry.name.starts_with(protocol::kSplitPrefix) ||
         entry.name == protocol::kUnusedIds) {
       info.arrays.push_back(on_the_wire(entry));
     }
   }
-  if (!directory.part) return info;
-  info.partitioner = directory.part->method;
-  for (const shm::Share& share : graph.image().array<shm::Share>(shm::kShares, shm::Domain::edge)) {
+  if (!manifest.part) return info;
+  info.partitioner = manifest.part->method;
+  for (const Share& share : graph.arrays().array<Share>(protocol::kShares, Domain::edge)) {
     const auto rank = static_cast<Rank>(info.parts.size());
     const auto held = parts->part_at(rank, graph.version()).value_or(peers::HeldPartT{});
     wire::PartT& part = append(info.parts);

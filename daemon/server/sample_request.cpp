@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "daemon/graph/attributes.h"
 #include "daemon/server/block_request.h"
 #include "daemon/server/walk_request.h"
 #include "libclient/protocol/checks.h"
@@ -52,8 +51,8 @@ void check_total(const NumberLists* lists, const Limits& limits) {
   protocol::check_seed_count(total, limits.seeds);
 }
 
-bool any_relation(const Graph& graph, bool (shm::EdgeRoles::*has)() const) {
-  return std::ranges::any_of(graph.image().directory().relations, has, &shm::RelationEntry::roles);
+bool any_relation(const Graph& graph, bool (EdgeRoles::*has)() const) {
+  return std::ranges::any_of(graph.manifest().relations, has, &RelationEntry::roles);
 }
 
 kernels::Limit limit_of(const wire::Sample& request, const Graph& graph) {
@@ -63,7 +62,7 @@ kernels::Limit limit_of(const wire::Sample& request, const Graph& graph) {
     }
     return kernels::Limit::none;
   }
-  if (!any_relation(graph, &shm::EdgeRoles::has_times)) {
+  if (!any_relation(graph, &EdgeRoles::has_times)) {
     refuse(fmt::format("there are seed times, but graph '{}' has no times. Load it with --time.",
                        graph.name()));
   }
@@ -88,9 +87,9 @@ kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
   if (weighted && request.replace() && protocol::size_of(request.seed_times()) > 0) {
     refuse("'weighted' with replace cannot be combined with seed times. Leave out replace.");
   }
-  if (weighted ? !any_relation(graph, &shm::EdgeRoles::has_weights)
-               : strategy == kernels::Strategy::latest &&
-                     !any_relation(graph, &shm::EdgeRoles::has_times)) {
+  if (weighted
+          ? !any_relation(graph, &EdgeRoles::has_weights)
+          : strategy == kernels::Strategy::latest && !any_relation(graph, &EdgeRoles::has_times)) {
     refuse(fmt::format(
         "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with --{1}.",
         wire::EnumNameStrategy(request.strategy()), weighted ? "weight" : "time", graph.name()));
@@ -109,8 +108,7 @@ kernels::Frontier frontier_of(const wire::Sample& request) {
 }
 
 // A relation without the weights or times that `rule` goes by is drawn from uniformly, and whole.
-kernels::PickRule rule_for(kernels::PickRule rule, const shm::EdgeRoles& roles,
-                           std::int64_t fanout) {
+kernels::PickRule rule_for(kernels::PickRule rule, const EdgeRoles& roles, std::int64_t fanout) {
   const bool lacks = rule.strategy == kernels::Strategy::weighted
                          ? !roles.has_weights()
                          : rule.strategy == kernels::Strategy::latest && !roles.has_times();
@@ -126,7 +124,7 @@ kernels::PickRule rule_for(kernels::PickRule rule, const shm::EdgeRoles& roles,
 // By relation, then by hop.
 std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request,
                                                      const Graph& graph, const Limits& limits) {
-  const std::vector<shm::RelationEntry>& relations = graph.image().directory().relations;
+  const std::vector<RelationEntry>& relations = graph.manifest().relations;
   std::vector<std::vector<kernels::PickRule>> rules(relations.size());
   if (request.subgraph()) {
     for (auto& each : rules) each = {{kernels::Strategy::first, false, kernels::kWholeColumn}};
@@ -171,7 +169,7 @@ std::optional<kernels::NodeId> find_repeat(std::vector<kernels::NodeId> nodes,
 
 void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& graph,
                const Limits& limits) {
-  const std::vector<shm::NodeTypeEntry>& types = graph.image().directory().node_types;
+  const std::vector<NodeTypeEntry>& types = graph.manifest().node_types;
   check_total(request.seeds(), limits);
   for (const auto& [type, seeds] : lists_in(request.seeds(), types.size())) {
     protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
@@ -219,15 +217,14 @@ void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph&
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.gather()); ++i) {
     const wire::ArraySpec& asked = *request.gather()->Get(i);
     const std::string_view name = protocol::text_of(asked.name());
-    const shm::ArrayEntry* const entry =
-        graph.image().find(name, static_cast<shm::Domain>(asked.domain()), asked.owner());
-    if (entry == nullptr || !is_attribute(*entry)) {
+    const ArrayEntry* const entry = graph.manifest().find(name, asked.domain(), asked.owner());
+    if (entry == nullptr || !entry->is_attribute()) {
       throw Error(ErrorCode::invalid_argument,
                   fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.",
                               graph.name(), protocol::quote(name)));
     }
-    job.add_attribute(placement.attributes[entry - graph.image().directory().arrays.data()]);
-    job.edge_ids |= entry->domain == shm::Domain::edge;
+    job.add_attribute(placement.attributes[graph.manifest().index_of(*entry)]);
+    job.edge_ids |= entry->domain == Domain::edge;
   }
 }
 

@@ -98,7 +98,15 @@ Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request
   Session& session = sessions_.at(client);
   if (request.graph() != nullptr) {
     const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
-    return {graph->segment().descriptor().get(), graph};
+    const wire::ArraySpec* const wanted = request.array();
+    const GraphManifest& manifest = graph->manifest();
+    const ArrayEntry* const entry =
+        wanted == nullptr
+            ? nullptr
+            : manifest.find(text_of(wanted->name()), wanted->domain(), wanted->owner());
+    if (entry == nullptr || entry->bytes == 0) return {-1, nullptr};
+    const auto segment = graph->arrays().at(manifest.index_of(*entry)).segment_to_share();
+    return {segment->descriptor().get(), segment};
   }
   const auto chunk = session.chunk(request.chunk());
   return {chunk->descriptor, chunk};

@@ -43,7 +43,7 @@ void set_bias(kernels::WalkRule& rule, double p, double q) {
 void make_walk(kernels::Job& job, const wire::Sample& request, const Graph& graph,
                const Limits& limits) {
   const wire::Walk& walk = *request.walk();
-  const std::vector<shm::RelationEntry>& relations = graph.image().directory().relations;
+  const std::vector<RelationEntry>& relations = graph.manifest().relations;
   const bool weighted = request.strategy() == wire::Strategy::weighted;
   if (walk.relation() >= relations.size() || job.seed_lists.size() != 1 ||
       job.seed_lists[0].type != relations[walk.relation()].target_type ||

@@ -2,8 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/graph/views.h"
-#include "daemon/store/files.h"
+#include "daemon/store/manifest_file.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 
@@ -14,12 +13,20 @@ using protocol::printable;
 using protocol::quote;
 
 void log_served(const char* how, const Graph& graph) {
-  const shm::Directory& directory = graph.image().directory();
+  const GraphManifest& manifest = graph.manifest();
   std::uint64_t edges = 0;
-  for (const shm::RelationEntry& relation : directory.relations) edges += relation.num_edges;
+  for (const RelationEntry& relation : manifest.relations) edges += relation.num_edges;
   spdlog::info("{} graph '{}': {} nodes, {} edges, {}", how, graph.name(),
-               graph.host_view().num_nodes(), edges,
-               protocol::byte_size(graph.segment().bytes().size()));
+               graph.host_view().num_nodes(), edges, protocol::byte_size(manifest.host_bytes()));
+}
+
+// Null if every file is as it was.
+const char* change_in(const FileStamps& stamps) {
+  for (const auto& [path, before] : stamps) {
+    const std::optional<FileStamp> now = stamp_of(path);
+    if (now != before) return now ? "its file has been changed" : "its file is missing";
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -69,7 +76,9 @@ void Catalog::change_file(const std::string& name, Change change) {
 
 void Catalog::serve(const std::string& name, GraphPtr graph) {
   store_.expect_file(name);
-  set(name, Entry{.graph = std::move(graph), .stamp = store_.stamp_of(name)});
+  auto stamps = std::make_shared<FileStamps>(store_.stamps_of(name, graph->manifest()));
+  set(name, Entry{.graph = std::move(graph), .stamps = std::move(stamps)});
+  store_.sweep(name);
 }
 
 void Catalog::set(const std::string& name, std::optional<Entry> entry) {
@@ -77,6 +86,15 @@ void Catalog::set(const std::string& name, std::optional<Entry> entry) {
   const std::lock_guard lock(mutex_);
   old = entries_.extract(name);
   if (entry) entries_.emplace(name, std::move(*entry));
+}
+
+std::vector<GraphPtr> Catalog::versions_of(std::string_view name) const {
+  std::vector<GraphPtr> graphs;
+  const std::lock_guard lock(mutex_);
+  for (auto [each, end] = versions_.equal_range(name); each != end; ++each) {
+    if (GraphPtr graph = each->second.graph.lock()) graphs.push_back(std::move(graph));
+  }
+  return graphs;
 }
 
 GraphPtr Catalog::find(std::string_view name, std::uint64_t version) const {
@@ -127,11 +145,10 @@ std::map<std::string, std::string> Catalog::unserved() const {
 std::map<std::string, std::string> Catalog::unstored() const {
   std::map<std::string, std::string> reasons;
   for (const auto& [name, each] : entries()) {
-    if (!each.stamp) continue;
-    const std::optional<FileStamp> stamp = store_.stamp_of(name);
-    // The catalog itself may have changed the file since it was listed.
-    if (stamp != each.stamp && entry(name).value_or(Entry{}).stamp == each.stamp)
-      reasons.emplace(name, stamp ? "its file has been changed" : "its file is missing");
+    const char* const change = each.stamps ? change_in(*each.stamps) : nullptr;
+    // The catalog itself may have changed the files since they were listed.
+    if (change != nullptr && entry(name).value_or(Entry{}).stamps == each.stamps)
+      reasons.emplace(name, change);
   }
   return reasons;
 }
@@ -161,43 +178,47 @@ std::vector<GraphPtr> Catalog::parts() const {
   return parts;
 }
 
-GraphPtr Catalog::place(const std::string& name, ImageMemory image) {
-  const auto graph = std::make_shared<const Graph>(name, std::move(image), hardware_);
+GraphPtr Catalog::place(const std::string& name, GraphArrays arrays) {
+  for (const GraphPtr& other : versions_of(name)) arrays.share_with(other->arrays());
+  const auto graph = std::make_shared<const Graph>(name, std::move(arrays), placer_);
   const std::lock_guard lock(mutex_);
   std::erase_if(versions_, [](const auto& version) { return version.second.graph.expired(); });
   versions_.emplace(name, Version{graph, graph->version(), graph->is_part()});
   return graph;
 }
 
-GraphPtr Catalog::read_stored(const std::string& name) {
+void Catalog::open_stored(const std::string& name) {
   protocol::check_graph_name(name);
-  const std::uint64_t bytes = std::filesystem::file_size(store_.path_of(name));
-  if (bytes == 0) throw shm::ImageError("it is empty");
-  ImageMemory memory(hardware_.host_graphs, bytes);
-  read_file(store_.path_of(name), memory.segment.bytes());
-  const shm::GraphImage image(memory.segment.bytes());
-  verify_graph(image);
-  const std::optional<shm::PartEntry>& part = image.directory().part;
+  Store::Stored stored = store_.read(name, placer_.hardware().host_graphs);
+  const std::optional<PartEntry>& part = stored.arrays.manifest().part;
   if (part && (part->rank != cluster_.rank || part->ranks != cluster_.ranks())) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("what is stored is the part of rank {} of {}. Start the daemon as that "
                             "rank, or load the graph again with --overwrite.",
                             part->rank, part->ranks));
   }
-  return place(name, std::move(memory));
+  const GraphPtr graph = place(name, std::move(stored.arrays));
+  serve(name, graph);
+  log_served("opened", *graph);
+  if (stored.format == kStoredFormat) return;
+  // The old file stays whole until the new manifest is renamed over it.
+  try {
+    store_again(*graph);
+    spdlog::info("migrated graph '{}' from format {} to {}", name, stored.format, kStoredFormat);
+  } catch (const std::system_error& error) {
+    spdlog::warn("graph '{}' is served, but stays in format {} until the next start: {}", name,
+                 stored.format, printable(error.what()));
+  }
 }
 
 void Catalog::restore(const std::string& name) {
   std::string cause;
   try {
-    const GraphPtr graph = read_stored(name);
-    serve(name, graph);
-    log_served("opened", *graph);
-    return;
-  } catch (const shm::NewerImageError& error) {
-    cause = fmt::format("{}. Upgrade hopd.", error.what());
-  } catch (const shm::ImageError& error) {
-    return report_damaged(name, std::string(": ") + error.what(), store_.set_aside(name));
+    return open_stored(name);
+  } catch (const NewerFormat& error) {
+    cause = fmt::format("{}. Upgrade hopd.", error.cause());
+  } catch (const DamagedGraph& error) {
+    return report_damaged(name, std::string(": ") + error.cause(), store_.set_aside(name));
   } catch (const std::exception& error) {
     cause = printable(error.what());
   }
@@ -219,19 +240,22 @@ void Catalog::report_lost() {
     if (!knows(name)) report_damaged(name, "", aside);
   }
   for (const std::string& name : store_.names_expected()) {
-    if (knows(name) || store_.stamp_of(name)) continue;
+    if (knows(name) || stamp_of(store_.path_of(name))) continue;
     spdlog::error("not serving stored graph {}: its file is missing", quote(name));
     set(name,
         Entry{.why_not_served = "its file is missing; load the graph again.", .stored = false});
   }
 }
 
+void Catalog::store_again(const Graph& graph) {
+  write(graph, store_.path_of(graph.name()));
+  serve(graph.name(), served(graph.name()));
+}
+
 void Catalog::keep_stored(const std::string& name) try {
   const Entry found = entry(name).value_or(Entry{});
-  if (!found.graph || store_.stamp_of(name) == found.stamp) return;
-  std::filesystem::create_directories(store_.dir());
-  PartialFile(store_.path_of(name), found.graph->segment().bytes()).commit();
-  serve(name, found.graph);
+  if (!found.stamps || change_in(*found.stamps) == nullptr) return;
+  store_again(*found.graph);
   spdlog::warn("stored graph {} again: its file was missing or changed", quote(name));
 } catch (const std::system_error& error) {
   throw disk_failure(fmt::format("store graph '{}' again", name), error);
@@ -242,46 +266,52 @@ GraphPtr Catalog::find_loaded(const std::string& name, protocol::Content content
   const Entry found = entry(name).value_or(Entry{.stored = false});
   const char* how = "but is not served";
   if (found.graph) {
-    const shm::Directory& directory = found.graph->image().directory();
-    const bool laid_out = !layout || (directory.part && directory.part->layout == *layout);
-    if (directory.content == content && laid_out) return found.graph;
-    how = directory.content == content ? "partitioned in another way" : "with other content";
+    const GraphManifest& manifest = found.graph->manifest();
+    const bool laid_out = !layout || (manifest.part && manifest.part->layout == *layout);
+    if (manifest.content == content && laid_out) return found.graph;
+    how = manifest.content == content ? "partitioned in another way" : "with other content";
   }
   if (!found.stored || overwrite) return nullptr;
   throw graph_exists(name, how);
 }
 
-// Only a graph that could be placed gets to `path`.
-GraphPtr Catalog::store_and_place(const std::string& name, ImageMemory image,
-                                  const std::filesystem::path& path) {
-  try {
-    const PartialFile file(path, image.segment.bytes());
-    GraphPtr graph = place(name, std::move(image));
-    file.commit();
-    ++built_;
-    return graph;
-  } catch (const std::system_error& error) {
-    throw disk_failure(fmt::format("store graph '{}'", name), error);
-  }
+// Array files that the served version has are not written again.
+void Catalog::write(const Graph& graph, const std::filesystem::path& path) {
+  const std::string& name = graph.name();
+  const auto stamps = entry(name).value_or(Entry{}).stamps;
+  const auto write_files = [&] {
+    store_.write(name, graph.arrays(), path, stamps ? *stamps : FileStamps());
+  };
+  path == store_.path_of(name) ? change_file(name, write_files) : write_files();
 }
 
-GraphPtr Catalog::commit(const std::string& name, ImageMemory image) {
-  GraphPtr graph;
-  change_file(name, [&] { graph = store_and_place(name, std::move(image), store_.path_of(name)); });
+// Only a graph that could be placed gets to `path`.
+GraphPtr Catalog::store_and_place(const std::string& name, GraphArrays arrays,
+                                  const std::filesystem::path& path) try {
+  GraphPtr graph = place(name, std::move(arrays));
+  write(*graph, path);
+  ++built_;
+  return graph;
+} catch (const std::system_error& error) {
+  throw disk_failure(fmt::format("store graph '{}'", name), error);
+}
+
+GraphPtr Catalog::commit(const std::string& name, GraphArrays arrays) {
+  GraphPtr graph = store_and_place(name, std::move(arrays), store_.path_of(name));
   serve(name, graph);
   log_served("loaded", *graph);
   return graph;
 }
 
-GraphPtr Catalog::hold(const std::string& name, ImageMemory image) {
-  GraphPtr graph = place(name, std::move(image));
+GraphPtr Catalog::hold(const std::string& name, GraphArrays arrays) {
+  GraphPtr graph = place(name, std::move(arrays));
   ++built_;
   log_served("holding temporary", *graph);
   return graph;
 }
 
-GraphPtr Catalog::stage(const std::string& name, std::uint64_t ticket, ImageMemory image) {
-  return store_and_place(name, std::move(image), store_.staged_path_of(name, ticket));
+GraphPtr Catalog::stage(const std::string& name, std::uint64_t ticket, GraphArrays arrays) {
+  return store_and_place(name, std::move(arrays), store_.staged_path_of(name, ticket));
 }
 
 void Catalog::adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged) {

@@ -14,8 +14,6 @@
 
 namespace hopd::daemon {
 
-using GraphPtr = std::shared_ptr<const Graph>;
-
 Error no_such_graph(std::string_view name);
 Error graph_exists(std::string_view name, const char* how);
 Error disk_failure(std::string_view to_do, const std::system_error& error);
@@ -25,7 +23,7 @@ Error disk_failure(std::string_view to_do, const std::system_error& error);
 class Catalog {
  public:
   Catalog(const std::filesystem::path& state_dir, Hardware& hardware, const ClusterConfig& cluster)
-      : store_(state_dir), hardware_(hardware), cluster_(cluster) {}
+      : store_(state_dir), placer_(hardware), cluster_(cluster) {}
 
   GraphPtr get(std::string_view name) const;
   // Also finds a version that was overwritten or dropped, while any handle holds it. Else null.
@@ -63,14 +61,14 @@ class Catalog {
   GraphPtr find_loaded(const std::string& name, protocol::Content content,
                        std::optional<std::uint64_t> layout, bool overwrite) const;
 
-  GraphPtr commit(const std::string& name, ImageMemory image);
+  GraphPtr commit(const std::string& name, GraphArrays arrays);
   void drop(const std::string& name);
 
   // Serves it while a handle lives. It is not stored or listed, and does not take the name.
-  GraphPtr hold(const std::string& name, ImageMemory image);
+  GraphPtr hold(const std::string& name, GraphArrays arrays);
 
   // A cluster's commit, in two steps. `staged` is null if an earlier run staged it.
-  GraphPtr stage(const std::string& name, std::uint64_t ticket, ImageMemory image);
+  GraphPtr stage(const std::string& name, std::uint64_t ticket, GraphArrays arrays);
   void adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged);
 
   // Stops serving the name. Any load may then replace what it has stored.
@@ -82,8 +80,8 @@ class Catalog {
     GraphPtr graph;
     std::string why_not_served;
     bool stored = true;  // False where nothing worth keeping is.
-    std::optional<FileStamp>
-        stamp{};  // Of the file that `graph` is in, unless that is being replaced.
+    // Of the files that `graph` is stored in. Null while those are being replaced.
+    std::shared_ptr<const FileStamps> stamps{};
     std::filesystem::path aside{};  // Deleting this damaged file ends the report.
   };
 
@@ -101,13 +99,16 @@ class Catalog {
   void serve(const std::string& name, GraphPtr graph);
   void report_damaged(const std::string& name, const std::string& how,
                       const std::filesystem::path& aside);
-  GraphPtr place(const std::string& name, ImageMemory image);
-  GraphPtr store_and_place(const std::string& name, ImageMemory image,
+  std::vector<GraphPtr> versions_of(std::string_view name) const;
+  GraphPtr place(const std::string& name, GraphArrays arrays);
+  GraphPtr store_and_place(const std::string& name, GraphArrays arrays,
                            const std::filesystem::path& path);
-  GraphPtr read_stored(const std::string& name);
+  void write(const Graph& graph, const std::filesystem::path& path);
+  void store_again(const Graph& graph);
+  void open_stored(const std::string& name);
 
   Store store_;
-  Hardware& hardware_;
+  Placer placer_;
   const ClusterConfig& cluster_;
   std::atomic<std::uint64_t> built_ = 0;
   mutable std::mutex mutex_;

@@ -47,17 +47,18 @@ void write_durably(const fs::path& path, std::span<const std::byte> bytes) {
   };
   transfer_all(bytes, write_some, doing);
   if (fsync(file.get()) != 0) shm::throw_errno(doing);
-  // The image is in memory already; a second copy in the page cache would only crowd it.
+  // The bytes are in memory already; a second copy in the page cache would only crowd it.
   posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
 }  // namespace
 
-void read_file(const fs::path& path, std::span<std::byte> bytes) {
-  const shm::Descriptor file = open_file(path, O_RDONLY);
+FileReader::FileReader(const fs::path& path)
+    : doing_("reading " + path.native()), file_(open_file(path, O_RDONLY)) {}
+
+void FileReader::read(std::span<std::byte> bytes) const {
   transfer_all(
-      bytes, [&](void* data, std::size_t size) { return read(file.get(), data, size); },
-      "reading " + path.native());
+      bytes, [&](void* data, std::size_t size) { return ::read(file_.get(), data, size); }, doing_);
 }
 
 void sync_directory(const fs::path& dir) {

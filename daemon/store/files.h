@@ -4,19 +4,32 @@
 #include <filesystem>
 #include <span>
 
+#include "shm/descriptor.h"
+
 namespace hopd::daemon {
 
-// `bytes` has the file's size.
-void read_file(const std::filesystem::path& path, std::span<std::byte> bytes);
+// Reads a file from front to back.
+class FileReader {
+ public:
+  explicit FileReader(const std::filesystem::path& path);
 
-// The change has been made either way, so a file system that cannot do this is no failure.
+  // Fills all of `bytes`. A file that ends first is a failure.
+  void read(std::span<std::byte> bytes) const;
+
+ private:
+  std::string doing_;
+  shm::Descriptor file_;
+};
+
+// Makes renames in `dir` durable. It never fails, since some file systems cannot do this.
 void sync_directory(const std::filesystem::path& dir);
 
 void require_writable(std::initializer_list<std::filesystem::path> dirs);
 
 void rename_durably(const std::filesystem::path& from, const std::filesystem::path& to);
 
-// On disk, but not at `destination` until `commit`. Deleted if it never gets there.
+// A file that is written and synced under another name, and reaches `destination` by a rename. It
+// is deleted if it never gets there.
 class PartialFile {
  public:
   static constexpr const char* kExtension = ".partial";
@@ -26,6 +39,8 @@ class PartialFile {
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile();
 
+  // `move_in` leaves it to the caller to sync the directory, once for many files.
+  void move_in() const { std::filesystem::rename(path_, destination_); }
   void commit() const { rename_durably(path_, destination_); }
 
  private:

@@ -20,7 +20,7 @@ std::optional<Error> refusal_to_change(const Catalog& catalog, std::string_view 
   if (user.is_administrator || !catalog.knows(name)) return std::nullopt;
   const GraphPtr graph = catalog.served(name);
   if (!graph) return not_theirs(name, std::nullopt);
-  const std::uint32_t loaded_by = graph->image().directory().loaded_by;
+  const std::uint32_t loaded_by = graph->manifest().loaded_by;
   return user.uid == loaded_by ? std::nullopt : std::optional(not_theirs(name, loaded_by));
 }
 

@@ -1,11 +1,15 @@
 #include "daemon/store/store.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
+#include "daemon/graph/verify.h"
 #include "daemon/store/files.h"
+#include "daemon/store/format_1.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
@@ -14,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kStored = ".hopd";
+constexpr const char* kArrays = ".arrays";
 constexpr const char* kStaged = ".staged";
 constexpr const char* kDamaged = ".damaged";
 
@@ -23,6 +28,7 @@ Store::Store(const fs::path& state_dir) : dir_(state_dir / "graphs") {
   if (fs::create_directory(dir_)) sync_directory(state_dir);
   for (const fs::directory_entry& entry : fs::directory_iterator(dir_)) {
     if (entry.path().extension() == PartialFile::kExtension) fs::remove(entry.path());
+    if (entry.path().extension() == kArrays) sweep(entry.path().stem());
   }
 }
 
@@ -37,6 +43,92 @@ std::vector<std::string> Store::names() const {
 
 fs::path Store::path_of(const std::string& name) const { return dir_ / (name + kStored); }
 
+fs::path Store::arrays_dir(const std::string& name) const { return dir_ / (name + kArrays); }
+
+fs::path Store::array_path(const std::string& name, const ArrayEntry& entry) const {
+  return arrays_dir(name) / fmt::format("{:016x}{:016x}", entry.digest[0], entry.digest[1]);
+}
+
+std::uint64_t Store::bytes_on_disk(const std::string& name) const {
+  std::uint64_t bytes = stamp_of(path_of(name)).value_or(FileStamp{}).size;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(arrays_dir(name), absent))
+    bytes += stamp_of(entry.path()).value_or(FileStamp{}).size;
+  return bytes;
+}
+
+Store::Stored Store::read(const std::string& name, shm::Budget& budget) const {
+  const ManifestFile file(path_of(name));
+  const std::uint32_t format = file.header.format;
+  Stored stored{format == 1 ? read_format_1(file, budget) : GraphArrays(file.manifest, budget),
+                format};
+  if (format != 1) read_arrays(name, stored.arrays);
+  verify_graph(stored.arrays);
+  return stored;
+}
+
+void Store::read_arrays(const std::string& name, GraphArrays& arrays) const {
+  const std::vector<ArrayEntry> listed = arrays.manifest().arrays;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    if (listed[i].bytes == 0) continue;
+    const fs::path path = array_path(name, listed[i]);
+    // Both calls throw where the folder cannot be read, which is no damage.
+    require_sound(fs::exists(path) && fs::file_size(path) == listed[i].bytes,
+                  "the file of one of its arrays is missing or cut short");
+    FileReader(path).read(arrays.at(i).bytes());
+  }
+  arrays.seal();
+  require_sound(std::ranges::equal(listed, arrays.manifest().arrays, {}, &ArrayEntry::digest,
+                                   &ArrayEntry::digest),
+                "the checksum of one of its arrays does not match");
+}
+
+void Store::write(const std::string& name, const GraphArrays& arrays, const fs::path& path,
+                  const FileStamps& intact) const {
+  std::vector<fs::path> added;
+  try {
+    if (fs::create_directories(arrays_dir(name))) sync_directory(dir_);
+    FileStamps present = intact;
+    for (const ArrayEntry& entry : arrays.manifest().arrays) {
+      const fs::path file = array_path(name, entry);
+      const std::optional<FileStamp> stamp = stamp_of(file);
+      if (entry.bytes == 0 || (present.contains(file) && present[file] == stamp)) continue;
+      if (!stamp) added.push_back(file);
+      PartialFile(file, arrays.at(arrays.manifest().index_of(entry)).bytes()).move_in();
+      present[file] = stamp_of(file).value_or(FileStamp{});
+    }
+    sync_directory(arrays_dir(name));
+    PartialFile(path, manifest_file_bytes(arrays.manifest())).commit();
+  } catch (...) {
+    // A full disk gets its room back.
+    std::error_code ignored;
+    added.push_back(arrays_dir(name));
+    for (const fs::path& each : added) fs::remove(each, ignored);
+    throw;
+  }
+}
+
+void Store::sweep(const std::string& name) const try {
+  const bool is_stored = fs::exists(path_of(name));
+  // The arrays of a manifest that was lost or set aside stay until someone has dealt with that.
+  if (!is_stored && (fs::exists(expected_dir() / name) || files_set_aside().contains(name))) return;
+  std::set<fs::path> listed;
+  for (const fs::path& path : fs::directory_iterator(dir_)) {
+    if (path != path_of(name) && (path.extension() != kStaged || path.stem().stem() != name))
+      continue;
+    const ManifestFile file(path);
+    for (const ArrayEntry& entry : file.manifest.arrays) listed.insert(array_path(name, entry));
+  }
+  for (const fs::path& path : fs::directory_iterator(arrays_dir(name))) {
+    if (!listed.contains(path)) fs::remove(path);
+  }
+  if (fs::is_empty(arrays_dir(name))) fs::remove(arrays_dir(name));
+} catch (const std::exception& error) {
+  // Nothing is deleted while a manifest cannot be read, since it might list any file.
+  spdlog::debug("left the files of graph {}: {}", protocol::quote(name),
+                protocol::printable(error.what()));
+}
+
 fs::path Store::staged_path_of(const std::string& name, std::uint64_t ticket) const {
   return dir_ / fmt::format("{}.{}{}", name, ticket, kStaged);
 }
@@ -50,15 +142,27 @@ void Store::discard_staged(const std::function<bool(std::uint64_t)>& is_over) co
     if (entry.path().extension() != kStaged) continue;
     const std::string stem = entry.path().stem();
     const auto ticket = protocol::number_in<std::uint64_t>(stem.substr(stem.rfind('.') + 1));
-    if (ticket && is_over(*ticket)) fs::remove(entry.path());
+    if (!ticket || !is_over(*ticket)) continue;
+    fs::remove(entry.path());
+    sweep(entry.path().stem().stem());
   }
 }
 
-std::optional<FileStamp> Store::stamp_of(const std::string& name) const {
+std::optional<FileStamp> stamp_of(const fs::path& path) {
   std::error_code absent;
-  const std::uintmax_t size = fs::file_size(path_of(name), absent);
+  const std::uintmax_t size = fs::file_size(path, absent);
   if (absent) return std::nullopt;
-  return FileStamp{size, fs::last_write_time(path_of(name), absent)};
+  return FileStamp{size, fs::last_write_time(path, absent)};
+}
+
+FileStamps Store::stamps_of(const std::string& name, const GraphManifest& manifest) const {
+  FileStamps stamps;
+  const auto add = [&](const fs::path& path) {
+    if (const std::optional<FileStamp> stamp = stamp_of(path)) stamps.emplace(path, *stamp);
+  };
+  add(path_of(name));
+  for (const ArrayEntry& entry : manifest.arrays) add(array_path(name, entry));
+  return stamps;
 }
 
 std::multimap<std::string, fs::path> Store::files_set_aside() const {
@@ -93,6 +197,7 @@ void Store::remove(const std::string& name) const {
   }
   fs::remove(path_of(name));
   sync_directory(dir_);
+  sweep(name);
 }
 
 fs::path Store::set_aside(const std::string& name) const {

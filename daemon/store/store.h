@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "daemon/graph/arrays.h"
+
 namespace hopd::daemon {
 
 // Enough to tell that someone else has changed a file, without reading it.
@@ -17,8 +19,14 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
-// Graph images on disk, one file each. Only a rename changes what a name holds, so a crash at any
-// point leaves the old graph or the new. Failures throw std::system_error.
+using FileStamps = std::map<std::filesystem::path, FileStamp>;
+
+// Nothing if there is no such file.
+std::optional<FileStamp> stamp_of(const std::filesystem::path& path);
+
+// Graphs on disk. NAME.hopd is a graph's manifest, and the folder NAME.arrays has a file for each
+// array, named by its digest. Only the rename of a manifest changes what a name holds, so a crash
+// at any point leaves the old graph or the new. Failures throw std::system_error.
 class Store {
  public:
   // Deletes what an interrupted load left behind.
@@ -28,26 +36,47 @@ class Store {
   std::vector<std::string> names() const;
   std::filesystem::path path_of(const std::string& name) const;
 
+  std::uint64_t bytes_on_disk(const std::string& name) const;
+
+  struct Stored {
+    GraphArrays arrays;
+    std::uint32_t format;
+  };
+
+  // Checks every byte. Also throws DamagedGraph, and hopd::Error if `budget` lacks the room.
+  Stored read(const std::string& name, shm::Budget& budget) const;
+
+  // Writes the arrays, and then their manifest at `path`. It keeps an array's file that `intact`
+  // lists, if that has not changed since.
+  void write(const std::string& name, const GraphArrays& arrays, const std::filesystem::path& path,
+             const FileStamps& intact) const;
+
+  // Deletes the name's array files that no manifest lists. It cannot fail.
+  void sweep(const std::string& name) const;
+
   // Where a cluster's load waits, through restarts, for rank 0 to commit or abandon it.
   std::filesystem::path staged_path_of(const std::string& name, std::uint64_t ticket) const;
   bool has_staged(const std::string& name, std::uint64_t ticket) const;
   void discard_staged(const std::function<bool(std::uint64_t ticket)>& is_over) const;
 
-  // Nothing if there is no file.
-  std::optional<FileStamp> stamp_of(const std::string& name) const;
+  // Of the name's manifest, and of those files of `manifest`'s arrays that exist.
+  FileStamps stamps_of(const std::string& name, const GraphManifest& manifest) const;
 
   // Notes that the name has a file, so that a later run can tell if that has gone. It cannot fail.
   void expect_file(const std::string& name) const;
   std::vector<std::string> names_expected() const;
 
-  // With any files that were set aside.
+  // Also deletes any manifests of the name that were set aside.
   void remove(const std::string& name) const;
 
-  // Keeps a damaged file where it is no longer read, and returns that path.
+  // Keeps the manifest of a damaged graph where it is no longer read, and returns that path.
   std::filesystem::path set_aside(const std::string& name) const;
   std::multimap<std::string, std::filesystem::path> files_set_aside() const;  // By name.
 
  private:
+  void read_arrays(const std::string& name, GraphArrays& arrays) const;
+  std::filesystem::path arrays_dir(const std::string& name) const;
+  std::filesystem::path array_path(const std::string& name, const ArrayEntry& entry) const;
   std::filesystem::path expected_dir() const { return dir_.parent_path() / "expected"; }
 
   std::filesystem::path dir_;

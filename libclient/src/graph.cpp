@@ -92,15 +92,20 @@ Walks Graph::walk(IdView starts, const WalkOptions& options) const {
 Csc Graph::csc(std::string_view relation, Mapping mapping) const {
   const std::uint32_t owner = detail::relation_number(info(), relation);
   const std::uint32_t targets = detail::type_number(info(), info().relations[owner].target_type);
-  const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared(mapping);
-  const shm::GraphImage& image = shared->image;
-  constexpr shm::Domain kEdge = shm::Domain::edge;
-  return {.offsets = image.array<const std::int64_t>(shm::kOffsets, kEdge, owner),
-          .sources = image.array<const std::uint32_t>(shm::kSources, kEdge, owner),
-          .edge_ids = image.array<const std::int64_t>(shm::kEdgeIds, kEdge, owner),
-          .owner = shared,
-          .nodes = image.array<const std::uint32_t>(shm::kRowNodes, shm::Domain::node, targets),
-          .first_edge_ids = image.array<const std::int64_t>(shm::kFirstEdgeIds, kEdge, owner)};
+  const auto owners = std::make_shared<std::vector<std::shared_ptr<const void>>>();
+  const auto map = [&]<class T>(T /*type*/, std::string_view name, bool of_targets = false) {
+    const auto shared =
+        handle_->array<T>(name, of_targets ? wire::Domain::node : wire::Domain::edge,
+                          of_targets ? targets : owner, mapping);
+    owners->push_back(shared.owner);
+    return shared.values;
+  };
+  return {.offsets = map(std::int64_t{}, protocol::kOffsets),
+          .sources = map(std::uint32_t{}, protocol::kSources),
+          .edge_ids = map(std::int64_t{}, protocol::kEdgeIds),
+          .owner = owners,
+          .nodes = map(std::uint32_t{}, protocol::kRowNodes, true),
+          .first_edge_ids = map(std::int64_t{}, protocol::kFirstEdgeIds)};
 }
 
 }  // namespace hopd

@@ -1,8 +1,10 @@
 // What each rank stores, and that a change reaches all of them or none.
 #include <fstream>
 #include <future>
+#include <set>
 #include <thread>
 
+#include "daemon/store/manifest_file.h"
 #include "tests/end_to_end/cluster_fixture.h"
 
 namespace hopd::test {
@@ -24,8 +26,15 @@ class ClusterLoad : public InACluster {
     return counts;
   }
 
-  static bool holds_only_its_graph(PrivateDaemon& daemon) {
-    return std::distance(fs::directory_iterator(daemon.state_dir() / "graphs"), {}) == 1;
+  static bool holds_only_its_graph(PrivateDaemon& rank) {
+    const fs::path graphs = rank.state_dir() / "graphs";
+    std::set<daemon::Digest> listed;
+    const daemon::ManifestFile file(graphs / "g.hopd");
+    for (const daemon::ArrayEntry& array : file.manifest.arrays) {
+      if (array.bytes > 0) listed.insert(array.digest);
+    }
+    return std::distance(fs::directory_iterator(graphs), {}) == 2 &&
+           std::distance(fs::directory_iterator(graphs / "g.arrays"), {}) == std::ssize(listed);
   }
 
   static void expect_served_everywhere(PrivateCluster& cluster, const Edges& edges) {
@@ -230,7 +239,7 @@ TEST_P(ClusterLoad, ARankKilledDuringALoadLeavesTheOldGraphEverywhereOrTheNew) {
 }
 
 // Its files are put back as they were once it had staged the load, and later before the drop.
-TEST_P(ClusterLoad, ARankThatMissedACommitObeysItOnItsReturn) {
+TEST_P(ClusterLoad, ARankThatMissedACommitAppliesItOnItsReturn) {
   PrivateCluster cluster(2, config(), transport());
   const bench::ScratchDir saved;
   const fs::path state = cluster[1].state_dir();
@@ -254,7 +263,7 @@ TEST_P(ClusterLoad, ARankThatMissedACommitObeysItOnItsReturn) {
   put_back();
   expect_served_everywhere(cluster, random_edges(200, 3000, 1));
 
-  fs::copy(state / "graphs", saved.path() / "graphs");
+  fs::copy(state / "graphs", saved.path() / "graphs", fs::copy_options::recursive);
   cluster[0].connect().drop("g");
   cluster[1].stop(SIGKILL);
   put_back();

@@ -8,6 +8,7 @@ import lzma
 import subprocess
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -126,8 +127,8 @@ def datasets():
 
 
 def images():
-    """The lone daemon's are also what requests are made of."""
-    with tarfile.open(max((SOURCE / "tests" / "stored").glob("*.tar.gz"))) as stored:
+    """As the target takes them. The lone daemon's graphs are also what requests are made of."""
+    with tarfile.open(SOURCE / "tests" / "stored" / "format-1.tar.gz") as stored:
         found = {
             each.name: stored.extractfile(each).read()
             for each in stored
@@ -136,7 +137,19 @@ def images():
     (OUT / "state" / "graphs").mkdir(parents=True, exist_ok=True)
     for name in "people.hopd", "shop.hopd":
         (OUT / "state" / "graphs" / name).write_bytes(found[f"alone/graphs/{name}"])
-    return found.values()
+    return [without_padding(each) for each in found.values()]
+
+
+def without_padding(file):
+    """From format 1, whose manifest gives each array's place in the file."""
+    manifest = file[32 : 32 + int.from_bytes(file[12:16], "little")]
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "manifest.bin").write_bytes(manifest)
+        schema = SOURCE / "daemon" / "graph" / "graph_manifest.fbs"
+        flags = ["--json", "--strict-json", "--raw-binary", "--defaults-json"]
+        subprocess.run(["flatc", *flags, schema, "--", "manifest.bin"], cwd=folder, check=True)
+        arrays = json.loads((Path(folder) / "manifest.json").read_text())["arrays"]
+    return file[12:16] + manifest + b"".join(file[a["offset"] :][: a["bytes"]] for a in arrays)
 
 
 def message(*requests):

@@ -4,8 +4,7 @@
 
 #include <filesystem>
 
-#include "daemon/graph/attributes.h"
-#include "daemon/graph/views.h"
+#include "daemon/graph/verify.h"
 #include "libclient/protocol/paths.h"
 #include "tests/fuzz/targets.h"
 
@@ -29,13 +28,22 @@ class FuzzedDaemon {
     service_.close_session(client);
   }
 
-  daemon::GraphPtr hold(std::string_view bytes) {
-    daemon::ImageMemory memory(hardware_.host_graphs, bytes.size());
-    std::ranges::copy(std::as_bytes(std::span(bytes)), memory.segment.bytes().begin());
-    const shm::GraphImage image(memory.segment.bytes());
-    image.finish();
-    daemon::verify_graph(image);
-    return catalog_.hold("fuzzed", std::move(memory));
+  // `bytes` is a manifest's size in 4 bytes, the manifest, and then its arrays. With no checksums
+  // in the way, every change reaches the checks behind them.
+  daemon::GraphPtr hold(std::span<const std::byte> bytes) {
+    const auto take = [&](std::size_t most) {
+      const std::span taken = bytes.first(std::min(most, bytes.size()));
+      bytes = bytes.subspan(taken.size());
+      return taken;
+    };
+    std::uint32_t size = 0;
+    std::ranges::copy(take(sizeof size), reinterpret_cast<std::byte*>(&size));
+    daemon::GraphArrays arrays(daemon::decode_manifest(take(size)), budget_);
+    for (std::size_t i = 0; i < arrays.manifest().arrays.size(); ++i)
+      std::ranges::copy(take(arrays.at(i).bytes().size()), arrays.at(i).bytes().begin());
+    daemon::verify_graph(arrays);
+    arrays.seal();
+    return catalog_.hold("fuzzed", std::move(arrays));
   }
 
  private:
@@ -53,6 +61,7 @@ class FuzzedDaemon {
                        .loads = {.nodes = 1 << 16, .edges = 1 << 18}}};
   }
 
+  shm::Budget budget_{64 << 20};
   daemon::Config config_ = small_config();
   daemon::Hardware hardware_{config_};
   daemon::Catalog catalog_{protocol::environment("HOPD_FUZZ_GRAPHS"), hardware_, config_.cluster};
@@ -68,22 +77,20 @@ void add_list(std::vector<std::unique_ptr<wire::NumbersT>>& lists, std::uint32_t
 
 // From each type's first nodes, along every relation, with every attribute.
 wire::SampleT whole_sample(const daemon::Graph& graph) {
-  const shm::Directory& directory = graph.image().directory();
+  const daemon::GraphManifest& manifest = graph.manifest();
   wire::SampleT sample;
   sample.graph = std::make_unique<wire::GraphRefT>(
       wire::GraphRefT{.handle = 1, .name = graph.name(), .version = graph.version()});
-  for (std::uint32_t type = 0; type < directory.node_types.size(); ++type) {
+  for (std::uint32_t type = 0; type < manifest.node_types.size(); ++type) {
     add_list(sample.seeds, type, {0, 1});
   }
-  for (std::uint32_t relation = 0; relation < directory.relations.size(); ++relation) {
+  for (std::uint32_t relation = 0; relation < manifest.relations.size(); ++relation) {
     add_list(sample.fanouts, relation, {1, 2});
   }
-  for (const shm::ArrayEntry& array : directory.arrays) {
-    if (!daemon::is_attribute(array)) continue;
+  for (const daemon::ArrayEntry& array : manifest.arrays) {
+    if (!array.is_attribute()) continue;
     sample.gather.push_back(std::make_unique<wire::ArraySpecT>(
-        wire::ArraySpecT{.name = array.name,
-                         .domain = static_cast<wire::Domain>(array.domain),
-                         .owner = array.owner}));
+        wire::ArraySpecT{.name = array.name, .domain = array.domain, .owner = array.owner}));
   }
   return sample;
 }
@@ -114,11 +121,10 @@ void sample_in_every_way(const daemon::Graph& graph) {
 }  // namespace
 
 void fuzz_image(std::string_view bytes) try {
-  if (bytes.empty()) return;
-  const daemon::GraphPtr graph = FuzzedDaemon::get().hold(bytes);
+  const daemon::GraphPtr graph = FuzzedDaemon::get().hold(std::as_bytes(std::span(bytes)));
   // Only a cluster serves a part.
   if (!graph->is_part()) sample_in_every_way(*graph);
-} catch (const shm::ImageError&) {  // NOLINT(bugprone-empty-catch): it would be set aside.
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): it would not be served.
 }
 
 void fuzz_requests(std::string_view bytes) {

@@ -116,7 +116,7 @@ def test_the_service_serves_its_group_through_faults_and_upgrades(machine):
 
     machine.output("dpkg --purge hopd")
     assert machine.service("ActiveState") == "inactive"
-    assert machine.output("ls /var/lib/hopd/graphs") == "demo.hopd"
+    assert machine.output("ls /var/lib/hopd/graphs").split() == ["demo.arrays", "demo.hopd"]
 
 
 def test_a_user_runs_a_daemon_of_their_own(machine):
@@ -130,5 +130,8 @@ def test_a_user_runs_a_daemon_of_their_own(machine):
     machine.output(f"{own} systemctl --user enable --now hopd", "bob")
     load_the_demos_graph(machine, "bob", own)
     assert json.loads(machine.output(f"{own} {JOB}", "bob"))["num_sampled_edges"][0] == 45
-    assert machine.output("ls /home/bob/.local/state/hopd/graphs") == "demo.hopd"
+    assert machine.output("ls /home/bob/.local/state/hopd/graphs").split() == [
+        "demo.arrays",
+        "demo.hopd",
+    ]
     assert machine.output("hopctl list --json") == "[]"

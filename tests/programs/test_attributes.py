@@ -19,9 +19,9 @@ def npy(array):
 
 def expect_stored(daemon, info, name, expected):
     assert info["node_attrs"][name] == {"dtype": expected.dtype.name, "shape": list(expected.shape)}
-    image, page = (daemon.graphs_dir / "g.hopd").read_bytes(), 4096
-    wanted = expected.tobytes() + bytes(-expected.nbytes % page)
-    assert any(image.startswith(wanted, at) for at in range(page, len(image), page))
+    assert expected.tobytes() in [
+        path.read_bytes() for path in daemon.graphs_dir.glob("g.arrays/*")
+    ]
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">f8", "<f2", ">i2", "u1", "?"])

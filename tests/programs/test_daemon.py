@@ -46,7 +46,7 @@ def test_a_kill_during_a_load_leaves_the_old_graph_or_the_new(new_daemon, moment
         reached = {
             "building": lambda: daemon.json("status")["host_graph_bytes"]["used"]
             > small["host_bytes"],
-            "writing": (daemon.graphs_dir / "g.partial").exists,
+            "writing": lambda: any(daemon.graphs_dir.glob("g.arrays/*.partial")),
         }[moment]
         wait_until(lambda: reached() or load.poll() is not None)
         daemon.stop(signal.SIGKILL)
@@ -57,7 +57,9 @@ def test_a_kill_during_a_load_leaves_the_old_graph_or_the_new(new_daemon, moment
         (1, 5_000_000),
         (0, 5_000_000),
     ]
-    assert [path.name for path in daemon.graphs_dir.iterdir()] == ["g.hopd"]
+    assert sorted(path.name for path in daemon.graphs_dir.iterdir()) == ["g.arrays", "g.hopd"]
+    on_disk = sum(path.stat().st_size for path in daemon.graphs_dir.glob("g.arrays/*"))
+    assert on_disk <= daemon.json("info", "g")["host_bytes"]
 
 
 @pytest.mark.parametrize("flag", ["--runtime-dir", "--state-dir"])
@@ -76,10 +78,10 @@ def test_a_damaged_graph_is_set_aside_and_a_newer_one_left_alone(new_daemon):
     daemon.load_tree()
     daemon.stop()
     image = (daemon.graphs_dir / "g.hopd").read_bytes()
-    newer = image[:8] + b"\x02" + image[9:]
+    newer = image[:8] + b"\x03" + image[9:]
     for name, content in {
         "flipped": image[:-1] + b"\x01",
-        "short": image[:5000],
+        "short": image[:100],
         "empty": b"",
         "newer": newer,
     }.items():

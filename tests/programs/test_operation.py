@@ -129,10 +129,11 @@ def test_doctor_reports_a_missing_file_until_the_graph_is_dropped(new_daemon):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_a_load_stores_a_graph_again_whose_file_was_deleted(new_daemon, new_cluster, ranks):
+@pytest.mark.parametrize("file", ["g.hopd", "g.arrays/*"])
+def test_a_load_stores_a_graph_again_whose_file_was_deleted(new_daemon, new_cluster, ranks, file):
     daemons = new_cluster(ranks).start() if ranks > 1 else [new_daemon().start()]
     daemons[0].load_tree()
-    stored = daemons[-1].graphs_dir / "g.hopd"
+    stored = next(daemons[-1].graphs_dir.glob(file))
     image = stored.read_bytes()
     stored.unlink()
     assert failures(daemons[-1]) == ["graphs: g would be lost at a restart: its file is missing"]

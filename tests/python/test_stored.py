@@ -3,12 +3,17 @@
 Each holds the state directories of a lone daemon and of two ranks, after `store` on each.
 """
 
+import itertools
+import os
+import signal
+import subprocess
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from harness import SOURCE
+from harness import BUILD, SOURCE, wait_until, with_tmpfs
 
 import hopd
 
@@ -58,12 +63,33 @@ def unpack(archive, name, daemon):
                 path.write_bytes(files.extractfile(member).read())
 
 
+def formats(graphs_dir):
+    return {int.from_bytes(path.read_bytes()[8:12], "little") for path in graphs_dir.glob("*.hopd")}
+
+
+def files(graphs_dir):
+    paths = (path for path in graphs_dir.rglob("*") if path.is_file())
+    return {path.relative_to(graphs_dir): path.read_bytes() for path in paths}
+
+
+def is_killed_before_serving(daemon, call, config=""):
+    """Starts it, to be killed just before that one of its calls that change a file."""
+    (daemon.folder / "hopd.toml").write_text(config)
+    preload = {"LD_PRELOAD": str(BUILD / "stand-in/libkill_at.so"), "HOPD_TEST_KILL_AT": str(call)}
+    command = [*daemon.command(), "--config", daemon.folder / "hopd.toml"]
+    with subprocess.Popen(command, env=os.environ | preload, stderr=subprocess.PIPE) as process:
+        is_serving = any(b"is serving" in line for line in process.stderr)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    return not is_serving
+
+
 def test_there_is_an_archive_of_the_format_that_is_written_now(new_daemon):
     daemon = new_daemon().start()
     client = hopd.connect(daemon.runtime_dir)
     store(client)
     expect_whole(client)
-    version = int.from_bytes((daemon.graphs_dir / "shop.hopd").read_bytes()[8:12], "little")
+    [version] = formats(daemon.graphs_dir)
     assert f"format-{version}.tar.gz" in [archive.name for archive in ARCHIVES]
 
 
@@ -82,3 +108,89 @@ def test_a_clusters_graphs_open_whole(new_cluster, archive):
     for daemon in cluster.start():
         assert daemon.json("info", "people")["partition"]["method"] == "range"
         expect_whole(hopd.connect(daemon.runtime_dir))
+
+
+def test_a_migration_survives_a_kill_at_any_point(new_daemon):
+    reference = new_daemon()
+    unpack(ARCHIVES[0], "alone", reference)
+    migrated = files(reference.start().graphs_dir)
+    assert formats(reference.graphs_dir) == {2}
+    for call in itertools.count(1):
+        daemon = new_daemon()
+        unpack(ARCHIVES[0], "alone", daemon)
+        if not is_killed_before_serving(daemon, call):
+            break
+        expect_whole(hopd.connect(daemon.start().runtime_dir))
+        assert files(daemon.graphs_dir) == migrated
+        daemon.stop()
+    assert call > len(migrated)
+
+
+def test_a_cluster_survives_kills_while_its_ranks_migrate(new_cluster):
+    cluster = new_cluster(2)
+    for rank, daemon in enumerate(cluster):
+        unpack(ARCHIVES[0], f"rank-{rank}", daemon)
+        for call in itertools.count(1):
+            if not is_killed_before_serving(daemon, call, cluster.configs[rank]):
+                break
+    for daemon in cluster.start():
+        expect_whole(hopd.connect(daemon.runtime_dir))
+        assert formats(daemon.graphs_dir) == {2}
+
+
+@pytest.mark.parametrize("free_pages", [0, 3])
+def test_a_full_disk_leaves_a_graph_whole_in_its_old_format(new_daemon, free_pages):
+    old, daemon = new_daemon(), new_daemon()
+    unpack(ARCHIVES[0], "alone", old)
+    before = files(old.graphs_dir)
+    daemon.graphs_dir.mkdir(parents=True)
+    disk = with_tmpfs(daemon.graphs_dir, sum(map(len, before.values())) + 4096 * free_pages)
+    copy = ["sh", "-c", 'cp "$0"/* "$1" && shift && exec "$@"', old.graphs_dir, daemon.graphs_dir]
+    daemon.start(prefix=[*disk, *copy])
+    expect_whole(hopd.connect(daemon.runtime_dir))
+    assert "stays in format 1" in daemon.log()
+    assert files(Path(f"/proc/{daemon.process.pid}/root{daemon.graphs_dir}")) == before
+
+
+def test_a_damaged_file_of_format_1_is_set_aside(new_daemon):
+    daemon = new_daemon()
+    unpack(ARCHIVES[0], "alone", daemon)
+    whole = (daemon.graphs_dir / "people.hopd").read_bytes()
+    places = [*range(0, 700, 7), *range(4096, len(whole), 2048), len(whole) - 1]
+    for at in places:
+        damaged = whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]
+        (daemon.graphs_dir / f"at{at}.hopd").write_bytes(damaged)
+    assert daemon.start().names() == ["people", "shop"]
+    assert len(list(daemon.graphs_dir.glob("*.damaged"))) == len(places)
+
+
+def test_new_features_leave_the_other_arrays_where_they_are(new_daemon):
+    daemon = new_daemon().start()
+    client = hopd.connect(daemon.runtime_dir)
+    edges = np.random.default_rng(0).integers(4, size=(2, 100_000))
+
+    def inodes():
+        return {path.stat().st_ino for path in daemon.graphs_dir.glob("g.arrays/*")}
+
+    def used():
+        return client.status()["host_graph_bytes"]["used"]
+
+    first = client.load("g", edges, features=X)
+    kept, alone = inodes(), used()
+    second = client.load("g", edges, features=X + 1, overwrite=True)
+    assert (len(inodes() - kept), len(kept - inodes()), used()) == (1, 1, alone + 4096)
+    assert (first.node_attr("x")[0, 0], second.node_attr("x")[0, 0]) == (0, 1)
+    del first
+    wait_until(lambda: used() == alone)
+    daemon.stop()
+    reopened = hopd.connect(daemon.start().runtime_dir).graph("g")
+    assert (reopened.node_attr("x")[0, 0], reopened.num_edges) == (1, 100_000)
+
+
+def test_a_graph_of_many_arrays_needs_few_descriptors(new_daemon):
+    daemon = new_daemon().start(prefix=["prlimit", "--nofile=128"])
+    relations = {f"a:r{i}:a": np.array([[i], [0]]) for i in range(200)}
+    graph = hopd.connect(daemon.runtime_dir).load("g", relations)
+    before = len(list(Path("/proc/self/fd").iterdir()))
+    assert [graph.csc(name).sources[0] for name in relations] == list(range(200))
+    assert len(list(Path("/proc/self/fd").iterdir())) < before + 100

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "daemon/cluster/commit/part_builder.h"
-#include "daemon/load/whole_image.h"
+#include "daemon/load/graph_builder.h"
 
 namespace hopd::daemon {
 namespace {
@@ -76,14 +76,14 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
 
   void show_progress() override { sender_.show_progress(); }
 
-  ImageWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
+  GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
     // The loading rank holds a counter for each node meanwhile.
-    std::uint64_t bytes = WholeImage::bytes_for(plan, counted);
+    std::uint64_t bytes = GraphBuilder::bytes_for(plan, counted);
     for (const EdgeCounter& each : counted) bytes += each.degrees().size_bytes();
     const bool fits = bytes <= room_;
     if (target_.ranks() == 1 ||
         (plan.partition.method == wire::PartitionMethod::automatic && fits)) {
-      whole_ = std::make_unique<WholeImage>(plan, counted, target_.budget_);
+      whole_ = std::make_unique<GraphBuilder>(plan, counted, target_.budget_);
       return *whole_;
     }
     builder_ = std::make_unique<PartBuilder>(plan, counted, target_.ranks(), sender_);
@@ -111,15 +111,17 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
   }
 
  private:
-  void replicate(ImageMemory image) {
-    const std::span<const std::byte> bytes = image.segment.bytes();
+  void replicate(GraphArrays arrays) {
     const auto others = ranks_in(first_ranks(target_.ranks()) & ~only(target_.config_.rank));
-    for (const Rank rank : others) sender_.reserve(rank, bytes.size());
-    for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
-      const std::span piece = bytes.subspan(done, std::min(kMaxPayload, bytes.size() - done));
-      for (const Rank rank : others) sender_.write(rank, done, piece);
+    for (const Rank rank : others) sender_.reserve(rank, arrays.manifest());
+    for (std::size_t i = 0; i < arrays.manifest().arrays.size(); ++i) {
+      const std::span<const std::byte> bytes = arrays.at(i).bytes();
+      for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
+        const std::span piece = bytes.subspan(done, std::min(kMaxPayload, bytes.size() - done));
+        for (const Rank rank : others) sender_.write(rank, i, done, piece);
+      }
     }
-    target_.applier_.receive(ticket_, std::move(image));
+    target_.applier_.receive(ticket_, std::move(arrays));
   }
 
   ClusterLoadTarget& target_;
@@ -127,7 +129,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
   std::uint64_t room_;                    // The least that any rank has for graphs.
   std::optional<std::uint64_t> repairs_;  // Some ranks hold this version, and others have lost it.
   PartSender sender_;
-  std::unique_ptr<WholeImage> whole_;
+  std::unique_ptr<GraphBuilder> whole_;
   std::unique_ptr<PartBuilder> builder_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace hopd::daemon {
 
-// Loads and drops on all ranks or none. Every rank stages its image on disk; then rank 0 commits a
+// Loads and drops on all ranks or none. Every rank stages its arrays on disk; then rank 0 commits a
 // manifest, which the others apply, now or when they return.
 class ClusterLoadTarget final : public LoadTarget {
  public:

@@ -88,8 +88,8 @@ void ManifestApplier::on_tick() {
   });
 }
 
-void ManifestApplier::receive(std::uint64_t ticket, ImageMemory image) {
-  post([this, ticket, shared = std::make_shared<ImageMemory>(std::move(image))] {
+void ManifestApplier::receive(std::uint64_t ticket, GraphArrays arrays) {
+  post([this, ticket, shared = std::make_shared<GraphArrays>(std::move(arrays))] {
     if (!is_over(ticket)) receivers_.emplace(ticket, std::move(*shared));
   });
 }
@@ -123,10 +123,12 @@ peers::ReplyT ManifestApplier::answer(Rank rank, PeerMessage& message) {
       return probe(*body.AsProbe());
     case peers::Body::Reserve:
       if (is_over(body.AsReserve()->ticket)) return reply;
-      receivers_.emplace(body.AsReserve()->ticket, ImageMemory(budget_, body.AsReserve()->bytes));
+      receivers_.emplace(body.AsReserve()->ticket,
+                         GraphArrays(decode_manifest(message.bytes()), budget_));
       return reply;
     case peers::Body::Write:
-      receiver(body.AsWrite()->ticket).write(body.AsWrite()->offset, message.bytes());
+      receiver(body.AsWrite()->ticket)
+          .write(body.AsWrite()->array, body.AsWrite()->offset, message.bytes());
       return reply;
     case peers::Body::Place:
       receiver(body.AsPlace()->ticket).place(body.AsPlace()->relation, message.bytes());

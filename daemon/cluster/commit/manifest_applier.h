@@ -23,8 +23,8 @@ class ManifestApplier {
   void on_message(Rank rank, PeerMessage message);
   void on_tick();
 
-  // In place of Reserve and Write, for an image that was built on this rank.
-  void receive(std::uint64_t ticket, ImageMemory image);
+  // In place of Reserve and Write, for arrays that were built on this rank.
+  void receive(std::uint64_t ticket, GraphArrays arrays);
 
  private:
   void post(Task task);

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "daemon/graph/attributes.h"
 #include "daemon/graph/views.h"
-#include "daemon/load/whole_image.h"
+#include "daemon/load/graph_builder.h"
 #include "libclient/protocol/book.h"
 
 namespace hopd::daemon {
@@ -17,7 +16,7 @@ constexpr std::size_t kWordsToSend = (std::size_t{1} << 20) / sizeof(std::uint32
 std::vector<std::uint8_t> owners_for(const LoadPlan& plan, Rank ranks) {
   if (plan.partition.method == wire::PartitionMethod::table) return plan.partition.owners;
   std::vector<std::uint8_t> owners;
-  for (const shm::NodeTypeEntry& type : plan.node_types) {
+  for (const NodeTypeEntry& type : plan.node_types) {
     const auto own = protocol::owners_by(plan.partition.method, type.num_nodes, ranks);
     owners.insert(owners.end(), own.begin(), own.end());
   }
@@ -38,61 +37,58 @@ void PartBuilder::for_each_holder(std::uint64_t node, Visit visit) const {
   for (Rank rank = 0; rank < parts_.size(); ++rank) visit(rank);
 }
 
-// No name is both a type's and a relation's.
+// Finds the array by name and owner alone: no name is both a node type's and a relation's.
 template <class T>
 void PartBuilder::send(Rank rank, std::string_view array, std::uint32_t owner,
                        const std::vector<T>& values) {
-  const auto entry = std::ranges::find_if(parts_[rank].directory.arrays, [&](const auto& each) {
+  const auto entry = std::ranges::find_if(parts_[rank].manifest.arrays, [&](const auto& each) {
     return each.owner == owner && each.name == array;
   });
-  sender_.write(rank, entry->offset, std::as_bytes(std::span(values)));
+  sender_.write(rank, parts_[rank].manifest.index_of(*entry), 0, std::as_bytes(std::span(values)));
 }
 
 PartBuilder::PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks,
                          PartSender& sender)
     : sender_(sender),
       relations_(plan.relations),
-      firsts_(shm::first_nodes(plan.node_types)),
+      firsts_(first_nodes(plan.node_types)),
       plan_arrays_(plan.arrays),
       owners_(owners_for(plan, ranks)),
       copied_(firsts_.back()),
       shares_(ranks),
       parts_(ranks) {
   for (const NodeId node : plan.partition.copied) copied_[node] = true;
-  shm::Directory bare;
-  std::tie(bare, forms_) = bare_directory(plan, counted);
-  for (Part& part : parts_) part.directory = bare;
+  GraphManifest bare;
+  std::tie(bare, forms_) = bare_manifest(plan, counted);
+  for (Part& part : parts_) part.manifest = bare;
   count_shares(counted);
 
   const bool ranges = plan.partition.method == wire::PartitionMethod::range;
   for (Rank rank = 0; rank < ranks; ++rank) {
-    shm::Directory& directory = parts_[rank].directory;
-    directory.part = {rank, ranks, plan.partition.layout, method_of(plan.partition)};
-    shm::add_topology_arrays(directory, forms_, ranges);
-    for (shm::ArrayEntry array : plan.arrays) {
-      if (is_attribute(array)) array.bytes = rows_held(directory, array) * row_bytes_of(array);
-      directory.arrays.push_back(std::move(array));
+    GraphManifest& manifest = parts_[rank].manifest;
+    manifest.part = {rank, ranks, plan.partition.layout, method_of(plan.partition)};
+    add_topology_arrays(manifest, forms_, ranges);
+    for (ArrayEntry array : plan.arrays) {
+      if (array.is_attribute()) array.bytes = manifest.stored_rows(array) * array.row_bytes();
+      manifest.arrays.push_back(std::move(array));
     }
     parts_[rank].array_bytes.resize(plan.arrays.size());
-    shares_[rank].host_bytes = shm::lay_out(directory);
-    sender_.reserve(rank, shares_[rank].host_bytes);
+    shares_[rank].host_bytes = manifest.host_bytes();
+    sender_.reserve(rank, manifest);
   }
   sender_.flush();  // A rank without the room says so before much is sent.
 
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    sender_.write(rank, 0, shm::image_head(parts_[rank].directory, shares_[rank].host_bytes));
-  }
   for (std::uint32_t i = 0; i < plan.node_types.size(); ++i) send_book(i, ranges);
   for (std::uint32_t i = 0; i < counted.size(); ++i) send_columns(i, counted[i].degrees());
 }
 
-// Also each part's counts, and the hubs.
+// Also fills in each part's counts, and counts the hubs.
 void PartBuilder::count_shares(const EdgeCounters& counted) {
   for (std::size_t type = 0; type + 1 < firsts_.size(); ++type) {
     for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
       for_each_holder(node, [&](Rank rank) {
         ++(rank == owners_[node] ? shares_[rank].nodes : shares_[rank].copied_nodes);
-        ++parts_[rank].directory.node_types[type].held_rows;
+        ++parts_[rank].manifest.node_types[type].held_rows;
       });
     }
   }
@@ -102,7 +98,7 @@ void PartBuilder::count_shares(const EdgeCounters& counted) {
       forms_[relation].hubs += degree >= kernels::kHubDegree ? 1 : 0;
       for_each_holder(node, [&](Rank rank) {
         (rank == owners_[node] ? shares_[rank].edges : shares_[rank].copied_edges) += degree;
-        parts_[rank].directory.relations[relation].held_edges += degree;
+        parts_[rank].manifest.relations[relation].held_edges += degree;
       });
       ++node;
     }
@@ -123,13 +119,13 @@ void PartBuilder::send_book(std::uint32_t type, bool ranges) {
   const std::span owners = std::span(owners_).first(firsts_[type + 1]).subspan(firsts_[type]);
   for (Rank rank = 0; rank < ranks; ++rank) {
     if (ranges) {
-      send(rank, shm::kRangeEnds, type, protocol::balanced_range_ends(owners.size(), ranks));
+      send(rank, protocol::kRangeEnds, type, protocol::balanced_range_ends(owners.size(), ranks));
     } else {
-      send(rank, shm::kOwners, type, std::vector(owners.begin(), owners.end()));
+      send(rank, protocol::kOwners, type, std::vector(owners.begin(), owners.end()));
     }
     const std::vector<NodeId> rows = rows_on(rank, type);
-    send(rank, shm::kHeld, type, index_of_held(rows, owners.size()));
-    send(rank, shm::kRowNodes, type, rows);
+    send(rank, protocol::kHeld, type, index_of_held(rows, owners.size()));
+    send(rank, protocol::kRowNodes, type, rows);
   }
 }
 
@@ -152,17 +148,17 @@ void PartBuilder::send_columns(std::uint32_t relation, std::span<const std::uint
       while (passed < node) edges_before += degrees[passed++];
       first_edge_ids.push_back(edges_before);
     }
-    send(rank, shm::kDegrees, relation, small_degrees);
-    send(rank, shm::kHubs, relation, hubs);
-    send(rank, shm::kOffsets, relation, offsets);
-    if (!forms_[relation].edge_ids) send(rank, shm::kFirstEdgeIds, relation, first_edge_ids);
+    send(rank, protocol::kDegrees, relation, small_degrees);
+    send(rank, protocol::kHubs, relation, hubs);
+    send(rank, protocol::kOffsets, relation, offsets);
+    if (!forms_[relation].edge_ids) send(rank, protocol::kFirstEdgeIds, relation, first_edge_ids);
   }
 }
 
 void PartBuilder::place(const EdgePiece& piece) {
   for (Rank rank = 0; piece.relation != placing_ && rank < parts_.size(); ++rank) send_edges(rank);
   placing_ = piece.relation;
-  const shm::RelationEntry& relation = relations_[placing_];
+  const RelationEntry& relation = relations_[placing_];
   piece.for_each_stored([&](const StoredEdge& edge) {
     const std::uint64_t target = firsts_[relation.target_type] + edge.target;
     const Rank owner = owners_[target];
@@ -193,15 +189,15 @@ void PartBuilder::send_edges(Rank rank) {
 void PartBuilder::write_array(std::size_t array, std::uint64_t offset,
                               std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
-  if (is_attribute(plan_arrays_[array])) return send_attribute(array, offset, bytes);
+  if (plan_arrays_[array].is_attribute()) return send_attribute(array, offset, bytes);
   for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, bytes);
 }
 
 // Deals out the rows as kernels/rules/fetch.h says. A piece may begin and end within one.
 void PartBuilder::send_attribute(std::size_t array, std::uint64_t offset,
                                  std::span<const std::byte> bytes) {
-  const bool of_edges = plan_arrays_[array].domain == shm::Domain::edge;
-  const std::uint64_t row_bytes = row_bytes_of(plan_arrays_[array]);
+  const bool of_edges = plan_arrays_[array].domain == Domain::edge;
+  const std::uint64_t row_bytes = plan_arrays_[array].row_bytes();
   std::vector<std::vector<std::byte>> shares(parts_.size());
   while (!bytes.empty()) {
     const std::uint64_t id = offset / row_bytes;
@@ -219,15 +215,15 @@ void PartBuilder::send_attribute(std::size_t array, std::uint64_t offset,
 
 void PartBuilder::send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes) {
   Part& part = parts_[rank];
-  const std::span arrays = std::span(part.directory.arrays).last(plan_arrays_.size());
-  sender_.write(rank, arrays[array].offset + part.array_bytes[array], bytes);
+  const std::size_t index = part.manifest.arrays.size() - plan_arrays_.size() + array;
+  sender_.write(rank, index, part.array_bytes[array], bytes);
   part.array_bytes[array] += bytes.size();
 }
 
 void PartBuilder::finish() {
   for (Rank rank = 0; rank < parts_.size(); ++rank) {
     send_edges(rank);
-    send(rank, shm::kShares, 0, shares_);
+    send(rank, protocol::kShares, 0, shares_);
   }
 }
 

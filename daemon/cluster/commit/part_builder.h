@@ -5,23 +5,23 @@
 
 namespace hopd::daemon {
 
-// Splits a graph into one image for each rank, as its edges pass through. It keeps only a byte or
+// Splits a graph into one part for each rank, as its edges pass through. It keeps only a byte or
 // two for each node, which it counts through all the types.
-class PartBuilder final : public ImageWriter {
+class PartBuilder final : public GraphWriter {
  public:
-  // Sends each rank all of its image but the edges and the plan's arrays.
+  // Sends each rank all of its part but the edges and the plan's arrays.
   PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, PartSender& sender);
 
   void place(const EdgePiece& piece) override;
   void write_array(std::size_t array, std::uint64_t offset,
                    std::span<const std::byte> bytes) override;
 
-  // Sends the rest.
+  // Sends the edges that are still waiting, and the shares.
   void finish();
 
  private:
   struct Part {
-    shm::Directory directory;
+    GraphManifest manifest;
     std::vector<std::uint64_t> array_bytes;  // Sent so far, of each of the plan's arrays.
     std::vector<std::uint32_t> edges;        // Waiting to be sent.
   };
@@ -41,14 +41,14 @@ class PartBuilder final : public ImageWriter {
   void send_edges(Rank rank);
 
   PartSender& sender_;
-  std::vector<shm::RelationEntry> relations_;
-  std::vector<shm::RelationForm> forms_;
+  std::vector<RelationEntry> relations_;
+  std::vector<RelationForm> forms_;
   std::uint32_t placing_ = 0;          // The relation of the edges that wait.
-  std::vector<std::uint64_t> firsts_;  // Of each type.
-  std::vector<shm::ArrayEntry> plan_arrays_;
+  std::vector<std::uint64_t> firsts_;  // Where each type's nodes begin, counted through all types.
+  std::vector<ArrayEntry> plan_arrays_;
   std::vector<std::uint8_t> owners_;
   std::vector<bool> copied_;
-  std::vector<shm::Share> shares_;
+  std::vector<Share> shares_;
   std::vector<Part> parts_;
 };
 

@@ -4,29 +4,28 @@
 #include <cmath>
 #include <cstring>
 
-#include "daemon/graph/views.h"
+#include "daemon/graph/verify.h"
 #include "daemon/load/columns.h"
 
 namespace hopd::daemon {
 
-PartReceiver::Placing::Placing(const shm::GraphImage& image) : graph(view_of(image)) {
-  require_as_planned(graph.is_part);
-  for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
-    columns.emplace_back(csc_of(image, i), std::vector<std::uint64_t>());
-  }
-}
-
-void PartReceiver::write(std::uint64_t offset, std::span<const std::byte> bytes) {
-  const std::span image = memory_.segment.bytes();
-  require_as_planned(offset <= image.size() && bytes.size() <= image.size() - offset);
-  std::ranges::copy(bytes, image.subspan(offset).begin());
+void PartReceiver::write(std::size_t array, std::uint64_t offset,
+                         std::span<const std::byte> bytes) {
+  require_as_planned(array < arrays_.manifest().arrays.size());
+  const std::span whole = arrays_.at(array).bytes();
+  require_as_planned(offset <= whole.size() && bytes.size() <= whole.size() - offset);
+  std::ranges::copy(bytes, whole.subspan(offset).begin());
 }
 
 void PartReceiver::place(std::uint32_t relation, std::span<const std::byte> edges) {
-  if (!placing_) placing_ = std::make_unique<Placing>(shm::GraphImage(memory_.segment.bytes()));
-  require_as_planned(relation < placing_->columns.size());
-  ColumnFiller& columns = placing_->columns[relation];
-  const kernels::RelationView view = placing_->graph.relations[relation];
+  if (columns_.empty()) graph_ = view_of(arrays_);
+  require_as_planned(graph_.is_part && relation < graph_.relations.size());
+  while (columns_.size() < graph_.relations.size()) {
+    const auto next = static_cast<std::uint32_t>(columns_.size());
+    columns_.emplace_back(csc_of(arrays_, next), std::vector<std::uint64_t>());
+  }
+  ColumnFiller& columns = columns_[relation];
+  const kernels::RelationView view = graph_.relations[relation];
   const auto take = [&]<class T>(T& field) {
     require_as_planned(edges.size() >= sizeof field);
     std::memcpy(&field, edges.data(), sizeof field);
@@ -44,17 +43,15 @@ void PartReceiver::place(std::uint32_t relation, std::span<const std::byte> edge
   }
 }
 
-ImageMemory PartReceiver::finish() && {
-  const shm::GraphImage image(memory_.segment.bytes());
-  const shm::Directory& directory = image.directory();
-  for (std::uint32_t i = 0; i < directory.relations.size() && directory.part; ++i) {
-    require_as_planned(placing_ ? placing_->columns.at(i).is_full()
-                                : directory.relations[i].held_edges == 0);
-    settle_columns(csc_of(image, i));
+GraphArrays PartReceiver::finish() && {
+  const GraphManifest& manifest = arrays_.manifest();
+  for (std::uint32_t i = 0; i < manifest.relations.size() && manifest.part; ++i) {
+    require_as_planned(columns_.empty() ? manifest.stored_edges(i) == 0 : columns_.at(i).is_full());
+    settle_columns(csc_of(arrays_, i));
   }
-  image.finish();
-  verify_graph(image);
-  return std::move(memory_);
+  verify_graph(arrays_);
+  arrays_.seal();
+  return std::move(arrays_);
 }
 
 }  // namespace hopd::daemon

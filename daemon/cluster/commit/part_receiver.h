@@ -1,36 +1,27 @@
 #pragma once
 
-#include <optional>
-
-#include "daemon/graph/graph.h"
 #include "daemon/load/csc_builder.h"
 
 namespace hopd::daemon {
 
-// An image that the loading rank sends: as bytes, but for a part's edges, which come in input order
-// and are placed here. Steps throw hopd::Error or shm::ImageError.
+// Takes in the graph or the part that the loading rank sends. Arrays come as bytes, but a part's
+// edges come in input order, and are placed in their columns here. Steps throw hopd::Error.
 class PartReceiver {
  public:
-  explicit PartReceiver(ImageMemory memory) : memory_(std::move(memory)) {}
+  explicit PartReceiver(GraphArrays arrays) : arrays_(std::move(arrays)) {}
 
-  void write(std::uint64_t offset, std::span<const std::byte> bytes);
+  void write(std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes);
 
-  // As peers.fbs says of Place. The head and the part's index must have been written.
+  // `edges` is laid out as peers.fbs says of Place. The offsets and the index must have come.
   void place(std::uint32_t relation, std::span<const std::byte> edges);
 
-  // A sound image.
-  ImageMemory finish() &&;
+  // The result is sound and sealed.
+  GraphArrays finish() &&;
 
  private:
-  struct Placing {
-    explicit Placing(const shm::GraphImage& image);
-
-    kernels::GraphView graph;
-    std::vector<ColumnFiller> columns;  // One a relation.
-  };
-
-  ImageMemory memory_;
-  std::unique_ptr<Placing> placing_;
+  GraphArrays arrays_;
+  kernels::GraphView graph_;           // Set, like the next, when the first edges come.
+  std::vector<ColumnFiller> columns_;  // One a relation.
 };
 
 }  // namespace hopd::daemon

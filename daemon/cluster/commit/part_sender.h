@@ -3,25 +3,26 @@
 #include <deque>
 
 #include "daemon/cluster/commit/peer_calls.h"
+#include "daemon/graph/manifest.h"
 
 namespace hopd::daemon {
 
-// Sends one load's images to the ranks' intakes, a few pieces ahead. Any call may throw the
+// Sends one load's arrays to the ranks' PartReceivers, a few pieces ahead. Any call may throw the
 // hopd::Error of an earlier piece.
 class PartSender {
  public:
   PartSender(PeerCalls& calls, std::uint64_t ticket, Rank ranks)
       : calls_(calls), ticket_(ticket), most_in_flight_(4 + ranks) {}
 
-  void reserve(Rank rank, std::uint64_t bytes) {
-    peers::ReserveT request;
-    request.bytes = bytes;
-    send(rank, request, {});
+  void reserve(Rank rank, const GraphManifest& manifest) {
+    send(rank, peers::ReserveT{}, encode(manifest));
   }
 
-  void write(Rank rank, std::uint64_t offset, std::span<const std::byte> bytes) {
+  // `array` is a place in that manifest.
+  void write(Rank rank, std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes) {
     for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
       peers::WriteT request;
+      request.array = static_cast<std::uint32_t>(array);
       request.offset = offset + done;
       send(rank, request, bytes.subspan(done, std::min(kMaxPayload, bytes.size() - done)));
     }

@@ -13,7 +13,7 @@
 namespace hopd::daemon {
 
 // Changes whenever peers.fbs, or the way a sample is drawn, does.
-inline constexpr std::uint32_t kPeerProtocol = 1;
+inline constexpr std::uint32_t kPeerProtocol = 2;
 
 // Longer runs of bytes are cut up, so that a sign of life never waits long behind one.
 inline constexpr std::size_t kMaxPayload = std::size_t{4} << 20;

@@ -7,7 +7,7 @@
 #include "libclient/import/formats/formats.h"
 #include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/text/columns.h"
-#include "shm/graph_image.h"
+#include "libclient/protocol/array_names.h"
 
 namespace hopd::import {
 namespace {
@@ -122,7 +122,7 @@ class NpyReader {
                                  : std::to_string(value);
     };
     try {
-      if (std::max(source, target) >= shm::kMaxNodes) {
+      if (std::max(source, target) >= protocol::kMaxNodes) {
         return edges_.add(text(source), text(target), edge);
       }
       edges_.add(static_cast<std::uint32_t>(source), static_cast<std::uint32_t>(target));

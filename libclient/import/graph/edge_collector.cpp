@@ -9,8 +9,8 @@
 
 #include "libclient/import/io/fault.h"
 #include "libclient/import/text/fields.h"
+#include "libclient/protocol/array_names.h"
 #include "libclient/protocol/text.h"
-#include "shm/graph_image.h"
 
 namespace hopd::import {
 namespace {
@@ -75,7 +75,7 @@ EdgeCollector::EdgeCollector(const ReadOptions& options, const char* unit)
 std::optional<std::uint32_t> EdgeCollector::number_in(std::string_view id) {
   if (const auto number = protocol::number_in<std::uint32_t>(id)) {
     const bool padded = id.size() > 1 && id.front() == '0' && policy_ != IdPolicy::keep;
-    return padded || *number >= shm::kMaxNodes ? std::nullopt : number;
+    return padded || *number >= protocol::kMaxNodes ? std::nullopt : number;
   }
   const std::optional<std::uint32_t> whole = whole_float_in(id);
   has_float_ids_ |= whole.has_value();
@@ -87,7 +87,7 @@ void EdgeCollector::check_may_map(std::string_view id) const {
   const bool after_numbers = !file_.sources.empty();
   std::string fault;
   if (policy_ == IdPolicy::keep) {
-    fault = fmt::format("is not a whole number from 0 to {}", shm::kMaxNodes - 1);
+    fault = fmt::format("is not a whole number from 0 to {}", protocol::kMaxNodes - 1);
   } else if (has_float_ids_ && !is_whole(id)) {
     fault = "follows ids such as 1.0, which were read as whole numbers";
   } else if (after_numbers && means_missing(id)) {

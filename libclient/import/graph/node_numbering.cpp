@@ -6,7 +6,7 @@
 
 #include "libclient/import/io/fault.h"
 #include "libclient/import/text/fields.h"
-#include "shm/graph_image.h"
+#include "libclient/protocol/array_names.h"
 
 namespace hopd::import {
 namespace {
@@ -15,7 +15,7 @@ bool is_padded(std::string_view id) { return id.size() > 1 && id.front() == '0';
 
 std::optional<std::uint32_t> node_number_in(std::string_view id) {
   const std::optional<std::uint32_t> number = protocol::number_in<std::uint32_t>(id);
-  return number && *number < shm::kMaxNodes && !is_padded(id) ? number : std::nullopt;
+  return number && *number < protocol::kMaxNodes && !is_padded(id) ? number : std::nullopt;
 }
 
 // What stands in the ids' column of a row of sums or of units.

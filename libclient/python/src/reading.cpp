@@ -15,11 +15,11 @@
 #include "libclient/import/io/fault.h"
 #include "libclient/import/text/end_names.h"
 #include "libclient/import/text/fields.h"
+#include "libclient/protocol/array_names.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/files.h"
 #include "libclient/python/src/waiting.h"
-#include "shm/graph_image.h"
 
 namespace hopd::python {
 namespace {
@@ -60,7 +60,7 @@ GraphFile collect_numbers(const Ids& sources, const Ids& targets, const ReadOpti
   const IdView from = view_of(sources);
   const IdView to = view_of(targets);
   return collect(std::min(from.size(), to.size()), options, [&](auto& edges, std::size_t row) {
-    if (std::max<std::uint64_t>(from[row], to[row]) >= shm::kMaxNodes) {
+    if (std::max<std::uint64_t>(from[row], to[row]) >= protocol::kMaxNodes) {
       return edges.add(std::to_string(from[row]), std::to_string(to[row]), row);
     }
     edges.add(static_cast<std::uint32_t>(from[row]), static_cast<std::uint32_t>(to[row]));

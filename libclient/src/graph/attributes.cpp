@@ -22,10 +22,8 @@ SharedAttribute shared_attribute(detail::GraphHandle& graph, wire::Domain domain
                             "rows that you need with a sample, which may have no hops.",
                             graph.info().name, protocol::quote(name)));
   }
-  const std::shared_ptr<const detail::SharedGraph> shared = graph.shared(mapping);
-  const auto bytes =
-      shared->image.array<const std::byte>(name, static_cast<shm::Domain>(domain), owner);
-  return {{info, bytes.data()}, shared};
+  const auto shared = graph.array<std::byte>(name, domain, owner, mapping);
+  return {{info, shared.values.data()}, shared.owner};
 }
 
 }  // namespace
@@ -57,10 +55,10 @@ std::vector<std::int64_t> Graph::split(const std::string& name, std::string_view
   if (std::ranges::count(splits, name) == 0) {
     detail::refuse_name(info(), "split", name, splits);
   }
-  const auto nodes = handle_->shared()->image.array<const std::int64_t>(
-      std::string(protocol::kSplitPrefix) + name, shm::Domain::node,
-      detail::type_number(info(), type));
-  return {nodes.begin(), nodes.end()};
+  const auto nodes =
+      handle_->array<std::int64_t>(std::string(protocol::kSplitPrefix) + name, wire::Domain::node,
+                                   detail::type_number(info(), type));
+  return {nodes.values.begin(), nodes.values.end()};
 }
 
 }  // namespace hopd

@@ -13,24 +13,36 @@ std::unique_ptr<wire::GraphRefT> GraphHandle::reference() const {
 }
 
 // The lock is not held while the daemon is awaited, since a wait may run the caller's code.
-std::shared_ptr<const SharedGraph> GraphHandle::shared(Mapping mapping) {
-  const auto map = [](const shm::Descriptor& descriptor, shm::Access access) {
-    return reporting_errors(
-        [&] { return std::make_shared<const SharedGraph>(shm::Segment::map(descriptor, access)); });
+SharedArray<std::byte> GraphHandle::map(const ArrayKey& key, Mapping mapping) {
+  // A graph may have thousands of arrays, and a trainer may open few more files than that.
+  constexpr std::size_t kMostDescriptors = 64;
+  const auto map_as = [](const shm::Descriptor& descriptor, shm::Access access) {
+    if (!descriptor) return SharedArray<std::byte>();
+    const shm::Segment segment =
+        reporting_errors([&] { return shm::Segment::map(descriptor, access); });
+    return SharedArray<std::byte>{segment.bytes(), segment.mapping()};
   };
   std::unique_lock lock(mutex_);
-  if (!shared_) {
-    lock.unlock();
-    wire::FetchT fetch;
-    fetch.graph = reference();
-    shm::Descriptor descriptor = connection().fetch(std::move(fetch));
-    lock.lock();
-    if (!shared_) {
-      shared_ = map(descriptor, shm::Access::read_only);
-      descriptor_ = std::move(descriptor);
-    }
+  if (const auto known = arrays_.find(key); known != arrays_.end()) {
+    const auto& [read_only, descriptor] = known->second;
+    if (mapping == Mapping::read_only || read_only.values.empty()) return read_only;
+    if (descriptor) return map_as(descriptor, shm::Access::copy_on_write);
   }
-  return mapping == Mapping::read_only ? shared_ : map(descriptor_, shm::Access::copy_on_write);
+  lock.unlock();
+  wire::FetchT fetch;
+  fetch.graph = reference();
+  fetch.array = std::make_unique<wire::ArraySpecT>();
+  std::tie(fetch.array->name, fetch.array->domain, fetch.array->owner) = key;
+  shm::Descriptor descriptor = connection().fetch(std::move(fetch));
+  lock.lock();
+  MappedArray& mapped =
+      arrays_.try_emplace(key, MappedArray{map_as(descriptor, shm::Access::read_only)})
+          .first->second;
+  SharedArray<std::byte> result = mapping == Mapping::read_only
+                                      ? mapped.read_only
+                                      : map_as(descriptor, shm::Access::copy_on_write);
+  if (arrays_.size() <= kMostDescriptors) mapped.descriptor = std::move(descriptor);
+  return result;
 }
 
 std::shared_ptr<const TimeOrder> GraphHandle::time_order(const Graph& graph,
@@ -44,15 +56,17 @@ std::shared_ptr<const TimeOrder> GraphHandle::time_order(const Graph& graph,
 }
 
 std::pair<std::int64_t, std::int64_t> GraphHandle::time_span() {
-  const std::shared_ptr<const SharedGraph> graph = shared();
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (time_span_) return *time_span_;
+  lock.unlock();
   std::pair span(INT64_MAX, INT64_MIN);
   for (std::uint32_t relation = 0; relation < info_->relations.size(); ++relation) {
-    for (const std::int64_t time :
-         graph->image.array<const std::int64_t>(shm::kTimes, shm::Domain::edge, relation))
+    if (!info_->relations[relation].has_times) continue;
+    const auto times = array<std::int64_t>(protocol::kTimes, wire::Domain::edge, relation);
+    for (const std::int64_t time : times.values)
       span = {std::min(span.first, time), std::max(span.second, time)};
   }
+  lock.lock();
   return time_span_.emplace(span);
 }
 

@@ -6,10 +6,10 @@
 #include <memory>
 #include <mutex>
 
+#include "libclient/protocol/array_names.h"
 #include "libclient/src/graph/schema.h"
 #include "libclient/src/graph/time_order.h"
 #include "libclient/src/transport/connection.h"
-#include "shm/graph_image.h"
 #include "shm/segment.h"
 
 namespace hopd::detail {
@@ -33,11 +33,11 @@ class HandleNumber {
   std::uint64_t number_;
 };
 
-struct SharedGraph {
-  explicit SharedGraph(shm::Segment mapped) : segment(std::move(mapped)), image(segment.bytes()) {}
-
-  shm::Segment segment;
-  shm::GraphImage image;
+// One of the daemon's arrays, mapped into this process.
+template <class T>
+struct SharedArray {
+  std::span<const T> values;
+  std::shared_ptr<const void> owner;  // `values` is valid while this lives.
 };
 
 // What the copies of a Graph share.
@@ -51,8 +51,13 @@ class GraphHandle {
   const std::shared_ptr<const GraphInfo>& shared_info() const { return info_; }
   std::unique_ptr<wire::GraphRefT> reference() const;
 
-  // The daemon's copy. All callers share the read-only mapping.
-  std::shared_ptr<const SharedGraph> shared(Mapping mapping = Mapping::read_only);
+  // Empty if the graph has no such array. All callers share one read-only mapping.
+  template <class T>
+  SharedArray<T> array(std::string_view name, wire::Domain domain, std::uint32_t owner,
+                       Mapping mapping = Mapping::read_only) {
+    const auto [bytes, kept] = map({std::string(name), domain, owner}, mapping);
+    return {{reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}, kept};
+  }
 
   // Read through `graph`, whose handle this is, on first use.
   std::shared_ptr<const TimeOrder> time_order(const Graph& graph, const NodeTypeInfo& type);
@@ -62,11 +67,19 @@ class GraphHandle {
   std::pair<std::int64_t, std::int64_t> time_span();
 
  private:
+  using ArrayKey = std::tuple<std::string, wire::Domain, std::uint32_t>;
+
+  struct MappedArray {
+    SharedArray<std::byte> read_only;
+    shm::Descriptor descriptor;  // For further mappings. Not every array keeps one.
+  };
+
+  SharedArray<std::byte> map(const ArrayKey& key, Mapping mapping);
+
   HandleNumber number_;
   std::shared_ptr<const GraphInfo> info_;
   std::mutex mutex_;
-  shm::Descriptor descriptor_;  // Set once, with `shared_`.
-  std::shared_ptr<const SharedGraph> shared_;
+  std::map<ArrayKey, MappedArray> arrays_;
   std::map<std::string, std::shared_ptr<const TimeOrder>> time_orders_;
   std::optional<std::pair<std::int64_t, std::int64_t>> time_span_;
 };

@@ -12,9 +12,10 @@ namespace detail {
 
 Holes::Holes(GraphHandle& graph, const NodeTypeInfo& type) {
   if (type.unused_ids == 0) return;
-  owner_ = graph.shared();
-  numbers_ = owner_->image.array<const std::uint32_t>(protocol::kUnusedIds, shm::Domain::node,
-                                                      type_number(graph.info(), type.name));
+  const auto shared = graph.array<std::uint32_t>(protocol::kUnusedIds, wire::Domain::node,
+                                                 type_number(graph.info(), type.name));
+  owner_ = shared.owner;
+  numbers_ = shared.values;
 }
 
 bool Holes::contains(std::int64_t number) const {

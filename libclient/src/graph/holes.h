@@ -24,7 +24,7 @@ class Holes {
   std::vector<std::int64_t> removed_from(std::vector<std::int64_t> numbers) const;
 
  private:
-  std::shared_ptr<const SharedGraph> owner_;
+  std::shared_ptr<const void> owner_;
   std::span<const std::uint32_t> numbers_;
 };
 

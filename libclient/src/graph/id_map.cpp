@@ -16,17 +16,18 @@ constexpr std::int64_t kUnknown = -1;
 
 class IdMap {
  public:
-  IdMap(const shm::GraphImage& image, std::uint32_t type)
-      : offsets_(image.array<const std::uint64_t>(shm::kIdOffsets, shm::Domain::node, type)),
-        text_(image.array<const char>(shm::kIdText, shm::Domain::node, type)) {}
+  IdMap(detail::GraphHandle& graph, std::uint32_t type)
+      : offsets_(graph.array<std::uint64_t>(protocol::kIdOffsets, wire::Domain::node, type)),
+        text_(graph.array<char>(protocol::kIdText, wire::Domain::node, type)) {}
 
   std::string_view operator[](std::int64_t node) const {
-    return {text_.data() + offsets_[node], offsets_[node + 1] - offsets_[node]};
+    return {text_.values.data() + offsets_.values[node],
+            offsets_.values[node + 1] - offsets_.values[node]};
   }
 
  private:
-  std::span<const std::uint64_t> offsets_;
-  std::span<const char> text_;
+  detail::SharedArray<std::uint64_t> offsets_;
+  detail::SharedArray<char> text_;
 };
 
 std::int64_t parse_index(std::string_view id, std::int64_t num_nodes) {
@@ -54,8 +55,8 @@ std::vector<std::int64_t> search(const IdMap& map, std::int64_t num_nodes,
 std::vector<std::int64_t> look_up(detail::GraphHandle& graph, const NodeTypeInfo& nodes,
                                   std::span<const std::string> ids) {
   if (nodes.mapped_ids) {
-    return search(IdMap(graph.shared()->image, detail::type_number(graph.info(), nodes.name)),
-                  nodes.num_nodes, ids);
+    return search(IdMap(graph, detail::type_number(graph.info(), nodes.name)), nodes.num_nodes,
+                  ids);
   }
   std::vector<std::int64_t> indices(ids.size());
   for (std::size_t i = 0; i < ids.size(); ++i) indices[i] = parse_index(ids[i], nodes.num_nodes);
@@ -97,7 +98,7 @@ std::vector<std::string> Graph::to_ids(IdView indices, std::string_view type) co
   protocol::check_node_ids(indices, "indices", info().name, nodes.num_nodes, nodes.name);
   std::vector<std::string> ids(indices.size());
   if (nodes.mapped_ids) {
-    const IdMap map(handle_->shared()->image, detail::type_number(info(), type));
+    const IdMap map(*handle_, detail::type_number(info(), type));
     for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = map[indices[i]];
   } else {
     for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = std::to_string(indices[i]);

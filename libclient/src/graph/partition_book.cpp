@@ -29,10 +29,10 @@ PartitionBook Graph::partition_book(std::string_view type) const {
                     protocol::balanced_range_ends(nodes, static_cast<std::uint32_t>(ranks))};
   book.holes = detail::Holes(*handle_, info().node_type(type));
   if (partitioned) {
-    const std::shared_ptr<const detail::SharedGraph> shared = handle_->shared();
-    book.table = shared->image.array<const std::uint8_t>(shm::kOwners, shm::Domain::node,
-                                                         detail::type_number(info(), type));
-    book.owner = shared;
+    const auto shared = handle_->array<std::uint8_t>(protocol::kOwners, wire::Domain::node,
+                                                     detail::type_number(info(), type));
+    book.table = shared.values;
+    book.owner = shared.owner;
   }
   return PartitionBook(std::make_shared<detail::Book>(std::move(book)));
 }

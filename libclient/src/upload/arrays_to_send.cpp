@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "libclient/protocol/array_names.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/elements.h"
-#include "shm/graph_image.h"
 
 namespace hopd::detail {
 namespace {
@@ -43,8 +43,8 @@ std::vector<ArrayToSend> id_arrays(std::span<const std::string> ids) {
     text.insert(text.end(), id.begin(), id.end());
     offsets.push_back(text.size());
   }
-  return {node_list(shm::kIdOffsets, "uint64", std::move(offsets)),
-          node_list(shm::kIdText, "uint8", std::move(text))};
+  return {node_list(protocol::kIdOffsets, "uint64", std::move(offsets)),
+          node_list(protocol::kIdText, "uint8", std::move(text))};
 }
 
 ArrayToSend attribute_array(const AttributeView& given, wire::Domain domain, std::uint64_t rows) {
@@ -96,14 +96,14 @@ ArrayToSend unused_id_array(IdView given, std::uint64_t num_nodes) {
 }  // namespace
 
 std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes) {
-  if (nodes.num_nodes && static_cast<std::uint64_t>(*nodes.num_nodes) > shm::kMaxNodes) {
+  if (nodes.num_nodes && static_cast<std::uint64_t>(*nodes.num_nodes) > protocol::kMaxNodes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("num_nodes is {}. Give a count from 0 to {}.", *nodes.num_nodes,
-                            shm::kMaxNodes));
+                            protocol::kMaxNodes));
   }
   if (nodes.ids.empty() && !nodes.num_nodes && !nodes.attrs.empty()) {
     const std::vector<std::int64_t>& shape = nodes.attrs.front().info.shape;
-    if (!shape.empty()) return std::min<std::uint64_t>(shape[0], shm::kMaxNodes);
+    if (!shape.empty()) return std::min<std::uint64_t>(shape[0], protocol::kMaxNodes);
   }
   if (nodes.ids.empty()) return nodes.num_nodes;
   if (nodes.num_nodes && *nodes.num_nodes != std::ssize(nodes.ids)) {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "libclient/protocol/array_names.h"
 #include "libclient/protocol/limits.h"
 #include "libclient/src/upload/repeated_edges.h"
-#include "shm/graph_image.h"
 
 namespace hopd::detail {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::size_t kPieceEdges = protocol::kMessageBytes / (2 * sizeof(std::u
 
 std::vector<std::uint32_t> narrow(IdView ids, const char* what, std::size_t begin,
                                   std::size_t count, std::optional<std::uint64_t> num_nodes) {
-  const std::uint64_t limit = num_nodes.value_or(shm::kMaxNodes);
+  const std::uint64_t limit = num_nodes.value_or(protocol::kMaxNodes);
   std::vector<std::uint32_t> piece(count);
   if (ids.element_bytes() == sizeof(std::uint32_t) && ids.stride() == 1) {
     std::memcpy(piece.data(), static_cast<const std::uint32_t*>(ids.data()) + begin,
@@ -34,7 +34,8 @@ std::vector<std::uint32_t> narrow(IdView ids, const char* what, std::size_t begi
         num_nodes && id >= 0
             ? fmt::format("the graph is to have {} nodes, numbered from 0. Raise the node count.",
                           limit)
-            : fmt::format("nodes are numbered from 0, below {}. Renumber them.", shm::kMaxNodes);
+            : fmt::format("nodes are numbered from 0, below {}. Renumber them.",
+                          protocol::kMaxNodes);
     throw Error(ErrorCode::node_out_of_range,
                 fmt::format("{}[{}] is {}, but {}", what, begin + i, id, remedy));
   }

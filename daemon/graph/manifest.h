@@ -1,0 +1,145 @@
+// What one version of a graph is made of: its node types, its relations, and a list of arrays.
+#pragma once
+
+#include <hopd/error.h>
+#include <wire_generated.h>
+
+#include <array>
+#include <optional>
+#include <span>
+#include <stdexcept>
+
+#include "libclient/protocol/array_names.h"
+
+namespace hopd::daemon {
+
+using wire::Domain;
+using Digest = std::array<std::uint64_t, 2>;
+
+inline constexpr std::uint64_t kPageBytes = 4096;
+
+// `cause` reads like "its checksum does not match".
+class DamagedGraph : public Error {
+ public:
+  explicit DamagedGraph(const std::string& cause)
+      : Error(ErrorCode::invalid_argument, "the graph is not sound: " + cause + "."),
+        cause_(cause) {}
+  const char* cause() const { return cause_.what(); }
+
+ private:
+  std::runtime_error cause_;
+};
+
+// A graph that may be sound, but that only a later release can read.
+class NewerFormat : public DamagedGraph {
+ public:
+  using DamagedGraph::DamagedGraph;
+};
+
+inline void require_sound(bool holds, const char* fault) {
+  if (!holds) throw DamagedGraph(fault);
+}
+
+// One rank's entry in the array kShares.
+struct Share {
+  std::uint64_t nodes;  // Those that the rank owns, and the edges into them.
+  std::uint64_t edges;
+  std::uint64_t cut_edges;  // Those of them from another rank's node.
+  std::uint64_t copied_nodes;
+  std::uint64_t copied_edges;
+  std::uint64_t host_bytes;
+};
+
+struct NodeTypeEntry {
+  std::string name;
+  std::uint64_t num_nodes = 0;
+  std::uint64_t held_rows = 0;  // In a part.
+};
+
+// The attributes that a relation's weights and times were taken from. Empty if it has none.
+struct EdgeRoles {
+  std::string weight_attr;
+  std::string time_attr;
+  bool times_of_nodes = false;
+  bool times_are_dates = false;
+
+  bool has_weights() const { return !weight_attr.empty(); }
+  bool has_times() const { return !time_attr.empty(); }
+};
+
+struct RelationEntry {
+  std::string name;
+  std::uint32_t source_type = 0;
+  std::uint32_t target_type = 0;
+  std::uint64_t num_edges = 0;
+  std::uint64_t max_in_degree = 0;
+  EdgeRoles roles;
+  std::uint64_t input_edges = 0;  // Every edge id is below it.
+  std::uint64_t held_edges = 0;   // In a part.
+};
+
+struct ArrayEntry {
+  std::string name;
+  Domain domain = Domain::node;
+  std::uint32_t owner = 0;
+  std::string dtype;
+  std::vector<std::uint64_t> shape;
+  std::uint64_t bytes = 0;
+  Digest digest{};  // Of its bytes, once they are complete.
+
+  bool is_attribute() const;
+
+  // For an attribute. Throws hopd::Error for a type or a shape that no attribute has.
+  std::uint64_t row_bytes() const;
+};
+
+struct PartEntry {
+  std::uint32_t rank = 0;
+  std::uint32_t ranks = 0;
+  std::uint64_t layout = 0;  // A hash of how it was partitioned.
+  std::string method;
+};
+
+struct GraphManifest {
+  Digest content{};  // A hash of what was loaded, and how.
+  std::vector<NodeTypeEntry> node_types;
+  std::vector<RelationEntry> relations;
+  std::vector<ArrayEntry> arrays;
+  std::optional<PartEntry> part;
+  std::uint32_t loaded_by = 0;
+
+  const ArrayEntry* find(std::string_view name, Domain domain, std::uint32_t owner = 0) const;
+  std::size_t index_of(const ArrayEntry& entry) const { return &entry - arrays.data(); }
+
+  // A part's version differs from the whole graph's, so that no rank takes one layout for another.
+  std::uint64_t version() const { return content[1] ^ (part ? part->layout : 0); }
+
+  // The memory that the arrays take, each in whole pages.
+  std::uint64_t host_bytes() const;
+
+  std::uint64_t stored_edges(std::uint32_t relation) const;
+
+  // An attribute has the whole graph's shape even in a part, which stores only this many rows.
+  std::uint64_t stored_rows(const ArrayEntry& attribute) const;
+};
+
+// Where each type begins if all their nodes are counted through, and where the last ends.
+std::vector<std::uint64_t> first_nodes(const std::vector<NodeTypeEntry>& types);
+
+// What a relation's arrays depend on, besides the manifest's counts.
+struct RelationForm {
+  bool edge_ids = false;
+  std::uint64_t hubs = 0;  // In a part.
+};
+
+// Lists the arrays of every relation, and a part's index. `ranges` says that a part's nodes are
+// split by range.
+void add_topology_arrays(GraphManifest& manifest, const std::vector<RelationForm>& forms,
+                         bool ranges = false);
+
+std::vector<std::byte> encode(const GraphManifest& manifest);
+
+// Throws DamagedGraph unless the arrays are those that the counts call for.
+GraphManifest decode_manifest(std::span<const std::byte> bytes);
+
+}  // namespace hopd::daemon

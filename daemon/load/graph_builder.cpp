@@ -1,0 +1,64 @@
+#include "daemon/load/graph_builder.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "daemon/graph/verify.h"
+#include "daemon/graph/views.h"
+#include "daemon/load/columns.h"
+
+namespace hopd::daemon {
+namespace {
+
+GraphManifest whole_manifest(const LoadPlan& plan, const EdgeCounters& counted) {
+  auto [manifest, forms] = bare_manifest(plan, counted);
+  add_topology_arrays(manifest, forms);
+  manifest.arrays.insert(manifest.arrays.end(), plan.arrays.begin(), plan.arrays.end());
+  return manifest;
+}
+
+}  // namespace
+
+std::pair<GraphManifest, std::vector<RelationForm>> bare_manifest(const LoadPlan& plan,
+                                                                  const EdgeCounters& counted) {
+  GraphManifest manifest{plan.content, plan.node_types, plan.relations};
+  manifest.loaded_by = plan.loaded_by;
+  std::vector<RelationForm> forms;
+  for (std::size_t i = 0; i < counted.size(); ++i) {
+    const CscSizes sizes = counted[i].sizes();
+    manifest.relations[i].num_edges = sizes.num_edges;
+    manifest.relations[i].max_in_degree = sizes.max_in_degree;
+    forms.push_back({sizes.needs_edge_ids});
+  }
+  return {manifest, forms};
+}
+
+std::uint64_t GraphBuilder::bytes_for(const LoadPlan& plan, const EdgeCounters& counted) {
+  return whole_manifest(plan, counted).host_bytes();
+}
+
+GraphBuilder::GraphBuilder(const LoadPlan& plan, EdgeCounters& counted, shm::Budget& budget)
+    : plan_arrays_(plan.arrays.size()), arrays_(whole_manifest(plan, counted), budget) {
+  for (std::uint32_t i = 0; i < counted.size(); ++i) {
+    const CscArrays csc = csc_of(arrays_, i);
+    std::vector<std::uint64_t> degrees = counted[i].take_degrees();
+    std::inclusive_scan(degrees.begin(), degrees.end(), csc.offsets.begin() + 1);
+    columns_.emplace_back(csc, std::move(degrees));
+  }
+}
+
+void GraphBuilder::write_array(std::size_t array, std::uint64_t offset,
+                               std::span<const std::byte> bytes) {
+  const std::size_t index = arrays_.manifest().arrays.size() - plan_arrays_ + array;
+  std::ranges::copy(bytes, arrays_.at(index).bytes().subspan(offset).begin());
+}
+
+GraphArrays GraphBuilder::finish() && {
+  for (BlockFiller& columns : columns_) columns.finish();
+  for (std::uint32_t i = 0; i < columns_.size(); ++i) settle_columns(csc_of(arrays_, i));
+  for (std::uint32_t i = 0; i < arrays_.manifest().node_types.size(); ++i) verify_ids(arrays_, i);
+  arrays_.seal();
+  return std::move(arrays_);
+}
+
+}  // namespace hopd::daemon
