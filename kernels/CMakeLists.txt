@@ -1,5 +1,6 @@
 hopd_sources(sources plan cpu remote EXCEPT "cuda_|\\.cu$")
 add_library(hopd_kernels STATIC ${sources})
+target_include_directories(hopd_kernels PUBLIC ../libclient/include)
 target_link_libraries(hopd_kernels PUBLIC Threads::Threads)
 
 if(HOPD_CUDA)

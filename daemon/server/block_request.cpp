@@ -94,8 +94,8 @@ std::vector<kernels::Position> least_rooms(const wire::Blocks& asked, std::size_
 
 }  // namespace
 
-void ask_for_blocks(kernels::Job& job, const wire::Sample& request, const Graph& graph,
-                    const Placement& placement) {
+void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier frontier,
+                    const Graph& graph, const Placement& placement) {
   const wire::Blocks& asked = *request.blocks();
   if (job.induced || asked.aggregate() > wire::Aggregate::MAX)
     refuse_blocks(
@@ -109,9 +109,7 @@ void ask_for_blocks(kernels::Job& job, const wire::Sample& request, const Graph&
                     kMostBlockArrays),
         ErrorCode::limit_exceeded);
   }
-  BlockRequest blocks{.frontier = request.frontier() == wire::Frontier::all
-                                      ? kernels::Frontier::all
-                                      : kernels::Frontier::newest,
+  BlockRequest blocks{.frontier = frontier,
                       .transposed = asked.transposed(),
                       .edge_ids = request.edge_ids(),
                       .least = least_rooms(asked, (job.hops + 1) * types + job.hops * relations)};

@@ -20,7 +20,7 @@ Table& append(std::vector<std::unique_ptr<Table>>& attributes) {
 wire::FailureT describe(const Error& error) {
   wire::FailureT failure;
   failure.code = static_cast<std::uint16_t>(error.code());
-  failure.message = error.what();
+  failure.message = error.marked();
   return failure;
 }
 

@@ -7,18 +7,13 @@
 #include "daemon/server/block_request.h"
 #include "daemon/server/walk_request.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/options.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
 namespace {
 
 using NumberLists = flatbuffers::Vector<flatbuffers::Offset<wire::Numbers>>;
-
-[[noreturn]] void refuse_unknown(const char* option, int value) {
-  throw Error(
-      ErrorCode::invalid_argument,
-      fmt::format("this daemon knows no {} {}. Upgrade it, or choose another.", option, value));
-}
 
 [[noreturn]] void refuse(const std::string& message) {
   throw Error(ErrorCode::invalid_argument, message);
@@ -51,68 +46,53 @@ void check_total(const NumberLists* lists, const Limits& limits) {
   protocol::check_seed_count(total, limits.seeds);
 }
 
-bool any_relation(const Graph& graph, bool (EdgeRoles::*has)() const) {
-  return std::ranges::any_of(graph.manifest().relations, has, &RelationEntry::roles);
-}
-
-kernels::Limit limit_of(const wire::Sample& request, const Graph& graph) {
+kernels::Limit limit_of(const wire::Sample& request, bool strict, const Graph& graph) {
   if (protocol::size_of(request.seed_times()) == 0) {
-    if (request.strict()) {
+    if (strict) {
       refuse("strict compares with seed times, and there are none. Give them, or leave it out.");
     }
     return kernels::Limit::none;
   }
-  if (!any_relation(graph, &EdgeRoles::has_times)) {
-    refuse(fmt::format("there are seed times, but graph '{}' has no times. Load it with --time.",
-                       graph.name()));
+  if (std::ranges::none_of(graph.manifest().relations, &EdgeRoles::has_times,
+                           &RelationEntry::roles)) {
+    refuse(fmt::format(
+        "there are seed times, but graph '{}' has no times. Load it with " HOPD_OPTION("time") ".",
+        graph.name()));
   }
-  return request.strict() ? kernels::Limit::before : kernels::Limit::until;
+  return strict ? kernels::Limit::before : kernels::Limit::until;
 }
 
-kernels::Strategy strategy_of(const wire::Sample& request, const Graph& graph) {
-  static_assert(static_cast<int>(wire::Strategy::MAX) ==
-                static_cast<int>(kernels::Strategy::labor));
-  if (request.strategy() > wire::Strategy::MAX) {
-    refuse_unknown("strategy", static_cast<int>(request.strategy()));
-  }
-  const auto strategy = static_cast<kernels::Strategy>(request.strategy());
-  const bool weighted = strategy == kernels::Strategy::weighted;
-  if (request.replace() && !kernels::draws_with_replacement(strategy)) {
-    refuse(fmt::format(
-        "replace cannot be combined with the strategy '{}'. Use 'uniform' or 'weighted', or "
-        "leave out replace.",
-        wire::EnumNameStrategy(request.strategy())));
+bool lacks_what_it_needs(StrategyInfo strategy, const EdgeRoles& roles) {
+  return (strategy.needs_weights && !roles.has_weights()) ||
+         (strategy.needs_times && !roles.has_times());
+}
+
+void check_strategy(const SampleOptions& options, bool has_seed_times, const Graph& graph) {
+  const StrategyInfo strategy = info_of(options.strategy);
+  if (options.replace && !strategy.may_replace) {
+    refuse(
+        fmt::format("replace cannot be combined with the strategy '{}'. Use 'uniform', or leave "
+                    "out replace.",
+                    strategy.name));
   }
   // The running sums are scaled to the whole column, beside which its start may be nothing.
-  if (weighted && request.replace() && protocol::size_of(request.seed_times()) > 0) {
-    refuse("'weighted' with replace cannot be combined with seed times. Leave out replace.");
+  if (strategy.needs_weights && options.replace && has_seed_times) {
+    refuse(fmt::format("'{}' with replace cannot be combined with seed times. Leave out replace.",
+                       strategy.name));
   }
-  if (weighted
-          ? !any_relation(graph, &EdgeRoles::has_weights)
-          : strategy == kernels::Strategy::latest && !any_relation(graph, &EdgeRoles::has_times)) {
+  if (std::ranges::all_of(graph.manifest().relations, [&](const RelationEntry& relation) {
+        return lacks_what_it_needs(strategy, relation.roles);
+      })) {
     refuse(fmt::format(
-        "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with --{1}.",
-        wire::EnumNameStrategy(request.strategy()), weighted ? "weight" : "time", graph.name()));
+        "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with " HOPD_OPTION(
+            "{1}") ".",
+        strategy.name, strategy.needs_weights ? "weight" : "time", graph.name()));
   }
-  return strategy;
-}
-
-kernels::Frontier frontier_of(const wire::Sample& request) {
-  switch (request.frontier()) {
-    case wire::Frontier::newest:
-      return kernels::Frontier::newest;
-    case wire::Frontier::all:
-      return kernels::Frontier::all;
-  }
-  refuse_unknown("frontier rule", static_cast<int>(request.frontier()));
 }
 
 // A relation without the weights or times that `rule` goes by is drawn from uniformly, and whole.
 kernels::PickRule rule_for(kernels::PickRule rule, const EdgeRoles& roles, std::int64_t fanout) {
-  const bool lacks = rule.strategy == kernels::Strategy::weighted
-                         ? !roles.has_weights()
-                         : rule.strategy == kernels::Strategy::latest && !roles.has_times();
-  if (lacks) rule.strategy = kernels::Strategy::uniform;
+  if (lacks_what_it_needs(info_of(rule.strategy), roles)) rule.strategy = Strategy::uniform;
   if (!roles.has_times()) rule.limit = kernels::Limit::none;
   // No column is longer than kWholeColumn, and with replacement one less is past every limit.
   rule.replace &= fanout != -1;
@@ -123,15 +103,17 @@ kernels::PickRule rule_for(kernels::PickRule rule, const EdgeRoles& roles, std::
 
 // By relation, then by hop.
 std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request,
+                                                     const SampleOptions& options,
                                                      const Graph& graph, const Limits& limits) {
   const std::vector<RelationEntry>& relations = graph.manifest().relations;
   std::vector<std::vector<kernels::PickRule>> rules(relations.size());
   if (request.subgraph()) {
-    for (auto& each : rules) each = {{kernels::Strategy::first, false, kernels::kWholeColumn}};
+    for (auto& each : rules) each = {{Strategy::first, false, kernels::kWholeColumn}};
     return rules;
   }
-  const kernels::PickRule asked{strategy_of(request, graph), request.replace(), 0,
-                                limit_of(request, graph)};
+  check_strategy(options, protocol::size_of(request.seed_times()) > 0, graph);
+  const kernels::PickRule asked{options.strategy, options.replace, 0,
+                                limit_of(request, options.strict, graph)};
   check_total(request.fanouts(), {.seeds = limits.seeds + limits.hops * relations.size()});
   const auto lists = lists_in(request.fanouts(), relations.size());
   const std::size_t hops = lists.empty() ? 0 : lists.front().second.size();
@@ -187,7 +169,7 @@ void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& grap
 void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
                               const Limits& limits) {
   const bool timed = protocol::size_of(request.seed_times()) > 0;
-  job.disjoint = request.disjoint() || timed;
+  job.disjoint |= timed;
   check_total(request.seed_times(), limits);
   for (const auto& [type, times] : lists_in(request.seed_times(), job.graph->types.size())) {
     job.limits.insert(job.limits.end(), times.begin(), times.end());
@@ -233,26 +215,28 @@ void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph&
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
                       const Limits& limits) {
   const Placement& placement = graph.placements()[graph.is_part() ? 0 : device];
+  const SampleOptions options = protocol::decode_options(protocol::copy_of(request.options()));
   kernels::Job job{.graph = &placement.view,
-                   .seed = request.seed(),
+                   .seed = options.seed.value_or(0),
                    .edge_ids = request.edge_ids(),
                    .induced = request.subgraph(),
                    .asked_at = std::chrono::steady_clock::now()};
   add_seeds(job, request, graph, limits);
   add_attributes(job, request, graph, placement);
   if (request.walk() != nullptr) {
-    make_walk(job, request, graph, limits);
+    make_walk(job, *request.walk(), options.strategy, graph, limits);
     return job;
   }
-  job.add_hops(rules_of(request, graph, limits), frontier_of(request));
+  job.add_hops(rules_of(request, options, graph, limits), options.frontier);
   if (job.steps.size() > kernels::kMaxSteps) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the request follows relations more than {} times, over all its hops. "
                             "Give some of them the fanout 0.",
                             kernels::kMaxSteps));
   }
+  job.disjoint = options.disjoint && !job.induced;
   if (!job.induced) add_trees_and_exclusions(job, request, limits);
-  if (request.blocks() != nullptr) ask_for_blocks(job, request, graph, placement);
+  if (request.blocks() != nullptr) ask_for_blocks(job, request, options.frontier, graph, placement);
   return job;
 }
 

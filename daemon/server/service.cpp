@@ -7,6 +7,7 @@
 #include "daemon/cluster/cluster.h"
 #include "daemon/server/describe.h"
 #include "daemon/server/sample_request.h"
+#include "libclient/protocol/checks.h"
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
 
@@ -77,9 +78,9 @@ void Service::close_session(std::uint64_t client) {
 }
 
 wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
-  if (hello.protocol() == 0) throw Error(ErrorCode::bad_message, "the greeting has no version.");
+  protocol::check_wire_version(hello.protocol(), "client");
   wire::WelcomeT welcome;
-  welcome.protocol = std::min(hello.protocol(), protocol::kVersion);
+  welcome.protocol = protocol::kVersion;
   welcome.max_seeds = config_.limits.seeds;
   welcome.max_hops = static_cast<std::uint32_t>(config_.limits.hops);
   welcome.rank = config_.cluster.rank;

@@ -40,15 +40,14 @@ void set_bias(kernels::WalkRule& rule, double p, double q) {
 
 }  // namespace
 
-void make_walk(kernels::Job& job, const wire::Sample& request, const Graph& graph,
+void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, const Graph& graph,
                const Limits& limits) {
-  const wire::Walk& walk = *request.walk();
   const std::vector<RelationEntry>& relations = graph.manifest().relations;
-  const bool weighted = request.strategy() == wire::Strategy::weighted;
+  const bool weighted = strategy == Strategy::weighted;
   if (walk.relation() >= relations.size() || job.seed_lists.size() != 1 ||
       job.seed_lists[0].type != relations[walk.relation()].target_type ||
       job.seed_lists[0].type != relations[walk.relation()].source_type ||
-      (!weighted && request.strategy() != wire::Strategy::uniform)) {
+      (!weighted && strategy != Strategy::uniform)) {
     throw Error(ErrorCode::invalid_argument,
                 "a walk draws uniformly or by weight, along a relation from its starts' type to "
                 "that same type. Ask for such a one.");
@@ -56,7 +55,7 @@ void make_walk(kernels::Job& job, const wire::Sample& request, const Graph& grap
   if (weighted && !relations[walk.relation()].roles.has_weights()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("a weighted walk needs weights, and its edges in graph '{}' have none. "
-                            "Load it with --weight.",
+                            "Load it with " HOPD_OPTION("weight") ".",
                             graph.name()));
   }
   // A round's searches are a job too, with a seed and an edge for each candidate.
@@ -70,12 +69,11 @@ void make_walk(kernels::Job& job, const wire::Sample& request, const Graph& grap
                     "daemon's configuration.",
                     job.seeds.size(), walk.length(), kMaxWalkLength, limits.sample_edges));
   }
-  kernels::WalkRule rule{
-      .seed = job.seed,
-      .relation = walk.relation(),
-      .length = static_cast<std::uint32_t>(walk.length()),
-      .strategy = weighted ? kernels::Strategy::weighted : kernels::Strategy::uniform,
-      .most_work = limits.scored_entries};
+  kernels::WalkRule rule{.seed = job.seed,
+                         .relation = walk.relation(),
+                         .length = static_cast<std::uint32_t>(walk.length()),
+                         .strategy = strategy,
+                         .most_work = limits.scored_entries};
   set_bias(rule, walk.p(), walk.q());
   job.seed_lists[0].count *= rule.length + 1;
   job.walk = rule;

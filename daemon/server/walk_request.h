@@ -9,7 +9,7 @@
 namespace hopd::daemon {
 
 // Turns a job that has only its seeds into the request's walks from them. Throws hopd::Error.
-void make_walk(kernels::Job& job, const wire::Sample& request, const Graph& graph,
+void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, const Graph& graph,
                const Limits& limits);
 
 }  // namespace hopd::daemon

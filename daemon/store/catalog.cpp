@@ -38,9 +38,10 @@ Error no_such_graph(std::string_view name) {
 
 Error graph_exists(std::string_view name, const char* how) {
   return {ErrorCode::graph_exists,
-          fmt::format("graph {} already exists, {}. Choose another name, or replace it with "
-                      "--overwrite (the option `overwrite`).",
-                      quote(name), how)};
+          fmt::format(
+              "graph {} already exists, {}. Choose another name, or replace it with " HOPD_OPTION(
+                  "overwrite") ".",
+              quote(name), how)};
 }
 
 Error disk_failure(std::string_view to_do, const std::system_error& error) {
@@ -194,7 +195,7 @@ void Catalog::open_stored(const std::string& name) {
   if (part && (part->rank != cluster_.rank || part->ranks != cluster_.ranks())) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("what is stored is the part of rank {} of {}. Start the daemon as that "
-                            "rank, or load the graph again with --overwrite.",
+                            "rank, or load the graph again with " HOPD_OPTION("overwrite") ".",
                             part->rank, part->ranks));
   }
   const GraphPtr graph = place(name, std::move(stored.arrays));

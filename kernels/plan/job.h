@@ -18,7 +18,7 @@ namespace hopd::kernels {
 // In a whole burst, so also in a job.
 inline constexpr std::size_t kMaxSteps = 8192;
 
-enum class Frontier : std::uint8_t { newest, all };
+using hopd::Frontier;
 
 struct SeedList {
   std::uint32_t type;

@@ -2,6 +2,8 @@
 // request and the column's degree choose among them, so every device draws the same entries.
 #pragma once
 
+#include <hopd/strategy.h>
+
 #include "kernels/rules/random.h"
 #include "kernels/rules/shuffle.h"
 #include "kernels/rules/types.h"
@@ -9,7 +11,7 @@
 
 namespace hopd::kernels {
 
-enum class Strategy : std::uint8_t { uniform, reservoir, first, weighted, latest, labor };
+using hopd::Strategy;
 
 // Which entries a target admits, given a number of its own: a time, or for `source` a node, whose
 // first entry alone it admits.
@@ -20,13 +22,9 @@ inline constexpr std::uint32_t kWholeColumn = 0xffffffff;
 // Floyd's method compares each draw with all before it. Past this fanout, a shuffle is cheaper.
 inline constexpr std::uint32_t kMaxFloydFanout = 64;
 
-constexpr bool draws_with_replacement(Strategy strategy) {
-  return strategy == Strategy::uniform || strategy == Strategy::weighted;
-}
-
 struct PickRule {
   Strategy strategy;
-  bool replace;          // Only with those, and never with kWholeColumn.
+  bool replace;          // Only if the strategy allows it, and never with kWholeColumn.
   std::uint32_t fanout;  // Or kWholeColumn.
   Limit limit;
 

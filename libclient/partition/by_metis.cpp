@@ -31,7 +31,7 @@ void require_fits(std::uint64_t count) {
   if (count < kMost) return;
   throw Error(ErrorCode::limit_exceeded,
               fmt::format("this METIS counts to {}, and the graph needs {}, with each edge listed "
-                          "both ways. Use --partition hotness or hash.",
+                          "both ways. Use " HOPD_OPTION("partition hotness") " or hash.",
                           kMost, count));
 }
 
@@ -108,7 +108,8 @@ Nodes owners_by_metis(const Topology& graph, std::uint32_t ranks) {
   auto* const found = reinterpret_cast<idx_t*>(shared.bytes().data());
   if (!run_metis_apart(clean, static_cast<idx_t>(ranks), found)) {
     throw Error(ErrorCode::out_of_memory,
-                "METIS failed, most likely for lack of memory. Use --partition hotness or hash.");
+                "METIS failed, most likely for lack of memory. Use " HOPD_OPTION(
+                    "partition hotness") " or hash.");
   }
   std::copy_n(found, owners.size(), owners.begin());
   return owners;

@@ -100,4 +100,14 @@ void check_hop_count(std::uint64_t hops, std::uint64_t max_hops) {
                           hops, max_hops));
 }
 
+void check_wire_version(std::uint32_t theirs, std::string_view other) {
+  if (theirs == kVersion) return;
+  throw Error(
+      ErrorCode::bad_message,
+      fmt::format("the {} is from {} release than the {}: it speaks wire version {}, and hopd {} "
+                  "speaks {}. Install one release for both, and restart the daemon.",
+                  other, theirs < kVersion ? "an older" : "a newer",
+                  other == "daemon" ? "client" : "daemon", theirs, HOPD_VERSION, kVersion));
+}
+
 }  // namespace hopd::protocol

@@ -26,4 +26,7 @@ void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
 void check_seed_count(std::uint64_t seeds, std::uint64_t max_seeds);
 void check_hop_count(std::uint64_t hops, std::uint64_t max_hops);
 
+// `theirs` is the wire version of the other end, which `other` names: "daemon" or "client".
+void check_wire_version(std::uint32_t theirs, std::string_view other);
+
 }  // namespace hopd::protocol

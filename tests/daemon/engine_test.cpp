@@ -77,8 +77,7 @@ class StarJobs {
                 .shape = std::make_shared<GraphShape>(1),
                 .arena = arena_,
                 .allowance = {.edges = 1 << 20, .result_bytes = 1 << 30}};
-      queued.job.add_hops({{{kernels::Strategy::first, false, kernels::kWholeColumn}}},
-                          kernels::Frontier::newest);
+      queued.job.add_hops({{{Strategy::first, false, kernels::kWholeColumn}}}, Frontier::newest);
       queued.job.steps[0].capacity = {capacity, 0};
     }
     engine_.submit(std::move(queue));

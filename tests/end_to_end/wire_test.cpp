@@ -48,7 +48,7 @@ class RawClient {
       : paths_(protocol::socket_paths(daemon.runtime_dir())),
         control_(shm::UnixSocket::connect(paths_.control)) {
     wire::HelloT hello;
-    hello.protocol = protocol::kVersion + 1;
+    hello.protocol = protocol::kVersion;
     if (token.empty()) {
       const wire::ReplyBodyUnion welcome = ask_control(message_of(hello));
       EXPECT_EQ(welcome.AsWelcome()->protocol, protocol::kVersion);
@@ -178,9 +178,10 @@ TEST_F(Wire, WhatTheVerifierPassesIsStillChecked) {
     return refusal(client.ask(message_of(std::move(request))));
   };
   const auto sample = sample_request();
-  EXPECT_THAT(
-      refusal_after(sample, [](auto& r) { r.strategy = std::bit_cast<wire::Strategy>('c'); }),
-      HasSubstr("strategy 99"));
+  EXPECT_THAT(refusal_after(sample, [](auto& r) { r.options = {0, 99}; }),
+              HasSubstr("strategy 99"));
+  EXPECT_THAT(refusal_after(sample, [](auto& r) { r.options.resize(100); }),
+              HasSubstr("no such option"));
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.graph.reset(); }), HasSubstr("no graph"));
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.seeds[0]->owner = 1; }),
               HasSubstr("node type or relation that the graph lacks"));
@@ -226,6 +227,15 @@ TEST_F(Wire, MutatedRequestsHarmNoOne) {
     if (round % 200 == 199) client.catch_up();
   }
   EXPECT_EQ(daemon.connect().status().pid, daemon.process().pid());
+}
+
+TEST_F(Wire, AClientOfAnotherVersionIsToldSo) {
+  for (const auto& [version, word] : {std::pair(1U, "older"), {protocol::kVersion + 1, "newer"}}) {
+    wire::HelloT hello;
+    hello.protocol = version;
+    EXPECT_THAT(refusal(RawClient(daemon, {'x'}).ask_control(message_of(hello))),
+                testing::AllOf(HasSubstr(word), HasSubstr("Install one release")));
+  }
 }
 
 TEST(OlderDaemon, IsRefusedSinceItWouldIgnoreNewOptions) {

@@ -168,25 +168,21 @@ def messages():
         return [{"owner": owner, "values": values} for owner, values in enumerate(lists)]
 
     sample = {"graph": {"handle": 1}, "seeds": numbers([0, 1]), "fanouts": numbers([1, 2])}
-    sample |= dict.fromkeys(
-        ["replace", "edge_ids", "subgraph", "ahead", "disjoint", "strict"], False
-    )
+    sample |= dict.fromkeys(["edge_ids", "subgraph", "ahead"], False) | {"options": [0] * 6}
     ways = [
         {
-            "strategy": "weighted",
-            "frontier": "all",
+            "options": [7, 3, 0, 1],
             "gather": [{"name": "x", "domain": "node", "owner": 0}],
         },
-        {"strategy": "latest", "seed_times": numbers([20, 40])},
-        {"strategy": "labor", "excluded": numbers([1, 2 << 32])},
-        {"strategy": "uniform", "fanouts": numbers([-1, 1], [2, 2]), "seeds": numbers([0], [1])},
+        {"options": [7, 4], "seed_times": numbers([20, 40])},
+        {"options": [7, 5], "excluded": numbers([1, 2 << 32])},
+        {"fanouts": numbers([-1, 1], [2, 2]), "seeds": numbers([0], [1])},
         {"excluded": numbers([0, 2]), "excluded_by_id": True},
         {"blocks": {"transposed": True, "least": [-1, 9, 9, 4, 4]}, "edge_ids": True},
         {"blocks": {"transposed": True, "features": "x", "dtype": "float16", "aggregate": "mean"}},
         {"subgraph": True},
         {"subgraph": True, "allow_repeats": True, "seeds": numbers([0, 1, 0])},
         {
-            "strategy": "uniform",
             "fanouts": [],
             "walk": {"relation": 0, "length": 5, "p": 2, "q": 0.5},
         },

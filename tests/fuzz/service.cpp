@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "daemon/graph/verify.h"
+#include "libclient/protocol/options.h"
 #include "libclient/protocol/paths.h"
 #include "tests/fuzz/targets.h"
 
@@ -103,14 +104,15 @@ void sample_in_every_way(const daemon::Graph& graph) {
     message.requests.back()->body.Set(std::move(body));
   };
   ask(wire::OpenGraphT{.handle = 1, .name = graph.name(), .version = graph.version()});
-  for (const wire::Strategy strategy : wire::EnumValuesStrategy()) {
+  for (std::size_t i = 0; i < kStrategies.size(); ++i) {
+    const auto strategy = static_cast<Strategy>(i);
     wire::SampleT sample = whole_sample(graph);
-    sample.strategy = strategy;
+    sample.options = protocol::encode_options({.strategy = strategy});
     ask(sample);
     wire::SampleT timed = sample;
     add_list(timed.seed_times, 0, std::vector<std::int64_t>(2 * sample.seeds.size(), 25));
     ask(std::move(timed));
-    sample.replace = true;
+    sample.options = protocol::encode_options({.strategy = strategy, .replace = true});
     ask(std::move(sample));
   }
   flatbuffers::FlatBufferBuilder packed;

@@ -46,7 +46,7 @@ class Hotness : public OnEachBackend {
         for (std::int64_t node = 0; node < tree.num_nodes; ++node) {
           if (std::bernoulli_distribution(seeds[node])(random)) question.seeds.push_back(node);
         }
-        jobs.push_back(job_for(graph, question, kernels::Strategy::uniform, 200, random()));
+        jobs.push_back(job_for(graph, question, Strategy::uniform, 200, random()));
       }
       for (const Sample& sample : rig().run(jobs)) {
         for (const std::int64_t node : sample.node) ++counts[node];

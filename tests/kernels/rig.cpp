@@ -155,8 +155,8 @@ std::vector<Sample> Rig::finish(const Burst& jobs, kernels::Sampler& sampler,
   return samples;
 }
 
-kernels::Job job_for(const kernels::GraphView* graph, const Question& question,
-                     kernels::Strategy strategy, kernels::Position capacity, std::uint64_t seed) {
+kernels::Job job_for(const kernels::GraphView* graph, const Question& question, Strategy strategy,
+                     kernels::Position capacity, std::uint64_t seed) {
   kernels::Job job{.graph = graph,
                    .seeds = {question.seeds.begin(), question.seeds.end()},
                    .seed_lists = {{0, static_cast<kernels::Position>(question.seeds.size())}},
@@ -167,7 +167,7 @@ kernels::Job job_for(const kernels::GraphView* graph, const Question& question,
     const bool replace = question.draw == Draw::with_replacement && fanout != -1;
     rules.push_back({strategy, replace, static_cast<std::uint32_t>(fanout)});
   }
-  job.add_hops({rules}, question.expand_all ? kernels::Frontier::all : kernels::Frontier::newest);
+  job.add_hops({rules}, question.expand_all ? Frontier::all : Frontier::newest);
   for (kernels::Step& step : job.steps) step.capacity = {capacity, UINT64_MAX};
   return job;
 }

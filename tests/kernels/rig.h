@@ -64,9 +64,8 @@ class Rig {
 };
 
 // A job that asks `question`, with room for `capacity` edges in each hop.
-kernels::Job job_for(const kernels::GraphView* graph, const Question& question,
-                     kernels::Strategy strategy, kernels::Position capacity,
-                     std::uint64_t seed = 7);
+kernels::Job job_for(const kernels::GraphView* graph, const Question& question, Strategy strategy,
+                     kernels::Position capacity, std::uint64_t seed = 7);
 
 // The suite runs on each backend, and skips one that this machine lacks.
 class OnEachBackend : public testing::TestWithParam<Backend> {

@@ -8,7 +8,7 @@
 namespace hopd::test {
 namespace {
 
-using kernels::Strategy;
+using Strategy;
 
 constexpr std::uint32_t kRanks = 3;
 

@@ -13,8 +13,8 @@
 namespace hopd::test {
 namespace {
 
+using Strategy;
 using kernels::Job;
-using kernels::Strategy;
 
 struct Way {
   Strategy strategy;

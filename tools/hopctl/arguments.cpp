@@ -161,19 +161,7 @@ class Parser {
         ->required();
     add_value(command, "--relation", "SRC:REL:DST", options.relation, as_given,
               "Of a typed graph: the links' own");
-    add_choice(command, "--negatives", options.negatives,
-               {{"binary", Negatives::binary}, {"triplet", Negatives::triplet}},
-               "Random pairs, or random targets for each source");
-    add_value(command, "--amount", "N", options.amount, number_from<double>,
-              "Negatives a link; by default 1")
-        ->needs("--negatives");
-    command
-        .add_flag("--check-negatives", options.check_negatives,
-                  "Draw again for any that is an edge")
-        ->needs("--negatives");
-    add_choice(command, "--exclude", options.exclude,
-               {{"self", Exclude::self}, {"reverse", Exclude::reverse}},
-               "Keep the links' edges out of every hop; or those and their reverses");
+    add_declared(command, options);
     add_value(command, "--reverse-relation", "SRC:REL:DST", options.reverse_relation, as_given,
               "Where the reverses are, if not in rev_REL")
         ->needs("--exclude");
@@ -181,29 +169,13 @@ class Parser {
   }
 
   void add_draws(CLI::App& command) {
-    SampleOptions& options = sample_.options;
     add_values(command, "--fanouts", "[SRC:REL:DST=]15,10", sample_.fanouts, fanouts_from,
                "One a hop, the seeds' first; -1 takes every neighbour. Once for all, and once for "
                "each relation that differs")
         ->required();
-    add_choice(command, "--strategy", options.strategy,
-               {{"uniform", Strategy::uniform},
-                {"reservoir", Strategy::reservoir},
-                {"first", Strategy::first},
-                {"weighted", Strategy::weighted},
-                {"latest", Strategy::latest},
-                {"labor", Strategy::labor}},
-               "By default uniform");
-    command.add_flag("--replace", options.replace, "Draw with replacement");
-    add_value(command, "--seed", "N", options.seed, number_from<std::uint64_t>,
-              "The random seed; by default one is chosen");
-    add_choice(command, "--frontier", options.frontier,
-               {{"new", Frontier::newest}, {"all", Frontier::all}},
-               "Expand the last hop's new nodes (PyG), or all so far (DGL)");
-    command.add_flag("--disjoint", options.disjoint, "Give each seed a tree of nodes of its own");
     add_value(command, "--seed-times", "T,U", sample_.seed_times, times_from,
               "Take only edges that are not later; it implies --disjoint");
-    command.add_flag("--strict", options.strict, "Take only earlier ones")->needs("--seed-times");
+    add_declared(command, sample_.options);
     add_device(command);
   }
 
@@ -221,18 +193,10 @@ class Parser {
     WalkOptions& options = sample_.walk;
     add_name(command, sample_.name);
     add_nodes(command, "--seeds")->multi_option_policy();
-    add_value(command, "--length", "N", options.length, number_from<std::uint32_t>,
-              "The steps of each; a dead end repeats its node")
-        ->required();
-    command.add_flag("--weighted", options.weighted, "Step in proportion to the edges' weights");
-    add_value(command, "-p,--p", "P", options.p, number_from<double>,
-              "node2vec's return parameter; by default 1");
-    add_value(command, "-q,--q", "Q", options.q, number_from<double>,
-              "Its in-out parameter, likewise");
+    add_declared(command, options);
+    command.get_option("--length")->required();
     add_value(command, "--relation", "SRC:REL:DST", options.relation, as_given,
               "Of a typed graph: one within a type");
-    add_value(command, "--seed", "N", options.seed, number_from<std::uint64_t>,
-              "The random seed; by default one is chosen");
     add_device(command);
     command.footer("To walk along the edges as they were written, load the graph with --reverse.");
   }

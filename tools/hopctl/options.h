@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "libclient/protocol/options.h"
 #include "tools/hopctl/commands/values.h"
 
 namespace hopd::hopctl {
@@ -51,6 +52,42 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value
     throw Expected{names};
   };
   return add_value(command, name, names, value, read, help);
+}
+
+// A flag for each option that libclient/protocol/options.h declares. The options that one of them
+// `needs` must be among them, or have been added before.
+template <class Options>
+void add_declared(CLI::App& command, Options& options) {
+  const auto flag_of = [](std::string name) {
+    std::ranges::replace(name, '_', '-');
+    return (name.size() == 1 ? "-" + name + ",--" : "--") + name;
+  };
+  protocol::for_each_option<Options>(
+      [&]<class Value>(const protocol::Option<Options, Value>& option) {
+        const std::string flag = flag_of(option.name);
+        Value& value = options.*option.member;
+        CLI::Option* added = nullptr;
+        if constexpr (std::is_same_v<Value, bool>) {
+          added = command.add_flag(flag, value, option.help);
+        } else if constexpr (std::is_enum_v<Value>) {
+          std::vector<std::pair<std::string, Value>> choices;
+          for (int i = 0; const std::string& name : protocol::choices_of(value)) {
+            if (!name.empty()) choices.emplace_back(name, static_cast<Value>(i));
+            ++i;
+          }
+          added = add_choice(command, flag, value, choices, option.help);
+        } else if constexpr (std::is_same_v<Value, double>) {
+          added = add_value(command, flag, "X", value, number_from<double>, option.help);
+        } else {
+          const auto read = [option](const std::string& text) {
+            const auto number = number_from<std::uint64_t>(text);
+            if (number >= option.least && number <= option.most) return static_cast<Value>(number);
+            throw Expected{fmt::format("a whole number from {} to {}", option.least, option.most)};
+          };
+          added = add_value(command, flag, "N", value, read, option.help);
+        }
+        if (option.needs != nullptr) added->needs(flag_of(option.needs));
+      });
 }
 
 }  // namespace hopd::hopctl

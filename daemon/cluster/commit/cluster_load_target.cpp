@@ -39,7 +39,7 @@ void ClusterLoadTarget::decide(Table request) {
     throw Error(
         error.code(),
         fmt::format("{} It may have committed the change, which will then show on every rank.",
-                    error.what()));
+                    error.marked()));
   }
   std::vector<PeerCalls::Pending> pending;
   for (Rank rank = 1; rank < ranks() && decided.manifest; ++rank) {

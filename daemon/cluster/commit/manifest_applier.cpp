@@ -102,7 +102,7 @@ void ManifestApplier::on_message(Rank rank, PeerMessage message) {
     } catch (const std::exception&) {
       const Error error = current_error();
       reply.code = static_cast<std::uint16_t>(error.code());
-      reply.failure = error.what();
+      reply.failure = error.marked();
       if (error.code() == ErrorCode::system) spdlog::error("{}", error.what());
     }
     if (shared->call == 0) return;

@@ -66,11 +66,10 @@ RoundBuffers lay_out(const RoundRequests& requests, Cursor& memory) {
 
 bool is_sound(const PickRequest& request) {
   const auto [strategy, replace, fanout, limit] = request.rule;
-  const bool may_replace =
-      kernels::draws_with_replacement(strategy) && fanout != kernels::kWholeColumn;
-  return strategy <= kernels::Strategy::labor && limit <= kernels::Limit::source &&
-         (may_replace || !replace) && request.demand.targets > 0 &&
-         request.demand.targets <= request.demand.edges &&
+  if (static_cast<std::size_t>(strategy) >= kStrategies.size()) return false;
+  const bool may_replace = info_of(strategy).may_replace && fanout != kernels::kWholeColumn;
+  return limit <= kernels::Limit::source && (may_replace || !replace) &&
+         request.demand.targets > 0 && request.demand.targets <= request.demand.edges &&
          request.demand.edges <= kernels::kMaxJobSize;
 }
 
@@ -140,8 +139,8 @@ std::optional<RoundRequests> requests_in(const peers::CountsT& counts) {
   RoundRequests requests;
   for (const auto& sent : counts.pick_requests) {
     requests.picks.push_back({sent->version,
-                              {static_cast<kernels::Strategy>(sent->strategy), sent->replace,
-                               sent->fanout, static_cast<kernels::Limit>(sent->limit)},
+                              {static_cast<Strategy>(sent->strategy), sent->replace, sent->fanout,
+                               static_cast<kernels::Limit>(sent->limit)},
                               sent->key,
                               sent->edge_ids,
                               {.edges = sent->edges, .targets = sent->targets},

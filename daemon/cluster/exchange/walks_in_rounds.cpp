@@ -64,7 +64,7 @@ class WalkGroup {
         job.limits.push_back(node);
       }
     }
-    return one_hop(std::move(job), {kernels::Strategy::first, false, 1, kernels::Limit::source});
+    return one_hop(std::move(job), {Strategy::first, false, 1, kernels::Limit::source});
   }
 
   void move_on(const Picks& found) {

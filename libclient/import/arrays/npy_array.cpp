@@ -123,10 +123,10 @@ std::vector<std::uint32_t> ids_in(const AttributeFile& array, std::uint64_t boun
 
 void check_rows(const AttributeFile& array, std::uint64_t rows, const char* what) {
   if (!array.info.shape.empty() && static_cast<std::uint64_t>(array.info.shape[0]) == rows) return;
-  throw Fault(
-      fmt::format("the array's shape is [{}], but the graph has {} {}s. Give a row for each{}.",
-                  fmt::join(array.info.shape, ", "), rows, what,
-                  what[0] == 'n' ? "; if the last nodes have no edges, give --num-nodes" : ""));
+  throw Fault(fmt::format(
+      "the array's shape is [{}], but the graph has {} {}s. Give a row for each{}.",
+      fmt::join(array.info.shape, ", "), rows, what,
+      what[0] == 'n' ? "; if the last nodes have no edges, give " HOPD_OPTION("num-nodes") : ""));
 }
 
 }  // namespace hopd::import

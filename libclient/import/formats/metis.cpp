@@ -158,9 +158,8 @@ bool is_metis(Input& input) {
   if (std::ranges::mismatch(reader.edges.sources, reader.edges.targets, std::not_equal_to()).in1 !=
       reader.edges.sources.end())
     return false;
-  throw Fault(
-      "it is sound both as an edge list and as a METIS graph. Say which with --format edges or "
-      "--format metis.");
+  throw Fault("it is sound both as an edge list and as a METIS graph. Say which with " HOPD_OPTION(
+      "format edges") " or " HOPD_OPTION("format metis") ".");
 }
 
 GraphFile read_metis(Input& input, const ReadOptions& options) {
@@ -178,7 +177,8 @@ GraphFile read_metis(Input& input, const ReadOptions& options) {
       "METIS, with {} vertices: each edge runs both ways, and number i is node i-1", reader.nodes)};
   if (options.weight_column.empty() || (options.one_of_several && !reader.has_weights))
     return graph;
-  if (!reader.has_weights) throw Fault("its format has no weights on edges. Leave out --weight.");
+  if (!reader.has_weights)
+    throw Fault("its format has no weights on edges. Leave out " HOPD_OPTION("weight") ".");
   graph.relations[0].attrs.push_back(
       AttributeFile::of(graph.weight_attr = "weight", DType::float64, reader.weights));
   return graph;

@@ -87,7 +87,8 @@ class OgbReader {
         graph_.remarks.notes.begin(),
         doubles
             ? "an OGB dataset that stores each edge once: row i gives edges 2i and, reversed, 2i+1"
-            : "an OGB dataset, with its edges as they are stored (else --undirected)");
+            : "an OGB dataset, with its edges as they are stored (else " HOPD_OPTION(
+                  "undirected") ")");
     return std::move(graph_);
   }
 

@@ -59,7 +59,9 @@ void refuse_table_options(const ReadOptions& options, const char* format) {
       (options.source_column.empty() && !options.header && options.ids != IdPolicy::map))
     return;
   throw Fault(fmt::format(
-      "{} says what its edges and nodes are. Leave out --src, --dst, --header and --ids.", format));
+      "{} says what its edges and nodes are. Leave out " HOPD_OPTION("src") ", " HOPD_OPTION(
+          "dst") ", " HOPD_OPTION("header") " and " HOPD_OPTION("ids") ".",
+      format));
 }
 
 // A dataset's weights and times are attributes that it has anyway.
@@ -110,7 +112,8 @@ GraphFile with_counted_nodes(GraphFile graph, const ReadOptions& options, const 
     return graph;
   if (graph.is_typed() || !graph.types[0].attrs.empty() ||
       *options.num_nodes < graph.types[0].num_nodes) {
-    throw Fault(fmt::format("{} counts its own nodes. Leave out --num-nodes.", format));
+    throw Fault(
+        fmt::format("{} counts its own nodes. Leave out " HOPD_OPTION("num-nodes") ".", format));
   }
   graph.types[0].num_nodes = *options.num_nodes;
   return graph;
@@ -192,7 +195,7 @@ GraphFile read_graph(const std::vector<std::string>& paths, const ReadOptions& o
   if (is_empty && !options.num_nodes && !options.one_of_several && !options.has_node_tables) {
     throw Fault(
         "it holds no edges; lines that start with '#' or '%' are comments. For a graph without "
-        "edges, give --num-nodes.");
+        "edges, give " HOPD_OPTION("num-nodes") ".");
   }
   if (!options.one_of_several) find_holes(graph);
   return graph;

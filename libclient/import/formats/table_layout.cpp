@@ -64,10 +64,10 @@ bool looks_like_header(const Cells& first, const Cells& second, const std::strin
 
 Columns sure_ends(const NamedEnds& ends) {
   if (!ends.doubtful) return {ends.source, ends.target};
-  throw Fault(fmt::format(
-      "by their names, columns {} and {} could be an edge's ends, and so could others. Name the "
-      "ends with --src and --dst.",
-      ends.source + 1, ends.target + 1));
+  throw Fault(
+      fmt::format("by their names, columns {} and {} could be an edge's ends, and so could others. "
+                  "Name the ends with " HOPD_OPTION("src") " and " HOPD_OPTION("dst") ".",
+                  ends.source + 1, ends.target + 1));
 }
 
 std::optional<NamedEnds> ends_in_comment(const Cells& names, char separator) {
@@ -131,11 +131,15 @@ bool names_relations(const SplitTop& top, std::size_t column) {
 // Without a header, numbers after them are weights or times, as in SNAP's and KONECT's files.
 Columns default_columns(const SplitTop& top, const ReadOptions& options) {
   if (top.first.size() > kMostPlainColumns) {
-    throw Fault(fmt::format(
-        "it has {} columns, as a matrix or an edge index would. If it is one, write one "
-        "edge a line. If each line is a source and its targets, pass --format "
-        "adjacency; if it is one edge, name its ends with --src and --dst.",
-        top.first.size()));
+    throw Fault(fmt::
+                    format(
+                        "it has {} columns, as a matrix or an edge index would. If it is one, "
+                        "write one edge a line. If each line is a source and its targets, "
+                        "pass " HOPD_OPTION("format adjacency") "; if it is one edge, name its "
+                                                                "ends with " HOPD_OPTION(
+                                                                    "src") " and " HOPD_OPTION("ds"
+                                                                                               "t") ".",
+                        top.first.size()));
   }
   const std::vector<std::size_t> all = unclaimed_columns(top, options);
   std::vector<std::size_t> columns = all;
@@ -145,7 +149,8 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
     if (std::erase_if(columns, [&](std::size_t each) { return names_relations(top, each); }) != 1)
       return {all[0], all[2]};
     if (columns.size() == 2) return {columns[0], columns[1]};
-    throw Fault("the heads and tails could be in several columns. Name them with --src and --dst.");
+    throw Fault("the heads and tails could be in several columns. Name them with " HOPD_OPTION(
+        "src") " and " HOPD_OPTION("dst") ".");
   }
   Cells data = top.data();
   data.resize(top.first.size());
@@ -160,13 +165,23 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
                        target == "->" || target == "--" || is_measure(source) || is_measure(target);
   if (!is_open || std::ranges::none_of(std::span(columns).subspan(2), could_be_end))
     return {columns[0], columns[1]};
-  throw Fault(fmt::format(
-      "the ends could be other columns than {} and {}. {} with --src and --dst.", columns[0] + 1,
-      columns[1] + 1,
-      is_triple
-          ? "If each row is a head, a relation and a tail, pass --format triples; if a source "
-            "and its targets, --format adjacency. Else name the ends"
-          : "Name them"));
+  throw Fault(
+      fmt::format(
+          "the ends could be other columns than {} and {}. {} with " HOPD_OPTION(
+              "src") " and " HOPD_OPTION("dst") ".",
+          columns[0] + 1, columns[1] + 1,
+          is_triple ? "If each row is a head, a relation and a tail, pass " HOPD_OPTION(
+                          "format triples") "; if a source and its targets, " HOPD_OPTION("format "
+                                                                                          "adjacenc"
+                                                                                          "y") ". "
+                                                                                               "Els"
+                                                                                               "e "
+                                                                                               "nam"
+                                                                                               "e "
+                                                                                               "the"
+                                                                                               " en"
+                                                                                               "ds"
+                    : "Name them"));
 }
 
 // The one that is left, or else the one that is named so.
@@ -197,10 +212,10 @@ bool is_header_below(const Cells& above, const Cells& row, const Cells& below) {
     return true;
   }
   if (source.size() == 1) return false;
-  throw Fault(fmt::format(
-      "{} could be a header below a title, or an edge. Start the title with '#', or pass "
-      "--no-header.",
-      protocol::quote(fmt::format("{}", fmt::join(row, " ")))));
+  throw Fault(
+      fmt::format("{} could be a header below a title, or an edge. Start the title with '#', or "
+                  "pass " HOPD_OPTION("no-header") ".",
+                  protocol::quote(fmt::format("{}", fmt::join(row, " ")))));
 }
 
 // R writes no name above its row names.
@@ -223,7 +238,8 @@ void check_is_table(std::string_view first, const Cells& top, const Cells& secon
   }
   if (!header_settled && second.size() >= 2 && second != top && named_ends(second) &&
       second[0].size() > 1) {
-    throw Fault("this looks like a title above a header. Start it with '#', or pass --no-header.");
+    throw Fault("this looks like a title above a header. Start it with '#', or pass " HOPD_OPTION(
+        "no-header") ".");
   }
 }
 
@@ -235,7 +251,7 @@ SplitTop split_top(const TableTop& lines, char separator, const ReadOptions& opt
     throw Fault(
         fmt::format("{} is not an edge. Write a source and a target on each line, with a space, "
                     "tab, comma or semicolon between, and start any other line with '#'. If each "
-                    "line is a source and its targets, pass --format adjacency.",
+                    "line is a source and its targets, pass " HOPD_OPTION("format adjacency") ".",
                     protocol::quote(lines.first)));
   }
   const Cells commented = names_in_comment(lines.comment, separator, top.first.size());
@@ -267,7 +283,8 @@ void add_value_columns(const SplitTop& top, const ReadOptions& options, TableLay
   const auto add = [&](std::size_t column, const char* what) {
     if (column == layout.source || column == layout.target) {
       throw Fault(
-          fmt::format("column {} would hold both nodes and {}. Name the ends with --src and --dst.",
+          fmt::format("column {} would hold both nodes and {}. Name the ends with " HOPD_OPTION(
+                          "src") " and " HOPD_OPTION("dst") ".",
                       column_label(top.names, column), what));
     }
     layout.description +=
@@ -377,7 +394,8 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
     layout.source = column_called(options.source_column, top.names, layout.columns);
     layout.target = column_called(options.target_column, top.names, layout.columns);
   }
-  if (layout.source == layout.target) throw Fault("--src and --dst are one column. Give two.");
+  if (layout.source == layout.target)
+    throw Fault(HOPD_OPTION("src") " and " HOPD_OPTION("dst") " are one column. Give two.");
   layout.description =
       fmt::format("{} columns separated by {}; edges run from column {} to column {}",
                   layout.columns, separator.name, column_label(top.names, layout.source),
@@ -399,7 +417,8 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
   if (!options.header && (top.has_header || is_all_words)) {
     layout.description +=
         fmt::format("; {} is taken for {}", protocol::quote(lines.first),
-                    top.has_header ? "a header (else --no-header)" : "an edge (else --header)");
+                    top.has_header ? "a header (else " HOPD_OPTION("no-header") ")"
+                                   : "an edge (else " HOPD_OPTION("header") ")");
   }
   return layout;
 }

@@ -44,9 +44,10 @@ void TimeList::add(std::string_view text) {
     throw Fault(may_be_number
                     ? fmt::format("the time {} is no int64, no finite float, and no date such as "
                                   "2020-01-31T23:59:59Z or 31 Jan 2020. Correct it, or spell the "
-                                  "dates out with --date-format.",
+                                  "dates out with " HOPD_OPTION("date-format") ".",
                                   protocol::quote(text))
-                    : fmt::format("the time {} does not match --date-format {}. Correct either.",
+                    : fmt::format("the time {} does not match " HOPD_OPTION(
+                                      "date-format") " {}. Correct either.",
                                   protocol::quote(text), protocol::quote(date_format_)));
   }
   if (has_dates() && (integers == nullptr || !integers->empty()))

@@ -63,7 +63,8 @@ void GraphFile::renumber(const std::string& type, std::span<const std::uint32_t>
 
 void GraphFile::complete(LoadOptions& options) {
   if (options.undirected && reverses == Reverses::included) {
-    remarks.notes.emplace_back("it has each edge's reverse already, so --undirected adds nothing");
+    remarks.notes.emplace_back(
+        "it has each edge's reverse already, so " HOPD_OPTION("undirected") " adds nothing");
   }
   if (reverses != Reverses::unknown) options.undirected = reverses == Reverses::to_add;
   options.coalesce |= coalesce;

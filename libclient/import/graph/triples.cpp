@@ -11,16 +11,16 @@ namespace hopd::import {
 void RelationColumn::add(std::string_view name) {
   const std::uint32_t relation = names_.index_of(name);
   if (relation == protocol::kMaxRelations) {
-    throw Fault(
-        fmt::format("it has over {} relations, which is the most that a graph may have. Join the "
-                    "rare ones; or if the relations are not in this column, name the ends with "
-                    "--src and --dst.",
-                    protocol::kMaxRelations));
+    throw Fault(fmt::format(
+        "it has over {} relations, which is the most that a graph may have. Join the rare ones; or "
+        "if the relations are not in this column, name the ends with " HOPD_OPTION(
+            "src") " and " HOPD_OPTION("dst") ".",
+        protocol::kMaxRelations));
   }
   try {
     if (relation == rows_.size()) protocol::check_relation_name(name);
   } catch (const Error& error) {
-    throw Fault(error.what());
+    throw Fault(error.marked());
   }
   rows_.resize(names_.size());
   rows_[relation].push_back(count_++);

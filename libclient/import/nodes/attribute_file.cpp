@@ -42,8 +42,8 @@ AttributeTable read_attribute(Input& input, AttributeKind kind, const ColumnChoi
 void check_array(const AttributeFile& array, const NodeFile& nodes) {
   if (nodes.ids.empty()) return check_rows(array, nodes.num_nodes, "node");
   throw Fault(
-      "an array gives rows by position, but the graph's ids were mapped. Give a table with the "
-      "ids in its first column, or load with --ids keep.");
+      "an array gives rows by position, but the graph's ids were mapped. Give a table with the ids "
+      "in its first column, or load with " HOPD_OPTION("ids keep") ".");
 }
 
 // As large as the graph, and as if no node had a row.

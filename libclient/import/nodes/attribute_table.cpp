@@ -86,10 +86,10 @@ AttributeTable read_labels(KeyedRows& table) {
   table.for_each([&](NodeRows::Row cells) { labels.add(cells[column]); });
   const NodeLayout& layout = table.rows.layout();
   if (layout.header_may_be_row && labels.has(layout.names[column])) {
-    throw Fault(fmt::format(
-        "{} is a label too, so the first row could be a header or a node's. If it is a header, "
-        "pass --node-id {}; else write one above it.",
-        table.rows.label_of(column), table.rows.label_of(table.rows.columns().id)));
+    throw Fault(
+        fmt::format("{} is a label too, so the first row could be a header or a node's. If it is a "
+                    "header, pass " HOPD_OPTION("node-id") " {}; else write one above it.",
+                    table.rows.label_of(column), table.rows.label_of(table.rows.columns().id)));
   }
   AttributeTable read = std::move(labels).take();
   read.note.insert(0, table.description());

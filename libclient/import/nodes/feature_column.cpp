@@ -104,10 +104,10 @@ bool FeatureColumn::append(std::string_view cell, DecimalMarks& marks) {
 }
 
 void FeatureColumn::refuse_word() const {
-  Fault fault(fmt::format(
-      "column {} holds {}, which is no number. Correct it, or name the other columns with "
-      "--feature-columns.",
-      label_, protocol::quote(word_)));
+  Fault fault(
+      fmt::format("column {} holds {}, which is no number. Correct it, or name the other columns "
+                  "with " HOPD_OPTION("feature-columns") ".",
+                  label_, protocol::quote(word_)));
   fault.line = word_line_;
   throw Fault(fault);
 }

@@ -1,6 +1,7 @@
 #include "libclient/import/text/end_names.h"
 
 #include <fmt/format.h>
+#include <hopd/error.h>
 
 #include <algorithm>
 #include <array>
@@ -129,8 +130,7 @@ std::string warning_of_two_kinds(const std::string& source, const std::string& t
     return "";
   return fmt::format(
       "columns {} and {} share one numbering, so equal numbers are one node. If they hold two "
-      "kinds "
-      "of node, load them with --relation SRC:REL:DST=PATH",
+      "kinds of node, load them with " HOPD_OPTION("relation SRC:REL:DST=PATH"),
       protocol::quote(source), protocol::quote(target));
 }
 

@@ -124,10 +124,10 @@ const std::vector<std::string_view>& FieldSplitter::split(std::string_view line,
   if (!unescaped_.empty()) unescaped_.clear();
   for (std::string_view rest = line;; rest.remove_prefix(1)) {
     if (fields_.size() == kMostColumns) {
-      throw Fault(fmt::format(
-          "the row has over {} columns. Write one edge or node a line; or if it lists a node's "
-          "targets, pass --format adjacency.",
-          kMostColumns));
+      throw Fault(
+          fmt::format("the row has over {} columns. Write one edge or node a line; or if it lists "
+                      "a node's targets, pass " HOPD_OPTION("format adjacency") ".",
+                      kMostColumns));
     }
     skip_padding(rest, separator);
     // Between blanks, a '#' on its own starts a remark, and a dict NetworkX's attributes.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #define HOPD_API __attribute__((visibility("default")))
 
@@ -28,14 +29,40 @@ enum class ErrorCode : std::uint16_t {  // NOLINT(performance-enum-size)
   peer_unavailable = 15,  // Another rank of the cluster is down. Asking again later is safe.
 };
 
+// In a message, it marks the name of an option, which a value may follow after a space. Users' text
+// cannot forge the mark, since its control characters are escaped.
+#define HOPD_MARK "\037"
+#define HOPD_OPTION(name) HOPD_MARK name HOPD_MARK
+
+// Cuts a message at those marks. The odd parts are the options.
+inline std::vector<std::string> message_parts(const std::string& marked) {
+  std::vector<std::string> parts(1);
+  for (const char c : marked)
+    c == *HOPD_MARK ? void(parts.emplace_back()) : parts.back().push_back(c);
+  return parts;
+}
+
+// The message with each option written as hopctl's flag.
+inline std::string with_flags(const std::string& marked) {
+  std::string text;
+  const std::vector<std::string> parts = message_parts(marked);
+  for (std::size_t i = 0; i < parts.size(); ++i) text += (i % 2 == 1 ? "--" : "") + parts[i];
+  return text;
+}
+
 // Every failure of the library. what() gives the cause and the remedy.
 class HOPD_API Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(ErrorCode code, const std::string& marked)
+      : std::runtime_error(with_flags(marked)), code_(code), marked_(marked) {}
   ErrorCode code() const { return code_; }
+
+  // For a program that has its own names for the options: see message_parts.
+  std::string marked() const { return marked_.what(); }
 
  private:
   ErrorCode code_;
+  std::runtime_error marked_;  // Unlike a string, it is copied without throwing.
 };
 
 }  // namespace hopd

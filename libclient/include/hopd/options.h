@@ -3,6 +3,7 @@
 
 #include <hopd/attribute.h>
 #include <hopd/ids.h>
+#include <hopd/strategy.h>
 
 #include <chrono>
 #include <cstdint>
@@ -34,22 +35,6 @@ class Device {
 
   bool cuda_ = false;
   int index_ = 0;
-};
-
-// What to take from a column of d entries at fanout k.
-enum class Strategy : std::uint8_t {
-  uniform,    // min(k, d) distinct entries, every subset equally likely.
-  reservoir,  // The same distribution, by a pass over the whole column.
-  first,      // The first min(k, d) entries.
-  weighted,   // Successive draws in proportion to weight. A weight of 0 is never drawn.
-  latest,     // The last min(k, d) entries: the most recent.
-  labor,  // LABOR-0: each entry has the chance k / d, but nodes tend to choose the same sources.
-};
-
-// Which nodes a hop expands.
-enum class Frontier : std::uint8_t {
-  newest,  // Those that the last hop found, as in PyG.
-  all,     // Every node so far, afresh, as in DGL.
 };
 
 // They are compared exactly with the graph's, so each must be a value of that type too.

@@ -51,12 +51,16 @@ def names(value: str | Iterable[str], what: str) -> list[str]:
     return [text(each, what) for each in ([value] if isinstance(value, str) else value)]
 
 
+def place_among(choices: list[str], value: Any, what: str) -> int:
+    """A choice without a name cannot be asked for."""
+    if isinstance(value, str) and value and value in choices:
+        return choices.index(value)
+    named = ", ".join(repr(each) for each in choices if each)
+    raise ArgumentError(f"{what} is {value!r}. Give one of {named}.")
+
+
 def choice(kinds: type[Choice], value: Any, what: str) -> Choice:
-    if isinstance(value, str) and value in kinds.__members__:
-        return kinds[value]
-    raise ArgumentError(
-        f"{what} is {value!r}. Give one of {', '.join(map(repr, kinds.__members__))}."
-    )
+    return list(kinds)[place_among(list(kinds.__members__), value, what)]
 
 
 def fanouts(value: Any, what: str = "fanouts") -> list[int]:

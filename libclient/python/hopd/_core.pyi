@@ -1,5 +1,5 @@
 import enum
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,25 +13,7 @@ _Relations = list[tuple[str, _Ids, _Ids, dict[str, _Packed]]]
 
 VERSION: str
 
-class Strategy(enum.Enum):
-    uniform = 0
-    reservoir = 1
-    first = 2
-    weighted = 3
-    latest = 4
-    labor = 5
-
-class Negatives(enum.Enum):
-    binary = 1
-    triplet = 2
-
-class Exclude(enum.Enum):
-    self = 1
-    reverse = 2
-
-class Frontier(enum.Enum):
-    new = 0
-    all = 1
+STRATEGIES_THAT_REPLACE: list[str]
 
 class IdPolicy(enum.Enum):
     auto = 0
@@ -63,55 +45,67 @@ class BlockOptions:
     padded_edges: dict[str, list[int]]
     def use_features(self, name: str, dtype: str, /) -> None: ...
 
-class SampleOptions:
+class _Declared:
+    """It also has an attribute for each option that it lists."""
+
+    declared: ClassVar[list[tuple[str, type | list[str], str, str, int, int]]]
+    def __getattr__(self, name: str) -> Any: ...
+    def __setattr__(self, name: str, value: Any) -> None: ...
+
+class SampleOptions(_Declared):
     blocks: BlockOptions | None
     fanouts: list[int]
     relation_fanouts: dict[str, list[int]]
-    strategy: Strategy
-    replace: bool
-    frontier: Frontier
     edge_ids: bool
-    seed: int | None
     node_attrs: list[str]
     edge_attrs: list[str]
-    disjoint: bool
-    strict: bool
     def exclude_edges(self, relation: str, ids: NDArray[np.int64], /) -> None: ...
     def use_integer_times(self, times: NDArray[np.int64], /) -> None: ...
     def use_float_times(self, times: NDArray[np.float64], /) -> None: ...
     def use_gpu(self, gpu: int, /) -> None: ...
 
-class WalkOptions:
-    length: int
-    weighted: bool
-    p: float
-    q: float
-    seed: int | None
+class WalkOptions(_Declared):
     relation: str
     def use_gpu(self, gpu: int, /) -> None: ...
 
-class LinkOptions:
+class LinkOptions(_Declared):
     relation: str
     reverse_relation: str
-    avoid_loops: bool
-    avoid_repeats: bool
     def use_weights(
         self, sources: NDArray[np.float64], targets: NDArray[np.float64], /
     ) -> None: ...
-    def use_negatives(self, kind: Negatives, amount: float, checked: bool, /) -> None: ...
-    def exclude(self, edges: Exclude, /) -> None: ...
 
-class StreamOptions:
-    batch_size: int
-    shuffle: bool
-    drop_last: bool
-    epoch: int
-    rank: int
-    world_size: int
-    read_ahead: int | None
-    read_ahead_bytes: int
-    even: bool
-    first_batch: int
+class StreamOptions(_Declared): ...
+
+class AttributeInfo:
+    name: str
+    dtype: str
+    shape: list[int]
+
+class NodeTypeInfo:
+    name: str
+    num_nodes: int
+    mapped_ids: bool
+    attrs: list[AttributeInfo]
+    splits: list[str]
+
+class RelationInfo:
+    name: str
+    source_type: str
+    target_type: str
+    num_edges: int
+    attrs: list[AttributeInfo]
+
+class GraphInfo:
+    name: str
+    version: int
+    unused_ids: int
+    weight_attr: str
+    time_attr: str
+    times_are_dates: bool
+    is_partitioned: bool
+    node_types: list[NodeTypeInfo]
+    relations: list[RelationInfo]
 
 class ReadOptions:
     source_column: str
@@ -186,6 +180,7 @@ class Stream:
     def next(self) -> Batch | None: ...
 
 class Graph:
+    info: GraphInfo
     def info_json(self) -> str: ...
     def sample(self, seeds: _Lists, options: SampleOptions, /) -> Batch: ...
     def subgraph(self, nodes: _Lists, options: SampleOptions, allow_repeats: bool, /) -> Batch: ...

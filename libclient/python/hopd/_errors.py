@@ -1,13 +1,16 @@
 """Each failure is a hopd.Error, and also the built-in exception that a caller would expect."""
 
-import re
 from typing import Any
 
 
 class Error(RuntimeError):
-    """Its text names the cause and the remedy. `code` names the kind, for programs."""
+    """Its text names the cause and the remedy.
+
+    For programs, `code` names the kind, and `options` lists the arguments that the remedy names.
+    """
 
     code = "internal"
+    options: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return Exception.__str__(self)  # KeyError's would quote it.
@@ -81,38 +84,31 @@ _KINDS: dict[int, tuple[str, type[Error]]] = {
     15: ("peer_unavailable", UnavailableError),
 }
 
-# The library's remedies name hopctl's flags. A user's own text stands in quotes, and is left alone.
-_FLAG = re.compile(
-    r"(?<!\w)'[^']*'|(?<=[ (])--(?:(ids|format) (keep|map|edges|metis|adjacency|triples)"
-    r"|(overwrite \(the option `overwrite`\)|relation SRC:REL:DST=PATH|no-header|header|num-nodes"
-    r"|src|dst|weight|time|runtime-dir|format|encoding|undirected|node-id|feature-columns|label"
-    r"|features|date-format))(?![\w-])"
-)
-_SPELLED_OUT = {
+# How Python writes the options whose flags take no value, or another one.
+_ARGUMENTS = {
     "header": "header=True",
     "no-header": "header=False",
     "undirected": "undirected=True",
-    "overwrite (the option `overwrite`)": "overwrite=True",
-    "relation SRC:REL:DST=PATH": "data={'SRC:REL:DST': ...}",
+    "overwrite": "overwrite=True",
+    "relation": "data={'SRC:REL:DST': ...}",
 }
 
 
-def _as_argument(match: re.Match[str]) -> str:
-    if match[1]:
-        return f"{match[1]}={match[2]!r}"
-    if not match[3]:
-        return match[0]
-    return _SPELLED_OUT.get(match[3], match[3].replace("-", "_") + "=")
+def _argument(option: str) -> str:
+    name, _, value = option.partition(" ")
+    return _ARGUMENTS.get(name) or f"{name.replace('-', '_')}={repr(value) if value else ''}"
 
 
-def with_arguments(message: str) -> str:
-    """In place of hopctl's flags."""
-    return _FLAG.sub(_as_argument, message)
+def spell(parts: list[bytes]) -> str:
+    """A message of the library's, whose odd parts are options, with those as Python's arguments."""
+    texts = [each.decode(errors="replace") for each in parts]
+    return "".join(_argument(each) if i % 2 else each for i, each in enumerate(texts))
 
 
-def error_for(code: int, message: bytes) -> Error:
+def error_for(code: int, parts: list[bytes]) -> Error:
     """What `_core` raises for a C++ hopd::Error."""
     name, kind = _KINDS.get(code, ("internal", Error))
-    error = kind(with_arguments(message.decode(errors="replace")))
+    error = kind(spell(parts))
     error.code = name
+    error.options = tuple(_argument(each.decode()).partition("=")[0] for each in parts[1::2])
     return error

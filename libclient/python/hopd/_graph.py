@@ -13,20 +13,10 @@ from hopd import _arguments, _core, _options
 from hopd._arguments import whole_number
 from hopd._arrays import typed
 from hopd._batches import Batch, Stream, Walks
-from hopd._options import (
-    Fanouts,
-    RelationName,
-    ResultArguments,
-    SampleArguments,
-    SampleLinksArguments,
-    StreamArguments,
-    StreamLinksArguments,
-)
+from hopd._options import LINKS, RESULT, SAMPLE, STREAM, WALK, Fanouts, RelationName
 from hopd._schema import Schema, parts_of
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
     from hopd._client import Client
 
 
@@ -72,9 +62,9 @@ class Csc(NamedTuple):
     first_edge_ids: NDArray[np.int64] | None
 
 
-def _attributes(listed: dict[str, Any]) -> Mapping[str, Attribute]:
+def _attributes(listed: list[_core.AttributeInfo]) -> Mapping[str, Attribute]:
     return MappingProxyType(
-        {name: Attribute(each["dtype"], tuple(each["shape"])) for name, each in listed.items()}
+        {each.name: Attribute(each.dtype, tuple(each.shape)) for each in listed}
     )
 
 
@@ -90,46 +80,35 @@ class Graph:
 
     def __init__(self, client: "Client", graph: _core.Graph) -> None:
         self._graph = graph
-        info = self.info()
-        self._version = int(info["version"], 16)
-        self.client = client
-        self.name: str = info["name"]
-        self.num_nodes: int = info["num_nodes"]
-        self.unused_ids: int = info["unused_ids"]
-        self.num_edges: int = info["num_edges"]
-        self.mapped_ids: bool = info["ids"] == "mapped"
-        self.node_attrs = _attributes(info["node_attrs"])
-        self.edge_attrs = _attributes(info["edge_attrs"])
-        self.splits: tuple[str, ...] = tuple(info["splits"])
-        self.weight_attr: str | None = info["weight_attr"]
-        self.time_attr: str | None = info["time_attr"]
-        self.times_are_dates: bool = info["times_are_dates"]
-        self.node_types: Mapping[str, NodeType] = MappingProxyType(
-            {
-                name: NodeType(
-                    each["num_nodes"],
-                    each["ids"] == "mapped",
-                    _attributes(each["attrs"]),
-                    tuple(each["splits"]),
-                )
-                for name, each in info["node_types"].items()
-            }
-        )
-        self.relations: Mapping[str, Relation] = MappingProxyType(
-            {
-                name: Relation(
-                    each["source_type"],
-                    each["target_type"],
-                    each["num_edges"],
-                    _attributes(each["attrs"]),
-                )
-                for name, each in info["relations"].items()
-            }
-        )
-        self._types = self.node_types or {
-            "": NodeType(self.num_nodes, self.mapped_ids, self.node_attrs, self.splits)
+        info = graph.info
+        self._version = info.version
+        self._types = {
+            each.name: NodeType(
+                each.num_nodes, each.mapped_ids, _attributes(each.attrs), tuple(each.splits)
+            )
+            for each in info.node_types
         }
-        self._relations = self.relations or {"": Relation("", "", self.num_edges, self.edge_attrs)}
+        self._relations = {
+            each.name: Relation(
+                each.source_type, each.target_type, each.num_edges, _attributes(each.attrs)
+            )
+            for each in info.relations
+        }
+        plain, nothing = "" in self._types, _attributes([])
+        self.client = client
+        self.name = info.name
+        self.num_nodes = sum(each.num_nodes for each in self._types.values())
+        self.unused_ids = info.unused_ids
+        self.num_edges = sum(each.num_edges for each in self._relations.values())
+        self.mapped_ids = any(each.mapped_ids for each in self._types.values())
+        self.node_attrs = self._types[""].attrs if plain else nothing
+        self.edge_attrs = self._relations[""].attrs if plain else nothing
+        self.splits = self._types[""].splits if plain else ()
+        self.weight_attr = info.weight_attr or None
+        self.time_attr = info.time_attr or None
+        self.times_are_dates = info.times_are_dates
+        self.node_types: Mapping[str, NodeType] = MappingProxyType({} if plain else self._types)
+        self.relations: Mapping[str, Relation] = MappingProxyType({} if plain else self._relations)
         self._schema = Schema(
             {name: each.num_nodes for name, each in self._types.items()}, list(self._relations)
         )
@@ -142,67 +121,45 @@ class Graph:
         """What `hopctl info --json` would have printed when this handle was opened."""
         return dict(json.loads(self._graph.info_json()))
 
-    def sample(self, seeds: Any, fanouts: Fanouts, **options: "Unpack[SampleArguments]") -> Batch:
+    @_options.documents(_core.SampleOptions)
+    def sample(self, seeds: Any, fanouts: Fanouts, **options: Any) -> Batch:
         """Draws the edges into `seeds`, then into their sources, and so on.
 
         Args:
             fanouts: The most edges a node, for each hop, the seeds' first. -1 takes all. Or a
                 dict of such lists by relation, which follows only those that it names.
-            strategy: "uniform" by default; or "reservoir", "first", "weighted", "latest", "labor".
-            replace: Whether "uniform" or "weighted" may draw an edge again.
-            frontier: A hop expands the "new" nodes, as in PyG, or "all" so far, as in DGL.
-            disjoint: Gives each seed a tree of nodes of its own.
-            seed_times: One a seed. Its tree has no later edge; with `strict`, only earlier ones.
+            seed_times: One a seed. Its tree has no later edge.
             exclude_edges: Ids of edges to drop wherever they are drawn, or a dict by relation.
             edge_ids: Whether to fill `Batch.edge`.
             attrs: The node and edge attributes to gather.
-            seed: The same seed gives the same bytes on any device. By default one is chosen.
             device: Where the batch goes, in this process's numbering. By default "cpu".
         """
-        _options.check_keywords(options, SampleArguments)
+        _options.check_keywords(options, SAMPLE)
         sample = _options.for_sample(self, fanouts, options)
         return Batch(self._graph.sample(self._lists(seeds, "seeds"), sample), sample)
 
-    def stream(self, seeds: Any, fanouts: Fanouts, **options: "Unpack[StreamArguments]") -> Stream:
-        """One epoch over `seeds`. It takes the arguments of `sample`, and these.
-
-        Args:
-            batch_size, shuffle, drop_last: By default 1024, False and False.
-            epoch: With `seed`, it decides the shuffle and every batch's draws.
-            first_batch: Passes over the batches before it, to resume.
-            rank, world_size: Takes one of equal shares. To shuffle, all ranks need one `seed`.
-            even: If false, no seed is repeated or left out to make the shares equal.
-            read_ahead, read_ahead_bytes: The most to ask for early. They change no result.
-        """
-        _options.check_keywords(options, StreamArguments)
+    @_options.documents(_core.StreamOptions)
+    def stream(self, seeds: Any, fanouts: Fanouts, **options: Any) -> Stream:
+        """One epoch over `seeds`. It takes the arguments of `sample`, and these."""
+        _options.check_keywords(options, SAMPLE | STREAM)
         sample = _options.for_sample(self, fanouts, options)
         return Stream(
             self._graph.stream(self._lists(seeds, "seeds"), sample, _options.for_stream(options)),
             sample,
         )
 
-    def sample_links(
-        self,
-        sources: Any,
-        targets: Any,
-        fanouts: Fanouts,
-        **options: "Unpack[SampleLinksArguments]",
-    ) -> Batch:
+    @_options.documents(_core.LinkOptions)
+    def sample_links(self, sources: Any, targets: Any, fanouts: Fanouts, **options: Any) -> Batch:
         """A sample from the ends of links and of their negatives, which `Batch.links` points to.
 
         It takes the arguments of `sample`, with a time for each link, and these.
 
         Args:
-            negatives: "binary": pairs of random nodes. "triplet": random targets for each source.
-            amount: Negatives a link. By default 1.
             source_weights, target_weights: One a node. Negatives' ends are drawn in proportion.
-            check_negatives: Draws again for any that is an edge of the graph.
-            avoid_loops, avoid_repeats: And for a loop, or for one that the batch already has.
-            exclude: "self" keeps the links' edges out of every hop; "reverse" their reverses too.
             relation: Of a typed graph: the links' own.
             reverse_relation: Where their reverses are, if not in its twin rev_REL, or in itself.
         """
-        _options.check_keywords(options, SampleLinksArguments)
+        _options.check_keywords(options, SAMPLE | LINKS)
         sample, links = (
             _options.for_sample(self, fanouts, options),
             _options.for_links(self, options),
@@ -211,15 +168,9 @@ class Graph:
             self._graph.sample_links(*self._ends(sources, targets, links), sample, links), sample
         )
 
-    def stream_links(
-        self,
-        sources: Any,
-        targets: Any,
-        fanouts: Fanouts,
-        **options: "Unpack[StreamLinksArguments]",
-    ) -> Stream:
+    def stream_links(self, sources: Any, targets: Any, fanouts: Fanouts, **options: Any) -> Stream:
         """One epoch over links. It takes the arguments of `sample_links` and of `stream`."""
-        _options.check_keywords(options, StreamLinksArguments)
+        _options.check_keywords(options, SAMPLE | LINKS | STREAM)
         sample, links = (
             _options.for_sample(self, fanouts, options),
             _options.for_links(self, options),
@@ -229,47 +180,29 @@ class Graph:
             self._graph.stream_links(*ends, sample, links, _options.for_stream(options)), sample
         )
 
-    def walk(
-        self,
-        seeds: Any,
-        length: int,
-        *,
-        weighted: bool = False,
-        p: float = 1,
-        q: float = 1,
-        relation: RelationName = None,
-        seed: int | None = None,
-        device: Any = None,
-    ) -> Walks:
+    @_options.documents(_core.WalkOptions)
+    def walk(self, seeds: Any, length: int, **options: Any) -> Walks:
         """A random walk from each of `seeds`, as a [seeds, length + 1] array.
 
         A step goes from a node to one of its sources, and at a dead end stays. To walk along the
-        edges instead, load the graph with `reverse=True`.
+        edges instead, load the graph with `reverse=True`. As in node2vec, a step back is 1/p times
+        as likely as one to a source of the node before, and any other 1/q times.
 
         Args:
-            weighted: Steps in proportion to the edges' weights.
-            p, q: As in node2vec. A step back is 1/p times as likely as one to a source of the node
-                before, and any other 1/q times.
             relation: Of a typed graph: one within a type.
-            seed, device: As in `sample`.
+            device: As in `sample`.
         """
-        options = _core.WalkOptions()
-        options.length, options.weighted = whole_number(length, "length"), bool(weighted)
-        options.p, options.q = _options.real_number(p, "p"), _options.real_number(q, "q")
-        options.relation = self._schema.relation(relation)
-        if seed is not None:
-            options.seed = _arguments.random_seed(seed)
-        if (gpu := _arguments.gpu_number(device)) is not None:
-            options.use_gpu(gpu)
-        starts = self._schema.nodes(seeds, "seeds", parts_of(options.relation)[2])
-        return Walks(*self._graph.walk(starts, options))
+        _options.check_keywords(options, WALK)
+        walk = _options.for_walk(self, options | {"length": whole_number(length, "length")})
+        starts = self._schema.nodes(seeds, "seeds", parts_of(walk.relation)[2])
+        return Walks(*self._graph.walk(starts, walk))
 
-    def subgraph(self, nodes: Any, **options: "Unpack[ResultArguments]") -> Batch:
+    def subgraph(self, nodes: Any, **options: Any) -> Batch:
         """Every edge between `nodes`, which must differ. Takes edge_ids, attrs and device."""
-        _options.check_keywords(options, ResultArguments)
+        _options.check_keywords(options, RESULT)
         return self._subgraph(nodes, options, allow_repeats=False)
 
-    def _subgraph(self, nodes: Any, options: ResultArguments, allow_repeats: bool) -> Batch:
+    def _subgraph(self, nodes: Any, options: Mapping[str, Any], allow_repeats: bool) -> Batch:
         result = _options.for_result(self, options)
         lists = self._lists(nodes, "nodes")
         return Batch(self._graph.subgraph(lists, result, allow_repeats), result)
@@ -279,7 +212,7 @@ class Graph:
         offsets, sources, edge_ids, nodes, first_ids = self._graph.csc(
             self._schema.relation(relation)
         )
-        is_part = self.info()["partition"] is not None
+        is_part = self._graph.info.is_partitioned
         return Csc(
             offsets,
             sources,

@@ -1,8 +1,9 @@
 """From the keyword arguments of a graph's methods to `_core`'s options."""
 
+import inspect
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,61 +15,86 @@ from hopd._errors import ArgumentError, WrongTypeError
 if TYPE_CHECKING:
     from hopd._graph import Graph
 
-Strategy = Literal["uniform", "reservoir", "first", "weighted", "latest", "labor"]
-Frontier = Literal["new", "all"]
+Method = TypeVar("Method", bound=Callable[..., Any])
+Strategy = str  # The library lists them.
 Fanouts = Iterable[int] | Mapping[Any, Iterable[int]]
 RelationName = str | tuple[str, ...] | None
 
 
-class ResultArguments(TypedDict, total=False):
-    edge_ids: bool
-    attrs: Iterable[str]
-    device: Any
+class _Option(NamedTuple):
+    """As libclient/protocol/options.h declares it."""
+
+    name: str
+    kind: type | list[str]
+    help: str
+    needs: str
+    least: int
+    most: int
+
+    def checked(self, value: Any) -> Any:
+        if self.kind is bool:
+            return bool(value)
+        if self.kind is int:
+            return whole_number(value, self.name, self.least, self.most)
+        if isinstance(self.kind, list):
+            return _arguments.place_among(self.kind, value, self.name)
+        if not isinstance(value, numbers.Real):
+            raise WrongTypeError(f"{self.name} is {value!r}. Give a number.")
+        return float(value)
 
 
-class SampleArguments(ResultArguments, total=False):
-    strategy: Strategy
-    replace: bool
-    frontier: Frontier
-    disjoint: bool
-    seed_times: Any
-    strict: bool
-    exclude_edges: Any
-    seed: int | None
+_DECLARED = {
+    kind: [_Option(*each) for each in kind.declared]
+    for kind in (_core.SampleOptions, _core.LinkOptions, _core.StreamOptions, _core.WalkOptions)
+}
 
 
-class StreamArguments(SampleArguments, total=False):
-    batch_size: int
-    shuffle: bool
-    drop_last: bool
-    epoch: int
-    first_batch: int
-    rank: int
-    world_size: int
-    even: bool
-    read_ahead: int | None
-    read_ahead_bytes: int | None
+def _names(kind: Any) -> set[str]:
+    return {each.name for each in _DECLARED[kind]}
 
 
-class LinkArguments(TypedDict, total=False):
-    negatives: Literal["binary", "triplet"] | None
-    amount: float
-    source_weights: Any
-    target_weights: Any
-    check_negatives: bool
-    avoid_loops: bool
-    avoid_repeats: bool
-    exclude: Literal["self", "reverse"] | None
-    relation: RelationName
-    reverse_relation: RelationName
+# The keywords that each kind of request takes.
+RESULT = {"edge_ids", "attrs", "device"}
+SAMPLE = RESULT | _names(_core.SampleOptions) | {"seed_times", "exclude_edges"}
+STREAM = _names(_core.StreamOptions)
+LINKS = _names(_core.LinkOptions) | {
+    "source_weights",
+    "target_weights",
+    "relation",
+    "reverse_relation",
+}
+WALK = _names(_core.WalkOptions) | {"relation", "device"}
 
 
-class SampleLinksArguments(SampleArguments, LinkArguments, total=False):
-    pass
+def documents(kind: Any) -> Callable[[Method], Method]:
+    """Adds the declared options to the arguments that a method's docstring ends with."""
+
+    def add_to(method: Method) -> Method:
+        head, args, rest = (inspect.getdoc(method) or "").partition("Args:\n")
+        for option in _DECLARED[kind]:
+            names = option.kind if isinstance(option.kind, list) else []
+            choices = f" ({', '.join(repr(each) for each in names if each)})" if names else ""
+            rest += f"\n    {option.name}{choices}: {option.help}."
+        method.__doc__ = head + (args or "\n\nArgs:") + rest
+        return method
+
+    return add_to
 
 
-class StreamLinksArguments(StreamArguments, LinkArguments, total=False):
-    pass
+def _set_declared(options: Any, given: Mapping[str, Any]) -> None:
+    """An option that is None keeps its default."""
+    for option in _DECLARED[type(options)]:
+        if (value := given.get(option.name)) is None:
+            continue
+        value = option.checked(value)
+        if option.needs and value != getattr(options, option.name):
+            _check_has(given, option.needs, option.name)
+        setattr(options, option.name, value)
+
+
+def _check_has(given: Mapping[str, Any], needed: str, name: str) -> None:
+    if given.get(needed) is None:
+        raise ArgumentError(f"{name} is about {needed}. Ask for those too, or leave it out.")
 
 
 def check_names(wanted: Iterable[str], known: list[str]) -> None:
@@ -80,14 +106,12 @@ def check_names(wanted: Iterable[str], known: list[str]) -> None:
             )
 
 
-def check_keywords(given: Iterable[str], kind: Any) -> None:
-    for name in sorted(set(given) - kind.__optional_keys__):
-        raise WrongTypeError(
-            f"there is no argument {name!r} here. Give some of {sorted(kind.__optional_keys__)}."
-        )
+def check_keywords(given: Iterable[str], known: set[str]) -> None:
+    for name in sorted(set(given) - known):
+        raise WrongTypeError(f"there is no argument {name!r} here. Give some of {sorted(known)}.")
 
 
-def for_result(graph: "Graph", given: ResultArguments) -> _core.SampleOptions:
+def for_result(graph: "Graph", given: Mapping[str, Any]) -> _core.SampleOptions:
     options = _core.SampleOptions()
     options.edge_ids = bool(given.get("edge_ids"))
     if (gpu := _arguments.gpu_number(given.get("device"))) is not None:
@@ -100,21 +124,14 @@ def for_result(graph: "Graph", given: ResultArguments) -> _core.SampleOptions:
     return options
 
 
-def for_sample(graph: "Graph", fanouts: Fanouts, given: SampleArguments) -> _core.SampleOptions:
+def for_sample(graph: "Graph", fanouts: Fanouts, given: Mapping[str, Any]) -> _core.SampleOptions:
     options = for_result(graph, given)
     checked = graph._schema.fanouts(fanouts, "fanouts")
     if isinstance(checked, dict):
         options.relation_fanouts = checked
     else:
         options.fanouts = checked
-    options.strategy = _arguments.choice(
-        _core.Strategy, given.get("strategy", "uniform"), "strategy"
-    )
-    options.frontier = _arguments.choice(_core.Frontier, given.get("frontier", "new"), "frontier")
-    options.replace, options.strict = bool(given.get("replace")), bool(given.get("strict"))
-    options.disjoint = bool(given.get("disjoint"))
-    if given.get("seed") is not None:
-        options.seed = _arguments.random_seed(given["seed"])
+    _set_declared(options, given)
     if given.get("seed_times") is not None:
         times = seed_times(graph, given["seed_times"], "seed_times")
         options.disjoint = True
@@ -140,48 +157,31 @@ def seed_times(graph: "Graph", given: Any, what: str) -> NDArray[Any]:
     return _arguments.dates_as_numbers(times, what)
 
 
-def for_stream(given: StreamArguments) -> _core.StreamOptions:
+def for_stream(given: Mapping[str, Any]) -> _core.StreamOptions:
     options = _core.StreamOptions()
-    for name, value in given.items():
-        if name in ("shuffle", "drop_last", "even"):
-            setattr(options, name, bool(value))
-        elif name in SampleLinksArguments.__optional_keys__ or (value is None and "ahead" in name):
-            continue
-        else:
-            setattr(options, name, whole_number(value, name, least=int(name.endswith("_size"))))
+    _set_declared(options, given)
     return options
 
 
-def real_number(value: Any, what: str) -> float:
-    if not isinstance(value, numbers.Real):
-        raise WrongTypeError(f"{what} is {value!r}. Give a number.")
-    return float(value)
+def for_walk(graph: "Graph", given: Mapping[str, Any]) -> _core.WalkOptions:
+    options = _core.WalkOptions()
+    _set_declared(options, given)
+    options.relation = graph._schema.relation(given.get("relation"))
+    if (gpu := _arguments.gpu_number(given.get("device"))) is not None:
+        options.use_gpu(gpu)
+    return options
 
 
-def for_links(graph: "Graph", given: LinkArguments) -> _core.LinkOptions:
+def for_links(graph: "Graph", given: Mapping[str, Any]) -> _core.LinkOptions:
     options = _core.LinkOptions()
+    _set_declared(options, given)
     options.relation = graph._schema.relation(given.get("relation"))
     if given.get("reverse_relation") is not None:
         options.reverse_relation = graph._schema.relation(given["reverse_relation"])
-    if given.get("exclude") is not None:
-        options.exclude(_arguments.choice(_core.Exclude, given["exclude"], "exclude"))
-    amount = real_number(given.get("amount", 1), "amount")
-    checked = bool(given.get("check_negatives"))
-    options.avoid_loops = bool(given.get("avoid_loops"))
-    options.avoid_repeats = bool(given.get("avoid_repeats"))
     weights = [_weights(given.get(name), name) for name in ("source_weights", "target_weights")]
+    if any(map(len, weights)):
+        _check_has(given, "negatives", "a list of weights")
     options.use_weights(*weights)
-    if given.get("negatives") is not None:
-        kind = _arguments.choice(_core.Negatives, given["negatives"], "negatives")
-        options.use_negatives(kind, amount, checked)
-    elif (
-        amount != 1
-        or checked
-        or options.avoid_loops
-        or options.avoid_repeats
-        or any(map(len, weights))
-    ):
-        raise ArgumentError("amount, weights and checks are about negatives. Ask for those too.")
     return options
 
 

@@ -1,6 +1,7 @@
 #include "libclient/src/sampling/answers.h"
 
 #include "libclient/protocol/attributes.h"
+#include "libclient/protocol/options.h"
 #include "libclient/src/sampling/blocks.h"
 #include "libclient/src/transport/errors.h"
 #include "libclient/src/transport/lease.h"
@@ -92,7 +93,7 @@ void Parts::add_gathered(const Answer& answer, const Call& call) {
 Batch batch_from(Answer& answer, const Call& call) {
   Parts parts(answer, call);
   const GraphInfo& graph = *call.graph;
-  const std::uint64_t seed = call.request.body.AsSample()->seed;
+  const std::uint64_t seed = call.request.body.AsSample()->options[protocol::kSeedWord];
   if (!graph.is_typed())
     return {std::move(parts.nodes[0]),
             std::move(parts.edges[0]),

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/options.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/schema.h"
 #include "libclient/src/sampling/blocks.h"
@@ -14,9 +15,6 @@
 
 namespace hopd::detail {
 namespace {
-
-static_assert(static_cast<int>(Strategy::labor) == static_cast<int>(wire::Strategy::labor) &&
-              static_cast<int>(Frontier::all) == static_cast<int>(wire::Frontier::all));
 
 void add_lists(std::vector<std::unique_ptr<wire::NumbersT>>& to, std::vector<OwnedList> lists) {
   for (OwnedList& list : lists) {
@@ -112,12 +110,8 @@ SampleTemplate::SampleTemplate(const GraphHandle& graph, const SampleOptions& op
   add_lists(request_.fanouts, fanouts_of(graph.info(), options));
   for (const auto& list : request_.fanouts)
     protocol::check_hop_count(list->values.size(), welcome->max_hops);
-  request_.strategy = static_cast<wire::Strategy>(options.strategy);
-  request_.replace = options.replace;
-  request_.frontier = static_cast<wire::Frontier>(options.frontier);
   request_.edge_ids = options.edge_ids;
-  request_.disjoint = options.disjoint;
-  request_.strict = options.strict;
+  request_.options = protocol::encode_options(options);
   request_.excluded_by_id = !excluded_ids_.empty();
   ask_to_gather(request_, graph.info(), wire::Domain::node, graph.info().node_types,
                 options.node_attrs);
@@ -177,7 +171,7 @@ std::shared_ptr<Call> SampleTemplate::call_for(Seeds seeds, std::uint64_t seed, 
   add_lists(request.seeds, std::move(seeds.nodes));
   if (timed_) add_lists(request.seed_times, {{0, std::move(seeds.times)}});
   add_lists(request.excluded, std::move(seeds.excluded));
-  request.seed = seed;
+  request.options[protocol::kSeedWord] = seed;
   request.ahead = ahead;
   std::shared_ptr<Call> call = make_call(std::move(request));
   call->device = device_;

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <system_error>
 
+#include "libclient/protocol/checks.h"
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/transport/fork_guard.h"
@@ -42,10 +43,10 @@ shm::UnixSocket connect_control(const std::string& path) {
                               protocol::quote(path)));
     }
     if (error.code() == std::errc::too_many_files_open) throw;
-    throw ConnectionLost(
-        fmt::format("no daemon is listening at {} ({}). Start hopd, or name its "
-                    "directory with --runtime-dir or HOPD_RUNTIME_DIR.",
-                    protocol::quote(path), error.code().message()));
+    throw ConnectionLost(fmt::format(
+        "no daemon is listening at {} ({}). Start hopd, or name its directory with " HOPD_OPTION(
+            "runtime-dir") " or HOPD_RUNTIME_DIR.",
+        protocol::quote(path), error.code().message()));
   }
 }
 
@@ -103,12 +104,7 @@ DaemonSockets::DaemonSockets(const protocol::SocketPaths& paths, bool only_watch
   if (answer.body.AsWelcome() == nullptr)
     throw ConnectionLost("the daemon's greeting made no sense.");
   welcome_ = std::make_shared<wire::WelcomeT>(std::move(*answer.body.AsWelcome()));
-  // An older daemon would ignore the options that it does not know.
-  if (welcome_->protocol < protocol::kVersion) {
-    throw Error(
-        ErrorCode::bad_message,
-        "the daemon is from an older release than this client. Upgrade it, and restart it.");
-  }
+  protocol::check_wire_version(welcome_->protocol, "daemon");
 
   jobs_.set(zmq::sockopt::routing_id, zmq::buffer(welcome_->token));
   jobs_.set(zmq::sockopt::reconnect_ivl, -1);

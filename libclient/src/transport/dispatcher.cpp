@@ -67,7 +67,7 @@ void Dispatcher::send(std::span<const std::shared_ptr<Call>> calls) {
   try {
     sockets_->send(requests);
   } catch (const ConnectionLost& lost) {
-    lose_connection(lost.what());
+    lose_connection(lost.marked());
   }
 }
 
@@ -79,7 +79,7 @@ void Dispatcher::notify(wire::RequestBodyUnion body) {
   try {
     sockets_->send(std::array{static_cast<const wire::RequestT*>(&request)});
   } catch (const ConnectionLost& lost) {
-    lose_connection(lost.what());
+    lose_connection(lost.marked());
   }
 }
 
@@ -120,7 +120,7 @@ void Dispatcher::receive() {
     }
     if (gone) throw ConnectionLost("the daemon has closed the connection.");
   } catch (const Error& error) {
-    lose_connection(error.what());
+    lose_connection(error.marked());
   }
 }
 
@@ -204,7 +204,7 @@ void Dispatcher::reconnect() {
     if (waited_ < wait) return;
     fail_all(Error(ErrorCode::daemon_unavailable,
                    fmt::format("the daemon has gone, and did not come back within {} ms: {}",
-                               wait.count(), lost.what())));
+                               wait.count(), lost.marked())));
     return;
   } catch (const std::exception&) {
     fail_all(current_error());
@@ -248,7 +248,7 @@ shm::Descriptor Dispatcher::fetch(wire::FetchT what) {
   try {
     return sockets_->fetch(std::move(what), options_.silence_limit);
   } catch (const ConnectionLost& lost) {
-    lose_connection(lost.what());
+    lose_connection(lost.marked());
     throw;
   }
 }

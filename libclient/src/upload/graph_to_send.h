@@ -26,7 +26,7 @@ void naming_the_owner(const std::string& name, Step step) try {
   step();
 } catch (const Error& error) {
   if (name.empty()) throw;
-  throw Error(error.code(), "in '" + name + "', " + error.what());
+  throw Error(error.code(), "in '" + name + "', " + error.marked());
 }
 
 GraphToSend graph_to_send(const EdgeList& edges);

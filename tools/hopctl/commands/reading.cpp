@@ -94,6 +94,7 @@ std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
 std::vector<std::string> notes_of(const import::GraphFile& file) {
   std::vector<std::string> notes = file.remarks.notes;
   notes.insert(notes.end(), file.remarks.warnings.begin(), file.remarks.warnings.end());
+  for (std::string& note : notes) note = with_flags(note);
   return notes;
 }
 

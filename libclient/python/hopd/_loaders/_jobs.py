@@ -95,7 +95,7 @@ class Job:
 
     def __post_init__(self) -> None:
         strategy = self.options["strategy"]
-        if self.options["replace"] and strategy not in ("uniform", "weighted"):
+        if self.options["replace"] and strategy not in _core.STRATEGIES_THAT_REPLACE:
             raise ArgumentError(
                 f"replace cannot be combined with the strategy {strategy!r}. Leave it out."
             )
