@@ -58,15 +58,16 @@ hopd_layer(libclient/import/io libclient/protocol shm)
 hopd_layer(libclient/import/text libclient/import/io)
 hopd_layer(libclient/import/graph libclient/import/text libclient/src/graph)
 hopd_layer(libclient/import/arrays libclient/import/graph)
-hopd_layer(libclient/import/formats libclient/import/arrays)
+hopd_layer(libclient/import/frames libclient/import/graph kernels/rules)
+hopd_layer(libclient/import/formats libclient/import/arrays libclient/import/frames)
 hopd_layer(libclient/import/nodes libclient/import/formats)
 hopd_layer(libclient/partition libclient/import/nodes libclient/src/upload kernels)
 hopd_layer(libclient/report libclient/protocol)
-hopd_layer(libclient/python/src libclient/partition libclient/report
-           kernels/cpu)
+hopd_layer(libclient/load libclient/partition libclient/report)
+hopd_layer(libclient/python/src libclient/load kernels/cpu)
 
-hopd_layer(tools/hopctl/commands libclient/partition libclient/report)
-hopd_layer(tools/hopctl tools/hopctl/commands)
+hopd_layer(tools/hopctl/commands libclient/load)
+hopd_layer(tools/hopctl tools/hopctl/commands libclient/python/src)
 
 # hopd_sources(VARIABLE FOLDER... [EXCEPT REGEX]): the folders' C++ and CUDA sources.
 function(hopd_sources variable)

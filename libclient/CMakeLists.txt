@@ -39,6 +39,10 @@ target_include_directories(hopd_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 add_library(hopd_report STATIC report/report.cpp)
 target_link_libraries(hopd_report PUBLIC hopd::client nlohmann_json::nlohmann_json PRIVATE fmt::fmt)
 
+hopd_sources(sources load)
+add_library(hopd_load STATIC ${sources})
+target_link_libraries(hopd_load PUBLIC hopd_partition hopd_report)
+
 if(HOPD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -11,6 +11,9 @@ struct Request {
   Training training;
 
   bool names_a_file() const;
+  bool reads_edges() const {
+    return method == "metis" || method == "hotness" || hot_rows.of(UINT32_MAX) > 0;
+  }
 };
 
 struct Plan {

@@ -2,6 +2,7 @@
 
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
+#include <hopd/error.h>
 
 #include <array>
 
@@ -69,6 +70,12 @@ std::string lowered(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
+}
+
+std::string printable_message(const std::string& marked) {
+  std::vector<std::string> parts = message_parts(marked);
+  for (std::string& part : parts) part = printable(part);
+  return fmt::to_string(fmt::join(parts, HOPD_MARK));
 }
 
 }  // namespace hopd::protocol

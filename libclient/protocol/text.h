@@ -13,6 +13,9 @@ namespace hopd::protocol {
 // Safe for a terminal or a log: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
+// Likewise for a message from another process, whose HOPD_OPTION marks it keeps.
+std::string printable_message(const std::string& marked);
+
 // Printable, in single quotes, and cut if long.
 std::string quote(std::string_view text);
 

@@ -5,23 +5,31 @@ find_package(nanobind CONFIG REQUIRED)
 # Our warnings are not for nanobind's own sources, which this folder also builds.
 get_directory_property(options COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+
+# python/hopd in the build folder is the package, as a wheel lays it out.
+set(package ${PROJECT_BINARY_DIR}/python/hopd)
+
+function(add_module target name)
+  nanobind_add_module(${target} STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK ${ARGN})
+  target_compile_options(${target} PRIVATE ${options})
+  # A RUNPATH would hide a conda Python's own, newer libstdc++, and break packages imported later.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} INSTALL_RPATH "" LIBRARY_OUTPUT_DIRECTORY ${package})
+  if(SKBUILD)
+    install(TARGETS ${target} LIBRARY DESTINATION .)
+  endif()
+endfunction()
+
 hopd_sources(sources src)
-nanobind_add_module(hopd_python STABLE_ABI NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
-target_compile_options(hopd_python PRIVATE ${options})
-target_link_libraries(hopd_python PRIVATE hopd_import hopd_kernels hopd_report)
-
-# A RUNPATH would hide a conda Python's own, newer libstdc++, and break packages imported later.
-target_link_options(hopd_python PRIVATE LINKER:--disable-new-dtags)
-
+add_module(hopd_python _core ${sources})
+target_link_libraries(hopd_python PRIVATE hopd_kernels hopd_load)
+add_module(hopd_python_hopctl _hopctl ${PROJECT_SOURCE_DIR}/tools/hopctl/python_module.cpp)
+target_link_libraries(hopd_python_hopctl PRIVATE hopd_checked_new hopctl_commands)
 if(SKBUILD)
-  set_target_properties(hopd_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH "")
-  install(TARGETS hopd_python LIBRARY DESTINATION .)
   return()
 endif()
 
-# python/hopd in the build folder is then the package, as a wheel lays it out.
-set(package ${PROJECT_BINARY_DIR}/python/hopd)
-set_target_properties(hopd_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
 file(GLOB sources CONFIGURE_DEPENDS hopd/*)

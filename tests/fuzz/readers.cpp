@@ -46,11 +46,11 @@ void read_about_nodes(const std::string& path, int choice) {
   }
   const import::ReadOptions options{.limits = kFuzzLimits};
   if (choice % 5 == 3) import::read_owners(path, nodes.num_nodes, 2);
-  if (choice % 5 == 4) import::read_nodes(path, nodes, options, graph.remarks);
+  if (choice % 5 == 4) import::read_nodes({{path}}, nodes, options, graph.remarks);
   if (choice % 5 >= 3) return;
   import::NodeNumbering numbering(nodes, options);
   import::AttributeTable table = import::read_attribute_file(
-      path, static_cast<import::AttributeKind>(choice % 5), {}, options, numbering);
+      {{path}}, static_cast<import::AttributeKind>(choice % 5), {}, options, numbering);
   numbering.order_by(table.keys);
   graph.renumber("", numbering.finish(graph.remarks));
   import::by_node(std::move(table), "a", numbering, graph.remarks);
@@ -76,9 +76,10 @@ void fuzz_file(std::string_view bytes) try {
   if (choice == 6) options.num_nodes = 7;
   if (choice == 7) std::tie(options.source_column, options.target_column) = std::pair("b", "1");
   if (choice == 8) options.weight_column = "weight";
-  check_file(choice == 9 ? import::read_relations(
-                               {{"a:to:b", {memory.path}}, {"b:to:b", {memory.path}}}, options, {})
-                         : import::read_graph({memory.path}, options));
+  check_file(choice == 9
+                 ? import::read_relations(
+                       {{"a:to:b", {{memory.path}}}, {"b:to:b", {{memory.path}}}}, options, {})
+                 : import::read_graph({{memory.path}}, options));
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is right.
 }
 
@@ -102,7 +103,7 @@ void fuzz_dataset(std::string_view bytes) try {
       archive_write_data(tar.get(), content.data(), content.size());
   }
   archive_write_close(tar.get());
-  check_file(import::read_graph({memory.path}, {.limits = kFuzzLimits}));
+  check_file(import::read_graph({{memory.path}}, {.limits = kFuzzLimits}));
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): likewise.
 }
 

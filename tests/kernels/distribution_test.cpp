@@ -8,7 +8,6 @@
 namespace hopd::test {
 namespace {
 
-using Strategy;
 using Counts = std::map<Ids, std::int64_t>;
 
 constexpr std::int64_t kDraws = 60'000;

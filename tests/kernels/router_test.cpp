@@ -8,8 +8,6 @@
 namespace hopd::test {
 namespace {
 
-using Strategy;
-
 constexpr std::uint32_t kRanks = 3;
 
 // Rank 0 also has a copy of every seventh node's column.

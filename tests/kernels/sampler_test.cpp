@@ -13,7 +13,6 @@
 namespace hopd::test {
 namespace {
 
-using Strategy;
 using kernels::Job;
 
 struct Way {

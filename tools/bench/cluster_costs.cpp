@@ -21,7 +21,7 @@ double ratio(std::uint64_t part, std::uint64_t whole) {
 }
 
 import::GraphFile graph_for(const Settings& settings) {
-  if (!settings.graph.empty()) return import::read_graph({settings.graph}, {});
+  if (!settings.graph.empty()) return import::read_graph({{settings.graph}}, {});
   const GeneratedEdges edges = generate_edges(settings.nodes);
   import::GraphFile file = import::GraphFile::plain();
   file.types[0].num_nodes = settings.nodes;

@@ -25,7 +25,7 @@ Json time_job(const Settings& settings, Workload workload, Rival rival) {
 }
 
 Graph hold_file(const Testbed& bed, const std::string& path) {
-  const import::GraphFile file = import::read_graph({path}, {});
+  const import::GraphFile file = import::read_graph({{path}}, {});
   if (file.is_typed() || file.types[0].num_nodes < JobShape().seeds) {
     throw std::runtime_error(
         "--graph needs a plain graph with a whole batch of nodes. Give another.");

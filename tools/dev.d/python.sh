@@ -60,7 +60,7 @@ test_dgl() {
     finish_environment build/dgl "${dgl_packages[*]}"
   fi
   configure_for_python build/dgl
-  compile build hopd hopctl hopd-bench hopd_python
+  compile build hopd hopctl hopd-bench hopd_python hopd_python_hopctl
   DGLBACKEND=pytorch build/dgl/bin/python -m pytest tests/python/test_dgl.py tests/python/test_client.py
 }
 

@@ -1,11 +1,14 @@
-hopd_sources(sources . commands)
-add_executable(hopctl ${sources})
-target_link_libraries(hopctl PRIVATE
-  hopd_checked_new hopd_partition hopd_report hopd_shm CLI11::CLI11 ${CMAKE_DL_LIBS})
-install(TARGETS hopctl)
+hopd_sources(sources . commands EXCEPT "main|python_module")
+add_library(hopctl_commands STATIC ${sources})
+target_link_libraries(hopctl_commands PUBLIC hopd_load hopd_shm CLI11::CLI11 ${CMAKE_DL_LIBS})
+# A wheel has python_module.cpp in place of the program.
 if(SKBUILD)
   return()
 endif()
+
+add_executable(hopctl main.cpp)
+target_link_libraries(hopctl PRIVATE hopd_checked_new hopctl_commands)
+install(TARGETS hopctl)
 
 function(install_output name destination)
   add_custom_command(OUTPUT ${name} COMMAND hopctl ${ARGN} > ${name} DEPENDS hopctl VERBATIM)

@@ -36,7 +36,8 @@ Report plain_report(const std::string& text) {
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(const import::ReadOptions& defaults) {
+    load_.read = defaults;
     app_.set_version_flag("--version", "hopctl " HOPD_VERSION);
     app_.require_subcommand(1);
     add_common(app_);
@@ -107,7 +108,7 @@ class Parser {
   void add_load() {
     CLI::App& command =
         add_plain_command(app_, "load", "Load an edge list, a matrix or a dataset, packed or not",
-                          [this] { return load(invocation_.connect, load_); });
+                          [this] { return load_graph(invocation_.connect, load_); });
     add_name(command, load_.name);
     add_load_options(command, load_);
   }
@@ -268,8 +269,9 @@ std::string usage_message(const CLI::App& app, const CLI::Error& error) {
 
 }  // namespace
 
-std::variant<Invocation, int> parse_arguments(int argc, char** argv) {
-  const auto parser = std::make_shared<Parser>();
+std::variant<Invocation, int> parse_arguments(int argc, char** argv,
+                                              const import::ReadOptions& defaults) {
+  const auto parser = std::make_shared<Parser>(defaults);
   // The words of a command that is being typed, which the parser would refuse.
   if (argc > 2 && std::string_view(argv[1]) == "complete") {
     for (const std::string& each : completions(usage_of(parser->app()), {argv + 3, argv + argc}))

@@ -20,6 +20,7 @@ struct UsageError : std::runtime_error {
 };
 
 // An exit status instead, once it has printed the help or the version. Throws UsageError.
-std::variant<Invocation, int> parse_arguments(int argc, char** argv);
+std::variant<Invocation, int> parse_arguments(int argc, char** argv,
+                                              const import::ReadOptions& defaults);
 
 }  // namespace hopd::hopctl

@@ -37,10 +37,8 @@ peers::ReplyT PeerCalls::finish(const Pending& call) {
   const auto code = static_cast<ErrorCode>(reply.code);
   // What is said of a name holds on every rank.
   const bool of_name = code == ErrorCode::graph_exists || code == ErrorCode::graph_not_found;
-  std::vector<std::string> parts = message_parts(reply.failure);
-  for (std::string& part : parts) part = protocol::printable(part);
-  throw Error(code, fmt::format("{}{}", of_name ? "" : membership_.name_of(call->rank) + ": ",
-                                fmt::join(parts, HOPD_MARK)));
+  throw Error(code, (of_name ? "" : membership_.name_of(call->rank) + ": ") +
+                        protocol::printable_message(reply.failure));
 }
 
 void PeerCalls::on_connected(Rank rank) {

@@ -70,7 +70,7 @@ SparseMatrix read_sparse_matrix(const Bundle& npz, const std::string& prefix,
   }
   check_node_count(std::ranges::max(shape), limits);
   SparseMatrix matrix{shape[0], shape[1]};
-  auto& [relation, rows, columns, attrs] = matrix.entries;
+  auto& [relation, rows, columns, attrs, borrowed] = matrix.entries;
   if (format == "csr") {
     columns = read_ids(npz, prefix + "indices", matrix.columns);
     rows = expand_pointers(npz, prefix + "indptr", matrix.rows, columns.size());

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "libclient/import/frames/frame.h"
 #include "libclient/import/graph/graph_file.h"
 #include "libclient/import/graph/read_options.h"
 #include "libclient/import/io/bundle.h"
@@ -31,6 +32,8 @@ GraphFile read_through_networkx(Input& input, const std::string& format,
 
 // Any of the above, or an archive of what follows.
 GraphFile read_any(Input& input, const ReadOptions& options);
+
+GraphFile read_edge_frame(const Frame& frame, const ReadOptions& options);
 
 // ---- Several. Nothing if the bundle is not of that format.
 

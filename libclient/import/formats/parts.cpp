@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "libclient/import/formats/formats.h"
 #include "libclient/import/io/bundle.h"
@@ -124,6 +125,31 @@ Remarks describe_parts(const Paths& files) {
                                            protocol::quote(folder.substr(0, folder.find('=')))));
   }
   return remarks;
+}
+
+std::shared_ptr<const Frame> frame_of(const Source& source, const ReadOptions& options) {
+  namespace fs = std::filesystem;
+  if (source.frame) return source.frame;
+  std::error_code absent;
+  std::vector<std::string> files = source.paths;
+  if (files.size() == 1 && fs::is_directory(files[0], absent)) {
+    const fs::recursive_directory_iterator inside(
+        files[0], fs::directory_options::skip_permission_denied, absent);
+    if (std::ranges::none_of(inside,
+                             [](const fs::path& each) { return each.extension() == ".parquet"; }))
+      return nullptr;
+  } else {
+    // A pipe is never looked into, since that would use up its start.
+    files = part_files(files);
+    std::string start(kParquetMagic.size(), ' ');
+    if (fs::is_regular_file(files[0], absent))
+      std::ifstream(files[0]).read(start.data(), std::ssize(start));
+    if (start != kParquetMagic) return nullptr;
+  }
+  if (options.open_parquet) return std::make_shared<Frame>(options.open_parquet(files));
+  throw Fault(
+      "it is Parquet, which Python and the hopctl of hopd's wheel read. Run: pip install "
+      "'hopd[parquet]'");
 }
 
 }  // namespace hopd::import

@@ -20,9 +20,9 @@ namespace {
 
 // Formats that would otherwise be misread as text, or refused for the wrong reason.
 void refuse_known(std::string_view start) {
-  if (start.starts_with("PAR1\x15")) {
-    throw Fault("it is Parquet, which Python loads: hopd.connect().load(NAME, PATH).");
-  }
+  if (start.starts_with(kParquetMagic))
+    throw Fault(
+        "it is Parquet, which cannot be read from a pipe or an archive. Name its own file.");
   if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) refuse_pickle();
   if (start.starts_with("\x89HDF") || start.starts_with("MATLAB 5")) {
     throw Fault("it is an HDF5 or MATLAB file. Save its matrix with scipy.sparse.save_npz.");
@@ -189,10 +189,13 @@ GraphFile read_any(Input& input, const ReadOptions& options) try {
   throw;
 }
 
-GraphFile read_graph(const std::vector<std::string>& paths, const ReadOptions& options) try {
-  GraphFile graph = read_paths(paths, options);
+GraphFile read_graph(const Source& source, const ReadOptions& options) try {
+  const std::shared_ptr<const Frame> frame = frame_of(source, options);
+  GraphFile graph = frame ? read_edge_frame(*frame, options) : read_paths(source.paths, options);
   const bool is_empty = !graph.counts_nodes && graph.types[0].num_nodes == 0;
   if (is_empty && !options.num_nodes && !options.one_of_several && !options.has_node_tables) {
+    if (frame)
+      throw Fault("it has no rows. For a graph without edges, give " HOPD_OPTION("num-nodes") ".");
     throw Fault(
         "it holds no edges; lines that start with '#' or '%' are comments. For a graph without "
         "edges, give " HOPD_OPTION("num-nodes") ".");
@@ -200,7 +203,7 @@ GraphFile read_graph(const std::vector<std::string>& paths, const ReadOptions& o
   if (!options.one_of_several) find_holes(graph);
   return graph;
 } catch (const Fault& fault) {
-  throw error_in(paths.at(0), fault);
+  throw error_in(source.label(), fault);
 }
 
 EdgeFile read_numbered_edges(Input& input, const ReadOptions& options) {

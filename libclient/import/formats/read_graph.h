@@ -1,23 +1,24 @@
 // Reads a graph, whatever its files are called: the content tells the format.
 #pragma once
 
+#include "libclient/import/frames/frame.h"
 #include "libclient/import/graph/graph_file.h"
 #include "libclient/import/graph/read_options.h"
 
 namespace hopd::import {
 
-// A file, a pipe or a dataset's folder; or one table's part files, as `part_files` finds them. Both
-// throw hopd::Error, naming the file, the line and the remedy. A NodeNumbering then finishes each
-// node type.
-GraphFile read_graph(const std::vector<std::string>& paths, const ReadOptions& options);
+// A frame, a file, a pipe or a dataset's folder; or one table's part files, as `part_files` finds
+// them. Both throw hopd::Error, naming the file, the line and the remedy. A NodeNumbering then
+// finishes each node type.
+GraphFile read_graph(const Source& source, const ReadOptions& options);
 
-struct RelationPath {
+struct RelationSource {
   std::string relation;  // SRC:REL:DST.
-  std::vector<std::string> paths;
+  Source source;
 };
 
-// A file for each relation. Each type's ids are kept or mapped by the rule for one file.
-GraphFile read_relations(const std::vector<RelationPath>& files, const ReadOptions& options,
+// A file or a frame for each relation. Each type's ids are kept or mapped by the rule for one file.
+GraphFile read_relations(const std::vector<RelationSource>& files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes);
 
 }  // namespace hopd::import

@@ -29,7 +29,7 @@ void append_reverses(EdgeFile& edges) {
   }
 }
 
-GraphFile read_relation(const RelationPath& given, ReadOptions options) {
+GraphFile read_relation(const RelationSource& given, ReadOptions options) {
   options.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::undecided;
   options.num_nodes.reset();
   options.one_of_several = true;
@@ -41,7 +41,7 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
   if (!own.time.empty()) options.time_column = own.time;
   if (!own.date_format.empty()) options.date_format = own.date_format;
   if (own.format != Format::automatic) options.format = own.format;
-  const std::string& path = given.paths.at(0);
+  const std::string path = given.source.label();
   if (options.format == Format::triples)
     throw error_in(
         path,
@@ -49,7 +49,7 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
   if (options.source_column.empty() != options.target_column.empty())
     throw error_in(path, Fault("only one of its ends is named. Give both " HOPD_OPTION(
                              "src") " and " HOPD_OPTION("dst") "."));
-  GraphFile file = read_graph(given.paths, options);
+  GraphFile file = read_graph(given.source, options);
   for (const auto& [column, role] :
        {std::pair(own.weight, file.weight_attr), {own.time, file.time_attr}}) {
     if (column.empty() || !role.empty() || file.relations[0].sources.empty()) continue;
@@ -84,13 +84,23 @@ GraphFile read_relation(const RelationPath& given, ReadOptions options) {
   return file;
 }
 
+// A graph has one name for its weights, and one for its times: the first that a relation gives.
+void rename_role(GraphFile& file, std::string& role, std::string& shared) {
+  if (shared.empty()) shared = role;
+  if (role.empty()) return;
+  for (AttributeFile& each : file.relations[0].attrs) {
+    if (each.info.name == role) each.info.name = shared;
+  }
+  role = shared;
+}
+
 }  // namespace
 
-GraphFile read_relations(const std::vector<RelationPath>& files, const ReadOptions& options,
+GraphFile read_relations(const std::vector<RelationSource>& files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes) {
-  for (const RelationPath& each : files) protocol::RelationName::parse(each.relation);
+  for (const RelationSource& each : files) protocol::RelationName::parse(each.relation);
   for (const auto& [relation, columns] : options.by_relation) {
-    if (std::ranges::count(files, relation, &RelationPath::relation) > 0) continue;
+    if (std::ranges::count(files, relation, &RelationSource::relation) > 0) continue;
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("columns are named for {}, which is none of the relations. Name one as "
                             "SRC:REL:DST.",
@@ -98,8 +108,12 @@ GraphFile read_relations(const std::vector<RelationPath>& files, const ReadOptio
   }
   std::vector<GraphFile> read;
   std::set<bool> dated;
-  for (const RelationPath& each : files) {
+  std::string weights;
+  std::string times;
+  for (const RelationSource& each : files) {
     read.push_back(read_relation(each, options));
+    rename_role(read.back(), read.back().weight_attr, weights);
+    rename_role(read.back(), read.back().time_attr, times);
     if (!read.back().time_attr.empty()) dated.insert(read.back().times_are_dates);
   }
   try {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "libclient/import/io/fault.h"
+#include "libclient/protocol/checks.h"
 #include "libclient/protocol/relation_name.h"
 
 namespace hopd::import {
@@ -40,6 +42,7 @@ NodeFile& GraphFile::type(const std::string& name) {
 void GraphFile::turn_round() {
   for (EdgeFile& edges : relations) {
     std::swap(edges.sources, edges.targets);
+    if (edges.borrowed) std::swap(edges.borrowed->first, edges.borrowed->second);
     if (!is_typed()) continue;
     protocol::RelationName name = protocol::RelationName::parse(edges.relation);
     std::swap(name.source, name.target);
@@ -48,8 +51,28 @@ void GraphFile::turn_round() {
   remarks.notes.emplace_back("every edge turned round");
 }
 
+void GraphFile::own_ends() {
+  for (EdgeFile& edges : relations) {
+    const auto borrowed = std::exchange(edges.borrowed, std::nullopt);
+    if (!borrowed) continue;
+    if (borrowed->first.size() != borrowed->second.size())
+      throw Error(ErrorCode::invalid_argument,
+                  "the sources and the targets differ in length. Give one of each for each edge.");
+    const auto name =
+        is_typed() ? protocol::RelationName::parse(edges.relation) : protocol::RelationName{};
+    const auto copy = [&](IdView ids, const char* what, const std::string& owner,
+                          std::vector<std::uint32_t>& to) {
+      protocol::check_node_ids(ids, what, "being loaded", type(owner).num_nodes, owner);
+      for (std::size_t i = 0; i < ids.size(); ++i) to.push_back(static_cast<std::uint32_t>(ids[i]));
+    };
+    copy(borrowed->first, "sources", name.source, edges.sources);
+    copy(borrowed->second, "targets", name.target, edges.targets);
+  }
+}
+
 void GraphFile::renumber(const std::string& type, std::span<const std::uint32_t> numbers) {
   if (numbers.empty()) return;
+  own_ends();
   for (EdgeFile& edges : relations) {
     const auto name =
         is_typed() ? protocol::RelationName::parse(edges.relation) : protocol::RelationName{};
@@ -75,17 +98,11 @@ Graph GraphFile::load(const Client& client, const std::string& name,
   TypedEdgeList graph{{}, {}, weight_attr, time_attr, times_are_dates};
   for (const NodeFile& nodes : types) graph.node_types.push_back(view_of(nodes));
   for (const EdgeFile& edges : relations) {
-    graph.relations.push_back(
-        {edges.relation, edges.sources, edges.targets, views_of(edges.attrs)});
+    const auto [sources, targets] =
+        edges.borrowed.value_or(std::pair<IdView, IdView>(edges.sources, edges.targets));
+    graph.relations.push_back({edges.relation, sources, targets, views_of(edges.attrs)});
   }
-  return load_plain_or_typed(client, name, graph, options);
-}
-
-Graph load_plain_or_typed(const Client& client, const std::string& name, const TypedEdgeList& graph,
-                          const LoadOptions& options) {
-  const bool is_plain = graph.node_types.size() == 1 && graph.relations.size() == 1 &&
-                        graph.node_types[0].type.empty() && graph.relations[0].relation.empty();
-  if (!is_plain) return client.load_typed(name, graph, options);
+  if (is_typed()) return client.load_typed(name, graph, options);
   const NodeSet& nodes = graph.node_types[0];
   const EdgeSet& edges = graph.relations[0];
   return client.load(

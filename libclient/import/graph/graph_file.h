@@ -13,7 +13,8 @@ namespace hopd::import {
 struct AttributeFile {
   AttributeInfo info;
   std::vector<char> values;
-  bool has_dates = false;  // As microseconds since 1970.
+  bool has_dates = false;          // As microseconds since 1970.
+  const void* borrowed = nullptr;  // A caller's array, in place of `values`.
 
   template <class T>
   static AttributeFile of(std::string name, DType dtype, const std::vector<T>& values,
@@ -23,7 +24,7 @@ struct AttributeFile {
     return {{std::move(name), dtype, std::move(shape)}, {bytes, bytes + values.size() * sizeof(T)}};
   }
 
-  AttributeView view() const { return {info, values.data()}; }
+  AttributeView view() const { return {info, borrowed != nullptr ? borrowed : values.data()}; }
 };
 
 using Splits = std::map<std::string, std::vector<std::int64_t>>;
@@ -52,6 +53,8 @@ struct EdgeFile {
   std::vector<std::uint32_t> sources;
   std::vector<std::uint32_t> targets;
   std::vector<AttributeFile> attrs;
+  // A caller's sources and targets, in place of the two vectors. They have not been checked.
+  std::optional<std::pair<IdView, IdView>> borrowed{};
 };
 
 // Whether an edge's reverse belongs to the graph, by its format's rules.
@@ -85,6 +88,9 @@ struct GraphFile {
 
   void turn_round();
 
+  // Copies any borrowed ends into the vectors. Throws hopd::Error for one that is no node.
+  void own_ends();
+
   // Node i of that type becomes node numbers[i], in the edges. With no numbers, all stay.
   void renumber(const std::string& type, std::span<const std::uint32_t> numbers);
 
@@ -93,10 +99,6 @@ struct GraphFile {
 
   Graph load(const Client& client, const std::string& name, const LoadOptions& options) const;
 };
-
-// A plain graph has one node type and one relation, without names.
-Graph load_plain_or_typed(const Client& client, const std::string& name, const TypedEdgeList& graph,
-                          const LoadOptions& options);
 
 // Row i of the result is row rows[i] of `edges`.
 EdgeFile edges_at(const EdgeFile& edges, std::span<const std::uint64_t> rows);

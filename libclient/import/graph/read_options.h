@@ -11,6 +11,8 @@
 
 namespace hopd::import {
 
+struct Frame;
+
 enum class IdPolicy : std::uint8_t {
   automatic,
   keep,
@@ -50,6 +52,9 @@ struct ReadOptions {
   bool has_node_tables = false;  // They may define nodes, so it need have no edges.
   // A Python, and the script that reads NetworkX's formats with it. Empty if there is none.
   std::vector<std::string> networkx_reader;
+  // Gives a frame for some Parquet files, or for one folder of them. Null if nothing can.
+  std::function<Frame(const std::vector<std::string>&)> open_parquet;
+  std::vector<std::string> edge_columns;  // Of a frame: more columns to keep as attributes.
 
   bool joins_two_types() const {
     return relation.substr(0, relation.find(':')) != relation.substr(relation.rfind(':') + 1);

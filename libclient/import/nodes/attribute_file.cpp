@@ -11,6 +11,7 @@
 #include "libclient/import/formats/parts.h"
 #include "libclient/import/graph/table_keys.h"
 #include "libclient/import/io/unpack.h"
+#include "libclient/import/nodes/node_frame.h"
 #include "libclient/import/text/fields.h"
 
 namespace hopd::import {
@@ -39,7 +40,24 @@ AttributeTable read_attribute(Input& input, AttributeKind kind, const ColumnChoi
   return {std::move(array), "an array, by node number"};
 }
 
+AttributeTable read_files(const std::vector<std::string>& files, AttributeKind kind,
+                          const ColumnChoice& choice, const ReadOptions& options,
+                          NodeNumbering& numbering) {
+  if (files.size() == 1) {
+    Input input = open_unpacked(files[0], options.limits);
+    return read_attribute(input, kind, choice, options, numbering);
+  }
+  Input input = open_parts(files, options);
+  AttributeTable table = read_attribute_table(input, kind, choice, options, numbering);
+  const Remarks parts = describe_parts(files);
+  table.note += "; " + parts.notes.front();
+  std::ranges::copy(parts.warnings, std::back_inserter(table.warnings));
+  return table;
+}
+
 void check_array(const AttributeFile& array, const NodeFile& nodes) {
+  // A caller's own array is checked as it is sent.
+  if (nodes.ids.empty() && array.borrowed != nullptr) return;
   if (nodes.ids.empty()) return check_rows(array, nodes.num_nodes, "node");
   throw Fault(
       "an array gives rows by position, but the graph's ids were mapped. Give a table with the ids "
@@ -52,23 +70,31 @@ AttributeFile without_rows(const AttributeTable& table, std::uint64_t num_nodes)
   std::vector<std::int64_t> whole = shape;
   whole[0] = static_cast<std::int64_t>(num_nodes);
   const std::size_t bytes = table.file.values.size() / table.keys.size() * num_nodes;
-  if (table.kind != AttributeKind::labels)
+  if (table.kind != AttributeKind::labels || table.file.has_dates)
     return {{name, dtype, whole}, std::vector<char>(bytes), table.file.has_dates};
   const std::size_t count = bytes / bytes_of(dtype);
-  return dtype == DType::int64
-             ? AttributeFile::of(name, dtype, std::vector<std::int64_t>(count, -1), whole)
-             : AttributeFile::of(name, dtype, std::vector<float>(count, NAN), whole);
+  if (dtype == DType::float32)
+    return AttributeFile::of(name, dtype, std::vector<float>(count, NAN), whole);
+  if (dtype == DType::float64)
+    return AttributeFile::of(name, dtype, std::vector<double>(count, NAN), whole);
+  return {{name, dtype, whole}, std::vector<char>(bytes, -1)};  // -1, or a half float's NaN.
 }
 
 void place_rows(AttributeTable& table, const NodeNumbering& finished) {
   const NodeFile& nodes = finished.nodes();
-  if (table.kind != AttributeKind::labels) {
+  if (table.kind != AttributeKind::labels || table.file.has_dates) {
     check_complete(finished, table.keys,
                    table.kind == AttributeKind::times ? "a time" : "features");
   } else if (const std::uint64_t unlabelled =
                  nodes.num_nodes - nodes.holes.size() - table.keys.size() + table.empty_rows) {
     table.note += fmt::format("; {} node(s) without a label get {}", unlabelled,
-                              table.file.info.dtype == DType::int64 ? "-1" : "nan");
+                              table.file.info.dtype < DType::float16 ? "-1" : "nan");
+  }
+  const std::string_view type = name_of(table.file.info.dtype);
+  if (table.kind == AttributeKind::labels && table.keys.size() < nodes.num_nodes &&
+      (type.starts_with('u') || type == "bool")) {
+    table.file =
+        AttributeFile::of("", DType::int64, integers_in(table.file), table.file.info.shape);
   }
   AttributeFile placed = without_rows(table, nodes.num_nodes);
   const std::size_t width = table.file.values.size() / table.keys.size();
@@ -81,24 +107,18 @@ void place_rows(AttributeTable& table, const NodeNumbering& finished) {
 
 }  // namespace
 
-AttributeTable read_attribute_file(const std::string& path, AttributeKind kind,
+AttributeTable read_attribute_file(const Source& source, AttributeKind kind,
                                    const ColumnChoice& choice, const ReadOptions& options,
                                    NodeNumbering& numbering) try {
-  const std::vector<std::string> files = part_files({path});
-  const bool is_whole = files.size() == 1;
-  Input input = is_whole ? open_unpacked(files[0], options.limits) : open_parts(files, options);
-  AttributeTable table = is_whole ? read_attribute(input, kind, choice, options, numbering)
-                                  : read_attribute_table(input, kind, choice, options, numbering);
-  if (!is_whole) {
-    const Remarks parts = describe_parts(files);
-    table.note += "; " + parts.notes.front();
-    std::ranges::copy(parts.warnings, std::back_inserter(table.warnings));
-  }
+  const std::shared_ptr<const Frame> frame = frame_of(source, options);
+  AttributeTable table =
+      frame ? read_attribute_frame(*frame, kind, choice, options, numbering)
+            : read_files(part_files(source.paths), kind, choice, options, numbering);
   table.kind = kind;
-  table.path = path;
+  table.path = source.label();
   return table;
 } catch (const Fault& fault) {
-  throw error_in(path, fault);
+  throw error_in(source.label(), fault);
 }
 
 AttributeFile by_node(AttributeTable table, const std::string& name, const NodeNumbering& finished,

@@ -1,14 +1,15 @@
-// Reads a node attribute from a .npy array, a sparse matrix or a table, packed or not. All of it
-// throws hopd::Error, naming the file, the line and the remedy.
+// Reads a node attribute from a frame, a .npy array, a sparse matrix or a table, packed or not. All
+// of it throws hopd::Error, naming the file, the line and the remedy.
 #pragma once
 
+#include "libclient/import/frames/frame.h"
 #include "libclient/import/nodes/attribute_table.h"
 
 namespace hopd::import {
 
 // An array has a row for each node, in order. A table joins by id, may be in part files, and adds
 // its nodes to `numbering`.
-AttributeTable read_attribute_file(const std::string& path, AttributeKind kind,
+AttributeTable read_attribute_file(const Source& source, AttributeKind kind,
                                    const ColumnChoice& choice, const ReadOptions& options,
                                    NodeNumbering& numbering);
 

@@ -4,6 +4,7 @@
 
 #include "libclient/import/formats/parts.h"
 #include "libclient/import/io/unpack.h"
+#include "libclient/import/nodes/node_frame.h"
 #include "libclient/import/nodes/node_rows.h"
 
 namespace hopd::import {
@@ -39,15 +40,16 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
   throw error_in(path, fault);
 }
 
-std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph,
+std::vector<std::uint32_t> read_nodes(const Source& source, const NodeFile& graph,
                                       const ReadOptions& options, Remarks& remarks) try {
+  if (const auto frame = frame_of(source, options)) return read_members(*frame, graph);
   const NodeFinder finder(graph);
   const auto unknown = [](std::string_view id) {
     return Fault(
         fmt::format("the graph has no node {}. Give one id a line, and call any header 'id'.",
                     protocol::quote(id)));
   };
-  Input input = open_parts(part_files({path}), options);
+  Input input = open_parts(part_files(source.paths), options);
   NodeRows rows(input, finder, AttributeKind::members, {});
   if (rows.layout().header_may_be_row && rows.layout().width == 1)
     throw unknown(rows.layout().names[0]);
@@ -57,10 +59,10 @@ std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& g
     if (!node) throw unknown(cells[rows.columns().id]);
     nodes.push_back(*node);
   });
-  remarks.add({{}, rows.warnings()}, protocol::printable(path));
+  remarks.add({{}, rows.warnings()}, protocol::printable(source.label()));
   return nodes;
 } catch (const Fault& fault) {
-  throw error_in(path, fault);
+  throw error_in(source.label(), fault);
 }
 
 }  // namespace hopd::import

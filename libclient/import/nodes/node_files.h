@@ -2,6 +2,7 @@
 // readers throw hopd::Error, naming the file, the line and the remedy.
 #pragma once
 
+#include "libclient/import/frames/frame.h"
 #include "libclient/import/graph/graph_file.h"
 #include "libclient/import/graph/read_options.h"
 
@@ -12,7 +13,7 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
                                        std::uint32_t ranks);
 
 // Some of the graph's own ids, as node numbers. It is a node table, and may have a header.
-std::vector<std::uint32_t> read_nodes(const std::string& path, const NodeFile& graph,
+std::vector<std::uint32_t> read_nodes(const Source& source, const NodeFile& graph,
                                       const ReadOptions& options, Remarks& remarks);
 
 }  // namespace hopd::import

@@ -15,6 +15,9 @@ from hopd._errors import ArgumentError, NodeError, WrongTypeError
 
 Choice = TypeVar("Choice", bound=enum.Enum)
 
+# An array's type, its shape, its bytes, and whether it holds dates.
+Packed = tuple[str, list[int], NDArray[np.uint8], bool]
+
 _MOST_INT64 = 2**63 - 1
 
 
@@ -149,7 +152,7 @@ def read_times(array: NDArray[Any], what: str, date_format: str = "") -> NDArray
     values = array.tolist()
     is_written = all(isinstance(each, str | int) for each in values)
     texts = [text(str(each), what) for each in values]
-    (dtype, _, raw), are_dates = _core.times_in(texts, date_format if is_written else "", what)
+    dtype, raw, are_dates = _core.times_in(texts, date_format if is_written else "", what)
     return raw.view("datetime64[us]" if are_dates else dtype)
 
 
@@ -161,3 +164,26 @@ def times(value: Any, what: str) -> NDArray[Any]:
             f"{what} is {array.dtype} {list(array.shape)}. Give a list of int64, floats or dates."
         )
     return array.copy()
+
+
+def pack(value: Any, name: str) -> Packed:
+    """Borrows `value` where it can."""
+    what = f"attribute {name!r}"
+    dtype = None
+    if is_instance(value, "torch", "Tensor") and str(value.dtype) == "torch.bfloat16":
+        import torch
+
+        dtype, value = "bfloat16", value.detach().view(torch.int16)
+    given = host_array(value, what)
+    array = dates_as_numbers(given, what)
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        raise WrongTypeError(
+            f"{what} holds {array.dtype}. Give truth values, or real numbers of up to 64 bits."
+        )
+    flat = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1)
+    return (
+        dtype or array.dtype.name,
+        list(array.shape),
+        flat.view(np.uint8),
+        given.dtype.kind == "M",
+    )

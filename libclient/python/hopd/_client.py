@@ -1,23 +1,16 @@
 """The connection to a daemon."""
 
 import json
-import logging
 import os
 import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hopd import _arguments, _core, _inputs
+from hopd import _arguments, _core, _load
 from hopd._errors import ArgumentError
-from hopd._frames import Column
 from hopd._graph import Graph
-from hopd._node_tables import Columns, is_table
-from hopd._reading import Reading
+from hopd._load import Column
 
-_log = logging.getLogger("hopd")
 _Format = Literal["auto", "edges", "metis", "adjacency", "triples"]
 _Names = list[str]  # In the class below, `list` is a method.
 
@@ -83,6 +76,7 @@ class Client:
         edge_attrs: Mapping[Any, Any] | Iterable[str] | None = None,
         splits: Mapping[str, Any] | None = None,
         partition: Any = None,
+        hot_rows: int | str | None = None,
         overwrite: bool = False,
         temporary: bool = False,
     ) -> Graph:
@@ -93,8 +87,8 @@ class Client:
         Args:
             data: A path to whatever hopctl loads, or to Parquet, or a list of part files; a [2, E]
                 or [E, 2] array, or a pair of sources and targets; a SciPy sparse matrix, whose rows
-                are sources; a data frame; a dict of those by relation; or a PyG, DGL or NetworkX
-                graph, with its attributes.
+                are sources; a data frame or any Arrow table; a dict of those by relation; or a PyG,
+                DGL or NetworkX graph, with its attributes.
             undirected: Adds each edge's reverse, under the same id; between two types, as rev_REL.
             coalesce: Then keeps only the first of repeated edges.
             reverse: Turns every edge round.
@@ -118,69 +112,18 @@ class Client:
             edge_attrs: Arrays with a row for each edge as given; or names of a frame's columns.
             splits: Lists, masks or tables of nodes, by name. A mask `NAME_mask` gives one by
                 itself, or with several columns NAME_0, NAME_1 and so on.
-            partition: In a cluster: "range", "hash", or an array of each node's rank.
+            partition: In a cluster: "range", "hash", "metis", "hotness", or each node's rank as an
+                array or a file. Hotness is measured from the split "train", or else all nodes.
+            hot_rows: With a partitioner: how much of the hottest nodes' edges every rank gets a
+                copy of, such as "2GiB" or "10%".
             overwrite: Replaces other content of this name.
             temporary: Keeps the graph only until its last handle closes. It is not stored or
                 listed, and leaves the name free.
         """
-        _arguments.text(name, "name")
-        partitioner, owners = _partitioning(partition)
-        given = _names_in(node_attrs) | _names_in(edge_attrs)
-        weights, times = (
-            None if isinstance(each, str) and each in given else each for each in (weight, time)
-        )
-        reading = Reading(
-            self._client,
-            num_nodes,
-            src,
-            dst,
-            header,
-            ids,
-            format,
-            date_format,
-            encoding,
-            weights,
-            times,
-            bool(undirected),
-            any(map(_has_table, (features, labels, node_attrs))),
-        )
-        upload = _inputs.read(data, reading)
-        columns = Columns(node_id, feature_columns, label)
-        table_options = reading.options(isinstance(num_nodes, Mapping))
-        if reading.has_node_tables:
-            table_options.keep_to_limits_of(self._client)
-        upload.add_node_attrs(features, labels, node_attrs, columns, time, table_options)
-        upload.add_edge_attrs(edge_attrs, time)
-        upload.add_splits(splits, table_options)
-        roles = upload.roles(weight, time)
-        if reverse:
-            upload.turn_round()
-        options = _core.LoadOptions()
-        options.undirected, options.coalesce = bool(undirected), bool(coalesce)
-        options.overwrite, options.temporary = bool(overwrite), bool(temporary)
-        if upload.file is not None:
-            upload.file.complete(options)
-        upload.log_remarks()
-        loaded = self._client.load(
-            name,
-            [(each.file, each.attrs, each.splits) for each in upload.types.values()],
-            [
-                (key, each.sources, each.targets, each.attrs)
-                for key, each in upload.relations.items()
-            ],
-            roles,
-            partitioner,
-            owners,
-            options,
-        )
-        graph = Graph(self, loaded)
-        for placement in graph.info()["placements"]:
-            if pinned := placement["pinned_bytes"]:
-                message = (
-                    "hopd: %s bytes of graph %r have no room on %s, and are read from the host"
-                )
-                _log.warning(message, f"{pinned:,}", name, placement["device"])
-        return graph
+        given = {
+            key: value for key, value in locals().items() if key not in ("self", "name", "data")
+        }
+        return Graph(self, _load.load(self._client, name, data, given))
 
     def drop(self, name: str) -> None:
         """Deletes a graph. Handles that are open keep it until they close."""
@@ -237,34 +180,7 @@ def shared_client(
     return _shared.setdefault((client.runtime_dir, *waits), client)
 
 
-def _names_in(attrs: Any) -> set[Any]:
-    """Those of attributes, which for a typed graph lie one level down."""
-    if not isinstance(attrs, Mapping):
-        return set()
-    return {
-        name
-        for key, value in attrs.items()
-        for name in (value if isinstance(value, Mapping) else [key])
-    }
-
-
-def _has_table(given: Any) -> bool:
-    return any(map(_has_table, given.values())) if isinstance(given, Mapping) else is_table(given)
-
-
 def _milliseconds(seconds: float, what: str) -> int:
     if not isinstance(seconds, int | float) or not 0 <= seconds <= 1e9:
         raise ArgumentError(f"{what} is {seconds!r}. Give seconds, from 0 to a billion.")
     return round(seconds * 1000)
-
-
-def _partitioning(partition: Any) -> tuple[_core.Partitioner, NDArray[Any]]:
-    if partition is not None and not isinstance(partition, str):
-        owners = _arguments.integers(_arguments.host_array(partition, "partition"), "partition")
-        return _core.Partitioner.table, owners
-    if partition not in (None, "range", "hash"):
-        raise ArgumentError(
-            f"partition is {partition!r}. Give 'range', 'hash' or each node's rank; for metis or "
-            "hotness, load a file with hopctl."
-        )
-    return _core.Partitioner[partition or "auto"], np.empty(0, np.int64)

@@ -157,7 +157,8 @@ def _main(file_format: str) -> str | None:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         return (
-            f"line {line} is not UTF-8. Name the text's encoding with --encoding, such as cp1252."
+            f"line {line} is not UTF-8. Name the text's encoding with \037encoding\037, such as "
+            "cp1252."  # The marks are those of HOPD_OPTION.
         )
     except Exception as error:  # Its parsers raise nearly every kind.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__

@@ -7,13 +7,14 @@
 
 namespace hopd::python {
 
+namespace nb = nanobind;
+
 void bind_options(nb::module_& module);
-void bind_blocks(nanobind::module_& module, nanobind::class_<Graph>& graph);
-void bind_sampling(nanobind::module_& module, nanobind::class_<Graph>& graph);
-void bind_gathering(nanobind::module_& module);
-void bind_node_tables(nanobind::module_& module);
-void bind_reading(nanobind::module_& module);
-void bind_loading(nanobind::module_& module, nanobind::class_<Client>& client);
+void bind_blocks(nb::module_& module, nb::class_<Graph>& graph);
+void bind_sampling(nb::module_& module, nb::class_<Graph>& graph);
+void bind_gathering(nb::module_& module);
+void bind_reading(nb::module_& module);
+void bind_loading(nb::module_& module);
 
 // For _errors.spell. They are bytes, since a path in a message need not be UTF-8.
 inline nb::list parts_of(const std::string& marked) {

@@ -1,79 +1,216 @@
+// The steps of libclient/load/load.h. A graph borrows the arrays that it is given, and _load.py
+// keeps them alive.
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/variant.h>
 
-#include "libclient/import/graph/graph_file.h"
-#include "libclient/protocol/attributes.h"
-#include "libclient/python/src/arrays.h"
+#include "libclient/import/formats/formats.h"
+#include "libclient/import/graph/edge_collector.h"
+#include "libclient/import/graph/masks.h"
+#include "libclient/import/nodes/node_files.h"
+#include "libclient/load/load.h"
+#include "libclient/protocol/checks.h"
 #include "libclient/python/src/bindings.h"
-#include "libclient/python/src/waiting.h"
+#include "libclient/python/src/packed.h"
+#include "libclient/python/src/readers.h"
+#include "libclient/src/graph/elements.h"
 
 namespace hopd::python {
 namespace {
 
-// Its type's name, its shape, and its bytes.
-using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Attribute = std::tuple<std::string, std::vector<std::int64_t>, Bytes>;
-using Attributes = std::map<std::string, Attribute>;
+using import::GraphFile;
+using import::NodeFile;
+using import::ReadOptions;
+using import::Source;
 
-// The first gives the name, the count, the id map and the holes.
-using GivenType = std::tuple<const import::NodeFile*, Attributes, std::map<std::string, Ids>>;
-using GivenRelation = std::tuple<std::string, Ids, Ids, Attributes>;
-// The weights' and the times' attributes, and whether those are dates.
-using Roles = std::tuple<std::string, std::string, bool>;
-
-std::vector<AttributeView> views_of(const Attributes& attributes) {
-  std::vector<AttributeView> views;
-  for (const auto& [name, attribute] : attributes) {
-    const auto& [dtype, shape, bytes] = attribute;
-    const std::optional<DType> known = protocol::dtype_named(dtype);
-    if (!known) throw nb::type_error("no such dtype");
-    views.push_back({{name, *known, shape}, bytes.data()});
-  }
-  return views;
+GraphFile read_sources(const std::vector<std::pair<std::string, Source>>& given,
+                       const std::map<std::string, std::uint64_t>& counts,
+                       const ReadOptions& options) {
+  std::vector<import::RelationSource> sources;
+  sources.reserve(given.size());
+  for (const auto& [relation, source] : given) sources.push_back({relation, source});
+  return without_gil([&] { return load::read_edges(sources, counts, options); });
 }
 
-TypedEdgeList graph_of(const std::vector<GivenType>& types,
-                       const std::vector<GivenRelation>& relations, const Roles& roles) {
-  TypedEdgeList graph;
-  std::tie(graph.weight_attr, graph.time_attr, graph.times_are_dates) = roles;
-  for (const auto& [file, attrs, splits] : types) {
-    NodeSet& nodes = graph.node_types.emplace_back(NodeSet{
-        file->type, static_cast<std::int64_t>(file->num_nodes), file->ids, views_of(attrs)});
-    nodes.unused_ids = file->holes;
-    for (const auto& [name, members] : splits) nodes.splits.push_back({name, view_of(members)});
+GraphFile read_networkx(const nb::bytes& path, ReadOptions options,
+                        std::optional<std::uint64_t> count) {
+  options.num_nodes = count;
+  return reading("the NetworkX graph", [&, name = paths_of({path})[0]] {
+    import::Input archive = import::Input::open(name, {});
+    GraphFile graph = import::read_networkx_archive(import::Bundle(archive), options);
+    import::find_holes(graph);
+    return graph;
+  });
+}
+
+// `columns` has the ids', the features' and the label's.
+void add_nodes(GraphFile& graph, std::size_t type,
+               const std::vector<std::pair<std::string, std::variant<Source, Packed>>>& attrs,
+               const std::vector<Texts>& columns, const std::string& time_attr,
+               const ReadOptions& options) {
+  load::NodeTables tables{.id = columns.at(0),
+                          .features = columns.at(1),
+                          .label = columns.at(2),
+                          .time_attr = time_attr};
+  for (const auto& [name, value] : attrs) {
+    const auto* const table = std::get_if<Source>(&value);
+    tables.attrs.push_back(
+        table != nullptr ? load::NodeAttribute{name, *table}
+                         : load::NodeAttribute{name, {}, borrow(name, std::get<Packed>(value))});
   }
-  for (const auto& [name, sources, targets, attrs] : relations) {
-    graph.relations.push_back({name, view_of(sources), view_of(targets), views_of(attrs)});
+  run_without_gil([&] { load::add_nodes(graph, type, std::move(tables), options); });
+  NodeFile& nodes = graph.types[type];
+  for (const import::AttributeFile& each : nodes.attrs) {
+    for (auto& [name, members] : import::splits_in_mask(each.view(), nodes.num_nodes))
+      nodes.splits[name] = std::move(members);
   }
-  return graph;
+}
+
+// Returns whether the array was a mask for one split or several.
+bool add_masks(GraphFile& graph, std::size_t type, const std::string& name, const Packed& mask) {
+  NodeFile& nodes = graph.types.at(type);
+  const import::Splits splits =
+      import::splits_in_mask(borrow(name + "_mask", mask).view(), nodes.num_nodes);
+  for (const auto& [split, members] : splits) nodes.splits[split] = members;
+  return !splits.empty();
+}
+
+// Calls visit(attributes) for each node type and relation.
+template <class Visit>
+void for_each_owner(GraphFile& graph, Visit visit) {
+  for (NodeFile& nodes : graph.types) visit(nodes.attrs);
+  for (import::EdgeFile& edges : graph.relations) visit(edges.attrs);
+}
+
+// Whether an attribute of that name holds dates. Nothing if there is none.
+std::optional<bool> holds_dates(GraphFile& graph, const std::string& name) {
+  std::optional<bool> found;
+  for_each_owner(graph, [&](const auto& attrs) {
+    for (const import::AttributeFile& each : attrs) {
+      if (each.info.name == name) found = found.value_or(false) || each.has_dates;
+    }
+  });
+  return found;
+}
+
+// Hotness is measured from the split "train", where there is one.
+partition::Request partition_for(const GraphFile& graph, const nb::bytes& method,
+                                 const std::string& hot_rows) {
+  partition::Request request{paths_of({method})[0]};
+  const std::optional<protocol::Amount> amount = protocol::Amount::parse(hot_rows);
+  if (!amount)
+    throw Error(ErrorCode::invalid_argument,
+                "hot_rows is no size. Give bytes, or text such as '2GiB' or '10%'.");
+  request.hot_rows = *amount;
+  std::uint64_t first = 0;
+  for (const NodeFile& nodes : graph.types) {
+    if (const auto train = nodes.splits.find("train");
+        train != nodes.splits.end() && request.reads_edges()) {
+      protocol::check_node_ids(train->second, "train", "being loaded", nodes.num_nodes, nodes.type);
+      request.training.seeds.resize(1);
+      for (const std::int64_t node : train->second)
+        request.training.seeds[0].push_back(static_cast<std::uint32_t>(first + node));
+    }
+    first += nodes.num_nodes;
+  }
+  return request;
+}
+
+Graph send(GraphFile& graph, const Client& client, const std::string& name, LoadOptions options,
+           const nb::bytes& method, const Ids& owners, const std::string& hot_rows) {
+  // Their order is part of a graph's content, and must not depend on that of a dict.
+  for_each_owner(graph, [](auto& attrs) {
+    std::ranges::sort(attrs, {}, [](const import::AttributeFile& each) { return each.info.name; });
+  });
+  if (owners.is_valid()) options.partition = {Partitioner::table, view_of(owners)};
+  options.progress = [](double /*share*/) { heed_signals(); };
+  graph.complete(options);
+  const partition::Request request = partition_for(graph, method, hot_rows);
+  return without_gil(
+      [&] { return load::send(client, name, graph, options, request, graph.remarks); });
+}
+
+// The notes and the warnings so far.
+nb::tuple take_remarks(GraphFile& graph) {
+  const import::Remarks remarks = std::exchange(graph.remarks, {});
+  nb::list notes;
+  nb::list warnings;
+  for (const std::string& each : remarks.notes) notes.append(parts_of(each));
+  for (const std::string& each : remarks.warnings) warnings.append(parts_of(each));
+  return nb::make_tuple(notes, warnings);
 }
 
 }  // namespace
 
-void bind_loading(nb::module_& module, nb::class_<Client>& client) {
+void bind_loading(nb::module_& module) {
+  using namespace nb::literals;  // NOLINT(google-build-using-namespace)
   nb::class_<LoadOptions>(module, "LoadOptions")
       .def(nb::init<>())
       .def_rw("undirected", &LoadOptions::undirected)
       .def_rw("coalesce", &LoadOptions::coalesce)
       .def_rw("overwrite", &LoadOptions::overwrite)
       .def_rw("temporary", &LoadOptions::temporary);
-  nb::enum_<Partitioner>(module, "Partitioner")
-      .value("auto", Partitioner::automatic)
-      .value("range", Partitioner::range)
-      .value("hash", Partitioner::hash)
-      .value("table", Partitioner::table);
-
-  client.def(
-      "load", [](const Client& self, const std::string& name, const std::vector<GivenType>& types,
-                 const std::vector<GivenRelation>& relations, const Roles& roles,
-                 Partitioner partitioner, const Ids& owners, LoadOptions options) {
-        const TypedEdgeList graph = graph_of(types, relations, roles);
-        options.partition = {partitioner, view_of(owners)};
-        options.progress = [](double /*share*/) { heed_signals(); };
-        return without_gil([&] { return import::load_plain_or_typed(self, name, graph, options); });
-      });
+  nb::class_<NodeFile>(module, "NodeFile")
+      .def_ro("type", &NodeFile::type)
+      .def_ro("num_nodes", &NodeFile::num_nodes)
+      .def_prop_ro("mapped", [](const NodeFile& self) { return !self.ids.empty(); })
+      .def_prop_ro("why_mapped", [](const NodeFile& self) { return parts_of(self.why_mapped); });
+  nb::class_<GraphFile>(module, "GraphFile")
+      .def(nb::init<>())
+      .def_static("read", &read_sources)
+      .def_static("read_networkx", &read_networkx, "path"_a, "options"_a, "count"_a.none())
+      .def_ro("types", &GraphFile::types)
+      .def_rw("weight_attr", &GraphFile::weight_attr)
+      .def_rw("time_attr", &GraphFile::time_attr)
+      .def_rw("times_are_dates", &GraphFile::times_are_dates)
+      .def_prop_ro("relations",
+                   [](const GraphFile& self) {
+                     Texts names(self.relations.size());
+                     std::ranges::transform(self.relations, names.begin(),
+                                            &import::EdgeFile::relation);
+                     return names;
+                   })
+      .def("add_type",
+           [](GraphFile& self, const std::string& name, std::uint64_t count, bool may_grow) {
+             self.types.push_back(
+                 {.type = name,
+                  .num_nodes = count,
+                  .range = may_grow ? import::NodeRange::to_largest : import::NodeRange::stated});
+           })
+      .def("add_relation",
+           [](GraphFile& self, const std::string& name, const Ids& sources, const Ids& targets) {
+             self.relations.push_back(
+                 {.relation = name, .borrowed = std::pair(view_of(sources), view_of(targets))});
+           })
+      .def(
+          "add_edge_attr",
+          [](GraphFile& self, std::size_t relation, const std::string& name, const Packed& values) {
+            add_attribute(self.relations.at(relation).attrs, borrow(name, values));
+          })
+      .def("add_nodes", &add_nodes)
+      .def("add_masks", &add_masks)
+      .def("add_split",
+           [](GraphFile& self, std::size_t type, const std::string& name, const Ids& nodes) {
+             self.types.at(type).splits[name] = detail::copy_ids(view_of(nodes));
+           })
+      .def("read_split",
+           [](GraphFile& self, std::size_t type, const std::string& name, const Source& source,
+              const ReadOptions& options) {
+             const auto nodes = without_gil([&] {
+               return import::read_nodes(source, self.types.at(type), options, self.remarks);
+             });
+             self.types[type].splits[name].assign(nodes.begin(), nodes.end());
+           })
+      .def("warn_of_zeros",
+           [](GraphFile& self, std::uint64_t count) { import::warn_of_zeros(count, self.remarks); })
+      .def("holds_dates", &holds_dates)
+      .def("turn_round", &GraphFile::turn_round)
+      .def("take_remarks", &take_remarks)
+      .def("send", &send, "client"_a, "name"_a, "options"_a, "method"_a, "owners"_a.none(),
+           "hot_rows"_a);
+  module.def("check_partitioner",
+             [](const nb::bytes& method) { load::check_partitioner({paths_of({method})[0]}); });
 }
 
 }  // namespace hopd::python

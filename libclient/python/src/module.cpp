@@ -174,8 +174,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_info(module);
   python::bind_graph(graph);
   python::bind_sampling(module, graph);
-  python::bind_loading(module, client);
   python::bind_reading(module);
-  python::bind_node_tables(module);
+  python::bind_loading(module);
   python::bind_gathering(module);
 }

@@ -4,8 +4,7 @@
 
 #include <string>
 
-#include "libclient/import/formats/read_graph.h"
-#include "libclient/partition/partition.h"
+#include "libclient/load/load.h"
 #include "libclient/protocol/address.h"
 #include "libclient/report/report.h"
 
@@ -27,7 +26,7 @@ using Named = std::pair<std::string, Value>;
 struct LoadCommand {
   std::string name;
   std::vector<std::string> paths;
-  std::vector<import::RelationPath> relations;
+  std::vector<import::RelationSource> relations;
   std::vector<Named<std::uint64_t>> node_counts;
   import::ReadOptions read;
   LoadOptions load;
@@ -69,7 +68,7 @@ struct TopCommand {
   bool once = false;
 };
 
-Report load(const ConnectOptions& connect, LoadCommand command);
+Report load_graph(const ConnectOptions& connect, LoadCommand command);
 Report export_to(const Client& client, const std::string& name, const std::string& folder);
 Report sample(const Client& client, SampleCommand command);
 Report links(const Client& client, SampleCommand command);

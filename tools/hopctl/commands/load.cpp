@@ -1,8 +1,6 @@
 // hopctl load and export.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <filesystem>
 #include <iostream>
 
 #include "libclient/import/arrays/export.h"
@@ -15,36 +13,6 @@
 namespace hopd::hopctl {
 namespace {
 
-// Before the graph is read, which may take minutes.
-void check_partitioner(const partition::Request& request) {
-  std::error_code unreadable;
-  if (!request.names_a_file() || std::filesystem::exists(request.method, unreadable)) return;
-  throw Error(
-      ErrorCode::bad_file,
-      fmt::format("there is no partitioner or file {}. Give --partition range, hash, metis, "
-                  "hotness, or a file of one rank a line.",
-                  protocol::quote(request.method)));
-}
-
-void warn_of_imbalance(const GraphInfo& graph) {
-  constexpr double kMostBalance = 1.25;
-  constexpr std::int64_t kTooFewToMatter = 1000;
-  if (graph.num_edges < kTooFewToMatter) return;
-  for (const auto& [count, what] : {std::pair(&Part::edges, "edges"), {&Part::nodes, "nodes"}}) {
-    const double balance = report::balance_of(graph, count);
-    if (balance <= kMostBalance) continue;
-    const double even = 100.0 / static_cast<double>(graph.parts.size());
-    std::cerr << fmt::format(
-        "warning: the partition is imbalanced: rank {} has {:.0f}% of the {}, where {:.0f}% would "
-        "be even. {}\n",
-        std::ranges::max_element(graph.parts, {}, count) - graph.parts.begin(), balance * even,
-        what, even,
-        graph.partitioner == "hash" ? "A node's edges are never split"
-                                    : "--partition hash usually balances better");
-    return;
-  }
-}
-
 // A dry run needs none, but keeps to the limits of one that is there.
 std::optional<Client> client_for(ConnectOptions connect, const LoadCommand& command) try {
   connect.reconnect_wait = std::chrono::milliseconds(0);  // A new daemon knows nothing of the load.
@@ -54,28 +22,19 @@ std::optional<Client> client_for(ConnectOptions connect, const LoadCommand& comm
   return std::nullopt;
 }
 
-Report send_graph(const Client& client, LoadCommand& command, const import::GraphFile& file) {
-  const partition::Plan plan =
-      partition::plan(file, command.load, command.partition, client.num_ranks());
-  command.load.partition = plan.view();
+Report send_graph(const Client& client, LoadCommand& command, import::GraphFile& file) {
   GraphInfo loaded;
+  import::Remarks remarks;
   {
     ProgressBar bar("building");
     command.load.progress = [&](double share) { bar.show(share); };
-    loaded = file.load(client, command.name, command.load).info();
+    loaded =
+        load::send(client, command.name, file, command.load, command.partition, remarks).info();
   }
-  for (const Placement& placement : loaded.placements) {
-    if (placement.pinned_bytes == 0) continue;
-    std::cerr << fmt::format(
-        "note: {} has no room on {}, and is read from pinned host memory. If an older version held "
-        "the room, drop the graph and load it again\n",
-        protocol::byte_size(placement.pinned_bytes), placement.device);
-  }
-  warn_of_imbalance(loaded);
+  for (const std::string& each : remarks.notes) std::cerr << "note: " << with_flags(each) << '\n';
+  for (const std::string& each : remarks.warnings)
+    std::cerr << "warning: " << with_flags(each) << '\n';
   const int ranks = client.num_ranks();
-  if (ranks == 1 && !command.partition.method.empty()) {
-    std::cerr << "note: this daemon has no peers, so it holds the whole graph\n";
-  }
   std::string spread = ranks == 1 ? "" : fmt::format(" on each of {} ranks", ranks);
   if (!loaded.parts.empty()) {
     spread = fmt::format(" on this rank of {}, partitioned by {}", ranks, loaded.partitioner);
@@ -90,9 +49,9 @@ Report send_graph(const Client& client, LoadCommand& command, const import::Grap
 
 }  // namespace
 
-Report load(const ConnectOptions& connect, LoadCommand command) {
+Report load_graph(const ConnectOptions& connect, LoadCommand command) {
   protocol::check_graph_name(command.name);
-  check_partitioner(command.partition);
+  load::check_partitioner(command.partition);
   const std::optional<Client> client = client_for(connect, command);
   if (client) command.read.limits = client->status().limits;
   import::GraphFile file;

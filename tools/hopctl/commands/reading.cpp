@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "libclient/import/nodes/node_files.h"
-#include "libclient/protocol/paths.h"
 #include "libclient/protocol/relation_name.h"
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands/node_tables.h"
@@ -18,9 +17,6 @@ import::GraphFile read_edges(const LoadCommand& command) {
   options.undirected = command.load.undirected;
   options.has_node_tables =
       !command.features.empty() || !command.labels.empty() || !command.node_times.empty();
-  // The wheel's launcher sets these.
-  if (const std::string python = protocol::environment("HOPD_PYTHON"); !python.empty())
-    options.networkx_reader = {python, protocol::environment("HOPD_NETWORKX_READER")};
   std::map<std::string, std::uint64_t> counts;
   for (const auto& [type, count] : command.node_counts) {
     const bool is_known = std::ranges::any_of(command.relations, [&name = type](const auto& each) {
@@ -32,15 +28,11 @@ import::GraphFile read_edges(const LoadCommand& command) {
                 "give --num-nodes N once; or with --relation, --num-nodes TYPE=N once for each of "
                 "the relations' types.");
   }
-  if (typed) return import::read_relations(command.relations, options, counts);
-  if (!options.by_relation.empty()) {
-    throw Error(ErrorCode::invalid_argument,
-                "a column is named for one relation. Give each relation's file with --relation.");
-  }
-  if (!counts.empty()) options.num_nodes = counts.begin()->second;
   std::vector<std::string> paths = command.paths;
   std::ranges::replace(paths, "-", "/dev/stdin");
-  return import::read_graph(paths, options);
+  return load::read_edges(
+      typed ? command.relations : std::vector<import::RelationSource>{{"", {paths}}}, counts,
+      options);
 }
 
 Json attribute_names(const std::vector<import::AttributeFile>& attrs) {
@@ -84,8 +76,8 @@ std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
     std::uint32_t first = 0;
     for (std::size_t i = 0; i < type; ++i)
       first += static_cast<std::uint32_t>(file.types[i].num_nodes);
-    for (std::uint32_t& node :
-         lists.emplace_back(import::read_nodes(path, file.types[type], command.read, file.remarks)))
+    for (std::uint32_t& node : lists.emplace_back(
+             import::read_nodes({{path}}, file.types[type], command.read, file.remarks)))
       node += first;
   }
   return lists;

@@ -109,12 +109,12 @@ import::Format format_from(std::string_view text) {
   throw Expected{"edges|metis|adjacency|triples"};
 }
 
-import::RelationPath relation_path_from(std::string_view text) {
+import::RelationSource relation_path_from(std::string_view text) {
   const std::size_t sign = text.find('=');
   const std::string_view name = text.substr(0, sign);
   if (sign == std::string_view::npos || std::ranges::count(name, ':') < 2)
     throw Expected{"SRC:REL:DST=PATH"};
-  return {std::string(name), {std::string(text.substr(sign + 1))}};
+  return {std::string(name), {{std::string(text.substr(sign + 1))}}};
 }
 
 Named<std::vector<std::int64_t>> fanouts_from(std::string_view text) {

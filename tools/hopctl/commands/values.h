@@ -33,7 +33,7 @@ std::vector<protocol::Address> hosts_from(std::string_view text);
 Device device_from(std::string_view text);
 std::string column_from(std::string_view text);
 import::Format format_from(std::string_view text);
-import::RelationPath relation_path_from(std::string_view text);
+import::RelationSource relation_path_from(std::string_view text);
 
 // The name before '=', which may be empty, and what follows it.
 Named<std::vector<std::int64_t>> fanouts_from(std::string_view text);

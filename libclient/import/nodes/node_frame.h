@@ -1,0 +1,18 @@
+// Node tables in frames. They follow the rules for files, and throw Fault.
+#pragma once
+
+#include "libclient/import/frames/frame.h"
+#include "libclient/import/nodes/attribute_table.h"
+
+namespace hopd::import {
+
+// One column keeps its type and shape, except as the features, which are float32.
+AttributeTable read_attribute_frame(const Frame& frame, AttributeKind kind,
+                                    const ColumnChoice& choice, const ReadOptions& options,
+                                    NodeNumbering& numbering);
+
+// The nodes of a split: a column of ids, or all ids with a truth value for each. Throws hopd::Error
+// for an id that is no node's.
+std::vector<std::uint32_t> read_members(const Frame& frame, const NodeFile& nodes);
+
+}  // namespace hopd::import

@@ -1,0 +1,37 @@
+// What the bindings of a load share.
+#pragma once
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "libclient/import/graph/graph_file.h"
+#include "libclient/import/io/fault.h"
+#include "libclient/protocol/attributes.h"
+#include "libclient/python/src/arrays.h"
+#include "libclient/python/src/waiting.h"
+
+namespace hopd::python {
+
+using Texts = std::vector<std::string>;
+using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+// An array's type, its shape, its bytes, and whether it holds dates.
+using Packed = std::tuple<std::string, std::vector<std::int64_t>, Bytes, bool>;
+
+inline import::AttributeFile borrow(const std::string& name, const Packed& packed) {
+  const auto& [dtype, shape, bytes, has_dates] = packed;
+  const std::optional<DType> known = protocol::dtype_named(dtype);
+  if (!known) throw nb::type_error("no such dtype");
+  return {{name, *known, shape}, {}, has_dates, bytes.data()};
+}
+
+// Returns read(), without the GIL. A Fault becomes an error in `what`.
+template <class Read>
+auto reading(const std::string& what, Read read) try {
+  return without_gil(std::move(read));
+} catch (const import::Fault& fault) {
+  throw import::error_in(what, fault);
+}
+
+}  // namespace hopd::python
