@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -12,9 +13,9 @@ inline constexpr std::size_t kMaxBurstJobs = 64;
 
 using Result = std::span<std::int64_t>;
 
-// The steps of the hop loop, on one device, for a whole burst of jobs at once. One thread drives
-// a sampler. A step that finds no memory for its scratch throws std::bad_alloc, after which the
-// next burst may begin.
+// Carries out operations on one device, for a whole burst of jobs at once. One thread drives a
+// sampler. A call that finds no memory for its scratch throws std::bad_alloc, after which the next
+// burst may begin.
 class Sampler {
  public:
   Sampler() = default;
@@ -22,9 +23,12 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
-  // Takes 1 to kMaxBurstJobs jobs, and enters their seeds, or the walks from them. The jobs must
+  // Takes 1 to kMaxBurstJobs jobs, and enters their seeds. The jobs must
   // live until the burst's last `emit` returns.
   virtual void begin(std::span<const Job* const> jobs) = 0;
+
+  // Takes the Walk of each job that has one. It waits only where one is open-ended.
+  virtual void walk() = 0;
 
   // Picks edges for each job's steps of this hop.
   virtual void expand(std::size_t hop) = 0;
@@ -32,9 +36,12 @@ class Sampler {
   // Numbers the sources of those edges by first occurrence.
   virtual void merge(std::size_t hop) = 0;
 
-  // Writes job i to results[i] as result_layout.h says, if it fits there; then waits, which no
-  // other step does but for node2vec. It may be called again with more room. Results are never
-  // read.
+  // Brings the rows that each Gather needs within this device's reach. Only a part lacks any.
+  virtual void gather() {}
+
+  // Writes job i to results[i] as result_layout.h says, if it fits there, and then waits. Rows are
+  // gathered and aggregated as they are written. It may be called again with more room. Results
+  // are never read.
   virtual std::vector<Outcome> emit(std::span<const Result> results) = 0;
 
   // Lets a device begin on the next `emit`, which must be given the same results.
@@ -46,5 +53,18 @@ class Sampler {
   // Frees the scratch that past bursts left, which is otherwise kept for the next.
   virtual void trim() = 0;
 };
+
+// The one loop over a burst's operations. Jobs advance together, so that one kernel serves the same
+// hop of all of them. Only `emit` remains afterwards.
+inline void run_operations(Sampler& sampler, std::span<const Job* const> jobs) {
+  sampler.begin(jobs);
+  if (std::ranges::any_of(jobs, &Job::find<Walk>)) sampler.walk();
+  for (std::size_t hop = 0; std::ranges::any_of(jobs, [&](auto* job) { return hop < job->hops(); });
+       ++hop) {
+    sampler.expand(hop);
+    sampler.merge(hop);
+  }
+  if (std::ranges::any_of(jobs, &Job::find<Gather>)) sampler.gather();
+}
 
 }  // namespace hopd::kernels

@@ -22,8 +22,8 @@ std::uint64_t with_margin(double expected, double one_row, std::pair<double, dou
 // An induced job keeps only some of the edges that it reads, and aggregation none of the last
 // hop's.
 std::uint64_t result_bytes_an_edge(const kernels::Job& job) {
-  if (job.blocks) return job.blocks->aggregate ? 0 : sizeof(kernels::Position);
-  return job.induced ? 0 : (job.edge_ids ? 3 : 2) * sizeof(std::int64_t);
+  if (job.blocks) return job.aggregates() ? 0 : sizeof(kernels::Position);
+  return job.induces() ? 0 : (job.edge_ids ? 3 : 2) * sizeof(std::int64_t);
 }
 
 std::uint64_t most_edges(const kernels::Job& job, const Allowance& allowance) {
@@ -35,7 +35,7 @@ std::uint64_t most_edges(const kernels::Job& job, const Allowance& allowance) {
 // how many nodes are expected by then.
 void plan_from(kernels::Job& job, std::size_t first, std::vector<double> nodes,
                const GraphShape& shape, std::uint64_t edges_left, std::uint64_t scores_left) {
-  for (std::size_t hop = first; hop < job.hops; ++hop) {
+  for (std::size_t hop = first; hop < job.hops(); ++hop) {
     const auto steps = job.steps_of(hop);
     for (const std::uint32_t i : steps) {
       kernels::Step& step = job.steps[i];

@@ -9,11 +9,11 @@ namespace {
 
 using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
 
-// In edges: as QueuedJob::work, but with scores at what they cost a CPU.
+// In edges: as Job::work, but with scores at what they cost a CPU.
 std::uint64_t longest_work(const QueuedJob& queued) {
   constexpr std::uint64_t kScoresAnEdge = 8;
-  if (queued.job.walk && queued.job.walk->may_refuse()) return UINT64_MAX;
-  std::uint64_t work = queued.work();
+  if (queued.job.is_open_ended()) return UINT64_MAX;
+  std::uint64_t work = queued.job.work();
   for (const kernels::Step& step : queued.job.steps) work += step.capacity.scores / kScoresAnEdge;
   return work;
 }

@@ -71,7 +71,7 @@ Completion lacking_memory(const QueuedJob& queued, Error error) {
 
 void Engine::start(std::vector<QueuedJob> queue) {
   admit(std::move(queue));
-  attempt([this] { run_hops(); });
+  attempt([this] { queue_burst(); });
 }
 
 BurstResult Engine::finish() {
@@ -120,20 +120,11 @@ void Engine::attempt(Work work) {
   burst_.clear();
 }
 
-// The hop loop.
-void Engine::run_hops() {
-  std::vector<const kernels::Job*> jobs;
-  std::size_t hops = 0;
-  for (Running& each : burst_) {
-    if (each.queued.find_hubs) each.queued.job.hubs = each.queued.find_hubs();
-    jobs.push_back(&each.queued.job);
-    hops = std::max<std::size_t>(hops, each.queued.job.hops);
-  }
-  sampler_->begin(jobs);
-  for (std::size_t hop = 0; hop < hops; ++hop) {
-    sampler_->expand(hop);
-    sampler_->merge(hop);
-  }
+void Engine::queue_burst() {
+  std::vector<const kernels::Job*> jobs(burst_.size());
+  std::ranges::transform(burst_, jobs.begin(),
+                         [](const Running& each) { return &each.queued.job; });
+  kernels::run_operations(*sampler_, jobs);
   sampler_->emit_ahead(results());
 }
 
@@ -192,9 +183,10 @@ void Engine::settle() {
       continue;
     }
     const std::uint64_t bytes = kernels::result_size(job, each.outcome) * sizeof(std::int64_t);
-    if (job.walk && each.outcome.front().scores_wanted > job.walk->most_work) {
+    const auto* const walk = job.find<kernels::Walk>();
+    if (walk != nullptr && each.outcome.front().scores_wanted > walk->rule.most_work) {
       each.answered = true;
-      result_.completions.push_back({each.queued.reply_to, too_long_a_walk(job.walk->most_work)});
+      result_.completions.push_back({each.queued.reply_to, too_long_a_walk(walk->rule.most_work)});
     } else if (const auto hop = kernels::overflowed_hop(job, each.outcome)) {
       overflows.emplace_back(&each, *hop);
     } else if (remember_bytes(job, bytes); bytes <= each.slot.place().size) {

@@ -138,7 +138,7 @@ void EngineThread::start(std::vector<QueuedJob> burst) {
   running_.splice(running_.end(), idle_, idle_.begin());
   Lane& lane = running_.back();
   lane.jobs = burst.size();
-  lane.outsized = burst.front().alone || burst.front().work() > kOutsized * burst_work_;
+  lane.outsized = burst.front().alone || burst.front().job.work() > kOutsized * burst_work_;
   if (burst.front().alone) {
     for (Lane& other : idle_) other.engine.free_scratch();
   }

@@ -23,6 +23,7 @@ class OnDemandSampler final : public kernels::Sampler {
     }
     real_->begin(jobs);
   }
+  void walk() override { real_->walk(); }
   void expand(std::size_t hop) override { real_->expand(hop); }
   void merge(std::size_t hop) override { real_->merge(hop); }
   std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override {

@@ -46,7 +46,8 @@ Scheduler::Client* Scheduler::least_served() {
 
 bool Scheduler::next_is_alone(std::uint64_t work) {
   const Client* const client = least_served();
-  return client != nullptr && (client->queue.front().alone || client->queue.front().work() > work);
+  return client != nullptr &&
+         (client->queue.front().alone || client->queue.front().job.work() > work);
 }
 
 std::vector<QueuedJob> Scheduler::next_burst() {
@@ -55,13 +56,13 @@ std::vector<QueuedJob> Scheduler::next_burst() {
   std::size_t steps = 0;
   while (Client* const client = least_served()) {
     QueuedJob& queued = client->queue.front();
-    work += queued.alone ? burst_work_ : queued.work();
+    work += queued.alone ? burst_work_ : queued.job.work();
     steps += queued.job.steps.size();
     const bool is_full =
         work > burst_work_ || steps > kernels::kMaxSteps || burst.size() == kernels::kMaxBurstJobs;
     if (is_full && !burst.empty()) break;
     clock_ = std::max(clock_, client->served);
-    client->served += queued.work();
+    client->served += queued.job.work();
     burst.push_back(std::move(queued));
     client->queue.pop_front();
     --waiting_;

@@ -33,7 +33,7 @@ Scalar written_type(std::string_view name) {
                   protocol::quote(name)));
 }
 
-void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name,
+void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name, bool aggregates,
                   const Graph& graph, const Placement& placement) {
   const GraphManifest& manifest = graph.manifest();
   std::uint64_t widest = 0;
@@ -54,7 +54,7 @@ void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name
         fmt::format("graph '{}' has no node attribute {}. Load it with features, or name another.",
                     graph.name(), protocol::quote(name)));
   }
-  const std::uint64_t sides = 1 + (blocks.aggregate ? manifest.relations.size() : 0);
+  const std::uint64_t sides = 1 + (aggregates ? manifest.relations.size() : 0);
   if (job.attributes.size() > kernels::kMaxAttributes ||
       sides * widest * sizeof(float) > kernels::kMaxJobSize) {
     refuse_blocks(
@@ -66,7 +66,7 @@ void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name
 }
 
 void check_aggregation(const kernels::Job& job, const BlockRequest& blocks, const Graph& graph) {
-  if (job.hops == 0 || blocks.features.empty())
+  if (job.hops() == 0 || blocks.features.empty())
     refuse_blocks("aggregation needs features, and at least one hop. Give both, or leave it out.");
   for (const kernels::Step& step : job.steps) {
     const std::uint32_t type = job.graph->relations[step.relation].source_type;
@@ -97,29 +97,33 @@ std::vector<kernels::Position> least_rooms(const wire::Blocks& asked, std::size_
 void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier frontier,
                     const Graph& graph, const Placement& placement) {
   const wire::Blocks& asked = *request.blocks();
-  if (job.induced || asked.aggregate() > wire::Aggregate::MAX)
+  if (job.induces() || request.walk() != nullptr || asked.aggregate() > wire::Aggregate::MAX)
     refuse_blocks(
         "blocks are of a sample of hops, aggregated by mean, sum or max if at all. Ask for such.");
   const std::size_t types = job.graph->types.size();
   const std::size_t relations = job.graph->relations.size();
   constexpr std::size_t kArraysABlock = 6;
-  if (job.hops * (relations * kArraysABlock + job.attributes.size()) > kMostBlockArrays) {
+  if (job.hops() * (relations * kArraysABlock + job.attributes.size()) > kMostBlockArrays) {
     refuse_blocks(
         fmt::format("the blocks would have more than {} arrays. Ask for fewer hops or attributes.",
                     kMostBlockArrays),
         ErrorCode::limit_exceeded);
   }
-  BlockRequest blocks{.frontier = frontier,
-                      .transposed = asked.transposed(),
-                      .edge_ids = request.edge_ids(),
-                      .least = least_rooms(asked, (job.hops + 1) * types + job.hops * relations)};
-  if (asked.aggregate() != wire::Aggregate::none)
-    blocks.aggregate = static_cast<kernels::Reduce>(static_cast<int>(asked.aggregate()) - 1);
+  BlockRequest blocks{
+      .frontier = frontier,
+      .transposed = asked.transposed(),
+      .edge_ids = request.edge_ids(),
+      .least = least_rooms(asked, (job.hops() + 1) * types + job.hops() * relations)};
+  const bool aggregates = asked.aggregate() != wire::Aggregate::none;
   if (const std::string_view name = protocol::text_of(asked.features()); !name.empty()) {
     blocks.written = written_type(protocol::text_of(asked.dtype()));
-    add_features(job, blocks, name, graph, placement);
+    add_features(job, blocks, name, aggregates, graph, placement);
   }
-  if (blocks.aggregate) check_aggregation(job, blocks, graph);
+  if (aggregates) {
+    check_aggregation(job, blocks, graph);
+    const auto reduce = static_cast<kernels::Reduce>(static_cast<int>(asked.aggregate()) - 1);
+    job.operations.emplace_back(kernels::Aggregate{reduce});
+  }
   job.blocks = std::move(blocks);
 }
 

@@ -107,10 +107,6 @@ std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request
                                                      const Graph& graph, const Limits& limits) {
   const std::vector<RelationEntry>& relations = graph.manifest().relations;
   std::vector<std::vector<kernels::PickRule>> rules(relations.size());
-  if (request.subgraph()) {
-    for (auto& each : rules) each = {{Strategy::first, false, kernels::kWholeColumn}};
-    return rules;
-  }
   check_strategy(options, protocol::size_of(request.seed_times()) > 0, graph);
   const kernels::PickRule asked{options.strategy, options.replace, 0,
                                 limit_of(request, options.strict, graph)};
@@ -219,23 +215,24 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
   kernels::Job job{.graph = &placement.view,
                    .seed = options.seed.value_or(0),
                    .edge_ids = request.edge_ids(),
-                   .induced = request.subgraph(),
                    .asked_at = std::chrono::steady_clock::now()};
   add_seeds(job, request, graph, limits);
-  add_attributes(job, request, graph, placement);
   if (request.walk() != nullptr) {
-    make_walk(job, *request.walk(), options.strategy, graph, limits);
-    return job;
+    make_walk(job, *request.walk(), options.strategy, graph, device, limits);
+  } else if (request.subgraph()) {
+    job.add_induce();
+  } else {
+    job.disjoint = options.disjoint;
+    job.add_hops(rules_of(request, options, graph, limits), options.frontier);
+    add_trees_and_exclusions(job, request, limits);
   }
-  job.add_hops(rules_of(request, options, graph, limits), options.frontier);
   if (job.steps.size() > kernels::kMaxSteps) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("the request follows relations more than {} times, over all its hops. "
                             "Give some of them the fanout 0.",
                             kernels::kMaxSteps));
   }
-  job.disjoint = options.disjoint && !job.induced;
-  if (!job.induced) add_trees_and_exclusions(job, request, limits);
+  add_attributes(job, request, graph, placement);
   if (request.blocks() != nullptr) ask_for_blocks(job, request, options.frontier, graph, placement);
   return job;
 }

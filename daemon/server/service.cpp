@@ -246,11 +246,6 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   queued.job.most_result_bytes = arena->quota();
   if (graph->is_part() && device != 0)
     queued.job.far_gpu = hardware_.devices[device]->description().gpu;
-  if (const auto& walk = queued.job.walk; walk && walk->searches() && !graph->is_part()) {
-    queued.find_hubs = [&hubs = graph->sorted_hubs(), device, relation = walk->relation] {
-      return hubs.on(device, relation);
-    };
-  }
   plan_capacities(queued.job, graph->shape(), queued.allowance);
   try {
     queued.reply_to = session.enqueue(id, queued.job.request_bytes(), most_queued_bytes_);

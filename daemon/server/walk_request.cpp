@@ -41,7 +41,7 @@ void set_bias(kernels::WalkRule& rule, double p, double q) {
 }  // namespace
 
 void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, const Graph& graph,
-               const Limits& limits) {
+               std::size_t device, const Limits& limits) {
   const std::vector<RelationEntry>& relations = graph.manifest().relations;
   const bool weighted = strategy == Strategy::weighted;
   if (walk.relation() >= relations.size() || job.seed_lists.size() != 1 ||
@@ -75,8 +75,12 @@ void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, con
                          .strategy = strategy,
                          .most_work = limits.scored_entries};
   set_bias(rule, walk.p(), walk.q());
-  job.seed_lists[0].count *= rule.length + 1;
-  job.walk = rule;
+  kernels::Walk operation{rule};
+  if (rule.searches() && !graph.is_part())
+    operation.find_hubs = [&graph, device, rule] {
+      return graph.sorted_hubs().on(device, rule.relation);
+    };
+  job.add_walk(std::move(operation));
 }
 
 }  // namespace hopd::daemon

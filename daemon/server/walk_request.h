@@ -10,6 +10,6 @@ namespace hopd::daemon {
 
 // Turns a job that has only its seeds into the request's walks from them. Throws hopd::Error.
 void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, const Graph& graph,
-               const Limits& limits);
+               std::size_t device, const Limits& limits);
 
 }  // namespace hopd::daemon

@@ -164,7 +164,7 @@ class BlockWriter {
       return work_.row_at(columns.attribute, is_own ? at : sources_[first + at]);
     };
     const Position end = offset_of(rows.begin + rows.count);
-    const Reduce reduce = request_.aggregate.value_or(Reduce::sum);
+    const Reduce reduce = work_.job->reduction();
     std::vector<float> values(columns.room);
     const std::span combined(values.data(), columns.count);
     for (Position row = rows.begin; row < rows.begin + rows.count; ++row) {

@@ -143,7 +143,7 @@ void merge_step(Workspace& work, std::uint32_t step) {
   const Position begin = work.progress[job.mark_before(step)].edge_end;
   Position end = work.after(step).pick_end;
   const auto ids_from = [&](Position at) { return std::span(work.sources).subspan(at, end - at); };
-  if (job.induced) work.numbering.look_up(ids_from(work.first_pick(step)), first);
+  if (job.induces()) work.numbering.look_up(ids_from(work.first_pick(step)), first);
   if (job.may_have_gaps()) end = close_gaps(work, step, begin);
   if (job.keeps_repeats(job.steps[step].hop)) {
     const std::span sources = ids_from(begin);
@@ -153,7 +153,7 @@ void merge_step(Workspace& work, std::uint32_t step) {
   } else if (job.disjoint) {
     work.tree_numbering.number(ids_from(begin), first, work.targets.data() + begin, work.nodes,
                                work.trees);
-  } else if (!job.induced) {
+  } else if (!job.induces()) {
     work.numbering.number(ids_from(begin), first, work.nodes);
   }
   work.after(step).node_end = static_cast<Position>(work.nodes.size());
@@ -165,7 +165,7 @@ void merge_hop(Workspace& work, std::size_t hop) {
   if (steps.empty()) return;
   const Position picks = work.after(steps.back()).pick_end - work.first_pick(steps.front());
   if (picks > 0 && !work.job->keeps_repeats(hop)) {
-    start_numbering(work, work.job->mark_before(steps.front()), work.job->induced ? 0 : picks);
+    start_numbering(work, work.job->mark_before(steps.front()), work.job->induces() ? 0 : picks);
   }
   for (const std::uint32_t step : steps) merge_step(work, step);
 }
@@ -225,8 +225,9 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
     std::iota(work.trees.begin(), work.trees.end(), 0);
     work.progress = jobs[i]->first_outcome();
   }
-  take_walks(burst_, pool_);
 }
+
+void CpuSampler::walk() { take_walks(burst_, pool_); }
 
 void CpuSampler::expand(std::size_t hop) {
   queued_.emplace_back([this, hop](Workspace& work) { expand_hop(work, hop, pool_); });

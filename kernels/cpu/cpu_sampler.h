@@ -14,6 +14,7 @@ class CpuSampler final : public Sampler {
   explicit CpuSampler(std::size_t threads) : pool_(threads) {}
 
   void begin(std::span<const Job* const> jobs) override;
+  void walk() override;
   void expand(std::size_t hop) override;
   void merge(std::size_t hop) override;
   std::vector<Outcome> emit(std::span<const Result> results) override;

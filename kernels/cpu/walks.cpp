@@ -9,9 +9,9 @@ namespace {
 // They take turns, so that their cache misses overlap.
 constexpr Position kWalkersATile = 64;
 
-void walk_tile(Workspace& work, Position first) {
+void walk_tile(Workspace& work, const SortedHubs& hubs, Position first) {
   const Job& job = *work.job;
-  const WalkRule rule = job.walk.value_or(WalkRule{});
+  const WalkRule rule = job.find<Walk>()->rule;
   const CscView graph = job.graph->relations[rule.relation].csc;
   const auto has = [&](Column column, NodeId source) {
     // A count is vectorised, and a search is not. Most searches fail anyway.
@@ -26,7 +26,7 @@ void walk_tile(Workspace& work, Position first) {
     std::uint64_t done = 0;
     for (Position i = 0; i < walkers.size(); ++i) {
       if (walkers[i].steps == rule.length) continue;
-      done += walkers[i].play(graph, job.hubs, rule, rule.key_of(round, first + i), has);
+      done += walkers[i].play(graph, hubs, rule, rule.key_of(round, first + i), has);
       __builtin_prefetch(graph.offsets + walkers[i].current);
     }
     if (done == 0 || spent.fetch_add(done) + done > rule.most_work) return;
@@ -36,15 +36,20 @@ void walk_tile(Workspace& work, Position first) {
 }  // namespace
 
 void take_walks(std::span<Workspace> burst, ThreadPool& pool) {
-  std::vector<std::pair<Workspace*, Position>> tiles;
+  std::vector<std::tuple<Workspace*, SortedHubs, Position>> tiles;
   for (Workspace& work : burst) {
-    if (!work.job->walk) continue;
+    const Walk* const walk = work.job->find<Walk>();
+    if (walk == nullptr) continue;
+    const SortedHubs hubs = walk->find_hubs();
     work.nodes.assign(work.job->num_seeds(), 0);
     for (Position at = 0; at < work.job->seeds.size(); at += kWalkersATile) {
-      tiles.emplace_back(&work, at);
+      tiles.emplace_back(&work, hubs, at);
     }
   }
-  pool.for_each(tiles.size(), [&](std::size_t i) { walk_tile(*tiles[i].first, tiles[i].second); });
+  pool.for_each(tiles.size(), [&](std::size_t i) {
+    const auto& [work, hubs, first] = tiles[i];
+    walk_tile(*work, hubs, first);
+  });
 }
 
 }  // namespace hopd::kernels

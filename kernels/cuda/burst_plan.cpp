@@ -80,7 +80,7 @@ FindTask plan_find(const Job& job, Buckets buckets, Range tiles, std::uint64_t o
           .tile_end = tiles.begin + tiles.count,
           .buckets_a_block = buckets_a_block,
           .passes = static_cast<std::uint32_t>(divide_up<std::uint64_t>(tables, buckets.count)),
-          .entered_end = job.induced ? job.num_seeds() : kNone};
+          .entered_end = job.induces() ? job.num_seeds() : kNone};
 }
 
 JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
@@ -101,7 +101,7 @@ JobTask plan_job(const Job& job, JobsLaunch& launch, Regions& memory) {
       .kept = by_pick(job.may_have_gaps()),
       .buckets = plan_buckets(job, memory),
       .num_seeds = job.num_seeds(),
-      .induced = job.induced,
+      .induced = job.induces(),
       .trees = job.disjoint ? memory.scratch.take<Position>(nodes) : nullptr,
       .limits = memory.stage(job.limits).data()};
 }
@@ -128,12 +128,12 @@ JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
 }
 
 // Takes the seeds from `io`.
-WalkTask plan_walk(const Job& job, const WalkRule& rule, JobIo& io, BurstPlan& plan,
-                   Regions& memory) {
+WalkTask plan_walk(const Job& job, const Walk& walk, JobIo& io, BurstPlan& plan, Regions& memory) {
+  const WalkRule& rule = walk.rule;
   plan.walks.most_walkers = std::max<std::uint64_t>(plan.walks.most_walkers, job.seeds.size());
   plan.walks.searches |= rule.searches();
   WalkTask task{.graph = job.graph->relations[rule.relation].csc,
-                .hubs = job.hubs,
+                .hubs = walk.find_hubs(),
                 .rule = rule,
                 .starts = std::exchange(io.seeds, nullptr),
                 .walkers = static_cast<Position>(job.seeds.size()),
@@ -163,7 +163,7 @@ void plan_steps(const Job& job, const JobTask& job_task, std::vector<HopLaunch>&
   const bool plain = !job.disjoint && !job.may_have_gaps() && !has_large_edge_ids(*job.graph);
   std::uint32_t tile = divide_up(job.num_seeds(), kTileOccurrences);
   std::uint64_t occurrences = job.num_seeds();
-  for (std::size_t hop = 0; hop < job.hops; ++hop) {
+  for (std::size_t hop = 0; hop < job.hops(); ++hop) {
     const std::uint32_t first_tile = tile;
     HopLaunch& launch = launches[hop];
     launch.expand.plain &= plain;
@@ -212,7 +212,8 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   for (const Job* job : jobs) {
     const auto place = static_cast<std::uint32_t>(job_io.size());
     JobIo& io = job_io.emplace_back(plan_io(*job, plan, memory));
-    if (job->walk) walks.push_back(plan_walk(*job, *job->walk, io, plan, memory));
+    if (const Walk* const walk = job->find<Walk>())
+      walks.push_back(plan_walk(*job, *walk, io, plan, memory));
     const GatherTask gather{io, memory.stage(job->attributes).data(),
                             static_cast<std::uint32_t>(job->attributes.size()), place, lists};
     if (job->blocks) {
@@ -221,7 +222,7 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
       gathers.push_back(gather);
     }
     lists += static_cast<std::uint32_t>(job->lists.size());
-    steps.resize(std::max<std::size_t>(steps.size(), job->hops));
+    steps.resize(std::max<std::size_t>(steps.size(), job->hops()));
     plan.hops.resize(steps.size());
     plan_steps(*job, io.job, plan.hops, steps, memory);
   }

@@ -21,12 +21,11 @@ void CudaSampler::begin(std::span<const Job* const> jobs) {
   jobs_.assign(jobs.begin(), jobs.end());
   plan_ = memory_.lay_out([&](Regions& memory) { return plan_burst(jobs, memory); }, stream_.get());
   launch_seeds(plan_.jobs, stream_.get());
-  take_walks();
 }
 
 // A kernel keeps its threads until it ends, so walks that may be long take slices of time. Between
 // two, other streams get their turn.
-void CudaSampler::take_walks() {
+void CudaSampler::walk() {
   for (bool resumes = false;; resumes = true) {
     for (const auto& [job, task] : plan_.sliced_walks) {
       *task.any_paused = 0;

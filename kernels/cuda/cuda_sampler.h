@@ -11,6 +11,7 @@ class CudaSampler final : public Sampler {
   explicit CudaSampler(int gpu, Priority priority = Priority::high);
 
   void begin(std::span<const Job* const> jobs) override;
+  void walk() override;
   void expand(std::size_t hop) override;
   void merge(std::size_t hop) override;
   std::vector<Outcome> emit(std::span<const Result> results) override;
@@ -25,7 +26,6 @@ class CudaSampler final : public Sampler {
   void gather_through(const FetchTask* fetches) { fetches_ = fetches; }
 
  private:
-  void take_walks();
   Results reachable(std::span<const Result> results);
 
   int gpu_;

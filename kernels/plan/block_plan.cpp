@@ -5,12 +5,12 @@
 namespace hopd::kernels {
 
 BlockPlan::BlockPlan(const Job& job, const BlockRequest& request)
-    : counts{.hops = job.hops,
+    : counts{.hops = job.hops(),
              .types = static_cast<std::uint32_t>(job.graph->types.size()),
              .relations = static_cast<std::uint32_t>(job.graph->relations.size()),
              .has_earlier_hops = request.frontier == Frontier::newest},
       owners(1),
-      extents(counts.of_edges(job.hops, 0)) {
+      extents(counts.of_edges(job.hops(), 0)) {
   for (const SeedList list : job.seed_lists) owners.push_back({0, list.type, kNone});
   for (const Step& step : job.steps) {
     owners.push_back(
@@ -18,7 +18,7 @@ BlockPlan::BlockPlan(const Job& job, const BlockRequest& request)
   }
   for (std::size_t i = 0; i < request.least.size(); ++i) extents[i].least = request.least[i];
   for (std::uint32_t type = 0; type < counts.types; ++type) add_nodes(job, request, type);
-  for (std::uint32_t hop = 0; hop < job.hops; ++hop) {
+  for (std::uint32_t hop = 0; hop < job.hops(); ++hop) {
     for (std::uint32_t relation = 0; relation < counts.relations; ++relation)
       add_block(job, request, hop, relation);
   }
@@ -31,7 +31,7 @@ BlockLayout BlockPlan::place(const Arrangement& arranged) {
 }
 
 void BlockPlan::add_nodes(const Job& job, const BlockRequest& request, std::uint32_t type) {
-  const std::uint32_t nodes = counts.of_nodes(job.hops - (request.aggregate ? 1 : 0), type);
+  const std::uint32_t nodes = counts.of_nodes(job.hops() - (job.aggregates() ? 1 : 0), type);
   arrays.push_back({BlockPart::node, type, 0, nodes, sizeof(std::int64_t)});
   if (job.disjoint) arrays.push_back({BlockPart::tree, type, 0, nodes, sizeof(std::int64_t)});
   const auto own = request.features.find(type);
@@ -52,14 +52,14 @@ void BlockPlan::add_features(const Job& job, const BlockRequest& request, BlockA
     if (found == request.features.end()) return;
     const auto [attribute, stored, count] = found->second;
     const std::uint32_t room =
-        request.aggregate ? round_up(count, FeatureColumns::kAlignment) : count;
+        job.aggregates() ? round_up(count, FeatureColumns::kAlignment) : count;
     columns.push_back({static_cast<std::uint32_t>(arrays.size()), relation, attribute, stored,
                        width, count, room});
     width += room;
   };
   const std::size_t earlier = columns.size();
   add_columns(kNone, array.owner);
-  for (std::uint32_t i = 0; request.aggregate && i < counts.relations; ++i) {
+  for (std::uint32_t i = 0; job.aggregates() && i < counts.relations; ++i) {
     const RelationView& relation = job.graph->relations[i];
     if (relation.target_type == array.owner) add_columns(i, relation.source_type);
   }
@@ -78,7 +78,7 @@ void BlockPlan::add_block(const Job& job, const BlockRequest& request, std::uint
     arrays.push_back({part, relation, hop, extent, row_bytes, static_cast<std::uint32_t>(index)});
   };
   add(BlockPart::offsets, counts.of_nodes(hop, view.target_type), sizeof(Position));
-  if (request.aggregate && hop + 1 == job.hops) return;
+  if (job.aggregates() && hop + 1 == job.hops()) return;
   add(BlockPart::sources, edges, sizeof(Position));
   if (request.transposed) {
     add(BlockPart::transposed_offsets, counts.of_nodes(hop + 1, view.source_type), sizeof(Position),

@@ -3,7 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/plan/result.h"
+
 namespace hopd::kernels {
+namespace {
+
+const Hop* hop_in(const Operation& operation) {
+  const Hop* const induce = std::get_if<Induce>(&operation);
+  return induce != nullptr ? induce : std::get_if<Hop>(&operation);
+}
+
+}  // namespace
 
 // A hop takes its relations by their sources' type, and then in order. No result shows that, since
 // each type numbers its own nodes, and it keeps a hop's new nodes of one type together.
@@ -15,8 +25,8 @@ void Job::add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier fro
   });
   std::vector<std::vector<Marks>> to_expand(graph->types.size());
   std::uint32_t listed = 0;
-  hops = static_cast<std::uint32_t>(rules.front().size());
-  for (std::uint32_t hop = 0; hop < hops && steps.size() <= kMaxSteps; ++hop) {
+  for (std::uint32_t hop = 0; hop < rules.front().size() && steps.size() <= kMaxSteps; ++hop) {
+    const auto first_step = static_cast<std::uint32_t>(steps.size());
     if (frontier == Frontier::newest) std::ranges::fill(to_expand, std::vector<Marks>());
     for (; listed < seed_lists.size() + steps.size(); ++listed) {
       std::vector<Marks>& runs = to_expand[type_at(listed + 1)];
@@ -31,20 +41,37 @@ void Job::add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier fro
         steps.push_back({hop, relation, rule, targets});
       }
     }
+    operations.emplace_back(Hop{first_step, static_cast<std::uint32_t>(steps.size())});
   }
 }
 
+void Job::add_induce() {
+  add_hops({graph->relations.size(), {{Strategy::first, false, kWholeColumn}}}, Frontier::newest);
+  operations.back() = Induce{std::get<Hop>(operations.back())};
+}
+
+void Job::add_walk(Walk walk) {
+  seed_lists.front().count *= walk.rule.length + 1;
+  operations.emplace_back(std::move(walk));
+}
+
 void Job::add_attribute(AttributeView attribute) {
+  if (attributes.empty()) operations.emplace_back(Gather{});
   attribute.list_number =
       static_cast<std::uint16_t>(std::ranges::find(lists, attribute.list) - lists.begin());
   if (attribute.list_number == lists.size()) lists.push_back(attribute.list);
   attributes.push_back(attribute);
 }
 
+std::uint32_t Job::hops() const {
+  return static_cast<std::uint32_t>(std::ranges::count_if(operations, hop_in));
+}
+
+// Hops are a job's first operations.
 std::ranges::iota_view<std::uint32_t, std::uint32_t> Job::steps_of(std::size_t hop) const {
-  const auto [first, end] = std::ranges::equal_range(steps, hop, {}, &Step::hop);
-  return std::views::iota(static_cast<std::uint32_t>(first - steps.begin()),
-                          static_cast<std::uint32_t>(end - steps.begin()));
+  const Hop* const found = hop < operations.size() ? hop_in(operations[hop]) : nullptr;
+  return found != nullptr ? std::views::iota(found->first_step, found->end_step)
+                          : std::views::iota(0U, 0U);
 }
 
 std::uint32_t Job::type_at(std::uint32_t mark) const {
@@ -61,7 +88,7 @@ Outcome Job::first_outcome() const {
 }
 
 Position Job::num_seeds() const {
-  return walk ? seed_lists.front().count : static_cast<Position>(seeds.size());
+  return find<Walk>() != nullptr ? seed_lists.front().count : static_cast<Position>(seeds.size());
 }
 
 std::uint64_t Job::request_bytes() const {
@@ -72,7 +99,7 @@ std::uint64_t Job::request_bytes() const {
 }
 
 bool Job::may_have_gaps() const {
-  return induced || !excluded.empty() || std::ranges::any_of(steps, [&](const Step& step) {
+  return induces() || !excluded.empty() || std::ranges::any_of(steps, [&](const Step& step) {
            return graph->is_part ? step.rule.leaves_gaps()
                                  : step.rule.strategy == Strategy::weighted;
          });
@@ -84,8 +111,24 @@ std::uint64_t Job::edge_capacity() const {
   return edges;
 }
 
+// On a GPU, room for a score costs about a hundredth of room for an edge.
+std::uint64_t Job::work() const {
+  const Walk* const walk = find<Walk>();
+  std::uint64_t edges = std::uint64_t{num_seeds()} * (walk != nullptr ? walk->rule.bias() : 1) +
+                        kLeastStepWork * std::max<std::size_t>(steps.size(), 2);
+  for (const Step& step : steps) edges += step.capacity.edges + step.capacity.scores / 128;
+  // Attribute rows that may cross the network keep a burst to some hundreds of megabytes.
+  if (!attributes.empty() && graph->is_part) edges += largest_result_size(*this) / 16;
+  return edges;
+}
+
+bool Job::is_open_ended() const {
+  const Walk* const walk = find<Walk>();
+  return walk != nullptr && walk->rule.may_refuse();
+}
+
 std::uint64_t Job::max_sources(std::uint32_t step, std::uint64_t edges) const {
-  if (induced) return 0;
+  if (induces()) return 0;
   if (disjoint || keeps_repeats(steps[step].hop)) return edges;
   return std::min<std::uint64_t>(edges, sources_of(step).num_nodes);
 }
@@ -105,8 +148,8 @@ std::uint64_t Job::max_targets(std::uint32_t step) const {
 }
 
 std::uint64_t Job::max_nodes() const {
-  const std::uint64_t edges = induced ? 0 : edge_capacity();
-  if (disjoint || keeps_repeats(hops - 1)) return num_seeds() + edges;
+  const std::uint64_t edges = induces() ? 0 : edge_capacity();
+  if (disjoint || keeps_repeats(hops() - 1)) return num_seeds() + edges;
   return num_seeds() + std::min<std::uint64_t>(edges, graph->num_nodes());
 }
 

@@ -9,14 +9,16 @@
 #include <vector>
 
 #include "kernels/plan/graph_view.h"
-#include "kernels/rules/features.h"
+#include "kernels/plan/operation.h"
 #include "kernels/rules/result_layout.h"
-#include "kernels/rules/walk.h"
 
 namespace hopd::kernels {
 
-// In a whole burst, so also in a job.
+// The limit is for a whole burst, and so also for one job.
 inline constexpr std::size_t kMaxSteps = 8192;
+
+// Even an empty step costs as much as this many edges.
+inline constexpr std::uint64_t kLeastStepWork = 2048;
 
 using hopd::Frontier;
 
@@ -34,13 +36,14 @@ struct Step {
   Capacity capacity;
 };
 
-// A job's marks: see frontier.h. The first of a walk's has its work as `scores_wanted`.
+// How far a job came at each of its marks: see frontier.h. A Walk's work is the first mark's
+// `scores_wanted`.
 using Outcome = std::vector<Progress>;
 
 // For a result that is laid out as blocks: see rules/blocks.h.
 struct BlockRequest {
   struct Features {
-    std::uint32_t attribute;  // Among the job's. It is not gathered as it is.
+    std::uint32_t attribute;  // Its place in Job::attributes.
     Scalar stored;
     std::uint32_t columns;
   };
@@ -50,55 +53,67 @@ struct BlockRequest {
   bool edge_ids = false;
   std::map<std::uint32_t, Features> features;  // By node type.
   Scalar written = Scalar::float32;
-  std::optional<Reduce> aggregate;  // Then the last hop's nodes and edges are left out.
-  std::vector<Position> least;      // Each Extent's, if there is padding.
+  std::vector<Position> least;  // The least room for each Extent, if there is padding.
 };
 
-// One sample to draw. Samplers check nothing: every seed must be a node of its type, and the seeds
-// and capacities together at most kMaxJobSize.
+// One request, as a short list of operations and the data that they share. Samplers check nothing:
+// every seed must be a node of its type, and the seeds and capacities together at most kMaxJobSize.
 struct Job {
   const GraphView* graph = nullptr;
   std::vector<NodeId> seeds;
-  std::vector<SeedList> seed_lists;  // What `seeds` is made of. No type comes twice.
-  std::uint32_t hops = 0;
-  std::vector<Step> steps;  // From add_hops.
+  std::vector<SeedList> seed_lists;   // What `seeds` is made of. No type comes twice.
+  std::vector<Operation> operations;  // In order. The add_ functions append to it.
+  std::vector<Step> steps;            // Those of all the hops.
   std::uint64_t seed = 0;
-  bool edge_ids = false;
-  bool induced = false;  // One hop that adds no nodes, and keeps only the edges among the seeds.
-  std::optional<int> far_gpu;  // Its result lies on that other GPU, and is copied there.
-  std::chrono::steady_clock::time_point asked_at{};
-  std::vector<AttributeView> attributes;  // From add_attribute. Those of edges need `edge_ids`.
-  std::vector<IdList> lists;              // Those that the attributes have targets for.
-  std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
-  bool disjoint = false;                         // Each seed has a tree of its own.
+
+  // How the hops draw.
+  bool disjoint = false;     // Each seed has a tree of its own.
   std::vector<Time> limits;  // One a seed, if any step has a Limit. Needs `disjoint`.
   std::map<std::uint32_t, std::vector<std::uint64_t>> excluded;  // Excluded::keys, by relation.
   bool excluded_by_id = false;                                   // Needs `edge_ids`.
 
-  // The job then has no hops. It begins with a walk from each of `seeds`, and its one list of seeds
-  // counts the nodes of those.
-  std::optional<WalkRule> walk;
-  SortedHubs hubs;  // For that walk. They change its speed, and the work that it counts.
-
+  // What the result holds, and where it goes.
+  bool edge_ids = false;
+  std::vector<AttributeView> attributes;  // Those of edges need `edge_ids`.
+  std::vector<IdList> lists;              // The nodes and edges that the attributes have rows for.
   std::optional<BlockRequest> blocks;
+  std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
+  std::optional<int> far_gpu;  // The result lies on that other GPU, and is copied there.
+
+  std::chrono::steady_clock::time_point asked_at{};
 
   // Any thread may set it. A sampler may then stop early, and the outcome means nothing.
   std::shared_ptr<const std::atomic<bool>> cancelled;
   bool is_cancelled() const { return cancelled && *cancelled; }
 
-  // rules[relation][hop], after the seeds. A step that could find nothing is left out.
+  // Add these after the seeds, in this order. A job has either hops, or an Induce, or a Walk.
+  // `rules` is by relation, and then by hop. A step that could find nothing is left out.
   void add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier frontier);
+  void add_induce();
+  void add_walk(Walk walk);
+  void add_attribute(AttributeView attribute);  // At most kMaxAttributes times.
 
-  // At most kMaxAttributes.
-  void add_attribute(AttributeView attribute);
+  // The first operation of that kind, or null.
+  template <class Kind>
+  const Kind* find() const {
+    for (const Operation& operation : operations) {
+      if (const auto* const found = std::get_if<Kind>(&operation)) return found;
+    }
+    return nullptr;
+  }
+  bool induces() const { return find<Induce>() != nullptr; }
+  bool aggregates() const { return find<Aggregate>() != nullptr; }
+  Reduce reduction() const { return aggregates() ? find<Aggregate>()->reduce : Reduce::sum; }
 
+  // An Induce counts as one.
+  std::uint32_t hops() const;
   std::ranges::iota_view<std::uint32_t, std::uint32_t> steps_of(std::size_t hop) const;
   std::uint32_t mark_before(std::uint32_t step) const {
     return static_cast<std::uint32_t>(seed_lists.size()) + step;
   }
   std::uint32_t mark_after(std::uint32_t step) const { return mark_before(step) + 1; }
 
-  // Of the nodes that were found just before `mark`.
+  // The type of the nodes that were found just before `mark`.
   std::uint32_t type_at(std::uint32_t mark) const;
 
   const RelationView& relation_of(std::uint32_t step) const {
@@ -117,10 +132,10 @@ struct Job {
   // Whether each of the hop's edges adds a node, new or not. Sources that are only aggregated need
   // no numbers, unless their targets may have to cross the network.
   bool keeps_repeats(std::size_t hop) const {
-    return blocks && blocks->aggregate && hop + 1 == hops && !graph->is_part;
+    return aggregates() && hop + 1 == hops() && !graph->is_part;
   }
 
-  // With the seeds' marks filled in.
+  // An Outcome in which only the seeds' marks are filled in.
   Outcome first_outcome() const;
 
   Position num_seeds() const;
@@ -129,7 +144,13 @@ struct Job {
   bool may_have_gaps() const;
   std::uint64_t edge_capacity() const;
 
-  // These hold if no step overflows. The first is for so many edges of one step.
+  // What the scheduler counts it as, in edges.
+  std::uint64_t work() const;
+
+  // Whether nothing bounds its time beforehand.
+  bool is_open_ended() const;
+
+  // Upper bounds, which hold if no step overflows.
   std::uint64_t max_sources(std::uint32_t step, std::uint64_t edges) const;
   std::uint64_t max_targets(std::uint32_t step) const;
   std::uint64_t max_nodes() const;

@@ -31,11 +31,11 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
   const auto types = static_cast<std::uint16_t>(job.graph->types.size());
   const auto relations = static_cast<std::uint16_t>(job.graph->relations.size());
   for (std::uint16_t type = 0; type < types; ++type) {
-    map.types.push_back({arranged.group({false, type}), std::vector<std::int64_t>(job.hops + 1)});
+    map.types.push_back({arranged.group({false, type}), std::vector<std::int64_t>(job.hops() + 1)});
   }
   for (std::uint16_t relation = 0; relation < relations; ++relation) {
     map.relations.push_back(
-        {arranged.group({true, relation}), std::vector<std::int64_t>(job.hops)});
+        {arranged.group({true, relation}), std::vector<std::int64_t>(job.hops())});
   }
   for (const SeedList list : job.seed_lists) map.types[list.type].counts[0] = list.count;
   for (std::uint32_t i = 0; i < job.steps.size(); ++i) {
@@ -48,7 +48,7 @@ ResultMap map_result(const Job& job, const Outcome& outcome) {
   }
   if (job.blocks) {
     map.blocks.emplace(job, *job.blocks).place(arranged);
-    if (job.blocks->aggregate) {
+    if (job.aggregates()) {
       for (ResultMap::Group& type : map.types) type.counts.back() = 0;
     }
     return map;

@@ -24,6 +24,7 @@ class WeakSampler final : public kernels::Sampler {
     if (jobs.size() > weakness_.most_jobs) throw std::bad_alloc();
     real_->begin(jobs);
   }
+  void walk() override { real_->walk(); }
   void expand(std::size_t hop) override { real_->expand(hop); }
   void merge(std::size_t hop) override { real_->merge(hop); }
   void trim() override { real_->trim(); }

@@ -123,7 +123,7 @@ std::vector<Sample> Rig::finish(const Burst& jobs, kernels::Sampler& sampler,
   for (const kernels::Job* job : jobs) {
     const std::size_t room = kernels::largest_result_size(*job);
     ends.push_back((ends.empty() ? 0 : ends.back() + 1) + room);
-    hops = std::max<std::size_t>(hops, job->hops);
+    hops = std::max<std::size_t>(hops, job->hops());
   }
   const auto memory =
       std::static_pointer_cast<std::int64_t>(share((ends.back() + 1) * sizeof(std::int64_t)));

@@ -140,7 +140,7 @@ TEST_P(Routing, AMixedBurstGivesWhatTheWholeGraphDoes) {
     jobs.push_back(job_for(whole, question, strategy, 400'000));
   }
   jobs.push_back(job_for(whole, {first_ids(500), {-1}}, Strategy::first, 400'000));
-  jobs.back().induced = true;
+  jobs.back().operations[0] = kernels::Induce{*jobs.back().find<kernels::Hop>()};
   jobs.push_back(jobs.front());
   jobs.back().edge_ids = false;
 

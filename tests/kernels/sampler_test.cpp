@@ -26,7 +26,7 @@ constexpr std::array kWays{
 
 Job subgraph_job(const kernels::GraphView* graph, const Ids& nodes, kernels::Position capacity) {
   Job job = job_for(graph, {nodes, {-1}}, Strategy::first, capacity);
-  job.induced = true;
+  job.operations[0] = kernels::Induce{*job.find<kernels::Hop>()};
   return job;
 }
 

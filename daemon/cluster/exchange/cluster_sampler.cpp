@@ -62,12 +62,17 @@ ClusterSampler::ClusterSampler(const ClusterConfig& config, PeerTransport& trans
 void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
   stalled_on_.reset();
   asked_peers_ = false;
-  fetched_ = std::ranges::all_of(jobs, [](const auto* job) { return job->attributes.empty(); });
-  walked_ = walk_in_rounds(jobs, [this](auto round) { return draw(round); });
-  std::vector<const kernels::Job*> ready(jobs.begin(), jobs.end());
-  for (std::size_t i = 0; i < walked_.size(); ++i) {
-    if (jobs[i]->walk) ready[i] = &walked_[i].job;
-  }
+  walked_.clear();
+  jobs_.assign(jobs.begin(), jobs.end());
+  // A walk takes rounds of its own, and the router begins on its burst only after those.
+  if (std::ranges::none_of(jobs, &kernels::Job::find<kernels::Walk>)) start(jobs);
+}
+
+void ClusterSampler::walk() {
+  walked_ = walk_in_rounds(std::vector(jobs_), [this](auto round) { return draw(round); });
+  std::vector<const kernels::Job*> ready;
+  ready.reserve(walked_.size());
+  for (const Walked& each : walked_) ready.push_back(&each.job);
   start(ready);
 }
 
@@ -77,7 +82,7 @@ void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
   router_->begin(jobs);
 }
 
-// The hop loop, for a round of walks.
+// One hop, for a round of walks.
 std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> jobs) try {
   std::vector<std::size_t> ends{0};
   for (const kernels::Job* job : jobs)
@@ -154,7 +159,7 @@ void ClusterSampler::expand(std::size_t hop) try {
 }
 
 // One more round brings the attribute rows that lie elsewhere. They stay for a second `emit`.
-void ClusterSampler::fetch_rows() {
+void ClusterSampler::gather() try {
   kernels::Fetcher& fetcher = router_->fetcher();
   fetcher.route();
   wait_for_answers();
@@ -183,10 +188,11 @@ void ClusterSampler::fetch_rows() {
   fetcher.pack(buffers);
   rounds_.run(planned.requests, buffers_by_rank);
   fetcher.check();
+} catch (const GroupEnded& why) {
+  interrupt(why);
 }
 
 std::vector<kernels::Outcome> ClusterSampler::emit(std::span<const kernels::Result> results) try {
-  if (!std::exchange(fetched_, true)) fetch_rows();
   wait_for_answers();
   if (asked_peers_) {
     interruptions_ = 0;

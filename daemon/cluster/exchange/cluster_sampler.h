@@ -9,7 +9,7 @@
 
 namespace hopd::daemon {
 
-// The hop loop's steps for partitioned graphs: `expand` is route, a round, and stitch. Its steps
+// The sampler for partitioned graphs: `expand` is route, a round, and stitch. Its steps
 // throw BurstInterrupted where a peer fails some of the jobs, or the ranks regroup.
 class ClusterSampler final : public kernels::Sampler, public EngineHook {
  public:
@@ -18,6 +18,8 @@ class ClusterSampler final : public kernels::Sampler, public EngineHook {
                  std::unique_ptr<kernels::Router> router);
 
   void begin(std::span<const kernels::Job* const> jobs) override;
+  void walk() override;
+  void gather() override;
   void expand(std::size_t hop) override;
   void merge(std::size_t hop) override { router_->sampler().merge(hop); }
   std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override;
@@ -42,7 +44,6 @@ class ClusterSampler final : public kernels::Sampler, public EngineHook {
 
   void start(std::span<const kernels::Job* const> jobs);
   std::vector<Picks> draw(std::span<const kernels::Job* const> jobs);
-  void fetch_rows();
   void wait_for_answers();
   void require_reachable(const std::vector<RankSet>& needed);
   Error unreachable(Rank rank) const;
@@ -62,7 +63,6 @@ class ClusterSampler final : public kernels::Sampler, public EngineHook {
   std::size_t walk_memory_bytes_ = 0;
   Clock::time_point step_began_;
   bool asked_peers_ = false;
-  bool fetched_ = false;
 
   // The last burst needed a rank that was joining.
   std::optional<Membership::View> stalled_on_;

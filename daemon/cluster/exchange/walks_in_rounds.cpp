@@ -16,8 +16,9 @@ constexpr std::uint64_t kRoundWork = 1 << 17;
 // One job's walkers. A job that is no walk has none.
 class WalkGroup {
  public:
-  explicit WalkGroup(const Job& job) : job_(job), rule_(job.walk.value_or(kernels::WalkRule{})) {
-    if (!job.walk) return;
+  explicit WalkGroup(const Job& job) : job_(job) {
+    if (job.find<kernels::Walk>() == nullptr) return;
+    rule_ = job.find<kernels::Walk>()->rule;
     nodes_.resize(job.num_seeds());
     for (std::size_t i = 0; i < job.seeds.size(); ++i) {
       walkers_.emplace_back(nodes_.data() + i * (rule_.length + 1), job.seeds[i]);
@@ -83,9 +84,9 @@ class WalkGroup {
   }
 
   Walked finish() && {
-    if (!job_.walk) return {};
+    if (job_.find<kernels::Walk>() == nullptr) return {job_};
     Walked walked{job_, work_};
-    walked.job.walk.reset();
+    walked.job.operations.erase(walked.job.operations.begin());
     walked.job.seeds = std::move(nodes_);
     return walked;
   }
@@ -104,7 +105,7 @@ class WalkGroup {
   Job one_hop(Job job, kernels::PickRule rule) const {
     job.graph = job_.graph;
     job.asked_at = job_.asked_at;
-    job.hops = 1;
+    job.operations = {kernels::Hop{0, job.seeds.empty() ? 0U : 1U}};
     if (job.seeds.empty()) return job;
     const auto targets = static_cast<Position>(job.seeds.size());
     job.seed_lists = {{job_.seed_lists.front().type, targets}};
@@ -113,7 +114,7 @@ class WalkGroup {
   }
 
   const Job& job_;
-  kernels::WalkRule rule_;
+  kernels::WalkRule rule_{};
   std::vector<NodeId> nodes_;
   std::vector<kernels::Walker> walkers_;
   std::vector<Candidate> candidates_;
@@ -146,7 +147,6 @@ Picks picks_in(const Job& job, const kernels::Outcome& outcome, const std::int64
 }
 
 std::vector<Walked> walk_in_rounds(std::span<const Job* const> jobs, const DrawBurst& draw) {
-  if (std::ranges::none_of(jobs, [](const Job* job) { return job->walk.has_value(); })) return {};
   std::vector<WalkGroup> groups;
   groups.reserve(jobs.size());
   for (const Job* job : jobs) groups.emplace_back(*job);

@@ -21,11 +21,11 @@ Picks picks_in(const kernels::Job& job, const kernels::Outcome& outcome,
                const std::int64_t* result);
 
 struct Walked {
-  kernels::Job job;  // No walk: its seeds are the walks' nodes.
+  kernels::Job job;  // Without any Walk, whose nodes have become its seeds.
   std::uint64_t work = 0;
 };
 
-// One for each of `jobs`, or none if there is no walk among them. Each burst that `draw` gets has a
+// One for each of `jobs`. Each burst that `draw` gets has a
 // job in the place of each, so that a failure finds its owner.
 using DrawBurst = std::function<std::vector<Picks>(std::span<const kernels::Job* const>)>;
 std::vector<Walked> walk_in_rounds(std::span<const kernels::Job* const> jobs,

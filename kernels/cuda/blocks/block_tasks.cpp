@@ -41,13 +41,13 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
     launch.sort.places += most[edges];
     launch.sort.key_end = spare_key + 1;
   }
-  std::vector<AggregateTask> aggregates(request.aggregate ? layout.relations : 0);
+  std::vector<AggregateTask> aggregates(job.aggregates() ? layout.relations : 0);
   for (std::size_t i = 0; i < aggregates.size(); ++i) {
     const RelationView& relation = job.graph->relations[i];
     const auto features = request.features.find(relation.source_type);
     aggregates[i] = {features != request.features.end() ? features->second.attribute : kNone,
                      memory.scratch.take<Position>(
-                         most[layout.of_nodes(job.hops - 1, relation.target_type)] + 1)};
+                         most[layout.of_nodes(job.hops() - 1, relation.target_type)] + 1)};
   }
   std::vector<const std::byte**> own_rows(layout.types);
   for (const FeatureColumns& columns : plan.columns) {
@@ -61,14 +61,14 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
       .layout = layout,
       .sources = memory.scratch.take<Position>(edges),
       .targets = memory.scratch.take<Position>(edges),
-      .source_rows = request.aggregate ? memory.scratch.take<const std::byte*>(edges) : nullptr,
+      .source_rows = job.aggregates() ? memory.scratch.take<const std::byte*>(edges) : nullptr,
       .aggregates = memory.stage(aggregates).data(),
       .transposes = memory.stage(transposes).data(),
       .columns = memory.stage(plan.columns).data(),
       .own_rows = memory.stage(own_rows).data(),
       .num_transposes = static_cast<std::uint32_t>(transposes.size()),
       .num_columns = static_cast<std::uint32_t>(plan.columns.size()),
-      .reduce = request.aggregate.value_or(Reduce::sum),
+      .reduce = job.reduction(),
       .written = request.written};
   launch.most_arrays = std::max(launch.most_arrays, layout.num_arrays);
   launch.most_transposes = std::max(launch.most_transposes, task.num_transposes);
