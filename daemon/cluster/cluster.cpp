@@ -8,7 +8,7 @@
 namespace hopd::daemon {
 namespace {
 
-// Empty if this rank can use NCCL.
+// Loads NCCL and returns "", or returns why this rank cannot use it.
 std::string find_nccl(const ClusterConfig& config, const Hardware& hardware) {
   if (config.transport == "zeromq") return "cluster.transport is 'zeromq'";
   if (config.transport == "auto" && !is_all_on_loopback(config)) {

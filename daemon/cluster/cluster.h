@@ -6,10 +6,10 @@
 
 namespace hopd::daemon {
 
-// This daemon as a rank of a cluster. It wires the parts together, and sorts the peers' messages.
+// This daemon as a rank of a cluster. It owns the components, and routes peers' messages to them.
 class Cluster final : private PeerTransport::Observer {
  public:
-  // Once the catalog has its stored graphs. Throws hopd::Error.
+  // The catalog must already have restored its stored graphs. Throws hopd::Error.
   Cluster(const ClusterConfig& config, const std::filesystem::path& state_dir, Hardware& hardware,
           Catalog& catalog);
   ~Cluster() override { stop(); }
@@ -19,7 +19,7 @@ class Cluster final : private PeerTransport::Observer {
 
   LoadTarget& target() { return target_; }
 
-  // For the one engine that runs partitioned jobs, on the first device.
+  // Makes the sampler of the one engine that runs partitioned jobs, on the first device.
   std::shared_ptr<ClusterSampler> make_sampler();
 
   const PartRegistry& parts() const { return parts_; }

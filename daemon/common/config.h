@@ -18,10 +18,10 @@ namespace hopd::daemon {
 using protocol::Amount;
 
 struct DeviceChoice {
-  bool automatic = true;  // Every GPU, or the CPU if there is none.
-  std::vector<int> gpus;  // Otherwise one engine for each of these, or the CPU if there is none.
+  bool automatic = true;  // Use every GPU, or the CPU if there is none.
+  std::vector<int> gpus;  // If not automatic, use these GPUs, or the CPU if the list is empty.
 
-  // "auto", "cpu" or "0,1". Nothing for any other text.
+  // Parses "auto", "cpu" or a list such as "0,1". Returns nothing for any other text.
   static std::optional<DeviceChoice> parse(std::string_view text);
 };
 
@@ -29,11 +29,12 @@ struct DeviceChoice {
 enum class Admit : std::uint8_t { user, group, everyone };
 
 struct MemoryConfig {
-  Amount host_graphs = Amount::percent(70);     // Of the machine's or the cgroup's memory.
-  Amount pinned_graphs = Amount::percent(70);   // Likewise.
-  Amount host_results = Amount::percent(20);    // Likewise.
-  Amount gpu_graphs = Amount::percent(50);      // Of each GPU's memory.
-  Amount gpu_results = Amount::percent(25);     // Likewise.
+  // The first three are shares of the machine's or cgroup's memory, the next two of each GPU's.
+  Amount host_graphs = Amount::percent(70);
+  Amount pinned_graphs = Amount::percent(70);
+  Amount host_results = Amount::percent(20);
+  Amount gpu_graphs = Amount::percent(50);
+  Amount gpu_results = Amount::percent(25);
   Amount client_results = Amount::percent(50);  // Of host_results or gpu_results.
 };
 
@@ -53,7 +54,7 @@ struct MetricsConfig {
 
 struct ClusterConfig {
   std::uint32_t rank = 0;
-  std::vector<protocol::Address> hosts;  // By rank, like the keys. Empty for a daemon on its own.
+  std::vector<protocol::Address> hosts;  // By rank, as are the keys. Empty without a cluster.
   std::vector<std::string> public_keys;
   std::string secret_key;
   std::optional<protocol::Address> listen;
@@ -65,20 +66,19 @@ struct ClusterConfig {
   std::chrono::milliseconds deadline() const { return std::chrono::seconds(deadline_seconds); }
 };
 
-// Both in Z85. Empty if `secret_key` is no key.
+// Both keys are in Z85. Returns "" if `secret_key` is not a valid key.
 std::string public_key_of(const std::string& secret_key);
 
 inline constexpr std::uint64_t kMaxThreads = 1024;
 
 struct Config {
-  std::string runtime_dir;  // Empty for the default, like state_dir.
+  std::string runtime_dir;  // This and `state_dir` are empty for the default.
   std::string state_dir;
   DeviceChoice device;
   std::uint64_t threads = 0;  // 0 for one on each core that the daemon may use.
   std::string log_level = "info";
   Admit admit = Admit::group;
-  std::optional<gid_t>
-      admin_group;  // Its members may drop any graph, like root and the daemon's user.
+  std::optional<gid_t> admin_group;  // Its members may drop any graph, as root may.
   MemoryConfig memory;
   Limits limits;
   MetricsConfig metrics;

@@ -4,7 +4,7 @@
 
 namespace hopd::daemon {
 
-// The exception being handled, as a client should hear of it. An unexpected one is logged too.
+// Converts the exception being handled into an Error for a client. An unexpected one is logged too.
 Error current_error();
 
 }  // namespace hopd::daemon

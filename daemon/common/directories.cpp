@@ -30,7 +30,7 @@ fs::path state_dir_of(const Config& config) {
               "HOME is not set, so graphs have no default place. Give one with --state-dir.");
 }
 
-// A directory that is already there keeps its permissions.
+// Creates and locks `dir`. A directory that is already there keeps its permissions.
 std::shared_ptr<void> claim(const fs::path& dir, fs::perms permissions, const char* lock_name,
                             const char* flag) {
   const fs::path lock_path = dir / lock_name;
@@ -39,7 +39,7 @@ std::shared_ptr<void> claim(const fs::path& dir, fs::perms permissions, const ch
     if (dir == protocol::user_runtime_dir() && !protocol::is_own_directory(dir)) {
       throw std::system_error(EPERM, std::generic_category());
     }
-    // Never unlinked: a second daemon could then lock a new file while the first held the old.
+    // The lock file is never deleted, or two daemons could each lock a different file.
     if (!shm::Descriptor(
             open(lock_path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600))) {
       shm::throw_errno("creating the lock");

@@ -15,7 +15,7 @@ DeviceDescription describe_cpu(std::size_t threads) {
   return {.name = "cpu",
           .model = fmt::format("{} thread{}", threads, threads == 1 ? "" : "s"),
           .burst_jobs = static_cast<std::uint32_t>(std::clamp<std::size_t>(threads, 2, 32)),
-          // About 1 ms and 100 ms on one thread.
+          // These take about 1 ms and 100 ms on one thread.
           .most_small_work = 1 << 15,
           .most_usual_work = 1 << 22};
 }

@@ -38,8 +38,8 @@ struct DeviceDescription {
   std::uint32_t burst_jobs = 1;      // How many jobs of the usual size keep it busy.
   std::chrono::microseconds spin{};  // How long its threads look out for work before they sleep.
   std::uint32_t bursts_at_once = 1;
-  // In edges. A job up to the first need not wait for a usual burst, and one past the second would
-  // hold up too many.
+  // Both are in edges. An awaited job up to `most_small_work` has an engine for small jobs, and a
+  // job above `most_usual_work` goes to an engine for long ones.
   std::uint64_t most_small_work = 0;
   std::uint64_t most_usual_work = UINT64_MAX;
   std::optional<int> gpu{};
@@ -55,15 +55,15 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::unique_ptr<kernels::Sampler> make_sampler() = 0;
-  // For long jobs. Where the device can choose, the other samplers go first.
+  // Makes a sampler for long jobs. It has low priority on a device that has priorities.
   virtual std::unique_ptr<kernels::Sampler> make_background_sampler() { return make_sampler(); }
   virtual std::unique_ptr<kernels::Router> make_router() = 0;
 
   // Throws hopd::Error if the array can be neither copied nor pinned.
   virtual PlacedArray place(HostArray& array) = 0;
 
-  // An array in the device's own memory, made of the pieces that `next` gives in turn. It has no
-  // address if there is no room.
+  // Copies the pieces that `next` gives in turn into one array in the device's own memory. The
+  // result has no address if there is no room.
   using NextPiece = std::function<std::span<const std::byte>()>;
   virtual PlacedArray copy_in(std::uint64_t /*bytes*/, const NextPiece& /*next*/) { return {}; }
 
@@ -71,7 +71,7 @@ class Device {
 
   const DeviceDescription& description() const { return description_; }
 
-  // The device's own memory. The CPU has none.
+  // These budgets are for the device's own memory. The CPU has none.
   shm::Budget& graph_budget() { return graphs_; }
   shm::Budget& result_budget() { return results_; }
 

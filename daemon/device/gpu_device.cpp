@@ -13,16 +13,16 @@
 namespace hopd::daemon {
 namespace {
 
-// Beside a trainer each burst costs a turn on the GPU. Sixteen jobs make that a small share, and
-// still end within the turn.
+// Beside a trainer, each burst waits for a time slice of the GPU. Sixteen jobs make that wait a
+// small share of the cost, and still end within one slice.
 constexpr std::uint32_t kBurstJobs = 16;
-// One's small kernels, and the host's work on it, then hide behind the other's large ones.
+// One burst's small kernels and host work hide behind the other burst's large kernels.
 constexpr std::uint32_t kBurstsAtOnce = 2;
 
-// Some milliseconds. A usual burst is over too soon for small jobs to need an engine of their own.
+// This takes some milliseconds. Usual bursts are so short that small jobs need no separate engine.
 constexpr std::uint64_t kMostUsualWork = 1 << 26;
 
-// By the same call as the client's. The runtime's would name a MIG instance's whole card.
+// Uses the same driver call as the client. The runtime's would name a MIG instance's whole card.
 std::vector<std::uint8_t> uuid_of(int gpu) {
   const shm::GpuUuid uuid = shm::gpu_uuid(gpu);
   return {uuid.begin(), uuid.end()};

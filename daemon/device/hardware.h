@@ -17,7 +17,7 @@ struct Hardware {
   shm::Budget host_graphs;
   shm::Budget pinned_graphs;
   shm::Budget host_results;
-  std::string why_no_gpu;                        // Empty if it has one, or was told to use the CPU.
+  std::string why_no_gpu;                        // Empty with a GPU, or if told to use the CPU.
   std::vector<std::unique_ptr<Device>> devices;  // The GPUs, or else the CPU alone.
 };
 

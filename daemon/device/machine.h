@@ -5,11 +5,10 @@
 
 namespace hopd::daemon {
 
-// More threads than a CPU quota pays for would all be stopped together.
+// Counts cores within the CPU quota too, since threads beyond it would all be throttled together.
 std::size_t usable_cores();
 
-// Whether the machine has an NVIDIA card that CUDA_VISIBLE_DEVICES leaves, with or without a
-// driver.
+// Whether there is an NVIDIA card that CUDA_VISIBLE_DEVICES does not hide. It needs no driver.
 bool has_visible_gpu();
 
 // Whether systemd runs the daemon, and would start it again.

@@ -8,8 +8,8 @@
 namespace hopd::daemon {
 namespace {
 
-// Below the first of each pair, for a whole hop, ample room costs less than the chance of a rerun.
-// Past the second, an overflow is the cheaper way to learn a step's size.
+// Each pair is the least and the most estimate. Below the least, which a hop's steps share, spare
+// room costs less than a possible rerun. Above the most, an overflow finds the size more cheaply.
 constexpr std::pair<double, double> kEstimatedEdges{1 << 20, 1 << 25};
 constexpr std::pair<double, double> kEstimatedScores{1 << 22, 1 << 30};
 
@@ -19,8 +19,7 @@ std::uint64_t with_margin(double expected, double one_row, std::pair<double, dou
   return static_cast<std::uint64_t>(std::clamp(2 * expected + one_row, least, range.second));
 }
 
-// An induced job keeps only some of the edges that it reads, and aggregation none of the last
-// hop's.
+// Returns 0 for a job that need not keep every edge that it reads: one that induces or aggregates.
 std::uint64_t result_bytes_an_edge(const kernels::Job& job) {
   if (job.blocks) return job.aggregates() ? 0 : sizeof(kernels::Position);
   return job.induces() ? 0 : (job.edge_ids ? 3 : 2) * sizeof(std::int64_t);
@@ -67,7 +66,7 @@ void plan_from(kernels::Job& job, std::size_t first, std::vector<double> nodes,
   }
 }
 
-// For the first `marks`.
+// Returns how many nodes the job had found at each of its first `marks` marks.
 std::vector<double> nodes_by_mark(const kernels::Outcome& outcome, std::size_t marks) {
   std::vector<double> nodes(marks);
   for (std::size_t i = 0; i < marks; ++i) nodes[i] = outcome[i].node_end;

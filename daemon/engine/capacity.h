@@ -19,8 +19,8 @@ struct Allowance {
 // Gives each step its worst case if that is small, else an estimate; together within `allowance`.
 void plan_capacities(kernels::Job& job, const GraphShape& shape, const Allowance& allowance);
 
-// After `hop` overflowed: gives the steps through it exactly what they wanted, and plans the rest
-// again. Throws hopd::Error if that is past `allowance`.
+// After `hop` overflowed, gives every step up to its end exactly what it wanted, and plans the
+// later hops again. Throws hopd::Error if that exceeds `allowance`.
 void raise_capacities(kernels::Job& job, const kernels::Outcome& outcome, std::size_t hop,
                       const GraphShape& shape, const Allowance& allowance);
 

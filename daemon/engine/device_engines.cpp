@@ -9,7 +9,7 @@ namespace {
 
 using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
 
-// In edges: as Job::work, but with scores at what they cost a CPU.
+// Returns Job::work, in edges, plus what the job's scores would cost a CPU.
 std::uint64_t longest_work(const QueuedJob& queued) {
   constexpr std::uint64_t kScoresAnEdge = 8;
   if (queued.job.is_open_ended()) return UINT64_MAX;
@@ -56,7 +56,7 @@ void DeviceEngines::submit(std::vector<QueuedJob> queue) {
 bool DeviceEngines::pass_on_if_long(QueuedJob& queued) {
   if (longest_work(queued) <= device_.most_usual_work) return false;
   const std::lock_guard lock(mutex_);
-  // Its client may have been forgotten, and must not be learnt again.
+  // A cancelled job's client may have been forgotten, and submitting would register it again.
   if (queued.job.is_cancelled()) return false;
   const std::uint64_t client = queued.reply_to.client;
   auto* engine = std::ranges::find(long_, client, &LongEngine::last_client);

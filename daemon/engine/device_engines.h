@@ -6,9 +6,8 @@
 
 namespace hopd::daemon {
 
-// One device's engines, for small, usual and long jobs. A job cannot be stopped halfway and taken
-// up again, but the device slices its time among these: so none waits for one far longer than
-// itself.
+// One device's engines, for small, usual and long jobs. A job cannot be suspended, but the device
+// slices its time among the engines, so no job waits for a far longer one.
 class DeviceEngines {
  public:
   DeviceEngines(Device& device, const EngineThread::Deliver& deliver);
@@ -23,7 +22,7 @@ class DeviceEngines {
   std::chrono::steady_clock::duration longest_burst() const;
 
  private:
-  // So many clients can have long jobs running at once.
+  // This many clients can have long jobs running at once.
   static constexpr std::size_t kLongEngines = 4;
 
   struct LongEngine {
@@ -36,8 +35,8 @@ class DeviceEngines {
   std::vector<EngineThread*> all() const;
 
   const DeviceDescription& device_;
-  std::mutex mutex_;                           // For choosing among the long engines.
-  std::array<LongEngine, kLongEngines> long_;  // Before those that pass jobs on to them.
+  std::mutex mutex_;                           // Guards the choice of a long engine.
+  std::array<LongEngine, kLongEngines> long_;  // Must outlive the engines that pass jobs here.
   std::unique_ptr<EngineThread> usual_;
   std::unique_ptr<EngineThread> small_;  // Null on a device that needs none.
 };

@@ -83,7 +83,7 @@ BurstResult Engine::finish() {
   return std::exchange(result_, {});
 }
 
-// If `work` cannot go on, that ends the burst.
+// Runs `work`. If it is interrupted or lacks memory, each unanswered job fails or is run again.
 template <class Work>
 void Engine::attempt(Work work) {
   try {
@@ -229,19 +229,19 @@ Engine::JobKind Engine::kind_of(const kernels::Job& job) {
   return {job.graph, job.seeds.size(), job.edge_capacity(), kernels::largest_result_size(job)};
 }
 
-// 0 for a large job of a kind not seen before: it is measured first.
+// Returns 0 for a large job of a new kind, which gets its slot only once its size is known.
 std::uint64_t Engine::likely_bytes(const kernels::Job& job) const {
   const std::uint64_t most = kernels::largest_result_size(job) * sizeof(std::int64_t);
   if (most <= kSmallResult) return most;
   const auto recent = recent_bytes_.find(kind_of(job));
   if (recent == recent_bytes_.end()) return 0;
-  // In coarse steps, so that one batch's slot fits the next.
+  // The size is rounded up coarsely, so that one batch's slot fits the next.
   const std::uint64_t wanted = recent->second + recent->second / 16;
   const std::uint64_t step = std::max<std::uint64_t>(std::bit_floor(wanted) / 16, 1);
   return std::min(most, kernels::round_up(wanted, step));
 }
 
-// Keeps a maximum that fades.
+// Keeps a slowly decaying maximum for each kind of job.
 void Engine::remember_bytes(const kernels::Job& job, std::uint64_t bytes) {
   if (recent_bytes_.size() >= kMostRememberedKinds) recent_bytes_.clear();
   std::uint64_t& recent = recent_bytes_[kind_of(job)];

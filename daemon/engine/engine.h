@@ -12,11 +12,11 @@ namespace hopd::daemon {
 
 struct BurstResult {
   std::vector<Completion> completions;
-  std::vector<QueuedJob> reruns;  // Jobs that overflowed, with more room; or that must run alone.
+  std::vector<QueuedJob> reruns;  // Jobs that overflowed, were interrupted, or must run alone.
 };
 
-// From a sampler that must stop a burst for a cause outside this machine. The jobs that it does
-// not fail start again.
+// A sampler throws this to stop a burst for a cause outside this machine. `failures` has an entry
+// for each job, and the jobs without an error start again.
 struct BurstInterrupted : std::exception {
   explicit BurstInterrupted(std::vector<std::optional<Error>> for_each_job)
       : failures(std::move(for_each_job)) {}
@@ -24,13 +24,13 @@ struct BurstInterrupted : std::exception {
   std::vector<std::optional<Error>> failures;
 };
 
-// Runs bursts on one device, from one thread. A job's own troubles become its delivery. What
-// it throws is a fault of the device.
+// Runs bursts on one device, from one thread. A job's own error goes into its Completion. An
+// exception from the engine means a fault of the device.
 class Engine {
  public:
   explicit Engine(std::shared_ptr<kernels::Sampler> sampler) : sampler_(std::move(sampler)) {}
 
-  // A GPU works on the burst between these two, while the caller may start another engine's.
+  // A GPU works between `start` and `finish`, while the caller may start another engine's burst.
   void start(std::vector<QueuedJob> queue);
   bool is_busy() const { return sampler_->is_busy(); }
   BurstResult finish();
@@ -45,7 +45,7 @@ class Engine {
     bool answered = false;
   };
 
-  // Jobs alike in these give results of about one size.
+  // Jobs with the same graph, seed count, capacity and size bound give results of similar size.
   using JobKind = std::tuple<const void*, std::size_t, std::uint64_t, std::uint64_t>;
   static JobKind kind_of(const kernels::Job& job);
 

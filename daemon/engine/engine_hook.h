@@ -9,10 +9,10 @@ class EngineHook {
  public:
   virtual ~EngineHook() = default;
 
-  // Any thread may then call `wake`, after which the other two are called again.
+  // Any thread may call `wake` to have the engine call `take_turn` and `holds_jobs_back` again.
   virtual void watch(std::function<void()> wake) = 0;
 
-  // True to have another turn without waiting.
+  // Returns true to be called again without waiting.
   virtual bool take_turn() = 0;
   virtual bool holds_jobs_back() const = 0;
 };

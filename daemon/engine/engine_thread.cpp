@@ -14,7 +14,7 @@ namespace {
 // In edges: about what 1,024 seeds and three hops can draw.
 constexpr std::uint64_t kUsualJobWork = 1'000'000;
 
-// In usual bursts. Scratch for more is not kept.
+// A job with more work than this many usual bursts runs alone, and its scratch is not kept.
 constexpr std::uint64_t kOutsized = 8;
 constexpr std::chrono::seconds kKeepScratchFor(10);
 
@@ -90,7 +90,7 @@ void EngineThread::serve() {
   if (hook_) hook_->watch(nullptr);
 }
 
-// Nothing when stopping. Empty if only the hook has something to do.
+// Returns nothing when stopping, and an empty burst if only the hook has something to do.
 std::optional<std::vector<QueuedJob>> EngineThread::wait_for_burst() {
   const bool wants_turn = hook_ && hook_->take_turn();
   const bool may_run = !hook_ || !hook_->holds_jobs_back();
@@ -115,11 +115,11 @@ std::optional<std::vector<QueuedJob>> EngineThread::wait_for_burst() {
   return may_run ? scheduler_.next_burst() : std::vector<QueuedJob>();
 }
 
-// Until the oldest burst ends. The device would stand idle after it, had the next not begun.
+// Starts bursts on idle lanes until the oldest burst ends, so that the device never stands idle.
 void EngineThread::fill_idle_lanes() {
   for (bool look = true; !idle_.empty(); look = has_news_.exchange(false)) {
     if (look) start(waiting_burst());
-    // Waiting notices the end sooner than asking does, which matters to a lone request.
+    // A blocking wait sees the burst end sooner than polling, which matters to a lone request.
     if (running_.front().jobs == 1 || !running_.front().engine.is_busy()) return;
   }
 }
@@ -161,7 +161,7 @@ void EngineThread::finish_oldest() {
     if (!pass_on_ || !pass_on_(rerun)) staying.push_back(std::move(rerun));
   }
   const std::lock_guard lock(mutex_);
-  std::ranges::reverse(staying);  // Each goes to the front.
+  std::ranges::reverse(staying);  // add_rerun puts each job at the front.
   for (QueuedJob& rerun : staying) scheduler_.add_rerun(std::move(rerun));
 }
 

@@ -14,15 +14,14 @@
 
 namespace hopd::daemon {
 
-// One device's engines, with their queue and the thread that feeds them.
+// A queue of jobs, and the thread that feeds them to one Engine for each sampler.
 class EngineThread {
  public:
   using Deliver = std::function<void(std::vector<Completion>)>;
   // Takes a job that has turned out to be too long for this engine, or else returns false.
   using PassOn = std::function<bool(QueuedJob&)>;
 
-  // `deliver` is called on the engine's thread, once a burst. Each sampler runs one burst at a
-  // time.
+  // `deliver` is called on this thread after each burst. Each sampler runs one burst at a time.
   EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
                Deliver deliver, std::shared_ptr<EngineHook> hook = nullptr,
                PassOn pass_on = nullptr);
@@ -32,7 +31,7 @@ class EngineThread {
   // Finishes the bursts that are running, and drops the rest.
   ~EngineThread();
 
-  // Orders submitted together can share a burst.
+  // Jobs submitted together can share a burst.
   void submit(std::vector<QueuedJob> queue);
   std::deque<QueuedJob> forget(std::uint64_t client);
 
@@ -59,10 +58,10 @@ class EngineThread {
   Device& device_;
   struct Lane {
     Engine engine;
-    std::size_t jobs = 0;  // Of its burst, like the next.
+    std::size_t jobs = 0;  // This and `outsized` describe the lane's current burst.
     bool outsized = false;
   };
-  std::list<Lane> idle_;     // The one to use next is first, so that light use needs one's scratch.
+  std::list<Lane> idle_;     // The last used is first, so light use needs one lane's scratch.
   std::list<Lane> running_;  // The oldest first.
   Deliver deliver_;
   std::shared_ptr<EngineHook> hook_;

@@ -8,7 +8,7 @@
 
 namespace hopd::daemon {
 
-// For an engine that is seldom used. It has threads or a stream only from a burst until `trim`.
+// A sampler for a seldom-used engine. It holds threads or a stream only from a burst until `trim`.
 class OnDemandSampler final : public kernels::Sampler {
  public:
   using Make = std::function<std::unique_ptr<kernels::Sampler>()>;
@@ -19,7 +19,7 @@ class OnDemandSampler final : public kernels::Sampler {
     try {
       if (!real_) real_ = make_();
     } catch (const std::system_error&) {
-      throw std::bad_alloc();  // No thread could be had, which need fail only this burst.
+      throw std::bad_alloc();  // A thread could not be started. Only this burst need fail.
     }
     real_->begin(jobs);
   }

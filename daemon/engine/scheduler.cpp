@@ -31,7 +31,7 @@ std::deque<QueuedJob> Scheduler::forget(std::uint64_t client) {
 }
 
 Scheduler::Client* Scheduler::least_served() {
-  // The head start is bounded, since read-ahead that is put off for long will be waited for too.
+  // Awaited jobs pass read-ahead by only one burst's work, since it too will be awaited in time.
   const auto rank_of = [this](const Client& client) {
     return client.served + (client.queue.front().need == shm::Need::ahead ? burst_work_ : 0);
   };

@@ -14,14 +14,14 @@ namespace hopd::daemon {
 // their order. It does not lock.
 class Scheduler {
  public:
-  // A CPU's threads each take a job, so a burst stops at a multiple of `round_jobs` unless another
-  // such round is likely to fit.
+  // Each CPU thread takes one job, so a burst stops at a multiple of `round_jobs` unless that many
+  // more jobs are likely to fit.
   explicit Scheduler(std::uint64_t burst_work, std::size_t round_jobs = SIZE_MAX)
       : burst_work_(burst_work), round_jobs_(round_jobs) {}
 
   void add(QueuedJob queued);
 
-  // Ahead of its client's other jobs. Dropped if that client has been forgotten.
+  // Queues the job ahead of its client's others, or drops it if that client has been forgotten.
   void add_rerun(QueuedJob queued);
 
   // Returns the client's jobs, so that the caller chooses where they are destroyed.
@@ -29,10 +29,10 @@ class Scheduler {
 
   bool empty() const { return waiting_ == 0; }
 
-  // Whether the next job must run alone, or is more than `work`.
+  // Whether the next job must run alone, or has more work than `work`.
   bool next_is_alone(std::uint64_t work);
 
-  // At least one job if any is waiting, however large.
+  // Returns at least one job if any is waiting, however large it is.
   std::vector<QueuedJob> next_burst();
 
  private:
@@ -46,7 +46,7 @@ class Scheduler {
   std::uint64_t burst_work_;
   std::size_t round_jobs_;
   std::map<std::uint64_t, Client> clients_;
-  std::uint64_t clock_ = 0;  // What the latest job's client had been served when it started.
+  std::uint64_t clock_ = 0;  // Virtual time: the most `served` that a client had as its job began.
   std::size_t waiting_ = 0;
 };
 

@@ -53,7 +53,7 @@ void ClusterLoadTarget::decide(Table request) {
   }
 }
 
-// One load: a copy for each rank, or a part.
+// One load. It sends each rank either a whole copy of the graph or a part.
 class ClusterLoadTarget::Transaction final : public LoadTransaction {
  public:
   Transaction(ClusterLoadTarget& target, std::uint64_t ticket, std::uint64_t room,
@@ -64,7 +64,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
         repairs_(repairs),
         sender_(target.calls_, ticket, target.ranks()) {}
 
-  // Rank 0 ignores it after a commit.
+  // Abandons the load. Rank 0 ignores that if the load has committed.
   ~Transaction() override {
     try {
       peers::AbandonT abandon;
@@ -77,7 +77,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
   void show_progress() override { sender_.show_progress(); }
 
   GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
-    // The loading rank holds a counter for each node meanwhile.
+    // The loading rank also holds a degree counter for each node while it builds the graph.
     std::uint64_t bytes = GraphBuilder::bytes_for(plan, counted);
     for (const EdgeCounter& each : counted) bytes += each.degrees().size_bytes();
     const bool fits = bytes <= room_;
@@ -104,7 +104,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
     commit.repairs = repairs_;
     commit.user = unless_administrator(plan.user);
     commit.loaded_by = plan.loaded_by;
-    // Held from here, since another load may replace it as soon as it is committed.
+    // The graph is held before the commit, since another load may replace it right afterwards.
     const GraphPtr staged = target_.catalog_.find(plan.name, commit.version);
     target_.decide(commit);
     return staged ? staged : target_.catalog_.get(plan.name);
@@ -126,7 +126,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
 
   ClusterLoadTarget& target_;
   std::uint64_t ticket_;
-  std::uint64_t room_;                    // The least that any rank has for graphs.
+  std::uint64_t room_;                    // The least free memory for graphs on any rank.
   std::optional<std::uint64_t> repairs_;  // Some ranks hold this version, and others have lost it.
   PartSender sender_;
   std::unique_ptr<GraphBuilder> whole_;
@@ -139,7 +139,7 @@ LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
   try {
     membership_.require_everyone("load a graph");
   } catch (const Error&) {
-    // Only a probe would store it again.
+    // With a rank down, a loaded graph will do unless its files are lost: only a probe writes them.
     if (!own || catalog_.unstored().contains(plan.name)) throw;
     return {.loaded = own};
   }
@@ -156,7 +156,7 @@ LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
   if (std::ranges::all_of(probed, holds_own)) return {.loaded = own};
   const auto holds_it = [](const auto& each) { return each.version.has_value(); };
   if (!own && holds_it(probed[config_.rank]))
-    return {.later = true};  // It has just been committed.
+    return {.later = true};  // Another load has just committed this content.
 
   peers::OpenT open;
   open.name = plan.name;
@@ -177,7 +177,7 @@ void ClusterLoadTarget::drop(const std::string& name) {
   own.name = name;
   if (!calls_.ask(config_.rank, own).version) return;
   membership_.require_everyone("drop a graph");
-  // As for a load that replaces it: a rank that cannot change its files refuses.
+  // The probe makes the drop fail early if any rank cannot change its files.
   peers::ProbeT probe;
   probe.name = name;
   probe.overwrite = true;

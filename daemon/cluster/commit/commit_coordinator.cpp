@@ -65,7 +65,7 @@ peers::ManifestT CommitCoordinator::commit(const peers::ManifestT& now,
   listing.version = request.version;
   listing.ticket = request.ticket;
   listing.serial = next.serial;
-  // Ranks that hold that version keep their files, and the owner in them.
+  // Ranks that already hold this version keep their files, which record the earlier owner.
   const bool stays = listed != nullptr && listed->version == request.version;
   listing.loaded_by = stays ? listed->loaded_by : request.loaded_by;
   return next;

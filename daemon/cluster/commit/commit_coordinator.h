@@ -6,21 +6,21 @@
 
 namespace hopd::daemon {
 
-// Rank 0's decisions. Each gives the manifest that follows `now`, or throws hopd::Error; nothing
-// counts until that is stored. One thread uses it.
+// Makes rank 0's decisions on loads and drops. Each returns the manifest that follows `now`, or
+// throws hopd::Error. A decision takes effect only once its manifest is stored. One thread uses it.
 class CommitCoordinator {
  public:
-  // The new manifest's serial is the load's ticket. Nothing if the caller should ask again later.
+  // The new manifest's serial is the load's ticket. Returns nothing if the caller must retry later.
   std::optional<peers::ManifestT> open(const peers::ManifestT& now, const peers::OpenT& request);
   peers::ManifestT commit(const peers::ManifestT& now, const peers::CommitT& request);
   static peers::ManifestT drop(const peers::ManifestT& now, const std::string& name);
 
-  // A load that is staging cannot be expected to show progress.
+  // Postpones the time at which the load counts as stalled. A load that is staging never stalls.
   void keep_alive(std::uint64_t ticket, bool staging);
   void abandon(std::uint64_t ticket) { loads_.erase(ticket); }
   void abandon_all() { loads_.clear(); }
 
-  // Without the loads that were abandoned, or that an earlier run opened. Nothing if there is none.
+  // Removes pending loads that were abandoned or that predate a restart. Returns nothing if none.
   std::optional<peers::ManifestT> tidied(const peers::ManifestT& now) const;
 
  private:

@@ -10,11 +10,11 @@ namespace hopd::daemon {
 // Null if the manifest lacks the name.
 const peers::ListingT* listing_of(const peers::ManifestT& manifest, std::string_view name);
 
-// A copy of a table that holds others.
+// Makes a deep copy.
 peers::ManifestT copy_of(const peers::ManifestT& manifest);
 
-// The manifest that this rank has applied, on disk. The next is stored beside it before any graph
-// is touched, so a crash in between is made good at the next start.
+// Stores the manifest that this rank has applied. The next one is stored beside it before any graph
+// is touched, so that a restart can finish a change that a crash interrupted.
 class ManifestFiles {
  public:
   explicit ManifestFiles(const std::filesystem::path& state_dir)
@@ -22,7 +22,7 @@ class ManifestFiles {
         next_(state_dir / "manifest.next"),
         spare_(state_dir / "manifest.spare") {}
 
-  // A file that is missing or damaged gives nothing: the peers have the same.
+  // These return nothing for a missing or damaged file. The peers then supply the manifest.
   std::optional<peers::ManifestT> applied() const { return read(applied_); }
   std::optional<peers::ManifestT> next() const { return read(next_); }
 
@@ -35,7 +35,7 @@ class ManifestFiles {
 
   std::filesystem::path applied_;
   std::filesystem::path next_;
-  std::filesystem::path spare_;  // Gives up its room on a full disk, so that a drop can commit.
+  std::filesystem::path spare_;  // Deleted to make room on a full disk, so a drop can commit.
 };
 
 }  // namespace hopd::daemon

@@ -14,7 +14,7 @@
 namespace hopd::daemon {
 namespace {
 
-// For a step whose failure must not keep this rank from the steps after it.
+// Runs `step`. If it throws, logs the error and returns false, so that later steps still run.
 template <class Step>
 bool logging_failure(const char* doing, Step step) {
   try {
@@ -52,7 +52,7 @@ ManifestApplier::ManifestApplier(const ClusterConfig& config,
   post([] {});
 }
 
-// After each task, rank 0 closes the loads that it ended.
+// After each task, rank 0 commits a manifest without the loads that have been abandoned.
 void ManifestApplier::post(Task task) {
   thread_.post([this, task = std::move(task)] {
     logging_failure("keep the cluster's graphs", [&] {
@@ -72,7 +72,7 @@ void ManifestApplier::on_connected(Rank rank) {
   });
 }
 
-// A load needs every rank. What is already staged stays until rank 0 has ruled on it.
+// A load needs every rank, so all are given up. Staged graphs stay until rank 0 decides on them.
 void ManifestApplier::on_lost() {
   post([this] {
     receivers_.clear();
@@ -173,14 +173,14 @@ peers::ReplyT ManifestApplier::probe(const peers::ProbeT& request) const {
   peers::ReplyT reply;
   const GraphPtr loaded = catalog_.find_loaded(
       request.name, {request.content_high, request.content_low}, request.layout, request.overwrite);
-  // One that is not listed was loaded before this rank was in a cluster, and the others lack it.
+  // A graph that the manifest does not list was loaded outside the cluster, so other ranks lack it.
   const peers::ListingT* const listed = listing_of(manifest_, request.name);
   if (loaded) catalog_.keep_stored(request.name);
   if (loaded && listed != nullptr) {
     reply.version = loaded->version();
     reply.loaded_by = listed->loaded_by;
   }
-  // The asking rank does not know of it, and nor does rank 0's ledger.
+  // Only this rank knows the owner of an unlisted graph, so it checks the user's rights itself.
   if (listed == nullptr && !loaded && request.user) {
     if (const auto refusal = refusal_to_change(catalog_, request.name, {*request.user}))
       throw Error(*refusal);
@@ -237,7 +237,7 @@ void ManifestApplier::on_manifest(Rank rank, peers::ManifestT manifest) {
   membership_.on_manifest_applied(rank);
 }
 
-// Storing it is the commit.
+// Commits `manifest` by storing it, then sends it to the peers and applies it. Rank 0 only.
 peers::ReplyT ManifestApplier::decide(peers::ManifestT manifest) {
   try {
     files_.store_next(manifest);
@@ -277,7 +277,7 @@ void ManifestApplier::apply(peers::ManifestT manifest) {
 void ManifestApplier::serve_listed(const peers::ListingT& listing, const peers::ListingT* before) {
   const std::string& name = listing.name;
   const bool is_staged = catalog_.store().has_staged(name, listing.ticket);
-  // Withheld under a manifest that was out of date, its file may be the right one.
+  // If an outdated manifest made this rank withhold the graph, its file may be right after all.
   if (!is_staged && before != nullptr && before->version != listing.version &&
       !catalog_.served(name) && std::filesystem::exists(catalog_.store().path_of(name))) {
     catalog_.restore(name);
@@ -285,7 +285,7 @@ void ManifestApplier::serve_listed(const peers::ListingT& listing, const peers::
   GraphPtr old = catalog_.served(name);
   if (old && old->version() == listing.version) return;
   if (is_staged) {
-    if (!staged_[listing.ticket]) old.reset();  // Else the two might not fit.
+    if (!staged_[listing.ticket]) old.reset();  // Both versions might not fit in memory.
     catalog_.adopt(name, listing.ticket, staged_[listing.ticket]);
   } else if (old || !catalog_.knows(name)) {
     catalog_.withhold(name, "this rank has lost its share of it. Load the graph again.");

@@ -8,11 +8,11 @@
 
 namespace hopd::daemon {
 
-// The one that changes a rank's catalog: it takes in what loads send, stages it, and applies the
+// Changes this rank's catalog: it receives the arrays of loads, stages them, and applies each new
 // manifest. Its thread never waits for a peer, so loads on two ranks cannot deadlock.
 class ManifestApplier {
  public:
-  // Finishes what the last run left undone.
+  // Finishes applying a manifest that a crash interrupted.
   ManifestApplier(const ClusterConfig& config, const std::filesystem::path& state_dir,
                   Catalog& catalog, shm::Budget& budget, PeerTransport& transport,
                   Membership& membership, PartRegistry& parts);
@@ -23,7 +23,7 @@ class ManifestApplier {
   void on_message(Rank rank, PeerMessage message);
   void on_tick();
 
-  // In place of Reserve and Write, for arrays that were built on this rank.
+  // Takes arrays that were built on this rank, and so need no Reserve or Write messages.
   void receive(std::uint64_t ticket, GraphArrays arrays);
 
  private:
@@ -50,7 +50,7 @@ class ManifestApplier {
   ManifestFiles files_;
   peers::ManifestT manifest_;
   CommitCoordinator coordinator_;
-  std::map<std::uint64_t, PartReceiver> receivers_;  // By ticket, like the next.
+  std::map<std::uint64_t, PartReceiver> receivers_;  // Both maps are keyed by ticket.
   std::map<std::uint64_t, GraphPtr> staged_;
   std::atomic<bool> review_queued_ = false;
   Worker thread_{"hopd-manifest"};

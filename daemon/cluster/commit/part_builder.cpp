@@ -76,13 +76,13 @@ PartBuilder::PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank
     shares_[rank].host_bytes = manifest.host_bytes();
     sender_.reserve(rank, manifest);
   }
-  sender_.flush();  // A rank without the room says so before much is sent.
+  sender_.flush();  // A rank that lacks the memory refuses here, before much is sent.
 
   for (std::uint32_t i = 0; i < plan.node_types.size(); ++i) send_book(i, ranges);
   for (std::uint32_t i = 0; i < counted.size(); ++i) send_columns(i, counted[i].degrees());
 }
 
-// Also fills in each part's counts, and counts the hubs.
+// Fills in `shares_`, the counts in each part's manifest, and each relation's number of hubs.
 void PartBuilder::count_shares(const EdgeCounters& counted) {
   for (std::size_t type = 0; type + 1 < firsts_.size(); ++type) {
     for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
@@ -193,7 +193,7 @@ void PartBuilder::write_array(std::size_t array, std::uint64_t offset,
   for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, bytes);
 }
 
-// Deals out the rows as kernels/rules/fetch.h says. A piece may begin and end within one.
+// Deals out the rows as kernels/rules/fetch.h says. `bytes` may begin and end within a row.
 void PartBuilder::send_attribute(std::size_t array, std::uint64_t offset,
                                  std::span<const std::byte> bytes) {
   const bool of_edges = plan_arrays_[array].domain == Domain::edge;

@@ -6,27 +6,27 @@
 namespace hopd::daemon {
 
 // Splits a graph into one part for each rank, as its edges pass through. It keeps only a byte or
-// two for each node, which it counts through all the types.
+// two for each node. Nodes are numbered consecutively across all the types.
 class PartBuilder final : public GraphWriter {
  public:
-  // Sends each rank all of its part but the edges and the plan's arrays.
+  // Sends each rank its part, except for the edges and the plan's arrays, which come later.
   PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank ranks, PartSender& sender);
 
   void place(const EdgePiece& piece) override;
   void write_array(std::size_t array, std::uint64_t offset,
                    std::span<const std::byte> bytes) override;
 
-  // Sends the edges that are still waiting, and the shares.
+  // Sends the buffered edges, and the table of each rank's Share.
   void finish();
 
  private:
   struct Part {
     GraphManifest manifest;
-    std::vector<std::uint64_t> array_bytes;  // Sent so far, of each of the plan's arrays.
+    std::vector<std::uint64_t> array_bytes;  // Bytes sent so far, for each of the plan's arrays.
     std::vector<std::uint32_t> edges;        // Waiting to be sent.
   };
 
-  // PeerCalls visit(rank) for each that has the node's row.
+  // Calls visit(rank) for each rank that holds the node: its owner, or all if it is copied.
   template <class Visit>
   void for_each_holder(std::uint64_t node, Visit visit) const;
 
@@ -43,8 +43,8 @@ class PartBuilder final : public GraphWriter {
   PartSender& sender_;
   std::vector<RelationEntry> relations_;
   std::vector<RelationForm> forms_;
-  std::uint32_t placing_ = 0;          // The relation of the edges that wait.
-  std::vector<std::uint64_t> firsts_;  // Where each type's nodes begin, counted through all types.
+  std::uint32_t placing_ = 0;          // The relation of the buffered edges.
+  std::vector<std::uint64_t> firsts_;  // The number of each type's first node.
   std::vector<ArrayEntry> plan_arrays_;
   std::vector<std::uint8_t> owners_;
   std::vector<bool> copied_;

@@ -4,24 +4,24 @@
 
 namespace hopd::daemon {
 
-// Takes in the graph or the part that the loading rank sends. Arrays come as bytes, but a part's
-// edges come in input order, and are placed in their columns here. Steps throw hopd::Error.
+// Receives the graph or the part that the loading rank sends. Arrays come as bytes, but a part's
+// edges come in input order, and are placed in their columns here. Calls throw hopd::Error.
 class PartReceiver {
  public:
   explicit PartReceiver(GraphArrays arrays) : arrays_(std::move(arrays)) {}
 
   void write(std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes);
 
-  // `edges` is laid out as peers.fbs says of Place. The offsets and the index must have come.
+  // `edges` is the payload of a Place message. The part's offsets and index must already be here.
   void place(std::uint32_t relation, std::span<const std::byte> edges);
 
-  // The result is sound and sealed.
+  // Verifies the arrays and seals them.
   GraphArrays finish() &&;
 
  private:
   GraphArrays arrays_;
-  kernels::GraphView graph_;           // Set, like the next, when the first edges come.
-  std::vector<ColumnFiller> columns_;  // One a relation.
+  kernels::GraphView graph_;           // This and `columns_` are set by the first `place`.
+  std::vector<ColumnFiller> columns_;  // By relation.
 };
 
 }  // namespace hopd::daemon

@@ -7,8 +7,8 @@
 
 namespace hopd::daemon {
 
-// Sends one load's arrays to the ranks' PartReceivers, a few pieces ahead. Any call may throw the
-// hopd::Error of an earlier piece.
+// Sends one load's arrays to the ranks' PartReceivers, with a few pieces in flight. Any call may
+// throw the hopd::Error of an earlier piece.
 class PartSender {
  public:
   PartSender(PeerCalls& calls, std::uint64_t ticket, Rank ranks)
@@ -18,7 +18,7 @@ class PartSender {
     send(rank, peers::ReserveT{}, encode(manifest));
   }
 
-  // `array` is a place in that manifest.
+  // `array` is an index into the manifest that was given to `reserve`.
   void write(Rank rank, std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes) {
     for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
       peers::WriteT request;
@@ -28,7 +28,7 @@ class PartSender {
     }
   }
 
-  // At most kMaxPayload bytes.
+  // `edges` must be at most kMaxPayload bytes.
   void place(Rank rank, std::uint32_t relation, std::span<const std::byte> edges) {
     peers::PlaceT request;
     request.relation = relation;
@@ -37,7 +37,7 @@ class PartSender {
 
   void flush() { leave_in_flight(0); }
 
-  // Tells rank 0 now and then that the load goes on, so that others of this content wait for it.
+  // Tells rank 0 now and then that the load is alive, so that loads of the same content wait.
   void show_progress() {
     if (Clock::now() < next_sign_) return;
     next_sign_ = Clock::now() + std::chrono::seconds(1);

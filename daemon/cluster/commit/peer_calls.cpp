@@ -35,7 +35,7 @@ peers::ReplyT PeerCalls::finish(const Pending& call) {
   peers::ReplyT reply = std::move(call->reply).value_or(peers::ReplyT{});
   if (reply.failure.empty()) return reply;
   const auto code = static_cast<ErrorCode>(reply.code);
-  // What is said of a name holds on every rank.
+  // An error about a graph's name is true of every rank, so it names no rank.
   const bool of_name = code == ErrorCode::graph_exists || code == ErrorCode::graph_not_found;
   throw Error(code, (of_name ? "" : membership_.name_of(call->rank) + ": ") +
                         protocol::printable_message(reply.failure));

@@ -9,18 +9,18 @@
 
 namespace hopd::daemon {
 
-// Questions to the ranks' keepers, this rank's included. A wait for an answer ends when the link to
-// that rank does. Any thread may call it.
+// Remote calls to each rank's ManifestApplier, this rank's included. A wait for a reply ends when
+// the connection to that rank is lost. Any thread may call it.
 class PeerCalls {
  public:
   PeerCalls(Rank own, PeerTransport& transport, const Membership& membership)
       : transport_(transport), membership_(membership), connected_(only(own)) {}
 
-  // Dropping it discards the answer.
+  // A call in flight. The caller may drop it without waiting for the reply.
   struct Call {
     Rank rank;
     std::optional<peers::ReplyT> reply;
-    bool lost = false;  // It was sent, and the link ended before the answer came.
+    bool lost = false;  // The call was sent, but the connection was lost before the reply.
   };
   using Pending = std::shared_ptr<Call>;
 
@@ -34,7 +34,7 @@ class PeerCalls {
     return finish(start(rank, message_of(std::move(table))));
   }
 
-  // Without a reply.
+  // Sends a message that gets no reply.
   template <class Table>
   void tell(Rank rank, Table table) {
     transport_.send(rank, message_of(std::move(table)));

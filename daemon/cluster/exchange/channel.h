@@ -7,8 +7,8 @@
 
 namespace hopd::daemon {
 
-// The messages of one group's rounds, for the thread that runs them. Every wait has the cluster's
-// deadline, and throws GroupEnded.
+// Sends and receives the messages of one group's rounds, on the thread that runs them. A wait
+// throws GroupEnded if the group ends or the cluster's deadline passes.
 class Channel {
  public:
   Channel(const ClusterConfig& config, PeerTransport& transport, const Membership& membership,

@@ -8,10 +8,10 @@
 namespace hopd::daemon {
 namespace {
 
-// A death and a return make two. More are a fault that trying again only repeats.
+// A rank that dies and returns interrupts twice. Many more mean a fault that retrying only repeats.
 constexpr int kMostInterruptions = 4;
 
-// How long a job waits for the survivors to regroup, since a later hop may need the dead.
+// How long a job waits for the survivors to regroup. It is short, as the job may need a dead rank.
 constexpr std::chrono::seconds kPatienceWithARankDown(3);
 
 Error given_up(const std::string& why) {
@@ -21,8 +21,8 @@ Error given_up(const std::string& why) {
                       why)};
 }
 
-// What a job asks, by list * ranks + rank. Nothing if that alone is more than its client may hold,
-// so that no rank fills its memory for a result that will be refused.
+// Returns a job's requests, keyed by list * ranks + rank. Returns none if the rows alone exceed its
+// client's quota, so that no rank fills its memory for a result that will be refused.
 std::map<std::size_t, RowRequest> row_requests(const kernels::Job& job, std::size_t first_list,
                                                const kernels::Fetcher& fetcher) {
   std::map<std::size_t, RowRequest> requests;
@@ -82,7 +82,7 @@ void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
   router_->begin(jobs);
 }
 
-// One hop, for a round of walks.
+// Samples one hop for a round of walks, and copies the picks to the host.
 std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> jobs) try {
   std::vector<std::size_t> ends{0};
   for (const kernels::Job* job : jobs)
@@ -158,7 +158,7 @@ void ClusterSampler::expand(std::size_t hop) try {
   interrupt(why);
 }
 
-// One more round brings the attribute rows that lie elsewhere. They stay for a second `emit`.
+// One more round fetches the attribute rows that other ranks hold. They stay for a second `emit`.
 void ClusterSampler::gather() try {
   kernels::Fetcher& fetcher = router_->fetcher();
   fetcher.route();
@@ -226,14 +226,14 @@ void ClusterSampler::wait_for_answers() {
   fail_where([&](std::size_t job) -> std::optional<Error> {
     const std::optional<Rank> rank = router_->failed_rank(job);
     if (!rank) return std::nullopt;
-    // The engine then tries each job alone.
+    // On std::bad_alloc the engine retries each job alone.
     if (has(rounds_.lacked_memory(), *rank) && jobs_.size() > 1) throw std::bad_alloc();
     return unanswered(*jobs_[job], *rank);
   });
 }
 
-// A job fails at once for a rank that is down. It waits for one that is joining, but through any
-// number of regroupings no longer than the deadline.
+// A job fails at once if it needs a rank that is down. It waits for a rank that is joining, but no
+// longer than the deadline in all, however often the ranks regroup.
 void ClusterSampler::require_reachable(const std::vector<RankSet>& needed) {
   const Membership::View view = membership_.view();
   const RankSet down = first_ranks(config_.ranks()) & ~view.reachable & ~view.awaited;
@@ -297,7 +297,7 @@ void ClusterSampler::fail_where(const Verdict& verdict) const {
 }
 
 // A sample is a pure function, so the jobs may simply start again. Those that need a rank that is
-// down then fail by its name.
+// down then fail with an error that names the rank.
 void ClusterSampler::interrupt(const GroupEnded& why) {
   std::vector<std::optional<Error>> failures(jobs_.size());
   troubled_since_ = std::min(troubled_since_, step_began_);

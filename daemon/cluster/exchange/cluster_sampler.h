@@ -9,8 +9,8 @@
 
 namespace hopd::daemon {
 
-// The sampler for partitioned graphs: `expand` is route, a round, and stitch. Its steps
-// throw BurstInterrupted where a peer fails some of the jobs, or the ranks regroup.
+// The sampler for partitioned graphs. `expand` routes targets to their ranks, runs a round, and
+// stitches the answers in. Steps throw BurstInterrupted if a peer fails a job or the ranks regroup.
 class ClusterSampler final : public kernels::Sampler, public EngineHook {
  public:
   ClusterSampler(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
@@ -32,14 +32,14 @@ class ClusterSampler final : public kernels::Sampler, public EngineHook {
  private:
   using Verdict = std::function<std::optional<Error>(std::size_t job)>;
 
-  // RoundRequests that were made for `places` among a step's buffers, by rank.
+  // The requests to each rank. `places` gives each request's index among the router's buffers.
   struct PlannedRequests {
     explicit PlannedRequests(Rank ranks, std::size_t jobs)
         : requests(ranks), places(ranks), needed(jobs) {}
 
     std::vector<RoundRequests> requests;
     std::vector<std::vector<std::size_t>> places;
-    std::vector<RankSet> needed;  // By job.
+    std::vector<RankSet> needed;  // The ranks that each job needs.
   };
 
   void start(std::span<const kernels::Job* const> jobs);
@@ -58,19 +58,19 @@ class ClusterSampler final : public kernels::Sampler, public EngineHook {
   std::unique_ptr<kernels::Router> router_;
   Rounds rounds_;
   std::vector<const kernels::Job*> jobs_;
-  std::vector<Walked> walked_;              // For each job, if any of them is a walk.
-  std::shared_ptr<std::byte> walk_memory_;  // On the device, for their rounds' results.
+  std::vector<Walked> walked_;              // One for each job, if the burst has a walk.
+  std::shared_ptr<std::byte> walk_memory_;  // Device memory for the results of walk rounds.
   std::size_t walk_memory_bytes_ = 0;
   Clock::time_point step_began_;
   bool asked_peers_ = false;
 
-  // The last burst needed a rank that was joining.
+  // Set if the last burst needed a rank that was still joining. Jobs wait for another View.
   std::optional<Membership::View> stalled_on_;
   Clock::time_point stalled_until_;
 
-  // Since a burst that asked a peer last finished.
+  // These three are reset when a burst that asked a peer finishes.
   int interruptions_ = 0;
-  std::optional<std::string> gave_up_;  // Why. The jobs that were queued meanwhile fail alike.
+  std::optional<std::string> gave_up_;  // Why a burst was given up. Jobs queued then fail too.
   Clock::time_point troubled_since_ = Clock::time_point::max();
 };
 

@@ -27,16 +27,16 @@ class Exchange {
   // Call it until it returns true, before anything else. It waits only briefly.
   virtual bool join() = 0;
 
-  // In order with the router's steps.
+  // Transfers run in order with the work that is queued on the router.
   virtual void trade(std::span<const Transfer> transfers) = 0;
 
-  // In place of Router::wait, which a lost peer could hold for ever.
+  // Use this in place of Router::wait, which a lost peer could block for ever.
   virtual void wait() = 0;
 };
 
 std::unique_ptr<Exchange> make_zeromq_exchange(Channel& channel, kernels::Router& router);
 
-// These throw std::runtime_error, with the cause. The first loads the library, as the rest need.
+// These throw std::runtime_error, with the cause. Call load_nccl before the other two.
 void load_nccl();
 std::vector<std::uint8_t> make_nccl_id();
 std::unique_ptr<Exchange> make_nccl_exchange(Channel& channel, kernels::Router& router);

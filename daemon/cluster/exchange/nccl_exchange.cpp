@@ -1,5 +1,5 @@
-// Buffers by grouped sends and receives, from GPU memory. No call here blocks: a stopped peer gives
-// NCCL no error, so each wait also watches the group and the clock.
+// Exchanges buffers in GPU memory by NCCL's grouped sends and receives. No NCCL call blocks: a
+// stopped peer gives NCCL no error, so each wait also watches the group and the clock.
 #include <malloc.h>
 
 #include <cstring>
@@ -19,13 +19,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Each process loads NCCL's kernels when it first joins.
+// Joining can be slow, because a process loads NCCL's kernels the first time.
 constexpr auto kLongestJoining = 60s;
 constexpr auto kJoiningPause = 2ms;
 constexpr auto kPollingPause = 50us;
 constexpr std::size_t kGreetingBytes = 8;
 
-// An id comes with a listening socket, which must stay until its group has met.
+// The last NCCL id made here. Its listening socket must stay open until its group has connected.
 struct NewestId {
   std::mutex mutex;
   std::vector<std::uint8_t> id;
@@ -38,7 +38,7 @@ NewestId& newest_id() {
   return newest;
 }
 
-// For a rank that is about to join with `id`, and has no communicator.
+// Returns the mark before which all sockets are strays, for a rank about to join with `id`.
 SocketMark end_of_strays(const std::vector<std::uint8_t>& id, bool is_leader) {
   NewestId& newest = newest_id();
   const std::lock_guard lock(newest.mutex);
@@ -67,7 +67,7 @@ class NcclExchange final : public Exchange {
       std::this_thread::sleep_for(kJoiningPause);
       return false;
     }
-    // Pairs connect on first use, which no job should wait for.
+    // NCCL connects a pair of ranks on first use. Do that now, so that no job waits for it.
     std::vector<Transfer> transfers;
     for (const Rank peer : channel_.peers()) {
       transfers.push_back({peer,
@@ -99,7 +99,7 @@ class NcclExchange final : public Exchange {
     }
     keep_first_error(nccl_.ncclGroupEnd());
     check(status);
-    // Until then its kernel is not on the stream, and the router's next would run first.
+    // While NCCL is busy its kernel is not yet on the stream, and the router's could overtake it.
     poll_until([&] { return !is_busy(); });
   }
 
@@ -166,14 +166,14 @@ class NcclExchange final : public Exchange {
   SocketMark began_at_ = 0;
   Clock::time_point joining_deadline_ = Clock::now() + kLongestJoining;
   std::optional<kernels::TransferUnderWay> under_way_;
-  RankSet suspects_ = 0;  // Those with whom a transfer may be unfinished.
+  RankSet suspects_ = 0;  // The peers with which a transfer may be unfinished.
 };
 
 }  // namespace
 
 void load_nccl() {
   const NcclLibrary& nccl = NcclLibrary::get();
-  // NCCL's monitor keeps sockets of its own from one communicator to the next.
+  // NCCL's RAS monitor keeps sockets from one communicator to the next, which would seem strays.
   if (protocol::environment("NCCL_RAS_ENABLE") == "0")
     watch_sockets_of(reinterpret_cast<const void*>(nccl.ncclGetVersion));
   // Each new communicator frees tens of megabytes on new threads, whose arenas glibc would keep.

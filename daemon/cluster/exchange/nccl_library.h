@@ -10,7 +10,7 @@
 namespace hopd::daemon {
 
 class NcclLibrary {
-  // The first whose calls can all be kept from blocking, and aborted.
+  // The first version in which every call can be made non-blocking, and aborted.
   static constexpr int kOldest = NCCL_VERSION(2, 18, 1);
 
   static void* open_library() {

@@ -25,13 +25,13 @@ constexpr std::chrono::seconds kTimeToCloseItself(3);
 
 struct Socket {
   int fd;
-  ino_t inode;  // Its number is used again, but this is not.
+  ino_t inode;  // Identifies the socket, since descriptor numbers are reused.
   SocketMark opened;
   std::optional<Clock::time_point> shut_down{};
 };
 
 struct Sockets {
-  std::atomic<const void*> library = nullptr;  // Its base address.
+  std::atomic<const void*> library = nullptr;  // NCCL's base address.
   std::mutex mutex;
   std::vector<Socket> listed;
   SocketMark count = 0;

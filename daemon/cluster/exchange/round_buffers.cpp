@@ -5,7 +5,7 @@
 namespace hopd::daemon {
 namespace {
 
-// Far past any memory, and small enough that a round's sum does not wrap.
+// This limit is far above any real memory, yet small enough that a round's sum does not wrap.
 constexpr std::uint64_t kMostValueBytes = std::uint64_t{1} << 48;
 
 // Hands out memory front to back. Without an address it only counts.

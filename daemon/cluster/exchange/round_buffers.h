@@ -1,4 +1,4 @@
-// How the asks between two ranks lie in memory. Both ends work it out alike from the counts.
+// The memory layout of one rank's requests to another. Both derive it from the Counts message.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 
 namespace hopd::daemon {
 
-// One step of one job, as far as it concerns one rank.
+// The edges that one rank is to pick for one step of one job.
 struct PickRequest {
   std::uint64_t version;
   kernels::PickRule rule;
@@ -19,7 +19,7 @@ struct PickRequest {
   std::uint32_t relation;
 };
 
-// The attribute rows of one of a job's lists, likewise.
+// The attribute rows that one job needs from one rank, for one node type or one relation.
 struct RowRequest {
   std::uint64_t version;
   kernels::IdList list;
@@ -36,24 +36,24 @@ struct RoundRequests {
   bool empty() const { return picks.empty() && rows.empty(); }
 };
 
-// All that is asked, then all the answers, so that each direction is one transfer.
+// All the questions come first, then all the answers, so that each direction is one transfer.
 struct RoundBuffers {
   std::span<std::byte> questions;
   std::span<std::byte> answers;
-  std::span<std::byte> checked;                // The answers that, left blank, show that none came.
-  std::vector<kernels::ExchangeBuffer> picks;  // One an ask, like the next.
+  std::span<std::byte> checked;  // The part of `answers` that stays blank if no answer came.
+  std::vector<kernels::ExchangeBuffer> picks;  // This and `rows` have one for each request.
   std::vector<kernels::RowBuffer> rows;
 };
 
-// A multiple of 16.
+// The result is a multiple of 16.
 std::size_t bytes_for(const RoundRequests& requests);
 
-// `memory` has that many bytes, from a multiple of 16.
+// `memory` must have bytes_for(requests) bytes, and be aligned to 16.
 RoundBuffers lay_out(const RoundRequests& requests, std::byte* memory);
 
 peers::CountsT counts_of(const RoundRequests& requests, std::uint64_t room);
 
-// Nothing unless the kernels can take them.
+// Returns nothing if a peer's requests are outside the kernels' limits.
 std::optional<RoundRequests> requests_in(const peers::CountsT& counts);
 
 }  // namespace hopd::daemon

@@ -15,7 +15,7 @@ std::size_t packed_size(const PeerMessage& message) {
   return packed.GetSize();
 }
 
-// None unless each is an attribute of the kind and width that the asker took it for.
+// Returns none unless every attribute has the kind and the width that the request states.
 std::vector<kernels::AttributeView> attributes_for(const RowRequest& request,
                                                    const Placement& placed) {
   std::vector<kernels::AttributeView> attributes;
@@ -86,7 +86,7 @@ void Rounds::leave(const GroupEnded& why) {
   drop_exchange();
 }
 
-// What was queued behind a transfer now runs on whatever arrived, which no step trusts.
+// Work queued behind an aborted transfer now runs on partial data. Every step checks its input.
 void Rounds::drop_exchange() {
   exchange_.reset();
   channel_.reset();
@@ -99,7 +99,7 @@ RankSet Rounds::reachable() const {
   return joined_ ? channel_->group().members() : only(config_.rank);
 }
 
-// The old buffer goes first, so that the two are never needed together.
+// The old buffer is freed first, so that the two never take memory together.
 void Rounds::reserve(Buffer& buffer, std::size_t bytes) {
   if (buffer.size >= bytes) return;
   buffer = {};
@@ -121,8 +121,8 @@ std::vector<RoundBuffers> Rounds::lay_out_own(const std::vector<RoundRequests>& 
   return buffers_by_rank;
 }
 
-// Tells each peer what this rank asks, and how much it has room for. Only where that is too little
-// does a further message say whether more was found.
+// Exchanges Counts with each peer: the requests, and the buffer that is ready for the other side's.
+// Only where that buffer is too small does a Grant follow, to say whether it could be grown.
 std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& requests) {
   const std::vector<Rank> peers = channel_->peers();
   channel_->next_round();
@@ -231,9 +231,9 @@ void Rounds::run(const std::vector<RoundRequests>& requests,
     questions.push_back({peer.rank, own.questions, peer.buffers.questions});
     answers.push_back({peer.rank, peer.buffers.answers, own.answers});
   }
-  // Before the first transfer, since allocating would wait for it without a deadline.
+  // Planning comes first: it allocates, which would wait for a transfer without a deadline.
   try {
-    router_.fetcher().plan_lookups({});  // So that a failure leaves no earlier round's plan.
+    router_.fetcher().plan_lookups({});  // Clears the last round's plan, in case of failure.
     router_.plan_picks(orders.picks);
     router_.fetcher().plan_lookups(orders.rows);
   } catch (const std::bad_alloc&) {

@@ -8,18 +8,18 @@
 
 namespace hopd::daemon {
 
-// Since the daemon started. The rounds' thread counts, and any may read.
+// Counters since the daemon started. The rounds' thread writes them, and any thread may read.
 struct Traffic {
   using Counter = std::atomic<std::uint64_t>;
 
-  // For this rank's own jobs. A row counts if it has an edge to draw.
+  // These count this rank's own jobs. `rows` and `remote_rows` count targets with edges to draw.
   Counter hops = 0;  // One for a whole burst.
   Counter rows = 0;
   Counter remote_rows = 0;
   Counter remote_edges = 0;
   Counter remote_attribute_bytes = 0;
 
-  // For any rank's. Bytes are those that this rank sent.
+  // These count every rank's jobs. Bytes are those that this rank sent.
   Counter rounds = 0;
   Counter exchanges = 0;
   Counter count_bytes = 0;
@@ -27,31 +27,31 @@ struct Traffic {
   Counter zeromq_bytes = 0;
 };
 
-// This rank's share in its group's rounds. A round is one step of whatever burst each member has
-// reached, if any: a hop, or the fetching of attributes. It moves counts, then questions, then
-// their answers. Whoever needs one starts it by sending its counts. One thread uses this.
+// Runs this rank's side of its group's rounds. A round is one step of whatever burst each member
+// has reached, if any: a hop, or a fetch of attributes. It moves counts, then questions (targets or
+// ids), then answers. Any rank starts a round by sending its counts. One thread uses this class.
 class Rounds {
  public:
   Rounds(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
          const Catalog& catalog, kernels::Router& router, Traffic& traffic);
 
-  // Between bursts: joins a new group, or answers a round. True if there may be more to do at once.
+  // Call it between bursts, to join a new group or answer a round. True means call again at once.
   bool poll();
 
   // The ranks that `run` can ask, this one included.
   RankSet reachable() const;
 
-  // Memory for this rank's own asks, by rank. It is valid until the next call. The device must be
-  // idle, as for `run`. Throws std::bad_alloc.
+  // Returns the buffers for this rank's requests to each rank, valid until the next call. The
+  // device must be idle, as for `run`. Throws std::bad_alloc.
   std::vector<RoundBuffers> lay_out_own(const std::vector<RoundRequests>& requests);
 
-  // Has each rank fill its buffers, after `pack`; a rank that cannot leaves it blank. These two
-  // throw GroupEnded, having left the group.
+  // Call `run` after Router::pack. Each rank fills in its answers, or leaves them blank if it
+  // cannot. `run` and `wait` leave the group before they throw GroupEnded.
   void run(const std::vector<RoundRequests>& requests,
            const std::vector<RoundBuffers>& buffers_by_rank);
   void wait();
 
-  // Those that had no memory for this rank's asks in the last round.
+  // The ranks that had no memory for this rank's requests in the last round.
   RankSet lacked_memory() const { return lacked_memory_; }
 
   void trim();
@@ -60,7 +60,7 @@ class Rounds {
   struct Buffer {
     std::shared_ptr<std::byte> memory;
     std::size_t size = 0;
-    Clock::time_point last_outgrown;  // When the usual room was last too little.
+    Clock::time_point last_outgrown;  // When a round last needed more than `usual_room_`.
   };
 
   // What one peer asks of this rank in a round.
@@ -90,12 +90,12 @@ class Rounds {
   kernels::Router& router_;
   Traffic& traffic_;
 
-  std::size_t usual_room_;       // For each peer.
-  std::vector<Buffer> buffers_;  // For each peer's asks; this rank's is for all its own.
+  std::size_t usual_room_;       // The bytes of buffer kept ready for each peer.
+  std::vector<Buffer> buffers_;  // By the rank that makes the requests, this one included.
   std::vector<GraphPtr> in_use_;
   RankSet lacked_memory_ = 0;
   std::unique_ptr<Channel> channel_;
-  std::unique_ptr<Exchange> exchange_;  // Last, so that it lets go of the buffers first.
+  std::unique_ptr<Exchange> exchange_;  // It uses the buffers, so it is destroyed before them.
   bool joined_ = false;
 };
 

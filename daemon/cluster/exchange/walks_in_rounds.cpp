@@ -10,7 +10,7 @@ using kernels::NodeId;
 using kernels::Position;
 using kernels::Verdict;
 
-// A round costs the ranks as long as drawing so many entries would.
+// A round takes the ranks about as long as drawing this many entries.
 constexpr std::uint64_t kRoundWork = 1 << 17;
 
 // One job's walkers. A job that is no walk has none.
@@ -31,10 +31,10 @@ class WalkGroup {
                                [&](const auto& each) { return each.steps == rule_.length; });
   }
 
-  // A target's key is its place, so those who have arrived draw too.
+  // A target's random key depends on its position, so walkers that have finished draw too.
   Job proposals(std::uint32_t round) {
     round_ = round;
-    // Else a few walkers that refuse nearly every candidate could hold the rounds for an hour.
+    // Extra rounds count as work, or walkers that refuse most candidates could run for an hour.
     if (round > 2 * rule_.length && !is_done()) work_ += kRoundWork + walkers_.size() * rule_.draws;
     Job job{.seed = rule_.seed_of(round)};
     for (const kernels::Walker& walker : walkers_) job.seeds.push_back(walker.current);
@@ -42,7 +42,7 @@ class WalkGroup {
     return one_hop(std::move(job), rule_.pick_rule());
   }
 
-  // Judges what the proposals drew, and asks about the candidates that are in doubt.
+  // Judges the drawn candidates. The job returned searches for those whose verdict is in doubt.
   Job searches(const Picks& drawn) {
     Job job{.disjoint = true};
     candidates_.clear();

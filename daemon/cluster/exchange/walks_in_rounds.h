@@ -21,12 +21,12 @@ Picks picks_in(const kernels::Job& job, const kernels::Outcome& outcome,
                const std::int64_t* result);
 
 struct Walked {
-  kernels::Job job;  // Without any Walk, whose nodes have become its seeds.
+  kernels::Job job;  // The job without its Walk. The nodes walked have become its seeds.
   std::uint64_t work = 0;
 };
 
-// One for each of `jobs`. Each burst that `draw` gets has a
-// job in the place of each, so that a failure finds its owner.
+// Returns one Walked for each job. In every burst that `draw` gets, job i stands for jobs[i], so
+// that a failure is reported to the right client.
 using DrawBurst = std::function<std::vector<Picks>(std::span<const kernels::Job* const>)>;
 std::vector<Walked> walk_in_rounds(std::span<const kernels::Job* const> jobs,
                                    const DrawBurst& draw);

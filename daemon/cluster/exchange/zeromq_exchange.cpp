@@ -1,4 +1,4 @@
-// Buffers as messages. Those in GPU memory pass through the host.
+// Exchanges buffers as ZeroMQ messages. Buffers in GPU memory are copied through the host.
 #include <algorithm>
 
 #include "daemon/cluster/exchange/exchange.h"

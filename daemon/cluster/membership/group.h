@@ -19,8 +19,8 @@ struct GroupEnded : std::runtime_error {
   bool expired;  // A round passed its deadline, so trying again may take as long.
 };
 
-// The ranks that run rounds together under one epoch, and their messages to this one. A group is
-// never mended: after any fault a new one is formed. Any thread may use it.
+// The ranks that run rounds together under one epoch, and the messages that they have sent to this
+// rank. A group is never repaired: after any fault a new one is formed. Any thread may use it.
 class Group {
  public:
   Group(std::uint64_t epoch, peers::FormT form) : epoch_(epoch), form_(std::move(form)) {}
@@ -33,7 +33,7 @@ class Group {
   void post(Rank from, PeerMessage message);
   bool has_messages() const;
 
-  // Nothing at the deadline. Throws GroupEnded rather than wait in a group that has.
+  // Returns nothing at the deadline. Throws GroupEnded if none is queued and the group has ended.
   std::optional<PeerMessage> take(Rank from, Clock::time_point deadline);
 
   void end(const GroupEnded& why);

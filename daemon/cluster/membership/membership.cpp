@@ -12,10 +12,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Daemons that are started together have found each other by then.
+// Daemons that are started together find each other within this time.
 constexpr auto kStartingGrace = 3s;
 
-// A group that lacks someone is formed only after this, in case more news follows.
+// A group that lacks some ranks is formed only after this delay, in case more come or go.
 constexpr auto kSettling = 300ms;
 constexpr auto kShortestPause = 100ms;
 constexpr auto kLongestPause = 5s;
@@ -71,7 +71,7 @@ void Membership::on_lost(Rank rank, const std::string& why) {
   const std::lock_guard lock(mutex_);
   if (peers_[rank].trouble != why) spdlog::warn("{} is down: {}", name_of(rank), why);
   const bool was_connected = std::exchange(peers_[rank], {.trouble = why}).connected;
-  if (was_connected) nccl_trouble_.clear();  // It may have been the cause.
+  if (was_connected) nccl_trouble_.clear();  // The lost peer may have caused the trouble.
   if (group_ && has(group_->members(), rank)) end_group({name_of(rank) + " was lost", false});
   publish();
   if (was_connected) send_heartbeat();
@@ -182,7 +182,7 @@ RankSet Membership::seen() const {
   return set;
 }
 
-// The ranks that take this one for their leader, as far as they all see each other.
+// Returns the ranks that regard this one as their leader and that all see each other.
 RankSet Membership::best_group() const {
   RankSet members = only(config_.rank);
   RankSet seen_by_all = seen();
@@ -213,7 +213,7 @@ void Membership::lead() {
                     });
   const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
   if (formed || others.empty() || Clock::now() < next_forming_) return;
-  // NCCL takes seconds to abort while it connects, so a peer that returns quickly waits for that.
+  // NCCL takes seconds to abort while it connects, so a connecting group is not replaced yet.
   if (is_connecting() || std::ranges::any_of(others, [&](Rank rank) {
         return peers_[rank].heartbeat.value_or(peers::HeartbeatT{}).connecting;
       })) {

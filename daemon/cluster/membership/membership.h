@@ -8,9 +8,9 @@
 
 namespace hopd::daemon {
 
-// Who is up, and which group this rank runs rounds in. The lowest of the ranks that see each other
-// forms their group; any member may end it, and then that rank forms the next. Any thread may call
-// it, and only `require_everyone` waits.
+// Tracks who is up, and which group this rank runs rounds in. The lowest of the ranks that see each
+// other is the leader, and forms their group. Any member may end a group, and the leader then forms
+// the next. Any thread may call it, and only `require_everyone` waits.
 class Membership {
  public:
   using Send = std::function<void(Rank, PeerMessage)>;
@@ -19,9 +19,9 @@ class Membership {
   Membership(const ClusterConfig& config, Send send,
              std::function<std::vector<std::uint8_t>()> make_nccl_id);
 
-  // `wake` hears of a new View, and of mail in its group. It must not call back.
+  // `wake` is called when the View changes or a peer starts a round. It must not call this object.
   void watch(std::function<void()> wake);
-  void wake_at(Clock::time_point time);  // Or a tick later.
+  void wake_at(Clock::time_point time);  // Calls `wake` at the first tick after `time`.
 
   // A peer counts once it is connected and this rank has applied its manifest.
   void on_connected(Rank rank);
@@ -31,7 +31,7 @@ class Membership {
   void on_message(Rank rank, PeerMessage message);
   void on_tick();
 
-  // From the thread that runs the rounds.
+  // The thread that runs the rounds calls these.
   void joined(const Group& group);
   void leave(const Group& group, const GroupEnded& why);
   void give_up_nccl(const Group& group, const std::string& why);
@@ -40,15 +40,15 @@ class Membership {
 
   struct View {
     std::shared_ptr<Group> group;  // Null between groups.
-    RankSet reachable = 0;         // Its members, once it has been joined; and this rank.
-    RankSet awaited = 0;           // Others that are worth waiting for.
-    RankSet up = 0;                // Reachable now, or until a moment ago.
+    RankSet reachable = 0;         // This rank, and the group's members once this rank has joined.
+    RankSet awaited = 0;           // Unreachable ranks that may soon join, so jobs wait for them.
+    RankSet up = 0;                // Reachable ranks, and those that were and are still awaited.
 
     bool operator==(const View&) const = default;
   };
   View view() const;
 
-  // "rank 2 (b:7400)"
+  // Returns a name such as "rank 2 (b:7400)".
   std::string name_of(Rank rank) const;
   std::string trouble_with(Rank rank) const;
   std::string nccl_trouble() const;
@@ -61,7 +61,7 @@ class Membership {
     bool connected = false;
     bool applied = false;
     std::optional<peers::HeartbeatT> heartbeat;
-    std::optional<PeerMessage> early;  // Its first Counts, if they came before the group's Form.
+    std::optional<PeerMessage> early;  // The peer's Counts, if it overtook the group's Form.
     Clock::time_point awaited_until;
     std::string trouble;
   };
@@ -86,13 +86,13 @@ class Membership {
   std::vector<Peer> peers_;
   std::shared_ptr<Group> group_;
   bool joined_ = false;
-  Clock::time_point spared_until_;  // A group that has not been joined is kept so long.
+  Clock::time_point spared_until_;  // Until then, a group that is connecting is not replaced.
   bool stopping_ = false;
   peers::HeartbeatT heartbeat_;
   std::string nccl_trouble_;
   View view_;
 
-  // As the leader.
+  // Only the leader uses these.
   RankSet planned_ = 0;
   Clock::time_point next_forming_;
   Clock::duration forming_pause_{};

@@ -7,19 +7,19 @@
 
 namespace hopd::daemon {
 
-// Which parts each rank holds. A handle on one rank keeps its version through `overwrite` and
-// `drop`, so the other ranks keep their parts of it here until no one has a use for them.
+// Tracks which parts each rank holds. A handle on one rank keeps its version through `overwrite`
+// and `drop`, so every rank keeps its part of that version here until no rank uses it.
 class PartRegistry {
  public:
   PartRegistry(const ClusterConfig& config, PeerTransport& transport, const Catalog& catalog)
       : config_(config), transport_(transport), catalog_(catalog), reports_(config.ranks()) {}
 
-  // These are for the keeper's thread. `serial` is that of the manifest applied.
+  // Only the ManifestApplier's thread calls these. `serial` is that of the applied manifest.
   void retire(GraphPtr graph, std::uint64_t serial);
   void review(std::uint64_t serial);
   void on_connected(Rank rank);
 
-  // These are for any.
+  // Any thread may call these.
   void on_report(Rank rank, const peers::PartReportT& report);
   void on_lost(Rank rank);
   bool keeps_any() const { return keeps_any_; }

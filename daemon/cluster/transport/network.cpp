@@ -27,7 +27,7 @@ bool is_loopback(const protocol::Address& address) {
                  : address.host == "localhost" || address.host == "::1";
 }
 
-// The interface that has one of the host's addresses, loopback aside. Else empty.
+// Returns the interface, other than loopback, that has one of the host's addresses, or "".
 std::string interface_of(const std::string& host) {
   addrinfo* found = nullptr;
   if (getaddrinfo(host.c_str(), nullptr, nullptr, &found) != 0) return "";
@@ -63,12 +63,11 @@ bool is_all_on_loopback(const ClusterConfig& config) {
 }
 
 void prepare_nccl_environment(const ClusterConfig& config) {
-  setenv("NCCL_RAS_ENABLE", "0", 0);  // Else it listens on a fixed port of its own.
+  setenv("NCCL_RAS_ENABLE", "0", 0);  // Otherwise NCCL listens on a fixed port of its own.
   if (is_all_on_loopback(config)) {
     // Ranks on one machine may share a GPU, which NCCL allows only if they seem to be apart.
     setenv("NCCL_HOSTID", fmt::format("hopd-rank-{}", config.rank).c_str(), 0);
-    // Values that were meant for the trainers would open its ports to a network that no one vouched
-    // for.
+    // Settings inherited from the trainers could open NCCL's ports to an untrusted network.
     const int overwrite = config.transport == "nccl" ? 0 : 1;
     setenv("NCCL_SOCKET_IFNAME", "=lo", overwrite);
     setenv("NCCL_IB_DISABLE", "1", overwrite);

@@ -5,8 +5,8 @@
 
 namespace hopd::daemon {
 
-// cluster.listen; else this rank's own address, if that is a number; else every interface, since a
-// machine often knows its own name only as loopback.
+// Returns cluster.listen if set; else this rank's own address, if that is numeric; else every
+// interface, since a machine often resolves its own name only to loopback.
 protocol::Address listening_address(const ClusterConfig& config);
 
 // Whether no traffic between the ranks can leave this machine.

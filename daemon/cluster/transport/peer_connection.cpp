@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kRetryMilliseconds = 100;
 
-// The kernel's own retries come ever more rarely, and would keep a mended link unused for minutes.
+// The kernel's connect retries back off, and would leave a repaired network unused for minutes.
 constexpr int kConnectMilliseconds = 2000;
 
 constexpr int kWatched = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
@@ -39,7 +39,7 @@ PeerConnection::PeerConnection(zmq::context_t& context, const ClusterConfig& con
   socket_.connect("tcp://" + config.hosts[peer].text());
 }
 
-// An event with no one to read it would block ZeroMQ's thread.
+// Stops the monitor first, since an event that no one reads would block ZeroMQ's thread.
 PeerConnection::~PeerConnection() { zmq_socket_monitor(socket_.handle(), nullptr, 0); }
 
 std::optional<PeerConnection::Event> PeerConnection::next_event() {
@@ -61,7 +61,7 @@ void PeerConnection::send(PeerMessage message) {
   flatbuffers::FlatBufferBuilder envelope;
   envelope.Finish(peers::Envelope::Pack(envelope, &message));
   const bool more = !message.payload.empty();
-  // It fails only once the connection has ended, of which an event tells.
+  // Sending fails only once the connection has ended, which `next_event` reports.
   const auto sent = socket_.send(
       zmq::const_buffer(envelope.GetBufferPointer(), envelope.GetSize()),
       more ? zmq::send_flags::dontwait | zmq::send_flags::sndmore : zmq::send_flags::dontwait);

@@ -9,8 +9,8 @@
 
 namespace hopd::daemon {
 
-// One connection to one peer, for sending. It is never repaired: ZeroMQ would lose messages in
-// between without a word. One thread uses it.
+// One connection to one peer, for sending. Once broken it is replaced and not reconnected, since
+// ZeroMQ would silently lose the messages in between. One thread uses it.
 class PeerConnection {
  public:
   // Keeps trying until the peer's port answers.
@@ -19,7 +19,7 @@ class PeerConnection {
   PeerConnection& operator=(const PeerConnection&) = delete;
   ~PeerConnection();
 
-  // To poll. It calls for `next_event`.
+  // Poll this socket, and call `next_event` when it is readable.
   void* event_socket() { return events_.handle(); }
 
   enum class Event : std::uint8_t { opened, key_refused, handshake_failed, closed };

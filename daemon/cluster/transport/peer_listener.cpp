@@ -12,7 +12,7 @@
 namespace hopd::daemon {
 namespace {
 
-// Where ZeroMQ asks whom to admit: its RFC 27.
+// ZeroMQ sends its authentication requests here (ZAP, RFC 27).
 constexpr const char* kKeyCheckEndpoint = "inproc://zeromq.zap.01";
 enum KeyRequestFrame : std::uint8_t { kVersion, kRequest, kAddress = 3, kKey = 6 };
 
@@ -32,7 +32,7 @@ PeerListener::PeerListener(zmq::context_t& context, const ClusterConfig& config)
     : config_(config),
       keys_(context, zmq::socket_type::rep),
       messages_(context, zmq::socket_type::router) {
-  // First: with no one to ask, CURVE admits any key.
+  // The key check is bound first, because without a ZAP handler CURVE admits any key.
   keys_.set(zmq::sockopt::linger, 0);
   keys_.bind(kKeyCheckEndpoint);
 

@@ -17,7 +17,7 @@ class PeerListener {
   // Throws hopd::Error if the port cannot be had.
   PeerListener(zmq::context_t& context, const ClusterConfig& config);
 
-  // To poll. The first calls for `check_keys`, the second for `receive`.
+  // Poll these sockets. When readable, the first needs `check_keys` and the second `receive`.
   void* key_socket() { return keys_.handle(); }
   void* message_socket() { return messages_.handle(); }
 
@@ -26,7 +26,7 @@ class PeerListener {
   struct Arrival {
     Rank rank;
     std::string connection;
-    PeerMessage message;  // Without a body if it could not be read.
+    PeerMessage message;  // It has no body if it could not be parsed.
   };
   std::optional<Arrival> receive();
 

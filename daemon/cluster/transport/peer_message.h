@@ -12,10 +12,10 @@
 
 namespace hopd::daemon {
 
-// Changes whenever peers.fbs, or the way a sample is drawn, does.
+// Raise this whenever the messages of peers.fbs, or the way a sample is drawn, change.
 inline constexpr std::uint32_t kPeerProtocol = 2;
 
-// Longer runs of bytes are cut up, so that a sign of life never waits long behind one.
+// Longer payloads are cut up, so that a heartbeat never waits long behind one.
 inline constexpr std::size_t kMaxPayload = std::size_t{4} << 20;
 
 using Clock = std::chrono::steady_clock;

@@ -27,7 +27,7 @@ peers::HelloT hello_from(const ClusterConfig& config) {
   return hello;
 }
 
-// Empty if the peer may join. Releases may draw differently, so they must be equal.
+// Returns why the peer may not join, or "". Releases must match, since they may sample differently.
 std::string objection_to(const peers::HelloT* theirs, Rank rank, const ClusterConfig& config) {
   const peers::HelloT ours = hello_from(config);
   if (theirs == nullptr) {
@@ -61,7 +61,7 @@ void PeerTransport::start(Observer& observer) {
   observer_ = &observer;
   thread_ = std::thread([this] {
     pthread_setname_np(pthread_self(), "hopd-peers");
-    shm::is_new_checked = false;  // It only passes on what others have found room for.
+    shm::is_new_checked = false;  // This thread only relays data whose memory others checked.
     try {
       serve();
     } catch (const std::exception& error) {
@@ -118,7 +118,7 @@ void PeerTransport::tick() {
   const bool was_stopped = now - std::exchange(last_tick_, now) > longest_silence;
   for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank))) {
     Peer& peer = peers_[rank];
-    if (was_stopped) peer.heard = now;  // The silence was this daemon's own.
+    if (was_stopped) peer.heard = now;  // This daemon was paused, so the peer is not at fault.
     if (peer.open && !peer.refused && Clock::now() - peer.heard > longest_silence) {
       disconnect(
           rank,
@@ -151,7 +151,7 @@ void PeerTransport::follow_outbound(Rank rank) {
             kPauseAfterRefusal);
         break;
       case PeerConnection::Event::handshake_failed:
-        // Once may be a peer that died in the handshake.
+        // A single failure may only mean that the peer died during the handshake.
         if (!std::exchange(peer.closed_without_reason, true)) return disconnect(rank, "", 0s);
         disconnect(
             rank,
@@ -176,7 +176,8 @@ void PeerTransport::receive() {
     const bool greets = body.type == peers::Body::Hello || body.type == peers::Body::NONE;
     if (greets) greet(rank, arrival->connection, body.AsHello());
     if (arrival->connection != peer.connection) continue;
-    if (!greets) peer.heard = Clock::now();  // A peer that cannot hear this rank keeps greeting.
+    // A Hello is no sign of life: a peer that receives nothing from this rank keeps sending them.
+    if (!greets) peer.heard = Clock::now();
     if (!peer.open) follow_outbound(rank);
     if (!peer.open) continue;
     if (!std::exchange(peer.connected, true)) observer_->on_connected(rank);
@@ -184,7 +185,7 @@ void PeerTransport::receive() {
   }
 }
 
-// A new connection means that the peer gave up its last, and whatever was on its way there.
+// A new connection means that the peer closed its previous one, so messages may have been lost.
 void PeerTransport::greet(Rank rank, std::string connection, const peers::HelloT* hello) {
   Peer& peer = peers_[rank];
   const std::string objection = objection_to(hello, rank, config_);

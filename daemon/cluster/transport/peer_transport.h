@@ -10,17 +10,17 @@
 
 namespace hopd::daemon {
 
-// This daemon's links to its peers, and the thread that keeps them. A link is a connection each
-// way. While it is up, messages arrive once and in order; where one may have been lost, both ends
-// hear that the link was.
+// This daemon's connections to its peers, and the thread that serves them. A peer is connected when
+// there is a connection each way. Meanwhile messages arrive once and in order; if one may have been
+// lost, both ends get `on_lost`.
 class PeerTransport {
  public:
-  // Called on the links' thread. It must not wait.
+  // These are called on the transport's thread, and must not wait.
   class Observer {
    public:
     virtual ~Observer() = default;
     virtual void on_connected(Rank rank) = 0;
-    virtual void on_lost(Rank rank, const std::string& why) = 0;  // Also when only `why` is new.
+    virtual void on_lost(Rank rank, const std::string& why) = 0;  // May repeat for a down rank.
     virtual void on_message(Rank rank, PeerMessage message) = 0;
     virtual void on_tick() = 0;  // It must send each peer something, as a sign of life.
   };
@@ -33,17 +33,17 @@ class PeerTransport {
   void start(Observer& observer);
   void stop();
 
-  // From any thread. It is dropped unless the link is up, as that to this rank itself always is.
+  // Any thread may call it. The message is dropped unless `rank` is connected or is this rank.
   void send(Rank rank, PeerMessage message);
 
  private:
   struct Peer {
     std::unique_ptr<PeerConnection> outbound;
     Clock::time_point next_attempt;
-    bool open = false;                   // The dial has been admitted.
-    bool closed_without_reason = false;  // The last was not, and was not told why.
-    std::string connection;              // The peer's own dial, if its Hello was accepted.
-    bool refused = false;                // Its Hello was not.
+    bool open = false;                   // `outbound` has completed its handshake.
+    bool closed_without_reason = false;  // The last handshake failed, with no reason given.
+    std::string connection;              // The inbound connection's id, if its Hello was accepted.
+    bool refused = false;                // The peer's last Hello was refused.
     Clock::time_point heard;
     bool connected = false;
   };
