@@ -63,9 +63,9 @@ void start_logging() {
   spdlog::set_pattern(journal ? "%l: %v" : "%Y-%m-%d %T.%e %l: %v");
 }
 
-// Before any thread starts, so that all inherit the mask and none is ever interrupted.
+// Call this before any thread starts, so that all inherit the mask and none is ever interrupted.
 shm::Descriptor watch_for_stop_signals() {
-  // A closed log pipe or a file size limit is then an error to handle, not the end.
+  // A closed log pipe or a file size limit then fails a write, and does not kill the daemon.
   for (const int ignored : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(ignored, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
@@ -77,9 +77,9 @@ shm::Descriptor watch_for_stop_signals() {
   return descriptor;
 }
 
-// Tells systemd to wait as long as a slow disk would need for each graph.
+// Opens the stored graphs. For each, systemd is told to wait as long as a slow disk would need.
 void restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
-  constexpr std::uint64_t kBytesPerMicrosecond = 10;  // Enough to migrate it too.
+  constexpr std::uint64_t kBytesPerMicrosecond = 10;  // Slow enough to cover a migration too.
   constexpr std::uint64_t kSlackMicroseconds = 90'000'000;
   for (const std::string& name : catalog.store().names()) {
     if (pollfd asked{stop.get(), POLLIN, 0}; poll(&asked, 1, 0) > 0) return;
@@ -94,7 +94,7 @@ void restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
 void serve(const Config& config) {
   spdlog::set_level(spdlog::level::from_str(config.log_level));
   raise_soft_limits();
-  // Else a kernel's first launch loads it, and may wait for the whole GPU to do so.
+  // With lazy loading, a kernel's first launch may wait for all other work on the GPU.
   setenv("CUDA_MODULE_LOADING", "EAGER", 0);
   const bool clustered = config.cluster.ranks() > 0;
   if (clustered) prepare_nccl_environment(config.cluster);

@@ -6,14 +6,14 @@
 namespace hopd::shm {
 namespace {
 
-// Chunks double until they reach this: few to map, and little unused in the last.
+// Chunks double up to this size, so that there are few to map and little is unused in the last.
 constexpr std::uint64_t kLargestGrowth = std::uint64_t{256} << 20;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-// A small slot that stayed would keep a chunk made for a far larger one from being given up.
+// Small slots avoid chunks made for far larger ones, which they could keep from being freed.
 bool suits(std::uint64_t made_for, std::uint64_t slot) {
   return made_for <= std::max(16 * slot, Arena::kChunkGranule);
 }
@@ -82,7 +82,7 @@ std::optional<SlotPlace> Arena::take_gap(std::uint64_t bytes, bool any_chunk) {
   return std::nullopt;
 }
 
-// Making a chunk takes milliseconds, so the lock is not held meanwhile.
+// Making a chunk takes milliseconds, so `mutex_` is not held meanwhile.
 std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
   const std::lock_guard growing(growing_);
   const std::uint64_t owned = chunk_bytes();
@@ -116,7 +116,7 @@ std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
 }
 
 void Arena::retire_unused_since(Clock::time_point time) {
-  std::vector<Chunk> unused;  // Freed after the lock is.
+  std::vector<Chunk> unused;  // Destroyed after the lock is released.
   const std::lock_guard lock(mutex_);
   for (auto entry = chunks_.begin(); entry != chunks_.end();) {
     Chunk& chunk = entry->second;

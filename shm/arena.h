@@ -32,7 +32,7 @@ struct SlotPlace {
 
 class Arena;
 
-// A stretch of a chunk, returned on destruction. A default slot is empty.
+// A range of a chunk, returned to the arena on destruction. A default slot is empty.
 class Slot {
  public:
   Slot() = default;
@@ -60,7 +60,7 @@ enum class Need : std::uint8_t { now, ahead };
 
 enum class Shortage : std::uint8_t { quota, budget };
 
-// Any thread may call it, or drop a slot.
+// Any thread may call an arena, or destroy one of its slots.
 class Arena : public std::enable_shared_from_this<Arena> {
  public:
   static constexpr std::uint64_t kChunkGranule = std::uint64_t{2} << 20;
@@ -71,8 +71,8 @@ class Arena : public std::enable_shared_from_this<Arena> {
 
   using Clock = std::chrono::steady_clock;
 
-  // `quota` bounds this arena's chunks, and `budget` those of all the arenas that share it.
-  // `reclaim` is called when the budget is spent, to have those others give up what they can.
+  // `quota` bounds this arena's chunks, and `budget` the chunks of all the arenas that share it.
+  // `reclaim` is called when the budget is spent, to make those arenas give up their empty chunks.
   Arena(
       MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
       std::function<void()> reclaim = [] {});
@@ -102,7 +102,7 @@ class Arena : public std::enable_shared_from_this<Arena> {
     std::shared_ptr<const ChunkMemory> memory;
     std::map<std::uint64_t, std::uint64_t> gaps;  // Offset to size. No two touch.
     Clock::time_point last_used;
-    std::uint64_t made_for;  // The size of the slot that called for it.
+    std::uint64_t made_for;  // The size of the slot that the chunk was made for.
   };
 
   std::optional<SlotPlace> take_gap(std::uint64_t bytes, bool any_chunk);

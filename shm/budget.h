@@ -32,8 +32,8 @@ class Reservation {
   std::uint64_t bytes_ = 0;
 };
 
-// A limit on one kind of memory, shared by any threads. It is asked before the system is, whose
-// answer to too much may be the OOM killer.
+// A limit on one kind of memory, which any thread may use. Ask the budget before the system, whose
+// answer to too large a request may be the OOM killer.
 class Budget {
  public:
   explicit Budget(std::uint64_t limit) : limit_(limit) {}

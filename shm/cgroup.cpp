@@ -17,7 +17,7 @@ Limit number_in(std::istream& text) {
   return text >> number && number >= 0 && number < kAsGoodAsNone ? Limit(number) : std::nullopt;
 }
 
-// In the first of the two versions' files that has one.
+// Reads the number from cgroup version 2's file, or from version 1's if that cannot be opened.
 Limit number_in(const fs::path& group, const char* in_version_2, const char* in_version_1) {
   std::ifstream file(group / in_version_2);
   if (!file) file.open(group / in_version_1);
@@ -28,7 +28,7 @@ Limit memory_limit_of(const fs::path& group) {
   return number_in(group, "memory.max", "memory.limit_in_bytes");
 }
 
-// Shared memory is not among these: without swap it cannot be dropped.
+// Counts the caches that the kernel can drop. Shared memory is left out: dropping it needs swap.
 std::uint64_t droppable_bytes(const fs::path& group) {
   const bool is_version_2 = fs::exists(group / "memory.max");
   const std::string start = is_version_2 ? "" : "total_";

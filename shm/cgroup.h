@@ -9,7 +9,7 @@
 namespace hopd::shm {
 
 // A group's limit binds all below it, so each answer is the least from the process's own group up.
-// Nothing means that there is no limit. The files are read anew in each call.
+// An empty result means that there is no limit. The files are read anew in each call.
 class Cgroups {
  public:
   explicit Cgroups(const std::filesystem::path& listing = "/proc/self/cgroup",

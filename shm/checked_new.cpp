@@ -1,5 +1,5 @@
-// Makes every large `new` of a program fail, as std::bad_alloc, where its pages would call up the
-// OOM killer. That covers scratch, a load's counts and a reader's edges alike.
+// Makes a large `new` throw std::bad_alloc if touching its pages would bring on the OOM killer.
+// That covers an engine's scratch, a load's counters and a file reader's edges alike.
 #include <unistd.h>
 
 #include <cstdlib>
@@ -8,7 +8,7 @@
 
 namespace {
 
-// The margin in `spare_host_memory` covers smaller ones.
+// The margin in `spare_host_memory` covers smaller allocations.
 constexpr std::size_t kLeastChecked = 256 << 10;
 
 void* allocate(std::size_t bytes) {
@@ -23,7 +23,7 @@ void* operator new(std::size_t bytes) {
   if (bytes < kLeastChecked || !hopd::shm::is_new_checked) return allocate(bytes);
   const hopd::shm::HostMemoryClaim claim(bytes);
   void* const memory = allocate(bytes);
-  // A vector may fill its room much later, and until then the kernel would count it as free.
+  // Touches the pages now. A vector may fill them much later, and until then they count as free.
   if (claim.is_large_share()) {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     for (std::size_t at = 0; at < bytes; at += page) static_cast<volatile char*>(memory)[at] = 0;

@@ -43,7 +43,7 @@ class CudaDriver {
     cuGetErrorString(status, &cause);
     const std::string message =
         std::string(doing) + ": " + (cause != nullptr ? cause : "unknown error");
-    // As while the fabric manager of an NVSwitch machine starts.
+    // This happens while the fabric manager of an NVSwitch machine starts.
     if (status == CUDA_ERROR_SYSTEM_NOT_READY) throw GpuNotReady(message);
     throw GpuError(message);
   }

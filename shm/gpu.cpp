@@ -104,7 +104,7 @@ bool admits_one_process(int gpu) {
   return mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
 }
 
-// A driver whose start fails still tells this.
+// The driver reports its version even if cuInit fails, so this bypasses CudaDriver.
 std::optional<int> driver_version() {
   void* const library = dlopen("libcuda.so.1", RTLD_NOW);
   void* const symbol = library != nullptr ? dlsym(library, "cuDriverGetVersion") : nullptr;
@@ -173,7 +173,7 @@ GpuSegment map_gpu_segment(int gpu, const Descriptor& descriptor, std::size_t si
 GpuFence::GpuFence(int gpu, void* stream) {
   const ContextScope scope(gpu);
   auto* const queue = static_cast<CUstream>(stream);
-  // An event on an idle stream would give this process a turn on the GPU for nothing.
+  // An event on an idle stream would cost the GPU a needless switch to this process.
   if (driver().cuStreamQuery(queue) != CUDA_ERROR_NOT_READY) return;
   if (!create_event() ||
       driver().cuEventRecord(static_cast<CUevent>(event_.get()), queue) != CUDA_SUCCESS) {

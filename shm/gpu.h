@@ -26,33 +26,33 @@ class GpuNotReady : public GpuError {
   using GpuError::GpuError;
 };
 
-// Ordinals, here as everywhere, are this process's own. Only a UUID means the same to another.
+// A GPU's ordinal is valid only within one process. Only its UUID means the same to another.
 using GpuUuid = std::array<std::uint8_t, 16>;
-GpuUuid gpu_uuid(int gpu);  // Of a MIG instance, its own.
+GpuUuid gpu_uuid(int gpu);  // A MIG instance gives its own UUID, not its card's.
 
-// These open no GPU. Versions are as CUDA writes them: 12040 is 12.4.
+// These create no CUDA context. Versions are as CUDA writes them: 12040 is 12.4.
 int gpu_count();
-bool admits_one_process(int gpu);  // It is in exclusive-process mode.
+bool admits_one_process(int gpu);  // Whether the GPU is in exclusive-process mode.
 std::optional<int> driver_version();
 
 // The oldest driver that runs this build's kernels, or 0 if it has none.
 int least_driver_version();
 
-// For a thread of the library's own, whose calls would otherwise spoil a CUDA graph that another
-// thread is capturing. Does nothing until this process has used a GPU.
+// Call this on a background thread, whose CUDA calls would otherwise spoil a CUDA graph that
+// another thread is capturing. Does nothing until this process has used a GPU.
 void work_beside_stream_capture();
 
 // Waits until the bytes have arrived.
 void copy_from_gpu(int gpu, const void* from, std::span<std::byte> to);
 
-// A mapping of shared GPU memory. The memory lasts until every process has dropped its own.
+// A mapping of shared GPU memory. The memory lasts until every process has dropped its mapping.
 struct GpuSegment {
   std::shared_ptr<std::byte> address;  // Not readable by the host.
   std::size_t size = 0;
   Descriptor descriptor;  // Only the creator has one.
 };
 
-// At least `bytes` of zeroes.
+// Creates a segment of at least `bytes`, filled with zeroes.
 GpuSegment create_gpu_segment(int gpu, std::size_t bytes);
 GpuSegment map_gpu_segment(int gpu, const Descriptor& descriptor, std::size_t size);
 
@@ -62,8 +62,8 @@ class GpuFence {
   // `stream` is a cudaStream_t. A stream that fails counts as finished: nothing more runs on it.
   GpuFence(int gpu, void* stream);
 
-  // For all of this process's streams on the GPU, even those since destroyed. It spoils any CUDA
-  // graph that is being captured there, by whichever thread.
+  // Marks the work on all of this process's streams on the GPU, even on destroyed ones. This spoils
+  // any CUDA graph that any thread is capturing on that GPU.
   static GpuFence of_all_streams(int gpu);
 
   bool reached() const;

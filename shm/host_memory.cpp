@@ -15,14 +15,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// A reading takes some files, so one serves the claims of this long.
+// Measuring the spare memory reads several files, so claims reuse a reading for this long.
 constexpr std::chrono::milliseconds kReadingLasts(20);
 
 struct Ledger {
   std::mutex mutex;
   std::uint64_t spare = 0;  // At the last reading, less all that was claimed since.
   Clock::time_point read_at;
-  std::uint64_t claimed = 0;  // By the claims that live.
+  std::uint64_t claimed = 0;  // The sum of the claims that still exist.
 };
 
 // Never destroyed, since threads allocate until the process ends.

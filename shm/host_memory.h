@@ -1,5 +1,5 @@
-// Linux grants memory that it lacks, and kills a process when the pages are touched. So whatever is
-// large asks here first. All of it counts the machine and this process's cgroups.
+// Linux grants memory that it lacks, and kills a process when the pages are touched. So large
+// allocations ask here first. Every figure respects both the machine and this process's cgroups.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace hopd::shm {
 
 std::uint64_t total_host_memory();
 
-// What is free now, less a margin for small allocations and for the group's other processes.
+// What is free now, less a margin for small allocations and for the cgroup's other processes.
 std::uint64_t spare_host_memory();
 
 class HostMemoryShort : public std::bad_alloc {
@@ -22,8 +22,8 @@ class HostMemoryShort : public std::bad_alloc {
   std::runtime_error text_;
 };
 
-// Keeps memory from other claims until its pages have been touched, when the kernel counts them.
-// Any thread may make one.
+// Sets memory aside from other claims. Hold the claim until the pages have been touched, since only
+// then does the kernel count them. Any thread may make one.
 class HostMemoryClaim {
  public:
   // Throws HostMemoryShort.
@@ -32,7 +32,7 @@ class HostMemoryClaim {
   HostMemoryClaim& operator=(const HostMemoryClaim&) = delete;
   ~HostMemoryClaim();
 
-  // Of what was spare.
+  // Whether the claim took more than a sixteenth of the spare memory.
   bool is_large_share() const { return is_large_share_; }
 
  private:
@@ -40,8 +40,8 @@ class HostMemoryClaim {
   bool is_large_share_ = false;
 };
 
-// In a program with checked_new.cpp, `new` claims what is large. This is for a thread that could
-// not survive a refusal.
+// In a program with checked_new.cpp, a large `new` makes a claim. A thread that could not survive a
+// refusal sets this to false.
 extern thread_local bool is_new_checked;
 
 }  // namespace hopd::shm

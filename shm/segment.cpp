@@ -31,8 +31,8 @@ struct Mappable {
   throw_errno(fmt::format("reserving {} bytes of shared memory", bytes));
 }
 
-// An unreserved page would be SIGBUS when touched. A signal undoes a whole call, so one call for
-// many gigabytes might never finish.
+// Touching an unreserved page could raise SIGBUS. A signal undoes a whole fallocate, so one call
+// for many gigabytes might never finish.
 void reserve(const Descriptor& file, std::size_t bytes) {
   constexpr std::size_t kStep = std::size_t{64} << 20;
   for (std::size_t done = 0; done < bytes; done += kStep) {
@@ -68,13 +68,13 @@ std::shared_ptr<ipc::mapped_region> map_aligned(const Descriptor& file, std::siz
   return region;
 }
 
-// Sampling reads a graph at random, so most of its time on a CPU goes on the page tables. From
-// Linux 6.1 this works whatever shmem_enabled says, short of "deny". Where it fails the pages stay
-// small.
+// Sampling reads a graph at random, so with small pages a CPU spends much of its time on page
+// tables. From Linux 6.1 MADV_COLLAPSE works whatever shmem_enabled says, short of "deny". Where it
+// fails the pages stay small.
 void ask_for_huge_pages(const Descriptor& file, std::span<std::byte> mapped) {
   constexpr int kCollapse = 25;  // MADV_COLLAPSE, which glibc 2.36 lacks.
   for (std::size_t at = 0; at + kHugePage <= mapped.size(); at += kHugePage) {
-    // It needs one small page to start from, and would have to copy any more.
+    // MADV_COLLAPSE needs one small page to start from, and would have to copy any more.
     if (fallocate(file.get(), 0, static_cast<off_t>(at), 1) != 0) return;
     if (madvise(mapped.data() + at, kHugePage, kCollapse) != 0 && errno != EAGAIN) return;
   }
@@ -109,7 +109,7 @@ Segment Segment::create(const char* label, std::size_t bytes, Access others, Pag
 
 Segment Segment::map(const Descriptor& descriptor, Access access) {
   try {
-    // Few of its pages will ever be copied, so it is not counted against overcommit.
+    // Few pages will ever be copied, so MAP_NORESERVE keeps the mapping from counting as committed.
     if (access == Access::copy_on_write) {
       return viewing(std::make_shared<ipc::mapped_region>(
           Mappable{descriptor.get()}, ipc::copy_on_write, 0, 0, nullptr, MAP_NORESERVE));

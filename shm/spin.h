@@ -5,9 +5,9 @@
 
 namespace hopd::shm {
 
-// Waking a thread takes tens of microseconds, and a request passes through several. Where a GPU
-// does the sampling that is most of a round trip, so each thread looks out this long before it
-// sleeps. Where the CPU does it, the cores are better spent on that.
+// Waking a thread takes tens of microseconds, and a request passes through several threads. When a
+// GPU samples, that is most of a round trip, so each thread polls for this long before it sleeps.
+// When the CPU samples, the cores are better spent on sampling.
 inline constexpr std::chrono::microseconds kSpinBesideGpu(500);
 
 // Returns whether `ready` came true in time.

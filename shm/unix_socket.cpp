@@ -61,7 +61,7 @@ std::optional<Packet> UnixSocket::receive() const {
                  .msg_controllen = control.bytes.size()};
   const auto read = [&] { return recvmsg(fd(), &message, MSG_CMSG_CLOEXEC); };
   ssize_t size = uninterrupted(read);
-  // A peer that left our packets unread is reported first, ahead of its own last words.
+  // If the peer closed with our packets unread, ECONNRESET comes before its own last packets.
   if (size < 0 && errno == ECONNRESET) size = uninterrupted(read);
   if (size < 0 && errno == EAGAIN) return std::nullopt;
   if (size < 0) return Packet{};

@@ -34,14 +34,14 @@ class UnixSocket {
   static UnixSocket listen(const std::string& path);
   static UnixSocket connect(const std::string& path);
 
-  // Nothing if no one is waiting.
+  // These return nothing if no connection or packet is waiting.
   std::optional<UnixSocket> accept() const;
   std::optional<Packet> receive() const;
 
   // False if the peer has gone, or has left no room. A copy of `descriptor` travels along.
   bool send(std::span<const std::uint8_t> bytes, int descriptor = -1) const;
 
-  // Who the peer was when it connected, by the kernel's word.
+  // The peer's credentials when it connected, as the kernel reports them.
   Peer peer() const;
 
   int fd() const { return socket_.get(); }

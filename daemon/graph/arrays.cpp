@@ -74,7 +74,7 @@ std::shared_ptr<const shm::Segment> Array::segment_to_share() const {
 
 GraphArrays::GraphArrays(GraphManifest manifest, shm::Budget& budget)
     : manifest_(std::move(manifest)) {
-  // A refusal then comes at once, and names the whole graph's size.
+  // Checks the total first, so that a refusal comes at once and names the whole graph's size.
   reserve_for_graph(budget, manifest_.host_bytes());
   for (const ArrayEntry& entry : manifest_.arrays)
     arrays_.push_back(std::make_shared<Array>(budget, entry.bytes));

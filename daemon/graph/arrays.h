@@ -11,7 +11,7 @@ namespace hopd::daemon {
 // Throws hopd::Error, with the remedy, if the budget or the machine lacks `bytes` for a graph.
 shm::Reservation reserve_for_graph(shm::Budget& budget, std::uint64_t bytes);
 
-// It starts as zeroes. Clients can map it, but never write to it.
+// One array, which starts as zeroes. Clients can map it, but never write to it.
 class Array {
  public:
   Array(shm::Budget& budget, std::uint64_t bytes);
@@ -21,7 +21,7 @@ class Array {
   // A segment whose descriptor can go to a client. The array must not be empty.
   std::shared_ptr<const shm::Segment> segment_to_share() const;
 
-  // Only the Placer uses these two.
+  // Only the Placer uses `host` and `copies`.
   HostArray host;
   std::vector<std::weak_ptr<const PlacedArray>> copies;  // In each device's own memory.
 
@@ -52,7 +52,7 @@ class GraphArrays {
   // Writes each array's digest into the manifest. No array may change afterwards.
   void seal();
 
-  // Gives up each array that `other` has too, and uses that one instead. Both must be sealed.
+  // Shares the memory of each array that `other` has too. Both must be sealed.
   void share_with(const GraphArrays& other);
 
  private:

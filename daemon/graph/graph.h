@@ -21,7 +21,7 @@ class Graph {
   std::uint64_t version() const { return manifest().version(); }
   bool is_part() const { return host_view_.is_part; }
 
-  // In the order of Hardware::devices. A part is on the first alone.
+  // In the order of Hardware::devices. A part is placed only on the first device.
   const std::vector<Placement>& placements() const { return placements_; }
 
   SortedHubCache& sorted_hubs() const { return sorted_hubs_; }

@@ -10,11 +10,11 @@ namespace {
 
 using kernels::NodeId;
 
-// The daemon does not know how the graph will be trained on, and the order of columns depends
-// little on it.
+// A guess at a typical hop. The daemon does not know how the graph will be trained on, but the
+// ranking of the columns depends little on these numbers.
 constexpr float kUsualTargets = 130'000;
 constexpr float kUsualFanout = 5;
-// One read of host memory brings so many sources.
+// The number of sources that a GPU gets in one read of host memory.
 constexpr float kSourcesARead = 32;
 
 constexpr std::size_t kPieceSources = std::size_t{8} << 20;
@@ -27,7 +27,7 @@ std::uint64_t bytes_of_copy(std::uint64_t degree) {
   return degree * sizeof(NodeId) + sizeof(kernels::EdgeOffset);
 }
 
-// The columns that are most worth copying come first.
+// Sorts columns by the host reads that a copy spares per byte. `worth` starts as out-degrees.
 std::vector<NodeId> rank_columns(CscArrays csc, std::vector<float> worth) {
   const auto edges = static_cast<float>(std::accumulate(worth.begin(), worth.end(), 1.0));
   std::vector<NodeId> columns;

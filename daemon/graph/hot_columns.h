@@ -5,7 +5,7 @@
 
 namespace hopd::daemon {
 
-// For each of a type's nodes, or of those that a part holds, counts the stored edges from it.
+// Counts the stored out-edges of each node of `type`; in a part, of each node that the part holds.
 std::vector<float> edges_from_each(const GraphArrays& arrays, const kernels::GraphView& graph,
                                    std::uint32_t type);
 

@@ -10,8 +10,8 @@
 namespace hopd::daemon {
 namespace {
 
-// The daemon does not know how the graph will be trained on. The order of the nodes by hotness
-// depends little on that.
+// A guess at a typical sample. The daemon does not know how the graph will be trained on, but the
+// ranking of the nodes by hotness depends little on these numbers.
 constexpr float kUsualSeeds = 1024;
 constexpr std::array<std::uint32_t, 3> kUsualFanouts{15, 10, 5};
 
@@ -45,8 +45,8 @@ std::uint64_t HotRows::rows_of(std::uint32_t type) const {
                         : graph_.types[type].num_nodes;
 }
 
-// A part cannot follow a sample's hops, and a typed graph does not know its seeds' type. So they
-// count their own edges from each node.
+// A part cannot follow a sample's hops, and a typed graph does not know its seeds' type. In both
+// cases a node's hotness is the number of its stored out-edges.
 std::vector<float> HotRows::measure_hotness(std::uint32_t type) const {
   if (!graph_.is_part && graph_.is_plain()) {
     const float chance = std::min(kUsualSeeds / static_cast<float>(graph_.num_nodes()), 1.0F);

@@ -10,11 +10,11 @@ namespace hopd::daemon {
 // Gives what is left of a device's budget to copies of the rows that samples will read most.
 class HotRows {
  public:
-  // It borrows both. `on_host` views the arrays in host memory.
+  // Borrows both arguments. `on_host` views the arrays in host memory.
   HotRows(const GraphArrays& arrays, const kernels::GraphView& on_host)
       : arrays_(arrays), graph_(on_host) {}
 
-  // `pinned` has the manifest's places of the node attributes that the device reads from the host.
+  // `pinned` holds the manifest indices of the node attributes that the device reads from the host.
   void copy(std::span<const std::size_t> pinned, Device& device, Placement& placement);
 
  private:

@@ -45,7 +45,7 @@ void add_relation_arrays(GraphManifest& manifest, std::uint32_t relation, Relati
   add_array<std::uint32_t>(manifest, protocol::kHubs, 2 * form.hubs, relation);
 }
 
-// Lists the arrays that the counts call for, and looks for each.
+// Throws DamagedGraph unless each array that the counts call for is listed with the right size.
 void check_array_sizes(const GraphManifest& manifest) {
   GraphManifest wanted{
       .node_types = manifest.node_types, .relations = manifest.relations, .part = manifest.part};

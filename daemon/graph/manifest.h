@@ -42,9 +42,9 @@ inline void require_sound(bool holds, const char* fault) {
 
 // One rank's entry in the array kShares.
 struct Share {
-  std::uint64_t nodes;  // Those that the rank owns, and the edges into them.
+  std::uint64_t nodes;  // The nodes that the rank owns. `edges` counts the edges into them.
   std::uint64_t edges;
-  std::uint64_t cut_edges;  // Those of them from another rank's node.
+  std::uint64_t cut_edges;  // The edges among `edges` whose source another rank owns.
   std::uint64_t copied_nodes;
   std::uint64_t copied_edges;
   std::uint64_t host_bytes;
@@ -53,7 +53,7 @@ struct Share {
 struct NodeTypeEntry {
   std::string name;
   std::uint64_t num_nodes = 0;
-  std::uint64_t held_rows = 0;  // In a part.
+  std::uint64_t held_rows = 0;  // In a part: the nodes that it owns or has a copy of.
 };
 
 // The attributes that a relation's weights and times were taken from. Empty if it has none.
@@ -75,7 +75,7 @@ struct RelationEntry {
   std::uint64_t max_in_degree = 0;
   EdgeRoles roles;
   std::uint64_t input_edges = 0;  // Every edge id is below it.
-  std::uint64_t held_edges = 0;   // In a part.
+  std::uint64_t held_edges = 0;   // In a part: the edges into the nodes that it holds.
 };
 
 struct ArrayEntry {
@@ -89,7 +89,7 @@ struct ArrayEntry {
 
   bool is_attribute() const;
 
-  // For an attribute. Throws hopd::Error for a type or a shape that no attribute has.
+  // Only for an attribute. Throws hopd::Error if its dtype or shape is invalid.
   std::uint64_t row_bytes() const;
 };
 
@@ -111,7 +111,7 @@ struct GraphManifest {
   const ArrayEntry* find(std::string_view name, Domain domain, std::uint32_t owner = 0) const;
   std::size_t index_of(const ArrayEntry& entry) const { return &entry - arrays.data(); }
 
-  // A part's version differs from the whole graph's, so that no rank takes one layout for another.
+  // A part's version includes the layout, so that no rank mistakes one partitioning for another.
   std::uint64_t version() const { return content[1] ^ (part ? part->layout : 0); }
 
   // The memory that the arrays take, each in whole pages.
@@ -123,7 +123,7 @@ struct GraphManifest {
   std::uint64_t stored_rows(const ArrayEntry& attribute) const;
 };
 
-// Where each type begins if all their nodes are counted through, and where the last ends.
+// Numbers the nodes of all types consecutively. Returns each type's first number, then the total.
 std::vector<std::uint64_t> first_nodes(const std::vector<NodeTypeEntry>& types);
 
 // What a relation's arrays depend on, besides the manifest's counts.
@@ -132,8 +132,8 @@ struct RelationForm {
   std::uint64_t hubs = 0;  // In a part.
 };
 
-// Lists the arrays of every relation, and a part's index. `ranges` says that a part's nodes are
-// split by range.
+// Adds the entries for each relation's arrays and, in a part, for its index of nodes. `ranges` says
+// that the nodes are partitioned by range.
 void add_topology_arrays(GraphManifest& manifest, const std::vector<RelationForm>& forms,
                          bool ranges = false);
 

@@ -1,4 +1,4 @@
-// A manifest's entries, as messages give them.
+// Converts a manifest's entries to the tables of wire.fbs.
 #pragma once
 
 #include <wire_generated.h>

@@ -10,7 +10,7 @@ namespace hopd::daemon {
 // A graph as one device reads it.
 struct Placement {
   kernels::GraphView view;
-  std::vector<kernels::AttributeView> attributes;  // By place in the manifest. Others are blank.
+  std::vector<kernels::AttributeView> attributes;  // Indexed like the manifest's arrays.
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
   std::vector<std::shared_ptr<const PlacedArray>> arrays;
@@ -21,7 +21,7 @@ struct Placement {
     arrays.push_back(std::move(array));
   }
 
-  // Keeps the copies if the device had room for all of them, and says whether it had.
+  // Keeps all the copies, or keeps none and returns false if the device had no room for one.
   bool keep_all(std::span<const PlacedArray> copies) {
     if (std::ranges::count(copies, nullptr, &PlacedArray::address) > 0) return false;
     for (const PlacedArray& copy : copies) keep(std::make_shared<PlacedArray>(copy));

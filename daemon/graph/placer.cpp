@@ -12,7 +12,7 @@ namespace {
 
 static_assert(protocol::kMaxRowBytes == kernels::kMaxRowBytes);
 
-// In the order in which they deserve room on a GPU. No graph has all of them.
+// The topology arrays, in the order in which they get room on a GPU. No graph has all of them.
 constexpr std::array kTopology{protocol::kHeld,    protocol::kRangeEnds,    protocol::kOwners,
                                protocol::kDegrees, protocol::kHubs,         protocol::kOffsets,
                                protocol::kSources, protocol::kTimes,        protocol::kLogWeights,
@@ -48,7 +48,7 @@ std::vector<Placement> Placer::place(const GraphArrays& arrays, const kernels::G
   const std::lock_guard lock(mutex_);
   const GraphManifest& manifest = arrays.manifest();
   const std::vector<const ArrayEntry*> order = placing_order(manifest);
-  // Keeps them out of swap where the limit allows. Sampling is right either way.
+  // Keeps the arrays out of swap where RLIMIT_MEMLOCK allows. A failure is harmless.
   for (const ArrayEntry* entry : order)
     mlock(arrays.at(manifest.index_of(*entry)).bytes().data(), entry->bytes);
 

@@ -5,7 +5,7 @@
 namespace hopd::daemon {
 namespace {
 
-// Some of a type's nodes, each as likely as an edge is to come from it.
+// Draws nodes of `type` as the sources of random edges, so hubs come up more often.
 std::vector<kernels::NodeId> reached_nodes(const kernels::GraphView& graph, std::uint32_t type,
                                            std::span<const StoredRelation> stored) {
   constexpr std::uint64_t kProbes = 4096;

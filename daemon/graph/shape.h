@@ -10,14 +10,14 @@ namespace hopd::daemon {
 struct RelationShape {
   std::uint64_t num_edges = 0;
   double mean_degree = 0;
-  double mean_source_degree = 0;  // Of a node reached over an edge. Hubs make it the larger.
+  double mean_source_degree = 0;  // Of a node reached over an edge, so hubs weigh more.
 };
 
 using GraphShape = std::vector<RelationShape>;
 
 struct StoredRelation {
   std::uint64_t num_edges;
-  std::span<const kernels::NodeId> sources;  // A part has only some.
+  std::span<const kernels::NodeId> sources;  // In a part, only the edges that it holds.
 };
 
 // Reads a few thousand sources for each node type. `graph` is in host memory.

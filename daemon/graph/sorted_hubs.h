@@ -9,14 +9,14 @@
 
 namespace hopd::daemon {
 
-// What node2vec searches in. Few graphs are ever walked so, and each relation's are therefore made
-// for its first such walk. They count as the graph's memory. It borrows its arguments.
+// Sorted copies of the longest columns, for node2vec's searches. Few graphs need them, so a
+// relation's first such walk makes them. They count as graph memory. The arguments are borrowed.
 class SortedHubCache {
  public:
   SortedHubCache(const kernels::GraphView& on_host, Hardware& hardware)
       : on_host_(on_host), hardware_(hardware) {}
 
-  // Any thread may call it, and may wait for the sorting. Without room for them, it gives none.
+  // Any thread may call this, and may wait for the sort. The result is empty if memory is short.
   kernels::SortedHubs on(std::size_t device, std::uint32_t relation);
 
  private:

@@ -9,7 +9,7 @@
 namespace hopd::daemon {
 namespace {
 
-// Returns the longest step, if `offsets` climb from 0 to `end`.
+// Checks that `offsets` climb from 0 to `end`, and returns the longest step.
 std::uint64_t check_offsets(std::span<const std::uint64_t> offsets, std::uint64_t end) {
   require_sound(offsets.front() == 0 && offsets.back() == end,
                 "its offsets do not span their array");

@@ -8,7 +8,7 @@ namespace hopd::daemon {
 // Reads all of the topology. Afterwards no offset or node id leads a kernel outside an array.
 void verify_graph(const GraphArrays& arrays);
 
-// The part of that which concerns one type's id map.
+// The part of verify_graph that checks one node type's id map.
 void verify_ids(const GraphArrays& arrays, std::uint32_t node_type);
 
 }  // namespace hopd::daemon

@@ -14,7 +14,7 @@ struct CscArrays {
   std::span<std::uint32_t> sources;
   std::span<std::uint64_t> edge_ids;  // Empty if the ids follow from the order.
 
-  // Empty if there are none. Until `settle_columns`, the sums are each weight's own bits.
+  // Empty without weights or times. Until `settle_columns`, a sum holds the bits of one weight.
   std::span<std::uint32_t> log_weights;
   std::span<std::uint64_t> weight_sums;
   std::span<std::int64_t> times;
@@ -26,7 +26,7 @@ CscArrays csc_of(const GraphArrays& arrays, std::uint32_t relation);
 using AddressOf = std::function<const std::byte*(const ArrayEntry&)>;
 kernels::GraphView view_of(const GraphArrays& arrays, const AddressOf& address_of = {});
 
-// Marks `nodes`, which must be in rising order, for kernels::place_among.
+// Builds the bitmap in which kernels::place_among finds `nodes`, which must be in rising order.
 std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> nodes,
                                              std::uint64_t num_nodes);
 

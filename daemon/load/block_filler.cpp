@@ -7,11 +7,11 @@
 namespace hopd::daemon {
 namespace {
 
-// A staged edge keeps its column within the block above its id.
+// Until its block is sorted, an edge keeps its column within the block in the high bits of its id.
 constexpr int kIdBits = 44;
 constexpr std::uint64_t kIdMask = (std::uint64_t{1} << kIdBits) - 1;
 
-// Few enough blocks for the cache to hold the end of each.
+// Aims at few enough blocks for the cache to hold the write position of each.
 std::uint64_t usual_block_edges(const CscArrays& csc) {
   constexpr std::uint64_t kLeastEdges = 1 << 15;
   constexpr std::uint64_t kBlocks = 1024;
@@ -36,7 +36,7 @@ CscArrays with_offsets(CscArrays csc, std::span<std::uint64_t> offsets) {
   return csc;
 }
 
-// `block` has that block's offsets alone.
+// Moves one block's edges to their columns. `block.offsets` covers only that block.
 void sort_block(const CscArrays& block) {
   const auto copy_of = [&]<class T>(std::span<T> all) {
     if (all.empty()) return std::vector<T>();
@@ -74,7 +74,7 @@ void BlockFiller::append(const EdgePiece& piece) {
     if (is_staged(block)) {
       edge.id |= std::uint64_t{edge.target - (block << block_bits_)} << kIdBits;
       const std::uint64_t entry = blocks_.append(edge, block);
-      // There are too many ends for the processor to foresee.
+      // There are too many write positions for the hardware prefetcher to follow.
       const std::uint64_t soon = std::min<std::uint64_t>(entry + 16, arrays_.sources.size());
       __builtin_prefetch(arrays_.sources.data() + soon, 1, 2);
       __builtin_prefetch(arrays_.edge_ids.data() + soon, 1, 2);

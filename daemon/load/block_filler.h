@@ -9,12 +9,12 @@ namespace hopd::daemon {
 // the arrays that their block of columns will take, and each block is then sorted within the cache.
 class BlockFiller {
  public:
-  // The offsets must be written. `spare` only lends its memory.
+  // `arrays.offsets` must be filled in. The memory of `spare` is reused, and its values ignored.
   BlockFiller(CscArrays arrays, std::vector<std::uint64_t> spare);
 
   void append(const EdgePiece& piece);
 
-  // Throws hopd::Error unless each column was given just its edges.
+  // Sorts the blocks. Throws hopd::Error unless each column got as many edges as were counted.
   void finish();
 
  private:
@@ -24,7 +24,7 @@ class BlockFiller {
 
   CscArrays arrays_;
   int block_bits_;             // A block has 2^block_bits_ columns.
-  std::uint64_t most_staged_;  // Sorting copies a block, so a larger one goes straight to columns.
+  std::uint64_t most_staged_;  // A block with more edges is filled directly, to spare a copy.
   std::vector<std::uint64_t> starts_;
   ColumnFiller blocks_;
   ColumnFiller columns_;

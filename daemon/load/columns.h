@@ -4,8 +4,8 @@
 
 namespace hopd::daemon {
 
-// Once every edge is in place: puts each column in time order, ties as they came, and gives its
-// weights the form that the kernels read.
+// Call this once every edge is in place. It sorts each column stably by time, and converts the
+// weights to the form that the kernels read.
 void settle_columns(CscArrays csc);
 
 }  // namespace hopd::daemon

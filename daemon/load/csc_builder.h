@@ -1,5 +1,5 @@
 // A counting sort of edges by target that sees them twice and keeps none: the only memory besides
-// the result is a counter a node. It trusts neither pass, and throws hopd::Error if they differ.
+// the result is one counter per node. It trusts neither pass, and throws Error if they differ.
 #pragma once
 
 #include <bit>
@@ -13,7 +13,7 @@
 
 namespace hopd::daemon {
 
-// Throws hopd::Error unless `holds`.
+// Unless `holds`, throws hopd::Error saying that the graph is not what the client announced.
 void require_as_planned(bool holds);
 
 struct CscSizes {
@@ -32,7 +32,7 @@ struct StoredEdge {
   std::int64_t time;
 };
 
-// As in wire.fbs: each list is empty, or has an entry for each edge of a piece.
+// As in wire::LoadEdges, each list is empty or has an entry for each edge of a piece.
 struct PieceValues {
   std::vector<double> weights;
   std::vector<std::int64_t> times;
@@ -48,7 +48,7 @@ struct EdgePiece {
   PieceValues values;
   std::uint32_t relation = 0;
 
-  // PeerCalls visit(StoredEdge) for the edges that these stand for.
+  // Calls visit(StoredEdge) for each edge to store. An undirected edge gives two, unless a loop.
   template <class Visit>
   void for_each_stored(Visit visit) const {
     for (std::size_t i = 0; i < targets.size(); ++i) {
@@ -77,7 +77,7 @@ class EdgeCounter {
   void count(NodeSpan sources, NodeSpan targets);
   bool has_counted() const { return counted_ == input_edges_; }
 
-  // Once it has.
+  // These need `has_counted()`.
   CscSizes sizes() const;
   std::span<const std::uint64_t> degrees() const { return degrees_; }
   std::vector<std::uint64_t> take_degrees() { return std::move(degrees_); }
@@ -100,11 +100,11 @@ class EdgeCounter {
   bool in_column_order_;
 };
 
-using EdgeCounters = std::vector<EdgeCounter>;  // One a relation.
+using EdgeCounters = std::vector<EdgeCounter>;  // One for each relation.
 
 class ColumnFiller {
  public:
-  // The offsets must be written. `spare` only lends its memory.
+  // `arrays.offsets` must be filled in. The memory of `spare` is reused, and its values ignored.
   ColumnFiller(CscArrays arrays, std::vector<std::uint64_t> spare);
 
   // Returns the edge's place in the sources.

@@ -5,7 +5,7 @@
 
 namespace hopd::daemon {
 
-// The graph's counts, and no arrays yet. Also says which relations need edge ids.
+// Returns a manifest with the graph's counts but no arrays, and which relations need edge ids.
 std::pair<GraphManifest, std::vector<RelationForm>> bare_manifest(const LoadPlan& plan,
                                                                   const EdgeCounters& counted);
 
@@ -25,7 +25,7 @@ class GraphBuilder final : public GraphWriter {
   GraphArrays finish() &&;
 
  private:
-  std::size_t plan_arrays_;  // How many of the arrays, at the end, the client sends.
+  std::size_t plan_arrays_;  // The client sends this many arrays, which come last in the manifest.
   GraphArrays arrays_;
   std::vector<BlockFiller> columns_;
 };

@@ -9,7 +9,7 @@
 namespace hopd::daemon {
 namespace {
 
-// Refuses a graph that cannot fit before any of it is sent. Parts may be of any size.
+// Reserves the degree counters. On one rank, refuses a graph that cannot fit before it is sent.
 shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm::Budget& budget) {
   std::uint64_t counters = 0;
   std::uint64_t least = 0;
@@ -23,7 +23,7 @@ shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm
   return reserve_for_graph(budget, counters);
 }
 
-// As far as the content hash covers it.
+// Rebuilds the fields of BeginLoad that the content hash covers.
 wire::BeginLoadT announcement_of(const LoadPlan& plan) {
   wire::BeginLoadT announced;
   announced.undirected = plan.undirected;

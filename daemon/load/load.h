@@ -15,7 +15,7 @@ class Load {
   const LoadPlan& plan() const { return plan_; }
   void keep_what_is_there() { plan_.overwrite = false; }
 
-  // In this order.
+  // Call these in this order. The edges come twice: to be counted, and then to be placed.
   void add_book(std::span<const std::uint8_t> owners, NodeSpan copied);
   void add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets, PieceValues values);
   void add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes);

@@ -6,8 +6,7 @@
 
 namespace hopd::daemon {
 
-// The one gate between a client's announcement and a load: it checks every name and size. Throws
-// hopd::Error.
+// Checks every name and size that a client announces for a load. Throws hopd::Error.
 LoadPlan plan_from(const wire::BeginLoad& request, const LoadLimits& limits);
 
 // Throws hopd::Error, saying that this daemon cannot load `what`, unless `holds`.

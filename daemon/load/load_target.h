@@ -11,13 +11,13 @@
 
 namespace hopd::daemon {
 
-// A load that has been still for this long no longer makes others of the same content wait.
+// A load that makes no progress for this long no longer holds up other loads of the same content.
 inline constexpr std::chrono::seconds kLoadStallsAfter(5);
 
 struct PartitionPlan {
   wire::PartitionMethod method = wire::PartitionMethod::automatic;
   std::string label;
-  std::uint64_t layout = 0;  // A hash of the method and of the next two, which arrive later.
+  std::uint64_t layout = 0;  // A hash of `method`, and of `owners` and `copied`, which come later.
   std::vector<std::uint8_t> owners;
   std::vector<std::uint32_t> copied;
 };
@@ -27,18 +27,18 @@ struct LoadPlan {
   std::string name;
   protocol::Content content{};
   std::vector<NodeTypeEntry> node_types;
-  std::vector<RelationEntry> relations;  // Of their counts, only `input_edges`.
+  std::vector<RelationEntry> relations;  // Of their counts, only `input_edges` is set.
   std::vector<ArrayEntry> arrays;        // Besides the topology.
   bool undirected = false;
   bool overwrite = false;
   PartitionPlan partition;
   bool temporary = false;
-  User user;                    // Who asks.
-  std::uint32_t loaded_by = 0;  // Who will own it.
+  User user;                    // The user who asks for the load.
+  std::uint32_t loaded_by = 0;  // The user who will own the graph.
 
   std::uint64_t num_nodes() const { return first_nodes(node_types).back(); }
 
-  // Nothing if any will do.
+  // The layout that the client asked for, or nothing if any layout will do.
   std::optional<std::uint64_t> stated_layout() const {
     if (partition.method == wire::PartitionMethod::automatic) return std::nullopt;
     return partition.layout;
@@ -54,25 +54,25 @@ class GraphWriter {
                            std::span<const std::byte> bytes) = 0;
 };
 
-// For one load, which destroying it abandons.
+// One load's change to a LoadTarget. Destroying it without a commit abandons the load.
 class LoadTransaction {
  public:
   virtual ~LoadTransaction() = default;
   virtual void show_progress() {}
 
-  // Once the edges are counted. The writer lasts as long as this.
+  // Call this once the edges are counted. The writer lasts as long as the transaction.
   virtual GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) = 0;
   virtual GraphPtr commit(const LoadPlan& plan) = 0;
 };
 
-// One thread uses it, and what it makes. Failures throw hopd::Error.
+// Only one thread may use a LoadTarget and its transactions. Failures throw hopd::Error.
 class LoadTarget {
  public:
   struct Start {
     GraphPtr loaded;     // The name already holds this content.
-    bool later = false;  // Another client is sending it.
+    bool later = false;  // Another client is sending the same content.
     std::unique_ptr<LoadTransaction> transaction;
-    std::optional<std::uint32_t> owner;  // Of what the load only repairs.
+    std::optional<std::uint32_t> owner;  // If the load repairs a graph, the user who owns it.
   };
 
   virtual ~LoadTarget() = default;
@@ -81,7 +81,7 @@ class LoadTarget {
   virtual void drop(const std::string& name) = 0;
 };
 
-// For a daemon on its own, which holds every graph whole, however it is asked to partition it.
+// For a daemon without a cluster. It holds every graph whole, whatever partition is asked for.
 std::unique_ptr<LoadTarget> make_local_load_target(Catalog& catalog, shm::Budget& budget);
 
 }  // namespace hopd::daemon

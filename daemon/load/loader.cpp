@@ -7,7 +7,7 @@
 namespace hopd::daemon {
 namespace {
 
-// A user who may not overwrite is not told to.
+// Turns graph_exists, which advises overwriting, into `refusal` for a user who may not overwrite.
 template <class Step>
 auto unless_refused(const std::optional<Error>& refusal, Step step) try {
   return step();
@@ -32,7 +32,7 @@ LoadTarget::Start Loader::begin(std::uint64_t client, User user, const wire::Beg
   if (under_way) return {.later = true};
   LoadTarget& target = plan.temporary ? local_ : target_;
   const std::optional<Error> refusal = refusal_to_change(catalog_, plan.name, user);
-  // What is left to such a user is the same content, for ranks that have lost it.
+  // A user who may not overwrite may still restore a graph to ranks that lost it, but not own it.
   if (const GraphPtr held = refusal ? catalog_.served(plan.name) : nullptr) {
     plan.loaded_by = held->manifest().loaded_by;
   }
@@ -74,7 +74,7 @@ GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad&
   const std::optional<Error> refusal = refusal_to_change(catalog_, load->plan().name, user);
   if (refusal) load->keep_what_is_there();
   GraphPtr graph = unless_refused(refusal, [&] { return load->commit(); });
-  // The other loads stood still for this one, and not for their clients.
+  // The other loads waited for this commit, and that time must not count as their stalling.
   for (auto& [key, active] : loads_) active.last_step += Clock::now() - start;
   return graph;
 }

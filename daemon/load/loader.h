@@ -21,7 +21,7 @@ class Loader {
          LoadLimits limits)
       : catalog_(catalog), target_(target), local_(local), budget_(budget), limits_(limits) {}
 
-  // Gives no transaction: it keeps that.
+  // The result's `transaction` is always null, since the loader keeps the transaction.
   LoadTarget::Start begin(std::uint64_t client, User user, const wire::BeginLoad& request);
   void add(std::uint64_t client, const wire::LoadBook& request);
   void add(std::uint64_t client, const wire::LoadEdges& request);

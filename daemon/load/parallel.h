@@ -7,7 +7,7 @@
 
 namespace hopd::daemon {
 
-// For a load's long steps. It takes two cores, or half of many, since trainers may be running.
+// For a load's long steps. Trainers may be running, so it takes half the cores, but at least two.
 template <class Task>
 void for_each_in_parallel(std::size_t tasks, Task task) {
   const std::size_t threads = std::max(std::thread::hardware_concurrency() / 2, 2U);

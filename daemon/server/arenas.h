@@ -10,8 +10,8 @@
 
 namespace hopd::daemon {
 
-// Makes every client's result arenas and keeps track of them, so that what one has stopped using
-// can serve another. Any thread may call it.
+// Makes every client's result arenas and keeps track of them, so that memory that one client has
+// stopped using can serve another. Any thread may call it.
 class Arenas {
  public:
   Arenas(Hardware& hardware, Amount client_share)
@@ -19,7 +19,7 @@ class Arenas {
 
   std::shared_ptr<shm::Arena> make(Device& device, Memory memory);
 
-  // In the arenas that draw on `budget`, or in all.
+  // Frees the chunks unused since `time`, in the arenas that draw on `budget`, or in all if null.
   void retire_unused_since(shm::Arena::Clock::time_point time, const shm::Budget* budget = nullptr);
 
  private:

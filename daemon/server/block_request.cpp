@@ -16,7 +16,7 @@ static_assert(static_cast<int>(Scalar::float64) == static_cast<int>(DType::float
               static_cast<int>(wire::BlockPart::MAX) ==
                   static_cast<int>(kernels::BlockPart::edge_rows));
 
-// A GPU gives each a row of its grid.
+// On a GPU blockIdx.y chooses the array, and CUDA limits that dimension to 65,535.
 constexpr std::size_t kMostBlockArrays = 1 << 15;
 
 [[noreturn]] void refuse_blocks(const std::string& message,

@@ -1,4 +1,4 @@
-// The daemon's own types as replies.
+// Converts the daemon's own types to the replies of wire.fbs.
 #pragma once
 
 #include "daemon/device/hardware.h"
@@ -19,15 +19,15 @@ wire::FailureT describe(const Error& error);
 
 wire::FailureT describe_current_error();
 
-// `holdings` is null on a daemon without a cluster, which has no parts.
+// `parts` is null on a daemon without a cluster, which has no partitioned graphs.
 wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const PartRegistry* parts);
 
-// Without its slot's id, which the session gives.
+// Leaves out the slot's id, which Session::hand_over gives.
 wire::SampledT describe(const Sample& sample);
 
 std::unique_ptr<wire::MemoryUse> describe(const shm::Budget& budget);
 
-// One frame or packet.
+// Serializes replies as one ZeroMQ frame, or one packet for the Unix socket.
 flatbuffers::FlatBufferBuilder pack(const wire::RepliesT& replies);
 flatbuffers::FlatBufferBuilder pack(wire::ReplyBodyUnion body);
 

@@ -108,7 +108,7 @@ std::vector<MetricFamily> metrics_of(const Service& service) {
   return std::move(metrics).take();
 }
 
-// Only the server's thread may ask the service.
+// Posts each scrape to the server's thread, since no other thread may call the service.
 class AskingTheService final : public prometheus::Collectable {
  public:
   explicit AskingTheService(Service& service) : service_(service) {}

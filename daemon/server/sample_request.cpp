@@ -19,7 +19,7 @@ using NumberLists = flatbuffers::Vector<flatbuffers::Offset<wire::Numbers>>;
   throw Error(ErrorCode::invalid_argument, message);
 }
 
-// Each list with its owner, of which there are `owners`.
+// Copies each list with its owner: the index of a node type or relation, which is below `owners`.
 std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(const NumberLists* lists,
                                                                           std::size_t owners) {
   std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> copies;
@@ -37,7 +37,7 @@ std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(const 
   return copies;
 }
 
-// Before any is copied: many lists may share their bytes in the message.
+// Call this before copying the lists: in a small message, many lists may share the same bytes.
 void check_total(const NumberLists* lists, const Limits& limits) {
   std::uint64_t total = 0;
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
@@ -75,7 +75,7 @@ void check_strategy(const SampleOptions& options, bool has_seed_times, const Gra
                     "out replace.",
                     strategy.name));
   }
-  // The running sums are scaled to the whole column, beside which its start may be nothing.
+  // The running sums are scaled to the whole column, so the early edges' weights may round to 0.
   if (strategy.needs_weights && options.replace && has_seed_times) {
     refuse(fmt::format("'{}' with replace cannot be combined with seed times. Leave out replace.",
                        strategy.name));
@@ -90,18 +90,18 @@ void check_strategy(const SampleOptions& options, bool has_seed_times, const Gra
   }
 }
 
-// A relation without the weights or times that `rule` goes by is drawn from uniformly, and whole.
+// A relation that lacks the strategy's data is drawn uniformly. One without times has no limit.
 kernels::PickRule rule_for(kernels::PickRule rule, const EdgeRoles& roles, std::int64_t fanout) {
   if (lacks_what_it_needs(info_of(rule.strategy), roles)) rule.strategy = Strategy::uniform;
   if (!roles.has_times()) rule.limit = kernels::Limit::none;
-  // No column is longer than kWholeColumn, and with replacement one less is past every limit.
+  // -1 becomes kWholeColumn. With replacement other fanouts stop one short, still past every limit.
   rule.replace &= fanout != -1;
   const std::uint64_t most = kernels::kWholeColumn - (rule.replace ? 1 : 0);
   rule.fanout = static_cast<std::uint32_t>(std::min(static_cast<std::uint64_t>(fanout), most));
   return rule;
 }
 
-// By relation, then by hop.
+// The result is indexed by relation, then by hop.
 std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request,
                                                      const SampleOptions& options,
                                                      const Graph& graph, const Limits& limits) {

@@ -7,8 +7,8 @@
 
 namespace hopd::daemon {
 
-// The one gate between a client's request and the kernels: it checks every id and option. Throws
-// hopd::Error. The job has no capacities yet. `device` is the one that gets its result.
+// Checks every id and option of a request; the kernels rely on this one check. Throws hopd::Error.
+// The job has no capacities yet. `device` is the device that gets the result.
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
                       const Limits& limits);
 

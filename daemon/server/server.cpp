@@ -17,10 +17,10 @@
 namespace hopd::daemon {
 namespace {
 
-// Each source gets this many turns before the others are looked at again.
+// The most events taken from one socket before the other sockets get their turn.
 constexpr int kTurns = 64;
 
-// Connections past limits.clients, so that `status` and `doctor` can tell who holds the others.
+// Extra connections past limits.clients, so that `status` and `doctor` work on a full daemon.
 constexpr std::size_t kMostPastLimit = 16;
 
 // Makes a socket with the permissions that `admit` calls for, without a moment of wider ones.
@@ -40,7 +40,7 @@ zmq::socket_t bind_jobs(zmq::context_t& context, const std::string& path, const 
   // A client within its limit of requests in flight never fills this.
   socket.set(zmq::sockopt::sndhwm, static_cast<int>(4 * protocol::kMaxInFlight));
   socket.set(zmq::sockopt::rcvhwm, kTurns);
-  // ZeroMQ hangs up on a larger frame without a word, so there is room to refuse one in words.
+  // ZeroMQ silently disconnects on a larger frame. The slack lets the service reply with an error.
   socket.set(zmq::sockopt::maxmsgsize,
              static_cast<std::int64_t>(2 * protocol::max_message_bytes(config.limits.seeds)));
   bind_at(path, config.admit, [&] { socket.bind("ipc://" + path); });
@@ -115,7 +115,7 @@ void Server::run(Service& service, int stop_fd) {
     send_replies(service);
     if (watchdog.is_on()) watchdog.feed(service.longest_burst());
   }
-  // At once, so that clients need not wait for the engines and the loader to wind down.
+  // Disconnects now, so that clients need not wait for the engines and the loader to wind down.
   clients_.clear();
 }
 
@@ -168,7 +168,7 @@ std::size_t Server::clients_past_limit() const {
                                [](const auto& each) { return each.second.is_past_limit; });
 }
 
-// The oldest goes, or those that stay silent could keep out all who come later.
+// Drops the oldest connection past the limit, or else silent ones could keep all newcomers out.
 void Server::make_room_to_watch(Service& service) {
   if (clients_past_limit() < kMostPastLimit) return;
   disconnect(service, std::ranges::find_if(clients_, [](const auto& each) {
@@ -237,7 +237,7 @@ void Server::receive_jobs(Service& service) {
   zmq::message_t token;
   zmq::message_t body;
   for (int turn = 0; turn < kTurns; ++turn) {
-    // A large message took long enough to check: the others get their turn.
+    // A large message is slow to check, so after one the other sockets get their turn.
     if (body.size() > protocol::kMessageBytes / 4) return;
     if (!jobs_.recv(token, zmq::recv_flags::dontwait)) return;
     int frames = 0;

@@ -25,7 +25,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Until `stop_fd` is readable.
+  // Serves until `stop_fd` is readable.
   void run(Service& service, int stop_fd);
 
  private:

@@ -257,7 +257,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   queue[engine].push_back(std::move(queued));
 }
 
-// The GPU of the result. Where several devices would do, clients are dealt out.
+// Chooses the device with the UUID `gpu`. If `gpu` is empty, clients are spread over all devices.
 std::size_t Service::device_for(const Session& session, std::span<const std::uint8_t> gpu) const {
   std::vector<std::size_t> able;
   for (std::size_t device = 0; device < hardware_.devices.size(); ++device) {
@@ -358,7 +358,7 @@ wire::GraphInfoT Service::info_of(const Graph& graph) const {
 
 std::chrono::steady_clock::duration Service::longest_burst() const {
   std::chrono::steady_clock::duration longest{};
-  // A cluster's rounds have a deadline of their own.
+  // `rounds_` is left out, since a cluster's rounds have a deadline of their own.
   for (const auto& engine : engines_) longest = std::max(longest, engine->longest_burst());
   return longest;
 }

@@ -19,7 +19,7 @@ namespace hopd::daemon {
 class Cluster;
 
 // Answers clients' requests. It knows no socket, and never blocks the one thread that calls it:
-// sampling, loading and freeing happen on others, whose news comes back through the tasks.
+// sampling, loading and freeing run on other threads, which post their results to `tasks()`.
 class Service {
  public:
   // `cluster` is null for a daemon on its own.
@@ -32,7 +32,7 @@ class Service {
   void close_session(std::uint64_t client);
   void restrict_to_watching(std::uint64_t client) { sessions_.at(client).only_watches = true; }
 
-  // Without its token.
+  // The server adds the token to this reply.
   wire::WelcomeT welcome(const wire::Hello& hello) const;
 
   // The descriptor is open while `owner` lives.
@@ -42,7 +42,7 @@ class Service {
   };
   Fetched fetch(std::uint64_t client, const wire::Fetch& request);
 
-  // Any bytes at all. Whatever is wrong with them becomes a reply.
+  // `bytes` need not be a valid message: whatever is wrong with them becomes a reply.
   void handle(std::uint64_t client, std::span<const std::uint8_t> bytes);
 
   // Gives up result memory that has lain unused, and tells its clients. Call it every kTidyEvery
@@ -52,7 +52,7 @@ class Service {
 
   wire::StatusT status() const;
   wire::GraphListT list_graphs() const;
-  // For how long the device that has been at one burst the longest has been at it.
+  // How long the oldest burst that is still running, on any device, has run.
   std::chrono::steady_clock::duration longest_burst() const;
 
   TaskQueue& tasks() { return tasks_; }
@@ -101,12 +101,11 @@ class Service {
   Arenas arenas_;
   std::chrono::steady_clock::time_point next_tidying_;
 
-  // Last, so that they stop before what they use is destroyed.
+  // The threads come last, so that they stop before what they use is destroyed.
   Worker reclaimer_{"hopd-reclaimer"};  // Freeing GPU memory can wait for the whole GPU.
   Worker loader_thread_{"hopd-loader"};
   std::vector<std::unique_ptr<DeviceEngines>> engines_;
-  std::unique_ptr<EngineThread>
-      rounds_;  // A cluster's, so that no local job queues behind a round.
+  std::unique_ptr<EngineThread> rounds_;  // Runs partitioned jobs, apart from local ones.
 };
 
 }  // namespace hopd::daemon

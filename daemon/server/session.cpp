@@ -75,7 +75,7 @@ void Session::dequeue(const ReplyTo& reply_to) {
     cancellations_.erase(found);
 }
 
-// A client that gives two requests one id gets one flag for both, so that it reaches either.
+// Requests with the same id share one flag, so that cancelling that id reaches all of them.
 std::shared_ptr<const std::atomic<bool>> Session::cancellation_of(const ReplyTo& reply_to) {
   const auto same = cancellations_.find(reply_to.request);
   auto flag = same != cancellations_.end() ? same->second : std::make_shared<std::atomic<bool>>();

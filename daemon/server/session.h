@@ -19,14 +19,14 @@ class Session {
  public:
   Session(std::uint64_t id, std::int64_t pid, User user) : id_(id), pid_(pid), user_(user) {}
 
-  // It came past the limit on clients, and may only ask how the daemon is.
+  // The client connected past limits.clients, and may only ping, list graphs and ask for status.
   bool only_watches = false;
 
   std::uint64_t id() const { return id_; }
   User user() const { return user_; }
   wire::ClientStatus status() const;
 
-  // A handle holds its graph, or null while that is being loaded. Both return what it held before.
+  // A handle holds its graph, or null during a load. Both calls return what the handle held before.
   GraphPtr open_handle(std::uint64_t handle, GraphPtr graph);
   GraphPtr close_handle(std::uint64_t handle);
   bool has_handle(std::uint64_t handle) const { return handles_.contains(handle); }
@@ -40,21 +40,21 @@ class Session {
   }
   std::shared_ptr<const shm::ChunkMemory> chunk(std::uint64_t id) const;
 
-  // A slot enters here only once it is written, so a client can release no other. Returns its id.
+  // Keeps a written slot until the client releases it, and returns its id (0 if it is empty).
   std::uint64_t hand_over(shm::Slot slot);
   void release(std::uint64_t slot) { slots_.erase(slot); }
 
-  // Counts a request as waiting, unless too many or too much already are.
+  // Counts a request as waiting. Throws if too many requests or bytes are waiting already.
   ReplyTo enqueue(std::uint64_t request, std::uint64_t bytes, std::uint64_t most_bytes);
   void dequeue(const ReplyTo& reply_to);
 
-  // For a sample that is waiting: the flag that the next two set.
+  // Returns a queued sample's flag, which `cancel` and `cancel_all` set.
   std::shared_ptr<const std::atomic<bool>> cancellation_of(const ReplyTo& reply_to);
   void cancel(std::uint64_t request);
   void cancel_all();
 
   void reply(std::uint64_t request, wire::ReplyBodyUnion body);
-  bool note_retired_chunks();  // Returns whether there are any to tell of.
+  bool note_retired_chunks();  // Returns whether the next replies will list any.
   wire::RepliesT take_replies();
 
  private:

@@ -19,7 +19,7 @@ std::uint64_t soft_limit(int resource) {
   return limit.rlim_cur;
 }
 
-// Readers then stop at more edges than the memory could ever hold.
+// Lowers the limits to what memory could ever hold, so that a client's file reader stops early.
 wire::LoadLimits limits_for_readers(const Config& config, const Hardware& hardware) {
   const LoadLimits& limits = config.limits.loads;
   const std::uint64_t room =

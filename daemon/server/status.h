@@ -1,4 +1,3 @@
-// What the daemon says of itself.
 #pragma once
 
 #include <array>
@@ -10,7 +9,7 @@
 
 namespace hopd::daemon {
 
-// Since the daemon started. Only the server's thread uses it.
+// Totals since the daemon started. Only the server's thread uses them.
 class Counters {
  public:
   void count_sample(const Sample& sample, const ReplyTo& reply_to);
@@ -20,7 +19,7 @@ class Counters {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // Each bucket's bound is twice the last's, up to 26 s. One more takes the rest.
+  // The bounds of the latency buckets double, up to 26 s. A last bucket takes the rest.
   static constexpr std::chrono::microseconds kFirstBound{50};
   static constexpr std::size_t kBounds = 20;
 
@@ -31,7 +30,7 @@ class Counters {
   Clock::duration latency_sum_{};
 };
 
-// But for what only the service knows: its clients, its counts and its cluster.
+// Leaves out what only the service knows: the clients, the counters and the cluster.
 wire::StatusT status_of(const Config& config, Hardware& hardware, const Catalog& catalog);
 
 }  // namespace hopd::daemon

@@ -10,10 +10,10 @@
 namespace hopd::daemon {
 namespace {
 
-// A walker's steps follow one another, so no device can hurry a long one.
+// A walk's steps are sequential, so no device can speed up a long walk.
 constexpr std::uint64_t kMaxWalkLength = 4096;
 
-// Between the likeliest kind of step and the least likely, which may take that many draws.
+// The greatest ratio among 1/p, 1 and 1/q. Rejection sampling may need that many draws for a step.
 constexpr double kMaxBias = 10'000;
 
 // On a cluster all of a round's candidates travel, whether or not the first is accepted.
@@ -22,7 +22,7 @@ constexpr std::uint32_t kMostDrawsARound = 16;
 void set_bias(kernels::WalkRule& rule, double p, double q) {
   const double most = std::max({1 / p, 1.0, 1 / q});
   const double bias = most / std::min({1 / p, 1.0, 1 / q});
-  const bool is_sound = p > 0 && q > 0 && bias <= kMaxBias;  // Not with NaN.
+  const bool is_sound = p > 0 && q > 0 && bias <= kMaxBias;  // False for NaN.
   if (!is_sound) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("p is {} and q is {}. Give numbers above 0 that are within a factor of "

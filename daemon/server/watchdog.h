@@ -7,7 +7,7 @@
 
 namespace hopd::daemon {
 
-// systemd's, if the unit has one. It restarts a daemon whose loop or whose engine is stuck.
+// Feeds systemd's watchdog, if the unit has one, so that a stuck loop or engine causes a restart.
 class Watchdog {
  public:
   using Clock = std::chrono::steady_clock;
@@ -18,7 +18,7 @@ class Watchdog {
   }
 
   bool is_on() const { return limit_.count() > 0; }
-  // The loop must call `feed` at least so often.
+  // The server's loop must call `feed` at least this often.
   std::chrono::milliseconds interval() const {
     return std::chrono::ceil<std::chrono::milliseconds>(limit_ / 4);
   }

@@ -20,7 +20,7 @@ void log_served(const char* how, const Graph& graph) {
                graph.host_view().num_nodes(), edges, protocol::byte_size(manifest.host_bytes()));
 }
 
-// Null if every file is as it was.
+// Says how a file differs from its stamp, or returns null if none does.
 const char* change_in(const FileStamps& stamps) {
   for (const auto& [path, before] : stamps) {
     const std::optional<FileStamp> now = stamp_of(path);
@@ -62,7 +62,7 @@ std::map<std::string, Catalog::Entry, std::less<>> Catalog::entries() const {
   return entries_;
 }
 
-// Meanwhile `unstored` passes over the name. The caller then sets its entry anew.
+// Runs `change` while `unstored` ignores the name. On success the caller must set the entry anew.
 template <class Change>
 void Catalog::change_file(const std::string& name, Change change) {
   const std::optional<Entry> before = entry(name);
@@ -83,7 +83,7 @@ void Catalog::serve(const std::string& name, GraphPtr graph) {
 }
 
 void Catalog::set(const std::string& name, std::optional<Entry> entry) {
-  decltype(entries_)::node_type old;  // Freed after the lock is.
+  decltype(entries_)::node_type old;  // Destroyed after the lock is released.
   const std::lock_guard lock(mutex_);
   old = entries_.extract(name);
   if (entry) entries_.emplace(name, std::move(*entry));
@@ -286,7 +286,7 @@ void Catalog::write(const Graph& graph, const std::filesystem::path& path) {
   path == store_.path_of(name) ? change_file(name, write_files) : write_files();
 }
 
-// Only a graph that could be placed gets to `path`.
+// Places the graph first, so that a graph that no device has room for is never stored.
 GraphPtr Catalog::store_and_place(const std::string& name, GraphArrays arrays,
                                   const std::filesystem::path& path) try {
   GraphPtr graph = place(name, std::move(arrays));

@@ -18,28 +18,28 @@ Error no_such_graph(std::string_view name);
 Error graph_exists(std::string_view name, const char* how);
 Error disk_failure(std::string_view to_do, const std::system_error& error);
 
-// The graphs that the daemon stores and serves, by name. Any thread may look. One thread at a time
-// may change it, and lookers never wait for the disk. Failures throw hopd::Error.
+// The graphs that the daemon stores and serves, by name. Any thread may read the catalog, and never
+// waits for a change to reach the disk. One thread at a time may change it. Failures throw Error.
 class Catalog {
  public:
   Catalog(const std::filesystem::path& state_dir, Hardware& hardware, const ClusterConfig& cluster)
       : store_(state_dir), placer_(hardware), cluster_(cluster) {}
 
   GraphPtr get(std::string_view name) const;
-  // Also finds a version that was overwritten or dropped, while any handle holds it. Else null.
+  // Also finds an overwritten or dropped version, while a handle holds it. Null if there is none.
   GraphPtr find(std::string_view name, std::uint64_t version) const;
   GraphPtr get(std::string_view name, std::uint64_t version) const;
   std::vector<GraphPtr> list() const;
-  std::map<std::string, std::string> unserved() const;  // Each with why.
+  std::map<std::string, std::string> unserved() const;  // The reason, by graph name.
 
-  // Graphs that are served, but whose files someone has deleted or changed. Each with which.
+  // Graphs that are served, but whose files someone has deleted or changed: the reason, by name.
   std::map<std::string, std::string> unstored() const;
 
-  // Null unless it is served. A name may be known even so.
+  // Null unless the graph is served. `knows` is also true of a name that is not served.
   GraphPtr served(std::string_view name) const;
   bool knows(std::string_view name) const { return entry(name).has_value(); }
 
-  // Like `find`, and under any name.
+  // Finds a part by its version alone, even an overwritten or dropped one that is still held.
   GraphPtr find_part(std::uint64_t version) const;
   std::vector<GraphPtr> parts() const;
 
@@ -53,21 +53,21 @@ class Catalog {
   // Reports the graphs whose files have gone, or were set aside by an earlier run.
   void report_lost();
 
-  // Writes a served graph's file again, if that is among the `unstored`.
+  // Writes a served graph's files again if someone has deleted or changed any of them.
   void keep_stored(const std::string& name);
 
-  // The graph that already is what a load would build, or null if that may go ahead. Without a
-  // layout, any will do.
+  // Returns the served graph if it has this content and layout (any layout, if none is given). Else
+  // returns null if a load may go ahead, or throws graph_exists.
   GraphPtr find_loaded(const std::string& name, protocol::Content content,
                        std::optional<std::uint64_t> layout, bool overwrite) const;
 
   GraphPtr commit(const std::string& name, GraphArrays arrays);
   void drop(const std::string& name);
 
-  // Serves it while a handle lives. It is not stored or listed, and does not take the name.
+  // Serves a temporary graph while a handle lives. It is not stored or listed, and takes no name.
   GraphPtr hold(const std::string& name, GraphArrays arrays);
 
-  // A cluster's commit, in two steps. `staged` is null if an earlier run staged it.
+  // The two steps of a cluster's commit. `staged` is null if the daemon restarted between them.
   GraphPtr stage(const std::string& name, std::uint64_t ticket, GraphArrays arrays);
   void adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged);
 
@@ -79,10 +79,10 @@ class Catalog {
   struct Entry {
     GraphPtr graph;
     std::string why_not_served;
-    bool stored = true;  // False where nothing worth keeping is.
-    // Of the files that `graph` is stored in. Null while those are being replaced.
+    bool stored = true;  // If false, a load may take the name without `overwrite`.
+    // The stamps of the files that store `graph`. Null while the catalog replaces those files.
     std::shared_ptr<const FileStamps> stamps{};
-    std::filesystem::path aside{};  // Deleting this damaged file ends the report.
+    std::filesystem::path aside{};  // A damaged manifest, reported while the file exists.
   };
 
   struct Version {

@@ -41,7 +41,7 @@ void write_durably(const fs::path& path, std::span<const std::byte> bytes) {
   const std::string doing = "writing " + path.native();
   const auto write_some = [&](const std::byte* data, std::size_t size) {
     constexpr std::size_t kStep = std::size_t{32} << 20;
-    // The disk starts on what is written while the rest is copied. fsync reports its failures.
+    // Starts writing back the earlier steps while this one is copied. fsync reports any failure.
     sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     return write(file.get(), data, std::min(size, kStep));
   };

@@ -39,7 +39,7 @@ class PartialFile {
   PartialFile& operator=(const PartialFile&) = delete;
   ~PartialFile();
 
-  // `move_in` leaves it to the caller to sync the directory, once for many files.
+  // Both rename the file. After `move_in` the caller syncs the directory, once for many files.
   void move_in() const { std::filesystem::rename(path_, destination_); }
   void commit() const { rename_durably(path_, destination_); }
 

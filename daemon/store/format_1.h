@@ -1,5 +1,5 @@
-// Format 1 kept a whole graph in one file. The catalog migrates such a graph by reading it with
-// this, and storing it again.
+// Format 1 has a whole graph in one file. The catalog migrates such a graph by reading it with
+// read_format_1, and storing it again.
 #pragma once
 
 #include "daemon/graph/arrays.h"

@@ -1,4 +1,4 @@
-// Who may drop or overwrite a graph: its loader, or an administrator.
+// Who may drop or overwrite a graph: the user who loaded it, or an administrator.
 #pragma once
 
 #include <hopd/error.h>
@@ -19,7 +19,7 @@ struct User {
 // `loaded_by` is unknown for a graph that is not served.
 Error not_theirs(std::string_view name, std::optional<std::uint32_t> loaded_by);
 
-// Nothing if `user` may do so to whatever the name holds now.
+// Returns an error unless `user` may drop or overwrite whatever the name holds now.
 std::optional<Error> refusal_to_change(const Catalog& catalog, std::string_view name, User user);
 
 }  // namespace hopd::daemon

@@ -72,7 +72,7 @@ void Store::read_arrays(const std::string& name, GraphArrays& arrays) const {
   for (std::size_t i = 0; i < listed.size(); ++i) {
     if (listed[i].bytes == 0) continue;
     const fs::path path = array_path(name, listed[i]);
-    // Both calls throw where the folder cannot be read, which is no damage.
+    // An unreadable folder makes these calls throw system_error, so it is not taken for damage.
     require_sound(fs::exists(path) && fs::file_size(path) == listed[i].bytes,
                   "the file of one of its arrays is missing or cut short");
     FileReader(path).read(arrays.at(i).bytes());
@@ -100,7 +100,7 @@ void Store::write(const std::string& name, const GraphArrays& arrays, const fs::
     sync_directory(arrays_dir(name));
     PartialFile(path, manifest_file_bytes(arrays.manifest())).commit();
   } catch (...) {
-    // A full disk gets its room back.
+    // Deletes the new files, so that a full disk gets its room back.
     std::error_code ignored;
     added.push_back(arrays_dir(name));
     for (const fs::path& each : added) fs::remove(each, ignored);
@@ -110,7 +110,7 @@ void Store::write(const std::string& name, const GraphArrays& arrays, const fs::
 
 void Store::sweep(const std::string& name) const try {
   const bool is_stored = fs::exists(path_of(name));
-  // The arrays of a manifest that was lost or set aside stay until someone has dealt with that.
+  // Keeps the arrays of a lost or damaged manifest for as long as that manifest is reported.
   if (!is_stored && (fs::exists(expected_dir() / name) || files_set_aside().contains(name))) return;
   std::set<fs::path> listed;
   for (const fs::path& path : fs::directory_iterator(dir_)) {
@@ -175,7 +175,7 @@ std::multimap<std::string, fs::path> Store::files_set_aside() const {
   return files;
 }
 
-// A note that a crash or a full disk loses is made again at the next start.
+// A marker that a crash or a full disk loses is made again at the next start.
 void Store::expect_file(const std::string& name) const {
   std::error_code ignored;
   fs::create_directory(expected_dir(), ignored);

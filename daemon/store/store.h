@@ -46,30 +46,30 @@ class Store {
   // Checks every byte. Also throws DamagedGraph, and hopd::Error if `budget` lacks the room.
   Stored read(const std::string& name, shm::Budget& budget) const;
 
-  // Writes the arrays, and then their manifest at `path`. It keeps an array's file that `intact`
-  // lists, if that has not changed since.
+  // Writes the arrays, and then their manifest at `path`. An array's file is not written again if
+  // it still matches its stamp in `intact`.
   void write(const std::string& name, const GraphArrays& arrays, const std::filesystem::path& path,
              const FileStamps& intact) const;
 
   // Deletes the name's array files that no manifest lists. It cannot fail.
   void sweep(const std::string& name) const;
 
-  // Where a cluster's load waits, through restarts, for rank 0 to commit or abandon it.
+  // Where a cluster load's manifest waits, through restarts, for rank 0 to commit or abandon it.
   std::filesystem::path staged_path_of(const std::string& name, std::uint64_t ticket) const;
   bool has_staged(const std::string& name, std::uint64_t ticket) const;
   void discard_staged(const std::function<bool(std::uint64_t ticket)>& is_over) const;
 
-  // Of the name's manifest, and of those files of `manifest`'s arrays that exist.
+  // Stamps the name's manifest file and the files of `manifest`'s arrays. Skips any that is absent.
   FileStamps stamps_of(const std::string& name, const GraphManifest& manifest) const;
 
-  // Notes that the name has a file, so that a later run can tell if that has gone. It cannot fail.
+  // Leaves a marker from which a later run can tell that the manifest has gone. It cannot fail.
   void expect_file(const std::string& name) const;
   std::vector<std::string> names_expected() const;
 
   // Also deletes any manifests of the name that were set aside.
   void remove(const std::string& name) const;
 
-  // Keeps the manifest of a damaged graph where it is no longer read, and returns that path.
+  // Renames a damaged graph's manifest so that it is no longer read, and returns the new path.
   std::filesystem::path set_aside(const std::string& name) const;
   std::multimap<std::string, std::filesystem::path> files_set_aside() const;  // By name.
 

@@ -13,11 +13,11 @@ inline constexpr std::size_t kMaxArrays = 4096;
 inline constexpr std::size_t kMaxDimensions = 8;
 inline constexpr std::uint64_t kMaxRowBytes = 1 << 24;
 
-// Names under the first are hopd's own. A split is an int64 node array under the second.
+// Names that start with kOwnPrefix are hopd's own. A split is an int64 array of node numbers.
 inline constexpr std::string_view kOwnPrefix = "hopd.";
 inline constexpr std::string_view kSplitPrefix = "hopd.split.";
 
-// A node type's holes, as uint32 in ascending order. It is absent if there are none.
+// The numbers that no node of a type has, as uint32 in rising order. Absent if there are none.
 inline constexpr std::string_view kUnusedIds = "hopd.unused_ids";
 
 struct DTypeEntry {
@@ -45,7 +45,7 @@ std::optional<DType> dtype_named(std::string_view name);
 // These throw hopd::Error.
 void check_array_name(std::string_view name);
 
-// The bytes of one row, once the type and the shape are found sound.
+// Checks the dtype and the shape, and returns the bytes of one row.
 std::uint64_t checked_row_bytes(std::string_view name, std::string_view dtype,
                                 std::span<const std::uint64_t> shape);
 

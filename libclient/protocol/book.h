@@ -12,12 +12,12 @@ namespace hopd::protocol {
 // Where each rank's nodes end. The first ranks take the remainder: 7 on 3 gives 3, 5, 7.
 std::vector<std::uint32_t> balanced_range_ends(std::uint64_t num_nodes, std::uint32_t ranks);
 
-// Each node's rank under `range`, or else `hash`.
+// Returns each node's rank. Any method but `range` is treated as `hash`.
 std::vector<std::uint8_t> owners_by(wire::PartitionMethod method, std::uint64_t num_nodes,
                                     std::uint32_t ranks);
 
 // Identifies a way to partition. Stored graphs carry it, so the same input must keep the same hash.
-// `automatic` has that of `hash`, which it becomes if it partitions at all.
+// `automatic` hashes like `hash`, which is the method that it uses if it partitions at all.
 std::uint64_t layout_of(wire::PartitionMethod method, std::span<const std::uint8_t> owners,
                         std::span<const std::uint32_t> copied);
 

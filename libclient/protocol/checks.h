@@ -9,10 +9,10 @@
 
 namespace hopd::protocol {
 
-// A name is also a file's name.
+// A graph's name is also used in the names of its files.
 void check_graph_name(std::string_view name);
 
-// The names of a typed graph's parts. They are joined as SRC:REL:DST.
+// The names of node types and relations are joined as SRC:REL:DST, so a type's may not hold ':'.
 void check_type_name(std::string_view name);
 void check_relation_name(std::string_view name);
 void check_schema_size(std::size_t node_types, std::size_t relations);

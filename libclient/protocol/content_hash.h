@@ -20,13 +20,13 @@ class ContentHash {
  public:
   ContentHash();
 
-  // Relation after relation.
+  // Add all of one relation's edges before the next relation's.
   void add_edges(std::span<const std::uint32_t> sources, std::span<const std::uint32_t> targets);
 
   void add_edge_values(std::span<const double> weights, std::span<const std::int64_t> times,
                        std::span<const std::int64_t> reverse_times);
 
-  // One array after another.
+  // Add all of one array's bytes before the next array's.
   void add_array_bytes(std::span<const std::uint8_t> bytes);
 
   // `announced` gives the types, the relations and the arrays' descriptions.

@@ -12,13 +12,13 @@ inline constexpr std::uint32_t kVersion = 3;
 // has stopped reading.
 inline constexpr std::size_t kMaxInFlight = 1024;
 
-// A client starts a new message once one has grown past this, and sends arrays in pieces of it.
+// A client starts a new message once one has grown past this, and cuts arrays into pieces this big.
 inline constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
 
 inline constexpr std::size_t kMaxNodeTypes = 256;
 inline constexpr std::size_t kMaxRelations = 1024;
 
-// As a target in LoadEdges.
+// As a target in LoadEdges, this leaves the edge out of the graph.
 inline constexpr std::uint32_t kLeftOut = 0xffffffff;
 
 // A request may have as many times and excluded edges as seeds.

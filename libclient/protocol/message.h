@@ -16,7 +16,7 @@ namespace hopd::protocol {
 template <class Root>
 class Message {
  public:
-  // Copied, because a frame may start at any address and the verifier does not mind.
+  // Copies the bytes, because a frame may be misaligned and the verifier would not notice.
   explicit Message(std::span<const std::uint8_t> bytes)
       : bytes_(std::make_shared<std::vector<std::uint8_t>>(bytes.begin(), bytes.end())) {
     // The verifier asserts on a buffer near 2 GiB.

@@ -96,7 +96,7 @@ void for_each_option(Visit visit) {
   std::apply([&](const auto&... option) { (visit(option), ...); }, kOptions<Options>);
 }
 
-// The names of a choice's values, in their order. A value without a name is only the default.
+// The names of a choice's values, in order. An empty name is a default that cannot be asked for.
 using Choices = std::vector<std::string>;
 Choices choices_of(Strategy /*type*/);
 inline Choices choices_of(Frontier /*type*/) { return {"new", "all"}; }

@@ -13,13 +13,13 @@ std::string environment(const char* name);
 // $XDG_RUNTIME_DIR/hopd, or else /tmp/hopd-UID.
 std::string user_runtime_dir();
 
-// Whether `path` is a directory, not a link to one, and this user's. Anyone could have made the
-// one in /tmp.
+// Whether `path` is a directory, not a symlink to one, and belongs to this user. Anyone could have
+// made the runtime directory in /tmp.
 bool is_own_directory(const std::string& path);
 
 struct SocketPaths {
   std::string control;  // The Unix socket.
-  std::string jobs;     // ZeroMQ's.
+  std::string jobs;     // The ZeroMQ socket.
 };
 
 // Throws hopd::Error if the paths would be too long for sockets.

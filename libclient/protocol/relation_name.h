@@ -5,7 +5,7 @@
 
 namespace hopd::protocol {
 
-// SRC:REL:DST. Only the middle may hold a ':'. All three are empty for a plain graph's.
+// SRC:REL:DST. Only the middle may hold a ':'. All three are empty in a plain graph.
 struct RelationName {
   std::string source;
   std::string middle;
@@ -16,7 +16,7 @@ struct RelationName {
 
   std::string text() const { return middle.empty() ? "" : source + ':' + middle + ':' + target; }
 
-  // That of the reversed edges. Twins are each other's.
+  // Names the reversed relation: swaps the ends, and adds or removes the prefix "rev_".
   RelationName twin() const;
 };
 

@@ -1,4 +1,4 @@
-// Text as errors, logs and tables write it, and numbers as users do.
+// Formats text for errors, logs and tables, and parses the numbers that users write.
 #pragma once
 
 #include <charconv>
@@ -13,7 +13,7 @@ namespace hopd::protocol {
 // Safe for a terminal or a log: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
-// Likewise for a message from another process, whose HOPD_OPTION marks it keeps.
+// Makes another process's error message printable, but keeps its HOPD_OPTION marks.
 std::string printable_message(const std::string& marked);
 
 // Printable, in single quotes, and cut if long.
