@@ -7,16 +7,16 @@
 
 namespace hopd::kernels {
 
-// Attribute rows to look up in this rank's part, for a job on another.
+// Attribute rows to look up in this rank's part, for a job on another rank.
 struct LookupWork {
   RowLocator book;
   std::vector<AttributeView> attributes;
   RowBuffer buffer;  // Its ids are not trusted.
 };
 
-// A Router's steps between the last `merge` and `emit`, for a burst that gathers attributes. Range
-// that this rank holds stay where they are. Buffers move between `pack` and `look_up`, and back
-// before `check`; `emit` then reads them. The jobs' lists count from 0, job after job.
+// Fetches attribute rows from other ranks, between a burst's last `merge` and `emit`. Rows that
+// this rank holds are not moved. The caller exchanges buffers between `pack` and `look_up`, and
+// back before `check`; `emit` then reads them. Lists are numbered from 0, job after job.
 class Fetcher {
  public:
   Fetcher() = default;
@@ -27,18 +27,18 @@ class Fetcher {
   // Deals the ids to the ranks that hold their rows.
   virtual void route() = 0;
 
-  // After `route` and a wait: the rows that a list needs of each rank.
+  // How many rows a list needs of each rank. It is valid after `route` and a wait.
   virtual std::span<const Position> demands(std::size_t list) const = 0;
 
   // Writes the ids, to buffers[list * ranks + rank]. A job that is given no buffers must not be
   // given the room for its result either.
   virtual void pack(std::span<const RowBuffer> buffers) = 0;
 
-  // Says what the next `look_up` does. It needs no burst. May allocate.
+  // Plans the next `look_up`, which needs no burst of this rank's own. It may allocate.
   virtual void plan_lookups(std::span<const LookupWork> orders) = 0;
   virtual void look_up() = 0;
 
-  // Makes a rank that left out a row the job's Router::failed_rank.
+  // Sets a job's Router::failed_rank if some rank left out one of its rows.
   virtual void check() = 0;
 };
 

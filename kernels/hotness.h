@@ -8,7 +8,7 @@
 
 namespace hopd::kernels {
 
-// In host memory, and in any order. Every id must be below degrees.size().
+// Edges in host memory, in any order. Every id must be below degrees.size().
 struct EdgeListView {
   std::span<const NodeId> sources;
   std::span<const NodeId> targets;
@@ -23,8 +23,8 @@ std::vector<float> hotness_on_cpu(const EdgeListView& graph, std::vector<float> 
 std::vector<float> hotness_on_cpu(CscView graph, std::vector<float> chances,
                                   std::span<const std::uint32_t> fanouts);
 
-// The same bits. The edges pass through in pieces, so the GPU needs room only for 24 bytes a node.
-// Only a build with CUDA has it.
+// Gives the same bits as hotness_on_cpu, in builds with CUDA only. The edges are copied in pieces,
+// so the GPU needs room only for 24 bytes a node.
 std::vector<float> hotness_on_gpu(int gpu, const EdgeListView& graph, std::vector<float> chances,
                                   std::span<const std::uint32_t> fanouts);
 

@@ -23,11 +23,11 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
-  // Takes 1 to kMaxBurstJobs jobs, and enters their seeds. The jobs must
-  // live until the burst's last `emit` returns.
+  // Takes 1 to kMaxBurstJobs jobs, and enters their seeds. The jobs must live until the burst's
+  // last `emit` returns.
   virtual void begin(std::span<const Job* const> jobs) = 0;
 
-  // Takes the Walk of each job that has one. It waits only where one is open-ended.
+  // Runs the Walk of each job that has one. A GPU waits here only if a walk is open-ended.
   virtual void walk() = 0;
 
   // Picks edges for each job's steps of this hop.
@@ -36,7 +36,7 @@ class Sampler {
   // Numbers the sources of those edges by first occurrence.
   virtual void merge(std::size_t hop) = 0;
 
-  // Brings the rows that each Gather needs within this device's reach. Only a part lacks any.
+  // Fetches the attribute rows that other ranks hold. Only a partitioned graph needs this.
   virtual void gather() {}
 
   // Writes job i to results[i] as result_layout.h says, if it fits there, and then waits. Rows are
@@ -44,10 +44,10 @@ class Sampler {
   // are never read.
   virtual std::vector<Outcome> emit(std::span<const Result> results) = 0;
 
-  // Lets a device begin on the next `emit`, which must be given the same results.
+  // Lets the device start on the next `emit`, which must be given the same results.
   virtual void emit_ahead(std::span<const Result> /*results*/) {}
 
-  // Whether that `emit` would still have to wait for the device.
+  // Whether the `emit` that follows `emit_ahead` would still have to wait for the device.
   virtual bool is_busy() const { return false; }
 
   // Frees the scratch that past bursts left, which is otherwise kept for the next.

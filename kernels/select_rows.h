@@ -18,12 +18,11 @@ struct RowSelection {
   std::byte* out;
 };
 
-// On this thread. Every id must be in range. `past_caches` is for a result that they cannot hold.
+// Runs on this thread. Ids must be in range. Set `past_caches` if `out` is too large to cache.
 void select_rows(const RowSelection& selection, bool past_caches);
 
-// The table and `out` must start at multiples of 16 bytes, and `row_bytes` and `count` be below
-// 2^31. An id out of range is a device fault, as in torch. False if this build's code cannot run
-// on the GPU or its driver.
+// The table and `out` must be 16-byte aligned, and `row_bytes` and `count` below 2^31. An id out of
+// range is a device fault, as in torch. Returns false if this build cannot run on the GPU.
 bool launch_select_rows(const RowSelection& selection, int gpu, CUstream_st* stream);
 
 }  // namespace hopd::kernels

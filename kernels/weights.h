@@ -6,8 +6,8 @@
 
 namespace hopd::kernels {
 
-// Gives one column the two forms of its weights. `sums` comes with the bits of the doubles, which
-// are finite and not negative.
+// Computes both forms of one column's weights: see rules/weights.h. On entry `sums` holds the
+// weights as the bits of doubles, which must be finite and not negative.
 void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs);
 
 }  // namespace hopd::kernels

@@ -19,7 +19,7 @@ std::vector<Position> offsets_of(std::span<const Position> keys, Position count)
   return offsets;
 }
 
-// It never reads the result, which the client may be writing to.
+// Never reads the result, which the client may be writing to.
 class BlockWriter {
  public:
   BlockWriter(const Workspace& work, const BlockRequest& request, Result result)
@@ -55,7 +55,7 @@ class BlockWriter {
     return result_.data() + array.place + std::size_t{row} * array.row_bytes;
   }
 
-  // By relation, and with each end as its position within its type.
+  // Lists the edges by relation, with each end as a position within its node type.
   void list_edges() {
     const Arrangement& arranged = work_.arranged;
     sources_.resize(arranged.total().edge_end);
@@ -91,7 +91,7 @@ class BlockWriter {
     return offsets;
   }
 
-  // The transposed targets and edges are the next two arrays.
+  // `array` is the transposed offsets, and the transposed targets and edges follow it in the plan.
   void write_transpose(const BlockArray* array) const {
     std::vector<Position> next = write_offsets(*array, sources_);
     const std::span sources = ends_of(sources_, *array);
@@ -199,7 +199,7 @@ class BlockWriter {
   std::span<std::byte> result_;
   std::vector<Position> sources_;
   std::vector<Position> targets_;
-  std::vector<std::vector<Position>> offsets_;  // Of the last hop's blocks.
+  std::vector<std::vector<Position>> offsets_;  // By relation: the offsets of the last hop's block.
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ struct Tile {
   Workspace* work;
   std::uint32_t step;
   Range targets;
-  Column* columns = nullptr;  // Kept, since finding each is a cache miss or a search.
+  Column* columns = nullptr;  // Saved for drawing, since finding each is a cache miss or a search.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   std::uint64_t first_edge = 0;
@@ -39,7 +39,7 @@ void count_edges(Tile& tile) {
         const Position target = tile.targets.begin + static_cast<Position>(i);
         tile.columns[i] = tile.work->column_of(graph, rule, target);
       });
-  // Summed apart from the tile, which shares a cache line with another thread's.
+  // The sums are local because a Tile shares its cache line with another thread's.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   for (const Column column : std::span(tile.columns, tile.targets.count)) {
@@ -70,7 +70,7 @@ void draw_offsets(const Tile& tile) {
   }
 }
 
-// Apart from drawing, whose mispredicted branches would keep few cache misses in flight.
+// This is a pass of its own because drawing's mispredicted branches keep few misses in flight.
 void read_sources(const Tile& tile) {
   constexpr std::uint64_t kPrefetchEdges = 96;
   Workspace& work = *tile.work;
@@ -83,7 +83,7 @@ void read_sources(const Tile& tile) {
     return tile.columns[targets[edge] - tile.targets.begin].begin + sources[edge];
   };
   const auto prefetch = [=](std::uint64_t edge) {
-    constexpr int kIntoL2 = 2;  // It can await more misses at once than L1.
+    constexpr int kIntoL2 = 2;  // L2 can await more misses at once than L1.
     const EdgeOffset entry = entry_of(edge);
     __builtin_prefetch(graph.sources + entry, 0, kIntoL2);
     if (ids != nullptr && graph.edge_ids != nullptr) {
@@ -97,7 +97,7 @@ void read_sources(const Tile& tile) {
   });
 }
 
-// Moves the picks that are edges to `kept` and on, and returns their end.
+// Compacts the step's picks to start at `kept`, without gaps or excluded edges. Returns their end.
 Position close_gaps(Workspace& work, std::uint32_t step, Position kept) {
   const auto listed = work.job->excluded.find(work.job->steps[step].relation);
   Excluded excluded{};
@@ -121,7 +121,7 @@ Position close_gaps(Workspace& work, std::uint32_t step, Position kept) {
   return kept;
 }
 
-// Makes the job's numbering know its nodes up to `marks`, with room for `most_new` more.
+// Enters the job's nodes up to mark `marks` in its numbering, with room for `most_new` more.
 void start_numbering(Workspace& work, std::uint32_t marks, std::size_t most_new) {
   const Job& job = *work.job;
   const std::size_t most = work.nodes.size() + most_new;

@@ -6,9 +6,9 @@
 
 namespace hopd::kernels {
 
-// Like a GPU's, its steps are only queued. A thread then takes one job through all of them, so that
-// the job's scratch stays in its caches and no step waits for another job. Threads without a job
-// share the others' tiles. Their number changes the speed, never the result.
+// `expand` and `merge` only queue their work. At `emit` a thread takes one job through all of it,
+// so that the job's scratch stays in its caches and no job waits for another. Threads without a job
+// share the others' tiles. The number of threads changes the speed, never the result.
 class CpuSampler final : public Sampler {
  public:
   explicit CpuSampler(std::size_t threads) : pool_(threads) {}
@@ -20,7 +20,7 @@ class CpuSampler final : public Sampler {
   std::vector<Outcome> emit(std::span<const Result> results) override;
   void trim() override;
 
-  // For the router. The burst shows the queued steps only once they have been run.
+  // These serve the router. `burst` reflects the queued steps only after `run_queued_steps`.
   void run_queued_steps();
   ThreadPool& pool() { return pool_; }
   std::span<Workspace> burst() const { return burst_; }

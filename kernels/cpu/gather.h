@@ -9,15 +9,15 @@ namespace hopd::kernels {
 
 inline constexpr std::size_t kRowsAhead = 16;
 
-// The hardware follows on from the start of a longer row.
+// Prefetches only the start of a long row, since the hardware's prefetcher does the rest.
 [[gnu::always_inline]] inline void prefetch_row(const std::byte* row, std::size_t bytes) {
-  constexpr int kIntoL2 = 2;  // It can await more misses at once than L1.
+  constexpr int kIntoL2 = 2;  // L2 can await more misses at once than L1.
   const std::size_t ahead = std::min(bytes, 8 * kCacheLine);
   for (std::size_t at = 0; at < ahead; at += kCacheLine) __builtin_prefetch(row + at, 0, kIntoL2);
   __builtin_prefetch(row + ahead - 1, 0, kIntoL2);
 }
 
-// Copies rows row_at(0) to row_at(count - 1), asking for each some time before it is read.
+// Copies rows row_at(0) to row_at(count - 1), prefetching each.
 template <class RowAt>
 void gather_rows(std::size_t count, std::size_t row_bytes, std::byte* to, RowAt row_at) {
   if (row_bytes == 0) return;

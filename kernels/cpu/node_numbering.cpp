@@ -40,7 +40,7 @@ void NodeNumbering::reserve(std::size_t most, NodeId num_nodes) {
   if (direct_ && words_.size() == num_nodes && most <= kNone - base_) return;
   // Three slots a node: a mispredicted probe costs more than clearing a larger table.
   const std::uint64_t hashed_words = 2 * std::min<std::uint64_t>(3 * most + 1, kNone);
-  // Direct only where that is the smaller table, so scratch follows the job and not the graph.
+  // A direct table is used only if it is smaller, so scratch grows with the job and not the graph.
   const bool direct = num_nodes <= hashed_words;
   words_.assign(direct ? num_nodes : hashed_words, kNone);
   direct_ = direct;
@@ -60,7 +60,7 @@ void NodeNumbering::number(std::span<std::uint32_t> ids, NodeId first, std::vect
   Position next = size_;
   nodes.resize(nodes.size() + ids.size());
   NodeId* const listed = nodes.data();
-  // Without a branch, which would be mispredicted for every third edge.
+  // This has no branch, since one would be mispredicted for every third edge.
   visit_places(ids, first, true, [&next, listed, base = base_](std::uint32_t& id, Position& place) {
     listed[next] = id;
     const Position position = std::min(place - base, next);

@@ -11,20 +11,20 @@ namespace hopd::kernels {
 // Turns node ids into positions in a sample's node list, by first occurrence.
 class NodeNumbering {
  public:
-  // Forgets its nodes, without touching the table.
+  // Forgets all nodes without touching the table.
   void clear() { base_ += std::exchange(size_, 0); }
 
-  // Makes room for `most` positions, for a graph of `num_nodes`. A new table starts with no nodes.
+  // Makes room for `most` positions, in a graph of `num_nodes`. It may forget all nodes.
   void reserve(std::size_t most, NodeId num_nodes);
 
   // The positions given out so far.
   Position size() const { return size_; }
 
-  // `first` is the TypeView's, here and below. This takes the nodes so far, run after run.
+  // Gives the next positions to nodes that the job has. `first` is always their TypeView::first.
   void enter(std::span<const NodeId> nodes, NodeId first);
 
-  // Replaces each id by its position, appending those not seen before to `nodes`, all of which it
-  // must know.
+  // Replaces each id by its position, and appends new ids to `nodes`. Every node that is already in
+  // `nodes` must have been entered.
   void number(std::span<std::uint32_t> ids, NodeId first, std::vector<NodeId>& nodes);
 
   // Replaces each id by its position, or by kNone if it has none.
@@ -41,8 +41,8 @@ class NodeNumbering {
   // Direct: a position for each node of the graph. Hashed: pairs of node and position.
   std::vector<std::uint32_t> words_;
   bool direct_ = false;
-  // A place holds base_ + its position. Taking base_ from an unused one, which holds kNone or less
-  // than base_, gives more than any position. So one direct table serves job after job unwiped.
+  // An entry holds base_ + its position. An unused one holds kNone or less than base_, so
+  // subtracting base_ wraps past any position. A direct table thus needs no wipe between jobs.
   Position base_ = 0;
   Position size_ = 0;
 };

@@ -35,7 +35,7 @@ class Picker {
     std::sort(picks, picks + count);
   }
 
-  // Of those that score at most `bar`.
+  // Fills the reservoir with the `count` lowest entries among those that score at most `bar`.
   void keep_lowest(const Draws& draws, std::uint32_t count, std::uint64_t bar) {
     reservoir_.clear();
     for (ColumnOffset offset = 0; offset < draws.column.degree; ++offset) {

@@ -28,8 +28,8 @@ void for_each_run(const Arrangement& arranged, bool of_edges, Position begin, Wr
   }
 }
 
-// Where it can, past the caches: a result is read by another core, and an ordinary write would
-// first fetch the line that it replaces.
+// Uses non-temporal stores where it can: a result is read by another core, and an ordinary write
+// would first fetch the line that it replaces.
 template <class Id>
 void copy_widened(const Id* from, std::size_t count, std::int64_t* to) {
   std::size_t done = 0;

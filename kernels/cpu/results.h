@@ -6,7 +6,7 @@
 
 namespace hopd::kernels {
 
-// Widens a finished job's scratch into its result, and gathers its tables, if it fits there.
+// Widens a finished job's scratch into its result, and gathers its attributes, if it fits there.
 void write_result(Workspace& work, Result result, ThreadPool& pool);
 
 }  // namespace hopd::kernels

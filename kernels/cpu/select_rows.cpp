@@ -14,7 +14,7 @@ namespace hopd::kernels {
 namespace {
 
 #ifdef __x86_64__
-// Collects bytes in the first cache, and sends them on to memory in whole lines.
+// Collects bytes in a buffer that stays in L1, and writes whole lines with non-temporal stores.
 class LineWriter {
  public:
   explicit LineWriter(std::byte* to) : to_(to) {}

@@ -62,7 +62,7 @@ void ThreadPool::serve() {
   }
 }
 
-// False if no loop has a task left.
+// Returns false if no loop has a task left.
 bool ThreadPool::help_oldest_loop(std::unique_lock<std::mutex>& lock) {
   const auto open =
       std::ranges::find_if(loops_, [](const Loop* loop) { return loop->next < loop->count; });

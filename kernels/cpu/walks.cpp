@@ -6,7 +6,7 @@
 namespace hopd::kernels {
 namespace {
 
-// They take turns, so that their cache misses overlap.
+// A tile's walkers take turns, so that their cache misses overlap.
 constexpr Position kWalkersATile = 64;
 
 void walk_tile(Workspace& work, const SortedHubs& hubs, Position first) {

@@ -7,7 +7,7 @@
 
 namespace hopd::kernels {
 
-// Gives each job that is a walk its nodes.
+// Runs the walks of the burst's jobs, and leaves each job's paths in Workspace::nodes.
 void take_walks(std::span<Workspace> burst, ThreadPool& pool);
 
 }  // namespace hopd::kernels

@@ -23,7 +23,7 @@ void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs) {
   for (const std::uint64_t bits : sums) largest = std::max(largest, std::bit_cast<double>(bits));
   int exponent = 0;
   std::frexp(largest, &exponent);
-  // As fine as leaves the column's sum below 2^63.
+  // This is the finest scale that keeps the column's sum below 2^63.
   const int scale = 63 - static_cast<int>(std::bit_width(sums.size())) - exponent;
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < sums.size(); ++i) {

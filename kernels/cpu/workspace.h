@@ -26,15 +26,15 @@ struct Workspace {
   std::vector<EdgeOffset> edge_ids;
   NodeNumbering numbering;
 
-  // Only where the job is disjoint.
+  // Only a disjoint job uses these.
   std::vector<Position> trees;
   TreeNumbering tree_numbering;
 
-  // Once it is finished.
+  // `arrange` sets these once the job is finished.
   Runs runs;
   Arrangement arranged{};
 
-  // Only where the graph is a part.
+  // Only a job on a partitioned graph uses these.
   std::vector<FetchedRows> fetched;  // For each of the job's lists.
   std::optional<std::uint32_t> failed_rank;
 
@@ -48,7 +48,7 @@ struct Workspace {
     return list.of_edges ? edge_ids[at] : nodes[at];
   }
 
-  // Of one of the job's attributes, for the `index`th of its list.
+  // The row of job->attributes[attribute] for element `index` of that attribute's list.
   const std::byte* row_at(std::uint32_t attribute, Position index) const {
     const AttributeView& view = job->attributes[attribute];
     const std::uint64_t id = id_at(view.list, index);
@@ -57,7 +57,7 @@ struct Workspace {
                : view.row(id);
   }
 
-  // A part's steps alternate with the router's, which need them whole.
+  // A cancelled job on a part still runs, since the router's steps read what its steps wrote.
   bool is_abandoned() const { return !job->graph->is_part && job->is_cancelled(); }
 
   Time limit_of(Position target) const { return job->limits[trees[target]]; }
@@ -74,7 +74,7 @@ struct Workspace {
   Progress& after(std::uint32_t step) { return progress[job->mark_after(step)]; }
   bool fits(std::uint32_t step) { return job->steps[step].capacity.holds(after(step)); }
 
-  // For a hop that has been counted: gives each step that fits its room in scratch.
+  // Gives room in scratch to each of the hop's steps that fits. Their edges must have been counted.
   void place_picks(std::size_t hop) {
     const auto steps = job->steps_of(hop);
     if (steps.empty()) return;

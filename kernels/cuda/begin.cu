@@ -1,5 +1,5 @@
-// The start of a burst. Kernels do the copying and clearing: beside a busy process, a hand-over
-// between the copy engine and the multiprocessors can cost a turn on the GPU.
+// Copies a burst's tasks, resets its scan states and enters its seeds. Kernels do even the copying:
+// beside a busy process, a switch to the copy engine and back can cost a time slice on the GPU.
 #include "kernels/cuda/common/chained_launch.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"

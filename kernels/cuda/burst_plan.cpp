@@ -9,11 +9,10 @@ namespace hopd::kernels {
 namespace {
 
 constexpr std::uint32_t kFewestTileTargets = 8;
-// Few targets are spread over so many tiles, which then end sooner.
+// A small frontier is still spread over this many tiles, so that each ends sooner.
 constexpr std::uint32_t kTilesForFewTargets = 32;
 
-// As many targets as have room in shared memory. A target that its tile scores has at most 32
-// picks.
+// As many targets as fit in shared memory. A target scored within its tile has at most 32 picks.
 std::uint32_t tile_targets_for(PickPlan widest, std::uint32_t targets) {
   std::uint32_t most = std::min(kStagedPicks / std::max(widest.count, 1U), kBlockThreads);
   if (widest.method == Method::lowest_scores) {
@@ -50,7 +49,7 @@ Task with_scratch(Task task, std::uint32_t targets, ExpandLaunch<Task>& launch, 
 }
 
 Buckets plan_buckets(const Job& job, Regions& memory) {
-  // A few would have all of a tile's threads count in the same words.
+  // With fewer buckets, a tile's threads would contend for the same counters.
   constexpr std::uint64_t kFewestBuckets = 32;
   if (job.steps.empty()) return {};
   const std::uint64_t occurrences = job.num_seeds() + job.edge_capacity();
@@ -67,7 +66,7 @@ Buckets plan_buckets(const Job& job, Regions& memory) {
           .count = static_cast<std::uint32_t>(count)};
 }
 
-// The buckets are for the job's last hop. In an earlier one, a block takes several.
+// The buckets are sized for the job's last hop, so in an earlier hop a block may take several.
 FindTask plan_find(const Job& job, Buckets buckets, Range tiles, std::uint64_t occurrences,
                    HopLaunch& launch) {
   const std::uint64_t tables =
@@ -127,7 +126,7 @@ JobIo plan_io(const Job& job, BurstPlan& plan, Regions& memory) {
   return io;
 }
 
-// Takes the seeds from `io`.
+// Moves the seeds from `io` to the walk, so that `enter_seeds` skips the job.
 WalkTask plan_walk(const Job& job, const Walk& walk, JobIo& io, BurstPlan& plan, Regions& memory) {
   const WalkRule& rule = walk.rule;
   plan.walks.most_walkers = std::max<std::uint64_t>(plan.walks.most_walkers, job.seeds.size());

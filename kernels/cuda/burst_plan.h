@@ -17,7 +17,7 @@ struct BurstPlan {
   WalkLaunch walks;
   std::vector<std::pair<const Job*, WalkTask>> sliced_walks;
   std::vector<HopLaunch> hops;
-  std::span<const GatherTask> gathers;  // For the jobs that have tables, and no blocks.
+  std::span<const GatherTask> gathers;  // For the jobs that have attributes, and no blocks.
   BlocksLaunch blocks;
   std::vector<std::span<const Progress>> reports;  // For each job, once `emit` has run.
 };

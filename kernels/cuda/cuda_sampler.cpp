@@ -23,13 +23,13 @@ void CudaSampler::begin(std::span<const Job* const> jobs) {
   launch_seeds(plan_.jobs, stream_.get());
 }
 
-// A kernel keeps its threads until it ends, so walks that may be long take slices of time. Between
-// two, other streams get their turn.
+// A kernel keeps its threads until it ends, so open-ended walks run in slices of time, a launch for
+// each. Other streams get their turn between the slices.
 void CudaSampler::walk() {
   for (bool resumes = false;; resumes = true) {
     for (const auto& [job, task] : plan_.sliced_walks) {
       *task.any_paused = 0;
-      // That makes its work too much for any limit, and its walkers stay where they are.
+      // A cancelled job's work is set past any limit, which makes its walkers stop.
       constexpr std::uint8_t kPastAnyLimit = 0xbf;
       if (job->is_cancelled())
         stream_.fill(std::as_writable_bytes(std::span(task.work, 1)), kPastAnyLimit);
@@ -53,7 +53,7 @@ void CudaSampler::merge(std::size_t hop) {
   launch_merge(plan_.hops[hop], stream_.get());
 }
 
-// Each far result gets a stand-in on this GPU, cleared so that no client sees another's bytes.
+// A result on another GPU is first written here, in memory cleared of other clients' bytes.
 Results CudaSampler::reachable(std::span<const Result> results) {
   Results addresses{};
   std::ranges::copy(results, addresses.begin());

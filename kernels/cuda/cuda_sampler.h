@@ -5,7 +5,7 @@
 
 namespace hopd::kernels {
 
-// Its jobs' graphs must be addressable from `gpu`. Its steps throw CudaError when the GPU fails.
+// The jobs' graphs must be addressable from `gpu`. Calls throw CudaError when the GPU fails.
 class CudaSampler final : public Sampler {
  public:
   explicit CudaSampler(int gpu, Priority priority = Priority::high);
@@ -19,7 +19,7 @@ class CudaSampler final : public Sampler {
   bool is_busy() const override { return stream_.is_busy(); }
   void trim() override;
 
-  // For the router.
+  // These serve the router and the fetcher.
   const Stream& stream() const { return stream_; }
   const BurstPlan& plan() const { return plan_; }
   ResidentGrid resident_grid() const { return {resident_blocks_, histograms_.as<std::uint32_t>()}; }

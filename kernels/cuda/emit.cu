@@ -1,4 +1,4 @@
-// Widens each job's scratch into its result, and reports its sizes to the host.
+// Widens each job's 32-bit scratch into its int64 result if that has room, and reports its sizes.
 #include "kernels/cuda/common/chained_launch.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"

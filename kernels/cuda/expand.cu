@@ -1,7 +1,7 @@
-// One pass over each step's frontier: count, scan, draw and read the sources.
-// A block takes a tile of targets. It draws with a thread to a target, or as shortlist.cuh
-// does, then reads with a thread to an edge, so its writes are coalesced. Range too large go on to
-// expand_wide.cu.
+// One pass over each step's frontier counts, scans, draws and reads the sources. A block takes a
+// tile of targets. It draws with a thread to a target (or see shortlist.cuh), then reads with a
+// thread to an edge, so its writes are coalesced. The scan puts picks in target order whatever the
+// timing. Targets too large for a tile get their places here, and their picks in expand_wide.cu.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/common/chained_launch.cuh"
@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::uint32_t kReadsInFlight = 3;
 
-// One scan counts all of a tile's edges in the high bits, and those it reads itself in the low.
+// One scan counts a tile's picks in the high bits, and those that the block reads in the low.
 constexpr int kOwnBits = 23;
 constexpr std::uint64_t kOwnMask = (std::uint64_t{1} << kOwnBits) - 1;
 
@@ -33,7 +33,7 @@ struct Tile {
   std::uint64_t edges_before;
   bool may_score;
 
-  // The last target that begins at or before `own`: targets without edges are passed over.
+  // The target of this block's edge `own`. Taking the last match skips targets without edges.
   __device__ std::uint32_t row_of(std::uint32_t own) const {
     std::uint32_t target = 0;
 #pragma unroll
@@ -168,7 +168,7 @@ void launch_expand(const ExpandLaunch<Task>& targets, cudaStream_t stream) {
     launch_chained(kernel, grid, kBlockThreads, stream, targets.tasks.data());
   } else {
     kernel<<<grid, kBlockThreads, 0, stream>>>(
-        targets.tasks.data());  // Its tasks were just written.
+        targets.tasks.data());  // Not chained: `prepare` has just written the tasks.
   }
   check_cuda(cudaGetLastError(), "expanding a frontier");
 }

@@ -1,5 +1,5 @@
-// The targets that `expand` handed over: a block to each large target, and the whole GPU to each
-// hub.
+// Expands the targets that were too large for a tile of `expand`, into the places that it reserved:
+// a block takes each large target, and the whole GPU each hub. The picks are those of rules/pick.h.
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/common/task_access.cuh"

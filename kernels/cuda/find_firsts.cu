@@ -1,4 +1,4 @@
-// Sorts a hop's picks into buckets, and finds the first occurrence of each: see buckets.h.
+// Sorts a hop's picks into buckets, and finds each source's first occurrence: see buckets.h.
 #include "kernels/cuda/common/chained_launch.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/occupancy.cuh"
@@ -28,16 +28,15 @@ __global__ void __launch_bounds__(kTileThreads, resident_blocks(kTileThreads, kP
             });
 }
 
-// Each slot keeps the least occurrence of its key, so the order in which threads arrive never
-// shows.
+// A hash table. Each slot keeps its key's least occurrence, whatever order the threads arrive in.
 template <class Key>
 struct Table {
   static constexpr std::uint32_t kSlots = table_slots(sizeof(Key) > sizeof(NodeId));
   static constexpr Key kNoKey = ~Key{0};
   static constexpr std::uint32_t kMostProbes = 128;
 
-  // Other hashes than the bucket's, whose bits the keys share. Each key has its own stride, since a
-  // block waits for its longest search.
+  // Double hashing, since a block waits for its longest probe. The hashes differ from the bucket's,
+  // whose bits all the keys of a table share.
   struct Probe {
     __device__ explicit Probe(Key key) {
       const NodeId hash =
@@ -51,7 +50,7 @@ struct Table {
     std::uint32_t stride;
   };
 
-  // The key's slot, or kNone if the table is crowded.
+  // Returns the key's slot, or kNone if the table is too crowded.
   __device__ std::uint32_t claim(Key key) {
     Probe probe(key);
 #pragma unroll 1
@@ -76,22 +75,21 @@ struct Table {
   std::uint32_t firsts[kSlots];
 };
 
-// The block's runs from some tiles, one after another. They are whole, so that every earlier
-// occurrence is in this batch or an earlier one.
+// The block's runs (its buckets' entries in a tile) from consecutive tiles, laid end to end. No run
+// is split, so every earlier occurrence is in this batch or an earlier one.
 struct Batch {
-  // For each warp's worth of places: the run of the first, and a bit for each other that begins
+  // Describes 32 places: the run that holds the first, and a bit for each later place that starts
   // one.
   struct Stretch {
     std::uint32_t first_run;
     std::uint32_t beginnings;
   };
   alignas(8) Stretch stretches[kTileOccurrences / kWarpThreads];
-  std::uint32_t
-      shift[kTileThreads];  // For each run: from a place in the batch to one in the buckets.
+  std::uint32_t shift[kTileThreads];  // By run: from a batch place to a Buckets index.
   std::uint32_t size;
   TileScan::TempStorage scan;
 
-  // Returns how many tiles it took, at least one.
+  // Fills the batch from `first_tile` on. Returns how many tiles it took, at least one.
   __device__ std::uint32_t take_from(const FindTask& task, std::uint32_t first_tile) {
     const Buckets& buckets = task.buckets;
     const std::uint32_t tile = first_tile + threadIdx.x;
@@ -109,7 +107,7 @@ struct Batch {
     if (threadIdx.x < kTileOccurrences / kWarpThreads) stretches[threadIdx.x].beginnings = 0;
     __syncthreads();
 
-    // One scan counts the places, and above them the runs that are not empty.
+    // One scan counts the places in the low bits, and the runs that are not empty in the high.
     constexpr int kPlaceBits = 22;
     std::uint32_t before = 0;
     TileScan(scan).ExclusiveSum(count | (min(count, 1U) << kPlaceBits), before);
@@ -132,7 +130,7 @@ struct Batch {
     }
   }
 
-  // For the calling thread's i-th place, or kNone past the last.
+  // The index in Buckets of the calling thread's i-th place, or kNone past the batch's end.
   __device__ std::uint32_t in_buckets(std::uint32_t i) const {
     if (static_cast<int>(threadIdx.x) >= static_cast<int>(size - i * kTileThreads)) return kNone;
     const Stretch stretch =
@@ -143,7 +141,7 @@ struct Batch {
   }
 };
 
-// False if the table had no room.
+// Finds the first occurrences for this pass's share of the keys. Returns false if the table filled.
 template <class Key>
 __device__ bool take_pass(const FindTask& task, Table<Key>& table, Batch& batch, std::uint32_t pass,
                           std::uint32_t passes) {
@@ -157,7 +155,7 @@ __device__ bool take_pass(const FindTask& task, Table<Key>& table, Batch& batch,
     tile += batch.take_from(task, tile);
     Key keys[kThreadOccurrences]{};
     std::uint32_t at[kThreadOccurrences];
-    std::uint32_t found[kThreadOccurrences]{};  // Its way back, and then its slot.
+    std::uint32_t found[kThreadOccurrences]{};  // The key's `ways_back` entry, and later its slot.
 #pragma unroll
     for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
       at[i] = batch.in_buckets(i);
@@ -175,7 +173,7 @@ __device__ bool take_pass(const FindTask& task, Table<Key>& table, Batch& batch,
         at[i] = kNone;
       const bool enters = at[i] < task.entered_end;
       const std::uint32_t slot = enters ? table.claim(keys[i]) : kNone;
-      // Without this the lanes go on apart, each from where its search ended.
+      // Without this the lanes stay diverged after their probes.
       __syncwarp();
       if (slot != kNone) atomicMin(table.firsts + slot, at[i] + found[i]);
       full |= enters && slot == kNone;

@@ -1,6 +1,6 @@
-// One pass over each step's picks. One whose source first occurs there adds a node, numbered by a
-// scan; any other links to the one that did, and `emit` follows the link. The same scan numbers the
-// picks that are edges, and not gaps. For an induced job, a source that is no seed is a gap too.
+// Numbers nodes by first occurrence, in one scan of each step's picks. A source's first pick adds a
+// node. A repeat stores that pick's index with kIsRepeat, which `emit` resolves. The same scan
+// ranks the picks that are not gaps. In an induced job, a source that is no seed is a gap too.
 #include "kernels/cuda/common/chained_launch.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
@@ -10,17 +10,17 @@
 namespace hopd::kernels {
 namespace {
 
-// New nodes in the low 31 bits and edges in the next, which together fit a tile's state.
+// Counts new nodes in the low 31 bits and edges in the next 31, which together fit a TileState.
 using Counts = std::uint64_t;
 
-// Where the block's share of the scan begins for the calling warp, and the sum through the block.
+// The scan's value at the start of the calling warp, and at the end of its block.
 struct WarpStart {
   Counts before;
   Counts through_block;
 };
 
-// What the earlier steps of the hop have added. Their blocks started before this one, as earlier
-// tiles do. One whole warp must call it.
+// What the job's earlier steps in this hop have added. Waiting for them is safe, since their blocks
+// started before this one. One whole warp must call this.
 __device__ Counts sum_before_step(const StepTask& task) {
   Counts sum = 0;
   for (std::uint32_t i = threadIdx.x; i < task.earlier_steps; i += kWarpThreads) {
@@ -29,7 +29,7 @@ __device__ Counts sum_before_step(const StepTask& task) {
   return task.earlier_steps == 0 ? 0 : sum_over_warp(sum);
 }
 
-// `uncounted` is for the last tile, which adds it to the step's sum and tells the later steps.
+// The last tile publishes the step's sum, plus `uncounted`: edges that the scan did not count.
 __device__ WarpStart scan_warps(const StepTask& task, std::uint32_t tile_number, Counts warp_count,
                                 bool is_last, Counts uncounted) {
   __shared__ Counts warp_counts[kTileThreads / kWarpThreads];
@@ -70,7 +70,7 @@ __device__ void read_firsts(Buckets buckets, Range tile, std::uint32_t* firsts) 
     first[i] = at < tile.count ? __ldg(buckets.firsts + tile.begin + at) : kNone;
     way_back[i] = at < tile.count ? __ldg(buckets.ways_back + tile.begin + at) : 0;
   }
-  __syncwarp();  // Or the compiler waits for each read before it starts the next.
+  __syncwarp();  // Without this the compiler waits for each read before it starts the next.
 #pragma unroll
   for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
     firsts[i * kTileThreads + threadIdx.x + way_back[i]] = first[i];
@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   };
   const auto pick_at = [&](std::uint32_t i) { return tile.begin + place_at(i); };
   NodeId sources[kThreadOccurrences];
-  Position trees[kThreadOccurrences];  // At first the targets. Read here, ahead of any write.
+  Position trees[kThreadOccurrences];  // First the picks' targets, then the targets' trees.
 #pragma unroll
   for (std::uint32_t i = 0; i < kThreadOccurrences; ++i) {
     if (place_at(i) >= tile.count) continue;
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   const auto is_new = [&](std::uint32_t i) {
     return firsts[place_at(i)] == job.num_seeds + pick_at(i);
   };
-  // Among the lanes in `lanes`.
+  // Counts the new nodes, and the edges if there are gaps, among the lanes in the mask `lanes`.
   const auto count = [&](std::uint32_t i, std::uint32_t lanes) {
     const Counts nodes = __popc(__ballot_sync(kWholeWarp, is_new(i)) & lanes);
     if (!has_gaps) return nodes;
@@ -169,7 +169,7 @@ void launch_merge(const HopLaunch& hop, cudaStream_t stream) {
   if (hop.expand.tasks.empty()) return;
   const auto kernel = hop.expand.plain ? merge<true> : merge<false>;
   const auto steps = hop.expand.tasks;
-  // A step waits for all the tiles of its job's earlier ones, which must then come first.
+  // A step waits for all tiles of its job's earlier steps, so interleaving needs one step a job.
   const bool in_turns = steps.size() == hop.jobs;
   const dim3 grid =
       in_turns ? grid_in_turns(hop.pick_tiles, steps.size()) : grid_for(hop.pick_tiles, steps);

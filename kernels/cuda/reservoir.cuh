@@ -14,7 +14,7 @@ struct Scored {
   ColumnOffset offset;
 };
 
-// Lane i gets the i-th lowest entry. Only the first `count` lanes are right.
+// Lane i gets the i-th lowest entry. Only the results of the first `count` lanes are valid.
 __device__ inline Scored warp_reservoir(const Draws& target, std::uint32_t count) {
   std::uint64_t bar = kHighestScore;
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
@@ -40,7 +40,7 @@ __device__ inline Scored warp_reservoir(const Draws& target, std::uint32_t count
   return held;
 }
 
-// By one whole warp, for 0 < count <= 32 and count <= degree.
+// One whole warp calls this. It needs 0 < count <= 32 and count <= degree.
 __device__ inline void warp_lowest_scores(const Draws& target, std::uint32_t count,
                                           ColumnOffset* picks) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
@@ -54,7 +54,7 @@ __device__ inline void warp_lowest_scores(const Draws& target, std::uint32_t cou
 
 // A count over the blocks that share a target.
 struct Tally {
-  std::uint32_t before;  // In the blocks before this one.
+  std::uint32_t before;  // The count in the blocks before this one.
   std::uint32_t total;
 };
 
@@ -71,7 +71,7 @@ struct GridTeam {
   __device__ static std::uint32_t rank() { return blockIdx.x; }
   __device__ static std::uint32_t size() { return gridDim.x; }
 
-  // Sums `count` over the threads with this threadIdx.
+  // Sums `count` over the threads that have this threadIdx, one in each block.
   __device__ Tally tally(std::uint32_t count) const {
     histograms[rank() * kBlockThreads + threadIdx.x] = count;
     cooperative_groups::this_grid().sync();
@@ -90,7 +90,7 @@ struct ScoreCut {
   std::uint64_t prefix;
   std::uint32_t shift;
   std::uint32_t equals;
-  std::uint32_t lower_before;  // Entries of each kind in the slices before this block's.
+  std::uint32_t lower_before;  // The entries below, and equal to, `prefix` in earlier slices.
   std::uint32_t equal_before;
 };
 
@@ -147,7 +147,7 @@ __device__ ScoreCut find_cut(Team team, const Draws& target, Slice slice, std::u
   return cut;
 }
 
-// By whole blocks, for any 0 < count <= degree. Calls keep(i, offset) for the i-th entry kept.
+// Whole blocks call this, for 0 < count <= degree. It calls keep(i, offset) for the i-th pick.
 template <class Team, class Keep>
 __device__ void team_lowest_scores(Team team, const Draws& target, std::uint32_t count, Keep keep) {
   __shared__ PairScan::TempStorage scan;

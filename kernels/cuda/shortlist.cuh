@@ -1,6 +1,6 @@
-// The lowest scores of a tile's targets. Entering a reservoir is dear, so this only lists the
-// entries that are likely to stay, and then ranks each list. Columns differ a thousandfold in
-// length, so they are cut into chunks, of which each group of lanes takes as many.
+// Finds the lowest scores of a tile's targets. Reservoir inserts are slow, so this lists the
+// entries under a likely bound and ranks each list, with reservoir.cuh as the exact fallback.
+// Columns differ a thousandfold in length, so groups of lanes share them out in equal chunks.
 #pragma once
 
 #include "kernels/cuda/reservoir.cuh"
@@ -22,7 +22,7 @@ struct Shortlists {
   ScoredTarget targets[kScoredTileTargets];
   std::uint32_t first_chunk[kScoredTileTargets];
   std::uint32_t listed[kScoredTileTargets];
-  std::uint64_t slots[kShortlistSlots];  // An offset, and later its score too.
+  std::uint64_t slots[kShortlistSlots];  // An entry's offset, later ORed with its score.
   std::uint32_t chunks;
 };
 
@@ -48,7 +48,7 @@ __device__ void list_likely(const CscView& graph, std::uint32_t room, Shortlists
 #pragma unroll
     for (std::uint32_t i = 0; i < kChunkEntries / kGroupLanes; ++i) {
       const ColumnOffset offset = first + i * kGroupLanes;
-      // Only what reads the graph is kept inside the column: the hash is cheaper for even steps.
+      // Only reads of the graph are clamped, since evenly spaced offsets are cheaper to hash.
       const ColumnOffset readable = min(offset, target.degree - 1);
       const std::uint64_t bits = draws.bits_of(kStrategy == Strategy::labor ? readable : offset);
       if (high_word(draws.rough_score(bits, readable)) <= target.bar && offset < target.degree) {
@@ -64,8 +64,8 @@ __device__ void list_likely(const CscView& graph, std::uint32_t room, Shortlists
   }
 }
 
-// By one group, for count <= listed. False if an entry that was never listed might be among the
-// lowest.
+// One group of lanes picks the `count` <= `listed` lowest entries of a list. Returns false if an
+// entry that was never listed might be lower.
 __device__ inline bool rank_list(const Draws& draws, std::uint32_t bar, std::uint64_t* slots,
                                  std::uint32_t listed, std::uint32_t count, ColumnOffset* picks) {
   const std::uint32_t lane = threadIdx.x % kGroupLanes;
@@ -95,8 +95,8 @@ __device__ inline bool rank_list(const Draws& draws, std::uint32_t bar, std::uin
   return __all_sync(group, settled) != 0;
 }
 
-// By the whole block. Thread i brings target i, or an empty column, and its picks go to picks[i *
-// count].
+// The whole block calls this. Thread i passes target i, or an empty column, and that target's picks
+// start at picks[i * count].
 __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
                                           ColumnOffset* picks) {
   using ChunkScan = cub::BlockScan<std::uint32_t, kBlockThreads, cub::BLOCK_SCAN_WARP_SCANS>;
@@ -128,7 +128,7 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
   const auto draws_at = [&](const ScoredTarget& target) {
     return Draws{own.graph, own.strategy, target.key, {target.begin, target.degree}};
   };
-  // A warp's groups take neighbouring targets, and it falls back on a reservoir for any that fails.
+  // A warp's groups take neighbouring targets. The warp redoes any that fails with a reservoir.
   const std::uint32_t group_in_warp = threadIdx.x % kWarpThreads / kGroupLanes;
   for (std::uint32_t number = threadIdx.x / kGroupLanes; number < kScoredTileTargets;
        number += kBlockGroups) {

@@ -1,5 +1,5 @@
-// Takes walks, whole or for a slice of time. A walker has a thread, or a warp where it has columns
-// to search.
+// Runs walks, whole or for a slice of time. A walker has a thread, or a warp if it must search
+// columns. Its draws are keyed by round and walker, so pausing never changes its path.
 #include <cuda/atomic>
 
 #include "kernels/cuda/common/launch.h"
@@ -8,13 +8,13 @@
 namespace hopd::kernels {
 namespace {
 
-// Small, so that a few thousand walkers reach every multiprocessor.
+// Blocks are small, so that a few thousand walkers reach every multiprocessor.
 constexpr std::uint32_t kWalkBlockThreads = 64;
 
 // About a millisecond.
 constexpr long long kSliceCycles = 1 << 21;
 
-// Whether any of the walker's lanes finds so.
+// Whether `holds` is true in any of the walker's lanes.
 template <std::uint32_t kLanes>
 __device__ bool for_any_lane(bool holds) {
   return kLanes == 1 ? holds : __any_sync(kWholeWarp, holds) != 0;
@@ -35,7 +35,7 @@ __device__ bool column_has(const NodeId* sources, ColumnOffset degree, NodeId so
   return false;
 }
 
-// The lanes of a walker all do the same, but for their share of a search.
+// All of a walker's lanes run the same steps, and divide only the search of a column.
 template <std::uint32_t kLanes>
 __global__ void __launch_bounds__(kWalkBlockThreads)
     walk(const WalkTask* __restrict__ tasks, bool resumes) {

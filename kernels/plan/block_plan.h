@@ -8,9 +8,9 @@
 
 namespace hopd::kernels {
 
-// The memory of a BlockLayout.
+// Owns the arrays that a BlockLayout points to.
 struct BlockPlan {
-  // A block that needs its edges by source.
+  // A block whose edges are also wanted sorted by source.
   struct Transpose {
     std::uint32_t hop;
     std::uint32_t relation;
@@ -31,10 +31,10 @@ struct BlockPlan {
     return layout;
   }
 
-  // On the host.
+  // Places the arrays on the host. The layout that is returned borrows from this plan.
   BlockLayout place(const Arrangement& arranged);
 
-  BlockLayout counts{};  // Without its addresses.
+  BlockLayout counts{};  // Only the counts are set here: `view` adds the pointers.
   std::vector<MarkOwner> owners;
   std::vector<Extent> extents;
   std::vector<BlockArray> arrays;

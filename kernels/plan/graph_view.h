@@ -8,7 +8,7 @@
 namespace hopd::kernels {
 
 struct TypeView {
-  NodeId first;  // The earlier types' nodes. Node tables add it to an id, to tell the types apart.
+  NodeId first;  // The count of earlier types' nodes. Added to an id, it is unique across types.
   NodeId num_nodes;
   PartIndex part;
 };
@@ -23,13 +23,13 @@ struct RelationView {
 struct GraphView {
   std::vector<TypeView> types;
   std::vector<RelationView> relations;
-  bool is_part = false;                // Whether it is only this rank's: see router.h.
+  bool is_part = false;                // Whether this is one rank's part: see router.h.
   const GraphView* on_host = nullptr;  // The same graph, for the host to read.
 
   bool is_plain() const { return types.size() == 1 && relations.size() == 1; }
   NodeId num_nodes() const { return types.back().first + types.back().num_nodes; }
 
-  // Of a part.
+  // These two are valid only if `is_part`.
   std::uint32_t ranks() const { return types.front().part.ranks; }
   std::uint64_t version() const { return types.front().part.version; }
 

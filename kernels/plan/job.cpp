@@ -15,8 +15,8 @@ const Hop* hop_in(const Operation& operation) {
 
 }  // namespace
 
-// A hop takes its relations by their sources' type, and then in order. No result shows that, since
-// each type numbers its own nodes, and it keeps a hop's new nodes of one type together.
+// A hop's steps are sorted by source type, and then by relation, which keeps its new nodes of one
+// type together. The order cannot show in a result, since each type numbers its own nodes.
 void Job::add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier frontier) {
   std::vector<std::uint32_t> relations(rules.size());
   std::iota(relations.begin(), relations.end(), 0);

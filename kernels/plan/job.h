@@ -36,8 +36,8 @@ struct Step {
   Capacity capacity;
 };
 
-// How far a job came at each of its marks: see frontier.h. A Walk's work is the first mark's
-// `scores_wanted`.
+// A job's progress at each of its marks: see frontier.h. A walk reports its work in the first
+// mark's `scores_wanted`.
 using Outcome = std::vector<Progress>;
 
 // For a result that is laid out as blocks: see rules/blocks.h.
@@ -62,27 +62,27 @@ struct Job {
   const GraphView* graph = nullptr;
   std::vector<NodeId> seeds;
   std::vector<SeedList> seed_lists;   // What `seeds` is made of. No type comes twice.
-  std::vector<Operation> operations;  // In order. The add_ functions append to it.
-  std::vector<Step> steps;            // Those of all the hops.
+  std::vector<Operation> operations;  // The add_ functions append to this list.
+  std::vector<Step> steps;            // The steps of all the hops, in order.
   std::uint64_t seed = 0;
 
-  // How the hops draw.
+  // These say how the hops draw.
   bool disjoint = false;     // Each seed has a tree of its own.
   std::vector<Time> limits;  // One a seed, if any step has a Limit. Needs `disjoint`.
   std::map<std::uint32_t, std::vector<std::uint64_t>> excluded;  // Excluded::keys, by relation.
   bool excluded_by_id = false;                                   // Needs `edge_ids`.
 
-  // What the result holds, and where it goes.
+  // These say what the result holds, and where it goes.
   bool edge_ids = false;
-  std::vector<AttributeView> attributes;  // Those of edges need `edge_ids`.
+  std::vector<AttributeView> attributes;  // Edge attributes need `edge_ids`.
   std::vector<IdList> lists;              // The nodes and edges that the attributes have rows for.
   std::optional<BlockRequest> blocks;
   std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
-  std::optional<int> far_gpu;  // The result lies on that other GPU, and is copied there.
+  std::optional<int> far_gpu;  // Set if the result lies on another GPU, and must be copied there.
 
   std::chrono::steady_clock::time_point asked_at{};
 
-  // Any thread may set it. A sampler may then stop early, and the outcome means nothing.
+  // Any thread may set this flag. A sampler may then stop early, and the outcome means nothing.
   std::shared_ptr<const std::atomic<bool>> cancelled;
   bool is_cancelled() const { return cancelled && *cancelled; }
 
@@ -105,7 +105,7 @@ struct Job {
   bool aggregates() const { return find<Aggregate>() != nullptr; }
   Reduce reduction() const { return aggregates() ? find<Aggregate>()->reduce : Reduce::sum; }
 
-  // An Induce counts as one.
+  // An Induce counts as a hop.
   std::uint32_t hops() const;
   std::ranges::iota_view<std::uint32_t, std::uint32_t> steps_of(std::size_t hop) const;
   std::uint32_t mark_before(std::uint32_t step) const {
@@ -122,15 +122,15 @@ struct Job {
   const TypeView& sources_of(std::uint32_t step) const {
     return graph->types[relation_of(step).source_type];
   }
-  // Under `labor` a source has one number in a hop, whichever relation reaches it.
+  // `labor` keys by source type, so that a source has one score whichever relation reaches it.
   RandomKey key_of(std::uint32_t step) const {
     const bool by_source = steps[step].rule.strategy == Strategy::labor;
     return hop_key(seed, steps[step].hop,
                    by_source ? relation_of(step).source_type : steps[step].relation);
   }
 
-  // Whether each of the hop's edges adds a node, new or not. Sources that are only aggregated need
-  // no numbers, unless their targets may have to cross the network.
+  // Whether each of the hop's edges adds a node, repeated or not. Sources that are only aggregated
+  // need no deduplication, except on a part, where each repeat's row might cross the network.
   bool keeps_repeats(std::size_t hop) const {
     return aggregates() && hop + 1 == hops() && !graph->is_part;
   }
@@ -144,10 +144,10 @@ struct Job {
   bool may_have_gaps() const;
   std::uint64_t edge_capacity() const;
 
-  // What the scheduler counts it as, in edges.
+  // The job's cost to the scheduler, in edges.
   std::uint64_t work() const;
 
-  // Whether nothing bounds its time beforehand.
+  // Whether the job's running time has no bound that is known beforehand.
   bool is_open_ended() const;
 
   // Upper bounds, which hold if no step overflows.
@@ -156,7 +156,7 @@ struct Job {
   std::uint64_t max_nodes() const;
 };
 
-// The first hop with a step that wanted more than its capacity. Nothing after it means anything.
+// The first hop in which a step wanted more than its capacity. Later marks are meaningless.
 std::optional<std::size_t> overflowed_hop(const Job& job, const Outcome& outcome);
 
 }  // namespace hopd::kernels

@@ -1,5 +1,4 @@
-// What a job is made of. A sample is some Hops and perhaps a Gather; blocks may end in an
-// Aggregate.
+// A job's operations. A sample is some Hops and perhaps a Gather; blocks may end in an Aggregate.
 #pragma once
 
 #include <functional>
@@ -13,18 +12,18 @@ namespace hopd::kernels {
 // Walks from each seed. The walks' nodes then take the seeds' place.
 struct Walk {
   WalkRule rule;
-  // For node2vec. The hubs change the walks' speed and their counted work, but not their nodes.
-  // The first call for a relation may take long.
+  // Gives node2vec its sorted columns, which change a walk's speed and counted work, but not its
+  // nodes. The first call for a relation may take long.
   std::function<SortedHubs()> find_hubs = [] { return SortedHubs(); };
 };
 
-// Picks edges into the frontier, and numbers their sources. It has the job's steps in this range.
+// Picks edges into the frontier, and numbers their sources. The range indexes Job::steps.
 struct Hop {
   std::uint32_t first_step;
   std::uint32_t end_step;
 };
 
-// A hop that adds no nodes, and keeps only the edges among those that the job has.
+// A hop that adds no nodes, and keeps only the edges between nodes that the job already has.
 struct Induce : Hop {};
 
 // Writes the rows of the job's attributes to its result.

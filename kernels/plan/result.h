@@ -7,7 +7,7 @@
 
 namespace hopd::kernels {
 
-// The memory of an Arrangement. It is empty for a plain graph.
+// Owns the arrays that an Arrangement points to. They are empty for a plain graph.
 struct Runs {
   Runs() = default;
   explicit Runs(const Job& job);
@@ -27,7 +27,7 @@ struct Runs {
     return arranged;
   }
 
-  // On the host. It borrows `outcome`.
+  // Arranges on the host. The result borrows from `outcome` and from this object.
   Arrangement arrange(const Outcome& outcome);
 
   std::uint32_t marks = 0;
@@ -42,7 +42,7 @@ struct Runs {
 struct ResultMap {
   struct Group {
     Range range;
-    std::vector<std::int64_t> counts;  // For each hop. A type's begin with that of its seeds.
+    std::vector<std::int64_t> counts;  // One a hop. A type's list begins with its count of seeds.
   };
 
   ResultLayout layout;
@@ -50,7 +50,7 @@ struct ResultMap {
   std::vector<Group> types;
   std::vector<Group> relations;
   std::vector<std::uint64_t> attributes;
-  std::optional<BlockPlan> blocks;  // Placed. Then only the groups' counts hold besides.
+  std::optional<BlockPlan> blocks;  // Already placed. If set, only the groups' counts also apply.
 };
 
 ResultMap map_result(const Job& job, const Outcome& outcome);

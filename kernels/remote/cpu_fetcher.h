@@ -23,13 +23,13 @@ class CpuFetcher final : public Fetcher {
  private:
   struct List {
     Workspace* work = nullptr;
-    std::size_t number = 0;  // Among its job's.
+    std::size_t number = 0;  // The list's place in Job::lists.
     std::vector<Position> demands;
     std::vector<Position> places;
     std::vector<RowBuffer> buffers;
   };
 
-  // Some rows of one order: what a thread takes at a time.
+  // Some rows of one LookupWork: what a thread takes at a time.
   struct Tile {
     const LookupWork* order;
     Range rows;
@@ -40,7 +40,7 @@ class CpuFetcher final : public Fetcher {
 
   CpuSampler& sampler_;
   std::vector<List> lists_;
-  std::size_t num_lists_ = 0;  // Those of them that the burst has.
+  std::size_t num_lists_ = 0;  // How many of `lists_` this burst uses.
   std::vector<LookupWork> orders_;
   std::vector<Tile> tiles_;
 };

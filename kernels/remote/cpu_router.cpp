@@ -17,7 +17,7 @@ struct TargetRoute {
   std::uint32_t edges;
 };
 
-// One step's targets, in the frontier's order, which each buffer keeps.
+// The routes of one step's targets. They are in the frontier's order, as is each rank's buffer.
 struct Routing {
   Workspace* work = nullptr;
   std::uint32_t step = 0;
@@ -51,7 +51,7 @@ void route_step(Routing& routing) {
   }
 }
 
-// Returns a rank that failed it.
+// Copies the replies into the job's scratch. Returns a rank whose reply was missing or invalid.
 std::optional<std::uint32_t> stitch_step(Routing& routing) {
   Workspace& work = *routing.work;
   const NodeId num_sources = work.job->sources_of(routing.step).num_nodes;
@@ -74,7 +74,7 @@ std::optional<std::uint32_t> stitch_step(Routing& routing) {
   return failed;
 }
 
-// Some targets of one order: what a thread takes at a time.
+// Some targets of one PickWork: what a thread takes at a time.
 struct OrderTile {
   const PickWork* order;
   std::span<const RoutedTarget> targets;
@@ -219,7 +219,7 @@ class CpuRouter final : public Router {
     routings_.clear();
   }
 
-  // Not cleared, so that pages cost nothing until they are used.
+  // The memory is not cleared, so that pages cost nothing until they are used.
   std::shared_ptr<std::byte> allocate(std::size_t bytes) override {
     return {new std::byte[bytes], std::default_delete<std::byte[]>()};
   }
@@ -234,7 +234,7 @@ class CpuRouter final : public Router {
   CpuSampler sampler_;
   CpuFetcher fetcher_;
   std::vector<Routing> routings_;
-  std::size_t steps_ = 0;  // Those of them that the current hop has.
+  std::size_t steps_ = 0;  // How many of `routings_` the current hop uses.
   std::vector<PickWork> orders_;
   std::vector<OrderTile> tiles_;
 };

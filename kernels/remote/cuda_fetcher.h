@@ -10,7 +10,7 @@ class CudaFetcher final : public Fetcher {
   CudaFetcher(int gpu, CudaSampler& sampler)
       : gpu_(gpu), sampler_(sampler), list_memory_(gpu), lookup_memory_(gpu) {}
 
-  // After the sampler's. `failed_ranks` is pinned, with an entry for each job.
+  // Call this after CudaSampler::begin. `failed_ranks` is pinned, with an entry for each job.
   void begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks);
 
   void route() override;
@@ -33,7 +33,7 @@ class CudaFetcher final : public Fetcher {
     FetchLaunch lists;
     std::span<Position> tally;
     RowBuffer* parcels_on_gpu = nullptr;
-    Position* demands = nullptr;  // Pinned, like the next.
+    Position* demands = nullptr;  // `demands` and `buffers` are in pinned host memory.
     RowBuffer* buffers = nullptr;
   };
 

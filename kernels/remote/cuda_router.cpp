@@ -10,7 +10,7 @@ namespace {
 struct RoutePlan {
   std::vector<RouteLaunch> hops;
   std::uint32_t ranks = 0;
-  Demand* demands = nullptr;  // Pinned, like the next two. By a hop's steps, then by rank.
+  Demand* demands = nullptr;  // By step, then rank. Pinned, as are `buffers` and `failed_ranks`.
   ExchangeBuffer* buffers = nullptr;
   std::uint32_t* failed_ranks = nullptr;
   ExchangeBuffer* parcels_on_gpu = nullptr;

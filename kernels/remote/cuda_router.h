@@ -4,7 +4,7 @@
 
 namespace hopd::kernels {
 
-// Its steps throw CudaError when the GPU fails.
+// The router's steps throw CudaError when the GPU fails.
 std::unique_ptr<Router> make_cuda_router(int gpu);
 
 }  // namespace hopd::kernels

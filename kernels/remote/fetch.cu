@@ -1,5 +1,5 @@
 // Deals a finished sample's ids to the ranks that hold their attribute rows, and looks up rows for
-// other ranks. The order within a buffer depends on timing, and never shows.
+// other ranks. The order within a buffer depends on timing, but no result does.
 #include "kernels/cuda/common/copy_rows.cuh"
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
@@ -7,11 +7,11 @@
 namespace hopd::kernels {
 namespace {
 
-// This thread's id, if it has one whose row is on another rank.
+// The calling thread's id in its list, and the rank to ask for its row.
 struct RemoteId {
   Position at;
   std::uint64_t id;
-  std::uint32_t rank;  // Else kNone.
+  std::uint32_t rank;  // kNone if the thread has no id, or the row is held here.
 };
 
 __device__ RemoteId remote_id(const FetchTask& task) {
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(kBlockThreads) look_up(const LookupTask* __res
     const AttributeView attribute = task.attributes[i];
     std::byte* const to = values_in(buffer, task.attributes, i);
     copy_rows(buffer.rows, attribute.row_bytes, to, [&](Position at) -> const std::byte* {
-      // A row that is not here is copied onto itself.
+      // A row that is not held here is copied onto itself, and stays marked as missing.
       const std::uint64_t row = task.book.held_row(buffer.ids[at]);
       return row != kNoRow ? attribute.row(row) : to + std::uint64_t{at} * attribute.row_bytes;
     });

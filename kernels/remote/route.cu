@@ -1,6 +1,6 @@
 // Deals a step's targets to the ranks that hold them. Every rank knows every degree, so `route` can
 // already give each target its place among the sample's edges, and among those that its rank will
-// send back. The order within a buffer depends on timing, and never shows.
+// send back. The order within a buffer depends on timing, but no result does.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/cuda/common/launch.h"
@@ -11,8 +11,8 @@
 namespace hopd::kernels {
 namespace {
 
-// A Demand as one word, so that one atomic takes a target's place and its edges' together. The
-// edges can spill into the targets only in a step that overflows.
+// A Demand as one word, so that one atomic reserves the places of a target and its edges. The count
+// of edges can carry into that of targets only in a step that overflows.
 using DemandWord = unsigned long long;
 static_assert(sizeof(DemandWord) == sizeof(Demand));
 
@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(kBlockThreads) route(const RouteTask* __restri
   CountScan(scan).ExclusiveSum(std::uint64_t{scores_for(plan, degree)}, before, scores);
   __syncthreads();
   CountScan(scan).ExclusiveSum(std::uint64_t{plan.count}, before, edges);
-  edges = min(edges, kMaxJobSize + 1);  // As in `expand`.
+  edges = min(edges, kMaxJobSize + 1);  // The sum over tiles must not wrap.
 
   if (threadIdx.x < task.part.ranks && tally[threadIdx.x] != 0) {
     auto* const total = reinterpret_cast<DemandWord*>(task.tally + threadIdx.x);
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(kBlockThreads) route(const RouteTask* __restri
   task.routes[target] = {rank, static_cast<Position>(place >> 32), static_cast<Position>(place)};
 }
 
-// Tells the host.
+// Copies each step's demands to pinned host memory. A step that overflows demands nothing.
 __global__ void report_demands(const RouteTask* tasks) {
   const RouteTask& task = tasks[blockIdx.y];
   if (threadIdx.x >= task.part.ranks) return;

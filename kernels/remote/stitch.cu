@@ -1,5 +1,5 @@
-// Takes the edges that came back into their job. A thread takes an edge and searches for its
-// target, so a hub is spread like any other work.
+// Checks the edges that ranks sent back, and records them where `expand` would have. A thread takes
+// an edge and searches for its target, so a hub is spread like any other work.
 #include "kernels/cuda/common/launch.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/common/task_access.cuh"
@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(kBlockThreads) stitch(const RouteTask* __restr
 
   const Range frontier = targets_of(step);
   const Position* const first_edges = task.first_edges;
-  // The last such target: those without edges are passed over.
+  // Taking the last match skips targets without edges.
   const Position target =
       last_where(frontier.count, [&](Position i) { return first_edges[i] <= edge; });
   const Route route = task.routes[target];

@@ -1,5 +1,5 @@
-// A job finds its nodes and edges step by step, and its result lists them by type and by relation.
-// What one step finds has one owner, so getting from one order to the other only moves whole runs.
+// A job finds its nodes and edges step by step, but its result groups them by *owner*: node type or
+// relation. A step's nodes share an owner, as do its edges, so regrouping only moves whole runs.
 #pragma once
 
 #include "kernels/rules/frontier.h"
@@ -14,17 +14,17 @@ struct IdList {
   bool operator==(const IdList&) const = default;
 };
 
-// What was found just before one mark.
+// The nodes, or the edges, that were found between `mark` - 1 and `mark`: see frontier.h.
 struct Run {
   std::uint32_t mark;
   std::uint32_t owner;
-  Position start;  // In the result.
-  Position from;   // In scratch.
+  Position start;  // Where the run begins in the result.
+  Position from;   // Where the run begins in scratch.
 };
 
-// Of the nodes, or of the edges.
+// A job's nodes grouped by type, or its edges grouped by relation.
 struct Grouping {
-  Run* runs;         // By owner, then by mark.
+  Run* runs;         // Sorted by owner, then by mark.
   Position* bounds;  // Where each owner begins in the result, and where the last ends.
   std::uint32_t num_runs;
   std::uint32_t owners;
@@ -53,23 +53,23 @@ struct Grouping {
 
 // Where one element of a result comes from.
 struct Origin {
-  Range scratch;  // It, and those after it in its run.
-  Range group;    // Those of its owner, in the result.
+  Range scratch;  // The element and the rest of its run, in scratch.
+  Range group;    // All of its owner's elements, in the result.
 };
 
-// Borrowed. For a plain graph only `progress` and `marks` are set, and nothing moves.
+// Borrows its arrays. A plain graph needs only `progress` and `marks`, since nothing moves.
 struct Arrangement {
   const Progress* progress;
   std::uint32_t marks;
-  bool by_pick;      // Whether scratch has the edges at their picks' places.
-  Position* shifts;  // For each mark: from its run's positions to those within their type.
+  bool by_pick;      // Whether a step's edges end at its `pick_end`, and not its `edge_end`.
+  Position* shifts;  // By mark: add this to a node's place in scratch for its position in its type.
   Grouping nodes;
   Grouping edges;
 
   HOPD_HOST_DEVICE bool is_typed() const { return shifts != nullptr; }
   HOPD_HOST_DEVICE Progress total() const { return progress[marks - 1]; }
 
-  // Once the last step has merged, and before any of the functions below.
+  // Call this once the last step has merged, and before any of the functions below.
   HOPD_HOST_DEVICE void arrange() const {
     if (!is_typed()) return;
     nodes.arrange([&](std::uint32_t mark) { return Marks{mark - 1, mark}.range(progress); });
@@ -101,12 +101,12 @@ struct Arrangement {
     return {{run.from + (at - run.start), end - at}, grouping.group(run.owner)};
   }
 
-  // The place in scratch of the list's `index`th.
+  // The place in scratch of element `index` of the list.
   HOPD_HOST_DEVICE Position scratch_place(IdList list, Position index) const {
     return is_typed() ? origin(list.of_edges, group(list).begin + index).scratch.begin : index;
   }
 
-  // From a node's place in scratch.
+  // Turns a node's place in scratch into its position among the sample's nodes of its type.
   HOPD_HOST_DEVICE Position position_in_type(Position node) const {
     if (!is_typed()) return node;
     const std::uint32_t before =

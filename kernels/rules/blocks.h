@@ -1,21 +1,21 @@
 // A sample as blocks: for each hop and relation, the edges that one layer of a model reads, as CSC.
-// A result lists a relation's edges by target, and a type's nodes by hop. So a block's edges are
-// one run of the former, and its targets and its sources are each a start of the latter.
+// A result lists a relation's edges by target, and a type's nodes by hop. So a block's edges are a
+// range of the relation's edges, and its targets and sources are each a prefix of a type's nodes.
 #pragma once
 
 #include "kernels/rules/arrangement.h"
 
 namespace hopd::kernels {
 
-// The rows of some arrays: a type's nodes up to some hop, or a block's edges.
+// The length that several arrays share: a type's nodes up to some hop, or a block's edges.
 struct Extent {
   Position least = kNone;  // The room to pad it to, or kNone for no padding.
-  Position begin = 0;      // Of edges: among all of the sample's, relation after relation.
+  Position begin = 0;      // For edges: their start among all edges, listed relation by relation.
   Position count = 0;
   Position room = 0;
 };
 
-// A count past `least` gets one of a few larger sizes, and is never cut.
+// The padded size for `count`. Past `least` it grows by 50% at a time, so that few sizes occur.
 HOPD_HOST_DEVICE constexpr Position room_for(Position count, Position least) {
   constexpr std::uint64_t kSmallestStep = 64;
   if (least == kNone) return count;
@@ -24,17 +24,17 @@ HOPD_HOST_DEVICE constexpr Position room_for(Position count, Position least) {
   return static_cast<Position>(room < kMaxJobSize ? room : kMaxJobSize);
 }
 
-// As in wire.fbs. Padding is zero unless it says otherwise.
+// The values match those in wire.fbs. Padding is zero unless noted here.
 enum class BlockPart : std::uint8_t {
-  node,       // int64 ids. Padding repeats the first, so that a lookup touches no other row.
+  node,       // int64 ids. Padding repeats the first id, so a lookup touches no other row.
   tree,       // int64.
-  node_rows,  // Of an attribute.
+  node_rows,  // An attribute's rows.
   features,   // See features.h.
-  offsets,    // int32, like the next four. Padded targets have no edges.
+  offsets,    // int32, as are `sources` and the transposes. Padded targets have no edges.
   sources,
-  transposed_offsets,  // The same edges by source, and then in their own order.
+  transposed_offsets,  // The same edges, stably sorted by source.
   transposed_targets,
-  transposed_edges,  // Their places in `sources`.
+  transposed_edges,  // Each transposed edge's place in `sources`.
   edge,              // int64 ids.
   edge_rows,
 };
@@ -45,7 +45,7 @@ struct BlockArray {
   std::uint32_t hop;
   std::uint32_t extent;
   std::uint32_t row_bytes;
-  std::uint32_t index = 0;  // Of its attribute; or of its transpose, among the job's.
+  std::uint32_t index = 0;  // The place of its attribute, or of its transpose, among the job's.
   std::uint64_t place = 0;  // In bytes.
 
   HOPD_HOST_DEVICE Position rows(const Extent* extents) const {
@@ -54,27 +54,27 @@ struct BlockArray {
   }
 };
 
-// What was found just before one mark. Level 0 is the seeds, and level h + 1 is hop h's.
+// Whose nodes and edges were found just before a mark. Level 0 is the seeds, and h + 1 is hop h.
 struct MarkOwner {
   std::uint32_t level;
   std::uint32_t type;
   std::uint32_t relation;
 };
 
-// Borrowed.
+// Where each array of a job's blocks lies in its result. It borrows from a BlockPlan.
 struct BlockLayout {
   static constexpr std::uint64_t kAlignment = 256;
   static constexpr std::uint64_t kPastAnyMemory = std::uint64_t{1} << 62;
 
   const MarkOwner* owners;
-  Extent* extents;  // The nodes' by level and type, and then the edges' by hop and relation.
+  Extent* extents;  // For nodes by level and type, and then for edges by hop and relation.
   BlockArray* arrays;
-  std::uint64_t* bytes;  // Of the whole result.
+  std::uint64_t* bytes;  // The size of the whole result.
   std::uint32_t hops;
   std::uint32_t types;
   std::uint32_t relations;
   std::uint32_t num_arrays;
-  bool has_earlier_hops;  // Whether a block has their edges too: its hop expands only new nodes.
+  bool has_earlier_hops;  // Whether a block includes earlier hops' edges, for Frontier::newest.
 
   HOPD_HOST_DEVICE std::uint32_t of_nodes(std::uint32_t level, std::uint32_t type) const {
     return level * types + type;
@@ -86,7 +86,7 @@ struct BlockLayout {
     return extents[of_edges(array.hop, array.owner)];
   }
 
-  // Fills in the extents and the places, which follow from the extents' room alone.
+  // Fills in the extents and the arrays' places. The places depend only on the padded sizes.
   HOPD_HOST_DEVICE void place(const Arrangement& arranged) const {
     count_each_level(arranged);
     for (std::uint32_t i = 0; i < of_edges(0, 0); ++i) {

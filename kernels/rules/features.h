@@ -13,8 +13,7 @@
 
 namespace hopd::kernels {
 
-// As hopd::DType. Features may be stored as any, and are written as one of the three narrower
-// floats.
+// Matches hopd::DType. Features may be stored as any, and are written as floats of up to 32 bits.
 enum class Scalar : std::uint8_t {
   boolean,
   int8,
@@ -39,15 +38,15 @@ struct FeatureColumns {
   static constexpr std::uint32_t kAlignment = 8;  // Tensor cores need it.
 
   std::uint32_t array;
-  std::uint32_t relation;  // kNone for its own.
+  std::uint32_t relation;  // kNone for the node's own features.
   std::uint32_t attribute;
   Scalar stored;
   std::uint32_t first;
   std::uint32_t count;
-  std::uint32_t room;  // Zeros follow, up to this many.
+  std::uint32_t room;  // The columns are padded with zeros to this many.
 };
 
-// Devices make different NaNs, so each type writes only one.
+// Devices produce different NaN bits, so `from` gives each type one canonical NaN.
 struct Float32 {
   float value;
 
@@ -62,7 +61,7 @@ struct Float32 {
 struct BFloat16 {
   std::uint16_t bits;
 
-  // To the nearest, and a tie to even.
+  // Rounds to the nearest, with ties to even.
   HOPD_HOST_DEVICE static BFloat16 from(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(Float32::from(value).value);
     return {static_cast<std::uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
@@ -88,7 +87,7 @@ struct Float16 {
 #endif
 };
 
-// Calls use(T{}), for a type that converts to float.
+// Calls use(T{}), where T is the C++ type of `scalar`. Every such type converts to float.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable
 #endif
@@ -123,7 +122,7 @@ HOPD_HOST_DEVICE void with_stored_type(Scalar scalar, Use use) {
   }
 }
 
-// Calls use(T{}), for a type that has `from`.
+// Calls use(T{}), where T is Float16, BFloat16 or Float32, as `scalar` says.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable
 #endif
@@ -133,7 +132,7 @@ HOPD_HOST_DEVICE void with_written_type(Scalar scalar, Use use) {
   scalar == Scalar::bfloat16 ? use(BFloat16{}) : use(Float32{});
 }
 
-// The first source's value starts the aggregate, and this takes each later one. NaN spreads.
+// Adds one more source to an aggregate, which starts as the first source's value. NaN propagates.
 HOPD_HOST_DEVICE inline float combine(Reduce reduce, float so_far, float value) {
   if (reduce != Reduce::max) return so_far + value;
   return value > so_far || value != value ? value : so_far;  // NOLINT(misc-redundant-expression)

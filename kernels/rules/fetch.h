@@ -14,13 +14,13 @@ HOPD_HOST_DEVICE constexpr std::uint64_t edge_rows_on(std::uint32_t rank, std::u
   return input_edges / ranks + (rank < input_edges % ranks ? 1 : 0);
 }
 
-// The rows of one IdList, as one rank sees them.
+// Finds which rank holds the attribute rows of one IdList, and where.
 struct RowLocator {
   PartIndex part;
   NodeId num_nodes;
   bool of_edges;
 
-  // Its place in this rank's attributes, or kNoRow. `id` may be anything.
+  // The id's row in this rank's attributes, or kNoRow. `id` may be out of range.
   HOPD_HOST_DEVICE std::uint64_t held_row(std::uint64_t id) const {
     if (of_edges) {
       return id < part.edge_id_end && id % part.ranks == part.rank ? id / part.ranks : kNoRow;
@@ -38,8 +38,8 @@ struct RowLocator {
 // The memory for the rows that one list of one job needs of one rank. All null if it needs none.
 struct RowBuffer {
   std::uint64_t* ids;
-  std::uint8_t* missing;  // Blank, until the rank clears it for each row that it sends.
-  std::byte* values;      // Table after attribute. It starts on 16 bytes.
+  std::uint8_t* missing;  // Starts as all ones. The answering rank clears a byte for each row sent.
+  std::byte* values;      // The rows, attribute after attribute. It is 16-byte aligned.
   Position rows;
 };
 
@@ -59,7 +59,7 @@ HOPD_HOST_DEVICE inline std::byte* values_in(const RowBuffer& buffer,
   return start;
 }
 
-// Leads one list of a job to its rows, once the buffers have come back.
+// Finds the rows of one of a job's lists, held here or fetched, once the buffers have come back.
 struct FetchedRows {
   RowLocator book;
   Position* places;          // For each id that went to another rank, its place in the buffer.

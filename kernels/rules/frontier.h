@@ -5,15 +5,14 @@
 
 namespace hopd::kernels {
 
-// A job's progress is a list of these *marks*: one at its start, one after each type's seeds, and
-// one after each step. The nodes between two neighbours are of one type.
+// A job records its Progress at *marks*: one at its start, one after each type's seeds, and one
+// after each step. The nodes between two consecutive marks are of one type.
 struct Progress {
-  Position node_end;           // Nodes so far.
-  Position edge_end;           // Edges so far.
-  std::uint64_t edges_wanted;  // What the step asked for, whether or not it had the capacity.
-  std::uint64_t
-      scores_wanted;  // Likewise: the summed degrees of the targets picked by their scores.
-  Position pick_end;  // Where its edges and gaps end in scratch.
+  Position node_end;            // Nodes so far.
+  Position edge_end;            // Edges so far.
+  std::uint64_t edges_wanted;   // What the step asked for, whether or not it had the capacity.
+  std::uint64_t scores_wanted;  // The summed degrees of the targets that are picked by score.
+  Position pick_end;            // Where the step's picks, edges and gaps alike, end in scratch.
 };
 
 // What a step may take, in memory and in time. One that wants more overflows: it keeps no edge.

@@ -14,10 +14,10 @@ namespace hopd::kernels {
 using Hazard = unsigned long long;
 inline constexpr double kHazardUnit = 0x1p-27;
 
-// A miss then has a chance of 10^-14, and 2^32 such edges still do not overflow a sum.
+// This hazard is a miss chance of about 10^-14, and 2^32 such edges still do not overflow a sum.
 inline constexpr double kCertainHazard = 31;
 
-// For a value in (0, 1], to ten digits: twice the series of artanh, once it lies above a half.
+// -ln(value) for a value in (0, 1], to ten digits: doubles it to 1/2 or more, then uses artanh.
 HOPD_HOST_DEVICE inline double minus_log(double value) {
   constexpr double kLogOfTwo = 0.6931471805599453;
   double halvings = 0;
@@ -28,7 +28,7 @@ HOPD_HOST_DEVICE inline double minus_log(double value) {
   return halvings * kLogOfTwo + 2 * ratio * series;
 }
 
-// For a value in [0, kCertainHazard]: a short series for its 1,024th part, squared ten times.
+// exp(-value) for a value in [0, kCertainHazard]: a series for value / 1024, squared ten times.
 HOPD_HOST_DEVICE inline double exp_minus(double value) {
   double result = 1;
   for (int term = 6; term > 0; --term) result = 1 - result * value / (1024 * term);

@@ -5,7 +5,7 @@
 
 namespace hopd::kernels {
 
-// In a disjoint sample, a node within its seed's tree.
+// Identifies a node of a disjoint sample: its seed's tree in the high half, and its id in the low.
 using TreeKey = unsigned long long;
 
 HOPD_HOST_DEVICE constexpr TreeKey tree_key(Position tree, NodeId node) {

@@ -7,7 +7,7 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kMaxRanks = 64;
 
-// A degree takes one byte. This value sends the reader to the list of hubs.
+// A degree is stored in one byte. This value means that the true degree is in PartIndex::hubs.
 inline constexpr std::uint8_t kHubDegree = 255;
 
 struct Hub {
@@ -15,23 +15,23 @@ struct Hub {
   ColumnOffset degree;
 };
 
-// What a rank knows of every target of one relation; or of a type's nodes, without their degrees
-// and edges. Beside it goes a CscView whose columns are the part's rows, in the order of their
-// nodes, and whose counts and sources are the whole graph's. Borrowed.
+// What a rank knows of every target of one relation, or of a type's nodes (without degrees or
+// edges). The matching CscView has only the held nodes' columns, in node order, but its counts and
+// source ids are the whole graph's. The arrays are borrowed.
 struct PartIndex {
   const HeldWord* held;
-  const std::uint8_t* owners;  // Null where ranges say it.
+  const std::uint8_t* owners;  // Each node's rank. Null if `range_ends` gives the owners.
   const NodeId* range_ends;
   const std::uint8_t* degrees;
-  const Hub* hubs;                   // By node.
-  const EdgeOffset* first_edge_ids;  // For each row, if the CscView has no edge ids.
+  const Hub* hubs;                   // Sorted by node.
+  const EdgeOffset* first_edge_ids;  // One for each held column, if the CscView has no edge ids.
   std::uint64_t version;             // The same on every rank.
   std::uint32_t num_hubs;
   std::uint32_t rank;
   std::uint32_t ranks;
   EdgeOffset edge_id_end;
 
-  // kNone if the node's column is elsewhere.
+  // The node's place among the held nodes, or kNone if only other ranks hold it.
   HOPD_HOST_DEVICE std::uint32_t row_of(NodeId node) const { return place_among(held, node); }
 
   HOPD_HOST_DEVICE std::uint32_t owner(NodeId node) const {
@@ -39,7 +39,7 @@ struct PartIndex {
     return last_where(ranks, [&](std::uint32_t i) { return range_ends[i - 1] <= node; });
   }
 
-  // A copy here spares asking the owner.
+  // This rank if it holds a copy of the node's column, and otherwise the owner.
   HOPD_HOST_DEVICE std::uint32_t rank_to_ask(NodeId node) const {
     return row_of(node) != kNone ? rank : owner(node);
   }
@@ -50,7 +50,7 @@ struct PartIndex {
   }
 };
 
-// A node that came from another rank may be anything. One that is not here has an empty column.
+// `node` may be out of range, since peers send it. A node that is not held has an empty column.
 HOPD_HOST_DEVICE inline Column held_column(const CscView& held, const PartIndex& part,
                                            NodeId node) {
   const std::uint32_t row = node < held.num_nodes ? part.row_of(node) : kNone;
@@ -71,7 +71,7 @@ struct alignas(8) RoutedTarget {
   Position position;
 };
 
-// What one step of one job needs of one rank. Range with nothing to draw are left out.
+// What one step of one job needs of one rank. Targets with nothing to draw are left out.
 struct alignas(8) Demand {
   Position edges;
   Position targets;
@@ -82,10 +82,10 @@ struct ExchangeBuffer {
   RoutedTarget* targets;
   NodeId* sources;
   EdgeOffset* edge_ids;  // Null unless asked for.
-  Time* limits;          // For each target, where they have one.
+  Time* limits;          // One for each target, if the rule has a Limit.
 
-  // Where the rule may leave gaps, which stay blank: cleared to show that an answer came. Each
-  // target then has the places that its whole column would fill, since the asker knows no more.
+  // Set only if the rule may leave gaps. A gap looks like no reply, so the answering rank clears
+  // this word. Each target gets the places that its whole column would fill.
   std::uint32_t* unanswered;
 };
 

@@ -13,8 +13,8 @@ namespace hopd::kernels {
 
 using hopd::Strategy;
 
-// Which entries a target admits, given a number of its own: a time, or for `source` a node, whose
-// first entry alone it admits.
+// Restricts a column by a value given for each target. `until` and `before` admit the entries up to
+// a time. `source` admits only the first entry from a given node.
 enum class Limit : std::uint8_t { none, until, before, source };
 
 inline constexpr std::uint32_t kWholeColumn = 0xffffffff;
@@ -28,7 +28,7 @@ struct PickRule {
   std::uint32_t fanout;  // Or kWholeColumn.
   Limit limit;
 
-  // When another rank picks for it.
+  // Whether the rule may leave gaps on a partitioned graph, where only whole degrees are known.
   HOPD_HOST_DEVICE constexpr bool leaves_gaps() const {
     return limit != Limit::none || strategy == Strategy::weighted;
   }
@@ -42,7 +42,7 @@ struct PickRule {
   }
 };
 
-// The stretch of `column` that is admitted. The rules below take that for the whole of it.
+// The range of `column` that the limit admits. The rules below treat it as the whole column.
 HOPD_HOST_DEVICE inline Column column_within(const CscView& graph, Column column, Limit rule,
                                              Time limit) {
   if (rule == Limit::source) {
@@ -73,7 +73,7 @@ struct PickPlan {
   std::uint32_t count;
 };
 
-// The count never falls as the degree grows, and only the degree moves a target off `run`. So the
+// The count never falls as the degree grows, and a larger degree never brings `run` back. So the
 // plan for a graph's largest column bounds the plans of all others.
 HOPD_HOST_DEVICE constexpr PickPlan plan_column(PickRule rule, ColumnOffset degree) {
   if (degree == 0 || rule.fanout == 0) return {Method::run, 0};
@@ -90,7 +90,7 @@ HOPD_HOST_DEVICE constexpr std::uint32_t scores_for(PickPlan plan, ColumnOffset 
   return plan.method == Method::lowest_scores ? degree : 0;
 }
 
-// True if `pick_independent` gives its picks.
+// Whether Draws::pick_independent gives the method's picks.
 HOPD_HOST_DEVICE constexpr bool is_independent(Method method) {
   return method == Method::run || method == Method::replacement;
 }
@@ -139,19 +139,19 @@ struct Draws {
            (strategy == Strategy::weighted ? weighted_score(bits, weight_of(offset)) : bits);
   }
 
-  // Never above the score, and quick to rule out most entries.
+  // A lower bound on the score, which is quicker and rules out most entries.
   HOPD_HOST_DEVICE std::uint64_t rough_score(std::uint64_t bits, ColumnOffset offset) const {
     return strategy == Strategy::weighted ? rough_weighted_score(bits, weight_of(offset))
                                           : bits & kScoreMask;
   }
 
-  // The score, or if that is above `bar`, any number above it.
+  // The exact score if it is at most `bar`, and otherwise some number above `bar`.
   HOPD_HOST_DEVICE std::uint64_t score(ColumnOffset offset, std::uint64_t bar) const {
     const std::uint64_t rough = rough_score(bits_of(offset), offset);
     return strategy == Strategy::weighted && rough <= bar ? score(offset) : rough;
   }
 
-  // A score that `count` entries nearly always stay under. It serves speed alone.
+  // A bound that at least `count` scores are nearly always under. It affects only speed.
   HOPD_HOST_DEVICE std::uint64_t likely_score_bound(std::uint32_t count) const {
     const std::uint64_t expected = likely_count(count);
     if (strategy != Strategy::weighted) {
@@ -178,16 +178,15 @@ HOPD_HOST_DEVICE constexpr RandomKey key_for(Strategy strategy, RandomKey hop, P
   return strategy == Strategy::labor ? hop : target_key(hop, position);
 }
 
-// A target's count depends on its degree alone, so a pick may turn out to be no edge. It then
-// leaves a gap, with the source kNone, which `merge` closes. Entries without weight are picked
-// last.
+// A target's count depends on its degree alone, so a pick may be no edge: here, an entry of weight
+// 0, which is picked last. Such a pick is a *gap*. Its source is kNone, and `merge` removes it.
 HOPD_HOST_DEVICE inline bool is_gap(const CscView& graph, Strategy strategy, EdgeOffset entry) {
   return strategy == Strategy::weighted && graph.log_weights[entry] == 0;
 }
 
-// Edges that leave a gap wherever they are drawn. Borrowed.
+// Edges that become gaps wherever they are drawn. The keys are borrowed.
 struct Excluded {
-  const std::uint64_t* keys;  // Rising: edge ids, or else source << 32 | target.
+  const std::uint64_t* keys;  // Sorted edge ids if `by_id`, or else source << 32 | target.
   std::uint32_t count;
   bool by_id;
 

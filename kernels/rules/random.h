@@ -23,7 +23,7 @@ HOPD_HOST_DEVICE constexpr std::uint32_t random_below(RandomKey key, std::uint64
   return static_cast<std::uint32_t>(((bits >> 32) * bound + carry) >> 32);
 }
 
-// The seed is mixed first, so that seeds a user counts through share no draws.
+// The seed is hashed first, so that consecutive seeds share no draws.
 HOPD_HOST_DEVICE constexpr RandomKey hop_key(std::uint64_t seed, std::uint32_t hop,
                                              std::uint32_t relation) {
   return random_bits(random_bits(seed, 0), (std::uint64_t{relation} << 32) | hop);

@@ -36,8 +36,7 @@ HOPD_HOST_DEVICE constexpr ResultLayout result_layout(Progress total, Extras ext
   return {.edge = edge, .node = node, .batch = batch, .end = batch + nodes};
 }
 
-// Gathered rows follow, attribute by attribute. With `index` past the last, this is where the
-// result ends.
+// Where attribute `index` starts, after the other arrays. Past the last, it is the result's end.
 HOPD_HOST_DEVICE inline std::uint64_t attribute_start(ResultLayout layout,
                                                       const Arrangement& arranged,
                                                       const AttributeView* attributes,

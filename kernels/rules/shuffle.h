@@ -16,7 +16,7 @@ class Shuffle {
 
   // Different places below the degree give different offsets.
   HOPD_HOST_DEVICE ColumnOffset offset_at(ColumnOffset place) const {
-    // The grid's last cells lie past the column. Going on from such a one leads back into it.
+    // The grid's last cells lie past the column, so permute again until inside (cycle walking).
     do {
       place = moved(place);
     } while (place >= degree_);
@@ -24,8 +24,8 @@ class Shuffle {
   }
 
  private:
-  // After each pair, two cells that began in one row are as likely to end there as any others,
-  // but for a share that shrinks by the grid's side. A small grid therefore needs more.
+  // Two cells that begin in one grid row stay slightly correlated, and each pair of rounds divides
+  // that bias by the grid's side. A small grid therefore needs more rounds.
   HOPD_HOST_DEVICE std::uint32_t pairs_of_rounds() const { return column_bits_ < 7 ? 5 : 3; }
 
   HOPD_HOST_DEVICE ColumnOffset moved(ColumnOffset cell) const {

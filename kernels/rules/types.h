@@ -18,10 +18,10 @@ using Position = std::uint32_t;      // An index into a sample's nodes or edges.
 // No graph has this node, and no sample this position.
 inline constexpr std::uint32_t kNone = 0xffffffff;
 
-// A job's seeds and edges together. The top bit of a position stays free for a flag.
+// The most seeds and edges together in a job. The top bit of a position stays free for a flag.
 inline constexpr std::uint64_t kMaxJobSize = 0x7fffffff;
 
-// Orders as the graph's times do, whether those are integers or floats.
+// An integer that sorts as the graph's times do, whether those are integers or floats.
 using Time = std::int64_t;
 
 struct Column {
@@ -29,7 +29,7 @@ struct Column {
   ColumnOffset degree;
 };
 
-// Which of 32 consecutive nodes have a row in some array that leaves the others out.
+// One word of a bitmap over nodes, with the count of marked nodes before it: see place_among.
 struct HeldWord {
   std::uint32_t bits;
   std::uint32_t rows_before;
@@ -52,8 +52,8 @@ HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId
 
 // Copies, in GPU memory, of some columns of sources that are otherwise pinned in host memory.
 struct HotColumns {
-  const HeldWord* index;     // Null if there are none.
-  const EdgeOffset* shifts;  // For each: how much earlier it lies in `sources` than in the whole.
+  const HeldWord* index;     // Marks the columns that are copied. Null if there are none.
+  const EdgeOffset* shifts;  // By copied column: subtract this from an entry to index `sources`.
   const NodeId* sources;
 };
 
@@ -66,7 +66,7 @@ struct CscView {
   NodeId num_nodes;            // Of the targets' type.
   ColumnOffset max_degree;
 
-  // One for each of `sources`, or null. See weights.h. Times rise within a column.
+  // Each is null, or parallel to `sources`. For weights see weights.h. Times rise within a column.
   const std::uint32_t* log_weights;
   const std::uint64_t* weight_sums;
   const Time* times;
@@ -83,7 +83,7 @@ struct CscView {
   }
 };
 
-// The last i in [0, count) for which `holds`, or 0. It must hold for no i after one where it fails.
+// Binary search: the last i in [0, count) that `holds`, or 0. `holds` must be true, then false.
 template <class Holds>
 HOPD_HOST_DEVICE std::uint32_t last_where(std::uint32_t count, Holds holds) {
   std::uint32_t first = 0;

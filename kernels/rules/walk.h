@@ -12,18 +12,18 @@ struct WalkRule {
   std::uint32_t relation;
   std::uint32_t length;  // In steps.
   Strategy strategy;     // `uniform` or `weighted`.
-  std::uint32_t draws;   // A round's candidates.
+  std::uint32_t draws;   // How many candidates a round draws.
 
-  // A candidate is accepted if its chance is at most one of these.
-  std::uint32_t back;  // It is the last node.
-  std::uint32_t near;  // It is a source of the last node.
+  // A candidate is accepted if a random 32-bit number is at most the threshold for its kind.
+  std::uint32_t back;  // The candidate is the previous node.
+  std::uint32_t near;  // The candidate is a source of the previous node.
   std::uint32_t far;
 
-  std::uint64_t most_work;  // In draws, and entries searched. A job that needs more fails.
+  std::uint64_t most_work;  // A job fails if its draws and searched entries exceed this.
 
   HOPD_HOST_DEVICE bool searches() const { return near != far; }
 
-  // Whether it refuses candidates, so that nothing bounds a walk's time beforehand.
+  // Whether candidates may be refused, in which case a walk's time has no bound beforehand.
   bool may_refuse() const { return back != near || searches(); }
 
   // The most draws that a step can be expected to take.
@@ -42,17 +42,17 @@ struct WalkRule {
   }
 };
 
-// Sorted copies of a relation's longest columns, in which a search takes no pass. Borrowed.
+// Sorted copies of a relation's longest columns, for binary search in place of a scan. Borrowed.
 struct SortedHubs {
   static constexpr ColumnOffset kLeastDegree = 1024;
-  static constexpr std::uint64_t kSearchWork = 64;  // In entries of a pass.
+  static constexpr std::uint64_t kSearchWork = 64;  // Counted as so many scanned entries.
 
   struct Hub {
-    EdgeOffset column;  // Where it begins in the graph, and in `sources`.
+    EdgeOffset column;  // Where the column begins in the graph. `copy` indexes `sources`.
     EdgeOffset copy;
   };
 
-  const Hub* hubs = nullptr;  // By column. Either all that are so long, or none.
+  const Hub* hubs = nullptr;  // Sorted by column. All of kLeastDegree or more, or none.
   const NodeId* sources = nullptr;
   std::uint32_t count = 0;
 
@@ -87,14 +87,14 @@ struct Walker {
     path[++steps] = current = node;
   }
 
-  // From so many steps, at least one, that are already in `path`.
+  // Continues a walk whose first `taken` steps, at least one, are already in `path`.
   HOPD_HOST_DEVICE void resume(std::uint32_t taken) {
     steps = taken;
     last = path[steps - 1];
     current = path[steps];
   }
 
-  // At a dead end.
+  // Fills the rest of the path with the current node, as at a dead end.
   HOPD_HOST_DEVICE void stay(const WalkRule& rule) {
     while (steps < rule.length) move_to(current);
   }
@@ -110,7 +110,7 @@ struct Walker {
     return if_near ? Verdict::if_near : Verdict::if_far;
   }
 
-  // Plays a round on a whole graph, and returns its work. has(column, source) searches by a pass.
+  // Runs one round on a whole graph, and returns its work. has(column, source) scans a column.
   template <class Has>
   HOPD_HOST_DEVICE std::uint64_t play(const CscView& graph, const SortedHubs& hubs,
                                       const WalkRule& rule, RandomKey key, Has has) {

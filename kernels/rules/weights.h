@@ -25,7 +25,7 @@ HOPD_HOST_DEVICE inline int leading_zeros(std::uint32_t value) {
 #endif
 }
 
-// Horner's rule, the highest power first. `x` counts 2^-31, and the coefficients 2^-30.
+// Horner's rule, the highest power first. `x` is in units of 2^-31, and the coefficients of 2^-30.
 template <class... Coefficient>
 HOPD_HOST_DEVICE constexpr std::int32_t polynomial(std::int32_t x, Coefficient... coefficients) {
   std::int32_t sum = 0;
@@ -38,14 +38,14 @@ HOPD_HOST_DEVICE inline std::int32_t fraction_of(std::uint32_t value) {
   return static_cast<std::int32_t>((value << leading_zeros(value)) & 0x7fffffff);
 }
 
-// Within 1e-7: log2(1 + x), interpolated at Chebyshev's points.
+// log2(value) within 1e-7. The polynomial interpolates log2(1 + x) at Chebyshev's points.
 HOPD_HOST_DEVICE inline std::int64_t log2_of(std::uint32_t value) {
   return (31 - leading_zeros(value)) * kLogOne + polynomial(fraction_of(value), -9304724, 53078675,
                                                             -142965425, 255595634, -370901926,
                                                             513438045, -774270685, 1549072137, 61);
 }
 
-// Quicker, never above log2_of, and within 0.09 of it.
+// A quick lower bound on log2_of, within 0.09 of it.
 HOPD_HOST_DEVICE inline std::int64_t rough_log2_of(std::uint32_t value) {
   return (31 - leading_zeros(value)) * kLogOne + (fraction_of(value) >> (31 - kLogBits)) - 64;
 }
@@ -60,7 +60,7 @@ HOPD_HOST_DEVICE inline std::int64_t rough_log2_of(std::uint64_t value) {
 HOPD_HOST_DEVICE inline std::int64_t log2_of_exponential(std::uint32_t chance) {
   const bool small = chance < (1U << 31);
   const std::int64_t first = log2_of(small ? chance : -chance) - 32 * kLogOne;
-  if (small) {  // Then log2(-ln(1 - u) / u), which 1 - u would hold too coarsely.
+  if (small) {  // Adds log2(-ln(1 - u) / u), since 1 - u would lose a small u's digits.
     return first + polynomial(static_cast<std::int32_t>(chance >> 1), 562003750, -477411413,
                               379646421, 63638017, 203256215, 322102815, 774556095, -59);
   }
@@ -68,7 +68,7 @@ HOPD_HOST_DEVICE inline std::int64_t log2_of_exponential(std::uint32_t chance) {
   return log2_of(static_cast<std::uint32_t>(-first)) - kLogBits * kLogOne + kLog2OfLn2;
 }
 
-// Orders as log_time - log_weight does, and leaves its low 24 bits clear.
+// A score that sorts as log_time - log_weight does, with its low 24 bits clear.
 HOPD_HOST_DEVICE constexpr std::uint64_t race_score(std::int64_t log_time, LogWeight weight) {
   return (log_time + 40 * kLogOne + (std::uint64_t{~weight} << (kLogBits - kLogWeightBits))) << 24;
 }
@@ -81,8 +81,8 @@ HOPD_HOST_DEVICE inline std::uint64_t weighted_score(std::uint64_t bits, LogWeig
   return race_score(log2_of_exponential(chance), weight) | (bits & 0xffffff);
 }
 
-// Quicker, and never above it. It is race_score's high word for rough_log2_of, with each term
-// rounded down so that all stay in 32 bits.
+// A quick lower bound on weighted_score: the high word of race_score for rough_log2_of, with each
+// term rounded down so that all stay in 32 bits.
 HOPD_HOST_DEVICE inline std::uint64_t rough_weighted_score(std::uint64_t bits, LogWeight weight) {
   constexpr int kStepBits = kLogBits - 8;
   const auto chance = static_cast<std::uint32_t>(bits >> 32) | 1;
@@ -92,7 +92,7 @@ HOPD_HOST_DEVICE inline std::uint64_t rough_weighted_score(std::uint64_t bits, L
   return std::uint64_t{log_time + (~weight >> (kLogWeightBits - kStepBits))} << 32;
 }
 
-// A score that `expected` entries would stay under, were none of them most of the column's weight.
+// A score that about `expected` entries stay under, unless one has most of the column's weight.
 HOPD_HOST_DEVICE inline std::uint64_t weighted_score_bound(LogWeight first, std::uint64_t first_sum,
                                                            std::uint64_t total,
                                                            std::uint32_t expected) {

@@ -5,7 +5,7 @@
 namespace hopd::kernels {
 namespace {
 
-// For each of the plan's extents, the most that it can count.
+// An upper bound on the count of each of the layout's extents.
 std::vector<std::uint64_t> most_counts(const Job& job, const BlockLayout& layout) {
   std::vector<std::uint64_t> most(layout.of_edges(layout.hops, 0));
   for (const auto [type, count] : job.seed_lists) most[layout.of_nodes(0, type)] = count;

@@ -1,4 +1,4 @@
-// Writes each job's blocks, but for their features. In a grid, z chooses the job, and y one of its
+// Writes each job's blocks, except their features. In a grid, z chooses the job, and y one of its
 // arrays or transposes. No kernel reads a result, which its client may be writing to.
 #include "kernels/cuda/blocks/blocks.h"
 #include "kernels/cuda/common/copy_rows.cuh"
@@ -64,7 +64,7 @@ struct Sorted {
   const Position* edges;
 };
 
-// One array's share of a block of threads.
+// Writes the calling thread's share of one array.
 struct ArrayWriter {
   const BlockTask& task;
   BlockArray array;
@@ -177,7 +177,7 @@ void launch_blocks(const BlocksLaunch& blocks, const FetchTask* fetches, const R
   if (blocks.tasks.empty()) return;
   const BlockTask* const tasks = blocks.tasks.data();
   const auto jobs = static_cast<std::uint32_t>(blocks.tasks.size());
-  // One array of each job is enough to fill the GPU.
+  // The grid is wide enough that one array of each job fills the GPU.
   const std::uint32_t across = divide_up(resident.blocks * kGatherBlocksPerMultiprocessor, jobs);
   place_blocks<<<jobs, 1, 0, stream>>>(tasks);
   list_edges<<<dim3(across, 1, jobs), kBlockThreads, 0, stream>>>(tasks, fetches);

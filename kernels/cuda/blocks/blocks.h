@@ -7,10 +7,10 @@
 
 namespace hopd::kernels {
 
-// One sort serves all the blocks of a burst. Each has keys and places of its own there: a key for
-// each source, and then one for the places that it has no edge for.
+// One sort transposes all the blocks of a burst. Each block has its own range of places and of keys
+// there: a key for each source, and then `spare_key` for the places that hold no edge.
 struct TransposeTask {
-  std::uint32_t edges;  // Its extent.
+  std::uint32_t edges;  // The index of the block's Extent.
   Position capacity;
   std::uint64_t first_place;
   std::uint64_t first_key;
@@ -18,8 +18,8 @@ struct TransposeTask {
 };
 
 struct AggregateTask {
-  std::uint32_t attribute;  // Of the sources' features, or kNone.
-  Position* offsets;        // The last hop's block's.
+  std::uint32_t attribute;  // The attribute with the sources' features, or kNone.
+  Position* offsets;        // A copy in scratch of the last hop's block's offsets.
 };
 
 // A thread writes so many columns of a row of features.
@@ -37,11 +37,11 @@ struct BlockTask {
   // For each edge, relation after relation: its ends' positions within their types.
   Position* sources;
   Position* targets;
-  const std::byte** source_rows;    // Null without aggregation, like the next.
-  const AggregateTask* aggregates;  // By relation.
+  const std::byte** source_rows;    // By edge: its source's features. Null without aggregation.
+  const AggregateTask* aggregates;  // By relation. Null without aggregation.
   const TransposeTask* transposes;
   const FeatureColumns* columns;
-  const std::byte*** own_rows;  // By type: each node's features, found apart from reading them.
+  const std::byte*** own_rows;  // By type and node: the address of the node's own features.
   std::uint32_t num_transposes;
   std::uint32_t num_columns;
   Reduce reduce;
@@ -58,7 +58,7 @@ struct EdgeSort {
 
 struct BlocksLaunch {
   std::span<const BlockTask> tasks;
-  std::uint32_t most_arrays = 0;  // Of any task, like the next two.
+  std::uint32_t most_arrays = 0;  // Each `most_` is the maximum over the tasks.
   std::uint32_t most_transposes = 0;
   std::uint32_t most_columns = 0;
   bool has_usual_columns = false;
@@ -66,7 +66,7 @@ struct BlocksLaunch {
   EdgeSort sort;
 };
 
-// For each job, and then once for the burst.
+// Call `plan_blocks` for each job, and then `finish_plan` once for the burst.
 BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherTask& gather,
                       BlocksLaunch& launch, Regions& memory);
 void finish_plan(BlocksLaunch& launch, const std::vector<BlockTask>& tasks, Regions& memory);
@@ -76,7 +76,7 @@ std::size_t scratch_bytes(const EdgeSort& sort);
 // Returns which of the two buffers the sorted keys and edges will be in.
 int launch_sort(const EdgeSort& sort, cudaStream_t stream);
 
-// `fetches` is null unless the jobs have parts.
+// `fetches` is null unless the graphs are partitioned.
 void launch_blocks(const BlocksLaunch& blocks, const FetchTask* fetches, const Results& results,
                    ResidentGrid resident, cudaStream_t stream);
 void launch_features(const BlocksLaunch& blocks, const Results& results, ResidentGrid resident,

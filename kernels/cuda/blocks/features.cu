@@ -13,7 +13,7 @@ struct alignas(kThreadColumns * sizeof(T) < 16 ? kThreadColumns * sizeof(T) : 16
   T values[kThreadColumns];
 };
 
-// kWhole says that rows are made of whole pieces, which are then aligned. Else `count` are there.
+// With kWhole, rows are whole aligned pieces. Without it, at most `count` values are read.
 template <class Stored, bool kWhole>
 __device__ Piece<Stored> read_piece(const std::byte* row, std::uint32_t column,
                                     std::uint32_t count) {
@@ -81,7 +81,7 @@ __device__ void write_columns(const BlockTask& task, FeatureColumns columns, std
   const std::uint32_t pieces = divide_up(columns.room, kThreadColumns);
   const std::uint32_t threads = gridDim.x * kBlockThreads;
   const std::uint32_t thread = blockIdx.x * kBlockThreads + threadIdx.x;
-  // Each step is `threads` pieces on, without a division.
+  // A thread advances by `threads` pieces at a time, which these two do without a division.
   const Position rows_a_step = threads / pieces;
   const std::uint32_t pieces_a_step = threads % pieces;
   std::uint32_t piece = thread % pieces;
@@ -106,7 +106,7 @@ __device__ void write_columns(const BlockTask& task, FeatureColumns columns, std
   }
 }
 
-// The usual features have a kernel of their own, which reads a piece at once.
+// Columns for which `are_usual` holds have their own kernel, which reads a piece in one load.
 template <bool kUsual>
 __global__ void __launch_bounds__(kBlockThreads, kUsual ? kResidentBlocks : 2)
     write_features(const BlockTask* __restrict__ tasks, const __grid_constant__ Results results) {

@@ -1,4 +1,4 @@
-// The sort is stable, so a source's edges keep their order, and a gradient's sum repeats exactly.
+// Sorts edges by source, stably, so that a gradient's sum over a source's edges is reproducible.
 #include <cub/device/device_radix_sort.cuh>
 
 #include <bit>
@@ -8,7 +8,7 @@
 namespace hopd::kernels {
 namespace {
 
-// Without `scratch` it only sets `bytes`.
+// If `scratch` is null, this only sets `bytes`.
 int sort_pairs(const EdgeSort& sort, void* scratch, std::size_t& bytes, cudaStream_t stream) {
   cub::DoubleBuffer keys(sort.keys[0], sort.keys[1]);
   cub::DoubleBuffer edges(sort.edges[0], sort.edges[1]);

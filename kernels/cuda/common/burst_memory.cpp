@@ -14,7 +14,7 @@ constexpr std::size_t kLeastPinned = std::size_t{1} << 20;
 
 }  // namespace
 
-// The old buffer goes first, so that the two are never needed together.
+// An old buffer is freed before its successor is allocated, so the two never need room together.
 Regions BurstMemory::reserve(const Regions& measured) {
   const std::size_t tasks = measured.tasks.bytes();
   const std::size_t before_scratch = tasks + measured.blank.bytes();

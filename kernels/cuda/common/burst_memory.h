@@ -10,7 +10,7 @@
 
 namespace hopd::kernels {
 
-// Hands out one stretch of memory front to back. Without an address it only counts.
+// A bump allocator. Without a base address it only counts bytes.
 class Region {
  public:
   static constexpr std::size_t kAlignment = 256;
@@ -57,7 +57,7 @@ struct Regions {
   }
 };
 
-// Kept from one submission to the next. The last one must have run before another is laid out.
+// Memory is reused, so a submission's kernels must have ended before the next is laid out.
 class BurstMemory {
  public:
   explicit BurstMemory(int gpu) : gpu_(gpu) {}

@@ -1,5 +1,5 @@
-// From Hopper on, a kernel can be started while the one before it is still flushing its writes.
-// That saves a lone request 2 us for each.
+// From Hopper on, a kernel can start while the previous one is still flushing its writes
+// (programmatic dependent launch). That saves a lone request 2 us a kernel.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -8,14 +8,14 @@
 
 namespace hopd::kernels {
 
-// The first statement of any kernel that is launched chained.
+// A kernel that `launch_chained` starts must call this first.
 __device__ inline void await_earlier_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
-// Whether the code that this thread's GPU runs has that wait.
+// Whether this thread's GPU runs code in which `await_earlier_kernel` really waits.
 bool kernels_can_chain();
 
 // The compiler may read through a __restrict__ argument before the wait, so such memory must not

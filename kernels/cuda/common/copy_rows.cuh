@@ -30,7 +30,7 @@ __device__ void copy_tile(const std::byte* const* rows, std::uint32_t count,
   }
 }
 
-// Copies rows row_at(0) to row_at(count - 1). Every thread of the grid's row must call it.
+// Copies rows row_at(0) to row_at(count - 1). Every thread of every block along x must call it.
 template <class RowAt>
 __device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at) {
   constexpr std::uint32_t kTileBytes = 32 << 10;
@@ -63,7 +63,7 @@ __device__ inline std::uint64_t id_at(const JobIo& io, IdList list, Position ind
                        : job.nodes[at];
 }
 
-// An attribute's row for the `index`th of its list. `fetches` is null unless the graph is a part.
+// The attribute's row for element `index` of its list. `fetches` is null unless on a part.
 __device__ inline const std::byte* row_at(const GatherTask& task, const FetchTask* fetches,
                                           std::uint32_t attribute, Position index) {
   const AttributeView& view = task.attributes[attribute];

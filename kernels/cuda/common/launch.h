@@ -11,26 +11,26 @@
 
 namespace hopd::kernels {
 
-// Range to expand, for several tasks. The spans in this file point into GPU memory.
+// One launch of `expand`, for several tasks. The spans in this file point into GPU memory.
 template <class Task>
 struct ExpandLaunch {
   std::span<const Task> tasks;
   std::uint32_t tiles = 1;
   bool scores = false;               // Whether a target may be picked by its scores.
-  bool plain = true;                 // Whether every task is as `as_plain` leaves it.
-  Scope widest_scope = Scope::tile;  // The largest that a target may need.
+  bool plain = true;                 // Whether `as_plain` holds for every task.
+  Scope widest_scope = Scope::tile;  // The widest scope that any target may need.
 };
 
 // Every job's steps of one hop.
 struct HopLaunch {
   ExpandLaunch<StepTask> expand;
   std::uint32_t pick_tiles = 1;
-  std::uint32_t jobs = 0;           // Those that have a step.
-  std::span<const FindTask> finds;  // One for each of those, unless it keeps repeats.
+  std::uint32_t jobs = 0;           // How many jobs have a step in this hop.
+  std::span<const FindTask> finds;  // One for each such job, unless it keeps repeats.
   std::uint32_t find_blocks = 1;
 };
 
-// The same, where the graph is partitioned.
+// The routing of every job's steps of one hop, on a partitioned graph.
 struct RouteLaunch {
   std::span<const RouteTask> tasks;
   std::uint32_t target_tiles = 1;
@@ -44,15 +44,15 @@ struct FetchLaunch {
 
 struct JobsLaunch {
   std::span<const JobIo> tasks;
-  bool typed = false;  // Whether any is.
+  bool typed = false;  // Whether any job's graph has several types or relations.
   std::uint64_t most_seeds = 0;
-  std::uint64_t most_elements = 0;  // In any one array of a result.
+  std::uint64_t most_elements = 0;  // The length of the longest array in any result.
 };
 
 struct WalkLaunch {
   std::span<const WalkTask> tasks;
   std::uint64_t most_walkers = 0;
-  bool searches = false;  // Whether any does.
+  bool searches = false;  // Whether any walk searches columns, and so needs a warp a walker.
 };
 
 // The blocks that share the largest targets, one to a multiprocessor.
@@ -85,11 +85,11 @@ void launch_look_up(std::span<const LookupTask> tasks, ResidentGrid resident, cu
 void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream);
 void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
 
-// `fetches` is null unless the jobs have parts.
+// `fetches` is null unless the graphs are partitioned.
 void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
                    const Results& results, ResidentGrid resident, cudaStream_t stream);
 
-// A grid with one row of `blocks` for each task.
+// A grid with `blocks` blocks along x, and one task for each y.
 template <class Task>
 dim3 grid_for(std::uint64_t blocks, std::span<const Task> tasks) {
   return {static_cast<unsigned>(std::max<std::uint64_t>(blocks, 1)),

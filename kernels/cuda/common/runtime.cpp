@@ -17,7 +17,7 @@ struct Freeing {
   std::vector<std::function<void()>> put_off;
 };
 
-// Never destroyed, since buffers with static lifetimes may end after it.
+// The state is never destroyed, since static buffers may be freed after it would be.
 Freeing& freeing() {
   static Freeing& state = *new Freeing;
   return state;
@@ -28,10 +28,10 @@ void free_between_transfers(std::function<void()> free) {
   freeing().transfers == 0 ? free() : freeing().put_off.push_back(std::move(free));
 }
 
-// What `use_gpu` last chose here. The runtime says 0 where no one has, and choosing that opens it.
+// The GPU that `use_gpu` last chose. cudaGetDevice would say 0 for none, and setting 0 opens it.
 thread_local std::optional<int> thread_gpu;
 
-// The calling thread may be working on another GPU.
+// Restores the thread's own GPU afterwards, which may be another.
 void run_on(int gpu, const std::function<void()>& call) {
   cudaSetDevice(gpu);
   call();
@@ -114,7 +114,7 @@ void Stream::copy(std::span<const std::byte> from, void* to) const {
              "copying memory");
 }
 
-// Only its own GPU has access to memory from cuMemCreate, and a plain copy would fault on it.
+// Memory from cuMemCreate is mapped only for its own GPU, so a plain copy would fault on it.
 void Stream::copy_to_gpu(int other, std::span<const std::byte> from, void* to) const {
   if (from.empty()) return;
   check_cuda(cudaMemcpyPeerAsync(to, other, from.data(), gpu(), from.size(), get()),

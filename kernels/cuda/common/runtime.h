@@ -36,9 +36,9 @@ std::uint32_t multiprocessors(int gpu);
 // Makes `gpu` this thread's device. Any other call on a thread without one would open GPU 0.
 void use_gpu(int gpu);
 
-// Freeing waits for every stream, and meanwhile holds up every thread's launches. A transfer may
-// wait seconds for a stopped peer. So while one of these lives, the owners below only note what
-// they would free, and its end frees it.
+// cudaFree waits for every stream, and meanwhile blocks every thread's launches. A transfer may
+// wait seconds for a stopped peer. So while any TransferUnderWay lives, the buffers and pins below
+// defer their freeing, and the last one's destructor does it.
 class TransferUnderWay {
  public:
   TransferUnderWay();
@@ -50,8 +50,8 @@ class TransferUnderWay {
 // As a kernel's blocks end, those of a higher priority take their places.
 enum class Priority : std::uint8_t { low, high };
 
-// A stream that does not wait for the default one. Its calls are for a thread that uses its GPU,
-// but any may wait.
+// A stream that does not wait for the default one. Any thread may call `wait`, but the other calls
+// need a thread whose current GPU is the stream's.
 class Stream {
  public:
   explicit Stream(int gpu, Priority priority = Priority::high);
@@ -114,7 +114,7 @@ class PinnedBuffer {
   std::unique_ptr<std::byte, Free> memory_;
 };
 
-// Pins some of a writable mapping for every GPU, and keeps that mapping meanwhile.
+// Pins part of a writable mapping for every GPU, and keeps the mapping alive until it is unpinned.
 class HostPin {
  public:
   HostPin(int gpu, std::span<std::byte> memory, std::shared_ptr<void> mapping);

@@ -31,9 +31,8 @@ __device__ inline void scan_in_place(std::uint32_t* counts, std::uint32_t size) 
   }
 }
 
-// By a whole block, for the `size` occurrences from `start` on. read(i) gives the i-th of them,
-// whose node is `first` more when counted through the types.
-// The order within a bucket depends on timing, and never shows.
+// A whole block calls this for the `size` occurrences from `start` on. read(i) gives the i-th, and
+// `first` is added to its node. The order within a bucket depends on timing, but no result does.
 template <class Read>
 __device__ void sort_tile(Buckets buckets, std::uint32_t tile, std::uint32_t start,
                           std::uint32_t size, NodeId first, Read read) {
@@ -57,7 +56,7 @@ __device__ void sort_tile(Buckets buckets, std::uint32_t tile, std::uint32_t sta
   for (std::uint32_t i = threadIdx.x; i <= buckets.count; i += kTileThreads) begins[i] = 0;
   __syncthreads();
 
-  // The bucket in the high half, and the rank within it in the low. Later, the new place.
+  // Holds bucket << 16 | rank in the bucket at first, and after the scan the sorted place.
   std::uint32_t to[kThreadOccurrences];
   for_each_own([&](std::uint32_t i, std::uint32_t /*at*/) {
     if (own[i].node != kNone) own[i].node += first;

@@ -1,6 +1,6 @@
-// Where the expanding kernels find their targets and leave their edges: in a job, for a StepTask,
-// or in a buffer, for a PickTask. Reading an edge is apart from recording it so that a thread can
-// have several reads of the graph in flight before it uses the first.
+// Where the expanding kernels find their targets and leave their edges: in a job for a StepTask, or
+// in an exchange buffer for a PickTask. `read_edge` and `record_edge` are separate so that a thread
+// can have several reads of the graph in flight before it uses the first.
 #pragma once
 
 #include <cuda/atomic>
@@ -13,14 +13,14 @@ struct PickedEdge {
   NodeId source;
   EdgeOffset id;
   Position target;
-  Position pick;  // Its number, in the sample or the buffer.
+  Position pick;  // The pick's index in the job's scratch, or in the buffer.
 };
 
-// Most bursts use no weights, times, trees, gaps, hot columns or large ids. Their kernels start
-// with this, so that the compiler leaves those out.
+// Most bursts use no weights, times, trees, gaps, hot columns or large ids. Their kernels call
+// `as_plain` on their copy of the task, so that the compiler drops the code for those features.
 __device__ inline void as_plain(PickRule& rule) {
   rule.limit = Limit::none;
-  // Not a minimum: ptxas 13.0 miscompiles a 16-bit one that is then compared with its bound.
+  // min() would do, but ptxas 13.0 miscompiles a 16-bit one that is compared with its bound.
   __builtin_assume(rule.strategy <= Strategy::first);
 }
 
@@ -43,7 +43,7 @@ __device__ inline void as_plain(PickTask& task) {
   task.graph.hot = {};
 }
 
-// column_number() is that of the column in which `entry` lies.
+// Reads a source, from the hot copy if there is one. column_number() gives `entry`'s column.
 template <class ColumnNumber>
 __device__ NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset entry,
                             ColumnNumber column_number) {
@@ -75,7 +75,7 @@ __device__ inline Column column_of(const StepTask& task, Position target) {
   return column_within(task.graph, whole, task.rule.limit, task.job.limits[task.job.trees[target]]);
 }
 
-// The places that a target takes among the picks.
+// How many slots a target takes among the picks, gaps included.
 __device__ inline std::uint32_t places_of(const StepTask& /*task*/, Position /*target*/,
                                           PickPlan plan) {
   return plan.count;
@@ -104,7 +104,7 @@ __device__ inline void record_edge(const StepTask& task, PickedEdge picked) {
     __stcs(job.edge_ids.high + pick, static_cast<std::uint32_t>(id >> 32));
 }
 
-// Once the step has been expanded. One that overflowed keeps none.
+// The step's number of picks, or 0 if it overflowed. It is valid once the step is expanded.
 __device__ inline Position picks_of(const StepTask& task) {
   const Progress& after = wanted_by(task);
   const Progress wanted{0, 0, after.edges_wanted, after.scores_wanted};
@@ -165,7 +165,7 @@ __device__ Draws draws_of(const Task& task, Position target, Column column) {
   return {task.graph, task.rule.strategy, key_of(task, target), column};
 }
 
-// Counts `scores` against the task, and returns its sum so far.
+// Adds `scores` to the task's `scores_wanted`, and returns the new total.
 template <class Task>
 __device__ std::uint64_t add_scores(const Task& task, std::uint64_t scores) {
   const cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device> sum(

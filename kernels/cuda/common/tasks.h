@@ -19,7 +19,7 @@ inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
 // Picks that a tile of `expand` holds in shared memory.
 inline constexpr std::uint32_t kStagedPicks = 2048;
 
-// A tile that scores its targets has so many at most, and so much room for their shortlists.
+// A tile that scores its targets has at most this many, and this many slots for their shortlists.
 inline constexpr std::uint32_t kScoredTileTargets = 64;
 inline constexpr std::uint32_t kShortlistSlots = 2176;
 
@@ -27,7 +27,7 @@ HOPD_HOST_DEVICE constexpr std::uint32_t shortlist_room(std::uint32_t count) {
   return 2 * likely_count(count) + 5;
 }
 
-// Who picks a target's edges. The choice changes only the speed.
+// Whether a target is expanded within its tile, by a block or by the grid. Only the speed differs.
 enum class Scope : std::uint8_t { tile, block, grid };
 
 HOPD_HOST_DEVICE constexpr Scope scope_for(PickPlan plan, ColumnOffset degree) {
@@ -40,30 +40,30 @@ HOPD_HOST_DEVICE constexpr Scope scope_for(PickPlan plan, ColumnOffset degree) {
   return fits_tile && plan.method != Method::shuffle ? Scope::tile : Scope::block;
 }
 
-// Of a step's picks. Even a step without any has one, to carry the totals forward.
+// The tiles for a step's picks. Even an empty step has one, which carries the totals forward.
 HOPD_HOST_DEVICE constexpr std::uint32_t tiles_of(Capacity capacity) {
   return capacity.edges == 0 ? 1 : divide_up(capacity.edges, kTileOccurrences);
 }
 
-// In halves, since most graphs need only the low one.
+// Edge ids in two 32-bit halves, since most graphs need only the low one.
 struct EdgeIds {
   std::uint32_t* low;  // Null unless they were asked for.
   std::uint32_t* high;
 };
 
-// Set in a link that points to the earlier edge which holds its source's position.
+// Marks an entry of JobTask::sources as the index of the earlier pick that has the same source.
 inline constexpr std::uint32_t kIsRepeat = 1U << 31;
 
 struct JobTask {
   Progress* progress;
   NodeId* nodes;
-  // The next three are by pick. `sources` has the source, or kNone for a gap; after `merge`, the
-  // source's position.
+  // `sources`, `targets` and `edge_ids` are indexed by pick. A source is a node id, or kNone for a
+  // gap. `merge` replaces each id by the node's position, or by kIsRepeat | an earlier pick.
   std::uint32_t* sources;
   Position* targets;
   EdgeIds edge_ids;
   Position* kept;   // Each edge's pick. Null if the job can have no gaps.
-  Buckets buckets;  // None if it has no steps.
+  Buckets buckets;  // Empty if the job has no steps.
   Position num_seeds;
   bool induced;
   Position* trees;  // For each node. Null unless the job is disjoint.
@@ -75,14 +75,14 @@ struct JobTask {
 // The seeds of one type.
 struct SeedRun {
   Position end;
-  NodeId first;  // The TypeView's.
+  NodeId first;  // The type's TypeView::first.
 };
 
 // A job, and how it enters and leaves the GPU.
 struct JobIo {
   JobTask job;
   Arrangement arranged;
-  const NodeId* seeds;  // In pinned host memory, like `report`. Null for a walk.
+  const NodeId* seeds;  // In pinned host memory, as is `report`. Null for a walk.
   const SeedRun* seed_runs;
   Progress* report;
 };
@@ -119,7 +119,7 @@ struct WideTarget {
   Position first_edge;
 };
 
-// One list, filled from its front for blocks and from its back for the grid.
+// One array of targets: those for a block fill it from the front, those for the grid from the back.
 struct WideTargets {
   WideTarget* targets;
   std::uint32_t* counts;  // For blocks, then for the grid.
@@ -137,20 +137,20 @@ struct StepTask {
   WideTargets wide;
   PickRule rule;
   Marks targets;
-  std::uint32_t mark;           // The one after it.
-  std::uint32_t earlier_steps;  // In its job's hop.
-  Position earlier_capacity;    // Theirs, which its picks leave free.
-  TileState* step_states;       // For each step of that hop, what it has added.
-  NodeId first_source;          // The sources' TypeView, like the next.
+  std::uint32_t mark;           // The mark after this step.
+  std::uint32_t earlier_steps;  // How many of the job's steps precede this one in its hop.
+  Position earlier_capacity;    // The earlier steps' capacity. This step's picks follow it.
+  TileState* step_states;  // For each of the job's steps in the hop: the nodes and edges added.
+  NodeId first_source;     // The TypeView::first of the sources' type.
   NodeId num_sources;
   Excluded excluded;
   Capacity capacity;
   std::uint32_t tile_targets;
-  std::uint32_t first_tile;  // Of its picks, among its job's buckets.
-  bool keeps_repeats;        // As Job's.
+  std::uint32_t first_tile;  // The step's first tile of picks in JobTask::buckets.
+  bool keeps_repeats;        // See Job::keeps_repeats.
 };
 
-// A PickWork, with the scratch of a StepTask.
+// A PickWork on the GPU, with the scratch that `expand` needs.
 struct PickTask {
   CscView graph;
   PartIndex part;
@@ -165,7 +165,7 @@ struct PickTask {
   std::uint32_t tile_targets;
 };
 
-// Where a target went, and where in that buffer its edges come back.
+// The rank that a target goes to, and the places of the target and its edges in that rank's buffer.
 struct Route {
   std::uint32_t rank;  // kNone for a target with nothing to draw.
   Position target;
@@ -175,16 +175,16 @@ struct Route {
 struct RouteTask {
   const StepTask* step;
   PartIndex part;
-  Position* first_edges;  // For each target, among the step's edges.
+  Position* first_edges;  // For each target: where its edges begin among the step's.
   Route* routes;
   TileState* states;
-  Demand* tally;  // For each rank, like the next two.
+  Demand* tally;  // `tally`, `buffers` and `demands` have an entry for each rank.
   const ExchangeBuffer* buffers;
   Demand* demands;  // In pinned host memory, like `failed_rank`.
   std::uint32_t* failed_rank;
 };
 
-// One list of one job.
+// Fetches the attribute rows for one of a job's lists.
 struct FetchTask {
   const JobIo* io;
   IdList list;
@@ -193,7 +193,7 @@ struct FetchTask {
   std::uint32_t* failed_rank;  // In pinned host memory.
 };
 
-// A LookupWork.
+// A LookupWork on the GPU.
 struct LookupTask {
   RowLocator book;
   RowBuffer buffer;

@@ -13,10 +13,10 @@ namespace hopd::kernels {
 inline constexpr TileState kPending = ~TileState{0};
 inline constexpr TileState kInclusive = TileState{1} << 62;
 
-// Relaxed order suffices throughout: a state carries no news of any other memory.
+// Relaxed order suffices throughout, since a state publishes no other memory.
 using TileStateRef = cuda::atomic_ref<TileState, cuda::thread_scope_device>;
 
-// In this grid the tasks take turns. Few tiles of any one then run at once, so none looks far back.
+// A grid that interleaves the tasks, so few tiles of one task run at once and look-backs are short.
 inline dim3 grid_in_turns(std::uint32_t tiles, std::size_t tasks) {
   constexpr std::uint32_t kMostGridY = 65'535;
   return {static_cast<unsigned>(tasks), std::min(tiles, kMostGridY), divide_up(tiles, kMostGridY)};
@@ -42,7 +42,7 @@ __device__ inline std::uint64_t sum_over_warp(std::uint64_t sum) {
   return sum;
 }
 
-// The sum of all earlier tiles. The whole warp of the thread that published must call it.
+// The sum of all earlier tiles. Every lane of the warp that published `own_sum` must call it.
 __device__ inline std::uint64_t sum_before_tile(TileState* states, std::uint32_t tile,
                                                 std::uint64_t own_sum) {
   const std::uint32_t lane = threadIdx.x % kWarpThreads;
