@@ -21,26 +21,26 @@ struct NodeAttribute {
   std::optional<import::AttributeFile> array{};
 };
 
-// All that is given for one node type. "x" is the features, and "y" the labels.
+// The tables and columns given for one node type. "x" names the features, and "y" the labels.
 struct NodeTables {
   std::vector<NodeAttribute> attrs{};
   ColumnNames id{};
   ColumnNames features{};
-  ColumnNames label{};      // Without "y", it is a column of the features' table.
-  ColumnNames time{};       // Likewise, without `time_attr`.
+  ColumnNames label{};      // Without a "y" in `attrs`, a column of the features' table.
+  ColumnNames time{};       // Without `time_attr` in `attrs`, a column of the features' table.
   std::string time_attr{};  // The attribute that holds the nodes' times, if any does.
 };
 
-// Call it once for each type. It also adds the nodes that only a table has, and gives all of the
-// type's nodes their final numbers.
+// Adds a node type's attributes, and the nodes that only a table names, and gives the type's nodes
+// their final numbers. Call it once for each type.
 void add_nodes(import::GraphFile& graph, std::size_t type, NodeTables tables,
                const import::ReadOptions& options);
 
-// Call it before the graph is read, which may take minutes.
+// Throws for an unknown partitioner. Call it before reading the graph, which may take minutes.
 void check_partitioner(const partition::Request& request);
 
-// Partitions the graph, if `options` has no partition yet, and sends it. What its user should know
-// of the outcome is added to `remarks`.
+// Partitions the graph if `partition` names a method, and sends it to the daemon. Notes and
+// warnings for the user are added to `remarks`.
 Graph send(const Client& client, const std::string& name, import::GraphFile& graph,
            LoadOptions options, const partition::Request& partition, import::Remarks& remarks);
 

@@ -36,7 +36,7 @@ void complete_and_sort(NodeTables& given) {
   }
 }
 
-// In the order of `given.attrs`.
+// Returns the tables in the order of `given.attrs`.
 std::vector<import::AttributeTable> read_tables(NodeTables& given,
                                                 const import::ReadOptions& options,
                                                 import::NodeNumbering& numbering) {
@@ -45,7 +45,7 @@ std::vector<import::AttributeTable> read_tables(NodeTables& given,
   const bool has_features = count > 0 && given.attrs[0].name == "x";
   import::ColumnChoice features{id, given.features};
   std::vector<import::AttributeTable> tables(count);
-  // The features are read last, to be what the labels and the times have left.
+  // The features are read last, since by default they are the columns that nothing else took.
   for (std::size_t turn = 0; turn < count; ++turn) {
     const std::size_t i = has_features ? (turn + 1) % count : turn;
     NodeAttribute& each = given.attrs[i];

@@ -10,12 +10,12 @@ namespace {
 
 using Heat = std::vector<float>;
 
-constexpr double kMostLoad = 1.05;  // Of an even share, in nodes and in edges.
+constexpr double kMostLoad = 1.05;  // The most that a rank may hold, relative to an even share.
 
 // Each pass moves seeds to the ranks that own them, which draws their neighbours after them.
 constexpr int kPasses = 4;
 
-// Below this, starting CUDA takes longer than the work.
+// With fewer edges, starting CUDA takes longer than the work.
 constexpr std::uint64_t kEdgesWorthAGpu = 20'000'000;
 
 Heat spread(const Topology& graph, Heat chances, std::span<const std::uint32_t> fanouts) {
@@ -30,8 +30,8 @@ Heat spread(const Topology& graph, Heat chances, std::span<const std::uint32_t> 
   return kernels::hotness_on_cpu(graph.edges(), std::move(chances), fanouts);
 }
 
-// The chance that a batch reads each column. Those of the nodes that the last hop finds it never
-// does.
+// Returns the chance that a batch reads each column. The last hop's fanout is left out, since the
+// nodes that it finds are never expanded.
 Heat heat_from(const Topology& graph, const Nodes& seeds, const Training& training) {
   Heat chances(graph.num_nodes());
   const float each = static_cast<float>(training.batch_size) / static_cast<float>(seeds.size());
@@ -50,7 +50,7 @@ Nodes all_nodes(const Topology& graph) {
   return nodes;
 }
 
-// The lists given for each rank; or else the seeds that it owns, or without owners an even run.
+// Returns each rank's seeds: its own list, or those it owns, or an even slice if `owners` is empty.
 std::vector<Nodes> seeds_by_rank(const Topology& graph, const Training& training,
                                  const Nodes& owners, std::uint32_t ranks) {
   if (training.seeds.size() == ranks) return training.seeds;
@@ -68,7 +68,7 @@ Nodes by_falling(const Topology& graph, const std::vector<float>& merits) {
   return nodes;
 }
 
-// The nodes that would lose most by their second choice choose first.
+// Nodes are placed in order of how much heat they would lose on their second-best rank.
 Nodes assign(const Topology& graph, const std::vector<Heat>& heats) {
   std::vector<float> stakes(graph.num_nodes());
   for (std::uint32_t node = 0; node < graph.num_nodes(); ++node) {
@@ -88,7 +88,7 @@ Nodes assign(const Topology& graph, const std::vector<Heat>& heats) {
   for (const std::uint32_t node : by_falling(graph, stakes)) {
     const double as_node = ranks / graph.num_nodes();
     const double as_edges = ranks * graph.degree(node) / static_cast<double>(graph.num_edges() + 1);
-    // The hottest of the ranks with room, or else the least loaded.
+    // A node goes to the hottest rank that has room, or else to the least loaded.
     const auto merit = [&](std::uint32_t rank) {
       const double load = std::max(node_loads[rank] + as_node, edge_loads[rank] + as_edges);
       return std::pair(load <= kMostLoad ? heats[rank][node] : -1, -load);

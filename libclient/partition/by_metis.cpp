@@ -79,7 +79,7 @@ bool run_metis(CleanGraph& graph, idx_t ranks, idx_t* owners) {
                              tolerances.data(), nullptr, &cut, owners) == METIS_OK;
 }
 
-// In a process of its own: METIS sets signal handlers, prints to standard output, and may exit.
+// Forks, because METIS sets signal handlers, prints to standard output, and may exit.
 bool run_metis_apart(CleanGraph& graph, idx_t ranks, idx_t* shared_owners) {
   const pid_t child = fork();
   if (child < 0) shm::throw_errno("starting METIS");
@@ -98,7 +98,7 @@ bool run_metis_apart(CleanGraph& graph, idx_t ranks, idx_t* shared_owners) {
 Nodes owners_by_metis(const Topology& graph, std::uint32_t ranks) {
   Nodes owners(graph.num_nodes());
   CleanGraph clean = ranks > 1 ? clean_copy(graph) : CleanGraph{};
-  // METIS divides by zero on some of these, and there is nothing to gain.
+  // METIS divides by zero on some such trivial graphs, and could not do better anyway.
   if (clean.neighbours.empty() || graph.num_nodes() <= ranks) {
     for (std::uint32_t node = 0; node < owners.size(); ++node) owners[node] = node % ranks;
     return owners;

@@ -19,7 +19,7 @@ bool Request::names_a_file() const {
 
 namespace {
 
-// All relations as one, without their types.
+// Merges all relations into one edge list, numbering the nodes type after type.
 import::EdgeFile joined_edges(const import::GraphFile& file) {
   std::map<std::string, std::uint32_t> firsts;
   std::uint32_t first = 0;

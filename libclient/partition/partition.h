@@ -25,7 +25,7 @@ struct Plan {
   Partitioning view() const { return {method, owners, copied, label}; }
 };
 
-// A typed graph's nodes are counted through, type after type. Throws hopd::Error.
+// A typed graph's nodes are numbered consecutively, type after type. Throws hopd::Error.
 Plan plan(const import::GraphFile& file, const LoadOptions& options, const Request& request,
           std::uint32_t ranks);
 

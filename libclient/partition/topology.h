@@ -19,11 +19,11 @@ class Topology {
   std::uint64_t num_edges() const { return num_edges_; }
   std::uint32_t degree(std::uint32_t node) const { return degrees_[node]; }
 
-  // What the node's column adds to a part.
+  // Returns the bytes that the node's column adds to a rank's part of the graph.
   std::uint64_t row_bytes(std::uint32_t node) const;
 
  private:
-  Nodes kept_sources_;  // Only if coalesced.
+  Nodes kept_sources_;  // Filled only if repeated edges are dropped.
   Nodes kept_targets_;
   Nodes degrees_;
   std::uint64_t num_edges_ = 0;

@@ -83,7 +83,7 @@ struct HashTable {
   __device__ unsigned home(Word key) const { return kernels::random_bits(key, 0) & mask; }
 };
 
-// One more count than rows, so that the scan ends with the total.
+// Writes one more count than there are targets, so that the scan ends with the total.
 __global__ void count_picks(WideCsc graph, const std::int64_t* frontier, std::int64_t rows,
                             std::int64_t fanout, std::int64_t* counts) {
   const std::int64_t row = thread_index();
@@ -213,7 +213,7 @@ class Classic {
   GpuArray<std::byte> scan_{gpu_, kScanBytes};
 };
 
-// Like the last hop, five neighbouring threads read from one short stretch of the graph.
+// As in the last hop, five neighbouring threads read from one short stretch of the graph.
 __global__ void read_and_write(const std::uint32_t* sources, std::uint64_t graph_edges,
                                std::int64_t nodes, std::int64_t edges, std::int64_t* out,
                                Word key) {

@@ -1,5 +1,5 @@
-// What the daemon is measured against, and beside. All of it runs in the calling process. Without
-// CUDA in the build, each function throws.
+// The baselines that the daemon is compared with, and a load that competes with it for the GPU. All
+// run in the calling process. Without CUDA in the build, each function throws.
 #pragma once
 
 #include <hopd/graph.h>
@@ -15,8 +15,8 @@ namespace hopd::bench {
 // Draws batch number n of a job, waits for it, and returns its edge count.
 using Baseline = std::function<std::int64_t(std::uint64_t n)>;
 
-// The design of the samplers that trainers run today: its own int64 copy of the graph, a block
-// that reads each whole row into a reservoir, a hash table, and two waits for a size in each hop.
+// The "classic" design of today's samplers: its own int64 copy of the graph, a block that reads
+// each target's whole column into a reservoir, a hash table, and two waits for a size in each hop.
 // With `pinned`, it reads the sources from host memory.
 Baseline make_classic(int gpu, const Csc& graph, std::span<const std::int64_t> seeds,
                       const JobShape& shape, bool pinned = false);

@@ -35,7 +35,7 @@ Stream stream_from(const Graph& graph, const std::vector<std::int64_t>& seeds, b
                       {.batch_size = JobShape().seeds});
 }
 
-// Every rank at once, from its own nodes. One batch of each must equal the lone daemon's.
+// All ranks sample at once from their own nodes. Each rank's first batch must match `whole`'s.
 void sample_everywhere(PrivateCluster& cluster, const Graph& whole, bool edge_ids) {
   const auto sample = [&](int rank) {
     const Graph graph = cluster[rank].connect().graph(kGraphName);

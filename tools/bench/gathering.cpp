@@ -12,7 +12,7 @@ namespace hopd::bench {
 namespace {
 
 constexpr std::int64_t kFloats = 100;
-// Bursts are then as full as without features, so the difference is the gathering alone.
+// This much read-ahead keeps bursts as full as without features, which isolates the gathering.
 constexpr std::size_t kDeepReadAhead = std::size_t{8} << 30;
 
 void check_features(const Batch& batch, const std::vector<float>& features) {

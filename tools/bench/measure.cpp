@@ -62,7 +62,7 @@ class Run {
   }
 
  private:
-  // First of all, so that this process's peak is the load's.
+  // This runs first, so that the process's peak memory is that of the load.
   Graph load() {
     announce("generating and loading the graph");
     const GeneratedEdges edges = generate_edges(settings_.nodes);
@@ -102,8 +102,8 @@ class Run {
     figures_["busy_loss_percent"] = repeat(settings_, [&] { return measure_loss(busy); });
   }
 
-  // What a busy process loses while a stream is taken at a trainer's pace, against its own speed
-  // just before. A stream's first full window is left out of both.
+  // Returns the percentage of its speed that a busy process loses while a stream is read at a
+  // trainer's pace. The stream's initial read-ahead finishes before anything is timed.
   double measure_loss(const Child& busy) {
     const std::chrono::duration<double> span(3 * settings_.seconds);
     Stream stream = workload_.stream(Strategy::uniform);
@@ -121,7 +121,7 @@ class Run {
   }
 
   // Alternates between one client process and all of them, so that both see the same machine.
-  // Returns how many samples they checked.
+  // Returns how many samples the clients checked.
   std::size_t measure_clients() {
     std::size_t checked = 0;
     std::deque<Child> clients;

@@ -1,4 +1,4 @@
-// The standard job, beside the classic design.
+// Measures the standard job against the classic design of baselines.h.
 #pragma once
 
 #include "tools/bench/timing.h"
@@ -8,7 +8,7 @@ namespace hopd::bench {
 // Starts a daemon, loads the graph, and runs every measurement that the device allows.
 Json measure(const Settings& settings);
 
-// The same figures, for people.
+// Formats the figures from `measure` as text.
 std::string report(const Json& figures);
 
 }  // namespace hopd::bench

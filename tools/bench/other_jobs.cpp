@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::int64_t kLargeNodes = 111'059'956;  // As in ogbn-papers100M.
 
-// Where the classic design has its sources. It has no results in host memory, and no edge ids but
-// those of column order.
+// Where the classic baseline keeps the graph's sources. `none` skips the baseline, which cannot
+// deliver to host memory, and supports only edge ids in column order.
 enum class Rival : std::uint8_t { none, on_gpu, pinned };
 
 Json time_job(const Settings& settings, Workload workload, Rival rival) {

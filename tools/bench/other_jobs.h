@@ -10,7 +10,7 @@ namespace hopd::bench {
 inline constexpr std::array kOtherJobs{"standard", "small", "narrow", "shuffled", "to-host",
                                        "pinned",   "file",  "large",  "cpu",      "one-thread"};
 
-// Those in settings.jobs.
+// Measures the jobs that settings.jobs names.
 Json measure_other_jobs(const Settings& settings);
 std::string report_other_jobs(const Json& figures);
 

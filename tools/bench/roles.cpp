@@ -13,7 +13,7 @@ namespace {
 
 void answer(double value) { std::cout << value << '\n' << std::flush; }
 
-// Across epochs, if one is over too soon. Setting an epoch up counts, as it does for a trainer.
+// Returns batches a second. Starting each new epoch counts as part of the time, as for a trainer.
 double stream_for(Workload& workload, double seconds) {
   const Clock::time_point start = Clock::now();
   for (std::size_t batches = 0;;) {

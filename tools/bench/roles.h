@@ -1,4 +1,4 @@
-// The other processes of a run. Each is this program again, taking orders on standard input.
+// The helper processes of a run. Each is hopd-bench again, reading commands from standard input.
 #pragma once
 
 #include <hopd/options.h>

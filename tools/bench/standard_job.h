@@ -16,9 +16,9 @@ struct JobShape {
 
 // In-degrees are log-normal, with this mean of their logarithm: about 50 on average.
 inline constexpr double kStandardLogDegree = 3.2;
-inline constexpr double kLargeLogDegree = 1.959;  // 14.5, as in ogbn-papers100M.
+inline constexpr double kLargeLogDegree = 1.959;  // A mean of 14.5, as in ogbn-papers100M.
 
-// In column order.
+// The edges are sorted by target.
 struct GeneratedEdges {
   std::vector<std::int32_t> sources;
   std::vector<std::int32_t> targets;
@@ -31,7 +31,7 @@ GeneratedEdges generate_edges(std::int64_t num_nodes, double log_degree = kStand
 // The same edges in a random order.
 GeneratedEdges shuffled(GeneratedEdges edges);
 
-// For the benchmarks in Python.
+// Writes all sources and then all targets as raw int32, for the benchmarks in Python.
 void save(const GeneratedEdges& edges, const std::string& path);
 
 }  // namespace hopd::bench

@@ -20,7 +20,7 @@ std::vector<T> random_values(std::size_t count, std::uint32_t least, std::uint32
   return values;
 }
 
-// Each way gets a graph with only what it needs: one in time order must store its edge ids.
+// Each strategy gets a graph with only what it needs, since a timed graph must also store edge ids.
 class Ways {
  public:
   explicit Ways(const Settings& settings) : settings_(settings), bed_(settings) {}
@@ -111,7 +111,7 @@ class Ways {
     time_stream("typed", [&] { return graph.stream_typed({{"even", seeds}}, options); });
   }
 
-  // Seeds' times lie in the later half, so a row admits three quarters of its column on average.
+  // Seed times lie in the later half, so a target may use three quarters of its column on average.
   void time_timed(EdgeList list) {
     const auto times = random_values<std::uint32_t>(list.sources.size(), 0, kTimeSpan);
     list.edge_attrs = {{{"time", DType::uint32, {std::ssize(times)}}, times.data()}};

@@ -21,9 +21,9 @@ inline constexpr double kMicro = 1e6;
 struct Settings {
   std::string device = "auto";  // "auto", "cpu", or one GPU's number.
   std::int64_t nodes = kStandardNodes;
-  double seconds = 0.5;  // Of each repeat.
+  double seconds = 0.5;  // The length of each repeat.
   int repeats = 5;
-  int ranks = 0;      // Of a cluster to count in.
+  int ranks = 0;      // The cluster's size, for --cluster.
   std::string graph;  // A file with another graph.
   std::vector<std::string> jobs;
 };
@@ -58,7 +58,7 @@ Json repeat(const Settings& settings, Measure measure_once) {
   return spread(values);
 }
 
-// In microseconds: the median of as many calls as fit in one repeat. Each gets a new number.
+// Each repeat gives the median microseconds of as many calls as fit. Each call gets a new number.
 template <class Call>
 Json time_calls(const Settings& settings, const Call& call) {
   std::size_t calls = 0;

@@ -52,7 +52,7 @@ class Workload {
   // Checking takes as long as a thousand batches, so a few are held until the clock has stopped.
   void hold_for_check(std::size_t number, const Batch& batch) { held_.emplace_back(number, batch); }
 
-  // Returns how many it has ever checked.
+  // Checks the held batches, and returns the total number checked so far.
   std::size_t check_held() {
     for (const auto& [number, batch] : std::exchange(held_, {})) {
       check_sample(graph_.csc(), seeds_of(number), shape_.fanouts, batch);

@@ -84,7 +84,7 @@ class Parser {
     return command;
   }
 
-  // One that needs the daemon.
+  // Adds a command that connects to the daemon.
   CLI::App& add_command(const char* name, const char* help,
                         std::function<Report(const Client&)> run) {
     return add_plain_command(app_, name, help, [this, run = std::move(run)] {
@@ -92,7 +92,7 @@ class Parser {
     });
   }
 
-  // One that the daemon answers even when it has all the clients that it may.
+  // Adds a command that the daemon answers even when it has reached its limit of clients.
   CLI::App& add_watching_command(const char* name, const char* help,
                                  std::function<Report(const Client&)> run) {
     return add_plain_command(app_, name, help, [this, run = std::move(run)] {
@@ -225,7 +225,7 @@ class Parser {
                "SHELL", name_, {{"bash", "bash"}, {"zsh", "zsh"}, {"fish", "fish"}},
                "For instance: source <(hopctl completion bash)")
         ->required();
-    // For the build. An empty group hides it.
+    // Only the build runs this command. An empty group hides it from the help.
     add_plain_command(app_, "manual", "Print the manual page", [this] {
       return plain_report(manual_page(usage_of(app_)));
     }).group("");
@@ -272,7 +272,7 @@ std::string usage_message(const CLI::App& app, const CLI::Error& error) {
 std::variant<Invocation, int> parse_arguments(int argc, char** argv,
                                               const import::ReadOptions& defaults) {
   const auto parser = std::make_shared<Parser>(defaults);
-  // The words of a command that is being typed, which the parser would refuse.
+  // Completion passes a half-typed command, which the parser would refuse.
   if (argc > 2 && std::string_view(argv[1]) == "complete") {
     for (const std::string& each : completions(usage_of(parser->app()), {argv + 3, argv + argc}))
       std::cout << each << '\n';

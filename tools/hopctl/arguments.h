@@ -19,7 +19,7 @@ struct UsageError : std::runtime_error {
   bool wants_json;
 };
 
-// An exit status instead, once it has printed the help or the version. Throws UsageError.
+// Returns an exit status if it printed help, the version or completions. Throws UsageError.
 std::variant<Invocation, int> parse_arguments(int argc, char** argv,
                                               const import::ReadOptions& defaults);
 

@@ -12,7 +12,7 @@ std::vector<std::string> choices_in(std::string_view value) {
   for (std::size_t begin = 0, end = 0; begin < value.size(); begin = end + 1) {
     end = std::min(value.find('|', begin), value.size());
     const std::string_view choice = value.substr(begin, end - begin);
-    // Capitals stand for something of the user's own.
+    // A choice in capitals, such as FILE, is a placeholder and is not offered.
     if (std::ranges::none_of(choice, [](char each) { return each >= 'A' && each <= 'Z'; }))
       choices.emplace_back(choice);
   }

@@ -20,7 +20,7 @@ void add_node_tables(CLI::App& command, LoadCommand& load) {
              "The time, in the table of --node-times or else of --features");
 }
 
-// For all relations, or as SRC:REL:DST=VALUE for one.
+// Adds an option that takes VALUE for all relations, or SRC:REL:DST=VALUE for one.
 template <class Value, class Read>
 CLI::Option* add_for_relations(CLI::App& command, const std::string& name, const std::string& kind,
                                import::ReadOptions& options,

@@ -4,7 +4,7 @@
 
 namespace hopd::hopctl {
 
-// All that follows NAME. Parsing then fills `load`.
+// Adds every argument of `hopctl load` except NAME. Parsing then fills `load`.
 void add_load_options(CLI::App& command, LoadCommand& load);
 
 }  // namespace hopd::hopctl

@@ -26,7 +26,7 @@ CLI::Option* add_value(CLI::App& command, const std::string& name, const std::st
   return command.add_option_function<std::string>(name, store, help)->type_name(kind);
 }
 
-// One that may be given several times.
+// Adds an option that may be given several times.
 template <class Value, class Read>
 CLI::Option* add_values(CLI::App& command, const std::string& name, const std::string& kind,
                         std::vector<Value>& values, const Read& read, const std::string& help) {

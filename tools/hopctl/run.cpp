@@ -11,7 +11,7 @@
 namespace hopd::hopctl {
 namespace {
 
-// In ASCII, so that no id can steer a terminal.
+// The output is escaped to ASCII, so that no id can send control codes to a terminal.
 std::string json_line(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }

@@ -4,8 +4,8 @@
 
 namespace hopd::hopctl {
 
-// All of hopctl. It returns the exit status. `load` starts from `defaults`, through which the wheel
-// lends it the readers that need Python.
+// Runs hopctl, and returns the exit status. `hopctl load` starts from `defaults`, through which the
+// wheel supplies the readers that need Python.
 int run(int argc, char** argv, const import::ReadOptions& defaults);
 
 }  // namespace hopd::hopctl

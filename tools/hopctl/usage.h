@@ -22,13 +22,13 @@ struct Usage {
   std::vector<Usage> commands;
 };
 
-// In roff.
+// Returns the manual page in roff.
 std::string manual_page(const Usage& program);
 
-// For "bash", "zsh" or "fish". It calls `hopctl complete -- WORD...`.
+// `shell` is "bash", "zsh" or "fish". The script calls `hopctl complete -- WORD...`.
 std::string completion_script(const std::string& shell);
 
-// What the last of `words` may become. With none, the shell offers files.
+// Returns the completions of the last of `words`. If there are none, the shell offers files.
 std::vector<std::string> completions(const Usage& program, const std::vector<std::string>& words);
 
 }  // namespace hopd::hopctl

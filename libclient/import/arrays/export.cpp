@@ -102,7 +102,7 @@ class Exporter {
     own["weight_attr"] = info.weight_attr;
     own["time_attr"] = info.time_attr;
     own["times_are_dates"] = info.times_are_dates;
-    // Last, so that a folder without it is known to be unfinished.
+    // metadata.yaml is written last, so that a folder without it is known to be unfinished.
     YAML::Emitter yaml;
     emit(yaml, root_);
     MappedFile(folder_ / names.emplace_back("metadata.yaml"), fmt::format("{}\n", yaml.c_str()), 0)
@@ -112,7 +112,7 @@ class Exporter {
   std::vector<std::string> names;
 
  private:
-  // Names are users' text, so a file's has a number, and only their plainest characters.
+  // Users choose the names, so a file's name gets a unique number and only safe characters.
   Json entry_for(const std::string& owner, const std::string& what, const char* ending) {
     std::string name = (owner.empty() ? what : owner + "-" + what).substr(0, 100);
     std::ranges::replace_if(
@@ -184,7 +184,7 @@ class Exporter {
         .finish();
   }
 
-  // Calls visit(edges, index, source, target) for each of the relation's.
+  // Calls visit(edges, index, source, target) for each edge of the relation.
   template <class Visit>
   void for_each_edge(const RelationInfo& relation, std::vector<std::string> attrs,
                      Visit visit) const {
@@ -205,7 +205,7 @@ class Exporter {
   }
 
   void write_edges(const RelationInfo& relation) {
-    std::vector<std::uint64_t> next_row;  // For each id.
+    std::vector<std::uint64_t> next_row;  // Each edge id's count, and later its next output row.
     for_each_edge(relation, {},
                   [&](const SampledEdges& edges, std::size_t i, auto /*source*/, auto /*target*/) {
                     if (std::ssize(next_row) <= edges.edge[i]) next_row.resize(edges.edge[i] + 1);

@@ -85,7 +85,7 @@ AttributeFile read_npy_array(Input& input, std::string name) {
     if (length > INT64_MAX || __builtin_mul_overflow(bytes, length, &bytes))
       throw Fault("its .npy header is damaged. Save the array again.");
   }
-  // Grown as values arrive: the header's size may be a lie.
+  // The vector grows only as values arrive, since the header's size may be false.
   while (file.values.size() < bytes) {
     const std::string_view some =
         take(input, std::min<std::uint64_t>(bytes - file.values.size(), 1 << 16));

@@ -1,4 +1,4 @@
-// Whole arrays. Failures throw Fault.
+// Reads and converts whole .npy arrays. Failures throw Fault.
 #pragma once
 
 #include <span>
@@ -8,14 +8,14 @@
 
 namespace hopd::import {
 
-// Of any shape, little-endian and in row order.
+// Reads an array of any shape, and converts it to little-endian, row-major order.
 AttributeFile read_npy_array(Input& input, std::string name = {});
 
-// Of any integer type, as a flat list. Whole floats pass too.
+// Returns the values as a flat list. Floats are accepted if they are whole.
 std::vector<std::int64_t> integers_in(const AttributeFile& array);
 std::vector<double> reals_in(const AttributeFile& array);
 
-// Each must be below `bound`.
+// Returns the values as node numbers, which must be below `bound`.
 std::vector<std::uint32_t> ids_in(const AttributeFile& array, std::uint64_t bound);
 
 // `what` is "node" or "edge".

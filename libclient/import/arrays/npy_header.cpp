@@ -61,7 +61,7 @@ NpyHeader read_npy_header(Input& input) {
   if (size > kMaxHeaderBytes) refuse_header();
   const std::string_view dict = take(input, size);
 
-  const std::string_view type = value_of(dict, "descr");  // With its quotes.
+  const std::string_view type = value_of(dict, "descr");  // The quotes are included.
   const bool is_date = type.size() > 7 && type.substr(2, 3) == "M8[";
   const bool plain = is_date || (type.size() == 5 && type[2] != 'M' &&
                                  std::string_view("1248").find(type[3]) != std::string_view::npos);

@@ -8,13 +8,13 @@ namespace hopd::import {
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 struct NpyHeader {
-  std::string type;  // As it stands there, for messages.
+  std::string type;  // The header's own text for the type, for messages.
   char kind = '?';   // NumPy's letter for a plain type, such as 'i' or 'f'.
   std::size_t width = 0;
   bool big_endian = false;
   bool fortran_order = false;
   std::vector<std::uint64_t> shape;
-  std::string time_unit;  // Of datetime64, whose kind is 'M'. Such as "ns".
+  std::string time_unit;  // The unit of a datetime64 (kind 'M'), such as "ns".
 };
 
 NpyHeader read_npy_header(Input& input);

@@ -31,7 +31,7 @@ std::vector<std::uint32_t> read_ids(const Bundle& npz, const std::string& name,
                   [&](Input& input) { return ids_in(read_npy_array(input), bound); });
 }
 
-// For each of `entries`, its row or column.
+// Expands an indptr array into the row (CSR) or the column (CSC) of each entry.
 std::vector<std::uint32_t> expand_pointers(const Bundle& npz, const std::string& name,
                                            std::uint64_t count, std::size_t entries) {
   const std::vector<std::int64_t> starts = integers_in(read_member(npz, name));

@@ -9,15 +9,15 @@ namespace hopd::import {
 struct SparseMatrix {
   std::uint64_t rows = 0;
   std::uint64_t columns = 0;
-  EdgeFile entries;  // From row to column, in stored order.
+  EdgeFile entries;  // Each entry is an edge from its row to its column, in stored order.
 };
 
-// Its arrays' names start with `prefix`, such as "adj_".
+// The names of the matrix's arrays start with `prefix`, such as "adj_".
 bool has_sparse_matrix(const Bundle& npz, const std::string& prefix);
 SparseMatrix read_sparse_matrix(const Bundle& npz, const std::string& prefix,
                                 const LoadLimits& limits);
 
-// As float32, with its zeros. It must have so many `rows`, if those are known.
+// Expands a sparse matrix to dense float32. If `rows` is given, the matrix must have that many.
 AttributeFile read_dense_matrix(const Bundle& npz, const std::string& prefix,
                                 std::optional<std::uint64_t> rows);
 

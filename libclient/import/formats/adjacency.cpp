@@ -113,7 +113,7 @@ class AdjacencyReader {
   EdgeCollector edges_;
   char separator_ = kBlanks;
   std::uint64_t line_ = 0;
-  std::string_view source_;  // Of that line.
+  std::string_view source_;  // The first id on the current line.
   bool has_targets_ = false;
 };
 

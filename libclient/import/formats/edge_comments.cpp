@@ -29,7 +29,7 @@ bool EdgeComments::is_surely_comment(std::string_view text, bool is_below_a_row)
 
 void EdgeComments::add_comment(std::string_view text, std::uint64_t line, bool is_below_a_row) {
   ++count_;
-  // As SNAP's files do.
+  // SNAP's files say "Undirected graph" in a comment at the top.
   call_it_undirected_ |=
       !is_below_a_row && lowered(trimmed(text.substr(1, 40))).starts_with("undirected graph");
   if (!has_space_after_mark(text) && text.find('"') == std::string_view::npos)
@@ -51,7 +51,7 @@ void EdgeComments::doubt(std::string_view text, std::uint64_t line, bool is_edge
 void EdgeComments::check(const TableLayout& layout, const GraphFile& graph) const {
   const NodeFile& nodes = graph.types[0];
   if (doubtful_.empty() || std::ranges::all_of(nodes.ids, is_integer)) return;
-  // Between spaces "#to do" may be prose, unless ids start so in the other column too.
+  // In blank-separated text "#to do" may be prose, unless the other column has such ids too.
   const EdgeFile& edges = graph.relations[0];
   const bool may_be_prose = layout.separator == kBlanks &&
                             std::ranges::none_of(layout.source == 0 ? edges.targets : edges.sources,

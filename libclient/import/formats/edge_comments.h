@@ -6,18 +6,18 @@
 
 namespace hopd::import {
 
-// All of it throws Fault. Each `text` starts like a comment.
+// Failures throw Fault. Each `text` is a line for which starts_like_comment is true.
 class EdgeComments {
  public:
-  // Whether no table could make a row of it. A line above the first row is never one.
+  // Whether `text` is a comment under any layout. Above the first row it always is.
   static bool is_surely_comment(std::string_view text, bool is_below_a_row);
 
   void add_comment(std::string_view text, std::uint64_t line, bool is_below_a_row);
 
-  // Decides about any other line. Only under a header can it be an edge.
+  // Decides about a line that is not surely a comment. It can be an edge only under a header.
   bool take_as_edge(std::string_view text, std::uint64_t line, const TableLayout& layout);
 
-  // Only the whole file shows whether a line could have been read the other way.
+  // Throws if, given the whole graph, some line could be either a comment or an edge.
   void check(const TableLayout& layout, const GraphFile& graph) const;
 
   std::uint64_t count() const { return count_; }

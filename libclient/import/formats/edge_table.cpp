@@ -25,10 +25,10 @@ bool is_time_of_day(std::string_view text) {
   return colon <= 2 && is_integer(text.substr(0, colon));
 }
 
-// What numbers, dates and simple words are made of. It is no quote, '#' or '%'.
+// Whether `c` may occur in a number, a date or a simple word. Quotes, '#' and '%' may not.
 bool is_plain(char c) { return (c >= '+' && c <= 'z') || c == ' '; }
 
-// Such as ZA, beside which NA is a country too.
+// Matches country codes such as ZA. Beside one, NA means Namibia and is no missing value.
 bool is_two_capitals(std::string_view id) {
   return id.size() == 2 && std::ranges::all_of(id, [](char c) { return c >= 'A' && c <= 'Z'; });
 }
@@ -91,7 +91,7 @@ class EdgeTableReader {
   void read_top() {
     const TopRows top = rows_.top();
     if (top.rows.empty()) return;
-    // A line that may be a comment, or a part's header, tells nothing.
+    // Possible comments and repeated headers are left out, since they would mislead the detection.
     std::vector<std::uint64_t> lines;
     for (std::size_t i = 0; i < top.rows.size(); ++i) {
       if (i > 0 && (starts_like_comment(top.rows[i]) || top.rows[i] == top.rows[0])) continue;
@@ -309,7 +309,7 @@ class EdgeTableReader {
   RowReader rows_;
   EdgeComments comments_;
   FieldSplitter splitter_;
-  std::vector<std::string> first_rows_;  // Below any title.
+  std::vector<std::string> first_rows_;  // The top rows, without any title.
   TableLayout layout_;
   bool has_values_ = false;
   std::vector<std::string_view> plain_fields_;
@@ -321,7 +321,7 @@ class EdgeTableReader {
   DecimalMarks time_marks_;
   Remarks remarks_;
   bool has_dicts_ = false;
-  std::uint64_t held_line_ = 0;  // The line at fault, where that is not the last one read.
+  std::uint64_t held_line_ = 0;  // The line to report, while rows that were read ahead are added.
 };
 
 }  // namespace

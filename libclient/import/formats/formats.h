@@ -21,7 +21,7 @@ GraphFile read_npy(Input& input, const ReadOptions& options);
 bool is_matrix_market(Input& input);
 GraphFile read_matrix_market(Input& input, const ReadOptions& options);
 
-// Throws Fault where it could as well be an edge list.
+// Throws Fault if the input is valid both as METIS and as an edge list.
 bool is_metis(Input& input);
 GraphFile read_metis(Input& input, const ReadOptions& options);
 
@@ -30,29 +30,29 @@ std::string networkx_format(Input& input);
 GraphFile read_through_networkx(Input& input, const std::string& format,
                                 const ReadOptions& options);
 
-// Any of the above, or an archive of what follows.
+// Detects the format, which may be any single-file format or an archive, and reads the graph.
 GraphFile read_any(Input& input, const ReadOptions& options);
 
 GraphFile read_edge_frame(const Frame& frame, const ReadOptions& options);
 
-// ---- Several. Nothing if the bundle is not of that format.
+// ---- Several files. A reader returns nothing if the bundle is not of its format.
 
 std::optional<GraphFile> read_npz(const Bundle& bundle, const ReadOptions& options);
 std::optional<GraphFile> read_ogb(const Bundle& bundle, const ReadOptions& options);
 std::optional<GraphFile> read_graphbolt(const Bundle& bundle, const ReadOptions& options);
 
-// What hopd/_networkx.py makes of a NetworkX graph.
+// Reads the archive that hopd/_networkx.py writes for a NetworkX graph.
 GraphFile read_networkx_archive(const Bundle& bundle, const ReadOptions& options);
 
-// ---- For all of them
+// ---- Helpers that the readers share.
 
-// For a sparse matrix that stores so many.
+// Warns that a sparse matrix stores `count` explicit zeros, which become edges.
 void warn_of_zeros(std::uint64_t count, Remarks& remarks);
 
-// The edges of a member of a dataset, whose ids are node numbers.
+// Reads a dataset's file of edges, whose ids are already node numbers.
 EdgeFile read_numbered_edges(Input& input, const ReadOptions& options);
 
-// From a matrix's rows to its columns.
+// Makes a graph of two node types, whose one relation runs from `from` to `to`.
 GraphFile bipartite(EdgeFile edges, NodeFile from, NodeFile to);
 
 }  // namespace hopd::import

@@ -24,8 +24,8 @@ std::vector<YAML::Node> list_at(const YAML::Node& node, const char* key) {
                                                   : std::vector<YAML::Node>();
 }
 
-// The edges come with their ids, in order of those. An id that stands twice is an undirected
-// edge's, and one that is missing was a repeat's: see export.h.
+// Rebuilds the edge list that an exported graph was loaded from. `ids` is sorted. An id that occurs
+// twice belongs to an undirected edge, and a missing id to a repeat that was coalesced.
 void restore_input(GraphFile& graph, EdgeFile& edges, const std::vector<std::int64_t>& ids,
                    std::uint64_t count) {
   if (ids.size() != edges.sources.size() || !std::ranges::is_sorted(ids) ||
@@ -174,7 +174,7 @@ class GraphBoltReader {
     auto all = std::ranges::find(nodes.attrs, name,
                                  [](const AttributeFile& each) { return each.info.name; });
     if (all == nodes.attrs.end()) {
-      // All ones are -1, or NaN.
+      // A value with all bits set is -1 or NaN.
       const char unlabelled = info.dtype == DType::boolean ? '\0' : '\xff';
       all = nodes.attrs.insert(all, {info, std::vector<char>(nodes.num_nodes * width, unlabelled)});
     }
@@ -202,7 +202,7 @@ class GraphBoltReader {
       restore_input(graph_, edges_for(entry), integers_in(array_at(entry)), count);
     }
     if (graph_.reverses != Reverses::to_add || !graph_.is_typed()) return;
-    // The twins follow the rest, and will be added again.
+    // The reverse relations come last. They are dropped, since an undirected load adds them again.
     const auto between_types = std::ranges::count_if(graph_.relations, [](const EdgeFile& edges) {
       return edges.relation.substr(0, edges.relation.find(':')) !=
              edges.relation.substr(edges.relation.rfind(':') + 1);

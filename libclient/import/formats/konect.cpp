@@ -10,11 +10,11 @@ namespace {
 struct KonectHead {
   bool symmetric = false;
   bool bipartite = false;
-  std::optional<std::uint64_t> sources;  // Their counts. Ids start at 1.
+  std::optional<std::uint64_t> sources;  // The count of source nodes. Ids start at 1.
   std::optional<std::uint64_t> targets;
 };
 
-// It only peeks.
+// Consumes nothing from `input`.
 std::optional<KonectHead> konect_head_of(Input& input) {
   std::string_view start = input.peek(256).substr(0, 256);
   const auto next_line = [&] {

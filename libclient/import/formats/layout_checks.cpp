@@ -7,7 +7,7 @@
 namespace hopd::import {
 namespace {
 
-// A header's words occur nowhere else, but an edge's ends need not either.
+// Throws if the first row's two ids occur nowhere else, since that row could then be a header.
 void check_first_row_is_an_edge(const TableLayout& layout, const GraphFile& graph) {
   const EdgeFile& edges = graph.relations[0];
   if (!layout.may_have_header || edges.sources.size() < 2) return;

@@ -18,7 +18,7 @@ std::string_view after_marks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of("% \t\r\n\xef\xbb\xbf"), text.size()));
 }
 
-// Quicker than reading the number.
+// This test is quicker than parsing the number.
 bool may_be_zero(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0.eE+-") == std::string_view::npos;
 }

@@ -15,7 +15,7 @@ class MetisReader {
   MetisReader(Input& input, bool keeps_weights)
       : lines_(input), limits_(input.limits()), keeps_weights_(keeps_weights) {}
 
-  // `is_whole` is false for only the start of a file.
+  // `is_whole` is false if the input holds only the start of a file.
   void read(bool is_whole) {
     lines_.naming_the_line([&] {
       read_head();
@@ -35,7 +35,7 @@ class MetisReader {
         pairs, nodes_read, edges.sources.size()));
   }
 
-  // Among the vertices that were read. Nothing if there is no edge to tell by.
+  // Whether each edge among the vertices read so far has its reverse. Nothing if there is none.
   std::optional<bool> is_symmetric() const {
     std::uint64_t forth = 0;
     std::uint64_t back = 0;

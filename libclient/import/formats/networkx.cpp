@@ -48,7 +48,7 @@ GraphFile with_nodes(const std::vector<std::string>& ids, bool lists_nodes, Read
   return graph;
 }
 
-// Its rows are in the order of `edgeless`. A hole's is zeros.
+// Puts in node order the rows of `listed`, which follow `nodes.edgeless`. Holes get zeros.
 AttributeFile placed(const AttributeFile& listed, const NodeFile& nodes) {
   const std::size_t width = listed.values.size() / nodes.edgeless.size();
   AttributeFile all{listed.info, std::vector<char>(nodes.num_nodes * width), listed.has_dates};
@@ -146,7 +146,7 @@ GraphFile read_networkx_archive(const Bundle& bundle, const ReadOptions& options
     }
   }
   if (!nodes.attrs.empty()) {
-    // A node that a table added would lack those.
+    // The node count is fixed, since a node that a table added would lack these attributes.
     find_holes(graph);
     nodes.range = NodeRange::stated;
   }

@@ -104,7 +104,7 @@ class NpyReader {
   }
 
   void read_by_field() {
-    // Grown as values arrive: the header's count may be a lie.
+    // The vector grows only as values arrive, since the header's count may be false.
     std::vector<std::uint64_t> earlier;
     const auto [first, second] = std::minmax(table_.source, table_.target);
     for (std::uint64_t field = 0; field < table_.fields; ++field) {
@@ -149,7 +149,7 @@ GraphFile read_npy(Input& input, const ReadOptions& options) {
   }
   GraphFile graph = NpyReader(input, options).read();
   if (!options.one_of_several || options.ids == IdPolicy::map) return graph;
-  // Its ids are kept, but it does not say how many each of its types has.
+  // An array states no node counts, so each type's count follows from its largest id.
   const auto count = [](const std::vector<std::uint32_t>& ids) {
     return ids.empty() ? 0 : std::ranges::max(ids) + std::uint64_t{1};
   };

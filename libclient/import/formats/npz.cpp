@@ -19,7 +19,7 @@ std::string attribute_for(const std::string& member) {
   return member == "labels" || member == "node_labels" ? "y" : member;
 }
 
-// Without holding the array.
+// Counts an array's zeros as it streams by, without keeping the array in memory.
 std::uint64_t count_zeros(Input& input) {
   const std::size_t width = read_npy_header(input).width;
   std::uint64_t zeros = 0;
@@ -62,7 +62,7 @@ GraphFile from_matrix(const Bundle& npz, const std::string& prefix, const ReadOp
   return graph;
 }
 
-// The last nodes may have no edges.
+// Takes the node count from num_nodes, the features or the labels: the last nodes may lack edges.
 std::uint64_t stated_nodes(const Bundle& npz, std::uint64_t least, const ReadOptions& options) {
   if (npz.has("num_nodes.npy")) {
     const std::vector<std::uint32_t> count = ids_in(read_member(npz, "num_nodes"), UINT32_MAX);
@@ -94,7 +94,7 @@ GraphFile from_edge_index(const Bundle& npz, const std::string& name, const Read
   return graph;
 }
 
-// Arrays of numbers with a row for each node or edge. Text, and pickles, stay unread.
+// Adds the numeric arrays that have a row for each node or edge. Text and pickles stay unread.
 void add_other_arrays(const Bundle& npz, const std::string& topology, GraphFile& graph) {
   NodeFile& nodes = graph.types[0];
   if (has_sparse_matrix(npz, "attr_")) {

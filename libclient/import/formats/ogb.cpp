@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kRaw = "raw/";
 
-// The sets that store each edge once, as their folders, downloads and release notes call them.
+// Whether `title` names an OGB dataset that stores each undirected edge only once.
 bool stores_each_edge_once(const std::string& title) {
   constexpr std::array kSets{"products", "proteins", "ppa",    "ppassoc",       "collab",  "ddi",
                              "ppi",      "bace",     "bbbp",   "chembl",        "clintox", "esol",
@@ -33,7 +33,7 @@ bool stores_each_edge_once(const std::string& title) {
   return false;
 }
 
-// OGB's names for an array, and PyG's.
+// Translates OGB's name for an array into PyG's.
 std::string attribute_name(std::string name) {
   std::ranges::replace(name, '-', '_');
   const std::map<std::string, std::string> usual{
@@ -99,7 +99,7 @@ class OgbReader {
     return has(stem) ? members_.at(kRaw + stem) : kRaw + stem + ".csv.gz";
   }
 
-  // The rest of each stem under `folder`.
+  // Lists the members under `folder`, without that prefix and without their extensions.
   std::vector<std::string> stems_under(const std::string& folder) const {
     std::vector<std::string> stems;
     for (const auto& [stem, name] : members_) {
@@ -186,7 +186,7 @@ class OgbReader {
     });
   }
 
-  // Ids start again in each graph of a set, and become those of one graph.
+  // Each graph of a dataset numbers its nodes from 0, so the ids are offset to form one graph.
   void join_graphs(const std::vector<std::int64_t>& nodes,
                    const std::vector<std::int64_t>& edge_counts) {
     EdgeFile& edges = graph_.relations[0];
@@ -287,7 +287,7 @@ class OgbReader {
     }
   }
 
-  // split/NAME/[TYPE/]PART. Those of links are pickles, and stay unread.
+  // Reads split/NAME/[TYPE/]PART. Splits for link prediction are pickles, and stay unread.
   void read_splits() {
     std::set<std::string> kinds;
     for (const std::string& stem : stems_under("split/")) kinds.insert(split_at(stem, "/")[0]);
@@ -328,7 +328,7 @@ class OgbReader {
 
   const Bundle& bundle_;
   const ReadOptions& options_;
-  std::map<std::string, std::string> members_;  // By their names without an ending.
+  std::map<std::string, std::string> members_;  // Keyed by the name without its extension.
   GraphFile graph_;
   std::vector<std::uint32_t> firsts_{0};  // Each graph's first node, and the end.
 };

@@ -18,12 +18,12 @@ namespace {
 
 using Paths = std::vector<std::string>;
 
-// Such as _SUCCESS.
+// Spark leaves marker files such as _SUCCESS beside the parts.
 bool is_marker(const std::string& path) {
   return std::filesystem::path(path).filename().native().starts_with('_');
 }
 
-// What all parts of one table share.
+// Returns the piece of a file's name that all parts of one table share.
 std::string stem_of_part(const std::string& path) {
   std::string name = std::filesystem::path(path).filename();
   if (name.starts_with("part-")) return "part-";

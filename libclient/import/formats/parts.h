@@ -14,12 +14,12 @@ inline constexpr std::string_view kParquetMagic = "PAR1\x15";
 // Other paths stay as they are. Numbers in names count as numbers, so part 2 is before part 10.
 std::vector<std::string> part_files(const std::vector<std::string>& paths);
 
-// The first of several tables of text, unpacked and decoded, for a RowReader to go on from.
+// Opens the first file as UTF-8 text, and lists all the files in Input::parts for a RowReader.
 Input open_parts(const std::vector<std::string>& files, const ReadOptions& options);
 
 Remarks describe_parts(const std::vector<std::string>& files);
 
-// The source's frame: its own, or that of its files if they are Parquet. Else null. Throws Fault.
+// Returns the source's frame, or opens its Parquet files as one, or returns null. Throws Fault.
 std::shared_ptr<const Frame> frame_of(const Source& source, const ReadOptions& options);
 
 }  // namespace hopd::import

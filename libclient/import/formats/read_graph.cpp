@@ -18,7 +18,7 @@
 namespace hopd::import {
 namespace {
 
-// Formats that would otherwise be misread as text, or refused for the wrong reason.
+// Refuses formats that would otherwise be misread as text, or refused for the wrong reason.
 void refuse_known(std::string_view start) {
   if (start.starts_with(kParquetMagic))
     throw Fault(
@@ -30,7 +30,7 @@ void refuse_known(std::string_view start) {
   if (start.starts_with("\xd0\xcf\x11\xe0")) throw Fault("it is a spreadsheet. Save it as CSV.");
 }
 
-// The one member that could hold a graph.
+// Returns the one member that could hold a graph. Throws Fault unless there is exactly one.
 std::string only_graph_in(const Bundle& bundle) {
   std::vector<std::string> names = bundle.names();
   if (std::ranges::any_of(names, [](const std::string& name) { return name.ends_with(".pkl"); }))
@@ -53,7 +53,7 @@ std::string only_graph_in(const Bundle& bundle) {
                   count, count > 0 ? ", such as " : "", fmt::join(names, ", ")));
 }
 
-// The flags that a table of edges takes would be ignored elsewhere.
+// Refuses the options for edge tables, which this format would silently ignore.
 void refuse_table_options(const ReadOptions& options, const char* format) {
   if (options.one_of_several ||
       (options.source_column.empty() && !options.header && options.ids != IdPolicy::map))
@@ -84,7 +84,7 @@ void name_roles(GraphFile& graph, const ReadOptions& options) {
   }
 }
 
-// So that whatever uses the graph before a daemon has seen it can rely on its ids.
+// Checks the ids' range, since the partitioners index by them before the daemon sees the graph.
 void check_ends(GraphFile& graph, const LoadLimits& limits) {
   for (const EdgeFile& edges : graph.relations) {
     const auto name =
@@ -131,7 +131,7 @@ GraphFile read_bundle(const Bundle& bundle, const ReadOptions& options) {
   return graph;
 }
 
-// Text whose lines stand alone, so that it may be in several files.
+// Reads the text formats whose lines are independent, and which may thus span several files.
 GraphFile read_lines(Input& input, const ReadOptions& options) {
   if (options.format == Format::adjacency) return read_adjacency(input, options);
   std::optional<GraphFile> konect =

@@ -7,9 +7,9 @@
 
 namespace hopd::import {
 
-// A frame, a file, a pipe or a dataset's folder; or one table's part files, as `part_files` finds
-// them. Both throw hopd::Error, naming the file, the line and the remedy. A NodeNumbering then
-// finishes each node type.
+// Reads a frame, a file, a pipe, a dataset's folder or one table's part files. This and
+// read_relations throw hopd::Error, naming the file, the line and the remedy. The caller then
+// finishes each node type with a NodeNumbering.
 GraphFile read_graph(const Source& source, const ReadOptions& options);
 
 struct RelationSource {

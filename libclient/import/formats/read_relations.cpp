@@ -13,7 +13,7 @@
 namespace hopd::import {
 namespace {
 
-// For a relation of a typed graph, which cannot be undirected on its own.
+// Adds each edge's reverse here, since a load cannot make a single relation undirected.
 void append_reverses(EdgeFile& edges) {
   const std::size_t given = edges.sources.size();
   for (std::size_t i = 0; i < given; ++i) {

@@ -57,7 +57,7 @@ bool looks_like_header(const Cells& first, const Cells& second, const std::strin
   if (std::ranges::any_of(first, is_id_below)) return false;
   const std::optional<NamedEnds> ends = named_ends(first, relation);
   if (std::ranges::none_of(first, is_number)) return ends || has_name_above_number(first, second);
-  // Among names, "u v 3" is an edge.
+  // Where ids are text, "u v 3" is an edge and no header.
   return ends && (first[ends->source].size() > 1 ||
                   (ends->source < second.size() && is_number(second[ends->source])));
 }
@@ -95,7 +95,7 @@ bool is_measure(std::string field) {
 struct SplitTop {
   Cells first;
   Cells second;
-  Cells names;  // Those of a header, or of a comment that stands for one.
+  Cells names;  // From the header, or from a comment that stands for one.
   bool has_header = false;
 
   const Cells& data() const { return has_header ? second : first; }
@@ -105,7 +105,7 @@ struct SplitTop {
   }
 };
 
-// The columns that are not a margin, row labels, or what the flags take.
+// Returns the columns that are not blank, not row labels, and not chosen as weights or times.
 std::vector<std::size_t> unclaimed_columns(const SplitTop& top, const ReadOptions& options) {
   std::vector<std::size_t> columns;
   for (std::size_t column = 0; column < top.first.size(); ++column) {
@@ -131,15 +131,14 @@ bool names_relations(const SplitTop& top, std::size_t column) {
 // Without a header, numbers after them are weights or times, as in SNAP's and KONECT's files.
 Columns default_columns(const SplitTop& top, const ReadOptions& options) {
   if (top.first.size() > kMostPlainColumns) {
-    throw Fault(fmt::
-                    format(
-                        "it has {} columns, as a matrix or an edge index would. If it is one, "
-                        "write one edge a line. If each line is a source and its targets, "
-                        "pass " HOPD_OPTION("format adjacency") "; if it is one edge, name its "
-                                                                "ends with " HOPD_OPTION(
-                                                                    "src") " and " HOPD_OPTION("ds"
-                                                                                               "t") ".",
-                        top.first.size()));
+    throw Fault(fmt::format(
+        "it has {} columns, as a matrix or an edge index would. If it is one, "
+        "write one edge a line. If each line is a source and its targets, "
+        "pass " HOPD_OPTION("format adjacency") "; if it is one edge, name its "
+                                                "ends with " HOPD_OPTION("src") " and " HOPD_OPTION(
+                                                    "ds"
+                                                    "t") ".",
+        top.first.size()));
   }
   const std::vector<std::size_t> all = unclaimed_columns(top, options);
   std::vector<std::size_t> columns = all;
@@ -165,26 +164,25 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
                        target == "->" || target == "--" || is_measure(source) || is_measure(target);
   if (!is_open || std::ranges::none_of(std::span(columns).subspan(2), could_be_end))
     return {columns[0], columns[1]};
-  throw Fault(
-      fmt::format(
-          "the ends could be other columns than {} and {}. {} with " HOPD_OPTION(
-              "src") " and " HOPD_OPTION("dst") ".",
-          columns[0] + 1, columns[1] + 1,
-          is_triple ? "If each row is a head, a relation and a tail, pass " HOPD_OPTION(
-                          "format triples") "; if a source and its targets, " HOPD_OPTION("format "
-                                                                                          "adjacenc"
-                                                                                          "y") ". "
-                                                                                               "Els"
-                                                                                               "e "
-                                                                                               "nam"
-                                                                                               "e "
-                                                                                               "the"
-                                                                                               " en"
-                                                                                               "ds"
-                    : "Name them"));
+  throw Fault(fmt::format(
+      "the ends could be other columns than {} and {}. {} with " HOPD_OPTION(
+          "src") " and " HOPD_OPTION("dst") ".",
+      columns[0] + 1, columns[1] + 1,
+      is_triple ? "If each row is a head, a relation and a tail, pass " HOPD_OPTION(
+                      "format triples") "; if a source and its targets, " HOPD_OPTION("format "
+                                                                                      "adjacenc"
+                                                                                      "y") ". "
+                                                                                           "Els"
+                                                                                           "e "
+                                                                                           "nam"
+                                                                                           "e "
+                                                                                           "the"
+                                                                                           " en"
+                                                                                           "ds"
+                : "Name them"));
 }
 
-// The one that is left, or else the one that is named so.
+// The relations are in the only unused column, or else in the column that is named for them.
 std::size_t relation_column(const SplitTop& top, const TableLayout& layout,
                             const ReadOptions& options) {
   std::vector<std::size_t> columns = unclaimed_columns(top, options);
@@ -202,7 +200,7 @@ std::size_t relation_column(const SplitTop& top, const TableLayout& layout,
       "the column 'relation'.");
 }
 
-// Whether `row`, below other lines, is the header. Among names it may be an edge like those.
+// Whether `row` is a header under a title. With text ids, both lines may be edges instead.
 bool is_header_below(const Cells& above, const Cells& row, const Cells& below) {
   const std::optional<NamedEnds> ends = named_ends(row);
   if (!ends || !looks_like_header(row, below) || row == above) return false;
@@ -223,7 +221,7 @@ bool names_a_column_each(const Cells& header, const Cells& row) {
   return header.size() >= 2 && header.size() + 1 == row.size();
 }
 
-// Other formats, whose lines would split into two "ids" all the same.
+// Refuses JSON, DIMACS and other formats whose lines would wrongly split into two ids.
 void check_is_table(std::string_view first, const Cells& top, const Cells& second,
                     bool header_settled) {
   for (const std::string_view start : {"[", "{\"", "p sp ", "p edge ", "<?xml"}) {
@@ -265,7 +263,7 @@ SplitTop split_top(const TableTop& lines, char separator, const ReadOptions& opt
   }
   top.has_header = is_named_in_row || (!is_named_in_comment &&
                                        looks_like_header(top.first, top.second, options.relation));
-  // Who passes --header may mean the comment.
+  // A user who passes --header may mean the names in the comment.
   const bool means_comment =
       !top.has_header && !commented.empty() &&
       (is_named_in_comment || named_ends(commented) || std::ranges::any_of(top.first, is_number));
@@ -361,8 +359,7 @@ std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadO
     const bool is_header = std::ranges::count(row, options.source_column) > 0 &&
                            !is_integer(options.source_column) && !options.source_column.empty();
     if (is_header || is_header_below(title, row, below)) return top;
-    // Else only a table of numbers shows where it starts, by a line above it that is too short or
-    // long.
+    // Without a recognised header, a title shows only as a line of another width above numbers.
     const auto filled =
         std::ranges::count_if(title, [](const std::string& each) { return !each.empty(); });
     const bool fits =

@@ -13,29 +13,29 @@ namespace hopd::import {
 struct TableLayout {
   char separator = ' ';
   bool header = false;
-  bool may_have_header = false;     // Its first row is all words, and only the rest can tell.
-  bool header_may_be_edge = false;  // Likewise.
-  bool starts_with_names = false;   // Its first column holds an end, by a name.
+  bool may_have_header = false;     // The first row was taken for an edge, but may be a header.
+  bool header_may_be_edge = false;  // The first row was taken for a header, but may be an edge.
+  bool starts_with_names = false;   // The first column holds sources or targets, with text ids.
   Cells names;
   std::size_t columns = 0;
-  std::size_t source = 0;  // From 0.
+  std::size_t source = 0;  // Column indices count from 0.
   std::size_t target = 1;
   std::optional<std::size_t> weight;
   std::optional<std::size_t> time;
-  std::optional<std::size_t> relation;  // Of triples.
+  std::optional<std::size_t> relation;  // Set only for triples.
   std::vector<std::size_t> left_out;
   std::string description;
 };
 
-// The one that yields two numbers; else tabs; else one that cuts both lines alike; else any that
-// cuts.
+// Prefers a separator that yields two integers, then tabs, then one that splits both lines into
+// equally many columns, and then any that splits the first line.
 Separator detect_separator(std::string_view first, std::string_view second);
 
 // How many of the first lines that are neither blank nor comments are a title above the table.
 std::size_t count_title_lines(const std::vector<std::string>& lines, const ReadOptions& options);
 
 struct TableTop {
-  std::string_view comment;  // The last one above the table.
+  std::string_view comment;  // The last comment above the table.
   std::string_view first;    // The first two lines after any title.
   std::string_view second;   // May be empty.
   Separator separator;

@@ -26,14 +26,14 @@ struct Batches {
   std::deque<ArrowArray> arrays;
 };
 
-// A format is one letter for each of these, in the order of DType. hopd's bfloat16 has none.
+// The string lists Arrow's format letters in the order of DType. Arrow has no bfloat16.
 std::optional<DType> plain_type(std::string_view format) {
   const std::size_t place = std::string_view("bcCsSiIlLe fg").find(format);
   if (format.size() != 1 || place == std::string_view::npos) return std::nullopt;
   return static_cast<DType>(place);
 }
 
-// `at` includes the array's offset, here and below.
+// In the functions that follow, `at` already includes the array's offset.
 template <class T>
 T value_in(const ArrowArray& array, int buffer, std::int64_t at) {
   T value;
@@ -56,7 +56,7 @@ std::string_view text_in(const ArrowArray& array, std::string_view format, std::
     const std::size_t size = start_in(array, format == "U", at + 1) - start;
     return {static_cast<const char*>(array.buffers[2]) + start, size};
   }
-  // A view is a length, and then the text itself or else its prefix, its buffer and its start.
+  // A string view holds a length, then either short text or a prefix, a buffer index and an offset.
   constexpr std::size_t kMostInline = 12;
   const auto view = value_in<std::array<std::uint32_t, 4>>(array, 1, at);
   if (view[0] <= kMostInline)
@@ -193,9 +193,9 @@ class Decoder {
   }
 
   Column column_;
-  std::string_view format_;           // Of the values, within any lists and dictionaries.
-  std::vector<std::int64_t> widths_;  // Of each level of lists, or -1 before the first is seen.
-  std::size_t count_ = 0;             // Of the numbers so far.
+  std::string_view format_;           // The format inside any lists and dictionaries.
+  std::vector<std::int64_t> widths_;  // The length of each level of lists; -1 until seen.
+  std::size_t count_ = 0;             // How many numbers have been added.
 };
 
 }  // namespace

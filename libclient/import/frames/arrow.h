@@ -3,7 +3,7 @@
 
 #include "libclient/import/frames/frame.h"
 
-// The interface is these three structs, which each user declares for itself. Their layout is fixed.
+// Arrow has each project declare these three structs itself. Their layout must not change.
 struct ArrowSchema {
   const char* format;
   const char* name;

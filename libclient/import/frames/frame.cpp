@@ -18,7 +18,7 @@ namespace {
   throw Fault(fmt::format("column {} {}", protocol::quote(column.name), fault));
 }
 
-// Every whole number below it is exact in that type.
+// Every whole number below the result is exact in the float type `dtype`.
 double exact_below(DType dtype) {
   return std::ldexp(1, dtype == DType::float64 ? 53 : dtype == DType::float32 ? 24 : 11);
 }

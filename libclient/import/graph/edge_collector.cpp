@@ -15,7 +15,7 @@
 namespace hopd::import {
 namespace {
 
-// "7" from "7.0". Three zeros may be a thousand.
+// Turns "7.0" into "7", but leaves "7.000", which may mean seven thousand.
 std::string_view without_zero_fraction(std::string_view id) {
   const std::size_t point = id.find('.');
   const bool has_only_zeros = point != std::string_view::npos && !has_thousands_marks(id) &&
@@ -25,20 +25,20 @@ std::string_view without_zero_fraction(std::string_view id) {
 
 bool is_whole(std::string_view id) { return is_integer(without_zero_fraction(id)); }
 
-// A spreadsheet writes a long id so, and loses its last digits.
+// A spreadsheet writes a long id like 1.2E+15, and loses its last digits.
 bool is_rounded(const std::string& id) {
   return is_number(id) && lowered(id).find("e+") != std::string::npos;
 }
 
-// Such as "0:", "1,2" and "[1, 2]", or a number beside a space that does not break.
+// Matches pieces of lists, such as "0:", "1,2" and "[1, 2]", or a number with a no-break space.
 bool is_list(const std::string& id) {
   return !is_integer(id) && id.find_first_not_of("0123456789,:[] \u00a0") == std::string::npos;
 }
 
-// The line under a header.
+// Matches a line of dashes under a header.
 bool is_rule(const std::string& id) { return id.find_first_not_of("-=:") == std::string::npos; }
 
-// Among ids that are otherwise all integers, such a one is more likely a mistake than a name.
+// Throws for an id such as "NA" or "1,000" among integers: it is more likely a mistake than a name.
 void check_for_strays(const std::vector<std::string>& ids) {
   const auto is_stray = [](const std::string& id) {
     return means_missing(id) || id == "?" || lowered(id) == "inf" || has_thousands_marks(id) ||
@@ -85,7 +85,7 @@ std::optional<std::uint32_t> EdgeCollector::number_in(std::string_view id) {
   return whole;
 }
 
-// `id` is the first that is no node number.
+// Throws unless mapping may start at `id`, the first id that is no node number.
 void EdgeCollector::check_may_map(std::string_view id) const {
   const bool after_numbers = !file_.sources.empty();
   std::string fault;
@@ -191,7 +191,7 @@ void EdgeCollector::join_whole_floats(std::vector<std::string>& ids) {
 }
 
 bool EdgeCollector::numbers_are_dense() const {
-  // Spares the bitmap where too few edges could never fill it.
+  // With too few edges the ids cannot be dense, so the bitmap is not allocated.
   if (largest_ >= kMostSparse * 2 * file_.sources.size()) return false;
   std::vector<bool> seen(largest_ + std::size_t{1});
   std::uint64_t distinct = 0;

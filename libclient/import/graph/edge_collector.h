@@ -8,18 +8,18 @@
 
 namespace hopd::import {
 
-// Kept ids may leave holes, up to this many numbers for each node.
+// Ids are kept as node numbers only if the largest is below this multiple of the node count.
 inline constexpr std::uint64_t kMostSparse = 16;
 std::string why_sparse(std::uint64_t largest);  // For NodeFile::why_mapped.
 
-// Gathers edges in 8 bytes each, and decides whether their ids are kept or mapped. Ids stay numbers
-// until one cannot. Throws Fault.
+// Gathers edges in 8 bytes each, and decides whether their ids are kept as node numbers or mapped
+// to new ones. Mapping starts at the first id that is no valid node number. Throws Fault.
 class EdgeCollector {
  public:
   // `unit` is what the format counts: "line" or "edge".
   EdgeCollector(const ReadOptions& options, const char* unit);
 
-  // `place` is where the edge stands, in that unit.
+  // `place` is the edge's position in the file, counted in `unit`.
   void add(std::string_view source, std::string_view target, std::uint64_t place);
   void add(std::uint32_t source, std::uint32_t target) {
     largest_ = std::max({largest_, source, target});
@@ -28,10 +28,10 @@ class EdgeCollector {
     file_.targets.push_back(mapping_ ? index_of(target) : target);
   }
 
-  // One that need have no edge.
+  // Adds a node, whether or not it has an edge.
   void add_node(std::string_view id, std::uint64_t place);
 
-  // Spares copying the edges as they grow, given the share of the input that they have come from.
+  // Reserves room for all edges, estimated from the fraction of the input that has been read.
   void expect_rest(double share_read);
   bool wants_estimate() const { return !has_estimated_ && size() >= kEnoughToTellBy; }
 
@@ -58,17 +58,17 @@ class EdgeCollector {
   const char* unit_;
   LoadLimits limits_;
   EdgeFile file_;
-  std::vector<std::size_t> node_rows_;  // Until the end, a loop stands for each such node.
+  std::vector<std::size_t> node_rows_;  // The placeholder self-loops that add_node added.
   std::uint32_t largest_ = 0;
   bool has_estimated_ = false;
   bool mapping_ = false;
   bool has_text_ids_ = false;
-  bool has_float_ids_ = false;  // Such as 1.0, read as 1.
+  bool has_float_ids_ = false;  // Some id such as 1.0 was read as 1.
   std::string reason_to_map_;
   IdTable<std::string> table_;
 };
 
-// The numbers that it does not name, if it has one node type whose ids were kept.
+// Fills `holes` with the node numbers that the file never names, if its one type kept its ids.
 void find_holes(GraphFile& graph);
 
 }  // namespace hopd::import

@@ -1,4 +1,4 @@
-// Weights and times, as text gives them. All of it throws Fault.
+// Parses weights and times from text. Failures throw Fault.
 #pragma once
 
 #include <hopd/options.h>
@@ -12,16 +12,16 @@ namespace hopd::import {
 
 double weight_in(std::string_view text);
 
-// Integers, until one has a fraction; or dates.
+// A column of times. They are dates, or else integers that all become floats once one is a float.
 class TimeList {
  public:
-  // With a format, all must be dates.
+  // If `date_format` is given, every time must be a date.
   explicit TimeList(const std::string& date_format = {})
       : date_format_(date_format), dates_(date_format) {}
 
   void add(std::string_view text);
   bool has_dates() const { return dates_.size() > 0; }
-  std::string note() const;  // On the dates.
+  std::string note() const;  // Tells the user how the dates were read.
 
   AttributeFile attribute(std::string name) &&;
   Times take() &&;

@@ -1,4 +1,4 @@
-// A graph that has been read, in memory of its own.
+// A graph that has been read into the client's memory, and not yet sent to the daemon.
 #pragma once
 
 #include <hopd/client.h>
@@ -13,7 +13,7 @@ namespace hopd::import {
 struct AttributeFile {
   AttributeInfo info;
   std::vector<char> values;
-  bool has_dates = false;          // As microseconds since 1970.
+  bool has_dates = false;          // Dates are microseconds since 1970.
   const void* borrowed = nullptr;  // A caller's array, in place of `values`.
 
   template <class T>
@@ -29,11 +29,11 @@ struct AttributeFile {
 
 using Splits = std::map<std::string, std::vector<std::int64_t>>;
 
-// Which numbers are nodes, where ids are kept.
+// Says which numbers count as nodes when a file's ids are kept as node numbers.
 enum class NodeRange : std::uint8_t {
-  stated,      // All below a count that the user or the format gave.
-  to_largest,  // All up to the largest that is named, as in an array.
-  named,       // Only those that a file names. The others are holes.
+  stated,      // Every number below a count that the user or the format gave.
+  to_largest,  // Every number up to the largest id, as in an array.
+  named,       // Only the ids that a file names. The other numbers are holes.
 };
 
 struct NodeFile {
@@ -43,9 +43,9 @@ struct NodeFile {
   std::vector<AttributeFile> attrs;
   Splits splits;
   NodeRange range = NodeRange::stated;
-  std::vector<std::uint32_t> edgeless;  // Nodes that the edges' file names all the same.
-  std::vector<std::uint32_t> holes;     // In ascending order.
-  std::string why_mapped;               // Such as "as asked".
+  std::vector<std::uint32_t> edgeless;  // Nodes that the file lists on their own.
+  std::vector<std::uint32_t> holes;     // Unused node numbers, in ascending order.
+  std::string why_mapped;               // A reason for the user, such as "as asked".
 };
 
 struct EdgeFile {
@@ -60,12 +60,12 @@ struct EdgeFile {
 // Whether an edge's reverse belongs to the graph, by its format's rules.
 enum class Reverses : std::uint8_t { unknown, to_add, included };
 
-// In printable words.
+// Messages for the user about a load. They are safe to print.
 struct Remarks {
   std::vector<std::string> notes;     // How a file was understood.
   std::vector<std::string> warnings;  // What was left out, or may not be as it was meant.
 
-  // `about` starts each of them, unless it is empty.
+  // Appends `others`, each prefixed with `about` unless that is empty.
   void add(const Remarks& others, const std::string& about = {});
 };
 
@@ -77,8 +77,8 @@ struct GraphFile {
   std::string time_attr;
   bool times_are_dates = false;
   Reverses reverses = Reverses::unknown;
-  bool coalesce = false;      // Some of its edges only stand in for ids that are not used.
-  bool counts_nodes = false;  // Its format numbers the nodes, so its ids are never mapped.
+  bool coalesce = false;      // Some edges are repeats that only fill unused edge ids.
+  bool counts_nodes = false;  // The format numbers the nodes, so ids are never mapped.
 
   static GraphFile plain() { return {{NodeFile{}}, {EdgeFile{}}}; }
   bool is_typed() const { return !types.front().type.empty(); }
@@ -88,10 +88,10 @@ struct GraphFile {
 
   void turn_round();
 
-  // Copies any borrowed ends into the vectors. Throws hopd::Error for one that is no node.
+  // Copies borrowed sources and targets into the vectors. Throws hopd::Error for an invalid id.
   void own_ends();
 
-  // Node i of that type becomes node numbers[i], in the edges. With no numbers, all stay.
+  // Node i of `type` becomes numbers[i] in the edges. Does nothing if `numbers` is empty.
   void renumber(const std::string& type, std::span<const std::uint32_t> numbers);
 
   // Adds what the format asks for to `options`, and says so in the notes if it overrides them.
@@ -103,7 +103,7 @@ struct GraphFile {
 // Row i of the result is row rows[i] of `edges`.
 EdgeFile edges_at(const EdgeFile& edges, std::span<const std::uint64_t> rows);
 
-// Replaces one of the same name.
+// Replaces any attribute of the same name.
 void add_attribute(std::vector<AttributeFile>& attrs, AttributeFile attribute);
 
 // Row i of the result is row rows[i] of `array`.

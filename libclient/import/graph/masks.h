@@ -5,7 +5,7 @@
 
 namespace hopd::import {
 
-// Such as "train_mask" or "train_masks".
+// Whether `name` is like "train_mask" or "train_masks".
 bool is_mask_name(std::string_view name);
 
 // "train_mask" gives the split "train". With a column or a row for each of several splits, it gives

@@ -8,7 +8,7 @@ namespace {
 
 using PairKey = std::tuple<std::uint32_t, std::uint32_t, std::size_t>;
 
-// The same for an edge and for its mirror.
+// An edge and its reverse get the same key if their attributes are equal.
 PairKey pair_key(const EdgeFile& edges, std::size_t row) {
   std::size_t values = 0;
   for (const AttributeFile& each : edges.attrs) {
@@ -23,7 +23,7 @@ PairKey pair_key(const EdgeFile& edges, std::size_t row) {
 
 std::size_t drop_mirrored_edges(EdgeFile& edges) {
   const std::size_t count = edges.sources.size();
-  // The largest such files list each pair once, in one direction.
+  // Large undirected files usually list all edges in one direction, which needs no sorting.
   if (std::ranges::equal(edges.sources, edges.targets, std::less_equal()) ||
       std::ranges::equal(edges.sources, edges.targets, std::greater_equal()))
     return 0;

@@ -4,8 +4,8 @@
 
 namespace hopd::import {
 
-// For an undirected graph that lists a pair in both directions: keeps the row whose source is the
-// lesser. Rows whose weights or times differ both stay. Returns how many it dropped.
+// Where an undirected graph lists an edge in both directions, keeps the one with the lesser source.
+// Both stay if their weights or times differ. Returns how many edges it dropped.
 std::size_t drop_mirrored_edges(EdgeFile& edges);
 
 }  // namespace hopd::import

@@ -6,14 +6,14 @@
 
 namespace hopd::import {
 
-// From a graph's own ids to node numbers. It borrows the nodes.
+// Finds node numbers by the ids that the graph's files use. It borrows `nodes`.
 class NodeFinder {
  public:
   explicit NodeFinder(const NodeFile& nodes);
 
   std::optional<std::uint32_t> find(std::string_view id) const;
 
-  // Unlike `find`, it is false for a hole.
+  // Unlike `find`, this rejects a hole: a number in range that no file names.
   bool has(std::string_view id) const;
 
   // Whether some id is no integer, and whether some id starts like a comment.

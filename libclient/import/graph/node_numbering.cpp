@@ -18,7 +18,7 @@ std::optional<std::uint32_t> node_number_in(std::string_view id) {
   return number && *number < protocol::kMaxNodes && !is_padded(id) ? number : std::nullopt;
 }
 
-// What stands in the ids' column of a row of sums or of units.
+// Whether `id` suggests a row of totals or of units, and not a node.
 bool marks_another_row(std::string_view id) {
   constexpr std::array<std::string_view, 5> kMarks{"-", "?", "total", "totals", "grand total"};
   return means_missing(id) || std::ranges::count(kMarks, lowered(id)) > 0;
@@ -108,7 +108,7 @@ std::span<const std::uint32_t> NodeNumbering::finish(Remarks& remarks) try {
   throw error_in("the node table", fault);
 }
 
-// By the rule for an edge list, over all the nodes. False if they must be mapped.
+// Keeps the ids as node numbers if they are dense enough. Returns false if they must be mapped.
 bool NodeNumbering::keep_ids() {
   if (policy_ == IdPolicy::map) return false;
   numbers_.resize(first_added_ + added_ids_.size());

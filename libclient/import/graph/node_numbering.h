@@ -1,4 +1,4 @@
-// Numbers one type's nodes: those that the edges name, and those that only a node table does.
+// Numbers one type's nodes, whether the edges name them or only a node table does.
 #pragma once
 
 #include <span>
@@ -8,8 +8,8 @@
 
 namespace hopd::import {
 
-// Until `finish`, a node is known by a key: its number among the edges' nodes, or one past those.
-// It borrows the nodes.
+// Until `finish`, a node is known by a key. The edges' nodes have their numbers as keys, and the
+// nodes that tables add get the keys after those. The class borrows `nodes`.
 class NodeNumbering {
  public:
   NodeNumbering(NodeFile& nodes, const ReadOptions& options);
@@ -28,8 +28,8 @@ class NodeNumbering {
   // An array has a row for each number, so all of them are nodes.
   void expect_array() { has_array_ = true; }
 
-  // Keeps or maps the ids, and says which. Returns the new number of each of the edges' nodes, or
-  // nothing if all stay as they are. Throws hopd::Error.
+  // Keeps or maps the ids, and notes which in `remarks`. Returns the new number of each of the
+  // edges' nodes, or nothing if none changes. Throws hopd::Error.
   std::span<const std::uint32_t> finish(Remarks& remarks);
 
   std::uint32_t number_of(std::uint32_t key) const {
@@ -47,15 +47,15 @@ class NodeNumbering {
   NodeFile& nodes_;
   IdPolicy policy_;
   LoadLimits limits_;
-  std::uint32_t first_added_;  // The key.
+  std::uint32_t first_added_;  // The key of the first node that a table adds.
   std::optional<NodeFinder> finder_;
   std::vector<bool> is_hole_;
   IdTable<std::string> added_;
-  std::vector<std::string> added_ids_;  // From `finish` on.
+  std::vector<std::string> added_ids_;  // Filled by `finish`.
   bool takes_names_ = false;
-  bool has_padded_ids_ = false;  // Such as 007, which is then not 7.
+  bool has_padded_ids_ = false;  // Ids such as 007 occur, and so differ from 7.
   bool has_array_ = false;
-  std::vector<std::uint32_t> order_;  // Keys. Some are repeated.
+  std::vector<std::uint32_t> order_;  // Keys in the tables' order, with repeats.
   std::vector<std::uint32_t> numbers_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 // Numbers one type's nodes across several files.
 class TypeNumbering {
  public:
-  // Replaces `id`, which is of `file`, by its place among the type's distinct ids.
+  // Replaces `id`, a node of `file`, by its index among the ids met so far.
   void meet(std::uint32_t& id, const NodeFile& file) {
     if (&file != file_) {
       file_ = &file;
@@ -27,7 +27,7 @@ class TypeNumbering {
     id = static_cast<std::uint32_t>(first_of_file_ + index);
   }
 
-  // Keeps or maps them. Afterwards `number_of` takes what `meet` gave.
+  // Keeps or maps the ids. Afterwards `number_of` turns an index from `meet` into a node number.
   NodeFile finish(const ReadOptions& options, std::optional<std::uint64_t> count) {
     const bool is_counted = counted_ > 0;
     const bool is_stated = count || (is_counted && range_ == NodeRange::stated);
@@ -50,7 +50,7 @@ class TypeNumbering {
 
   std::uint32_t number_of(std::uint32_t met) const { return numbers_[met]; }
 
-  // For a file that numbers its nodes itself.
+  // Records the node count of a file whose format numbers the nodes.
   void count(const NodeFile& file) {
     counted_ = std::max(counted_, file.num_nodes);
     range_ = std::min(range_, file.range);

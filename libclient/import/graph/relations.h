@@ -5,12 +5,12 @@
 
 namespace hopd::import {
 
-// Each of `files` has one relation, which is named, and was read with IdPolicy::undecided or map.
-// Keeps or maps each type's ids. Throws Fault, like the next.
+// Joins files into a typed graph, and keeps or maps each type's ids. Each file has one named
+// relation, and was read with IdPolicy::undecided or map. Throws Fault.
 GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes);
 
-// `graph` has one relation, read with IdPolicy::undecided. Gives its two ends a type each.
+// Makes the sources and targets of a graph read with IdPolicy::undecided two types. Throws Fault.
 GraphFile as_two_types(GraphFile graph, const ReadOptions& options, const std::string& relation,
                        const std::map<std::string, std::uint64_t>& num_nodes);
 

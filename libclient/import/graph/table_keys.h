@@ -4,10 +4,10 @@
 
 namespace hopd::import {
 
-// The node of each row of one table, be it a file or a data frame. Throws Fault.
+// Collects the NodeNumbering key of each row of a node table, and refuses repeats. Throws Fault.
 class TableKeys {
  public:
-  // `column` is the ids', as messages name it.
+  // `column` is the label of the id column, for messages.
   TableKeys(NodeNumbering& numbering, const std::string& column);
 
   void add(std::string_view id);
@@ -23,7 +23,7 @@ class TableKeys {
   bool names_known_node_ = false;
 };
 
-// Throws Fault unless each node but the holes has one of `keys`. `what` is what each needs.
+// Throws Fault unless every node, holes aside, is in `keys`. `what` names the missing values.
 void check_complete(const NodeNumbering& finished, std::span<const std::uint32_t> keys,
                     const std::string& what);
 

@@ -12,13 +12,13 @@ class RelationColumn {
  public:
   void add(std::string_view name);
 
-  // Makes a typed graph of a plain one that has an edge for each name that was added. The relations
-  // are in order of first appearance.
+  // Splits a plain graph into relations: edge i goes to the relation that call i of `add` named.
+  // The relations are in order of first appearance.
   void split(GraphFile& graph) &&;
 
  private:
   IdTable<std::string> names_;
-  std::vector<std::vector<std::uint64_t>> rows_;  // Of each.
+  std::vector<std::vector<std::uint64_t>> rows_;  // Each relation's edges.
   std::uint64_t count_ = 0;
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// No dataset has so many, and a home folder is not worth walking.
+// No dataset has so many files, and a home folder is not worth walking.
 constexpr std::size_t kMostMembers = 100'000;
 
 void choose_archives(archive* reader) {

@@ -8,25 +8,25 @@
 
 namespace hopd::import {
 
-// The files of a folder, a zip or a tar, by their paths within it. If all lie in one folder of an
-// archive, that is taken for the top. Failures throw Fault.
+// The files of a folder, a zip or a tar, by their relative paths. If an archive keeps all its files
+// in one folder, paths are relative to that folder. Failures throw Fault.
 class Bundle {
  public:
   Bundle(const std::string& folder, const LoadLimits& limits);
 
-  // What is not a regular file is first copied to a temporary one.
+  // An archive that is piped, compressed or nested is first copied to a temporary file.
   explicit Bundle(Input& archive);
 
   static bool is_archive(Input& input);
 
-  // In order, without hidden files.
+  // The names are sorted, and hidden files are left out.
   std::vector<std::string> names() const;
   bool has(const std::string& name) const;
 
-  // In a folder, any regular file that the path leads to.
+  // Unlike `has`, this accepts any path from a folder to a regular file, even a hidden one.
   bool can_open(const std::string& path) const;
 
-  // What it is called, and the folder that was taken for its top.
+  // The folder's or archive's name, followed by any top folder that was stripped from the paths.
   const std::string& title() const { return title_; }
 
   const LoadLimits& limits() const { return limits_; }
@@ -49,7 +49,7 @@ class Bundle {
   std::string title_;
   std::filesystem::path folder_;
   std::shared_ptr<shm::Descriptor> archive_;
-  std::map<std::string, std::size_t> members_;  // With their places in the archive.
+  std::map<std::string, std::size_t> members_;  // Maps each name to its index in the archive.
 };
 
 // Whether a file is a README or a licence, and so holds no data.

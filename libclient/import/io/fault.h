@@ -9,12 +9,12 @@
 
 namespace hopd::import {
 
-// What is wrong with a file, and the remedy. Whoever knows the place adds it on the way up.
+// What is wrong with a file, and the remedy. A caller that knows the location fills in `where`.
 struct Fault : std::runtime_error {
   using std::runtime_error::runtime_error;
 
   std::string where;       // Such as "line 7".
-  std::uint64_t line = 0;  // For a reader that has passed the line at fault.
+  std::uint64_t line = 0;  // Set if the reader is already past the line at fault.
 };
 
 inline Error error_in(const std::string& path, const Fault& fault) {

@@ -17,7 +17,7 @@
 namespace hopd::import {
 namespace {
 
-// Unlike a pipe, it needs no one at its other end.
+// A standard stream of the child. Unlike a pipe it never fills up, so neither process can block.
 struct MemoryFile {
   shm::Descriptor file{memfd_create("hopd-filter", MFD_CLOEXEC)};
   std::string path = "/proc/self/fd/" + std::to_string(file.get());
@@ -42,7 +42,7 @@ pid_t spawn(std::vector<std::string> command, std::span<const MemoryFile> stream
   return child;
 }
 
-// Returns its status.
+// Returns the child's wait status.
 int wait_for(pid_t child, const std::function<void(double)>& progress) try {
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {

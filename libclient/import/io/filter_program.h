@@ -4,9 +4,8 @@
 
 namespace hopd::import {
 
-// Runs `command` on the rest of `input`, and returns what it wrote. If it fails, the last line of
-// its errors is thrown as a Fault. `progress` is called while it runs; if that throws, it is
-// killed.
+// Runs `command` on the rest of `input`, and returns its output. On failure, throws the last line
+// of its stderr as a Fault. `progress` is called meanwhile; if that throws, the child is killed.
 Input run_filter(const std::vector<std::string>& command, Input& input,
                  const std::function<void(double)>& progress);
 

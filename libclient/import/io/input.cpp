@@ -60,7 +60,7 @@ void Input::refill(std::size_t least) {
   std::copy(buffer_.data() + begin_, buffer_.data() + end_, buffer_.data());
   end_ -= std::exchange(begin_, 0);
   while (end_ < least && !ended_) {
-    // Grown as bytes arrive: `least` may come from a header that lies.
+    // The buffer grows only as bytes arrive, since `least` may come from a corrupt header.
     buffer_.resize(std::max(buffer_.size(), end_ + (total_ == 0 ? kFirstBlock : kBlock)));
     ended_ = true;  // A decoder that has failed is not asked again.
     const std::size_t added = read_(std::span(buffer_).subspan(end_));

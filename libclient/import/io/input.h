@@ -13,22 +13,21 @@
 
 namespace hopd::import {
 
-// Bytes, front to back, through any number of decoders. Failures throw Fault.
+// A buffered stream of bytes, read through any number of decoders. Failures throw Fault.
 class Input {
  public:
-  // Fills the start of its argument, and returns how much. 0 is the end.
+  // Reads into the buffer, and returns the number of bytes read, or 0 at the end.
   using Read = std::function<std::size_t(std::span<char>)>;
 
-  // `depth` counts the archives and compressions that it lies within.
+  // `depth` counts the layers of archive, compression and text encoding around the bytes.
   Input(Read read, const LoadLimits& limits, int depth = 0)
       : read_(std::move(read)), limits_(limits), depth_(depth) {}
 
-  // A file or a pipe, as it is.
+  // Opens a file or a pipe without decompressing it.
   static Input open(const std::string& path, const LoadLimits& limits,
                     std::function<void(double)> progress = {});
 
-  // The unread bytes: at least `least` of them, unless the input ends first. Valid until the next
-  // call.
+  // Returns at least `least` unread bytes, unless the input ends first. Valid until the next call.
   std::string_view peek(std::size_t least) {
     if (end_ - begin_ < least) refill(least);
     return {buffer_.data() + begin_, end_ - begin_};
@@ -36,18 +35,18 @@ class Input {
 
   void skip(std::size_t bytes) { begin_ += bytes; }
 
-  // From now on it gives what make(the input so far) reads.
+  // Adds a decoder. `make` receives the current input, and returns the function that decodes it.
   void pass_through(const std::function<Read(std::shared_ptr<Input>)>& make);
 
-  // Reads on through what is packed, to find any damage nearby.
+  // Reads some way further into compressed data, so that any damage nearby throws.
   void check_rest();
 
-  // How much of a regular file has been skipped. For other input, 1.
+  // Returns the fraction of a regular file that has been consumed, or 1 for any other input.
   double share_read() const {
     return size_ > 0 ? static_cast<double>(total_ - (end_ - begin_)) / size_ : 1;
   }
 
-  // A table may be saved as several files. An input then gives the first, and lists them all.
+  // A table may be saved as several files. The Input then reads the first, and `parts` lists all.
   struct Part {
     std::string name;
     std::function<Input()> open;
@@ -58,7 +57,7 @@ class Input {
   int depth() const { return depth_; }
   const std::string& path() const { return path_; }
 
-  // Null unless it is a regular file's own bytes.
+  // Null unless the input is a regular file with no decoder on top.
   const std::shared_ptr<shm::Descriptor>& file() const { return file_; }
 
  private:
@@ -69,7 +68,7 @@ class Input {
   int depth_;
   std::string path_;
   std::shared_ptr<shm::Descriptor> file_;
-  double size_ = 0;  // Of that file.
+  double size_ = 0;  // The size of `file_` in bytes.
   std::vector<char> buffer_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

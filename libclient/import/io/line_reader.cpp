@@ -31,7 +31,7 @@ std::optional<std::string_view> LineReader::next() {
   }
   input_.skip(std::min(size + (rest.substr(size).starts_with("\r\n") ? 2 : 1), rest.size()));
   std::string_view line = rest.substr(0, size);
-  // DOS ends a file so.
+  // DOS ends a file with Ctrl-Z.
   if (line == "\x1a") return "";
   if (all_bits < 0x80) return line;
   // Files that were joined have a byte order mark in the middle too.

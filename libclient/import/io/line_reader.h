@@ -8,17 +8,17 @@
 
 namespace hopd::import {
 
-// Throws Fault for what is not lines of text.
+// Splits an input into lines. Throws Fault if a line is too long or is not UTF-8 text.
 class LineReader {
  public:
   explicit LineReader(Input& input) : input_(input) {}
 
-  // In UTF-8, without its end, which is LF, CRLF or CR. Valid until the next call.
+  // Returns the next line without its LF, CRLF or CR. The view is valid until the next call.
   std::optional<std::string_view> next();
 
   std::uint64_t number() const { return number_; }
 
-  // For a caller that takes whole lines from the input itself.
+  // Advances the line number past lines that the caller read directly from the input.
   void count(std::uint64_t lines) { number_ += lines; }
 
   // Returns read(), and gives any Fault the current line as its place.

@@ -110,7 +110,7 @@ void unpack(Input& input) {
     const Support filter = filter_for(start);
     if (filter == nullptr) return;
     const auto choose = [&](archive* reader) {
-      // Anything less would have it run a program.
+      // With any other status, libarchive would fall back on an external program.
       if (filter(reader) != ARCHIVE_OK)
         throw Fault("this libarchive lacks the file's compression. Unpack it.");
       archive_read_support_format_raw(reader);
@@ -169,7 +169,7 @@ ArchiveReader::ArchiveReader(const std::function<void(archive*)>& choose,
       *block = rest.data();
       self.lent_ = rest.size();
       return std::ssize(rest);
-    } catch (...) {  // It must not pass through C.
+    } catch (...) {  // An exception must not unwind through libarchive's C code.
       self.failure_ = std::current_exception();
       return -1;
     }

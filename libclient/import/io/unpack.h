@@ -10,16 +10,16 @@ struct archive;
 
 namespace hopd::import {
 
-// Takes off gzip, bzip2, xz and zstd. Damaged or truncated data throws Fault before its end can be
-// taken for the end of the file.
+// Decompresses gzip, bzip2, xz and zstd. Damaged or truncated data throws Fault, and is never
+// mistaken for the end of the file.
 void unpack(Input& input);
 Input open_unpacked(const std::string& path, const LoadLimits& limits,
                     std::function<void(double)> progress = {});
 
-// Makes UTF-8 of text in `encoding`; or if that is empty, of text with a byte order mark.
+// Converts text from `encoding` to UTF-8. If `encoding` is empty, a byte order mark decides.
 void decode(Input& input, const std::string& encoding = {});
 
-// Opens one of an Input's compressions or a file's archives, as `choose` tells libarchive.
+// Reads a compressed Input or an archive file with libarchive. `choose` enables the formats.
 class ArchiveReader {
  public:
   ArchiveReader(const std::function<void(archive*)>& choose, std::shared_ptr<Input> packed);
@@ -27,7 +27,7 @@ class ArchiveReader {
   ArchiveReader(const ArchiveReader&) = delete;
   ArchiveReader& operator=(const ArchiveReader&) = delete;
 
-  // The next regular file's path.
+  // Advances to the next regular file, and returns its path.
   std::optional<std::string> next();
   std::size_t read(std::span<char> into);
 
@@ -36,7 +36,7 @@ class ArchiveReader {
   [[noreturn]] void refuse() const;
 
   std::shared_ptr<Input> packed_;
-  std::size_t lent_ = 0;  // Of its bytes, to libarchive.
+  std::size_t lent_ = 0;  // How many bytes of `packed_` libarchive is still reading.
   std::exception_ptr failure_;
   std::shared_ptr<shm::Descriptor> file_;
   std::shared_ptr<archive> archive_;

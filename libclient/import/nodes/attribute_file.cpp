@@ -64,7 +64,7 @@ void check_array(const AttributeFile& array, const NodeFile& nodes) {
       "in its first column, or load with " HOPD_OPTION("ids keep") ".");
 }
 
-// As large as the graph, and as if no node had a row.
+// Returns an attribute with a row for each node, filled with the value for a missing row.
 AttributeFile without_rows(const AttributeTable& table, std::uint64_t num_nodes) {
   const auto& [name, dtype, shape] = table.file.info;
   std::vector<std::int64_t> whole = shape;

@@ -1,5 +1,5 @@
-// Reads a node attribute from a frame, a .npy array, a sparse matrix or a table, packed or not. All
-// of it throws hopd::Error, naming the file, the line and the remedy.
+// Reads a node attribute from a frame, a .npy array, a sparse matrix or a table, compressed or not.
+// Failures throw hopd::Error, naming the file, the line and the remedy.
 #pragma once
 
 #include "libclient/import/frames/frame.h"
@@ -13,11 +13,12 @@ AttributeTable read_attribute_file(const Source& source, AttributeKind kind,
                                    const ColumnChoice& choice, const ReadOptions& options,
                                    NodeNumbering& numbering);
 
-// Gives it a row for each node. A hole's is zeros, and a missing label is -1 or NaN.
+// Puts the rows in node order. Holes get zeros, except that a missing label is -1 or NaN.
 AttributeFile by_node(AttributeTable table, const std::string& name, const NodeNumbering& finished,
                       Remarks& remarks);
 
-// For the `columns` of labels or times. In another table only a name counts, and only by default.
+// Excludes label or time `columns` from the features. Columns of another table match only by name,
+// and only if the user chose no feature columns.
 void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
                         bool is_same_table);
 

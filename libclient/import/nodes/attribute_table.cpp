@@ -42,7 +42,7 @@ struct KeyedRows {
   }
 };
 
-// `see` is shown each row's first value.
+// `see` is called with each row's first value.
 AttributeTable read_features(KeyedRows& table, bool are_named,
                              const std::function<void(std::string_view)>& see = {}) {
   std::vector<FeatureColumn> columns;

@@ -7,14 +7,14 @@
 
 namespace hopd::import {
 
-// Its rows are as the file has them: the nodes have no numbers yet.
+// The rows are in the file's order, since the nodes have no final numbers yet.
 struct AttributeTable {
-  AttributeFile file;                  // Without its name.
-  std::string note;                    // How it was understood, in printable words.
-  std::vector<std::uint32_t> keys{};   // Each row's node. An array has none.
-  std::vector<std::string> columns{};  // The values': names, or else numbers from 1.
+  AttributeFile file;                  // The name is not set yet.
+  std::string note;                    // Tells the user how the table was read.
+  std::vector<std::uint32_t> keys{};   // Each row's node key. Empty for an array.
+  std::vector<std::string> columns{};  // The columns read, by name or number from 1.
   std::vector<std::string> warnings{};
-  std::size_t empty_rows = 0;  // Of labels.
+  std::size_t empty_rows = 0;  // How many rows lack a label.
   AttributeKind kind = AttributeKind::other;
   std::string path{};
 };

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kBetweenEntries = ",;| \t\n";
 
-// As in (12.5) or (12,5).
+// Accountants write a negative number as (12.5) or (12,5).
 bool is_accountants_negative(std::string_view text) {
   return text.find(' ') == std::string_view::npos && std::ranges::count(text, ',') <= 1 &&
          !text.ends_with(",)");
@@ -25,7 +25,7 @@ bool is_bracketed(std::string_view text) {
          (text.starts_with('(') && text.ends_with(')') && !is_accountants_negative(text));
 }
 
-// As 1,234,567 or 1.234,5 have.
+// Matches numbers such as 1,234,567 and 1.234,5.
 bool has_grouped_digits(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
   const std::size_t last = text.find_last_of(".,");
@@ -71,7 +71,7 @@ void FeatureColumn::add(std::string_view cell, std::uint64_t line, DecimalMarks&
                           label_, added, width_));
 }
 
-// False for a word.
+// Returns false if the cell is neither a number nor a vector.
 bool FeatureColumn::append(std::string_view cell, DecimalMarks& marks) {
   const auto append_one = [&](std::string_view text) {
     if (const std::optional<bool> truth = truth_in(text)) text = *truth ? "1" : "0";

@@ -8,16 +8,16 @@
 
 namespace hopd::import {
 
-// Whole numbers, else numbers, else classes that are numbered in sorted order. Throws Fault.
+// Labels become integers, or else floats, or else classes numbered in sorted order. Throws Fault.
 class LabelColumn {
  public:
-  // `name` is the column's, as messages give it.
+  // `name` labels the column in messages.
   explicit LabelColumn(std::string name) : name_(std::move(name)) {}
 
   void add(std::string_view cell);
   bool has(std::string_view label) const { return rows_by_label_.contains(label); }
 
-  // A missing label is -1 or NaN. The note is on the classes, if there are any.
+  // A missing label is -1 or NaN. The result's note describes the classes, if there are any.
   AttributeTable take() &&;
 
  private:

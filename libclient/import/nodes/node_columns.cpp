@@ -42,7 +42,7 @@ Places without(Places columns, Places others) {
                           column_labels(names, columns), flag));
 }
 
-// One column, or FIRST:LAST.
+// Returns the first and last index of `wanted`, which is one column or FIRST:LAST.
 std::pair<std::size_t, std::size_t> span_called(const std::string& wanted, const Header& names,
                                                 std::size_t width) {
   const std::size_t colon = column_named(wanted, names) ? std::string::npos : wanted.find(':');
@@ -62,7 +62,7 @@ Places named_like_labels(const Header& names, const Places& columns) {
   });
 }
 
-// The first column, unless the names speak against it.
+// The ids are in the first column, unless the header's names point to another.
 std::size_t id_column(const Header& names, const Places& columns) {
   if (names.empty()) return columns.front();
   const std::string& first = names[columns.front()];
@@ -79,7 +79,7 @@ std::size_t id_column(const Header& names, const Places& columns) {
   return (rest.empty() ? columns : rest).front();
 }
 
-// Without a header it is the last, as in Cora's file.
+// Finds the column of labels or times. Without a header it is the last, as in Cora's file.
 std::size_t single_column(const Header& names, const Places& columns, AttributeKind kind) {
   if (names.empty() || columns.size() == 1) return columns.back();
   const bool is_label = kind == AttributeKind::labels;
@@ -92,7 +92,7 @@ std::size_t single_column(const Header& names, const Places& columns, AttributeK
       is_label ? HOPD_OPTION("label") : HOPD_OPTION("node-time"));
 }
 
-// A data frame's index. A column without a name, further in, is data.
+// Drops a data frame's index columns. An unnamed column other than the first is data.
 Places without_index(const Header& names, Places columns) {
   std::erase_if(columns, [&](std::size_t each) {
     return !names.empty() && is_row_label(names[each]) &&
@@ -111,7 +111,7 @@ Places default_values(const Header& names, const Places& free, AttributeKind kin
   return takes_all ? rest : Places{single_column(names, rest, kind)};
 }
 
-// Any other column might say which rows belong to the list.
+// A second data column is refused, since it might say which rows belong to the list.
 std::size_t members_column(const Header& names, const Places& all) {
   const Places rest = without(without_index(names, all), named_so(names, all, is_plainly_label));
   if (rest.size() <= 1) return rest.empty() ? 0 : rest.front();

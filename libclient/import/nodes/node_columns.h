@@ -15,23 +15,23 @@ enum class AttributeKind : std::uint8_t {
   members,  // A list of nodes, without values.
 };
 
-// What the user has said. Each column is a name, or a number from 1.
+// The columns that the user chose. Each is a name, or a number from 1.
 struct ColumnChoice {
   std::string id{};
-  std::vector<std::string> values{};  // Also FIRST:LAST.
-  std::vector<std::string> taken{};   // For the labels or the times, so never for features.
-  bool shares_table = false;          // With the features, which answer for its other columns.
+  std::vector<std::string> values{};  // An entry may be a range, FIRST:LAST.
+  std::vector<std::string> taken{};   // Label and time columns, which are never features.
+  bool shares_table = false;          // The features use this table, and report what is left out.
 };
 
 struct NodeColumns {
-  std::size_t id = 0;  // From 0.
+  std::size_t id = 0;  // Column indices count from 0.
   std::vector<std::size_t> values;
-  std::vector<std::size_t> left_out;  // Not those that were `taken`.
-  std::vector<std::size_t> rivals;    // Where the ids' column is a guess: others that could be it.
-  bool has_row_labels = false;        // As its ids. They may only count the rows.
+  std::vector<std::size_t> left_out;  // Unused columns, other than ColumnChoice::taken.
+  std::vector<std::size_t> rivals;    // If `id` is a guess, other columns that may hold the ids.
+  bool has_row_labels = false;        // `id` is a frame's index, which may only count the rows.
   bool may_lack_nodes = false;
 
-  // Whether a rival, whose ids are distinct, is as likely. Each count is of nodes with edges.
+  // Whether a rival column is as likely to hold the ids, given how many known nodes each names.
   bool yields_to(std::size_t rivals_nodes, std::size_t own_nodes) const {
     if (!has_row_labels) return rivals_nodes > own_nodes;
     return rivals_nodes > 0 && (may_lack_nodes || rivals_nodes >= own_nodes);
@@ -42,10 +42,10 @@ struct NodeColumns {
 NodeColumns choose_columns(const std::vector<std::string>& names, std::size_t width,
                            AttributeKind kind, const ColumnChoice& choice);
 
-// "user_id" and "paperId", but not "paid".
+// True for "user_id" and "paperId", but not for "paid".
 bool is_named_like_an_id(const std::string& name);
 
-// Whether a row with this cell is surely a header: it names the ids or the labels.
+// Whether `name` is typical of an id or label column, so that its row is surely a header.
 bool names_a_role(const std::string& name);
 
 }  // namespace hopd::import

@@ -8,11 +8,11 @@
 
 namespace hopd::import {
 
-// A rank for each node, in order.
+// Reads the rank that owns each node, in node order.
 std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t num_nodes,
                                        std::uint32_t ranks);
 
-// Some of the graph's own ids, as node numbers. It is a node table, and may have a header.
+// Reads a list of the graph's ids, and returns their node numbers. The list may have a header.
 std::vector<std::uint32_t> read_nodes(const Source& source, const NodeFile& graph,
                                       const ReadOptions& options, Remarks& remarks);
 

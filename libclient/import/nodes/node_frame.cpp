@@ -128,7 +128,7 @@ AttributeFile side_by_side(const std::vector<Column>& columns, bool are_features
   return stack<double>(columns, DType::float64);
 }
 
-// Text is read as in a file, and a missing integer is -1.
+// Text labels are parsed as they would be in a text file, and a missing integer becomes -1.
 AttributeTable labels_in(Column column) {
   if (column.texts) {
     LabelColumn labels(protocol::quote(column.name));

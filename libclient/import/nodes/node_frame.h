@@ -6,7 +6,7 @@
 
 namespace hopd::import {
 
-// One column keeps its type and shape, except as the features, which are float32.
+// A single column keeps its type and shape, except that features are always float32.
 AttributeTable read_attribute_frame(const Frame& frame, AttributeKind kind,
                                     const ColumnChoice& choice, const ReadOptions& options,
                                     NodeNumbering& numbering);

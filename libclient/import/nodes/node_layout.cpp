@@ -11,7 +11,7 @@
 namespace hopd::import {
 namespace {
 
-// Without the empty cells at its end.
+// Returns the row's width without its trailing empty cells.
 std::size_t filled_width(const Cells& row) {
   return std::ranges::find_if_not(row.rbegin(), row.rend(), &std::string::empty).base() -
          row.begin();
@@ -19,7 +19,7 @@ std::size_t filled_width(const Cells& row) {
 
 std::size_t filled_cells(const Cells& row) { return row.size() - std::ranges::count(row, ""); }
 
-// The first that cuts a node's id out of a row; else the first that cuts the last row at all.
+// Prefers a separator that splits a known node's id out of a row, to one that merely splits a row.
 char separator_of(const std::vector<std::string>& rows, const NodeFinder& nodes) {
   std::optional<char> cuts;
   for (const std::string& row : std::views::reverse(rows)) {
@@ -35,7 +35,7 @@ char separator_of(const std::vector<std::string>& rows, const NodeFinder& nodes)
   return cuts.value_or(kBlanks);
 }
 
-// A data frame's columns may be named 0, 1, 2 and so on.
+// Whether `row` holds data. The cells 0, 1, 2 and so on may be a data frame's column names.
 bool has_values(const Cells& row) {
   std::size_t count = 0;
   const auto is_name = [&](const std::string& cell) {
@@ -69,7 +69,7 @@ class TopReader {
     return has_wanted_names(row) || std::ranges::any_of(row, names_a_role);
   }
 
-  // It may be past the last.
+  // Returns rows().size() if there is no data row.
   std::size_t first_data_row() const {
     const auto named =
         std::ranges::find_if(rows_, [&](auto& row) { return has_wanted_names(row); });
@@ -120,11 +120,11 @@ class TopReader {
   }
 
   const NodeFinder& nodes_;
-  Cells wanted_;  // The names that flags give.
+  Cells wanted_;  // The column names that the user gave.
   std::vector<Cells> rows_;
 };
 
-// Empty if `row` is a title.
+// Returns the column names in `row`, or nothing if `row` is a title.
 Cells names_in_row(Cells row, const Cells& below) {
   const std::size_t filled = filled_cells(row);
   // R writes no name above its row names.

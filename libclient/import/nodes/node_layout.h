@@ -9,18 +9,18 @@ namespace hopd::import {
 
 struct NodeLayout {
   char separator = kBlanks;
-  std::size_t titles = 0;     // Among the top rows. A header may follow them.
-  std::size_t first_row = 0;  // Of data.
+  std::size_t titles = 0;     // How many title rows precede the header or the data.
+  std::size_t first_row = 0;  // The index of the first data row.
   std::size_t margin = 0;     // Empty columns on the left.
   std::size_t width = 0;
   Cells names;                     // None without a header.
-  bool header_may_be_row = false;  // Nothing shows that it is not a node's.
+  bool header_may_be_row = false;  // The supposed header could also be a node's row.
 };
 
-// What no column is called: a number, a vector, a truth value, a date or a missing value.
+// Whether `cell` is data, and so no column name: a number, vector, truth value, date or "NA".
 bool is_value(const std::string& cell);
 
-// The edges' nodes show where the data are. Throws Fault.
+// Uses `nodes`, those that the edges name, to tell data rows from headers. Throws Fault.
 NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, AttributeKind kind,
                               const ColumnChoice& choice);
 

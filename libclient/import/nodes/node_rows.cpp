@@ -62,7 +62,7 @@ void NodeRows::follow_rivals(Row cells) {
     if (could_be_id && rival->hashes.insert(std::hash<std::string_view>()(id)).second) {
       (rival++)->known_nodes += is_known ? 1 : 0;
     } else {
-      // From the back, since a wide table loses most of them in one row.
+      // Swapping with the last is cheap, and a wide table loses most of its rivals in one row.
       std::swap(*rival, rivals_.back());
       const auto place = rival - rivals_.begin();
       rivals_.pop_back();

@@ -8,7 +8,7 @@
 
 namespace hopd::import {
 
-// All of it throws Fault. It borrows its arguments.
+// Failures throw Fault. The class borrows its constructor's arguments.
 class NodeRows {
  public:
   using Row = std::span<const std::string_view>;
@@ -29,7 +29,7 @@ class NodeRows {
   std::vector<std::string> warnings() const;
 
  private:
-  // Another column that has held a different id in each row so far.
+  // A column that could hold the ids instead, since its cells have all been distinct so far.
   struct Rival {
     std::size_t column;
     std::unordered_set<std::size_t> hashes{};
@@ -48,7 +48,7 @@ class NodeRows {
   NodeColumns columns_;
   FieldSplitter splitter_;
   std::vector<Rival> rivals_;
-  std::size_t known_nodes_ = 0;  // In the ids' column, while there are rivals.
+  std::size_t known_nodes_ = 0;  // Known nodes in the id column, counted while rivals remain.
   std::uint64_t line_ = 0;
 };
 

@@ -13,7 +13,7 @@
 
 namespace hopd::import {
 
-// One row's. A table without a header has an empty one.
+// The cells of one row. A table without a header has an empty Cells as its header.
 using Cells = std::vector<std::string>;
 
 struct Separator {
@@ -21,7 +21,7 @@ struct Separator {
   const char* name;
 };
 
-// In order of trust: a comma may be a decimal one, and a space part of a name.
+// The most reliable separator is first: a comma may be decimal, and a space part of a name.
 inline constexpr std::array kSeparators{Separator{'\t', "tabs"}, Separator{';', "semicolons"},
                                         Separator{',', "commas"}, Separator{'|', "bars"},
                                         Separator{kBlanks, "spaces"}};
@@ -29,19 +29,19 @@ inline constexpr std::array kSeparators{Separator{'\t', "tabs"}, Separator{';', 
 // Empty if the line cannot be split that way.
 Cells try_split(std::string_view line, char separator);
 
-// NumPy and SNAP write a header as a comment. Empty if this one has not a name for each column.
+// NumPy and SNAP write a header as a comment. Returns nothing unless `comment` names each column.
 Cells names_in_comment(std::string_view comment, char separator, std::size_t columns);
 
-// In any case, if none has that very name. All three count from 0.
+// Finds a column by name, ignoring case if none matches exactly. Column indices count from 0.
 std::optional<std::size_t> column_named(const std::string& wanted, const Cells& header);
 
-// By its number from 1. Throws Fault, like the next.
+// Returns the index of the column whose number, from 1, is `text`. Throws Fault if there is none.
 std::size_t column_numbered(std::string_view text, std::size_t columns);
 
-// By its name or its number.
+// Finds a column by its name, or by its number from 1. Throws Fault if there is none.
 std::size_t column_called(const std::string& wanted, const Cells& header, std::size_t columns);
 
-// Its name in quotes, or else its number.
+// Returns the column's name in quotes, or its number from 1 if it has no name.
 std::string column_label(const Cells& header, std::size_t column);
 std::string column_labels(const Cells& header, const std::vector<std::size_t>& columns);
 

@@ -14,10 +14,11 @@
 namespace hopd::import {
 namespace {
 
-// cctz's formats, with the day, the month and the year first. An empty one does not occur.
+// One way to write a date, as cctz formats with the day, the month or the year first. A format is
+// empty if no one writes that order.
 struct Spelling {
   std::array<std::string, 3> by_order;
-  bool shows_order = false;  // Then it has only the first.
+  bool shows_order = false;  // If set, the spelling is unambiguous and only by_order[0] is used.
 };
 
 std::vector<Spelling> spellings_of_a_day() {
@@ -62,8 +63,8 @@ const std::vector<Spelling>& usual_spellings() {
   return spellings;
 }
 
-// Where cctz differs from strptime: its %Y takes any number of digits, and it ignores a zone's
-// name, and a day that is counted through the year.
+// Translates a strptime format for cctz, whose %Y takes any number of digits, and which ignores
+// zone names and days of the year.
 std::string cctz_format(const std::string& format) {
   const bool has_fraction = format.find("%f") != std::string::npos;
   const std::map<char, std::string_view> differing{{'Y', "%E4Y"},
@@ -87,7 +88,7 @@ std::string cctz_format(const std::string& format) {
   return converted;
 }
 
-// In quotes, for a user to pass. Their %S takes a fraction too.
+// Turns a cctz format back into a quoted strptime format, for the user to pass as an option.
 std::string strptime_format(std::string format) {
   for (const std::string_view modifier : {"%E4", "%E*", "%E"})
     boost::replace_all(format, modifier, "%");
@@ -111,12 +112,12 @@ std::optional<std::int64_t> microseconds_in(const std::string& text, const std::
 }  // namespace
 
 bool is_date(std::string_view text) try { return DateColumn().add(text); } catch (const Fault&) {
-  return true;  // It is only too fine.
+  return true;  // The text is a date, though finer than microseconds.
 }
 
 void to_microseconds(std::vector<std::int64_t>& times, const std::string& unit) {
   constexpr std::int64_t kDay = 86'400'000'000;
-  // Microseconds, as a fraction. Months and years are first counted in days.
+  // Each unit's length in microseconds, as a fraction. Months and years are first turned to days.
   const std::map<std::string, std::pair<std::int64_t, std::int64_t>> lengths{
       {"Y", {kDay, 1}},      {"M", {kDay, 1}},       {"W", {7 * kDay, 1}},  {"D", {kDay, 1}},
       {"h", {kDay / 24, 1}}, {"m", {60'000'000, 1}}, {"s", {1'000'000, 1}}, {"ms", {1000, 1}},

@@ -14,11 +14,11 @@ namespace hopd::import {
 
 bool is_date(std::string_view text);
 
-// From NumPy's datetime64 in `unit`, such as "D" or "ns". Throws Fault unless all are exact.
+// Converts NumPy's datetime64 in `unit`, such as "D" or "ns". Throws Fault unless all are exact.
 void to_microseconds(std::vector<std::int64_t>& times, const std::string& unit);
 
-// One column's dates, as microseconds since 1970. Those without an offset are in UTC. Whether
-// 03/04/2021 is in March or in April follows from the other dates. All of it throws Fault.
+// One column's dates, as microseconds since 1970. Dates without an offset are in UTC. Whether
+// 03/04/2021 is in March or in April follows from the other dates. Failures throw Fault.
 class DateColumn {
  public:
   // `format` is as for strptime. Without one, each date may have any of the usual spellings.
@@ -29,13 +29,13 @@ class DateColumn {
 
   std::size_t size() const { return times_.size(); }
 
-  // Such as ", day first". It is empty if no date needed an order.
+  // Returns text for a note, such as ", day first", or "" if the dates did not settle the order.
   std::string order_found() const;
 
   std::vector<std::int64_t> take() &&;
 
  private:
-  // A date's meaning with its day, its month and its year first.
+  // A date's value if it is read day first, month first and year first.
   using Readings = std::array<std::optional<std::int64_t>, 3>;
 
   struct OpenDate {
@@ -43,7 +43,7 @@ class DateColumn {
     Readings readings;
   };
 
-  // What the halves of ISO dates stand for, once they have been parsed.
+  // Caches the parsed value of the day, or of the time of day, in ISO dates.
   struct Memo {
     IdTable<std::string> texts;
     std::vector<std::optional<std::int64_t>> microseconds;
@@ -59,7 +59,7 @@ class DateColumn {
   std::string text_;
   std::vector<std::size_t> met_spellings_;
   std::array<bool, 3> possible_orders_{true, true, true};
-  std::vector<OpenDate> open_dates_;  // The possible orders disagree on these.
+  std::vector<OpenDate> open_dates_;  // Dates that are still ambiguous.
   std::string first_open_text_;
   Memo days_;
   Memo times_of_day_;

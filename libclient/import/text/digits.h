@@ -11,8 +11,8 @@ inline constexpr std::size_t kDigitsOverread = 8;
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// Moves `at` past the digits there, and returns their value modulo 2^32. It takes the first eight
-// at once, since a loop's end would be mispredicted for most ids.
+// Moves `at` past a run of digits, and returns their value modulo 2^32. It takes the first eight at
+// once, since a loop's end would be mispredicted for most ids.
 inline std::uint32_t read_digits(const char*& at) {
   static_assert(std::endian::native == std::endian::little);
   constexpr std::uint64_t kEachByte = 0x0101010101010101;

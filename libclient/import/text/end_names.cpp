@@ -17,7 +17,7 @@ namespace {
 using Names = std::vector<std::string>;
 using NamePair = std::pair<std::string_view, std::string_view>;
 
-// As `plain_name` leaves them.
+// Common names of source and target columns, in the form that `plain_name` returns.
 constexpr std::array<NamePair, 16> kEndNames{{{"src", "dst"},
                                               {"src", "dest"},
                                               {"src", "tgt"},
@@ -35,10 +35,10 @@ constexpr std::array<NamePair, 16> kEndNames{{{"src", "dst"},
                                               {"id1", "id2"},
                                               {"nodea", "nodeb"}}};
 
-// As often those of a span of time.
+// These names are tried last, since they bound a span of time as often as an edge.
 constexpr std::array<NamePair, 1> kSpanNames{{{"start", "end"}}};
 
-// "from_user", "userFrom" and ":START_ID" have such a word, but "from_date" has none.
+// Returns the first or last word, as in "from_user" or "userFrom", but "" for "from_date".
 std::string outer_word(std::string_view name, bool last) {
   constexpr std::array<std::string_view, 9> kOfTime{"time",  "date", "datetime", "timestamp", "ts",
                                                     "month", "year", "day",      "at"};
@@ -79,7 +79,7 @@ std::optional<NamedEnds> pair_in(const Names& header, std::span<const NamePair> 
   return std::nullopt;
 }
 
-// "users" is a type whose column may be "userId".
+// Drops a plural's s, so that the type "users" matches the column "userId".
 std::string singular_name(std::string_view name) {
   std::string plain = plain_name(name);
   if (plain.size() > 1 && plain.ends_with('s')) plain.pop_back();
@@ -96,7 +96,7 @@ std::optional<NamedEnds> ends_by_type(const Names& header, const std::string& re
   const std::array types{NamePair(source, target)};
   if (const std::optional<NamedEnds> found = pair_among(names, types)) return found;
   if (const std::optional<NamedEnds> found = pair_in(header, types)) return found;
-  // Of two columns, one name tells both.
+  // With only two columns, one matching name is enough to show that the target comes first.
   if (names.size() == 2 && (names[1] == source || names[0] == target))
     return NamedEnds{1, 0, false};
   return std::nullopt;

@@ -1,4 +1,4 @@
-// What a header's names say about where an edge's ends are.
+// Guesses from a header's names which columns hold the edges' sources and targets.
 #pragma once
 
 #include <optional>
@@ -9,16 +9,16 @@
 namespace hopd::import {
 
 struct NamedEnds {
-  std::size_t source;  // Columns, from 0.
+  std::size_t source;  // Column indices count from 0.
   std::size_t target;
   bool doubtful;  // Other columns could as well be the ends.
 };
 
-// Those of a `relation` between two types may also be named like the types.
+// If `relation` joins two node types, the columns may also be named after those types.
 std::optional<NamedEnds> named_ends(const std::vector<std::string>& header,
                                     const std::string& relation = {});
 
-// For ends such as "userId" and "itemId", in a plain graph whose ids are numbers. Else it is empty.
+// Returns a warning if names such as "userId" and "itemId" suggest two node types, or else "".
 std::string warning_of_two_kinds(const std::string& source, const std::string& target);
 
 // "dstUser" and "DST_user" both become "dst" and "user".
@@ -27,10 +27,10 @@ std::vector<std::string> words_in(std::string_view name);
 // "Source_ID" and "FromNodeId" become "source" and "from".
 std::string plain_name(std::string_view name);
 
-// Of triples.
+// Whether `name` marks the relation column in a table of triples.
 bool is_relation_column(std::string_view name);
 
-// Such as a data frame's index has.
+// Whether `name` is one that a data frame's index gets, such as "Unnamed: 0".
 bool is_row_label(std::string_view name);
 
 }  // namespace hopd::import

@@ -130,7 +130,7 @@ const std::vector<std::string_view>& FieldSplitter::split(std::string_view line,
                       kMostColumns));
     }
     skip_padding(rest, separator);
-    // Between blanks, a '#' on its own starts a remark, and a dict NetworkX's attributes.
+    // In blank-separated text, a lone '#' starts a comment, and a dict holds NetworkX's attributes.
     const bool remark = fields_.size() >= 2 && (rest.starts_with("# ") || rest.starts_with("{'") ||
                                                 rest.starts_with("{}"));
     if (separator == kBlanks && (rest.empty() || remark)) break;

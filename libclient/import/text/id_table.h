@@ -15,7 +15,7 @@ class IdTable {
 
   std::uint32_t index_of(Key id) { return index_of(id, hash_of(id)); }
 
-  // Two lookups that wait for memory together.
+  // Looks up two ids at once, so that their cache misses overlap.
   std::pair<std::uint32_t, std::uint32_t> indices_of(Key first, Key second) {
     const std::size_t hash = hash_of(first);
     const std::size_t next_hash = hash_of(second);
@@ -32,7 +32,7 @@ class IdTable {
  private:
   static constexpr std::uint32_t kFree = 0xffffffff;
 
-  // A number's own hash is the number.
+  // std::hash of an integer is the integer itself, so its bits are mixed here.
   static std::size_t hash_of(Key id) { return std::hash<Key>()(id) * 0x9e3779b97f4a7c15 >> 24; }
 
   std::uint32_t index_of(Key id, std::size_t hash) {

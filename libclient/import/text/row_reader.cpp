@@ -10,13 +10,13 @@
 namespace hopd::import {
 namespace {
 
-// A row without any is blank.
+// A row of only separators and quotes counts as blank.
 bool is_content(char c) {
   return c != ',' && c != ';' && c != '|' && c != '\t' && c != ' ' && c != '"';
 }
 
 // Whether a quoted field is open at the line's end. The separator may not be known yet, so a field
-// begins after any that the line could have.
+// may begin after any of the possible separators.
 bool ends_in_quotes(std::string_view line, bool is_open) {
   constexpr std::string_view kMarks = "\t,;|";
   if (line.find('"') == std::string_view::npos) return is_open;
@@ -55,7 +55,7 @@ TopRows RowReader::top() {
        telling < kTellingRows && top.rows.size() < kMostRows && (row = next());) {
     const bool names_separator = row->size() >= 5 && row->starts_with("sep=") &&
                                  row->find_first_not_of((*row)[4], 4) == std::string_view::npos;
-    if (top.rows.empty() && names_separator) {  // Excel's way to say so.
+    if (top.rows.empty() && names_separator) {  // Excel writes such a line.
       top.separator = row->back();
       continue;
     }

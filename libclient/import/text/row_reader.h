@@ -10,22 +10,22 @@
 
 namespace hopd::import {
 
-// Enough of a table to tell its layout by. A title may still stand among the rows.
+// A table's first rows, from which its layout is detected. They may include a title.
 struct TopRows {
   std::vector<std::string> rows;
-  std::vector<std::uint64_t> lines;  // Where each begins.
-  std::string comment;               // The last one above them.
-  std::optional<char> separator;     // If the file names one.
+  std::vector<std::uint64_t> lines;  // The line on which each row begins.
+  std::string comment;               // The last comment above the rows.
+  std::optional<char> separator;     // Set if the file has a "sep=" line.
 };
 
-// With '#', '%' or "// ".
+// Whether `line` starts with '#', '%' or "// ".
 bool starts_like_comment(std::string_view line);
 
 // Skips blank rows and comments, and joins the lines of a quoted field. It reads a table's part
 // files one after another, and counts their lines through. Throws Fault.
 class RowReader {
  public:
-  // `is_comment` is asked about each line that starts like one.
+  // `is_comment` decides about each line for which starts_like_comment is true.
   RowReader(Input& input, std::function<bool(std::string_view)> is_comment);
 
   TopRows top();
@@ -33,10 +33,10 @@ class RowReader {
   // Valid until the next call.
   std::optional<std::string_view> next();
 
-  // `first_row` is the one below it.
+  // `first_row` is the row below the header.
   void set_header(std::string header, std::string_view first_row, char separator);
 
-  // Files that were joined repeat the header. A part that starts with another one is refused.
+  // Concatenated files repeat the header. Throws if a part file starts with a different header.
   bool repeats_header(std::string_view row, std::uint64_t line) const {
     return !header_.empty() && (row == header_ || (!parts_.empty() && heads_part(row, line)));
   }
@@ -44,13 +44,13 @@ class RowReader {
   bool has_rows() const { return !first_rows_.empty(); }
   double share_read() const;
 
-  // Where the last row began.
+  // Returns the line on which the last row began.
   std::uint64_t line() const { return joined_from_ != 0 ? joined_from_ : lines_.number(); }
 
-  // "line 7", with its part file's name.
+  // Returns a location such as "line 7", after the part file's name if there are several.
   std::string place_of(std::uint64_t line) const;
 
-  // For a caller that takes whole lines from the input itself.
+  // Advances the line number past lines that the caller read directly from the input.
   void count(std::uint64_t lines) { lines_.count(lines); }
 
  private:
@@ -60,8 +60,8 @@ class RowReader {
 
   Input& input_;
   std::vector<Input::Part> parts_;
-  std::vector<std::uint64_t> lines_before_{0};  // Each part that has been opened.
-  std::vector<std::uint64_t> first_rows_;       // Their lines.
+  std::vector<std::uint64_t> lines_before_{0};  // The lines before each opened part.
+  std::vector<std::uint64_t> first_rows_;       // The line of each part's first row.
   LineReader lines_;
   std::function<bool(std::string_view)> is_comment_;
   std::string last_comment_;

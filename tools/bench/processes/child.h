@@ -15,8 +15,8 @@ namespace hopd::bench {
 // The folder of the running program.
 std::filesystem::path program_dir();
 
-// A process that talks in lines on its standard input and output. It is killed when this is
-// destroyed, or when the thread that started it ends. Waits throw at their deadline.
+// A child process that exchanges lines over its standard input and output. It is killed when the
+// Child is destroyed, or when the thread that started it ends. Waits throw after kPatience.
 class Child {
  public:
   static constexpr std::chrono::seconds kPatience{60};

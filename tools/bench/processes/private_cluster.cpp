@@ -19,8 +19,8 @@ constexpr std::array kCounters{&Traffic::hops,         &Traffic::rows,
                                &Traffic::count_bytes,  &Traffic::nccl_bytes,
                                &Traffic::zeromq_bytes, &Traffic::remote_attribute_bytes};
 
-// Below the range from which the kernel gives ports to connections, which could take one of these
-// while its rank restarts.
+// The ports lie below the kernel's ephemeral range, so that no outgoing connection takes one while
+// its rank restarts.
 std::vector<protocol::Address> free_addresses(int count) {
   std::random_device entropy;
   std::vector<shm::Descriptor> held;

@@ -17,7 +17,7 @@ class PrivateCluster {
   PrivateDaemon& operator[](int rank) { return daemons_[rank]; }
   const std::string& cluster_table(int rank) const { return tables_[rank]; }
 
-  // Once its last run has ended. It does not wait for the peers.
+  // Call this only after the rank's daemon has ended. It does not wait for the peers.
   void restart(int rank) { daemons_[rank].start(config_ + tables_[rank]); }
   void wait_until_all_are_up() const;
 
@@ -32,7 +32,7 @@ class PrivateCluster {
 
 int peers_up(const Client& client);
 
-// Of a daemon that must be in a cluster.
+// Returns an empty status if the daemon is in no cluster.
 ClusterStatus cluster_status(const Client& client);
 
 Traffic operator-(Traffic later, const Traffic& earlier);

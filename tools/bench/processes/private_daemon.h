@@ -30,7 +30,7 @@ class PrivateDaemon {
   // `config` is TOML. Returns once the daemon serves.
   explicit PrivateDaemon(const std::string& config) { start(config); }
 
-  // Again, on the same directories, once the last one has ended.
+  // Starts the daemon on the same directories. Any earlier daemon must have ended.
   void start(const std::string& config);
 
   // Returns how the daemon ended, as Child::wait does.

@@ -15,7 +15,7 @@ from hopd.pyg import NeighborLoader
 
 
 def feeds_of(nodes: int, batches: int) -> dict[str, Iterable[Data]]:
-    """One for each way to write the script."""
+    """Returns a source of batches for each way to write the training script."""
     data = Data(
         torch.rand(nodes, standard.FEATURES),
         standard.edge_index(nodes).long(),

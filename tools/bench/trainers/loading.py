@@ -20,7 +20,7 @@ SECONDS_TO_WAIT = 600
 
 
 def write_edges(file: Path, edges: int) -> None:
-    """In random order, which is the slowest to place."""
+    """Writes the edges in random order, which is the slowest to load."""
     random = np.random.default_rng(1)
     with file.open("w") as text:
         text.write("src,dst\n")
@@ -31,7 +31,7 @@ def write_edges(file: Path, edges: int) -> None:
 
 
 def peak_bytes(pid: int) -> int:
-    """Zero once it has ended. getrusage would count what it inherited from this process."""
+    """Returns peak RSS, or 0 once the process has ended. getrusage would count inherited pages."""
     status = Path(f"/proc/{pid}/status").read_text()
     return sum(int(each) << 10 for each in re.findall(r"^VmHWM:\s+(\d+)", status, re.MULTILINE))
 

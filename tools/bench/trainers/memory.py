@@ -42,11 +42,11 @@ def trainer(file: Path | None, step: Barrier) -> None:
     for _, held in zip(range(BATCHES), batches, strict=False):
         assert held.x.shape[1] == standard.FEATURES
     step.wait()
-    step.wait()  # Its memory has been read.
+    step.wait()  # The parent has measured this process's memory.
 
 
 def gibibytes(pids: list[int]) -> float:
-    """Each page counts once, however many share it."""
+    """Returns the processes' total memory, counting each shared page once."""
     texts = (Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
     return sum(int(re.findall(r"^Pss: +(\d+)", text, re.MULTILINE)[0]) for text in texts) / 2**20
 

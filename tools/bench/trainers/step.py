@@ -25,7 +25,7 @@ SIZES = standard.FEATURES, WIDTH, len(standard.FANOUTS), standard.CLASSES
 JOBS = "nodes", "links", "infer", "typed", "large"
 LARGE_NODES, LARGE_SEEDS, LARGE_FEATURES, LARGE_CLASSES = 111_059_956, 1_200_000, 128, 172
 
-# PyG's batches are prepared beforehand, and its epoch goes round these few.
+# PyG is timed on this many batches, which are prepared beforehand.
 PREPARED = 16
 
 Loss = Callable[[Any, Any], Tensor]
@@ -87,7 +87,7 @@ class Bench:
         self.shared = {"batch_size": standard.BATCH_SIZE, "shuffle": True, "device": self.device}
 
     def seconds(self, run: Callable[[], object]) -> list[float]:
-        """After one run to warm up."""
+        """Returns the time of each repeat, after one run to warm up."""
         times = []
         for _ in range(1 + self.repeats):
             start = time.perf_counter()

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Never over an old one: that would lose the key of a running rank.
+// Never overwrites a file, since that could lose the key of a running rank.
 void write_secret(const fs::path& path, const std::string& text) {
   const shm::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (file && write(file.get(), text.data(), text.size()) == std::ssize(text)) return;

@@ -12,14 +12,14 @@ namespace hopd::hopctl {
 
 using report::Json;
 
-// What a command has to say, for programs and for people. Only one of the two is made.
+// A command's output, as JSON and as text. Only one of the two functions is called.
 struct Report {
   std::function<Json()> json;
   std::function<std::string()> text;
   bool failed = false;
 };
 
-// For a node type or a relation; or, with an empty name, for all of them.
+// A value for the named node type or relation. An empty name applies to all of them.
 template <class Value>
 using Named = std::pair<std::string, Value>;
 
@@ -38,7 +38,7 @@ struct LoadCommand {
   std::vector<std::string> features;
   std::vector<std::string> labels;
   std::vector<std::string> node_times;
-  // Their tables' columns.
+  // The columns to read from the node tables.
   std::vector<Named<std::vector<std::string>>> node_id;
   std::vector<Named<std::vector<std::string>>> feature_columns;
   std::vector<Named<std::vector<std::string>>> label;
@@ -57,7 +57,7 @@ struct SampleCommand {
   std::vector<Named<std::vector<std::int64_t>>> fanouts;
   SampleOptions options;
   std::optional<SeedTimes> seed_times;
-  std::vector<std::string> sources;  // Of links.
+  std::vector<std::string> sources;  // The links' sources.
   std::vector<std::string> targets;
   LinkOptions links;
   WalkOptions walk;
@@ -86,7 +86,7 @@ Report owner(const Client& client, const SampleCommand& command);
 Report cluster_init(const std::vector<protocol::Address>& hosts, const std::string& transport,
                     const std::string& folder);
 
-// Which is in use, and why.
+// Says which transport the cluster uses, and why.
 std::string transport_text(const ClusterStatus& cluster);
 
 }  // namespace hopd::hopctl

@@ -72,7 +72,7 @@ void add_schema(Table& table, const GraphInfo& graph) {
   }
 }
 
-// Of 0, of 1, and then of twice as many in each row.
+// Draws a histogram of in-degrees, with the buckets 0, 1, 2-3, 4-7 and so on.
 std::string degrees_text(const Graph& graph, const RelationInfo& relation) {
   constexpr std::uint64_t kWidth = 40;
   const Csc csc = graph.csc(relation.name);

@@ -13,7 +13,7 @@
 namespace hopd::hopctl {
 namespace {
 
-// A dry run needs none, but keeps to the limits of one that is there.
+// A dry run needs no daemon, but keeps to the limits of one that is running.
 std::optional<Client> client_for(ConnectOptions connect, const LoadCommand& command) try {
   connect.reconnect_wait = std::chrono::milliseconds(0);  // A new daemon knows nothing of the load.
   return Client::connect(connect);

@@ -11,7 +11,7 @@ namespace {
 
 using load::ColumnNames;
 
-// Empty if the type has none.
+// Returns the path that `texts` gives for the node type, or "" if there is none.
 std::string path_for(const import::GraphFile& file, std::size_t type,
                      const std::vector<std::string>& texts) {
   std::string found;
@@ -28,7 +28,7 @@ std::string path_for(const import::GraphFile& file, std::size_t type,
   return found;
 }
 
-// A type's own, or else those for all types.
+// Returns the columns given for `type`, or else the columns given for all types.
 ColumnNames columns_for(const std::string& type, const std::vector<Named<ColumnNames>>& given) {
   ColumnNames columns;
   for (const std::string& owner : {type, std::string()}) {
@@ -40,7 +40,7 @@ ColumnNames columns_for(const std::string& type, const std::vector<Named<ColumnN
   return columns;
 }
 
-// Columns that no table is asked for would be ignored.
+// Refuses a column option that has no table to apply to, since it would be silently ignored.
 void check_have_tables(const import::GraphFile& file, const char* flag,
                        const std::vector<Named<ColumnNames>>& given,
                        std::initializer_list<const std::vector<std::string>*> tables) {

@@ -6,7 +6,7 @@
 
 namespace hopd::hopctl {
 
-// From FILE or TYPE=FILE: the type's place, and the path.
+// Parses FILE or TYPE=FILE into the node type's index and the path.
 std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
                                                const std::string& text);
 

@@ -1,4 +1,4 @@
-// Between the ids that people give and read, and node numbers.
+// Converts between the ids that users give and read, and node numbers.
 #pragma once
 
 #include "tools/hopctl/commands/commands.h"
@@ -11,10 +11,10 @@ struct NodeList {
   std::vector<std::int64_t> numbers;
 };
 
-// From "A,B" or "TYPE:A,B". Without a type they are of `usual_type`, or else of the only one.
+// Parses "A,B" or "TYPE:A,B". The type defaults to `usual_type`, or else to the graph's only type.
 NodeList nodes_in(const Graph& graph, std::string_view text, const std::string& usual_type = {});
 
-// Numbers, or strings where the ids were mapped.
+// Returns the nodes' ids as JSON numbers, or as strings if the ids were mapped.
 Json ids_json(const Graph& graph, const std::vector<std::int64_t>& nodes, const std::string& type);
 
 }  // namespace hopd::hopctl

@@ -41,7 +41,7 @@ Json attribute_names(const std::vector<import::AttributeFile>& attrs) {
   return names;
 }
 
-// Its first few edges, by the file's own ids.
+// Returns the first few edges, by the file's own ids.
 Json first_edges(const import::GraphFile& file, const import::EdgeFile& edges) {
   constexpr std::size_t kShown = 5;
   const auto name =

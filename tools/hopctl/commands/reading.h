@@ -7,11 +7,11 @@ namespace hopd::hopctl {
 
 import::GraphFile read_files(const LoadCommand& command);
 
-// For each rank, or once for all. A typed graph's nodes are counted through.
+// Returns a list for each --train file. A typed graph's nodes are numbered type after type.
 std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
                                                   import::GraphFile& file);
 
-// The warnings come last.
+// Returns the notes and then the warnings, with options spelled as hopctl's flags.
 std::vector<std::string> notes_of(const import::GraphFile& file);
 
 Report describe_dry_run(const LoadCommand& command, const import::GraphFile& file);

@@ -25,7 +25,7 @@ class ShownBatch {
   template <class Field>
   Json by_relation(Field field) const;
 
-  // With its type, if it has one.
+  // Returns the node's id, after "TYPE:" in a typed graph.
   std::string id_text(const std::string& type, std::int64_t node) const;
   std::string totals_text() const;
   std::string hops_text() const;

@@ -10,14 +10,14 @@
 
 namespace hopd::hopctl {
 
-// "1,234,567"
+// Formats a count like "1,234,567".
 std::string with_commas(std::uint64_t count);
 
-// Of a long list, and the line that follows them if there are more.
+// A list shows at most this many rows. `rest_text` returns the line that counts the others.
 inline constexpr std::size_t kRowsShown = 40;
 std::string rest_text(std::size_t rows);
 
-// "1.0 GiB of 8.0 GiB"
+// Formats memory use like "1.0 GiB of 8.0 GiB".
 std::string use_text(MemoryUse use);
 // A table of the host and each GPU.
 std::string memory_text(const Status& status);
@@ -28,7 +28,7 @@ std::string user_name(std::int64_t uid);
 // Columns as wide as their cells, which are made safe for a terminal.
 class Table {
  public:
-  // One letter a column: 'l' or 'r', the side that it keeps to.
+  // `alignment` has one letter a column: 'l' for left or 'r' for right.
   explicit Table(std::string alignment) : alignment_(std::move(alignment)) {}
 
   void add(std::vector<std::string> cells);

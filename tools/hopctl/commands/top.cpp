@@ -12,7 +12,7 @@
 namespace hopd::hopctl {
 namespace {
 
-// What happened between two looks at one run of the daemon.
+// The difference between two status reports from the same daemon process.
 class Interval {
  public:
   Interval(Status before, Status now, std::vector<GraphInfo> graphs)
@@ -31,7 +31,7 @@ class Interval {
   }
   double batch_rate() const;
   double rate_of(const ClientStatus& client) const;
-  // The bound of the bucket that holds this share of the samples. Nothing if there were none.
+  // Returns the upper bound of the bucket that holds the quantile `share`, or nothing if idle.
   std::optional<double> latency(double share) const;
   std::string latency_text(double share) const;
 
@@ -115,7 +115,7 @@ std::string Interval::text() const {
   return summary.text() + "\n" + memory_text(now_) + "\n" + graphs.text() + "\n" + clients.text();
 }
 
-// Over the last frame, without a flicker, and no taller than the terminal.
+// Draws over the previous frame, which avoids flicker, and stops at the terminal's height.
 void draw(std::string_view text) {
   winsize size{};
   const bool is_known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0;

@@ -35,7 +35,7 @@ std::string column_from(std::string_view text);
 import::Format format_from(std::string_view text);
 import::RelationSource relation_path_from(std::string_view text);
 
-// The name before '=', which may be empty, and what follows it.
+// These readers parse [NAME=]VALUE. The name is empty if it is left out.
 Named<std::vector<std::int64_t>> fanouts_from(std::string_view text);
 Named<std::uint64_t> node_count_from(std::string_view text);
 Named<std::string> for_relation_from(std::string_view text);
