@@ -1,4 +1,4 @@
-// What hopctl and the Python package both say of a daemon and its graphs.
+// The JSON reports on a daemon and its graphs, which hopctl and the Python package share.
 #pragma once
 
 #include <hopd/info.h>
@@ -15,7 +15,7 @@ std::string version_text(const GraphInfo& graph);
 std::uint64_t cut_edges(const GraphInfo& graph);
 std::size_t peers_up(const ClusterStatus& cluster);
 
-// The largest part's count, over an even share.
+// The largest part's count divided by the mean count, so 1 is a perfect balance.
 double balance_of(const GraphInfo& graph, std::int64_t Part::* count);
 
 inline double share_of(std::uint64_t part, std::uint64_t whole) {

@@ -30,7 +30,7 @@ ConnectOptions with_defaults(ConnectOptions options) {
   if (options.reconnect_wait) return options;
   const std::string named = protocol::environment("HOPD_RECONNECT_WAIT");
   const double seconds = named.empty() ? 30 : protocol::number_in<double>(named).value_or(-1);
-  const bool in_range = seconds >= 0 && seconds <= 1e9;  // NaN is not.
+  const bool in_range = seconds >= 0 && seconds <= 1e9;  // False for NaN.
   if (!in_range) {
     throw Error(ErrorCode::invalid_argument, "HOPD_RECONNECT_WAIT is " + protocol::quote(named) +
                                                  ". Give seconds, such as 300.");

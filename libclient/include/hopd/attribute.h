@@ -28,14 +28,14 @@ enum class DType : std::uint8_t {
   float64,
 };
 
-// NumPy's name for it, such as "float32" or "bool".
+// Returns NumPy's name for the type, such as "float32" or "bool".
 HOPD_API std::string_view name_of(DType dtype);
 HOPD_API std::size_t bytes_of(DType dtype);
 
 struct AttributeInfo {
   std::string name{};
   DType dtype = DType::float32;
-  std::vector<std::int64_t> shape{};  // The rows first. An edge's row is its id.
+  std::vector<std::int64_t> shape{};  // shape[0] counts the rows. An edge's row is its id.
 };
 
 // Borrows values in host memory: little-endian, row after row, without gaps.

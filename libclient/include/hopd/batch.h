@@ -20,9 +20,9 @@ struct Call;
 class GraphHandle;
 }  // namespace detail
 
-// int64 values in host or GPU memory, the caller's to read and write. Copies share them, and they
-// stay valid while any copy lives, even if the daemon has gone. A forked child has its own
-// copy of those in host memory.
+// An array of int64 in host or GPU memory, which the caller may read and write. Copies share the
+// values, which stay valid while any copy lives, even if the daemon has gone. A forked child gets a
+// private copy of an array in host memory.
 class HOPD_API Array {
  public:
   Array() = default;
@@ -34,7 +34,7 @@ class HOPD_API Array {
   bool empty() const { return values_.empty(); }
   Device device() const { return device_; }
 
-  // These three are for host arrays, and throw for one on a GPU.
+  // begin(), end() and operator[] throw for an array on a GPU.
   std::int64_t* begin() const {
     if (device_.is_cuda()) refuse_host_access();
     return data();
@@ -45,14 +45,14 @@ class HOPD_API Array {
   // A copy in host memory, from either device.
   std::vector<std::int64_t> to_vector() const;
 
-  // Says that a stream other than the legacy default one, which is always covered, reads the batch.
-  // Once the batch is dropped, its memory is then reused only after all the work that this process
-  // has queued on the GPU by its next request. That request spoils a CUDA graph that another thread
-  // is capturing. The stream may be destroyed at any time.
+  // Declares that `stream` reads the batch; the legacy default stream needs no such call. A dropped
+  // batch's memory is then reused only after all GPU work that this process has queued by its next
+  // request to the daemon. That request invalidates any CUDA graph capture under way on another
+  // thread. The stream may be destroyed at any time.
   void record_stream(CUstream_st* stream) const;
 
-  // Instead: keeps the batch's memory from reuse until the work now queued on `stream` has run.
-  // Neither does anything for a host array.
+  // An alternative to record_stream: keeps the batch's memory from reuse until the work now queued
+  // on `stream` has run. Both calls do nothing for a host array.
   void fence(CUstream_st* stream) const;
 
  private:
@@ -63,7 +63,7 @@ class HOPD_API Array {
   Device device_;
 };
 
-// An attribute's rows for a batch's nodes or edges, in their order. It lives as an Array does.
+// A typed array, such as an attribute's rows for a batch's nodes. Its lifetime is as an Array's.
 class HOPD_API Tensor {
  public:
   Tensor() = default;
@@ -88,31 +88,31 @@ class HOPD_API Tensor {
   std::vector<std::int64_t> shape_{0};
 };
 
-// Positions in `node`, each within its type, in host memory. The links that were given come first,
-// and then their negatives: the i-th of those belongs to link i % positives. Triplets' negatives
-// have no sources.
+// The ends of a batch's links, as positions in their type's `node`, in host memory. The given links
+// come first, then the negatives: negative i belongs to link i % positives. A triplet's negative
+// has a target only.
 struct Links {
   std::vector<std::int64_t> sources;
   std::vector<std::int64_t> targets;
   std::size_t positives = 0;
 };
 
-// Some of the columns of SampledNodes::features.
+// A range of the columns of SampledNodes::features.
 struct Columns {
   std::int64_t first = 0;
   std::int64_t count = 0;
 };
 
 // The edges of one relation that one layer reads, as int32 CSC. Its targets and its sources are
-// each the first so many of their type's `node`. Padded targets have no edges.
+// each a prefix of their type's `node`. Padded targets have no edges.
 struct Block {
-  std::int64_t num_sources = 0;  // With any padding, like the next.
+  std::int64_t num_sources = 0;  // Both counts of nodes include any padding.
   std::int64_t num_targets = 0;
-  std::int64_t num_edges = 0;  // Without.
+  std::int64_t num_edges = 0;  // Excludes the padding.
   Tensor offsets;              // Target t has sources[offsets[t]] up to sources[offsets[t + 1]].
   Tensor sources;
 
-  // The same edges by source: their targets, and their places in `sources`.
+  // The same edges grouped by source: their targets, and their positions in `sources`.
   Tensor transposed_offsets;
   Tensor transposed_targets;
   Tensor transposed_edges;
@@ -120,7 +120,7 @@ struct Block {
   Tensor edge;  // int64 ids, if asked for.
   std::map<std::string, Tensor> edge_attrs;
 
-  // With aggregation the first block has only its offsets, and these of its targets' features.
+  // With aggregation, the first block has only `offsets`, and this range of its targets' features.
   std::optional<Columns> aggregated;
 };
 
@@ -128,7 +128,7 @@ struct SampledNodes {
   Array node;   // The seeds as given, then new nodes by first occurrence.
   Array batch;  // If disjoint: for each node, its seed's position among all the seeds.
   std::vector<std::int64_t> num_sampled_nodes;  // The seeds, then each hop's new nodes.
-  std::map<std::string, Tensor> node_attrs;     // Those that were asked for.
+  std::map<std::string, Tensor> node_attrs;     // The attributes that were asked for.
 
   // With BlockOptions::features, a row for each of `node`: its own features, and then any
   // aggregates. Zeros between them let each start on a multiple of 8 columns.
@@ -138,22 +138,22 @@ struct SampledNodes {
 
 struct SampledEdges {
   Array row;   // For each edge, its source's position in `node`.
-  Array col;   // And its target's. It directly follows `row`: together they are a [2, E] array.
+  Array col;   // The same for targets. It directly follows `row` in memory, forming a [2, E] array.
   Array edge;  // Edge ids, if asked for.
   std::vector<std::int64_t> num_sampled_edges;  // One count a hop.
   std::map<std::string, Tensor> edge_attrs;
-  std::vector<Block> blocks;  // If asked for, in the order that a model runs them: the seeds' last.
+  std::vector<Block> blocks;  // If asked for. They are in layer order, so the seeds' is last.
 };
 
-// Of a typed graph the two bases are empty, and the maps have every type and relation.
+// For a typed graph, the inherited members are empty, and the maps hold every type and relation.
 struct HOPD_API Batch : SampledNodes, SampledEdges {
-  std::uint64_t seed = 0;  // Draws this batch again.
-  Links links;             // If the sample is of links.
+  std::uint64_t seed = 0;  // The random seed that reproduces this batch.
+  Links links;             // Filled by the calls that sample links.
   std::map<std::string, SampledNodes> node_types;
   std::map<std::string, SampledEdges> relations;
 
-  // Of blocks: the bytes that hold all the arrays. Batches of equal shapes have them in equal
-  // places, so one copy refills a CUDA graph's inputs.
+  // With blocks, the memory that holds all the arrays. Batches of equal shapes have equal layouts,
+  // so one copy refills a CUDA graph's inputs.
   Tensor memory;
 
   void record_stream(CUstream_st* stream) const;

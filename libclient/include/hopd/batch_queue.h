@@ -9,8 +9,8 @@
 
 namespace hopd {
 
-// Samples that the caller describes one by one, and takes in the same order. They are fetched ahead
-// as a Stream's are, from the first `pop` on. One thread uses it at a time.
+// A FIFO queue of samples that the caller describes one by one. From the first `pop` on, they are
+// fetched ahead of the caller. Only one thread may use the queue at a time.
 class HOPD_API BatchQueue {
  public:
   BatchQueue(std::shared_ptr<detail::GraphHandle> graph, const QueueOptions& options);
@@ -23,11 +23,11 @@ class HOPD_API BatchQueue {
   // How many more to push before the next `pop`, to keep the daemon busy.
   std::size_t room() const;
 
-  // As Graph::sample_typed and Graph::sample_links. Each checks and copies what it is given.
+  // These queue a Graph::sample_typed and a Graph::sample_links. Both check and copy their input.
   void push(const std::vector<TypedIds>& seeds, const SampleOptions& options);
   void push_links(IdView sources, IdView targets, const SampleOptions& options);
 
-  // Waits for the oldest. After an error, calling again asks for the same batch.
+  // Waits for the oldest batch. After an error, calling again asks for the same batch.
   Batch pop();
 
  private:

@@ -22,10 +22,10 @@ class HOPD_API Client {
   // Fails at once if no daemon is running.
   static Client connect(const ConnectOptions& options = {});
 
-  // What the name holds now; or an earlier or temporary version, while any handle has it.
+  // Opens the current graph of this name. An older or temporary `version` must still have a handle.
   Graph graph(const std::string& name, std::optional<std::uint64_t> version = {}) const;
 
-  // Stores the graph and serves it. Loading what the name already holds succeeds without work.
+  // Stores the graph and serves it. Reloading the same content under a name builds nothing.
   Graph load(const std::string& name, const EdgeList& edges, const LoadOptions& options = {}) const;
   Graph load_typed(const std::string& name, const TypedEdgeList& graph,
                    const LoadOptions& options = {}) const;
@@ -34,14 +34,14 @@ class HOPD_API Client {
   std::vector<GraphInfo> list() const;
   Status status() const;
 
-  // Where the daemon was found.
+  // The directory in which the daemon's sockets were found.
   std::string runtime_dir() const;
 
-  // The daemon's place in its cluster. One on its own is rank 0 of 1.
+  // The daemon's rank in its cluster. A lone daemon is rank 0 of 1.
   int rank() const;
   int num_ranks() const;
 
-  // Whether results can be had on `device`.
+  // Whether the daemon can write results to `device`.
   bool serves(Device device) const;
 
  private:

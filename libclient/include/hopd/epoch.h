@@ -8,8 +8,8 @@
 
 namespace hopd {
 
-// Which of the seeds or links, and which random seed each batch of one rank's epoch gets. It uses
-// only what the C++ standard defines to the bit, so every build agrees.
+// The plan of one rank's epoch: which seeds or links each batch gets, and which random seed. It
+// uses only generators that the C++ standard defines exactly, so every build agrees.
 class HOPD_API Epoch {
  public:
   Epoch(std::size_t count, std::uint64_t seed, const StreamOptions& options);

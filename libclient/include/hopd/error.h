@@ -29,12 +29,12 @@ enum class ErrorCode : std::uint16_t {  // NOLINT(performance-enum-size)
   peer_unavailable = 15,  // Another rank of the cluster is down. Asking again later is safe.
 };
 
-// In a message, it marks the name of an option, which a value may follow after a space. Users' text
-// cannot forge the mark, since its control characters are escaped.
+// HOPD_MARK brackets an option in a message: its name, and optionally a space and a value. Users'
+// text cannot forge the mark, since its control characters are escaped.
 #define HOPD_MARK "\037"
 #define HOPD_OPTION(name) HOPD_MARK name HOPD_MARK
 
-// Cuts a message at those marks. The odd parts are the options.
+// Splits a message at each HOPD_MARK. The parts at odd indices are the options.
 inline std::vector<std::string> message_parts(const std::string& marked) {
   std::vector<std::string> parts(1);
   for (const char c : marked)
@@ -50,14 +50,14 @@ inline std::string with_flags(const std::string& marked) {
   return text;
 }
 
-// Every failure of the library. what() gives the cause and the remedy.
+// The library throws this for every failure. what() gives the cause and the remedy.
 class HOPD_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& marked)
       : std::runtime_error(with_flags(marked)), code_(code), marked_(marked) {}
   ErrorCode code() const { return code_; }
 
-  // For a program that has its own names for the options: see message_parts.
+  // The message with its options marked, for a program that renames them: see message_parts.
   std::string marked() const { return marked_.what(); }
 
  private:

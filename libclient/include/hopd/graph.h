@@ -22,8 +22,8 @@ class GraphHandle;
 // The daemon's own copy of a graph, mapped read-only. The sources of the edges into node v are
 // sources[offsets[v]] up to, but not including, sources[offsets[v + 1]].
 //
-// Of a partitioned graph it is this rank's part. Column i is then that of nodes[i], and if there
-// are no `edge_ids`, its edges are numbered on from first_edge_ids[i]. All ids are global.
+// For a partitioned graph, this is the local rank's part. Column i then belongs to nodes[i], and
+// without `edge_ids` its edges are numbered from first_edge_ids[i]. All ids are global.
 struct Csc {
   std::span<const std::int64_t> offsets;
   IdView sources;
@@ -38,8 +38,8 @@ struct SharedAttribute : AttributeView {
   std::shared_ptr<const void> owner;  // `data` is valid while this lives.
 };
 
-// One version of a graph, which it keeps through `overwrite` and `drop`. Copies share the handle,
-// and any thread may use it.
+// A handle to one version of a graph, which stays usable if the graph is overwritten or dropped.
+// Copies share the handle, and any thread may use it.
 class HOPD_API Graph {
  public:
   explicit Graph(std::shared_ptr<detail::GraphHandle> handle) : handle_(std::move(handle)) {}
@@ -48,25 +48,25 @@ class HOPD_API Graph {
   std::int64_t num_nodes() const { return info().num_nodes; }
   std::int64_t num_edges() const { return info().num_edges; }
 
-  // Each copies the ids before it returns.
+  // The sampling calls copy the ids before they return.
   Batch sample(IdView seeds, const SampleOptions& options) const;
   PendingBatch sample_async(IdView seeds, const SampleOptions& options) const;
   Stream stream(IdView seeds, const SampleOptions& options, const StreamOptions& stream = {}) const;
 
-  // A sample from the ends of links and of their negatives. Its seeds are those, sorted and
-  // distinct; or if disjoint, all the sources and then all the targets.
+  // Samples around the ends of links and of their negatives. The seeds are those ends, sorted and
+  // distinct; in a disjoint sample they are all the sources and then all the targets.
   Batch sample_links(IdView sources, IdView targets, const SampleOptions& options,
                      const LinkOptions& links = {}) const;
   Stream stream_links(IdView sources, IdView targets, const SampleOptions& options,
                       const LinkOptions& links = {}, const StreamOptions& stream = {}) const;
 
-  // For read-ahead where the caller chooses each batch.
+  // Returns a queue, which reads ahead as a Stream does but lets the caller choose each batch.
   BatchQueue queue(const QueueOptions& options = {}) const;
 
-  // Every edge between `nodes`, which must be distinct: by target as given, then in column order.
+  // Returns every edge among `nodes`, which must be distinct, by target and then in column order.
   Batch subgraph(IdView nodes, const SubgraphOptions& options = {}) const;
 
-  // For a typed graph. Seed times, and a stream's order, count through the lists as given.
+  // For a typed graph, seed times and a stream's order index the concatenation of the lists.
   Batch sample_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options) const;
   Stream stream_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options,
                       const StreamOptions& stream = {}) const;
@@ -75,7 +75,7 @@ class HOPD_API Graph {
 
   Walks walk(IdView starts, const WalkOptions& options) const;
 
-  // From here on, a type or a relation is named only for a typed graph.
+  // In the calls below, name a `type` or a `relation` only for a typed graph.
   Csc csc(std::string_view relation = {}, Mapping mapping = {}) const;
   SharedAttribute node_attr(const std::string& name, std::string_view type = {},
                             Mapping mapping = {}) const;
@@ -84,15 +84,15 @@ class HOPD_API Graph {
   std::vector<std::int64_t> split(const std::string& name, std::string_view type = {}) const;
   PartitionBook partition_book(std::string_view type = {}) const;
 
-  // All but the holes. A hole is a number that none of the graph's files named, where their ids
-  // were kept. It has no edges, and is never drawn as a negative.
+  // Returns every node number except the holes. When a file's ids are kept as node numbers, a hole
+  // is a number that the files skip. It has no edges, and is never drawn as a negative.
   std::vector<std::int64_t> nodes(std::string_view type = {}) const;
 
-  // Between the ids that the graph was loaded with and 0 .. num_nodes-1. Without an id map, an id
-  // is the index in decimal.
+  // to_index maps the ids that the graph was loaded with to node numbers, and to_ids maps back.
+  // Without an id map, an id is the node number in decimal.
   std::vector<std::int64_t> to_index(std::span<const std::string> ids,
                                      std::string_view type = {}) const;
-  // Likewise, but it gives -1 for an id that the graph lacks, and for a hole.
+  // Unlike to_index, which throws, this gives -1 for an unknown id. It also gives -1 for a hole.
   std::vector<std::int64_t> find_index(std::span<const std::string> ids,
                                        std::string_view type = {}) const;
   std::vector<std::string> to_ids(IdView indices, std::string_view type = {}) const;

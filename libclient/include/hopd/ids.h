@@ -63,7 +63,7 @@ class IdView {
   bool signed_ = true;
 };
 
-// Some nodes of a typed graph. Each type numbers its own from 0.
+// Nodes of one type in a typed graph. Each type numbers its nodes from 0.
 struct TypedIds {
   std::string type{};
   IdView ids{};

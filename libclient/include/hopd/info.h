@@ -20,15 +20,15 @@ struct Placement {
 
 // One rank's part of a partitioned graph.
 struct Part {
-  std::int64_t nodes = 0;      // Those that it owns,
-  std::int64_t edges = 0;      // the edges into them,
-  std::int64_t cut_edges = 0;  // and those of these that come from another rank's node.
+  std::int64_t nodes = 0;      // The nodes that the rank owns.
+  std::int64_t edges = 0;      // The edges into those nodes.
+  std::int64_t cut_edges = 0;  // How many of `edges` come from another rank's node.
   std::int64_t copied_nodes = 0;
   std::int64_t copied_edges = 0;
   std::uint64_t host_bytes = 0;
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
-  bool served = false;  // Else the rank is down or has lost it, and the last two are 0.
+  bool served = false;  // If false, the rank is down or lost the part; the GPU sizes are 0.
 };
 
 struct NodeTypeInfo {
@@ -52,8 +52,8 @@ struct RelationInfo {
   bool times_of_nodes = false;
 };
 
-// The counts are the whole graph's, and the sizes this daemon's. A typed graph's attributes and
-// splits are under its types and relations alone.
+// Counts cover the whole graph, and sizes in bytes cover this daemon only. A typed graph lists its
+// attributes and splits only under `node_types` and `relations`.
 struct HOPD_API GraphInfo {
   std::string name;
   std::uint64_t version = 0;  // The same for the same content and partition.
@@ -65,24 +65,24 @@ struct HOPD_API GraphInfo {
   std::vector<Placement> placements;
   std::string partitioner;                // "range", "hash", or a table's label.
   std::vector<Part> parts;                // By rank. Empty unless it is partitioned.
-  std::vector<AttributeInfo> node_attrs;  // By name, like the next two.
+  std::vector<AttributeInfo> node_attrs;  // Attributes and splits are sorted by name.
   std::vector<AttributeInfo> edge_attrs;
   std::vector<std::string> splits;
-  std::string weight_attr;  // Empty if it has no weights, like the next.
+  std::string weight_attr;  // Empty if the graph has no weights; `time_attr`, if no times.
   std::string time_attr;
   bool times_are_dates = false;
 
-  // In stored order. A plain graph has one of each, without a name.
+  // Types and relations are in stored order. A plain graph has one of each, with an empty name.
   std::vector<NodeTypeInfo> node_types;
   std::vector<RelationInfo> relations;
 
   std::int64_t loaded_by = 0;   // The user who may drop or overwrite it, besides administrators.
-  std::int64_t unused_ids = 0;  // Of all node types.
+  std::int64_t unused_ids = 0;  // The holes of all node types: see Graph::nodes.
 
   bool is_typed() const { return !node_types.empty() && !node_types.front().name.empty(); }
 
-  // Here and wherever else they are named: an empty name means the only one, and a relation's
-  // middle name will do if no other has it. Both throw if there is no such one.
+  // Throughout the API, an empty name means the graph's only type or relation, and a relation's
+  // middle name is enough if it is unique. Both calls throw if no single one matches.
   const NodeTypeInfo& node_type(std::string_view type) const;
   const RelationInfo& relation(std::string_view relation) const;
 };
@@ -105,22 +105,22 @@ struct EngineStatus {
 struct PeerStatus {
   std::string address;
   bool up = false;
-  std::string trouble;  // Why it is not.
+  std::string trouble;  // Why the peer is down.
 };
 
 // Since the daemon started.
 struct Traffic {
-  // For this rank's own jobs. A row is a node expanded, and counts if it has an edge to draw.
-  std::uint64_t hops = 0;  // One for a whole burst.
+  // These count this rank's own jobs. `rows` counts the expanded targets that have an edge to draw.
+  std::uint64_t hops = 0;  // A hop of a whole burst counts once.
   std::uint64_t rows = 0;
   std::uint64_t remote_rows = 0;
   std::uint64_t remote_edges = 0;
 
-  // For any rank's. A round is a hop or a fetch of attributes. Bytes are those that this rank sent.
+  // These count any rank's jobs. A round is a hop or an attribute fetch. Bytes are those sent.
   std::uint64_t rounds = 0;
   std::uint64_t exchanges = 0;
   std::uint64_t count_bytes = 0;  // Counts always go over ZeroMQ.
-  std::uint64_t nccl_bytes = 0;   // Rows, edges and attributes, like the next.
+  std::uint64_t nccl_bytes = 0;   // Targets, edges and attributes go over NCCL or ZeroMQ.
   std::uint64_t zeromq_bytes = 0;
 
   std::uint64_t remote_attribute_bytes = 0;  // Fetched for this rank's own jobs.
@@ -132,11 +132,11 @@ struct ClusterStatus {
   std::string transport;          // "nccl" or "zeromq".
   std::string why_no_nccl;
   Traffic traffic;
-  std::string why_nccl;         // What allows it, where it is in use.
-  bool nccl_is_wanted = false;  // By the configuration.
+  std::string why_nccl;         // Why NCCL can be used, if it is in use.
+  bool nccl_is_wanted = false;  // Whether the configuration asks for NCCL.
 };
 
-// On what is loaded. Those who read files for the daemon keep to the last two.
+// Limits on a load. The client's file readers enforce `line_bytes` and `unpacked_bytes`.
 struct LoadLimits {
   std::uint64_t nodes = 0xffffffff;
   std::uint64_t edges = std::uint64_t{1} << 40;
@@ -149,11 +149,11 @@ struct ClientStatus {
   std::int64_t pid = 0;  // As the daemon sees it: 0 from another container.
   std::int64_t uid = 0;
   std::uint64_t batches = 0;
-  std::uint64_t waiting = 0;  // Requests.
+  std::uint64_t waiting = 0;  // The count of its requests that are waiting.
   std::uint64_t result_bytes = 0;
 };
 
-// Samples that took at most so long, from their arrival to their answer, and longer than the last.
+// Counts the samples answered within `seconds` of arrival that fall in no earlier bucket.
 struct LatencyBucket {
   double seconds = 0;
   std::uint64_t count = 0;
@@ -187,7 +187,7 @@ struct Status {
   std::string why_no_gpu;
   std::uint64_t descriptor_limit = 0;
   std::uint64_t locked_memory_limit = 0;
-  std::vector<UnservedGraph> unstored;  // They are served, but would be lost at a restart.
+  std::vector<UnservedGraph> unstored;  // Graphs that are served, but that a restart would lose.
 };
 
 }  // namespace hopd

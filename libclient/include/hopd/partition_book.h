@@ -12,8 +12,8 @@ namespace detail {
 struct Book;
 }
 
-// Which rank of a cluster owns each node. A trainer that takes its own rank's nodes as seeds keeps
-// its first hop at home. A graph that is not partitioned is shared out in balanced ranges.
+// Tells which rank of a cluster owns each node. A trainer that takes its own rank's nodes as seeds
+// keeps its first hop local. A graph that is not partitioned is shared out in balanced ranges.
 class HOPD_API PartitionBook {
  public:
   explicit PartitionBook(std::shared_ptr<const detail::Book> book) : book_(std::move(book)) {}
@@ -23,7 +23,7 @@ class HOPD_API PartitionBook {
 
   int owner(std::int64_t node) const;
 
-  // In rising order, and without holes.
+  // Returns the rank's nodes in ascending order, without holes (see Graph::nodes).
   std::vector<std::int64_t> nodes_on(int rank) const;
 
  private:

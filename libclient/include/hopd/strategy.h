@@ -40,7 +40,7 @@ constexpr StrategyInfo info_of(Strategy strategy) {
 
 // Which nodes a hop expands.
 enum class Frontier : std::uint8_t {
-  newest,  // Those that the last hop found, as in PyG.
+  newest,  // The nodes that the previous hop found, as in PyG.
   all,     // Every node so far, afresh, as in DGL.
 };
 

@@ -26,7 +26,7 @@ class HOPD_API Stream {
     bool operator==(std::default_sentinel_t /*end*/) const { return done_; }
     void operator++(int) { ++*this; }
     Iterator& operator++() {
-      batch_ = {};  // Its memory can serve the next.
+      batch_ = {};  // Frees this batch's memory for the next one.
       std::optional<Batch> next = stream_->next();
       done_ = !next;
       if (next) batch_ = std::move(*next);
@@ -44,19 +44,19 @@ class HOPD_API Stream {
   Stream& operator=(Stream&& other) noexcept;
   ~Stream();
 
-  // The batches in the whole epoch.
+  // The number of batches in the whole epoch.
   std::size_t size() const;
 
-  // The number of the batch that `next` gives.
+  // The index of the batch that `next` returns.
   std::size_t position() const;
 
-  // For each seed of this rank's epoch, in order, its place among those that were given.
+  // This rank's seeds in epoch order, as positions in the list that was given.
   std::span<const std::int64_t> order() const;
 
   // SampleOptions::seed, or the one chosen in its place.
   std::uint64_t seed() const;
 
-  // Nothing once the epoch is over. After an error, calling again asks for the same batch.
+  // Returns nullopt at the epoch's end. After an error, calling again asks for the same batch.
   std::optional<Batch> next();
 
   // Carries on from the last batch delivered.

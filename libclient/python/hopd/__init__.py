@@ -1,4 +1,4 @@
-"""Samples graphs for training, from a daemon that holds each once a machine.
+"""Samples graphs for training, from a daemon that holds one copy of each per machine.
 
 `hopd.pyg` and `hopd.dgl` have the loaders. This module needs only NumPy.
 """

@@ -22,7 +22,7 @@ _MOST_INT64 = 2**63 - 1
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
-    """Without importing `module`: no value has its types until someone else has."""
+    """Like isinstance, but never imports `module`: if it is not loaded, no value has its types."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -73,13 +73,13 @@ def fanouts(value: Any, what: str = "fanouts") -> list[int]:
 
 
 def current_gpu() -> int:
-    """Torch's, without starting CUDA, which would not survive a later fork."""
+    """Returns torch's current GPU without starting CUDA, which would not survive a later fork."""
     torch = sys.modules.get("torch")
     return int(torch.cuda.current_device()) if torch and torch.cuda.is_initialized() else 0
 
 
 def gpu_number(device: Any) -> int | None:
-    """None for the CPU."""
+    """Returns the GPU's index, or None for the CPU."""
     name = f"cuda:{device}" if isinstance(device, int) else str(device)
     if device is None or re.fullmatch(r"cpu(:0)?", name):
         return None
@@ -123,7 +123,7 @@ def integers(array: NDArray[Any], what: str) -> NDArray[Any]:
 
 
 def nodes(value: Any, what: str, num_nodes: int) -> NDArray[Any]:
-    """From node numbers, or from a mask."""
+    """Returns node numbers, given either those or a mask."""
     array = host_array(value, what)
     if array.dtype != np.bool_:
         return integers(array, what)
@@ -136,7 +136,7 @@ def nodes(value: Any, what: str, num_nodes: int) -> NDArray[Any]:
 
 
 def dates_as_numbers(array: NDArray[Any], what: str) -> NDArray[Any]:
-    """Microseconds since 1970, as for files."""
+    """Converts dates to microseconds since 1970, as the file readers do."""
     if array.dtype.kind != "M":
         return array
     microseconds = array.astype("datetime64[us]")

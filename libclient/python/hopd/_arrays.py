@@ -13,15 +13,15 @@ _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 
 
 def typed(raw: NDArray[np.uint8], dtype: str, shape: Sequence[int]) -> NDArray[Any]:
-    """NumPy has no bfloat16, so that stays bits."""
+    """Views bytes as an array. NumPy has no bfloat16, so that type comes as its bits, in uint16."""
     return raw.view("uint16" if dtype == "bfloat16" else dtype).reshape(shape)
 
 
 class Array:
-    """Values in host or GPU memory, the caller's to read and write.
+    """An array in host or GPU memory, which the caller may read and write.
 
-    `torch.from_dlpack` takes them without a copy; so does `numpy.asarray`, on the CPU. They stay
-    valid while any such view lives, even if the daemon has gone.
+    `torch.from_dlpack` views it without a copy; so does `numpy.asarray`, on the CPU. The values
+    stay valid while any such view lives, even if the daemon has gone.
     """
 
     __slots__ = ("_tensor",)
@@ -35,7 +35,7 @@ class Array:
 
     @property
     def dtype(self) -> str:
-        """NumPy's name for it, or "bfloat16"."""
+        """NumPy's name for the element type, or "bfloat16"."""
         return self._tensor.dtype
 
     @property
@@ -54,7 +54,7 @@ class Array:
         return self.numpy().tolist()
 
     def record_stream(self, stream: Any) -> None:
-        """Says that a CUDA stream reads the array. After `from_dlpack` any may, unannounced."""
+        """Declares that a CUDA stream reads the array. After `from_dlpack` this is not needed."""
         self._tensor.allow_any_stream()
 
     def __dlpack_device__(self) -> tuple[int, int]:

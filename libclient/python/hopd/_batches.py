@@ -15,7 +15,7 @@ Part = TypeVar("Part")
 
 
 class Links(NamedTuple):
-    """Positions in `Batch.node`. The links that were given come first, then their negatives.
+    """The ends of links, as positions in `Batch.node`: the given links, then their negatives.
 
     Negative i belongs to link `i % positives`. Triplets' negatives have no sources of their own.
     """
@@ -26,7 +26,7 @@ class Links(NamedTuple):
 
 
 class Walks(Array):
-    """A row for each walk: its start, and a node for each step. `seed` draws them again."""
+    """A row for each walk: its start, and a node for each step. `seed` reproduces the walks."""
 
     __slots__ = ("seed",)
 
@@ -46,7 +46,7 @@ def _attributes(part: _core.SampledNodes | _core.SampledEdges) -> dict[str, Arra
 class Batch:
     """A sample. Its arrays are int64 but for the attributes, and share one piece of memory.
 
-    Of a typed graph each field is a dict: by node type, or by "SRC:REL:DST". It has every key.
+    For a typed graph each field is a dict, with every node type or every "SRC:REL:DST" as a key.
     """
 
     __slots__ = ("_batch", "_edges", "_nodes", "_options")
@@ -92,7 +92,7 @@ class Batch:
 
     @property
     def links(self) -> Links | None:
-        """If the sample is of links, and there were any."""
+        """The links and their negatives, or None if the batch has no links."""
         links = Links(*self._batch.links())
         return links if links.positives else None
 
@@ -103,7 +103,7 @@ class Batch:
 
     @property
     def num_sampled_edges(self) -> Any:
-        """A count for each hop."""
+        """The count of edges that each hop drew."""
         return _field(self._edges, lambda each: each.counts)
 
     @property
@@ -113,12 +113,12 @@ class Batch:
 
     @property
     def node_attrs(self) -> Any:
-        """Those that were asked for, with a row for each of `node`."""
+        """The node attributes that were asked for, with a row for each entry of `node`."""
         return _field(self._nodes, _attributes)
 
     @property
     def edge_attrs(self) -> Any:
-        """Those that were asked for, with a row for each edge."""
+        """The edge attributes that were asked for, with a row for each edge."""
         return _field(self._edges, _attributes)
 
     @property
@@ -151,7 +151,7 @@ class Stream:
 
     @property
     def seed(self) -> int:
-        """The seed that it was given, or chose."""
+        """The random seed that the stream was given, or chose."""
         return self._stream.seed
 
     @property
@@ -161,11 +161,11 @@ class Stream:
 
     @property
     def order(self) -> NDArray[np.int64]:
-        """For each seed of this rank's epoch, in order, its place among those that were given."""
+        """This rank's seeds in epoch order, as positions in the list that was given."""
         return self._stream.order
 
     def __len__(self) -> int:
-        """The batches in the whole epoch."""
+        """The number of batches in the whole epoch."""
         return self._stream.size
 
     def __iter__(self) -> "Stream":

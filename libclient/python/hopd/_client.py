@@ -37,16 +37,16 @@ class Client:
 
     @property
     def rank(self) -> int:
-        """The daemon's place in its cluster."""
+        """The daemon's rank in its cluster."""
         return self._client.rank
 
     @property
     def num_ranks(self) -> int:
-        """The size of that cluster: 1 for a daemon on its own."""
+        """The number of daemons in the cluster: 1 for a daemon on its own."""
         return self._client.num_ranks
 
     def graph(self, name: str) -> Graph:
-        """Opens a graph that is already there."""
+        """Opens a graph that has already been loaded."""
         return Graph(self, self._client.graph(_arguments.text(name, "name"), None))
 
     def load(
@@ -80,7 +80,7 @@ class Client:
         overwrite: bool = False,
         temporary: bool = False,
     ) -> Graph:
-        """Stores a graph and serves it. Loading what the name already holds builds nothing.
+        """Stores a graph and serves it. Reloading the same content under a name builds nothing.
 
         For a typed graph, each argument about nodes or edges is a dict by type or by relation.
 
@@ -90,28 +90,28 @@ class Client:
                 are sources; a data frame or any Arrow table; a dict of those by relation; or a PyG,
                 DGL or NetworkX graph, with its attributes.
             undirected: Adds each edge's reverse, under the same id; between two types, as rev_REL.
-            coalesce: Then keeps only the first of repeated edges.
+            coalesce: Keeps only the first of repeated edges, counting any added reverses.
             reverse: Turns every edge round.
             num_nodes: For a graph whose last nodes have no edges.
             src, dst: A file's or a frame's columns, by name or by number from 1. Like `weight` and
                 `time`, each is for all relations, or a dict by relation.
-            header: Whether a text file has one. By default it is guessed.
+            header: Whether a text file has a header line. By default it is guessed.
             ids: A file's or a frame's ids are kept if they are dense integers, and else mapped to
                 node numbers. "keep" or "map" decides instead.
             format: What a line or a row holds. "adjacency" is a source and its targets, and
                 "triples" a head, a relation and a tail.
-            date_format: As for strptime, where the dates do not show it.
+            date_format: A strptime format, for dates whose format cannot be guessed.
             encoding: For text that is not UTF-8, and has no byte order mark.
             weight, time: The column or the attribute that holds the edges' weights, or their times.
                 Times may be the nodes'. A matrix's values become the attribute that `weight` names.
             features, labels: The node attributes "x" and "y".
-            node_attrs: More of them. Each is an array with a row for each node, or a path or a
-                frame that has the nodes' ids. A table adds the nodes that have no edges.
-            node_id, feature_columns, label: Those tables' columns, by name or by number from 1.
+            node_attrs: More node attributes. Each is an array with a row for each node, or a path
+                or a frame that has the nodes' ids. A table adds the nodes that have no edges.
+            node_id, feature_columns, label: The node tables' columns, by name or by number from 1.
                 Without `labels`, `label` is a column of `features`. It is never a feature too.
             edge_attrs: Arrays with a row for each edge as given; or names of a frame's columns.
-            splits: Lists, masks or tables of nodes, by name. A mask `NAME_mask` gives one by
-                itself, or with several columns NAME_0, NAME_1 and so on.
+            splits: Lists, masks or tables of nodes, by name. A node attribute `NAME_mask` also
+                gives the split NAME, or if it has several columns NAME_0, NAME_1 and so on.
             partition: In a cluster: "range", "hash", "metis", "hotness", or each node's rank as an
                 array or a file. Hotness is measured from the split "train", or else all nodes.
             hot_rows: With a partitioner: how much of the hottest nodes' edges every rank gets a
@@ -138,7 +138,7 @@ class Client:
         return dict(json.loads(self._client.status_json()))
 
     def serves(self, device: Any) -> bool:
-        """Whether batches can be had on `device`."""
+        """Whether the daemon can write batches to `device`."""
         gpu = _arguments.gpu_number(device)
         return gpu is None or self._client.serves(gpu)
 
@@ -160,9 +160,9 @@ def connect(
     Args:
         runtime_dir: By default HOPD_RUNTIME_DIR, else that of the user's own daemon, else the
             system's.
-        reconnect_wait: The seconds that a call waits for a daemon that has gone to come back, and
-            a stream for a peer. By default HOPD_RECONNECT_WAIT, or else 30.
-        silence_limit: The seconds that it waits for one that is there but answers no ping.
+        reconnect_wait: The seconds that a call waits for a lost daemon to come back, and that a
+            stream waits for a lost peer. By default HOPD_RECONNECT_WAIT, or else 30.
+        silence_limit: The seconds that a call waits for a connected daemon that answers no ping.
     """
     return Client(runtime_dir, reconnect_wait, silence_limit)
 

@@ -39,7 +39,7 @@ class BlockOptions:
     def use_features(self, name: str, dtype: str, /) -> None: ...
 
 class _Declared:
-    """It also has an attribute for each option that it lists."""
+    """Options that also have an attribute for each entry of `declared`."""
 
     declared: ClassVar[list[tuple[str, type | list[str], str, str, int, int]]]
     def __getattr__(self, name: str) -> Any: ...

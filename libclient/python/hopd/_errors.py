@@ -4,7 +4,7 @@ from typing import Any
 
 
 class Error(RuntimeError):
-    """Its text names the cause and the remedy.
+    """The base of hopd's exceptions. The message names the cause and the remedy.
 
     For programs, `code` names the kind, and `options` lists the arguments that the remedy names.
     """
@@ -13,7 +13,7 @@ class Error(RuntimeError):
     options: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return Exception.__str__(self)  # KeyError's would quote it.
+        return Exception.__str__(self)  # KeyError.__str__ would quote the message.
 
 
 class ArgumentError(Error, ValueError):
@@ -65,7 +65,7 @@ def refuse(what: str, **given: Any) -> None:
             )
 
 
-# By the numbers in hopd/error.h.
+# The keys are the values of ErrorCode in hopd/error.h.
 _KINDS: dict[int, tuple[str, type[Error]]] = {
     1: ("invalid_argument", ArgumentError),
     2: ("node_out_of_range", NodeError),
@@ -100,7 +100,7 @@ def _argument(option: str) -> str:
 
 
 def spell(parts: list[bytes]) -> str:
-    """A message of the library's, whose odd parts are options, with those as Python's arguments."""
+    """Joins a C++ message's parts, writing the options (at odd indices) as Python arguments."""
     texts = [each.decode(errors="replace") for each in parts]
     return "".join(_argument(each) if i % 2 else each for i, each in enumerate(texts))
 

@@ -1,7 +1,7 @@
-"""Files and tables as the library's sources.
+"""Wraps files and tables as `_core.Source` objects.
 
-Polars, DuckDB, pyarrow and Parquet come as Arrow streams. pandas can make one only with pyarrow
-installed, so it gives the same frame its columns as NumPy arrays.
+Polars, DuckDB, pyarrow and Parquet come as Arrow streams. pandas can make such a stream only with
+pyarrow installed, so its columns are passed as NumPy arrays instead.
 """
 
 import datetime
@@ -16,7 +16,7 @@ from hopd import _arguments, _core
 from hopd._arguments import Packed, is_instance, pack
 from hopd._errors import ArgumentError, MissingFileError
 
-# Its numbers, or else its texts; which are missing; and what is wrong with it, if anything.
+# A column's numbers or its texts, a mask of its missing cells, and any fault in it.
 _Column = tuple[Packed | None, list[str] | None, NDArray[np.uint8], str]
 _NONE_MISSING = np.empty(0, np.uint8)
 
@@ -26,7 +26,7 @@ def is_path(value: object) -> bool:
 
 
 def is_table(value: object) -> bool:
-    """A path, a list of a table's part files, or a frame."""
+    """Whether `value` is a path, a list of a table's part files, or a frame."""
     if isinstance(value, list):
         return bool(value) and all(map(is_path, value))
     if is_instance(value, "pandas", "Series"):
@@ -59,7 +59,7 @@ def source_of_arrays(**arrays: NDArray[Any]) -> _core.Source:
 
 
 def open_parquet(files: list[bytes]) -> tuple[object, list[str]]:
-    """For the library. It gives a stream, and the names of the index's columns."""
+    """Called from C++. Returns an Arrow stream, and the names of the index's columns."""
     paths = [os.fsdecode(each) for each in files]
     try:
         import pyarrow.parquet
@@ -77,7 +77,7 @@ def _index_names(table: Any) -> list[Any]:
 
 
 def _with_index(table: Any) -> tuple[Any, list[str]]:
-    """After `set_index`, pandas keeps columns apart, in Parquet too. They become the last ones."""
+    """Appends a pandas index, which Parquet keeps too, as columns. Also returns their names."""
     if is_instance(table, "pandas", "Series"):
         table = table.to_frame("value" if table.name in (None, *table.index.names) else table.name)
     if is_instance(table, "pandas", "DataFrame"):

@@ -21,7 +21,7 @@ class Values(NamedTuple):
     """A node or edge attribute, as the graph object holds it."""
 
     value: Any
-    axis: int  # That of the rows.
+    axis: int  # The axis that indexes the nodes or edges.
 
     def can_be_stored(self) -> bool:
         value = self.value
@@ -51,7 +51,7 @@ def _is_hetero(data: Any) -> bool:
 
 
 def node_stores(data: Any) -> dict[NodeKey, Any]:
-    """PyG's storages, or DGL's names."""
+    """Maps each node type to its PyG storage, or to its DGL name."""
     if is_dgl(data):
         return {name if _is_hetero(data) else None: name for name in data.ntypes}
     return dict(data.node_items()) if _is_hetero(data) else {None: data._store}
@@ -64,7 +64,7 @@ def edge_stores(data: Any) -> dict[EdgeKey, Any]:
 
 
 def _check_rows(store: Any, name: str, count: int, what: str) -> None:
-    """PyG would take it for the whole graph's, and hand it to every batch uncut."""
+    """PyG would take an attribute of another length as graph-level, and never slice it."""
     shape: Any = getattr(store.get(name), "shape", ())
     if len(shape) > 0 and shape[0] != count:
         raise ArgumentError(
@@ -74,7 +74,7 @@ def _check_rows(store: Any, name: str, count: int, what: str) -> None:
 
 
 def structure_of(data: Any) -> tuple[dict[NodeKey, int], dict[EdgeKey, tuple[Any, Any]]]:
-    """The counts of nodes, and `ends_of` each relation. Raises unless the daemon can hold them."""
+    """Returns each type's node count and each relation's ends. Raises if hopd cannot hold them."""
     ends = {key: ends_of(data, key) for key in edge_stores(data)}
     if is_dgl(data):
         return {key: int(data.num_nodes(name)) for key, name in node_stores(data).items()}, ends
@@ -110,7 +110,7 @@ def _ends_in_matrix(adj_t: Any) -> tuple[Any, Any]:
 
 
 def values_of(adj_t: Any) -> Any:
-    """By edge id, if it has any."""
+    """Returns the matrix's values by edge id, or None if it has none."""
     if is_instance(adj_t, "torch_sparse", "SparseTensor"):
         return adj_t.storage.value()
     return adj_t._values() if adj_t.is_sparse and not adj_t.is_coalesced() else adj_t.values()
@@ -137,7 +137,7 @@ def ends_of(data: Any, relation: EdgeKey) -> tuple[Any, Any]:
 
 
 def gpu_of(data: Any) -> int | None:
-    """The first on which some of the graph lies."""
+    """Returns the first GPU that holds some of the graph, or None."""
     if is_dgl(data):
         devices = [data.device]
     else:
@@ -152,7 +152,7 @@ def gpu_of(data: Any) -> int | None:
 def attributes_of(
     data: Any,
 ) -> tuple[dict[NodeKey, dict[str, Values]], dict[EdgeKey, dict[str, Values]]]:
-    """Of each node type, and of each relation."""
+    """Returns the attributes of each node type, and those of each relation."""
     if is_dgl(data):
         return (
             {key: _dgl_values(data.nodes[name]) for key, name in node_stores(data).items()},

@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 
 
 class Attribute(NamedTuple):
-    """What kind of array a graph keeps under a name. The rows come first."""
+    """The element type and the shape of a stored attribute. `shape[0]` counts the rows."""
 
     dtype: str
     shape: tuple[int, ...]
 
 
 class NodeType(NamedTuple):
-    """Of a typed graph. Each type numbers its own nodes from 0."""
+    """One node type of a typed graph. Each type numbers its own nodes from 0."""
 
     num_nodes: int
     mapped_ids: bool
@@ -37,7 +37,7 @@ class NodeType(NamedTuple):
 
 
 class Relation(NamedTuple):
-    """Of a typed graph. Each relation numbers its own edges from 0."""
+    """One relation of a typed graph. Each relation numbers its own edges from 0."""
 
     source_type: str
     target_type: str
@@ -51,8 +51,8 @@ class Csc(NamedTuple):
     The sources of the edges into node v are `sources[offsets[v]:offsets[v + 1]]`. Without
     `edge_ids`, an edge's id is its place in `sources`.
 
-    Of a partitioned graph it is this rank's part. Column i is then that of `nodes[i]`, and without
-    `edge_ids` its edges are numbered on from `first_edge_ids[i]`.
+    For a partitioned graph, this is the local rank's part. Column i then belongs to `nodes[i]`, and
+    without `edge_ids` its edges are numbered from `first_edge_ids[i]`.
     """
 
     offsets: NDArray[np.int64]
@@ -69,7 +69,7 @@ def _attributes(listed: list[_core.AttributeInfo]) -> Mapping[str, Attribute]:
 
 
 class Graph:
-    """One version of a graph, which it keeps through `overwrite` and `drop`.
+    """A handle to one version of a graph, which stays usable after an `overwrite` or a `drop`.
 
     Nodes are numbered from 0, and may be given as a list, an array, a tensor or a mask. Any thread
     may use the handle, as may a forked child, or a process that unpickles it.
@@ -126,9 +126,9 @@ class Graph:
         """Draws the edges into `seeds`, then into their sources, and so on.
 
         Args:
-            fanouts: The most edges a node, for each hop, the seeds' first. -1 takes all. Or a
-                dict of such lists by relation, which follows only those that it names.
-            seed_times: One a seed. Its tree has no later edge.
+            fanouts: For each hop, from the seeds out, the most edges to draw into a node; -1 takes
+                all. A dict of such lists by relation follows only the relations that it names.
+            seed_times: A time for each seed. No edge in a seed's tree is later than its time.
             exclude_edges: Ids of edges to drop wherever they are drawn, or a dict by relation.
             edge_ids: Whether to fill `Batch.edge`.
             attrs: The node and edge attributes to gather.
@@ -150,14 +150,14 @@ class Graph:
 
     @_options.documents(_core.LinkOptions)
     def sample_links(self, sources: Any, targets: Any, fanouts: Fanouts, **options: Any) -> Batch:
-        """A sample from the ends of links and of their negatives, which `Batch.links` points to.
+        """Samples around the ends of links and of their negatives. `Batch.links` locates them.
 
         It takes the arguments of `sample`, with a time for each link, and these.
 
         Args:
-            source_weights, target_weights: One a node. Negatives' ends are drawn in proportion.
-            relation: Of a typed graph: the links' own.
-            reverse_relation: Where their reverses are, if not in its twin rev_REL, or in itself.
+            source_weights, target_weights: A weight for each node, for drawing negatives' ends.
+            relation: For a typed graph, the relation that the links belong to.
+            reverse_relation: The relation with the links' reverses, if not rev_REL or their own.
         """
         _options.check_keywords(options, SAMPLE | LINKS)
         sample, links = (
@@ -184,12 +184,12 @@ class Graph:
     def walk(self, seeds: Any, length: int, **options: Any) -> Walks:
         """A random walk from each of `seeds`, as a [seeds, length + 1] array.
 
-        A step goes from a node to one of its sources, and at a dead end stays. To walk along the
-        edges instead, load the graph with `reverse=True`. As in node2vec, a step back is 1/p times
-        as likely as one to a source of the node before, and any other 1/q times.
+        A step goes from a node to one of its sources; a walk at a dead end stays there. To walk
+        along the edges instead, load the graph with `reverse=True`. As in node2vec, a step back has
+        the weight 1/p, a step to a source of the previous node has 1, and any other has 1/q.
 
         Args:
-            relation: Of a typed graph: one within a type.
+            relation: For a typed graph, a relation whose ends are of one node type.
             device: As in `sample`.
         """
         _options.check_keywords(options, WALK)
@@ -222,7 +222,7 @@ class Graph:
         )
 
     def node_attr(self, name: str, node_type: str | None = None) -> NDArray[Any]:
-        """The daemon's own copy, read-only. bfloat16 comes as its bits, in uint16."""
+        """Maps the daemon's copy of a node attribute, read-only. bfloat16 comes as uint16 bits."""
         owner = self._schema.node_type(node_type)
         raw = self._graph.attribute_bytes(_arguments.text(name, "name"), False, owner)
         return typed(raw, *self._types[owner].attrs[name])
@@ -240,7 +240,7 @@ class Graph:
         return rows.view(getattr(torch, self.node_attrs["x"].dtype))
 
     def edge_attr(self, name: str, relation: RelationName = None) -> NDArray[Any]:
-        """Like `node_attr`, by edge id."""
+        """Maps the daemon's copy of an edge attribute, read-only, with a row for each edge id."""
         owner = self._schema.relation(relation)
         raw = self._graph.attribute_bytes(_arguments.text(name, "name"), True, owner)
         return typed(raw, *self._relations[owner].attrs[name])
@@ -250,11 +250,11 @@ class Graph:
         return self._graph.split(_arguments.text(name, "name"), self._schema.node_type(node_type))
 
     def nodes(self, node_type: str | None = None) -> NDArray[np.int64]:
-        """All but the `unused_ids`: numbers that the graph's files skip."""
+        """Every node number except those that the graph's files skip, which `unused_ids` counts."""
         return self._graph.nodes(self._schema.node_type(node_type))
 
     def to_index(self, ids: Any, node_type: str | None = None, *, strict: bool = True) -> Any:
-        """From the ids that the graph was loaded with to node numbers. Give all at once.
+        """Maps the ids that the graph was loaded with to node numbers. One large call is fastest.
 
         One id gives one number, and a list an array. Unless `strict`, an unknown id gives -1.
         """
@@ -266,7 +266,7 @@ class Graph:
         return nodes[0] if is_one else nodes
 
     def to_ids(self, nodes: Any, node_type: str | None = None) -> list[str] | list[int]:
-        """From node numbers to the ids that the graph was loaded with: strings, if mapped."""
+        """Maps node numbers to the ids that the graph was loaded with: strings, if mapped."""
         owner = self._schema.node_type(node_type)
         ids = self._graph.to_ids(self._schema.nodes(nodes, "nodes", owner), owner)
         return ids if self._types[owner].mapped_ids else [int(each) for each in ids]
@@ -276,7 +276,7 @@ class Graph:
         return self._graph.owner(whole_number(node, "node"), self._schema.node_type(node_type))
 
     def nodes_on(self, rank: int, node_type: str | None = None) -> NDArray[np.int64]:
-        """The nodes that a rank owns. As its trainers' seeds, they keep the first hop at home."""
+        """The nodes that a rank owns. As seeds on that rank, they keep the first hop local."""
         rank = whole_number(rank, "rank", most=2**31 - 1)
         return self._graph.nodes_on(rank, self._schema.node_type(node_type))
 

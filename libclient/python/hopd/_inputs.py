@@ -19,7 +19,7 @@ _Ends = tuple[NDArray[Any], NDArray[Any]]
 
 @dataclass
 class Input:
-    """The attributes are those that a graph object or a matrix brings, by type or relation."""
+    """A graph's structure, and any attributes that came with it, by node type or relation."""
 
     graph: _core.GraphFile
     node_attrs: dict[str, dict[str, Any]] = field(default_factory=dict)

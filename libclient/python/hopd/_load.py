@@ -15,7 +15,7 @@ Column = str | int | Mapping[Any, str | int] | None
 
 
 class Load:
-    """`given` has the keyword arguments of `Client.load`."""
+    """One call of `Client.load`, whose keyword arguments are in `given`."""
 
     def __init__(self, client: _core.Client, data: Any, given: dict[str, Any]) -> None:
         self._client, self._given = client, given
@@ -175,7 +175,7 @@ class Load:
         return None
 
     def _name_roles(self) -> None:
-        """A reader has named those that it took from a column."""
+        """Sets the weight and time attributes, unless a file reader has set them from a column."""
         graph = self._graph
         for role in ("weight", "time"):
             given = self._given[role]
@@ -237,7 +237,7 @@ def _named(given: Any, what: str) -> dict[str, Any]:
 
 
 def _names_in(attrs: Any) -> set[Any]:
-    """Those of attributes, which for a typed graph lie one level down."""
+    """Returns the attributes' names, which for a typed graph lie one level down."""
     if not isinstance(attrs, Mapping):
         return set()
     return {

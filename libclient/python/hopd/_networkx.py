@@ -20,7 +20,7 @@ _Edge = tuple[Any, Any, Mapping[Any, Any]]
 
 
 def _column(values: list[Any]) -> NDArray[Any] | None:
-    """None unless they are numbers of one shape. A missing one is NaN."""
+    """Returns an array, with NaN where one is missing, or None unless all are numbers alike."""
     first = next((each for each in values if each is not None), None)
     if not isinstance(first, Real | np.bool_ | list | tuple) and not hasattr(first, "__array__"):
         return None
@@ -35,7 +35,7 @@ def _column(values: list[Any]) -> NDArray[Any] | None:
 def write_archive(
     graph: Any, file: IO[bytes], edges: list[_Edge] | None = None, lists_nodes: bool = True
 ) -> None:
-    """`edges` are the graph's in another order."""
+    """`edges`, if given, lists the graph's edges in the order to write them."""
     edges = list(graph.edges(data=True)) if edges is None else edges
     places = {node: place for place, node in enumerate(graph)}
     ids = [str(node) for node in graph]
@@ -62,7 +62,7 @@ def write_archive(
         "ids": ids,
         "directed": graph.is_directed(),
         "lists_nodes": lists_nodes,
-        # GraphML's defaults stay apart.
+        # NetworkX keeps GraphML's default values apart from the nodes and edges.
         "node_attrs": attributes(graph.nodes.values(), graph.graph.get("node_default", {})),
         "edge_attrs": attributes((edge[2] for edge in edges), graph.graph.get("edge_default", {})),
         "left_out": left_out,
@@ -160,7 +160,7 @@ def _main(file_format: str) -> str | None:
             f"line {line} is not UTF-8. Name the text's encoding with \037encoding\037, such as "
             "cp1252."  # The marks are those of HOPD_OPTION.
         )
-    except Exception as error:  # Its parsers raise nearly every kind.
+    except Exception as error:  # NetworkX's parsers raise nearly every kind.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         return f"reading it as {file_format} failed: {cause}. Or else save it as an edge list."
     return None

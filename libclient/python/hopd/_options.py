@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     from hopd._graph import Graph
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Strategy = str  # The library lists them.
+Strategy = str  # hopd/strategy.h lists the names.
 Fanouts = Iterable[int] | Mapping[Any, Iterable[int]]
 RelationName = str | tuple[str, ...] | None
 
 
 class _Option(NamedTuple):
-    """As libclient/protocol/options.h declares it."""
+    """One option, as libclient/protocol/options.h declares it."""
 
     name: str
     kind: type | list[str]
@@ -147,7 +147,7 @@ def for_sample(graph: "Graph", fanouts: Fanouts, given: Mapping[str, Any]) -> _c
 
 
 def seed_times(graph: "Graph", given: Any, what: str) -> NDArray[Any]:
-    """As numbers."""
+    """Checks seed times, and converts any dates to microseconds since 1970."""
     times = _arguments.times(given, what)
     if times.dtype.kind == "M" and graph.time_attr and not graph.times_are_dates:
         raise ArgumentError(

@@ -37,7 +37,7 @@ class _Daemon:
             str(self._owner),
         ]
         folders = ["--runtime-dir", self.runtime_dir, "--state-dir", str(self._folder / "state")]
-        # Open here, so that it can be read after a failed start has deleted it.
+        # The log stays open, so that it can be read after a failed start has deleted it.
         with (self._folder / "log").open("a+", errors="replace") as log:
             self._supervisor = subprocess.Popen(
                 [
@@ -86,7 +86,7 @@ class _Daemon:
 
 
 class PrivateClient(Client):
-    """The client of a daemon from `start`. As a context manager, it stops that at the end."""
+    """The client of a daemon from `start`. As a context manager, it stops the daemon on exit."""
 
     def __init__(self, daemon: _Daemon) -> None:
         super().__init__(daemon.runtime_dir, reconnect_wait=None, silence_limit=30)
@@ -95,7 +95,7 @@ class PrivateClient(Client):
         os.environ[_VARIABLE] = daemon.runtime_dir
 
     def stop(self) -> None:
-        """Ends the daemon and deletes its graphs. Batches stay valid. A child cannot do it."""
+        """Ends the daemon and deletes its graphs, except in a forked child. Batches stay valid."""
         self._daemon.stop()
         if (
             os.environ.get(_VARIABLE) == self._daemon.runtime_dir
@@ -144,7 +144,7 @@ _for_loaders_lock = threading.Lock()
 
 
 def connect_or_start(gpu: int) -> Client:
-    """A daemon that nobody asked for keeps to its trainer's GPU, and to this process's loaders."""
+    """Connects, or else starts a daemon for this process's loaders that uses only `gpu`."""
     global _for_loaders
     try:
         return shared_client()

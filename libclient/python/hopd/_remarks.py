@@ -9,7 +9,7 @@ _log = logging.getLogger("hopd")
 
 
 def warn(message: str) -> None:
-    """No one must miss that data were left out, or may not be as they were meant."""
+    """Logs a warning, such as that data were left out or may have been misread."""
     _log.warning("hopd: %s", message)
 
 

@@ -14,14 +14,14 @@ from hopd._errors import ArgumentError, WrongTypeError
 
 
 def parts_of(relation: str) -> tuple[str, str, str]:
-    """Only the middle may hold a colon."""
+    """Splits "SRC:REL:DST". Only the middle name may hold a colon."""
     source, _, rest = relation.partition(":")
     middle, _, target = rest.rpartition(":")
     return source, middle, target
 
 
 def relation_name(given: Any) -> str:
-    """From "SRC:REL:DST", or from the three as a tuple."""
+    """Returns "SRC:REL:DST", given either that or a tuple of the three names."""
     parts = parts_of(given) if isinstance(given, str) else given
     is_triple = isinstance(parts, tuple) and len(parts) == 3
     if not is_triple or not all(isinstance(each, str) and each for each in parts):
@@ -44,7 +44,7 @@ def _one_of(matches: list[str], given: Any, known: Iterable[str], what: str) -> 
 
 @dataclass(frozen=True)
 class Schema:
-    counts: dict[str, int]  # Of each type's nodes.
+    counts: dict[str, int]  # The count of nodes of each type.
     relations: list[str]
 
     @property
@@ -52,12 +52,12 @@ class Schema:
         return "" not in self.counts
 
     def node_type(self, given: Any) -> str:
-        """None means the only one."""
+        """Resolves a node type's name. None means the graph's only type."""
         matches = [each for each in self.counts if given is None or each == given]
         return _one_of(matches, given, self.counts, "node type")
 
     def relation(self, given: Any) -> str:
-        """Also by its middle name, or by its two types, if no other has those."""
+        """Resolves a relation by its full name, or if unique by its middle name or two types."""
         if isinstance(given, str) and given in self.relations:
             return given
         matches = [
@@ -73,7 +73,7 @@ class Schema:
         return _arguments.nodes(given, what, self.counts[self.node_type(node_type)])
 
     def lists(self, given: Any, what: str) -> dict[str, NDArray[Any]]:
-        """From a dict by type, from a type and its nodes, or from nodes of the only type."""
+        """Returns nodes by type, given a dict, a (type, nodes) pair, or nodes of the only type."""
         if (
             self.is_typed
             and isinstance(given, tuple)

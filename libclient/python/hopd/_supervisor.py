@@ -29,14 +29,14 @@ def _keep(owner: int, folder: Path, command: list[str]) -> None:
         started = time.monotonic()
         daemon = subprocess.Popen(command, preexec_fn=_end_with_parent)
         try:
-            # The kernel's signal would come as soon as the owner's starting thread ended.
+            # Polls, since PR_SET_PDEATHSIG would fire when the owner's starting thread ended.
             while daemon.poll() is None and os.getppid() == owner:
                 time.sleep(0.1)
         finally:
             daemon.kill()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 daemon.wait(10)
-        # One that fails by itself before it has ever served would only fail again.
+        # A daemon that fails by itself before it has ever served would only fail again.
         was_ended = daemon.returncode in (0, -signal.SIGKILL, -signal.SIGTERM)
         if not (was_ended or (folder / "served").exists()):
             return

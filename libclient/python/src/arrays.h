@@ -1,4 +1,4 @@
-// Between NumPy's arrays and the library's views.
+// Converts between NumPy's arrays and the library's views.
 #pragma once
 
 #include <hopd/ids.h>
@@ -35,7 +35,7 @@ inline nb::capsule capsule_for(std::shared_ptr<const void> owner) {
           [](void* kept) noexcept { delete static_cast<Owner*>(kept); }};
 }
 
-// Borrows `values`, and keeps `owner` for them.
+// Borrows `values`. The NumPy array keeps `owner` alive.
 template <class T>
 NumPyOf<T> to_numpy(std::span<T> values, std::shared_ptr<const void> owner) {
   return {values.data(), {values.size()}, capsule_for(std::move(owner))};

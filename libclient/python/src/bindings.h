@@ -16,7 +16,7 @@ void bind_gathering(nb::module_& module);
 void bind_reading(nb::module_& module);
 void bind_loading(nb::module_& module);
 
-// For _errors.spell. They are bytes, since a path in a message need not be UTF-8.
+// Splits a message for _errors.spell, into bytes, since a path in it need not be UTF-8.
 inline nb::list parts_of(const std::string& marked) {
   nb::list parts;
   for (const std::string& part : message_parts(marked))

@@ -1,5 +1,4 @@
-// Blocks, as places in their batch's memory. Python copies that in one piece, and makes views of
-// it.
+// Lists where a batch's blocks lie in its memory, which Python copies whole and then slices.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -33,7 +32,7 @@ class LayoutLister {
     return type.empty() ? batch_ : batch_.node_types.at(type);
   }
 
-  // A type's arrays have the layer -1. `columns` takes some of a matrix's.
+  // A node type's arrays have the layer -1. `columns` selects a range of a matrix's columns.
   void add(const std::string& owner, std::int64_t layer, const std::string& name,
            const Tensor& tensor, std::optional<Columns> columns = {}) {
     std::vector<std::int64_t> shape = tensor.shape();

@@ -10,7 +10,7 @@ namespace {
 namespace nb = nanobind;
 namespace dl = nanobind::dlpack;
 
-// DLPack's two envelopes. The header that Debian has predates the second.
+// DLManagedTensor and DLManagedTensorVersioned. Debian's dlpack.h predates the second.
 struct Managed {
   static constexpr const char* kName = "dltensor";
 

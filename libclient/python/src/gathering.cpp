@@ -27,8 +27,7 @@ constexpr std::size_t kTileBytes = 256 << 10;
 constexpr std::size_t kBackgroundBytes = 2 << 20;  // Less is not worth starting a thread.
 constexpr std::size_t kUncachedBytes = 8 << 20;
 
-// The GIL guards it. A forked child has none of its parent's threads, so it leaves their pool
-// alone.
+// The GIL guards the pool. A forked child lacks its parent's threads, so it makes a new pool.
 std::shared_ptr<kernels::ThreadPool> pool_of(std::size_t threads) {
   struct Current {
     pid_t process = getpid();
@@ -52,7 +51,7 @@ void prefer_huge_pages(std::span<std::uint8_t> bytes) {
   madvise(&bytes[before], (bytes.size() - before) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
-// Fills `out` a tile at a time. A large one is filled in the background, while Python goes on to
+// Fills `out` a tile at a time. A large output is filled in the background, while Python goes on to
 // the rest of its batch.
 class Filling {
  public:
@@ -72,7 +71,7 @@ class Filling {
   }
 
  private:
-  std::shared_future<void> done_;  // Its end waits for a thread that has begun.
+  std::shared_future<void> done_;  // Its destructor waits for any background thread.
 };
 
 Filling copy(const Table<const std::uint8_t>& table, const Table<std::uint8_t>& out,
@@ -119,7 +118,7 @@ Filling gather(const Table<const std::uint8_t>& table, const RowIds& ids,
 }
 
 #ifdef HOPD_WITH_CUDA
-// It takes the addresses of torch's tensors and of its stream. False if torch must do it instead.
+// Takes the addresses of torch's tensors and stream. Returns false if torch must gather instead.
 bool gather_on_gpu(std::uintptr_t table, std::uint64_t table_rows, std::uint32_t row_bytes,
                    std::uintptr_t ids, std::uint32_t count, std::uintptr_t out, int gpu,
                    std::uintptr_t stream) {

@@ -44,7 +44,7 @@ GraphFile read_networkx(const nb::bytes& path, ReadOptions options,
   });
 }
 
-// `columns` has the ids', the features' and the label's.
+// `columns` holds three lists of column names: for the ids, the features and the label.
 void add_nodes(GraphFile& graph, std::size_t type,
                const std::vector<std::pair<std::string, std::variant<Source, Packed>>>& attrs,
                const std::vector<Texts>& columns, const std::string& time_attr,
@@ -83,7 +83,7 @@ void for_each_owner(GraphFile& graph, Visit visit) {
   for (import::EdgeFile& edges : graph.relations) visit(edges.attrs);
 }
 
-// Whether an attribute of that name holds dates. Nothing if there is none.
+// Whether an attribute of this name holds dates, or nullopt if there is no such attribute.
 std::optional<bool> holds_dates(GraphFile& graph, const std::string& name) {
   std::optional<bool> found;
   for_each_owner(graph, [&](const auto& attrs) {
@@ -119,7 +119,7 @@ partition::Request partition_for(const GraphFile& graph, const nb::bytes& method
 
 Graph send(GraphFile& graph, const Client& client, const std::string& name, LoadOptions options,
            const nb::bytes& method, const Ids& owners, const std::string& hot_rows) {
-  // Their order is part of a graph's content, and must not depend on that of a dict.
+  // The attributes' order is part of a graph's content, so it must not depend on a dict's order.
   for_each_owner(graph, [](auto& attrs) {
     std::ranges::sort(attrs, {}, [](const import::AttributeFile& each) { return each.info.name; });
   });
@@ -131,7 +131,7 @@ Graph send(GraphFile& graph, const Client& client, const std::string& name, Load
       [&] { return load::send(client, name, graph, options, request, graph.remarks); });
 }
 
-// The notes and the warnings so far.
+// Returns the notes and the warnings so far, and clears them.
 nb::tuple take_remarks(GraphFile& graph) {
   const import::Remarks remarks = std::exchange(graph.remarks, {});
   nb::list notes;

@@ -26,7 +26,7 @@ inline import::AttributeFile borrow(const std::string& name, const Packed& packe
   return {{name, *known, shape}, {}, has_dates, bytes.data()};
 }
 
-// Returns read(), without the GIL. A Fault becomes an error in `what`.
+// Returns read(), run without the GIL. A Fault becomes an Error that names `what`.
 template <class Read>
 auto reading(const std::string& what, Read read) try {
   return without_gil(std::move(read));

@@ -14,7 +14,7 @@ namespace {
 using import::ReadOptions;
 using import::Source;
 
-// Its numbers, or else its texts; which are missing; and what is wrong with it, if anything.
+// A column from Python: its numbers or its texts, a mask of missing cells, and any fault in it.
 using GivenColumn = std::tuple<std::optional<Packed>, std::optional<Texts>, Bytes, std::string>;
 
 import::Column column_from(GivenColumn given) {
@@ -40,7 +40,7 @@ Source source_of_columns(const Texts& names, nb::handle read_column, const Texts
   return {.frame = std::make_shared<import::Frame>(import::Frame{names, decode, index})};
 }
 
-// Also says whether they are dates.
+// Parses times. Returns their dtype, their bytes, and whether they are dates.
 nb::tuple times_in(const Texts& texts, const std::string& date_format, const std::string& what) {
   import::AttributeFile times = reading(what, [&] {
     import::TimeList list(date_format);

@@ -14,7 +14,7 @@
 namespace hopd::python {
 namespace {
 
-// Any but the legacy default stream would do.
+// record_stream treats all streams alike, except the legacy default one.
 constexpr std::uintptr_t kPerThreadStream = 2;
 
 CUstream_st* stream_at(std::uintptr_t address) {

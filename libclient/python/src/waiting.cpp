@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 // Taking the GIL may cost another thread's time slice, which a short wait should not pay.
 constexpr std::chrono::milliseconds kHeedEvery(50);
 
-// Python's error is set. No std::exception, so that the library lets it through unchanged.
+// Thrown once Python's error is set. It is no std::exception, so the library lets it through.
 struct Interrupted {};
 
 struct Absence {
@@ -25,8 +25,8 @@ struct Absence {
 
 thread_local Absence* current = nullptr;
 
-// While Python shuts down it ends a daemon thread that asks for the GIL, by unwinding a stack on
-// which others' frames would abort. Such a thread waits for the process to end instead.
+// During shutdown, Python ends a daemon thread that asks for the GIL by unwinding its stack, which
+// would abort in other libraries' frames. Such a thread waits here for the process to end.
 void take_gil(PyThreadState* thread) {
   try {
     PyEval_RestoreThread(thread);

@@ -1,4 +1,4 @@
-// Work without the GIL, which Ctrl-C can end.
+// Runs work without the GIL, in a way that Ctrl-C can interrupt.
 #pragma once
 
 #include <functional>
@@ -16,8 +16,8 @@ auto without_gil(Work work) {
   return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): else it has thrown.
 }
 
-// For such work to call often. Now and then it runs Python's signal handlers; what one raises ends
-// the work, and comes out of `run_without_gil`.
+// Work under `run_without_gil` should call this often. It runs Python's signal handlers now and
+// then; an exception from one ends the work, and is raised by `run_without_gil`.
 void heed_signals();
 
 }  // namespace hopd::python

@@ -7,7 +7,7 @@
 
 namespace hopd::detail {
 
-// use(value), with the value in its own type. Not for half floats.
+// Returns use(element), with the element in its own C++ type. It does not support 16-bit floats.
 template <class Use>
 auto read_element(const AttributeView& view, std::size_t index, Use use) {
   const auto as = [&]<class T>(T value) {

@@ -14,7 +14,7 @@
 
 namespace hopd::detail {
 
-// A number under which the daemon keeps a graph, or a load, for this client until it is destroyed.
+// The id under which the daemon keeps a graph or a load for this client. The destructor closes it.
 class HandleNumber {
  public:
   explicit HandleNumber(std::shared_ptr<Connection> connection)
@@ -59,11 +59,11 @@ class GraphHandle {
     return {{reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}, kept};
   }
 
-  // Read through `graph`, whose handle this is, on first use.
+  // Computed on first use by sampling `graph`, which must be a Graph of this handle.
   std::shared_ptr<const TimeOrder> time_order(const Graph& graph, const NodeTypeInfo& type);
 
-  // The earliest and the latest time of this daemon's edges, found on first use. Without any, the
-  // first is the greater.
+  // The earliest and the latest time of this daemon's edges, found on first use. If no edge has a
+  // time, `first` is greater than `second`.
   std::pair<std::int64_t, std::int64_t> time_span();
 
  private:

@@ -20,7 +20,7 @@ class Holes {
   // The node that has `place` nodes before it.
   std::int64_t node_at(std::size_t place) const;
 
-  // `numbers` are in ascending order.
+  // Returns `numbers`, which must be in ascending order, without the holes.
   std::vector<std::int64_t> removed_from(std::vector<std::int64_t> numbers) const;
 
  private:

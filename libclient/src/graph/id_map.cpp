@@ -1,4 +1,4 @@
-// Between ids and node numbers, by the map in the daemon's shared copy of the graph.
+// Translates between ids and node numbers, by the id map in the daemon's shared copy of the graph.
 #include <fmt/format.h>
 #include <hopd/graph.h>
 

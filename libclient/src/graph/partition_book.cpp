@@ -1,4 +1,4 @@
-// PartitionBook, and Graph::partition_book. A table is read in the daemon's shared copy.
+// A partitioned graph's table of owners is read in the daemon's shared copy.
 #include <fmt/format.h>
 #include <hopd/graph.h>
 
@@ -14,7 +14,7 @@ namespace hopd {
 struct detail::Book {
   std::string graph;
   std::int64_t num_nodes;
-  std::vector<std::uint32_t> range_ends;  // One a rank. Only their count matters beside a table.
+  std::vector<std::uint32_t> range_ends;  // One a rank. With `table`, only their count is used.
   std::span<const std::uint8_t> table;
   std::shared_ptr<const void> owner;
   Holes holes;

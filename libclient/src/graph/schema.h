@@ -1,4 +1,4 @@
-// A graph's types, relations and arrays: from the wire, and by name.
+// Decodes a graph's description from the wire, and looks up its types, relations and attributes.
 #pragma once
 
 #include <hopd/info.h>
@@ -8,7 +8,7 @@ namespace hopd::detail {
 
 GraphInfo info_from(const wire::GraphInfoT& given);
 
-// As the wire numbers them. All that follows throws hopd::Error, listing what the graph does have.
+// For an unknown name, these throw a hopd::Error that lists the names that the graph has.
 std::uint32_t type_number(const GraphInfo& graph, std::string_view type);
 std::uint32_t relation_number(const GraphInfo& graph, std::string_view relation);
 

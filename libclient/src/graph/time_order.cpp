@@ -8,7 +8,7 @@
 namespace hopd::detail {
 namespace {
 
-// By a sample without hops, which also works where no machine has the whole attribute.
+// Gathers by a sample without hops, which also works where no machine has the whole attribute.
 std::vector<std::int64_t> gather_times(const Graph& graph, const std::string& type, IdView nodes) {
   constexpr std::size_t kNodesAtOnce = 1 << 16;
   const std::string& name = graph.info().time_attr;

@@ -20,7 +20,7 @@ constexpr std::array kTimeUnits{TimeUnit{"seconds", 1e6, "multiply by 1000000"},
 
 constexpr double kMicrosecondsAYear = 365.25 * 86'400e6;
 
-// Further from 1970, or nearer, a number more likely stands for "all edges" or "none".
+// Outside this range of years from 1970, a seed time more likely means "all edges" or "none".
 constexpr double kMostYears = 130;
 constexpr double kLeastYears = 1;
 

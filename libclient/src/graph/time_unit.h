@@ -6,7 +6,7 @@
 
 namespace hopd::detail {
 
-// For a graph of dates. Throws hopd::Error for a seed time that is far from all of the graph's,
+// If the graph's times are dates, throws hopd::Error for a seed time that is far from all of them,
 // but would be a likely date if it counted seconds, milliseconds or nanoseconds.
 void check_time_unit(GraphHandle& graph, std::span<const std::int64_t> times);
 

@@ -11,7 +11,7 @@ inline bool is_float(DType dtype) { return dtype == DType::float32 || dtype == D
 // One row of an attribute of times, as an integer that orders as the times do.
 std::int64_t time_at(const AttributeView& times, std::size_t row);
 
-// As the graph's own times are ordered. Throws hopd::Error if one would not compare exactly.
+// Encodes seed times as time_at encodes the graph's. Throws hopd::Error if one converts inexactly.
 std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph);
 
 }  // namespace hopd::detail

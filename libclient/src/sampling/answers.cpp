@@ -14,14 +14,14 @@ T& owner_in(std::vector<T>& owners, std::uint32_t owner) {
   return expect(owner < owners.size() ? &owners[owner] : nullptr);
 }
 
-// A sample, by the wire's numbers.
+// A sample's arrays, indexed by the wire's numbers for node types and relations.
 struct Parts {
   Parts(Answer& answer, const Call& call);
   void add_gathered(const Answer& answer, const Call& call);
   Array array_at(std::uint64_t offset, std::uint64_t count, const std::shared_ptr<Lease>& lease,
                  Device device);
 
-  std::uint64_t first_byte = UINT64_MAX;  // Of all its arrays, in the chunk.
+  std::uint64_t first_byte = UINT64_MAX;  // The range of the chunk that the arrays cover.
   std::uint64_t end_byte = 0;
   std::vector<SampledNodes> nodes;
   std::vector<SampledEdges> edges;
@@ -113,7 +113,7 @@ Batch batch_from(Answer& answer, const Call& call) {
 }  // namespace
 
 Collected collect(Connection& connection, const std::shared_ptr<Call>& call) {
-  // More than one, because other threads may take the room that this one makes.
+  // One retry is not enough, since other threads may take the memory that this thread frees.
   constexpr int kMostRetries = 3;
   for (int retries = 0;;) {
     try {

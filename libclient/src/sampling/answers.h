@@ -10,8 +10,8 @@ struct Collected {
   std::uint64_t bytes = 0;
 };
 
-// Waits for a submitted sample. Asks again if it was put off, or refused for memory that this
-// client can give back.
+// Waits for a submitted sample. Asks again if the daemon deferred it, or refused it for lack of
+// memory that this client can give back.
 Collected collect(Connection& connection, const std::shared_ptr<Call>& call);
 
 }  // namespace hopd::detail

@@ -24,7 +24,7 @@ void copy_to_host(Device device, const void* from, std::span<std::byte> to) {
   }
 }
 
-// A batch's arrays share one slot, and there is none without a node.
+// Any non-empty array stands for the batch, since all share one slot. An empty batch has no slot.
 const Array& any_array_of(const Batch& batch) {
   for (const auto& [type, nodes] : batch.node_types) {
     if (!nodes.node.empty()) return nodes.node;

@@ -14,7 +14,7 @@ struct BatchQueue::State {
   std::shared_ptr<detail::GraphHandle> graph;
   LinkOptions links;
   detail::ReadAhead read_ahead;
-  // By whether the links have times.
+  // The key is whether the links have times.
   std::map<bool, std::shared_ptr<const detail::NegativeSampler>> negatives{};
 };
 

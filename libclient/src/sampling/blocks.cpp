@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint32_t kOwnFeatures = UINT32_MAX;
 
-// By level or hop, and then by owner.
+// Appends the padded sizes, ordered by hop and then by node type or relation. -1 does not pad.
 template <class NumberOf>
 void add_rooms(std::vector<std::int64_t>& rooms,
                const std::map<std::string, std::vector<std::int64_t>>& given, std::size_t levels,

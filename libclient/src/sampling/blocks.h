@@ -1,4 +1,4 @@
-// A sample as blocks: its request, and its answer.
+// Builds the request for a sample as blocks, and decodes its answer.
 #pragma once
 
 #include <hopd/batch.h>
@@ -11,7 +11,7 @@ namespace hopd::detail {
 
 wire::BlocksT blocks_request(const GraphInfo& graph, const BlockOptions& options, std::size_t hops);
 
-// Of so many int64 words, at an offset in the answer's chunk.
+// Returns the array of `words` int64 values at `offset` in the answer's chunk.
 using ArrayAt = std::function<Array(std::uint64_t offset, std::uint64_t words)>;
 
 // Fills in each type's and relation's arrays, and returns Batch::memory.

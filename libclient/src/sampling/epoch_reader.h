@@ -7,7 +7,7 @@
 
 namespace hopd::detail {
 
-// What a Stream is: an epoch's batches, fed to a ReadAhead.
+// Implements Stream by feeding an epoch's batches to a ReadAhead.
 class EpochReader {
  public:
   EpochReader(std::shared_ptr<GraphHandle> graph, std::unique_ptr<Requests> requests,

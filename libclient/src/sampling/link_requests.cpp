@@ -13,7 +13,7 @@ namespace {
 
 using Nodes = std::vector<std::int64_t>;
 
-// Those that hold the links' reverses.
+// Returns the numbers of the relations that hold the links' reverses.
 std::vector<std::uint32_t> reverse_relations(const GraphInfo& graph, const RelationInfo& own,
                                              const LinkOptions& links) {
   if (links.exclude != Exclude::reverse) return {};

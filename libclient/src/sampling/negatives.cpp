@@ -15,10 +15,10 @@ namespace {
 
 constexpr double kMostAmount = 1 << 20;
 
-// With 9 in 10 of the candidates edges, one negative in 10^11 would still be after so many draws.
+// Even if 9 in 10 candidates are edges, only one negative in 10^11 fails this many draws.
 constexpr int kMostRedraws = 256;
 
-// A whole graph is looked up in the shared copy. A partitioned one must be asked.
+// Finds which pairs are edges: in the shared copy, or by a subgraph request if it is partitioned.
 std::set<NodePair> edges_among(const Graph& graph, const RelationInfo& relation,
                                const std::vector<NodePair>& pairs) {
   std::set<NodePair> found;
@@ -105,7 +105,7 @@ std::int64_t NodePool::draw(std::size_t existing, std::uint64_t bits) const {
   if (weight_sums_.empty()) {
     return node_at(static_cast<std::size_t>((__uint128_t{bits} * existing) >> 64));
   }
-  // Above 0, so that the first sum to reach it is that of a node with weight.
+  // The point is above 0, so that the first sum to reach it belongs to a node with weight.
   const double point =
       std::max(static_cast<double>((bits >> 11) + 1) * 0x1p-53 * weight_sums_[existing - 1],
                std::numeric_limits<double>::denorm_min());

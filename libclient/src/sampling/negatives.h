@@ -19,10 +19,10 @@ class NodePool {
   NodePool(const NodeTypeInfo& type, Holes holes, std::shared_ptr<const TimeOrder> by_time,
            std::span<const double> weights, std::string_view what);
 
-  // How many exist at `time`, or with `strict` before it. Enough for one draw in any case.
+  // Counts the nodes that exist at `time` (with `strict`, before it), but enough to draw one.
   std::size_t existing_at(std::int64_t time, bool strict) const;
 
-  // One of the earliest `existing`, chosen by 64 random bits.
+  // Returns one of the earliest `existing` nodes, chosen by 64 random bits.
   std::int64_t draw(std::size_t existing, std::uint64_t bits) const;
 
  private:
@@ -31,11 +31,11 @@ class NodePool {
   std::size_t size_;
   Holes holes_;
   std::shared_ptr<const TimeOrder> by_time_;  // Null unless links and nodes both have times.
-  std::vector<double> weight_sums_;           // Running, in that order.
-  std::size_t fewest_ = 1;                    // The first so many include one with weight.
+  std::vector<double> weight_sums_;           // Running sums, in the order of node_at.
+  std::size_t fewest_ = 1;                    // The shortest prefix with a drawable node.
 };
 
-// Making one reads all the weights, so the batches of a stream or a queue share it.
+// The constructor reads all the weights, so the batches of a stream or a queue share one sampler.
 class NegativeSampler {
  public:
   NegativeSampler(const std::shared_ptr<GraphHandle>& graph, const LinkOptions& links, bool timed);

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t kWidestWindow = protocol::kMaxInFlight / 4;
 
-// How many such batches make a usual one, up to a point. A GPU finishes small ones sooner than a
-// request passes through the threads on its way, so more must be in flight.
+// How many batches of this size make up a usual one, at most 6. A GPU finishes a small batch sooner
+// than a request reaches it through the threads, so more must be in flight.
 std::size_t smallness_of(std::uint64_t batch_bytes, const wire::WelcomeT& daemon) {
   constexpr std::uint64_t kUsualBatchBytes = 20 << 20;
   return daemon.gpus.empty() ? 1 : std::clamp<std::uint64_t>(kUsualBatchBytes / batch_bytes, 1, 6);
@@ -27,7 +27,7 @@ ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::optional<std::size
       byte_limit_(byte_limit),
       daemon_(graph_->connection().welcome()) {}
 
-// A peer that restarts gets as long as the daemon itself would.
+// Retries while a peer is down, for as long as the client would wait for its own daemon.
 Batch ReadAhead::pop() {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::milliseconds kRetryEvery(50);
@@ -48,7 +48,7 @@ Batch ReadAhead::pop() {
 Batch ReadAhead::take_first() try {
   refill();
   if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
-    // Those behind it were put off too. Asked for one by one, each would be a burst.
+    // The later calls were deferred too. Resend them together, or each would be its own burst.
     asked_.clear();
     window_ = std::max<std::size_t>(window_ / 2, 1);
     refill();
@@ -75,7 +75,7 @@ void ReadAhead::refill() {
   asked_.insert(asked_.end(), group.begin(), group.end());
 }
 
-// After memory was short it creeps back, by one batch for each window that is delivered.
+// After memory was short, the window grows back by one batch for each window that is delivered.
 void ReadAhead::widen_window(std::uint64_t batch_bytes) {
   largest_batch_ = std::max(largest_batch_, batch_bytes);
   const std::size_t burst = std::max(daemon_->burst, 1U);

@@ -7,11 +7,11 @@
 
 namespace hopd::detail {
 
-// Keeps a window of the coming batches asked for. It refills a burst, or half a window, at a time,
-// which the daemon samples while the caller works through the rest.
+// Keeps requests in flight for a window of the coming batches. It refills a burst or half a window
+// at a time, which the daemon samples while the caller works through the rest.
 class ReadAhead {
  public:
-  // It is called again whenever the batch must be asked for afresh.
+  // Builds a batch's request. It is called again whenever the request must be resent.
   using MakeCall = std::function<std::shared_ptr<Call>(bool ahead)>;
 
   ReadAhead(std::shared_ptr<GraphHandle> graph, std::optional<std::size_t> batch_limit,
@@ -41,7 +41,7 @@ class ReadAhead {
   std::size_t group_ = 1;
   std::size_t delivered_ = 0;
   std::deque<MakeCall> planned_;
-  std::deque<std::shared_ptr<Call>> asked_;  // For the first of those.
+  std::deque<std::shared_ptr<Call>> asked_;  // The calls for the first few of `planned_`.
 };
 
 }  // namespace hopd::detail

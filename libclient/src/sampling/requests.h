@@ -5,21 +5,21 @@
 
 namespace hopd::detail {
 
-// Some seeds or links, and the request for any batch of them.
+// Holds a list of seeds or links, and builds the request for any batch of them.
 class Requests {
  public:
   virtual ~Requests() = default;
 
   virtual std::size_t size() const = 0;
 
-  // For those at `places`.
+  // Builds the request for the seeds or links at `places`.
   virtual std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
                                          bool ahead) const = 0;
 
   std::shared_ptr<Call> call_for_all(std::uint64_t seed, bool ahead) const;
 };
 
-// Both copy and check what they are given: now, rather than an hour into an epoch.
+// Both copy and check their input at once, so that no error waits until an hour into an epoch.
 std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& graph,
                                         const std::vector<TypedIds>& seeds,
                                         const SampleOptions& options);
@@ -34,14 +34,14 @@ OwnedList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::stri
 std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
                                      std::string_view what);
 
-// Empty if there are none. Else there must be `count`, one for each `what`.
+// Returns the encoded seed times, if any. There must be `count` of them, one for each `what`.
 std::vector<std::int64_t> checked_times(GraphHandle& graph, const SampleOptions& options,
                                         std::size_t count, std::string_view what);
 
-// Sorted.
+// Returns the nodes sorted, without repeats.
 std::vector<std::int64_t> distinct(std::vector<std::int64_t> nodes);
 
-// Empty if `values` is.
+// Returns an empty list if `values` is empty.
 std::vector<std::int64_t> values_at(const std::vector<std::int64_t>& values,
                                     std::span<const std::int64_t> places);
 

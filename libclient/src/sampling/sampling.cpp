@@ -66,7 +66,7 @@ std::vector<OwnedList> excluded_ids_of(const GraphInfo& graph, const SampleOptio
   return lists;
 }
 
-// From each of `owners` that has it.
+// Asks for each named attribute from every node type or relation in `owners` that has it.
 template <class Owner>
 void ask_to_gather(wire::SampleT& request, const GraphInfo& graph, wire::Domain domain,
                    const std::vector<Owner>& owners, const std::vector<std::string>& names) {
@@ -94,7 +94,7 @@ void ask_to_gather(wire::SampleT& request, const GraphInfo& graph, wire::Domain 
 
 std::uint64_t seed_of(std::optional<std::uint64_t> given) {
   if (given) return *given;
-  // Not a generator of our own, whose state forked children would share.
+  // A generator of our own would give forked children the same seeds.
   std::random_device entropy;
   return std::uniform_int_distribution<std::uint64_t>(0, kChosenSeedMask)(entropy);
 }

@@ -12,7 +12,7 @@ inline constexpr std::uint64_t kChosenSeedMask = (std::uint64_t{1} << 53) - 1;
 
 std::uint64_t seed_of(std::optional<std::uint64_t> given);
 
-// For one node type or relation.
+// A list of numbers that belongs to one node type or relation, its `owner`.
 struct OwnedList {
   std::uint32_t owner;
   std::vector<std::int64_t> values;

@@ -14,16 +14,16 @@ namespace hopd::detail {
 
 class Lease;
 
-// What becomes of a request when its daemon goes.
+// What becomes of a request when the connection to the daemon is lost.
 enum class Recovery : std::uint8_t {
-  resend,     // Waits for the next daemon, and goes to it even if the last one got it. Once.
+  resend,     // Goes to the next daemon, even if already sent, but is sent at most twice.
   if_unsent,  // Waits only if no daemon has seen it.
   none,       // Fails at once.
 };
 
 struct Answer {
   wire::ReplyBodyUnion body;
-  std::shared_ptr<Lease> lease;  // For a sample that is not empty.
+  std::shared_ptr<Lease> lease;  // Set for a sample that is not empty.
   std::optional<Error> error;
 };
 
@@ -36,7 +36,7 @@ struct Call {
   std::shared_ptr<const GraphInfo> graph;
 
   std::optional<Answer> answer;
-  std::uint64_t generation = 0;  // Of the process that submitted it.
+  std::uint64_t generation = 0;  // The process_generation() of the submitter.
   int sends = 0;
   std::uint64_t releases_before = 0;  // Slots that had been released when it was sent.
 

@@ -18,13 +18,13 @@ constexpr std::chrono::milliseconds kTidyEvery(500);
 
 }  // namespace
 
-// All that a forked child must leave behind: its lock may be held, and ZeroMQ's threads are gone.
+// The state that a forked child abandons: its lock may be held, and ZeroMQ's threads are gone.
 class Connection::Shared {
  public:
   Shared(const protocol::SocketPaths& paths, const ConnectOptions& options)
       : dispatcher_(paths, options), while_waiting_(options.while_waiting) {}
 
-  // One thread's turn at the dispatcher. At its end, waiting threads hear of any news.
+  // Locks the dispatcher for one thread. The destructor wakes waiting threads if there is news.
   class Turn {
    public:
     explicit Turn(Shared& shared) : shared_(shared), lock_(shared.mutex_) {}
@@ -34,8 +34,8 @@ class Connection::Shared {
 
     Dispatcher* operator->() { return &shared_.dispatcher_; }
 
-    // So that memory returns even if the program never calls again. Not begun with the rest,
-    // because a child's are made inside fork.
+    // Starts the thread that returns memory even if the program never calls again. The constructor
+    // of Shared cannot start it, because a child runs that inside fork.
     void keep_tidying() {
       if (shared_.ticker_) return;
       shared_.ticker_ = reporting_errors([&shared = shared_] {
@@ -43,7 +43,7 @@ class Connection::Shared {
       });
     }
 
-    // Other threads take turns meanwhile.
+    // Releases the lock while it sleeps.
     template <class Done>
     void wait_until(Done done) {
       while (!look(done)) {
@@ -104,7 +104,7 @@ class Connection::Shared {
     changed_.notify_all();
   }
 
-  // Unlocked, since the caller's code may use this connection, or wait for a thread that does.
+  // Runs the callback unlocked, since it may use this connection or wait for a thread that does.
   void tell_the_caller(std::unique_lock<std::mutex>& lock) const {
     if (!while_waiting_) return;
     lock.unlock();
@@ -151,7 +151,7 @@ void Connection::submit(std::span<const std::shared_ptr<Call>> calls) {
 }
 
 bool Connection::is_answered(const std::shared_ptr<Call>& call) {
-  // What was asked before a fork is answered to the parent.
+  // The answer to a call from before a fork goes to the parent, so a child asks again.
   if (call->generation != process_generation()) submit(call);
   return Shared::Turn(*shared_).look([&] { return call->answer.has_value(); });
 }

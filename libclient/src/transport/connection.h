@@ -26,7 +26,7 @@ class Connection {
 
   bool is_answered(const std::shared_ptr<Call>& call);
 
-  // Waits for the answer, and leaves it to be taken. True if it is "later".
+  // Waits for the answer without taking it. Returns whether the daemon deferred the call.
   bool is_put_off(const std::shared_ptr<Call>& call);
 
   // Waits for the answer, and throws it if it is an error. The call may then be submitted again.
@@ -41,8 +41,8 @@ class Connection {
 
   void close_handle(std::uint64_t handle) noexcept;
 
-  // Gives back all the result memory that the caller does not hold, read-ahead included. True if
-  // the daemon now has more than when `refused` was sent.
+  // Gives back all the result memory that the caller does not hold, read-ahead included. Returns
+  // whether any slot has been released since `refused` was sent.
   bool make_room(const Call& refused);
 
   shm::Descriptor fetch(wire::FetchT what);
@@ -64,7 +64,7 @@ class Connection {
   InChildren after_fork_;
 };
 
-// The reply of the type that the request calls for.
+// Dereferences a part of a reply, and throws if the daemon did not send that part.
 template <class Table>
 Table& expect(Table* reply) {
   if (reply != nullptr) return *reply;

@@ -71,7 +71,7 @@ wire::RepliesT unpack(std::span<const std::uint8_t> bytes) {
   return replies;
 }
 
-// Counts slices rather than reading a clock, so time that this process spends stopped is free.
+// Counts in slices, so that time which this process spends stopped does not use up `patience`.
 bool await_readable(int fd, milliseconds patience, const std::function<void()>& while_waiting) {
   constexpr milliseconds kSlice(100);
   pollfd watched{fd, POLLIN, 0};
@@ -147,7 +147,7 @@ std::optional<wire::RepliesT> DaemonSockets::receive() {
   return unpack({frame.data<std::uint8_t>(), frame.size()});
 }
 
-// The daemon never speaks on the Unix socket unasked, so anything to read there is its end.
+// The daemon never writes to the Unix socket unasked, so a readable socket has been closed.
 bool DaemonSockets::daemon_has_gone() const {
   pollfd watched{control_.fd(), POLLIN, 0};
   return poll(&watched, 1, 0) > 0;

@@ -14,18 +14,18 @@
 
 namespace hopd::detail {
 
-// The daemon at the other end of a link has gone, or cannot be reached yet.
+// The daemon has gone, or cannot be reached yet.
 class ConnectionLost : public Error {
  public:
   explicit ConnectionLost(const std::string& message)
       : Error(ErrorCode::daemon_unavailable, message) {}
 };
 
-// The two sockets to one run of one daemon. A link is never repaired: ZeroMQ would hand what was
-// queued for one daemon to the next. One thread uses it at a time.
+// The two sockets to one run of one daemon. They never reconnect, since ZeroMQ would hand what was
+// queued for one daemon to the next. Only one thread may use them at a time.
 class DaemonSockets {
  public:
-  // `patience` bounds the greeting.
+  // `patience` limits the wait for the daemon's greeting.
   DaemonSockets(const protocol::SocketPaths& paths, bool only_watches,
                 std::chrono::milliseconds patience, const std::function<void()>& while_waiting);
   DaemonSockets(const DaemonSockets&) = delete;
@@ -41,8 +41,8 @@ class DaemonSockets {
 
   bool daemon_has_gone() const;
 
-  // Sleeps until there may be news on the link or on `wake_fd`. It alone may run beside the other
-  // calls, and it misses a message that arrived during one of them.
+  // Sleeps until either socket or `wake_fd` may be readable. Only this call may run concurrently
+  // with the others, and it misses a message that arrived during one of them.
   void sleep(int wake_fd, std::chrono::milliseconds longest) const;
 
   shm::Descriptor fetch(wire::FetchT what, std::chrono::milliseconds patience);

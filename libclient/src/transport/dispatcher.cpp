@@ -12,13 +12,13 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A longer gap between two looks means that this process was stopped or busy, not the daemon.
+// A longer gap between calls of attend() means that this process was stopped or busy.
 constexpr milliseconds kLongestCountedGap(250);
 
-// For one try at a new daemon, which holds up this client's other threads.
+// The limit on one attempt to reconnect, which blocks this client's other threads.
 constexpr milliseconds kGreetingPatience(500);
 
-// No call has it, so any reply to a notice is ignored.
+// No call has this id, so any reply to notify() is ignored.
 constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
 
 Answer put_off() { return {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})}; }
@@ -162,8 +162,8 @@ void Dispatcher::lose_connection(const std::string& cause) {
     if (!call) return true;
     if (call->recovery == Recovery::resend && call->sends < 2) return false;
     if (call->recovery == Recovery::if_unsent && call->sends == 0) return false;
-    // A request that has seen two daemons end may be what ends them. But read-ahead can wait
-    // through any number of unrelated restarts, so it is judged only once it is needed.
+    // A request that two daemons died with may be the cause, so it fails. Read-ahead may sit
+    // through any number of unrelated restarts, so it is deferred until it is needed.
     if (call->is_read_ahead()) {
       call->answer = put_off();
       return true;

@@ -31,11 +31,11 @@ class Dispatcher {
   // Takes in the replies that have arrived, and notices a daemon that has gone.
   void receive();
 
-  // Also returns the slots that are ready to go, and cancels the calls that no one holds any more.
+  // Calls receive(), releases the slots that are ready, and cancels the calls that no one holds.
   void tidy();
 
-  // For a caller who is waiting: pings a silent daemon or looks for a new one, and fails all calls
-  // when the time for that is up.
+  // A waiting caller runs this to ping a silent daemon or to reconnect. It fails all calls once the
+  // time allowed for either is up.
   void attend();
 
   // Drops the read-ahead that has arrived and not been taken, to be asked for again.
@@ -43,7 +43,7 @@ class Dispatcher {
 
   void release(std::vector<std::uint64_t> slots);
 
-  // Needs a link. Throws ConnectionLost if it loses it.
+  // Needs a connection. Throws ConnectionLost if that is lost.
   shm::Descriptor fetch(wire::FetchT what);
 
   const std::shared_ptr<DaemonSockets>& sockets() const {
@@ -74,7 +74,7 @@ class Dispatcher {
 
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::weak_ptr<Call>> unanswered_;
-  std::set<std::uint64_t> cancelled_;            // Among those.
+  std::set<std::uint64_t> cancelled_;            // A subset of `unanswered_`.
   std::vector<std::weak_ptr<Call>> read_ahead_;  // Answered, and perhaps not yet taken.
   std::uint64_t releases_ = 0;
   std::uint64_t news_ = 0;

@@ -6,7 +6,7 @@
 
 namespace hopd::detail {
 
-// The exception being handled, as the one type that the library throws.
+// Converts the exception that is being handled to a hopd::Error.
 Error current_error();
 
 // Runs `work`, and turns whatever it throws into a hopd::Error.

@@ -34,8 +34,8 @@ class ForkSnapshot {
   void move_copy_into_place();
 
   std::span<std::byte> pages_;  // Empty in a child, where they are private already.
-  // The parent makes it, since it may reuse the memory before the child has run. It is kept, so
-  // that several children share its pages.
+  // The parent makes the copy, since it may reuse the memory before the child has run. The copy is
+  // kept, so that several children share its pages.
   std::unique_ptr<std::byte, Unmap> copy_;
   InChildren at_fork_;  // Last, so that no fork sees the rest half made or destroyed.
 };

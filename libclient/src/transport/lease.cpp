@@ -51,7 +51,7 @@ Lease::~Lease() {
   if (const auto returns = returns_.lock()) {
     returns->add(std::move(entry));
   } else {
-    ReturnedSlots().add(std::move(entry));  // Its end waits for the readers, and then unmaps.
+    ReturnedSlots().add(std::move(entry));  // The temporary waits for GPU readers, then unmaps.
   }
 }
 

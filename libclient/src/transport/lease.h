@@ -36,11 +36,11 @@ class ReturnedSlots {
 
   void add(Entry entry);
 
-  // Such a fence would spoil a CUDA graph under capture. So it is not made when a batch is dropped,
-  // nor by the library's own thread, but when the program next asks the daemon for something.
+  // Fences all streams for the entries that need it. That would invalidate a CUDA graph capture, so
+  // it runs only in the program's own requests, never when a batch is dropped or in the background.
   void fence_all_streams();
 
-  // Removes those whose fences have been reached; with `wait`, waits for all.
+  // Removes and returns the slots whose fences have been reached. `wait` waits for the fences.
   std::vector<std::uint64_t> take(bool wait);
 
  private:

@@ -10,14 +10,13 @@ namespace hopd::detail {
 struct ArrayToSend {
   wire::ArraySpecT spec;
   std::span<const std::uint8_t> bytes;
-  std::shared_ptr<const void> owner;  // Null where they are the caller's.
+  std::shared_ptr<const void> owner;  // Null if `bytes` is borrowed from the caller.
 };
 
 // The node count that the caller gave: by number, by ids, or by a node attribute's rows.
 std::optional<std::uint64_t> stated_nodes(const NodeSet& nodes);
 
-// The id map, holes, attributes and splits, in an order that does not depend on the caller's. Both
-// throw hopd::Error.
+// Lists the id map, holes, attributes and splits in a canonical order. Throws hopd::Error.
 std::vector<ArrayToSend> arrays_to_send(const GraphToSend& graph,
                                         std::span<const std::uint64_t> num_nodes);
 

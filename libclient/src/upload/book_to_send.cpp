@@ -42,7 +42,7 @@ BookToSend::BookToSend(const Partitioning& given, std::uint64_t num_nodes, std::
     }
     copied.push_back(static_cast<std::uint32_t>(node));
   }
-  // The same set is then the same layout.
+  // Sorting gives the same set of nodes the same layout, whatever order it came in.
   std::ranges::sort(copied);
   copied.erase(std::ranges::unique(copied).begin(), copied.end());
 

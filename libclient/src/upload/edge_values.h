@@ -9,7 +9,7 @@
 
 namespace hopd::detail {
 
-// Both throw hopd::Error. The attributes' row counts must have been checked before `add_to`.
+// Bad values throw hopd::Error. Check the attributes' row counts before calling `add_to`.
 class EdgeValues {
  public:
   EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bool undirected);
@@ -18,7 +18,7 @@ class EdgeValues {
   bool has_float_times() const;
   void describe(wire::RelationT& relation) const;
 
-  // The piece has its sources and targets, from edge `first` on.
+  // Adds weights and times to a piece that already has the ends of the edges from `first` on.
   void add_to(wire::LoadEdgesT& piece, std::size_t first) const;
 
  private:
@@ -28,7 +28,7 @@ class EdgeValues {
   bool undirected_;
 };
 
-// That some relation has the weights and the times that are named, and all times are of one kind.
+// Checks that the named weights and times exist, and that times are all integers or all floats.
 void check_roles(const GraphToSend& graph);
 
 }  // namespace hopd::detail

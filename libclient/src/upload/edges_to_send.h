@@ -1,5 +1,4 @@
-// One relation's edges, checked and narrowed for the wire, a piece at a time. All of it throws
-// hopd::Error.
+// Checks one relation's edges and narrows them for the wire, in pieces. Throws hopd::Error.
 #pragma once
 
 #include <functional>
@@ -12,8 +11,8 @@ class EdgesToSend {
  public:
   enum class Fields : std::uint8_t { targets, ends, all };
 
-  // `num_nodes` has each type's count, once it is known, and is borrowed. `on_read` hears of each
-  // piece's edges.
+  // `num_nodes` is borrowed, and holds each type's count once that is known. `on_read` is called
+  // with each piece's count of edges.
   EdgesToSend(const GraphToSend& graph, std::uint32_t relation, bool undirected,
               std::span<const std::optional<std::uint64_t>> num_nodes,
               std::function<void(std::size_t)> on_read);
@@ -21,7 +20,7 @@ class EdgesToSend {
   bool is_undirected() const { return undirected_; }
   const EdgeValues& values() const { return values_; }
 
-  // From then on they are left out.
+  // Marks the repeated edges, which later pieces leave out.
   void find_repeats();
 
   void for_each_piece(Fields fields, const std::function<void(wire::LoadEdgesT)>& use) const;

@@ -20,7 +20,7 @@ struct GraphToSend {
   bool times_are_dates = false;
 };
 
-// Starts an error of `step` with the name of the type or the relation that it is about, if any.
+// Runs `step`, and prefixes any error with `name`, the node type or relation that it is about.
 template <class Step>
 void naming_the_owner(const std::string& name, Step step) try {
   step();
@@ -31,7 +31,7 @@ void naming_the_owner(const std::string& name, Step step) try {
 
 GraphToSend graph_to_send(const EdgeList& edges);
 
-// Checks the names, and adds the types that only relations name, and the twins. Throws hopd::Error.
+// Checks the names. Adds the types that only relations name, and the reverse relations.
 GraphToSend graph_to_send(const TypedEdgeList& graph, bool undirected);
 
 }  // namespace hopd::detail

@@ -80,7 +80,7 @@ class Upload {
   wire::BeginLoadT describe(const std::string& name) {
     protocol::ContentHash hash;
     const std::vector<std::uint64_t> counts = count_nodes(hash);
-    // Nodes now choose rows of times, and the caller's ids may change.
+    // Node ids now index the times, so bound them in case the caller's arrays change meanwhile.
     std::ranges::copy(counts, num_nodes_.begin());
     arrays_ = arrays_to_send(graph_, counts);
 
@@ -148,7 +148,7 @@ class Upload {
     std::vector<std::uint64_t> counts(num_nodes_.size());
     for (std::size_t i = 0; i < counts.size(); ++i) counts[i] = num_nodes_[i].value_or(0);
     const auto cover = [&](std::uint32_t type, const std::vector<std::uint32_t>& ids) {
-      // kLeftOut wraps to 0, and the edge that it repeats has its target.
+      // kLeftOut + 1 wraps to 0. The edge that such an edge repeats covers its real target.
       std::uint32_t past = 0;
       for (const std::uint32_t id : ids) past = std::max(past, id + 1);
       counts[type] = std::max<std::uint64_t>(counts[type], past);

@@ -1,7 +1,7 @@
 """Brings one batch's tensors to where the script wants them.
 
-Each crosses PCIe at most once. Transfers run on a stream of their own, so that they overlap the
-training step before, and never wait for it.
+Each tensor crosses PCIe at most once. Transfers run on a stream of their own, so that they overlap
+the previous training step, and never wait for it.
 """
 
 import copy
@@ -27,22 +27,22 @@ CPU = torch.device("cpu")
 # Rows for a GPU are sent in pieces of this size, each while the next is being gathered.
 _PIECE_BYTES = 128 << 20
 
-# Torch copies less than this on one thread, and with less ado.
+# Torch copies a smaller tensor on one thread, with less overhead than `_core.copy`.
 _LEAST_SHARED_BYTES = 128 << 10
 
-# Pinning costs more than it saves on less than the first. Torch never gives pinned memory back, so
-# a script that keeps its batches gets ordinary memory beyond the second.
+# Pinning a small tensor costs more than it saves. Torch never frees pinned memory, so the total is
+# capped, and a script that keeps its batches gets ordinary memory beyond the cap.
 _LEAST_PINNED_BYTES = 1 << 20
 _MOST_PINNED_BYTES = 2 << 30
 
-# Those that the script still has. CUDA shares pinned memory with a forked child, which would see
-# the parent's later batches in it. So each has a snapshot.
+# The pinned storages that the script still holds. CUDA shares pinned memory with a forked child,
+# which would see the parent's later batches in it, so each storage is copied at a fork.
 _pinned: "weakref.WeakKeyDictionary[torch.UntypedStorage, object]" = weakref.WeakKeyDictionary()
 _gpus_in_use: set[int] = set()
 
 
 def gpu_in_use() -> torch.device | None:
-    """The current one, if the script has put anything there. Asking opens no GPU."""
+    """Returns the current GPU if the script has allocated on it. This never initialises CUDA."""
     if not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         return None
     gpu = torch.cuda.current_device()
@@ -67,7 +67,7 @@ def _transfer_stream(device: torch.device) -> Any:
 
 
 def _host_tensor(shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
-    """Pinned if the script uses a GPU, since it will then send the batch there."""
+    """Allocates pinned memory if the script uses a GPU, since it will send the batch there."""
     size = torch.Size(shape).numel() * dtype.itemsize
     if size < _LEAST_PINNED_BYTES or not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         return torch.empty(shape, dtype=dtype, device=CPU)
@@ -105,7 +105,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _host_table_dtype(value: Any) -> torch.dtype | None:
-    """None unless its rows are plain bytes in host memory, one after another."""
+    """Returns the dtype if `value` is plain, contiguous rows in host memory, and else None."""
     if isinstance(value, np.ndarray):
         is_numeric = value.dtype.kind in "biufc" and value.dtype.isnative
         is_plain = is_numeric and value.size > 0 and value.flags.c_contiguous
@@ -114,7 +114,7 @@ def _host_table_dtype(value: Any) -> torch.dtype | None:
 
 
 def _select(table: Tensor, axis: int, ids: Tensor) -> Tensor:
-    """On a GPU, torch takes more than twice as long as the daemon's own kernel."""
+    """Does `index_select`, on a GPU with the daemon's kernel, which is over twice as fast."""
     if not table.is_cuda or not _is_plain(table) or axis % table.ndim != 0:
         return table.index_select(axis, ids)
     row_bytes, ids = table.nbytes // len(table), ids.contiguous()
@@ -129,7 +129,7 @@ def _select(table: Tensor, axis: int, ids: Tensor) -> Tensor:
 
 
 class Delivery:
-    """A context, after which none of the tensors that it has borrowed may be used.
+    """A context that copies one batch's tensors. Borrowed tensors are invalid after it ends.
 
     What `move` and `cut` return has its values only after `finish`, or at the context's end.
     """
@@ -157,7 +157,7 @@ class Delivery:
                     continue
                 if stream := torch.cuda.current_stream(batch.device).cuda_stream:
                     batch._batch.fence(stream)
-            self._unfinished.clear()  # A filling waits for its threads as it goes.
+            self._unfinished.clear()  # Destroying a Filling waits for its threads.
             self._batches, self._borrowed, self._moved = {}, {}, {}
 
     def finish(self) -> None:
@@ -165,13 +165,13 @@ class Delivery:
             self._unfinished.popleft()()
 
     def borrow(self, batch: Batch, array: _core.Tensor) -> Tensor:
-        """A view of the daemon's memory. What the script gets must go through `move`."""
+        """Returns a view of the daemon's memory. Pass it through `move` before a script gets it."""
         tensor = from_dlpack(array.to_dlpack(False))
         self._batches[id(batch)], self._borrowed[id(tensor)] = batch, (tensor, array)
         return tensor
 
     def move(self, value: Any, device: torch.device) -> Any:
-        """What is no tensor stays as it is."""
+        """Transfers a tensor to `device`, once. Any other value is returned unchanged."""
         if not isinstance(value, Tensor):
             return value
         if (id(value), device) not in self._moved:
@@ -195,7 +195,7 @@ class Delivery:
         return self._cut_frame(value, ids, device)
 
     def _cut_frame(self, value: Any, ids: Tensor, device: torch.device | None) -> Any:
-        """A TensorFrame, or one of its parts."""
+        """Selects rows of a TensorFrame, or of one of its parts."""
         if isinstance(value, dict):
             return {name: self.cut(each, 0, ids, device) for name, each in value.items()}
         if is_instance(value, "torch_frame", "TensorFrame"):
@@ -211,7 +211,7 @@ class Delivery:
         return rows if device is None else rows.to(device)
 
     def _index(self, ids: Tensor, device: torch.device) -> Tensor:
-        """It has its values at once."""
+        """Returns `ids` on `device`. Unlike the result of `move`, it can be read at once."""
         if ids.device == device:
             return ids.long()
         moved: Tensor = self.move(ids, device)
@@ -240,7 +240,7 @@ class Delivery:
 
         def gather_piece(first: int) -> tuple[Tensor, _core.Filling]:
             own = index[first : first + step]
-            # Torch reuses it only once its copy has run.
+            # Torch reuses this pinned buffer only after its copy has run.
             staged = torch.empty(len(own), *shape[1:], dtype=dtype, device=CPU, pin_memory=True)
             return staged, _core.gather(rows, own, _bytes_by_row(staged), self._threads)
 

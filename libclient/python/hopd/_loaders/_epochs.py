@@ -51,7 +51,7 @@ def share(rank: int | None, world_size: int | None) -> tuple[int, int]:
 
 
 def seeding_for(seed: int | None, generator: torch.Generator | None, world_size: int) -> Seeding:
-    """Ranks must shuffle alike, and their own generators may differ."""
+    """Several ranks must shuffle alike, so they use a fixed seed and not their own generators."""
     if seed is not None:
         return Seeding(_arguments.random_seed(seed))
     if world_size > 1 and generator is not None:
@@ -65,21 +65,19 @@ def seeding_for(seed: int | None, generator: torch.Generator | None, world_size:
 @dataclass
 class Place:
     epoch: int
-    batch: int = 0  # The count of those delivered.
+    batch: int = 0  # The count of batches delivered.
     sampler_epoch: int = 0
 
 
 @dataclass
 class Epoch:
-    """One pass."""
-
     place: Place
-    batches: Callable[[], Iterator[NDArray[np.int64]]]  # All, as positions among the inputs.
+    batches: Callable[[], Iterator[NDArray[np.int64]]]  # Yields each batch's input positions.
     seeds: _core.Epoch  # Gives each batch its random seed.
 
 
 class Epochs:
-    """Each pass is a new epoch."""
+    """Plans a loader's passes, each of which is a new epoch, and saves and restores their state."""
 
     def __init__(
         self,
@@ -91,7 +89,7 @@ class Epochs:
         *,
         ddp_seed: int | None = None,
     ) -> None:
-        """With `ddp_seed`, the shares are as DGL's: each is one run, and that seed orders them."""
+        """With `ddp_seed`, each rank's share is contiguous, as in DGL, and shuffled by it."""
         if sampler is not None and batching.shuffle:
             raise ArgumentError("sampler and shuffle both order the seeds. Leave one out.")
         self._count, self._batching, self._seeding = count, batching, seeding
@@ -99,7 +97,7 @@ class Epochs:
         self._has_seed = self._is_promised = False
         self._next = Place(0)
         self._is_chosen = False  # Whether the script chose the next pass.
-        self._latest: Place | None = None  # Of the last pass, until that has ended.
+        self._latest: Place | None = None  # The place in the pass that is under way.
         is_shared = isinstance(getattr(batch_sampler, "sampler", sampler), DistributedSampler)
         shares = batching.world_size > 1 and not is_shared
         if shares and batch_sampler is not None:
@@ -201,7 +199,7 @@ class Epochs:
 
         options = _core.StreamOptions()
         sampler = getattr(self.batch_sampler, "sampler", None)
-        # Else every rank would draw the same negatives.
+        # The rank enters the random seeds, or every rank would draw the same negatives.
         options.rank = sampler.rank if isinstance(sampler, DistributedSampler) else 0
         options.world_size, options.epoch = options.rank + 1, key.epoch
         batches = functools.partial(self._batches, key, place.epoch)
@@ -213,7 +211,7 @@ class Epochs:
 
     def count_batch(self, place: Place) -> None:
         place.batch += 1
-        # Lightning stops at the last, and on resuming can tell only some samplers the epoch.
+        # Lightning stops at the last batch, and on resuming can tell only some samplers the epoch.
         if self._sampler_epoch() is None and place.batch == operator.length_hint(self, -1):
             self.end(place)
 
@@ -243,7 +241,7 @@ class Epochs:
         return None
 
     def _layout(self) -> dict[str, int]:
-        """What must stay the same for a count of batches to mean the same."""
+        """The settings that must not change if a saved count of batches is to stay valid."""
         plan = asdict(self._batching)
         del plan["rank"]
         plan["batch_size"] = getattr(self.batch_sampler, "batch_size", None) or 0
@@ -254,20 +252,20 @@ class Epochs:
 
 
 class Resumable:
-    """The methods that both libraries' loaders gain."""
+    """The methods with which every loader chooses an epoch, and saves and resumes its state."""
 
     _epochs: Epochs
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the next pass. One that `load_state_dict` left unfinished still resumes."""
+        """Sets the next pass's epoch. One that `load_state_dict` left unfinished still resumes."""
         self._epochs.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, int]:
-        """Where the loader stands, counting the batches that it has delivered."""
+        """Returns the loader's seed, its epoch, and the count of batches that it has delivered."""
         return self._epochs.state()
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
-        """Makes the next pass carry on from there. Any rank's state serves all of them.
+        """Makes the next pass resume from a `state_dict`. Any rank's state serves every rank.
 
         If the count of seeds or their batching has changed, that epoch starts again.
         """

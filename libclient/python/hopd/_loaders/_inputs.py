@@ -14,7 +14,7 @@ from hopd._loaders._source import Source, stored_edges
 
 
 def _tensor(array: NDArray[Any]) -> Tensor:
-    """It shares a tensor's memory where it can, as PyG's loaders do."""
+    """Shares the array's memory where it can, as PyG's loaders do."""
     array = array.astype(np.int64, copy=False) if array.dtype.kind in "iub" else array
     return torch.from_numpy(array if array.flags.writeable else array.copy())
 
@@ -25,7 +25,7 @@ def _flat(given: Any, what: str) -> NDArray[Any]:
 
 
 def seeds(source: Source, input_nodes: Any) -> tuple[NodeKey, Tensor, bool]:
-    """Their type, their numbers, and whether they were chosen as by a mask."""
+    """Returns the seeds' type, their node numbers, and whether a mask or the like chose them."""
     named = None
     is_pair = isinstance(input_nodes, tuple | list) and len(input_nodes) == 2
     if source.is_typed and isinstance(input_nodes, str):
@@ -45,7 +45,7 @@ def seeds(source: Source, input_nodes: Any) -> tuple[NodeKey, Tensor, bool]:
 
 
 def links(source: Source, data: Any, given: Any) -> tuple[EdgeKey, Tensor]:
-    """Their relation, and their ends as a [2, links] tensor."""
+    """Returns the links' relation, and their ends as a [2, links] tensor."""
     named = None
     if source.is_typed and isinstance(given, str | tuple | list):
         is_name = isinstance(given, str) or all(isinstance(each, str) for each in given)

@@ -13,8 +13,8 @@ from hopd._batches import Batch
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
 
-# A trainer on the daemon's GPU loses a turn to each burst, so batches with features come in large
-# groups. The daemon gives less where memory is short.
+# Each burst interrupts a trainer that shares the daemon's GPU, so batches with features are read
+# ahead in large groups. The daemon grants less when memory is short.
 _READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU = 2 << 30
 _READ_AHEAD_BYTES = 768 << 20
 
@@ -31,7 +31,7 @@ def _are_same(first: Any, second: Any) -> bool:
 
 @dataclass(eq=False)
 class Seeds:
-    """One batch's seeds by type; or under their relation, the sources of its links."""
+    """One batch's seeds by type. For links, `nodes` holds their sources, keyed by relation."""
 
     nodes: dict[str, NDArray[Any]]
     times: NDArray[Any] | None = None
@@ -44,7 +44,7 @@ class Seeds:
 
 @dataclass(frozen=True)
 class Blocks:
-    """As the C++ library's BlockOptions."""
+    """Mirrors BlockOptions in hopd/options.h."""
 
     features: str = ""
     dtype: str = "float32"
@@ -66,7 +66,7 @@ class Blocks:
 def strategy_for(
     strategy: str | None, weight_attr: str | None, time_attr: str | None, temporal_strategy: str
 ) -> str:
-    """From the arguments that PyG has for it, and hopd's own."""
+    """Chooses the strategy from PyG's arguments and hopd's own `strategy`."""
     if temporal_strategy not in ("uniform", "last"):
         raise ArgumentError(
             f"temporal_strategy is {temporal_strategy!r}. Give 'uniform' or 'last'."
@@ -85,7 +85,7 @@ def strategy_for(
 
 @dataclass(eq=False)
 class Job:
-    """All else about a sample, as `Graph.sample` and `Graph.sample_links` name it."""
+    """A sample's settings other than its seeds, named as in `Graph.sample` and `sample_links`."""
 
     graph: Graph
     fanouts: list[int] | dict[str, list[int]]
@@ -122,7 +122,7 @@ class Queue:
     """One job's batches, fetched ahead."""
 
     def __init__(self, job: Job) -> None:
-        # A copy, against which a change to the script's weights shows.
+        # The copy lets a pass notice that the script has changed its weights in place.
         self.job = replace(job, links=copy.deepcopy(job.links))
         is_large = job.options["device"] != "cpu" and (job.options["attrs"] or job.blocks)
         links: Any = job.links

@@ -35,7 +35,7 @@ def check_torch_arguments(loader: str, given: Iterable[str], *others: str) -> No
 
 
 class Pass(Generic[Item]):
-    """Not a generator, which an error or Ctrl-C would end."""
+    """An iterator over one epoch. It is not a generator, which an error or Ctrl-C would end."""
 
     def __init__(
         self,
@@ -52,10 +52,10 @@ class Pass(Generic[Item]):
         self._reads_ahead = has_workers or epochs.may_be_read_ahead
         self._batches: Iterator[Positions] | None = None
         self._upcoming: deque[Positions] = deque()
-        self._samplers_error: Exception | None = None  # It is raised in its turn.
+        self._samplers_error: Exception | None = None  # Raised after the earlier batches.
         self._queue: Queue | None = None
         self._queued: deque[Seeds] = deque()
-        self._first_queued = 0  # That batch's number.
+        self._first_queued = 0  # The batch number of `_queued[0]`.
 
     def __iter__(self) -> "Pass[Item]":
         return self
@@ -88,11 +88,11 @@ class Pass(Generic[Item]):
         self._epochs.count_batch(self._epoch.place)
 
     def _look_ahead(self, count: int) -> bool:
-        """Whether so many batches are left. No more are taken from a sampler, which may not end."""
+        """Whether `count` batches are left. It takes no more, since a sampler may be endless."""
         assert self._epoch is not None
         if len(self._upcoming) >= count:
             return True
-        # Taken meanwhile: Ctrl-C ends a generator, which must then begin again.
+        # Ctrl-C ends a generator, so `_batches` is cleared while in use, to be rebuilt if need be.
         batches, self._batches = self._batches, None
         try:
             taken = self._epoch.place.batch + len(self._upcoming)
@@ -106,7 +106,7 @@ class Pass(Generic[Item]):
     def _draw(self, job: Job, seeds: Seeds) -> Batch:
         assert self._epoch is not None
         number = self._epoch.place.batch
-        # Taken until this returns, so that an error or Ctrl-C leaves no queue that is out of step.
+        # `_queue` is cleared while in use, so that an error or Ctrl-C cannot leave it out of step.
         queue, self._queue = self._queue, None
         is_forecast = self._queued and (self._first_queued, self._queued[0]) == (number, seeds)
         if queue is None or not is_forecast or queue.job != job:
@@ -115,7 +115,7 @@ class Pass(Generic[Item]):
             self._queued = deque([seeds])
         batch = queue.pop()
         self._queued.popleft()
-        # The daemon hears of these at the next `pop`, so a wrong forecast costs it nothing.
+        # These go to the daemon only at the next `pop`, so a wrong forecast costs it nothing.
         while self._reads_ahead and queue.room > 0:
             ahead = len(self._queued) + 1
             if not self._look_ahead(ahead + 1):

@@ -28,7 +28,7 @@ class Placement:
 
     @property
     def gpu(self) -> int | None:
-        """The one that the script has named."""
+        """The GPU that the script has named, if any."""
         return self._device.index if self._device and self._device.type == "cuda" else None
 
     def wants(self, name: str) -> bool:
@@ -49,7 +49,7 @@ class Placement:
     def stored_node_rows(
         self, source: Source, key: NodeKey, ids: Tensor, delivery: Delivery
     ) -> dict[str, Tensor]:
-        """For nodes that no sample has brought rows for. The tensors are borrowed."""
+        """Fetches the attributes of nodes that came without them. The tensors are borrowed."""
         graph, owner = source.graph(), source.types[key]
         names = [name for name in graph._types[owner].attrs if self.wants(name)]
         if not names:
@@ -75,7 +75,7 @@ class Placement:
 
 
 def result_device(graph: Graph, needed_on: torch.device | None) -> str:
-    """The CPU where the daemon cannot write to the GPU that needs the batch."""
+    """Returns `needed_on` if it is a GPU that the daemon can write to, and else "cpu"."""
     if needed_on is None or needed_on.type != "cuda":
         return "cpu"
     if graph.client.serves(needed_on):

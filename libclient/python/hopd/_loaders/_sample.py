@@ -16,7 +16,7 @@ class Nodes:
     ids: Tensor
     trees: Tensor | None = None
     counts: list[int] | None = None
-    attrs: dict[str, Tensor] | None = None  # Those of a stored graph that came with the sample.
+    attrs: dict[str, Tensor] | None = None  # A stored graph's attributes, if sampled too.
 
 
 @dataclass

@@ -25,14 +25,14 @@ _LIBRARIES = (
 
 
 def permutation(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
-    """The same on every machine, whatever its versions of torch and NumPy."""
+    """Returns a shuffle that is the same on every machine and version of torch and NumPy."""
     options = _core.StreamOptions()
     options.shuffle, options.epoch = True, epoch
     return _core.Epoch(count, seed, options).order
 
 
 def positions_in(given: Any, count: int) -> NDArray[np.int64]:
-    """From a script's sampler. As in a list, a negative one counts from the end."""
+    """Checks the positions from a script's sampler. A negative one counts from the end."""
     chosen = _arguments.integers(_arguments.host_array(given, "sampler"), "sampler")
     if chosen.size > 0 and not -count <= chosen.min() <= chosen.max() < count:
         raise ArgumentError(
@@ -43,7 +43,7 @@ def positions_in(given: Any, count: int) -> NDArray[np.int64]:
 
 
 def may_be_read_ahead(sampler: Any) -> bool:
-    """A script's own might choose each batch by how the last one went, or count what it gives."""
+    """False for a script's own sampler, which might choose a batch by how the last one went."""
     if isinstance(sampler, list | tuple | range | np.ndarray):
         return True
     module = getattr(getattr(type(sampler), "__iter__", None), "__module__", None) or ""

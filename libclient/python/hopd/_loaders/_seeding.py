@@ -18,7 +18,7 @@ def draw_seed(generator: torch.Generator | None = None) -> int:
 
 
 class Seeding:
-    """Of a loader that was given its seed."""
+    """The seeding of a loader that was given its seed."""
 
     def __init__(self, seed: int) -> None:
         self.given_seed = seed
@@ -27,7 +27,7 @@ class Seeding:
         return self.given_seed
 
     def key_for_pass(self, due: Key, is_promised: bool) -> Key:
-        """`due` follows the last pass. It `is_promised` once the script has named or saved one."""
+        """`due` is the next key in sequence. `is_promised` once an epoch was set or saved."""
         return due
 
     def disregard_past_seeding(self) -> None:
@@ -38,7 +38,7 @@ class TorchSeeding(Seeding):
     """Each pass draws from a torch generator, as in PyG.
 
     The passes after a saved state must not depend on the generator's state, which few checkpoints
-    hold. So once they are promised, they change only when the script seeds the generator again.
+    hold. So once an epoch is set or saved, they change only if the script reseeds the generator.
     """
 
     def __init__(self, generator: torch.Generator | None) -> None:

@@ -21,7 +21,7 @@ from hopd._schema import Schema, parts_of
 
 Result = TypeVar("Result")
 
-# Loaders of equal content share one temporary graph under it.
+# Loaders of equal content share one temporary graph under this name.
 _NAME = "loader"
 _LONGEST_NAME = 128  # In bytes, of a node type or a relation.
 
@@ -34,11 +34,11 @@ class Topology:
     ends: dict[EdgeKey, tuple[Any, Any]]
     node_values: dict[NodeKey, dict[str, Any]] = field(default_factory=dict)
     edge_values: dict[EdgeKey, dict[str, Any]] = field(default_factory=dict)
-    gpu: int | None = None  # The one that the object lies on.
+    gpu: int | None = None  # The GPU that holds the graph object, if any.
 
 
 def topology_of(data: Any, names: set[str]) -> Topology:
-    """Of a PyG or DGL graph, with the attributes of those names."""
+    """Reads a PyG or DGL graph's topology, with the attributes in `names`."""
 
     def named(owners: dict[Any, dict[str, Values]]) -> dict[Any, dict[str, Any]]:
         return {
@@ -52,7 +52,7 @@ def topology_of(data: Any, names: set[str]) -> Topology:
 
 
 def _likely_gpu() -> int:
-    """For a trainer that has not said. torchrun's scripts take that of their local rank."""
+    """Guesses the GPU of a trainer that names none. Under torchrun it is usually the local rank."""
     local_rank = os.environ.get("LOCAL_RANK", "")
     if local_rank.isdecimal() and int(local_rank) < torch.cuda.device_count():
         return _arguments.current_gpu() or int(local_rank)
@@ -60,7 +60,7 @@ def _likely_gpu() -> int:
 
 
 def _allowed_name(name: str, number: int) -> str:
-    """The libraries take names that the daemon does not."""
+    """PyG and DGL allow names that the daemon does not. Such a name becomes "#number"."""
     is_plain = name.isprintable() and ":" not in name and not name.startswith("#")
     return name if is_plain and 0 < len(name.encode()) <= _LONGEST_NAME else f"#{number}"
 
@@ -82,7 +82,7 @@ class Source:
         self._roles = {"weight": weight_attr, "time": time_attr}
         self._gpu = gpu
         self._graph: Graph | None = None
-        self._address: tuple[str, int] | None = None  # Of a copy that another process has loaded.
+        self._address: tuple[str, int] | None = None  # Finds the graph again after unpickling.
         self._edgeless: dict[EdgeKey, str] = {}  # Relations that the object lacks.
         self._tables: dict[tuple[bool, str, str], NDArray[Any]] = {}
         self.types: dict[NodeKey, str] = {}
@@ -108,7 +108,7 @@ class Source:
         return None not in self.types
 
     def is_of(self, graph: Any) -> bool:
-        """Whether that is the same version of a stored graph."""
+        """Whether `graph` is the stored graph that this samples from, in the same version."""
         own = self.stored
         return own is not None and isinstance(graph, Graph) and own._version == graph._version
 
@@ -125,11 +125,11 @@ class Source:
         return self._graph
 
     def forget_graph(self) -> None:
-        """The object is then read and sent again when it is next needed."""
+        """Makes the next use read the graph object and send it to the daemon again."""
         self._graph, self._address, self._tables = None, None, {}
 
     def despite_restart(self, use: Callable[[Graph], Result]) -> Result:
-        """A daemon that has restarted no longer has a temporary graph."""
+        """Returns use(graph), reloading a temporary graph if a daemon's restart has lost it."""
         try:
             return use(self.graph())
         except GraphNotFoundError:
@@ -142,14 +142,14 @@ class Source:
         return self.graph()._types[self.types[key]].num_nodes
 
     def node_key(self, given: Any) -> NodeKey:
-        """None means the only one."""
+        """Resolves a node type's name. None means the graph's only type."""
         if isinstance(given, str) and given in self.types:
             return given
         name = self._schema().node_type(given)
         return next(key for key, each in self.types.items() if each == name)
 
     def edge_key(self, given: Any) -> EdgeKey:
-        """From any name that `Schema.relation` takes."""
+        """Resolves any name that `Schema.relation` takes."""
         if isinstance(given, tuple) and given in self.relations:
             return given
         name = self._schema().relation(given)
@@ -175,7 +175,7 @@ class Source:
         return by_name
 
     def relation_for_links(self, key: EdgeKey) -> str:
-        """A script may keep its links' relation out of its graph."""
+        """Returns the daemon's name for the links' relation, which is added empty if missing."""
         is_new = key is not None and key not in self.relations and self.stored is None
         if key is None or not is_new or not {*key[::2]} <= self.types.keys():
             return self.relations[self.edge_key(key)]
@@ -236,7 +236,7 @@ class Source:
                 f"both nodes and edges have {time!r}, and only one kind's times can limit a "
                 "sample. Rename the other's."
             )
-        # The daemon needs a relation, and one from nodes with times if those are the graph's.
+        # The daemon needs at least one relation, and with node times, one whose sources have them.
         for node_type in (timed or list(self.types))[:1]:
             if node_type is not None and not any(
                 key and (key[0] in timed or not timed) for key in self.relations

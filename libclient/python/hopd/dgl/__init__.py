@@ -89,7 +89,7 @@ def _ends_of(
 class DataLoader(_epochs.Resumable):
     """Takes the arguments of `dgl.dataloading.DataLoader`, and yields its batches.
 
-    Those about workers, pinning and caches are ignored, and one that is not supported raises. These
+    Arguments about workers, pinning and caches are ignored, and an unsupported one raises. These
     differ or are new:
 
     Args:
@@ -98,7 +98,7 @@ class DataLoader(_epochs.Resumable):
         indices: Also a mask, or the name of one of a `hopd.Graph`'s splits.
             Links must be of one relation.
         use_ddp: Takes a share by the rank in torch.distributed, in the order of `ddp_seed`.
-        seed: It decides every epoch. By default `dgl.seed` does, or else torch's generator.
+        seed: The random seed of all epochs. By default from `dgl.seed`, or else torch's generator.
         device, attrs, rank, world_size, even, copy: As in `hopd.pyg.NeighborLoader`.
     """
 
@@ -199,7 +199,7 @@ class DataLoader(_epochs.Resumable):
         self._reader, self._prob = reader, prob
 
     def _catch_up(self) -> None:
-        """With what the script has done to its graph and its sampler."""
+        """Reloads the graph if the script has changed its structure, or the sampler's `prob`."""
         prob = described(self.graph_sampler)[0].prob
         if prob != self._prob or (self._reader and self._reader.has_new_structure()):
             if self._link_ends is not None:
@@ -220,7 +220,7 @@ class DataLoader(_epochs.Resumable):
         return Job(graph, sampler.fanouts_for(self._source), options, of_links)
 
     def _seeds_at(self, positions: Positions) -> Seeds:
-        """Positions count through the types, in the order given."""
+        """`positions` index the concatenation of each type's inputs, in the order given."""
         if self._link_ends is not None:
             sources, targets = (each[positions] for each in self._link_ends)
             return Seeds(

@@ -13,7 +13,7 @@ EdgeType = tuple[str, str, str]
 
 
 class Rows(NamedTuple):
-    """Of one node type or relation. Run i lies between `ends[i]` and `ends[i + 1]`."""
+    """The attributes of one node type or relation. Run i is rows `ends[i]` to `ends[i + 1]`."""
 
     attrs: dict[str, Tensor]
     ends: list[int]
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
 def blocks_of(
     nodes: dict[str, Rows], edges: dict[EdgeType, Rows], ends: dict[EdgeType, Tensor], hops: int
 ) -> list[Any]:
-    """The seeds' is last."""
+    """Returns a block for each hop, with the seeds' block last."""
     blocks: list[Any] = []
     for hop in reversed(range(hops)):
         block = dgl.create_block(
@@ -77,7 +77,7 @@ def pair_graphs_of(
     pairs: list[tuple[Tensor, ...]],
     edge_ids: Tensor,
 ) -> list[Any]:
-    """One on the seeds for each of `pairs`. The first has their attributes, and the edge ids."""
+    """Makes a graph on the seeds for each of `pairs`. The first gets attributes and edge ids."""
     none = pairs[0][0].new_empty(0)
     graphs = [
         dgl.heterograph(

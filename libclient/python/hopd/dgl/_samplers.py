@@ -16,7 +16,7 @@ from hopd._options import Strategy
 
 
 def relation_in(source: Source, name: Any) -> EdgeKey:
-    """DGL names even a plain graph's."""
+    """DGL names even a plain graph's relation, and that name is ignored."""
     return source.edge_key(name if source.is_typed else None)
 
 
@@ -28,8 +28,8 @@ def by_relation(source: Source, given: Any) -> dict[EdgeKey, Any]:
 class NeighborSampler:
     """Takes the arguments of `dgl.dataloading.NeighborSampler`: the seeds' fanout is the last.
 
-    Prefetching needs no asking, since every attribute comes with the batch. `strategy` is new, and
-    as in `hopd.Graph.sample`.
+    The prefetch arguments are ignored, since every attribute comes with the batch. `strategy` is
+    new, and is as in `hopd.Graph.sample`.
     """
 
     def __init__(
@@ -60,13 +60,13 @@ class NeighborSampler:
         self.output_device = output_device
 
     def sample(self, g: Any, seed_nodes: Any, exclude_eids: Any = None) -> NoReturn:
-        """DGL's own `as_edge_prediction_sampler` looks at its arguments."""
+        """Always raises. DGL's own `as_edge_prediction_sampler` reads its signature."""
         raise UnsupportedError(
             "hopd's samplers only describe a job. Give this one to hopd.dgl.DataLoader."
         )
 
     def fanouts_for(self, source: Source) -> list[int] | dict[str, list[int]]:
-        """The seeds' first."""
+        """Returns the fanouts in the daemon's order, with the seeds' hop first."""
         if not any(isinstance(each, Mapping) for each in self.fanouts):
             return _arguments.fanouts(self.fanouts[::-1])
         lists: dict[str, list[int]] = {name: [] for name in source.relations.values()}
@@ -80,7 +80,7 @@ class NeighborSampler:
 
 
 class MultiLayerFullNeighborSampler(NeighborSampler):
-    """Takes every edge, for so many hops."""
+    """Takes every edge, for `num_layers` hops."""
 
     def __init__(self, num_layers: int, **kwargs: Any) -> None:
         super().__init__([-1] * _arguments.whole_number(num_layers, "num_layers"), **kwargs)
@@ -96,7 +96,7 @@ class EdgePredictionSampler:
 
     @property
     def excludes_by_ends(self) -> bool:
-        """If nothing says which ids the links' reverses have."""
+        """Whether reverses must be found by their ends, because nothing gives their ids."""
         needs = {
             "reverse": None,
             "reverse_id": self.reverse_eids,
@@ -171,7 +171,7 @@ def as_edge_prediction_sampler(
 
 
 def described(given: Any) -> tuple[NeighborSampler, EdgePredictionSampler | None]:
-    """From hopd's samplers or DGL's own. The second is for links."""
+    """Converts hopd's or DGL's sampler to a node sampler and, for links, a link sampler."""
     if type(given) is dgl.dataloading.EdgePredictionSampler:
         given = as_edge_prediction_sampler(
             given.sampler,
@@ -186,7 +186,7 @@ def described(given: Any) -> tuple[NeighborSampler, EdgePredictionSampler | None
 
 
 def _of_nodes(given: Any) -> NeighborSampler:
-    """A subclass could change the draws, in code that the daemon cannot run."""
+    """Refuses a subclass that could change the draws, since the daemon cannot run its code."""
     if type(given) in (
         dgl.dataloading.NeighborSampler,
         dgl.dataloading.MultiLayerFullNeighborSampler,

@@ -1,4 +1,4 @@
-"""A DGL graph in the daemon, kept up with the script's. DGL reads its graph for each batch."""
+"""Keeps the daemon's copy of a DGL graph current, since DGL rereads its graph for each batch."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from hopd._frameworks import EdgeKey, NodeKey
 from hopd._loaders._seeding import Key, Seeding, TorchSeeding
 from hopd._loaders._source import Topology
 
-# Finding and comparing one column's chance costs about as much as comparing so many in a row.
+# Looking up one edge's probability costs about as much as comparing this many in bulk.
 _COST_OF_A_LOOKUP = 20
 
 
@@ -22,12 +22,12 @@ class GraphReader:
     def __init__(self, graph: Any, prob: str | None) -> None:
         self._graph, self.prob = graph, prob
         self._structure = None
-        self._chances: dict[EdgeKey, Tensor] = {}  # Copies of those that were sent.
+        self._chances: dict[EdgeKey, Tensor] = {}  # Copies of the probabilities that were sent.
 
     def __call__(self) -> Topology:
         self._structure = self._graph._graph  # Adding or removing anything replaces it.
         self._chances = {key: each.clone() for key, each in self._current_chances().items()}
-        # To DGL, any but floats are a mask.
+        # DGL treats probabilities that are not floats as a mask.
         values = {
             key: {self.prob or "": each.double() if each.itemsize == 2 else each}
             if each.is_floating_point()
@@ -41,7 +41,7 @@ class GraphReader:
         return self._graph._graph is not self._structure
 
     def has_new_chances(self, expanded: Mapping[NodeKey, Tensor]) -> bool:
-        """Of the edges into these nodes, which are all that a sample from them has read.
+        """Whether `prob` has changed on the edges into `expanded`, the only ones a sample read.
 
         It compares values, because torch does not count every edit.
         """
@@ -74,7 +74,7 @@ class GraphReader:
 
 
 class _SeedListener:
-    """DGL cannot be asked whether it has been seeded, so this stands in the way of `dgl.seed`."""
+    """Intercepts `dgl.seed`, since DGL cannot be asked whether it has been seeded."""
 
     def __init__(self) -> None:
         self.was_called, self.generator = False, torch.Generator()

@@ -18,24 +18,24 @@ from hopd._loaders._source import Source
 
 
 def store_of(data: Any, key: Any) -> Any:
-    """A plain graph has one for both nodes and edges."""
+    """Returns the storage for `key`. A plain graph has one storage for both nodes and edges."""
     return data if key is None else data[key]
 
 
 @dataclass
 class Assembly:
-    """Of one batch."""
+    """Builds the Data or HeteroData of one batch."""
 
     sample: Sample
     delivery: Delivery
     placement: Placement
-    device: torch.device | None  # Without one, each tensor goes where PyG has it.
+    device: torch.device | None  # If None, each tensor goes where PyG has it.
 
     def place(self, value: Any) -> Any:
         return self.delivery.move(value, self.device or CPU)
 
     def of_object(self, origin: Any) -> Any:
-        """The attributes are read now, so they are what the script has now."""
+        """Reads the attributes afresh for each batch, so that the script's edits show."""
         data = copy.copy(origin)
         of_nodes, of_edges = _frameworks.attributes_of(origin)
         none = torch.empty(0, dtype=torch.long)
@@ -131,7 +131,7 @@ class Assembly:
             if "n_id" not in store:
                 store.n_id = self.place(nodes.ids)
             for name, value in ("batch", nodes.trees), ("num_sampled_nodes", nodes.counts):
-                if key is None or value is not None:  # As in PyG, only a type keeps its own.
+                if key is None or value is not None:  # As in PyG, None clears only a Data's.
                     setattr(store, name, self.place(value))
         for relation, edges in self.sample.edges.items():
             store = store_of(data, relation)

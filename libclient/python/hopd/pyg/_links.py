@@ -24,7 +24,7 @@ class LinkNeighborLoader(PygLoader, loader.LinkNeighborLoader):
 
     Args:
         exclude: "self" keeps a batch's own links out of every hop; "reverse" also their reverses.
-        reverse_relation: The one that holds those reverses, if its name or types do not tell.
+        reverse_relation: The relation that holds the reverses, if its name or types do not tell.
         check_negatives: Draws again for a negative that is an edge of the graph.
     """
 

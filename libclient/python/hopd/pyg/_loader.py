@@ -38,7 +38,7 @@ _OF_HOPDS_SAMPLER = "strategy", "exclude", "reverse_relation", "check_negatives"
 
 _WITHOUT_WORKERS = {"prefetch_factor": None, "persistent_workers": False}
 
-# PyG's constructors are given these in a plainer form.
+# The loader keeps these arguments as given, though PyG's constructors get them normalised.
 _AS_GIVEN = "data", "input_nodes", "input_time", "input_id", "edge_label_index"
 
 # Calls through super() reach PyG's classes, whose signatures are not torch's.
@@ -55,7 +55,7 @@ def _is_inherited(instance: object, base: type, *names: str) -> bool:
 
 
 class PygLoader(_epochs.Resumable, _Base):
-    """It stands before PyG's class among a loader's bases."""
+    """A mixin, which must come before PyG's class among a loader's bases."""
 
     @property
     def _graph_sampler(self) -> Any:
@@ -65,7 +65,7 @@ class PygLoader(_epochs.Resumable, _Base):
         raise NotImplementedError
 
     def _sampler_for(self, arguments: dict[str, Any]) -> Any:
-        """The first step of a loader's constructor, whose arguments these are."""
+        """Returns the graph sampler. A loader's constructor calls this first."""
         check_torch_arguments(type(self).__name__, arguments["kwargs"], "custom_cls")
         origin = _stores.unwrapped(arguments["data"])
         self._placement = Placement(
@@ -89,7 +89,7 @@ class PygLoader(_epochs.Resumable, _Base):
         return given
 
     def _torch_arguments(self, arguments: dict[str, Any], count: int) -> dict[str, Any]:
-        """For PyG's constructor. They include the sampler that orders `count` inputs."""
+        """Returns the arguments for PyG's constructor, with a sampler of `count` inputs."""
         names = "batch_size", "shuffle", "drop_last", "sampler", "batch_sampler", "generator"
         given = {name: arguments[name] for name in names}
         rank, world_size = _epochs.share(arguments["rank"], arguments["world_size"])
@@ -121,7 +121,7 @@ class PygLoader(_epochs.Resumable, _Base):
         }
 
     def _remember(self, arguments: dict[str, Any]) -> None:
-        """The last step. Lightning rebuilds a loader from attributes named like its arguments."""
+        """Stores the arguments as attributes, from which Lightning rebuilds a loader."""
         kept = {name: arguments[name] for name in arguments.keys() - vars(self).keys()}
         kept |= {name: arguments[name] for name in _AS_GIVEN if name in arguments}
         kept |= {"neighbor_sampler": self._graph_sampler, "attrs": self._placement.attrs}
@@ -144,14 +144,14 @@ class PygLoader(_epochs.Resumable, _Base):
             _is_starting_pass.reset(token)
 
     def _get_iterator(self) -> Iterator[Any]:
-        """A subclass may wrap it. Whoever calls it directly gets torch's, with real workers."""
+        """A subclass may wrap this. Outside `__iter__` it returns torch's own iterator."""
         if _is_starting_pass.get():
             return Pass(self._epochs, self._deliver, self._forecast, self.num_workers > 0)
         batches: Iterator[Any] = super()._get_iterator()
         return batches
 
     def check_worker_number_rationality(self) -> None:
-        """A pass starts no workers."""
+        """Does nothing, since a pass starts no workers."""
 
     @contextlib.contextmanager
     def enable_cpu_affinity(self, *args: Any, **kwargs: Any) -> Iterator[None]:
@@ -209,7 +209,7 @@ class PygLoader(_epochs.Resumable, _Base):
         sampler, origin = self._graph_sampler, _stores.unwrapped(self.data)
         device = self._placement.device_for(origin)
         if device is None and not is_seen and _frameworks.is_pyg(origin):
-            # Even for a batch on the host: the GPU copies the ids there, which spares the cores.
+            # Use the GPU even for a host batch: it copies the ids out, which spares the CPU.
             gpu = _frameworks.gpu_of(origin)
             device = gpu_in_use() if gpu is None else torch.device("cuda", gpu)
         gathers = isinstance(sampler, NeighborSampler) and sampler._source.is_of(origin)

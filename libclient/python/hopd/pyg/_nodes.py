@@ -22,14 +22,14 @@ class NeighborLoader(PygLoader, loader.NeighborLoader):
     It reads ahead without worker processes. These arguments differ or are new:
 
     Args:
-        data: Also a `hopd.Graph`. Of anything else, the edges go to the machine's daemon while the
-            loader lives, or to a private one if none runs.
+        data: May also be a `hopd.Graph`. Any other graph's edges go to the machine's daemon while
+            the loader lives, or to a private daemon if none runs.
         input_nodes: Also the name of one of a `hopd.Graph`'s splits, after its type if it has one.
         device: Where batches are. By default each tensor is where PyG has it. For a `hopd.Graph`
             it is the current GPU if the daemon serves it, and else the CPU.
         attrs: The node and edge attributes that batches have. By default, all.
-        seed: It decides every epoch. By default torch's generator does; with `world_size`, it is 0.
-        rank, world_size: Takes one of equal shares of `input_nodes`.
+        seed: The random seed of all epochs. By default from torch, or 0 with several ranks.
+        rank, world_size: The loader takes this rank's equal share of `input_nodes`.
         even: If false, no node is repeated or left out to make the shares equal.
         copy: If false, tensors stay in the daemon's memory, and count against this client's quota.
         strategy: As in `hopd.Graph.sample`, such as "labor".

@@ -17,7 +17,7 @@ Part = TypeVar("Part", Nodes, Edges)
 
 
 def output_of(sample: Sample, delivery: Delivery, device: torch.device) -> Output:
-    """It borrows nothing. Rows that came with the sample go along, for `sample_in`."""
+    """Builds an output with no borrowed tensors. Gathered attributes go along, for `sample_in`."""
 
     def field(parts: dict[Any, Part], name: str) -> dict[Any, Any] | None:
         values = {key: delivery.move(getattr(each, name), device) for key, each in parts.items()}
@@ -58,7 +58,7 @@ def sample_in(out: Output) -> Sample:
         return value if isinstance(out, SamplerOutput) else (value or {}).get(key)
 
     def with_rows(key: Any, part: Part) -> Part:
-        """Unless the script has changed the ids that they were gathered for."""
+        """Restores the gathered attributes, unless the script has changed the ids."""
         ids, attrs = getattr(out, "_gathered", {}).get((type(part), key), (None, None))
         if ids is not None and part.ids is not None and torch.equal(ids, part.ids.to(ids)):
             part.attrs = attrs
@@ -88,7 +88,7 @@ def sample_in(out: Output) -> Sample:
 
 
 def reverse_of(relation: EdgeKey, relations: Iterable[EdgeKey]) -> EdgeKey:
-    """Its twin; or else itself; or else the only one that runs the other way, if there is one."""
+    """Returns the rev_ counterpart, else itself within a type, else the only opposite relation."""
     assert relation is not None
     source, middle, target = relation
     opposite = [each for each in relations if each and each[::2] == (target, source)]
@@ -100,9 +100,9 @@ def reverse_of(relation: EdgeKey, relations: Iterable[EdgeKey]) -> EdgeKey:
 
 
 def _merged(own: Tensor, reverses: Tensor, num_sources: int) -> tuple[Tensor, Tensor]:
-    """Without repeats, by target and then by source; and where each stood.
+    """Returns the distinct edges, by target and then source, and their positions in the input.
 
-    `own` wins. PyG's function lets any win, so devices would differ.
+    Among repeats, an edge of `own` is kept. PyG's function keeps any, so devices would differ.
     """
     both = torch.cat([own, reverses.flip(0)], 1)
     keys, order = (both[1].long() * num_sources + both[0]).sort(stable=True)
@@ -119,7 +119,7 @@ def add_reverses(sample: Sample) -> None:
         edges.counts = None
         reverse = key and reverse_of(key, sampled)
         if key and key[1].startswith("rev_") and (key[2], key[1][4:], key[0]) not in sampled:
-            continue  # PyG comes to such a relation only through its twin.
+            continue  # PyG handles rev_REL only together with REL.
         if key is not None and reverse is None:
             warnings.warn(f"{key} has no reverse relation, so it stays directional", stacklevel=2)
             continue

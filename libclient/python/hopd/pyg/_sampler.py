@@ -53,7 +53,7 @@ _request: ContextVar[Request | None] = ContextVar("request", default=None)
 
 @contextlib.contextmanager
 def requesting(request: Request) -> Iterator[None]:
-    """For the next call of the request's sampler, which a script's code may stand in front of."""
+    """Passes `request` to its sampler's next call, even through a script's own overrides."""
     token = _request.set(request)
     try:
         yield
@@ -71,7 +71,7 @@ def draws_own_negatives(negatives: NegativeSampling | None) -> bool:
 
 
 def _edge_type(key: Any) -> Any:
-    """PyG also writes one as SRC__REL__DST."""
+    """PyG also writes an edge type as SRC__REL__DST."""
     if is_instance(key, "torch_geometric.typing", "EdgeTypeStr"):
         return key.to_tuple()
     return tuple(key.split("__")) if isinstance(key, str) and key.count("__") == 2 else key
@@ -131,7 +131,7 @@ class NeighborSampler(BaseSampler):
         refuse(
             "NeighborSampler", sample_direction=sample_direction != "forward" and sample_direction
         )
-        refuse("NeighborSampler", _sample=getattr(self, "_sample", None))  # It would never run.
+        refuse("NeighborSampler", _sample=getattr(self, "_sample", None))  # hopd never calls it.
         data = _stores.unwrapped(data)
         self._time_attr, self._weight_attr = time_attr, weight_attr
         self.subgraph_type = subgraph_type if directed else "induced"
@@ -233,7 +233,7 @@ class NeighborSampler(BaseSampler):
     def _borrow(
         self, inputs: Any, negatives: NegativeSampling | None, request: Request, delivery: Delivery
     ) -> Sample:
-        """Some of its tensors are borrowed."""
+        """Draws a sample, some of whose tensors are valid only until `delivery` ends."""
         sample, batch = self._draw(
             self._seeds(inputs), self._links(inputs, negatives), request, delivery
         )
@@ -350,7 +350,7 @@ class NeighborSampler(BaseSampler):
         return links
 
     def _with_own_negatives(self, inputs: Any, negatives: NegativeSampling) -> Output:
-        """A subclass of NegativeSampling draws them here, in PyG's own function."""
+        """Lets a subclass of NegativeSampling draw the negatives, through PyG's `edge_sample`."""
         refuse(
             "sampler with a NegativeSampling of your own",
             exclude=self.exclude,
@@ -382,7 +382,7 @@ class NeighborSampler(BaseSampler):
 
 
 def _link_fields(inputs: Any, negatives: NegativeSampling | None, batch: Batch) -> list[Any]:
-    """The rest of PyG's `metadata`."""
+    """Returns the fields of PyG's `metadata` for links that follow `input_id`."""
     sources, targets = map(torch.from_numpy, batch._batch.links()[:2])
     count = len(inputs.row)
     times = inputs.time

@@ -139,7 +139,7 @@ class StoredEdges(GraphStore):
         ]
 
     def csc(self, edge_types: list[Any] | None = None, store: bool = False) -> tuple[Any, Any, Any]:
-        """The third part leads from places in the columns to edge ids."""
+        """Returns sources, offsets, and the edge id at each position in the columns."""
         rows, pointers, _ = super().csc(edge_types)
         if not isinstance(rows, dict):
             return rows, pointers, self._edge_ids(None)
@@ -162,7 +162,7 @@ class StoredEdges(GraphStore):
 
 
 def as_stores(graph: Graph) -> tuple[FeatureStore, GraphStore]:
-    """A graph for any part of PyG that takes such a pair. Neither store can be changed."""
+    """Wraps a graph as a read-only FeatureStore and GraphStore, for any part of PyG."""
     return StoredFeatures(graph), StoredEdges(graph)
 
 

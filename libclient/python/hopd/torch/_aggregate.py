@@ -17,7 +17,7 @@ def reduce_named(name: Any, what: str) -> str:
 
 
 def _by_edge(rows: Tensor, targets: Tensor) -> Tensor:
-    """Zeros for a padded edge."""
+    """Returns each edge's target's row, or zeros for a padded edge."""
     return torch.nn.functional.pad(rows, (0, 0, 0, 1))[targets]
 
 

@@ -13,12 +13,12 @@ from hopd._graph import Graph
 from hopd._schema import parts_of
 from hopd.torch._blocks import Aggregation, Block, Transposed
 
-# Each block's, by relation and layer.
+# Each block's count of edges, by relation and layer.
 EdgeCounts = dict[tuple[str, int], int]
 
 
 class Roles(NamedTuple):
-    """What a loader has made of the arrays that it asks for."""
+    """Which attributes are the features and the labels, and how the loader asked for them."""
 
     features: str | None = None
     labels: str | None = None
@@ -32,24 +32,24 @@ class Layout(NamedTuple):
 
     roles: Roles
     arrays: tuple[tuple[Any, ...], ...]
-    sources: tuple[tuple[str, int, int], ...]  # Each block's relation, layer and count of them.
+    sources: tuple[tuple[str, int, int], ...]  # Each block's relation, layer and source count.
     batch_size: int
 
 
 class BlockBatch:
-    """Of a typed graph, `x`, `n_id`, `batch` and `attrs` are dicts by type, and `aggregated` and
-    each of `blocks` by (source type, relation, target type).
+    """One batch of blocks. For a typed graph, `x`, `n_id`, `batch` and `attrs` are dicts by type,
+    and `aggregated` and each of `blocks` are dicts by (source type, relation, target type).
 
     Attributes:
-        blocks: One a layer, in the order that the model runs them: the seeds' is last.
+        blocks: One for each layer, in the order that the model runs them: the seeds' block is last.
         x: The features of `blocks[0]`'s sources. With `aggregate`, only of its targets.
-        aggregated: With `aggregate`: for each of those, the reduction of its sources' features.
+        aggregated: With `aggregate`, the reduction of each first-layer target's sources' features.
         y, batch_size: The seeds' labels, and their count.
         n_id: The nodes of `x`'s rows. Padding repeats the first.
-        batch: If the sample is disjoint: for each of those, its seed's position.
+        batch: If the sample is disjoint, the position of the seed of each node in `n_id`.
         attrs: The other node attributes that were asked for, with the rows of `x`.
         input_id: The positions of the seeds, or links, among the loader's. It is on the CPU.
-        edge_label_index, edge_label: Of links: their ends among the model's rows, and their labels.
+        edge_label_index, edge_label: Links' ends, as rows of the model's output, and their labels.
     """
 
     blocks: list[Any]
@@ -77,7 +77,7 @@ class BlockBatch:
         return self._memory.device
 
     def to(self, device: Any, non_blocking: bool = False) -> "BlockBatch":
-        """On that device. It is this batch, if that is there already."""
+        """Returns the batch on `device`: this very batch, if it is there already."""
         memory = self._memory.to(torch.device(device), non_blocking=non_blocking)
         if memory is self._memory:
             return self
@@ -93,7 +93,7 @@ class BlockBatch:
         return self.to("cuda" if device is None else device)
 
     def _added(self) -> dict[str, Any]:
-        """What is no view of its memory: the loader's own, and whatever a script has set."""
+        """Returns the fields that are not views of `_memory`, which the loader or a script set."""
         return {
             name: each
             for name, each in vars(self).items()
@@ -133,7 +133,7 @@ def _rebuilt(
 
 
 def _copy_of(value: Any) -> Any:
-    """Of its lists and dicts, so that a change to one shows."""
+    """Copies the lists and dicts but not the tensors, so that a script's change to one shows."""
     if isinstance(value, dict):
         return {key: _copy_of(each) for key, each in value.items()}
     return [_copy_of(each) for each in value] if isinstance(value, list) else value
@@ -156,13 +156,13 @@ def layout_of(
 
 
 def _views_of(memory: Tensor, layout: Layout) -> dict[tuple[str, int], dict[str, Tensor]]:
-    """By owner, and by layer or -1."""
+    """Returns the arrays as views, keyed by (relation, layer) or by (node type, -1)."""
     typed: dict[tuple[str, bool], Tensor] = {}
     views: dict[tuple[str, int], dict[str, Tensor]] = defaultdict(dict)
     for owner, layer, name, dtype, shape, strides, first in layout.arrays:
         kind = dtype, name == "x"
         if kind not in typed:
-            # `data` counts its own edits, which tells an edit of `x` from one of any other array.
+            # `.data` has its own version counter, which tells an edit of `x` from any other.
             typed[kind] = memory.view(getattr(torch, dtype)).data
         views[owner, layer][name] = typed[kind].as_strided(shape, strides, first)
     return views

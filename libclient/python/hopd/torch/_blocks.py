@@ -18,7 +18,7 @@ class Transposed(NamedTuple):
 
 
 class Aggregation(NamedTuple):
-    """What the daemon's aggregate stands for, and what lies beside it."""
+    """How the daemon aggregated a block, and the tensors that the aggregate is valid for."""
 
     reduce: str
     sources: Tensor | None  # The batch's `x`, of each end's type.
@@ -71,6 +71,6 @@ class Block:
 
 
 def targets_of(offsets: Tensor, edges: int) -> Tensor:
-    """A padded edge gets the count of targets."""
+    """Returns each edge's target. A padded edge gets the count of targets."""
     places = torch.arange(edges, dtype=offsets.dtype, device=offsets.device)
     return torch.searchsorted(offsets[1:], places, right=True)

@@ -13,14 +13,14 @@ from hopd.torch._aggregate import aggregate, reduce_block, reduce_named
 from hopd.torch._blocks import Block
 from hopd.torch._linear import linear
 
-# The sources' rows, which begin with the targets'. Or the sources' and the targets'.
+# A layer's input: the sources' rows, which begin with the targets', or a (sources, targets) pair.
 Rows = Tensor | tuple[Tensor, Tensor | None]
 
 _ALIGNMENT = 8  # Of the columns that the daemon puts side by side.
 
 
 def in_precision_of(h: Tensor) -> contextlib.AbstractContextManager[Any]:
-    """Narrow features run as under autocast, so the weights can stay float32."""
+    """Runs 16-bit features under autocast, so that the weights can stay float32."""
     if h.dtype not in (torch.bfloat16, torch.float16) or torch.is_autocast_enabled(h.device.type):
         return contextlib.nullcontext()
     return torch.autocast(h.device.type, h.dtype, cache_enabled=False)
@@ -62,7 +62,7 @@ def _check_features(x: Tensor) -> None:
 
 
 def has_hooks(module: nn.Module) -> bool:
-    """Then it must be called, and cannot be fused with its neighbours."""
+    """A module with hooks must be called, and cannot be fused with its neighbours."""
     return bool(module._forward_pre_hooks or module._forward_hooks or module._backward_hooks)
 
 
@@ -84,7 +84,7 @@ def _weight_for(layer: nn.Linear, rows: Tensor) -> Tensor:
 
 
 class SAGEConv(nn.Module):
-    """With the arguments and the `state_dict` of PyG's. Call it as `conv(h, block)`."""
+    """Has the arguments and the `state_dict` of PyG's SAGEConv. Call it as `conv(h, block)`."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class SAGEConv(nn.Module):
 
     @property
     def _can_join_weights(self) -> bool:
-        """Not if a script has wrapped, pruned or normed a layer, nor before a lazy one runs."""
+        """False if a script has wrapped, pruned or normed a layer, or a lazy one has not run."""
         layers = [self.lin_l, self.lin_r] if self.root_weight else [self.lin_l]
         return all(type(each) is nn.Linear and not has_hooks(each) for each in layers)
 
@@ -129,7 +129,7 @@ class SAGEConv(nn.Module):
         return aggregate(block, self.lin(sources).relu() if self.project else sources, self.aggr)
 
     def forward(self, x: Rows, block: Block, *, _relu: bool = False) -> Tensor:
-        """`_relu` applies one to `x` first, for a layer that takes one pass."""
+        """`_relu` applies a ReLU to `x` first. It is only for a layer with `_takes_one_pass`."""
         sources, targets = _ends(x, block)
         with in_precision_of(sources):
             if self._takes_one_pass and sources is targets and block.aggregated is None:
@@ -146,9 +146,9 @@ class SAGEConv(nn.Module):
 
 
 def narrowing_first(conv: SAGEConv, sources: Tensor) -> Callable[[Block, Tensor], Tensor] | None:
-    """The layer for blocks of all these sources, if it is quicker to multiply before aggregating.
+    """Returns the layer as a function that multiplies before aggregating, or None if not quicker.
 
-    The function takes a block and its targets' rows.
+    The function takes a block, which indexes `sources`, and its targets' rows.
     """
     is_usual = conv._takes_one_pass and not conv.normalize and not has_hooks(conv)
     if not is_usual or 2 * conv.out_channels > sources.size(1):
@@ -168,7 +168,7 @@ def narrowing_first(conv: SAGEConv, sources: Tensor) -> Callable[[Block, Tensor]
 
 
 def sum_over_relations(inputs: Sequence[tuple[SAGEConv, Tensor, Block]], targets: Tensor) -> Tensor:
-    """Of layers that all lead to one type."""
+    """Sums the outputs of layers whose relations all lead to one node type."""
     if any(
         conv.normalize or has_hooks(conv) or not conv._can_join_weights for conv, _, _ in inputs
     ):
@@ -210,7 +210,7 @@ def _sum(values: list[Tensor]) -> Tensor:
 
 
 class GINConv(nn.Module):
-    """With the arguments and the `state_dict` of PyG's. Call it as `conv(h, block)`."""
+    """Has the arguments and the `state_dict` of PyG's GINConv. Call it as `conv(h, block)`."""
 
     eps: Tensor
 

@@ -27,7 +27,7 @@ _MOST_QUEUED_STEPS = 8
 
 
 def _inputs_beside(batch: BlockBatch) -> dict[str, Tensor | None]:
-    """Beside its memory. None stands for what a replay cannot take in."""
+    """Returns the fields outside the batch's memory, with None for any that a replay cannot use."""
     return {
         name: each if isinstance(each, Tensor) and each.device == batch.device else None
         for name, each in batch._added().items()
@@ -57,7 +57,7 @@ class _Recording:
 class _Graphed:
     def __init__(self, step: Step) -> None:
         self._step = step
-        # Weakly, since a step may make a module, such as its loss, for one call.
+        # Modules are held weakly, since a step may make one, such as its loss, for one call.
         self._modules = weakref.WeakKeyDictionary[nn.Module, None]()
         self._optimizers: dict[torch.optim.Optimizer, None] = {}
         self._settings: list[Any] = []
@@ -129,7 +129,7 @@ class _Graphed:
         return settings
 
     def _run_and_watch(self, batch: BlockBatch) -> Any:
-        """On the stream of the captures, since autograd remembers it."""
+        """Runs the step eagerly. It uses the capture stream, since autograd remembers streams."""
         self._stream = self._stream or torch.cuda.Stream()  # type: ignore[no-untyped-call]
         current = torch.cuda.current_stream()
         self._stream.wait_stream(current)

@@ -25,7 +25,7 @@ ByType = dict[NodeKey, Tensor]
 
 
 def keyed(value: Any) -> Any:
-    """A plain graph's, as a typed graph's would be."""
+    """Wraps a plain graph's value in a dict, so that it looks like a typed graph's."""
     return value if isinstance(value, dict) else {None: value}
 
 
@@ -50,7 +50,7 @@ def _normalization(norm: Any, channels: int, arguments: dict[str, Any]) -> Any:
 
 
 def _module_names(relations: Sequence[Relation]) -> dict[Any, str]:
-    """As `to_hetero` has them."""
+    """Names each relation's module as PyG's `to_hetero` does."""
     names = {tuple(each): re.sub("[ :.-]", "_", "__".join(each)) for each in relations}
     if len(set(names.values())) < len(names):
         raise ArgumentError(
@@ -61,13 +61,13 @@ def _module_names(relations: Sequence[Relation]) -> dict[Any, str]:
 
 
 class GraphSAGE(nn.Module):
-    """With the arguments and the `state_dict` of PyG's. Call it on a `BlockBatch`.
+    """Has the arguments and the `state_dict` of PyG's GraphSAGE. Call it on a `BlockBatch`.
 
     A batch in bfloat16 or float16 runs as under autocast, and the output is still float32.
 
     Args:
         in_channels: For a typed graph, also a dict by type.
-        norm: A module; or with PyG installed, the name of one of its own.
+        norm: A module; or with PyG installed, the name of one of PyG's normalization layers.
         metadata: For a typed graph: its node types and its relations, each as a tuple of three. The
             model is then PyG's `to_hetero(model, metadata)`.
         **kwargs: For each `SAGEConv`.
@@ -184,7 +184,7 @@ class GraphSAGE(nn.Module):
         blocks: dict[Any, Block],
         relu: bool = False,
     ) -> ByType:
-        """For each of the `targets`' types that a relation leads to."""
+        """Runs one layer, for each node type in `targets` that a relation leads to."""
         convs: Any = self.convs[layer]
         if (self._relations is None) != (None in blocks):
             raise ArgumentError(
@@ -208,7 +208,7 @@ class GraphSAGE(nn.Module):
         return {key: sum_over_relations(own, targets[key]) for key, own in inputs.items()}
 
     def _leaves_relu_to_next(self, layer: int) -> bool:
-        """The next layer applies it as it reads, which spares two passes over memory."""
+        """Whether the next layer can apply this ReLU as it reads, sparing two memory passes."""
         if self._relations is not None or self.jk_mode or layer + 1 == self.num_layers:
             return False
         drops = self.dropout.training and self.dropout.p > 0

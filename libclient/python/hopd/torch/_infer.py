@@ -21,17 +21,17 @@ from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of, narro
 from hopd.torch._graphsage import ByType, GraphSAGE, keyed
 from hopd.torch._loaders import attribute_named, features_as
 
-# A run of nodes has about so many edges at most, and a node counts as the second.
+# A run of nodes has at most about _RUN_EDGES edges. Each node counts as _EDGES_A_NODE more.
 _RUN_EDGES = 1 << 22
 _EDGES_A_NODE = 16
 
-# A run's tensors take up to so many rows of floats for each edge, if its sources must be gathered.
+# If its sources must be gathered, a run takes up to this many rows of floats for each edge.
 _ROWS_AN_EDGE = 4
 _HOST_RUN_BYTES = 4 << 30
 
 
 def _runs_of(graph: Graph, node_type: str, most_edges: int) -> list[tuple[int, int]]:
-    """A partitioned graph's columns lie elsewhere, and are taken to be alike."""
+    """Cuts a type's nodes into runs of like work. If partitioned, degrees are taken to be equal."""
     count = graph._types[node_type].num_nodes
     relations = {
         name: each for name, each in graph._relations.items() if each.target_type == node_type
@@ -183,14 +183,14 @@ def infer(
     dtype: torch.dtype | None = None,
     gpu_bytes: int | None = None,
 ) -> Any:
-    """A row for each node, from all of its neighbours; for a typed graph, a dict by type.
+    """Returns each node's output, from all its neighbours; for a typed graph, a dict by type.
 
     The model runs in eval mode, on its own device. The result is there too if the layers' outputs
     fit in `gpu_bytes`, and otherwise they stay in host memory.
 
     Args:
-        dtype: To run in, as with `BlockLoader`. By default the model's.
-        gpu_bytes: Roughly the most memory to take there. By default half of what is free.
+        dtype: The type to compute in, as with `BlockLoader`. By default the model's.
+        gpu_bytes: Roughly the most GPU memory to use. By default half of what is free.
     """
     if not isinstance(model, GraphSAGE) or not isinstance(graph, Graph):
         raise WrongTypeError(

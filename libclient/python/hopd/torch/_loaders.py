@@ -27,7 +27,7 @@ _WRITTEN_TYPES = "float32", "bfloat16", "float16"
 
 
 def attribute_named(graph: Graph, given: str | None, default: str) -> str | None:
-    """A graph need not have the default."""
+    """Checks a node attribute's name. Returns None if it is the default and the graph lacks it."""
     of_nodes = graph._attribute_names[0]
     if given is None or (given == default and given not in of_nodes):
         return None
@@ -63,7 +63,7 @@ def features_as(
 
 
 def _batch_size_of(batch_sampler: Any) -> int:
-    """Without iterating it, which could change what it gives."""
+    """Finds the batch size without iterating the sampler, which could change what it gives."""
     if isinstance(batch_sampler, Sequence):
         return max(map(len, batch_sampler), default=1)
     if not isinstance(size := getattr(batch_sampler, "batch_size", None), int):

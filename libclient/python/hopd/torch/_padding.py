@@ -18,7 +18,7 @@ _MULTIPLE = 64
 
 
 def _ample(counts: list[list[int]]) -> list[int]:
-    """For the sums up to each hop."""
+    """Returns sizes that few batches will exceed, for the running totals after each hop."""
     sums = np.cumsum(counts, 1)
     most = np.maximum(sums.max(0), sums.mean(0) + _DEVIATIONS * sums.std(0, ddof=1))
     return [int(each) for each in np.ceil(most / _MULTIPLE) * _MULTIPLE]

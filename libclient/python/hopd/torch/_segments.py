@@ -9,7 +9,7 @@ from torch.nn.functional import embedding_bag
 
 
 def degrees(offsets: Tensor) -> Tensor:
-    """As a column to divide by, so at least 1."""
+    """Returns the degrees as a column vector to divide by, so each is at least 1."""
     return (offsets[1:] - offsets[:-1]).clamp(min=1).unsqueeze(1)
 
 
@@ -101,11 +101,11 @@ def reduce_segments(
 ) -> Tensor:
     """Row i reduces weight[e] * table[index[e]], for e from offsets[i] up to offsets[i + 1].
 
-    Each of the other arguments spares a pass over memory.
+    Each keyword argument fuses a step, and so spares a pass over memory.
 
     Args:
         relu: Reads the table through a ReLU.
-        joins: Puts the table's own row i to the left.
+        joins: Concatenates the table's own row i to the left of the result's row i.
         shared_by: Offsets, by whose degrees the table's rows are divided.
         addend: Is added to the first rows.
         gate: The result is 0 where this is not above 0.

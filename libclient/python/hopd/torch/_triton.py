@@ -5,11 +5,11 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-# A program takes so many elements of the result, in rows of at most the second.
+# A Triton program computes _TILE elements of the result, at most _TILE_COLUMNS from each row.
 _TILE = 1024
 _TILE_COLUMNS = 256
 
-# Where rows have at least so many edges on average, a program takes one row, and so many at a time.
+# From this mean degree on, a program takes one row of the result, and this many edges at a time.
 _TILE_EDGES = 16
 
 
