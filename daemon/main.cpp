@@ -78,17 +78,19 @@ shm::Descriptor watch_for_stop_signals() {
 }
 
 // Opens the stored graphs. For each, systemd is told to wait as long as a slow disk would need.
-void restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
+// Returns false if a signal asks the daemon to stop meanwhile.
+bool restore_graphs(Catalog& catalog, const shm::Descriptor& stop) {
   constexpr std::uint64_t kBytesPerMicrosecond = 10;  // Slow enough to cover a migration too.
   constexpr std::uint64_t kSlackMicroseconds = 90'000'000;
   for (const std::string& name : catalog.store().names()) {
-    if (pollfd asked{stop.get(), POLLIN, 0}; poll(&asked, 1, 0) > 0) return;
+    if (pollfd asked{stop.get(), POLLIN, 0}; poll(&asked, 1, 0) > 0) return false;
     const std::uint64_t wait =
         kSlackMicroseconds + catalog.store().bytes_on_disk(name) / kBytesPerMicrosecond;
     sd_notify(0, fmt::format("EXTEND_TIMEOUT_USEC={}", wait).c_str());
     catalog.restore(name);
   }
   catalog.report_lost();
+  return true;
 }
 
 void serve(const Config& config) {
@@ -104,7 +106,8 @@ void serve(const Config& config) {
   Server server(protocol::socket_paths(directories.runtime()), config);
   Hardware hardware(config);
   Catalog catalog(directories.state(), hardware, config.cluster);
-  restore_graphs(catalog, stop);
+  // With some graphs missing, a cluster would apply its manifest only in part.
+  if (!restore_graphs(catalog, stop)) return spdlog::info("stopping");
   const auto cluster =
       clustered ? std::make_unique<Cluster>(config.cluster, directories.state(), hardware, catalog)
                 : nullptr;

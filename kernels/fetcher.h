@@ -35,7 +35,7 @@ class Fetcher {
   virtual void pack(std::span<const RowBuffer> buffers) = 0;
 
   // Plans the next `look_up`, which needs no burst of this rank's own. It may allocate.
-  virtual void plan_lookups(std::span<const LookupWork> orders) = 0;
+  virtual void plan_lookups(std::span<const LookupWork> all_work) = 0;
   virtual void look_up() = 0;
 
   // Sets a job's Router::failed_rank if some rank left out one of its rows.

@@ -47,7 +47,7 @@ class Router {
   virtual void pack(std::size_t hop, std::span<const ExchangeBuffer> buffers) = 0;
 
   // Plans the next `pick`, which needs no burst of this rank's own. It may allocate.
-  virtual void plan_picks(std::span<const PickWork> orders) = 0;
+  virtual void plan_picks(std::span<const PickWork> all_work) = 0;
   virtual void pick() = 0;
 
   // Takes the buffers' edges into their jobs, in the order that `expand` would have.

@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 // Measuring the spare memory reads several files, so claims reuse a reading for this long.
 constexpr std::chrono::milliseconds kReadingLasts(20);
 
-struct Ledger {
+struct ClaimTotals {
   std::mutex mutex;
   std::uint64_t spare = 0;  // At the last reading, less all that was claimed since.
   Clock::time_point read_at;
@@ -26,8 +26,8 @@ struct Ledger {
 };
 
 // Never destroyed, since threads allocate until the process ends.
-Ledger& ledger() {
-  static Ledger& kept = *new Ledger;
+ClaimTotals& claim_totals() {
+  static ClaimTotals& kept = *new ClaimTotals;
   return kept;
 }
 
@@ -64,7 +64,7 @@ HostMemoryShort::HostMemoryShort(std::uint64_t wanted, std::uint64_t spare)
           (wanted + (1 << 20) - 1) >> 20, spare >> 20)) {}
 
 HostMemoryClaim::HostMemoryClaim(std::uint64_t bytes) : bytes_(bytes) {
-  Ledger& all = ledger();
+  ClaimTotals& all = claim_totals();
   const std::lock_guard lock(all.mutex);
   const bool is_fresh = Clock::now() - all.read_at < kReadingLasts;
   if (!is_fresh || bytes > all.spare) {
@@ -79,8 +79,8 @@ HostMemoryClaim::HostMemoryClaim(std::uint64_t bytes) : bytes_(bytes) {
 }
 
 HostMemoryClaim::~HostMemoryClaim() {
-  const std::lock_guard lock(ledger().mutex);
-  ledger().claimed -= bytes_;
+  const std::lock_guard lock(claim_totals().mutex);
+  claim_totals().claimed -= bytes_;
 }
 
 }  // namespace hopd::shm

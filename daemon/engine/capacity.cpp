@@ -13,10 +13,10 @@ namespace {
 constexpr std::pair<double, double> kEstimatedEdges{1 << 20, 1 << 25};
 constexpr std::pair<double, double> kEstimatedScores{1 << 22, 1 << 30};
 
-std::uint64_t with_margin(double expected, double one_row, std::pair<double, double> range,
+std::uint64_t with_margin(double expected, double one_target, std::pair<double, double> range,
                           std::size_t steps) {
   const double least = range.first / static_cast<double>(steps);
-  return static_cast<std::uint64_t>(std::clamp(2 * expected + one_row, least, range.second));
+  return static_cast<std::uint64_t>(std::clamp(2 * expected + one_target, least, range.second));
 }
 
 // Returns 0 for a job that need not keep every edge that it reads: one that induces or aggregates.

@@ -20,18 +20,18 @@ std::uint64_t longest_work(const QueuedJob& queued) {
 
 }  // namespace
 
-DeviceEngines::DeviceEngines(Device& device, const EngineThread::Deliver& deliver)
+DeviceEngines::DeviceEngines(Device& device, const EngineThread::OnCompletions& on_completions)
     : device_(device.description()) {
   for (LongEngine& each : long_) {
     const auto sampler =
         std::make_shared<OnDemandSampler>([&device] { return device.make_background_sampler(); });
-    each.thread = std::make_unique<EngineThread>(device, Samplers{sampler}, deliver);
+    each.thread = std::make_unique<EngineThread>(device, Samplers{sampler}, on_completions);
   }
   const auto make_engine = [&] {
     Samplers samplers(device_.bursts_at_once);
     for (auto& sampler : samplers) sampler = device.make_sampler();
     return std::make_unique<EngineThread>(
-        device, samplers, deliver, nullptr,
+        device, samplers, on_completions, nullptr,
         [this](QueuedJob& queued) { return pass_on_if_long(queued); });
   };
   usual_ = make_engine();

@@ -10,7 +10,7 @@ namespace hopd::daemon {
 // slices its time among the engines, so no job waits for a far longer one.
 class DeviceEngines {
  public:
-  DeviceEngines(Device& device, const EngineThread::Deliver& deliver);
+  DeviceEngines(Device& device, const EngineThread::OnCompletions& on_completions);
 
   void submit(std::vector<QueuedJob> queue);
 

@@ -22,9 +22,10 @@ constexpr std::chrono::seconds kKeepScratchFor(10);
 
 EngineThread::EngineThread(Device& device,
                            const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-                           Deliver deliver, std::shared_ptr<EngineHook> hook, PassOn pass_on)
+                           OnCompletions on_completions, std::shared_ptr<EngineHook> hook,
+                           PassOn pass_on)
     : device_(device),
-      deliver_(std::move(deliver)),
+      on_completions_(std::move(on_completions)),
       hook_(std::move(hook)),
       pass_on_(std::move(pass_on)),
       burst_work_(device.description().burst_jobs * kUsualJobWork),
@@ -154,7 +155,7 @@ void EngineThread::finish_oldest() {
   batches_ += std::ranges::count_if(result.completions, [](const Completion& completion) {
     return std::holds_alternative<Sample>(completion.result);
   });
-  deliver_(std::move(result.completions));
+  on_completions_(std::move(result.completions));
   if (lane.outsized) lane.engine.free_scratch();
   std::vector<QueuedJob> staying;
   for (QueuedJob& rerun : result.reruns) {

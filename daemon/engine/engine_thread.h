@@ -17,13 +17,14 @@ namespace hopd::daemon {
 // A queue of jobs, and the thread that feeds them to one Engine for each sampler.
 class EngineThread {
  public:
-  using Deliver = std::function<void(std::vector<Completion>)>;
+  using OnCompletions = std::function<void(std::vector<Completion>)>;
   // Takes a job that has turned out to be too long for this engine, or else returns false.
   using PassOn = std::function<bool(QueuedJob&)>;
 
-  // `deliver` is called on this thread after each burst. Each sampler runs one burst at a time.
+  // `on_completions` is called on this thread after each burst. Each sampler runs one burst at a
+  // time.
   EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-               Deliver deliver, std::shared_ptr<EngineHook> hook = nullptr,
+               OnCompletions on_completions, std::shared_ptr<EngineHook> hook = nullptr,
                PassOn pass_on = nullptr);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
@@ -63,7 +64,7 @@ class EngineThread {
   };
   std::list<Lane> idle_;     // The last used is first, so light use needs one lane's scratch.
   std::list<Lane> running_;  // The oldest first.
-  Deliver deliver_;
+  OnCompletions on_completions_;
   std::shared_ptr<EngineHook> hook_;
   PassOn pass_on_;
   std::uint64_t burst_work_;

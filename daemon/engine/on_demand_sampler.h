@@ -26,6 +26,7 @@ class OnDemandSampler final : public kernels::Sampler {
   void walk() override { real_->walk(); }
   void expand(std::size_t hop) override { real_->expand(hop); }
   void merge(std::size_t hop) override { real_->merge(hop); }
+  void gather() override { real_->gather(); }
   std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override {
     return real_->emit(results);
   }

@@ -6,24 +6,12 @@
 #include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
-namespace {
-
-GraphShape shape_of(const GraphArrays& arrays, const kernels::GraphView& host) {
-  std::vector<StoredRelation> relations;
-  relations.reserve(host.relations.size());
-  for (std::uint32_t i = 0; i < host.relations.size(); ++i) {
-    relations.push_back({arrays.manifest().relations[i].num_edges, csc_of(arrays, i).sources});
-  }
-  return measure_shape(host, relations);
-}
-
-}  // namespace
 
 Graph::Graph(std::string name, GraphArrays arrays, Placer& placer)
     : name_(std::move(name)),
       arrays_(std::move(arrays)),
       host_view_(view_of(arrays_)),
-      shape_(shape_of(arrays_, host_view_)),
+      shape_(measure_shape(arrays_, host_view_)),
       placements_(placer.place(arrays_, host_view_)),
       sorted_hubs_(host_view_, placer.hardware()) {
   for (std::size_t device = 0; device < placements_.size(); ++device) {

@@ -92,7 +92,7 @@ bool copy_columns(CscArrays csc, std::span<const NodeId> columns, Device& device
 
 std::vector<float> edges_from_each(const GraphArrays& arrays, const kernels::GraphView& graph,
                                    std::uint32_t type) {
-  std::vector<float> edges(graph.is_part ? arrays.manifest().node_types[type].held_rows
+  std::vector<float> edges(graph.is_part ? arrays.manifest().node_types[type].held_nodes
                                          : graph.types[type].num_nodes);
   for (std::uint32_t relation = 0; relation < graph.relations.size(); ++relation) {
     if (graph.relations[relation].source_type != type) continue;

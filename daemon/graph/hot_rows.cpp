@@ -41,7 +41,7 @@ void HotRows::copy(std::span<const std::size_t> pinned, Device& device, Placemen
 }
 
 std::uint64_t HotRows::rows_of(std::uint32_t type) const {
-  return graph_.is_part ? arrays_.manifest().node_types[type].held_rows
+  return graph_.is_part ? arrays_.manifest().node_types[type].held_nodes
                         : graph_.types[type].num_nodes;
 }
 

@@ -27,7 +27,7 @@ void add_array(GraphManifest& manifest, std::string_view name, std::uint64_t cou
 
 void add_relation_arrays(GraphManifest& manifest, std::uint32_t relation, RelationForm form) {
   const NodeTypeEntry targets = manifest.node_types[manifest.relations[relation].target_type];
-  const std::uint64_t columns = manifest.part ? targets.held_rows : targets.num_nodes;
+  const std::uint64_t columns = manifest.part ? targets.held_nodes : targets.num_nodes;
   const std::uint64_t edges = manifest.stored_edges(relation);
   add_array<std::uint64_t>(manifest, protocol::kOffsets, columns + 1, relation);
   add_array<std::uint32_t>(manifest, protocol::kSources, edges, relation);
@@ -98,7 +98,7 @@ std::uint64_t GraphManifest::stored_edges(std::uint32_t relation) const {
 
 std::uint64_t GraphManifest::stored_rows(const ArrayEntry& attribute) const {
   if (!part) return attribute.shape[0];
-  if (attribute.domain == Domain::node) return node_types[attribute.owner].held_rows;
+  if (attribute.domain == Domain::node) return node_types[attribute.owner].held_nodes;
   return kernels::edge_rows_on(part->rank, part->ranks, relations[attribute.owner].input_edges);
 }
 
@@ -115,7 +115,7 @@ void add_topology_arrays(GraphManifest& manifest, const std::vector<RelationForm
   const std::uint32_t ranks = manifest.part->ranks;
   for (std::uint32_t i = 0; i < manifest.node_types.size(); ++i) {
     const NodeTypeEntry type = manifest.node_types[i];
-    add_array<std::uint32_t>(manifest, protocol::kRowNodes, type.held_rows, i, Domain::node);
+    add_array<std::uint32_t>(manifest, protocol::kHeldNodes, type.held_nodes, i, Domain::node);
     add_array<std::uint32_t>(manifest, protocol::kHeld, (type.num_nodes + 31) / 32 * 2, i,
                              Domain::node);
     if (ranges) add_array<std::uint32_t>(manifest, protocol::kRangeEnds, ranks, i, Domain::node);
@@ -130,7 +130,7 @@ std::vector<std::byte> encode(const GraphManifest& manifest) {
   flatbuffers::FlatBufferBuilder out;
   std::vector<flatbuffers::Offset<stored::NodeType>> types(manifest.node_types.size());
   std::ranges::transform(manifest.node_types, types.begin(), [&](const NodeTypeEntry& type) {
-    return stored::CreateNodeTypeDirect(out, type.name.c_str(), type.num_nodes, type.held_rows);
+    return stored::CreateNodeTypeDirect(out, type.name.c_str(), type.num_nodes, type.held_nodes);
   });
   std::vector<flatbuffers::Offset<stored::Relation>> relations(manifest.relations.size());
   std::ranges::transform(manifest.relations, relations.begin(), [&](const RelationEntry& each) {
@@ -169,10 +169,10 @@ GraphManifest decode_manifest(std::span<const std::byte> bytes) {
   std::uint64_t nodes = 0;
   for (const stored::NodeType* type : *given.node_types()) {
     require_sound(
-        type->num_nodes() <= protocol::kMaxNodes - nodes && type->held_rows() <= type->num_nodes(),
+        type->num_nodes() <= protocol::kMaxNodes - nodes && type->held_nodes() <= type->num_nodes(),
         "it counts too many nodes");
     nodes += type->num_nodes();
-    manifest.node_types.push_back({type->name()->str(), type->num_nodes(), type->held_rows()});
+    manifest.node_types.push_back({type->name()->str(), type->num_nodes(), type->held_nodes()});
   }
   for (const stored::Relation* each : *given.relations()) {
     require_sound(std::max(each->source_type(), each->target_type()) < manifest.node_types.size(),

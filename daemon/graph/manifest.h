@@ -53,7 +53,7 @@ struct Share {
 struct NodeTypeEntry {
   std::string name;
   std::uint64_t num_nodes = 0;
-  std::uint64_t held_rows = 0;  // In a part: the nodes that it owns or has a copy of.
+  std::uint64_t held_nodes = 0;  // In a part: the nodes that it owns or has a copy of.
 };
 
 // The attributes that a relation's weights and times were taken from. Empty if it has none.

@@ -1,5 +1,6 @@
 #include "daemon/graph/shape.h"
 
+#include "daemon/graph/views.h"
 #include "kernels/rules/random.h"
 
 namespace hopd::daemon {
@@ -7,12 +8,12 @@ namespace {
 
 // Draws nodes of `type` as the sources of random edges, so hubs come up more often.
 std::vector<kernels::NodeId> reached_nodes(const kernels::GraphView& graph, std::uint32_t type,
-                                           std::span<const StoredRelation> stored) {
+                                           const GraphArrays& arrays) {
   constexpr std::uint64_t kProbes = 4096;
   std::vector<std::span<const kernels::NodeId>> lists;
-  for (std::size_t i = 0; i < stored.size(); ++i) {
-    if (graph.relations[i].source_type == type && !stored[i].sources.empty())
-      lists.push_back(stored[i].sources);
+  for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
+    if (graph.relations[i].source_type != type) continue;
+    if (const std::span held = csc_of(arrays, i).sources; !held.empty()) lists.emplace_back(held);
   }
   std::vector<kernels::NodeId> nodes;
   for (std::uint64_t probe = 0; probe < kProbes && !lists.empty(); ++probe) {
@@ -24,10 +25,11 @@ std::vector<kernels::NodeId> reached_nodes(const kernels::GraphView& graph, std:
 
 }  // namespace
 
-GraphShape measure_shape(const kernels::GraphView& graph, std::span<const StoredRelation> stored) {
+GraphShape measure_shape(const GraphArrays& arrays, const kernels::GraphView& graph) {
+  const std::vector<RelationEntry>& stored = arrays.manifest().relations;
   GraphShape shape(stored.size());
   for (std::uint32_t type = 0; type < graph.types.size(); ++type) {
-    const std::vector<kernels::NodeId> reached = reached_nodes(graph, type, stored);
+    const std::vector<kernels::NodeId> reached = reached_nodes(graph, type, arrays);
     for (std::size_t i = 0; i < stored.size(); ++i) {
       const kernels::RelationView& relation = graph.relations[i];
       if (relation.target_type != type || stored[i].num_edges == 0) continue;

@@ -1,8 +1,7 @@
 // Degree statistics, from which an engine estimates how large a sample will be.
 #pragma once
 
-#include <span>
-
+#include "daemon/graph/arrays.h"
 #include "kernels/plan/graph_view.h"
 
 namespace hopd::daemon {
@@ -15,12 +14,7 @@ struct RelationShape {
 
 using GraphShape = std::vector<RelationShape>;
 
-struct StoredRelation {
-  std::uint64_t num_edges;
-  std::span<const kernels::NodeId> sources;  // In a part, only the edges that it holds.
-};
-
-// Reads a few thousand sources for each node type. `graph` is in host memory.
-GraphShape measure_shape(const kernels::GraphView& graph, std::span<const StoredRelation> stored);
+// Reads a few thousand sources for each node type. `graph` views `arrays`.
+GraphShape measure_shape(const GraphArrays& arrays, const kernels::GraphView& graph);
 
 }  // namespace hopd::daemon

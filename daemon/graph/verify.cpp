@@ -46,7 +46,7 @@ void verify_book(const GraphArrays& arrays, std::uint32_t type, const kernels::T
                     (ends.empty() || ends.back() == view.num_nodes),
                 "its partition book is wrong");
   const auto row_nodes =
-      arrays.array<const kernels::NodeId>(protocol::kRowNodes, Domain::node, type);
+      arrays.array<const kernels::NodeId>(protocol::kHeldNodes, Domain::node, type);
   std::uint32_t rows = 0;
   for (kernels::NodeId node = 0; node < view.num_nodes; ++node) {
     const std::uint32_t owner = part.owner(node);

@@ -69,7 +69,7 @@ std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> no
   std::vector<kernels::HeldWord> index(kernels::divide_up<std::uint64_t>(num_nodes, 32));
   for (const kernels::NodeId node : nodes) index[node / 32].bits |= 1U << (node % 32);
   for (std::size_t i = 1; i < index.size(); ++i) {
-    index[i].rows_before = index[i - 1].rows_before + kernels::count_bits(index[i - 1].bits);
+    index[i].marked_before = index[i - 1].marked_before + kernels::count_bits(index[i - 1].bits);
   }
   return index;
 }

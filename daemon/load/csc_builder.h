@@ -71,8 +71,6 @@ class EdgeCounter {
   EdgeCounter(std::uint64_t num_sources, std::uint64_t num_targets, std::uint64_t input_edges,
               bool undirected, bool sorted_by_time = false);
 
-  bool is_undirected() const { return undirected_; }
-
   // The first pass. A directed graph's sources are not read.
   void count(NodeSpan sources, NodeSpan targets);
   bool has_counted() const { return counted_ == input_edges_; }

@@ -13,7 +13,7 @@ class Load {
        std::unique_ptr<LoadTransaction> transaction, shm::Budget& budget);
 
   const LoadPlan& plan() const { return plan_; }
-  void keep_what_is_there() { plan_.overwrite = false; }
+  void forbid_overwrite() { plan_.overwrite = false; }
 
   // Call these in this order. The edges come twice: to be counted, and then to be placed.
   void add_book(std::span<const std::uint8_t> owners, NodeSpan copied);

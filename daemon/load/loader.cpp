@@ -72,7 +72,7 @@ GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad&
   const std::unique_ptr<Load> load = take({client, request.handle()});
   // Someone else may have taken the name meanwhile.
   const std::optional<Error> refusal = refusal_to_change(catalog_, load->plan().name, user);
-  if (refusal) load->keep_what_is_there();
+  if (refusal) load->forbid_overwrite();
   GraphPtr graph = unless_refused(refusal, [&] { return load->commit(); });
   // The other loads waited for this commit, and that time must not count as their stalling.
   for (auto& [key, active] : loads_) active.last_step += Clock::now() - start;

@@ -78,7 +78,7 @@ void check_aggregation(const kernels::Job& job, const BlockRequest& blocks, cons
   }
 }
 
-std::vector<kernels::Position> least_rooms(const wire::Blocks& asked, std::size_t extents) {
+std::vector<kernels::Position> padded_sizes(const wire::Blocks& asked, std::size_t extents) {
   std::vector<kernels::Position> rooms;
   const std::size_t given = protocol::size_of(asked.least());
   if (given != 0 && given != extents)
@@ -113,7 +113,7 @@ void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier fro
       .frontier = frontier,
       .transposed = asked.transposed(),
       .edge_ids = request.edge_ids(),
-      .least = least_rooms(asked, (job.hops() + 1) * types + job.hops() * relations)};
+      .least = padded_sizes(asked, (job.hops() + 1) * types + job.hops() * relations)};
   const bool aggregates = asked.aggregate() != wire::Aggregate::none;
   if (const std::string_view name = protocol::text_of(asked.features()); !name.empty()) {
     blocks.written = written_type(protocol::text_of(asked.dtype()));

@@ -56,7 +56,7 @@ kernels::Limit limit_of(const wire::Sample& request, bool strict, const Graph& g
   if (std::ranges::none_of(graph.manifest().relations, &EdgeRoles::has_times,
                            &RelationEntry::roles)) {
     refuse(fmt::format(
-        "there are seed times, but graph '{}' has no times. Load it with " HOPD_OPTION("time") ".",
+        "there are seed times, but graph '{}' has no times. Load it with `time`."_marked,
         graph.name()));
   }
   return strict ? kernels::Limit::before : kernels::Limit::until;
@@ -84,8 +84,7 @@ void check_strategy(const SampleOptions& options, bool has_seed_times, const Gra
         return lacks_what_it_needs(strategy, relation.roles);
       })) {
     refuse(fmt::format(
-        "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with " HOPD_OPTION(
-            "{1}") ".",
+        "the strategy '{0}' needs {1}s, and graph '{2}' has none. Load it with `{1}`."_marked,
         strategy.name, strategy.needs_weights ? "weight" : "time", graph.name()));
   }
 }
@@ -215,7 +214,7 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
   kernels::Job job{.graph = &placement.view,
                    .seed = options.seed.value_or(0),
                    .edge_ids = request.edge_ids(),
-                   .asked_at = std::chrono::steady_clock::now()};
+                   .requested_at = std::chrono::steady_clock::now()};
   add_seeds(job, request, graph, limits);
   if (request.walk() != nullptr) {
     make_walk(job, *request.walk(), options.strategy, graph, device, limits);

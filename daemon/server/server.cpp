@@ -88,7 +88,7 @@ void Server::run(Service& service, int stop_fd) {
                                         {jobs_.handle(), 0, ZMQ_POLLIN, 0},
                                         {nullptr, control_events_.get(), ZMQ_POLLIN, 0},
                                         {nullptr, listener_.fd(), ZMQ_POLLIN, 0}}};
-  auto& [stop, mail, jobs, control, listener] = items;
+  auto& [stop, tasks, jobs, control, listener] = items;
   Watchdog watchdog;
   const auto longest_sleep =
       watchdog.is_on() ? std::min(watchdog.interval(), Service::kTidyEvery) : Service::kTidyEvery;
@@ -107,7 +107,7 @@ void Server::run(Service& service, int stop_fd) {
     if (ready < 0 && errno == EINTR) continue;
     if (ready < 0) shm::throw_errno("waiting for requests");
     if (stop.revents != 0) break;
-    if (mail.revents != 0) service.tasks().run_posted();
+    if (tasks.revents != 0) service.tasks().run_posted();
     if (jobs.revents != 0) receive_jobs(service);
     if (control.revents != 0) serve_control_sockets(service);
     if (listener.revents != 0 || !accepting_) accept_clients(service);

@@ -55,7 +55,7 @@ void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, con
   if (weighted && !relations[walk.relation()].roles.has_weights()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("a weighted walk needs weights, and its edges in graph '{}' have none. "
-                            "Load it with " HOPD_OPTION("weight") ".",
+                            "Load it with `weight`."_marked,
                             graph.name()));
   }
   // A round's searches are a job too, with a seed and an edge for each candidate.
@@ -77,8 +77,10 @@ void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, con
   set_bias(rule, walk.p(), walk.q());
   kernels::Walk operation{rule};
   if (rule.searches() && !graph.is_part())
-    operation.find_hubs = [&graph, device, rule] {
-      return graph.sorted_hubs().on(device, rule.relation);
+    operation.find_hubs = [&graph, device, rule,
+                           found = std::optional<kernels::SortedHubs>()]() mutable {
+      if (!found) found = graph.sorted_hubs().on(device, rule.relation);
+      return *found;
     };
   job.add_walk(std::move(operation));
 }

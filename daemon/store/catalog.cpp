@@ -37,11 +37,9 @@ Error no_such_graph(std::string_view name) {
 }
 
 Error graph_exists(std::string_view name, const char* how) {
-  return {ErrorCode::graph_exists,
-          fmt::format(
-              "graph {} already exists, {}. Choose another name, or replace it with " HOPD_OPTION(
-                  "overwrite") ".",
-              quote(name), how)};
+  return {ErrorCode::graph_exists, fmt::format("graph {} already exists, {}. Choose another name, "
+                                               "or replace it with `overwrite`."_marked,
+                                               quote(name), how)};
 }
 
 Error disk_failure(std::string_view to_do, const std::system_error& error) {
@@ -195,7 +193,7 @@ void Catalog::open_stored(const std::string& name) {
   if (part && (part->rank != cluster_.rank || part->ranks != cluster_.ranks())) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("what is stored is the part of rank {} of {}. Start the daemon as that "
-                            "rank, or load the graph again with " HOPD_OPTION("overwrite") ".",
+                            "rank, or load the graph again with `overwrite`."_marked,
                             part->rank, part->ranks));
   }
   const GraphPtr graph = place(name, std::move(stored.arrays));
@@ -206,7 +204,7 @@ void Catalog::open_stored(const std::string& name) {
   try {
     store_again(*graph);
     spdlog::info("migrated graph '{}' from format {} to {}", name, stored.format, kStoredFormat);
-  } catch (const std::system_error& error) {
+  } catch (const std::exception& error) {
     spdlog::warn("graph '{}' is served, but stays in format {} until the next start: {}", name,
                  stored.format, printable(error.what()));
   }
@@ -219,7 +217,12 @@ void Catalog::restore(const std::string& name) {
   } catch (const NewerFormat& error) {
     cause = fmt::format("{}. Upgrade hopd.", error.cause());
   } catch (const DamagedGraph& error) {
-    return report_damaged(name, std::string(": ") + error.cause(), store_.set_aside(name));
+    try {
+      return report_damaged(name, std::string(": ") + error.cause(), store_.set_aside(name));
+    } catch (const std::system_error& failure) {
+      cause = fmt::format("its file is damaged: {}. It could not be set aside: {}", error.cause(),
+                          printable(failure.what()));
+    }
   } catch (const std::exception& error) {
     cause = printable(error.what());
   }

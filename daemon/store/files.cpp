@@ -61,9 +61,9 @@ void FileReader::read(std::span<std::byte> bytes) const {
       bytes, [&](void* data, std::size_t size) { return ::read(file_.get(), data, size); }, doing_);
 }
 
-void sync_directory(const fs::path& dir) {
+bool sync_directory(const fs::path& dir) {
   const shm::Descriptor handle(open(dir.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (handle) fsync(handle.get());
+  return handle && (fsync(handle.get()) == 0 || errno == EINVAL || errno == ENOTSUP);
 }
 
 void require_writable(std::initializer_list<fs::path> dirs) {

@@ -21,8 +21,8 @@ class FileReader {
   shm::Descriptor file_;
 };
 
-// Makes renames in `dir` durable. It never fails, since some file systems cannot do this.
-void sync_directory(const std::filesystem::path& dir);
+// Makes renames in `dir` durable, as far as its file system can. Returns false if that failed.
+bool sync_directory(const std::filesystem::path& dir);
 
 void require_writable(std::initializer_list<std::filesystem::path> dirs);
 

@@ -17,7 +17,7 @@ struct User {
 };
 
 // `loaded_by` is unknown for a graph that is not served.
-Error not_theirs(std::string_view name, std::optional<std::uint32_t> loaded_by);
+Error not_owner_error(std::string_view name, std::optional<std::uint32_t> loaded_by);
 
 // Returns an error unless `user` may drop or overwrite whatever the name holds now.
 std::optional<Error> refusal_to_change(const Catalog& catalog, std::string_view name, User user);

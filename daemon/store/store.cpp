@@ -97,7 +97,7 @@ void Store::write(const std::string& name, const GraphArrays& arrays, const fs::
       PartialFile(file, arrays.at(arrays.manifest().index_of(entry)).bytes()).move_in();
       present[file] = stamp_of(file).value_or(FileStamp{});
     }
-    sync_directory(arrays_dir(name));
+    if (!sync_directory(arrays_dir(name))) shm::throw_errno("syncing " + arrays_dir(name).native());
     PartialFile(path, manifest_file_bytes(arrays.manifest())).commit();
   } catch (...) {
     // Deletes the new files, so that a full disk gets its room back.
@@ -109,6 +109,7 @@ void Store::write(const std::string& name, const GraphArrays& arrays, const fs::
 }
 
 void Store::sweep(const std::string& name) const try {
+  if (!sync_directory(dir_)) return;  // A power cut could still bring an older manifest back.
   const bool is_stored = fs::exists(path_of(name));
   // Keeps the arrays of a lost or damaged manifest for as long as that manifest is reported.
   if (!is_stored && (fs::exists(expected_dir() / name) || files_set_aside().contains(name))) return;
@@ -191,13 +192,12 @@ std::vector<std::string> Store::names_expected() const {
 }
 
 void Store::remove(const std::string& name) const {
-  fs::remove(expected_dir() / name);
+  if (fs::remove(expected_dir() / name)) sync_directory(expected_dir());
   for (const auto& [owner, path] : files_set_aside()) {
     if (owner == name) fs::remove(path);
   }
   fs::remove(path_of(name));
-  sync_directory(dir_);
-  sweep(name);
+  sweep(name);  // It syncs the folder first.
 }
 
 fs::path Store::set_aside(const std::string& name) const {

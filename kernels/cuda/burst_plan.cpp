@@ -236,18 +236,18 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   return plan;
 }
 
-ExpandLaunch<PickTask> plan_pick_work(std::span<const PickWork> orders, Regions& memory) {
+ExpandLaunch<PickTask> plan_pick_work(std::span<const PickWork> all_work, Regions& memory) {
   ExpandLaunch<PickTask> launch;
   std::vector<PickTask> tasks;
-  for (const PickWork& order : orders) {
-    const PickTask task{.graph = order.graph,
-                        .part = order.part,
-                        .buffer = order.buffer,
-                        .key = order.key,
+  for (const PickWork& work : all_work) {
+    const PickTask task{.graph = work.graph,
+                        .part = work.part,
+                        .buffer = work.buffer,
+                        .key = work.key,
                         .wanted = memory.stage(Outcome(1)).data(),
-                        .rule = order.rule,
-                        .capacity = {order.demand.edges, UINT64_MAX},
-                        .targets = order.demand.targets};
+                        .rule = work.rule,
+                        .capacity = {work.demand.edges, UINT64_MAX},
+                        .targets = work.demand.targets};
     tasks.push_back(with_scratch(task, task.targets, launch, memory));
   }
   launch.tasks = memory.stage(tasks);

@@ -24,6 +24,6 @@ struct BurstPlan {
 
 BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory);
 
-ExpandLaunch<PickTask> plan_pick_work(std::span<const PickWork> orders, Regions& memory);
+ExpandLaunch<PickTask> plan_pick_work(std::span<const PickWork> all_work, Regions& memory);
 
 }  // namespace hopd::kernels

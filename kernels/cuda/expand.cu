@@ -34,7 +34,7 @@ struct Tile {
   bool may_score;
 
   // The target of this block's edge `own`. Taking the last match skips targets without edges.
-  __device__ std::uint32_t row_of(std::uint32_t own) const {
+  __device__ std::uint32_t target_of(std::uint32_t own) const {
     std::uint32_t target = 0;
 #pragma unroll
     for (std::uint32_t step = kBlockThreads / 2; step > 0; step /= 2) {
@@ -69,7 +69,7 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ta
     for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
       const std::uint32_t own = base + i * kBlockThreads;
       if (own >= own_edges) break;
-      const std::uint32_t target = tile.row_of(own);
+      const std::uint32_t target = tile.target_of(own);
       const std::uint32_t draw = own - tile.own_begin[target];
       const PickPlan plan = plan_column(task.rule, tile.degree[target]);
       const ColumnOffset offset = is_independent(plan.method)
@@ -96,11 +96,11 @@ __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, 
   if constexpr (kPlain) as_plain(task);
   const Range frontier = targets_of(task);
   const Position step_first_edge = first_edge_of(task);
-  const std::uint64_t rows_before = std::uint64_t{tile_in_turns()} * task.tile_targets;
-  if (rows_before >= frontier.count) return;
-  const Position rows_left = frontier.count - static_cast<Position>(rows_before);
-  const Range targets{frontier.begin + static_cast<Position>(rows_before),
-                      min(rows_left, task.tile_targets)};
+  const std::uint64_t targets_before = std::uint64_t{tile_in_turns()} * task.tile_targets;
+  if (targets_before >= frontier.count) return;
+  const Position targets_left = frontier.count - static_cast<Position>(targets_before);
+  const Range targets{frontier.begin + static_cast<Position>(targets_before),
+                      min(targets_left, task.tile_targets)};
 
   const std::uint32_t target = threadIdx.x;
   const Column column = target < targets.count ? column_of(task, targets.begin + target) : Column{};
@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, 
     const std::uint64_t edges_before = sum_before_tile(task.expand_states, tile_in_turns(), edges);
     if (target == 0) {
       tile.edges_before = edges_before;
-      if (rows_left <= task.tile_targets) {
+      if (targets_left <= task.tile_targets) {
         wanted_by(task).edges_wanted = edges_before + edges;
       }
     }

@@ -80,7 +80,7 @@ struct Job {
   std::uint64_t most_result_bytes = UINT64_MAX;  // A larger result would be refused.
   std::optional<int> far_gpu;  // Set if the result lies on another GPU, and must be copied there.
 
-  std::chrono::steady_clock::time_point asked_at{};
+  std::chrono::steady_clock::time_point requested_at{};
 
   // Any thread may set this flag. A sampler may then stop early, and the outcome means nothing.
   std::shared_ptr<const std::atomic<bool>> cancelled;

@@ -9,17 +9,17 @@ namespace {
 
 constexpr Position kRowsATile = 1024;
 
-void look_up_rows(const LookupWork& order, Range tile) {
-  const RowBuffer& buffer = order.buffer;
+void look_up_rows(const LookupWork& work, Range tile) {
+  const RowBuffer& buffer = work.buffer;
   std::array<std::uint64_t, kRowsATile> held{};
   for (Position i = 0; i < tile.count; ++i) {
-    held[i] = order.book.held_row(buffer.ids[tile.begin + i]);
+    held[i] = work.book.held_row(buffer.ids[tile.begin + i]);
     if (held[i] == kNoRow) return;
   }
-  for (std::uint32_t index = 0; index < order.attributes.size(); ++index) {
-    const AttributeView attribute = order.attributes[index];
+  for (std::uint32_t index = 0; index < work.attributes.size(); ++index) {
+    const AttributeView attribute = work.attributes[index];
     gather_rows(tile.count, attribute.row_bytes,
-                values_in(buffer, order.attributes.data(), index) +
+                values_in(buffer, work.attributes.data(), index) +
                     std::size_t{tile.begin} * attribute.row_bytes,
                 [&](std::size_t i) { return attribute.row(held[i]); });
   }
@@ -77,13 +77,13 @@ void CpuFetcher::pack(std::span<const RowBuffer> buffers) {
   });
 }
 
-void CpuFetcher::plan_lookups(std::span<const LookupWork> orders) {
+void CpuFetcher::plan_lookups(std::span<const LookupWork> all_work) {
   tiles_.clear();
-  orders_.assign(orders.begin(), orders.end());
+  work_.assign(all_work.begin(), all_work.end());
   std::vector<Tile> tiles;
-  for (const LookupWork& order : orders_) {
-    for (Position done = 0; done < order.buffer.rows; done += kRowsATile) {
-      tiles.push_back({&order, {done, std::min(kRowsATile, order.buffer.rows - done)}});
+  for (const LookupWork& work : work_) {
+    for (Position done = 0; done < work.buffer.rows; done += kRowsATile) {
+      tiles.push_back({&work, {done, std::min(kRowsATile, work.buffer.rows - done)}});
     }
   }
   tiles_ = std::move(tiles);
@@ -91,7 +91,7 @@ void CpuFetcher::plan_lookups(std::span<const LookupWork> orders) {
 
 void CpuFetcher::look_up() {
   sampler_.pool().for_each(tiles_.size(),
-                           [&](std::size_t i) { look_up_rows(*tiles_[i].order, tiles_[i].rows); });
+                           [&](std::size_t i) { look_up_rows(*tiles_[i].work, tiles_[i].rows); });
 }
 
 void CpuFetcher::check() {

@@ -14,7 +14,7 @@ class CpuFetcher final : public Fetcher {
     return lists_[list].demands;
   }
   void pack(std::span<const RowBuffer> buffers) override;
-  void plan_lookups(std::span<const LookupWork> orders) override;
+  void plan_lookups(std::span<const LookupWork> all_work) override;
   void look_up() override;
   void check() override;
 
@@ -31,7 +31,7 @@ class CpuFetcher final : public Fetcher {
 
   // Some rows of one LookupWork: what a thread takes at a time.
   struct Tile {
-    const LookupWork* order;
+    const LookupWork* work;
     Range rows;
   };
 
@@ -41,7 +41,7 @@ class CpuFetcher final : public Fetcher {
   CpuSampler& sampler_;
   std::vector<List> lists_;
   std::size_t num_lists_ = 0;  // How many of `lists_` this burst uses.
-  std::vector<LookupWork> orders_;
+  std::vector<LookupWork> work_;
   std::vector<Tile> tiles_;
 };
 

@@ -9,7 +9,7 @@
 namespace hopd::kernels {
 namespace {
 
-constexpr Position kOrderTileTargets = 1024;
+constexpr Position kPickTileTargets = 1024;
 
 struct TargetRoute {
   RoutedTarget target;
@@ -75,56 +75,59 @@ std::optional<std::uint32_t> stitch_step(Routing& routing) {
 }
 
 // Some targets of one PickWork: what a thread takes at a time.
-struct OrderTile {
-  const PickWork* order;
+struct PickTile {
+  const PickWork* work;
   std::span<const RoutedTarget> targets;
   std::uint64_t edges = 0;
   std::uint64_t first_edge = 0;
 };
 
-std::uint64_t count_edges(const OrderTile& tile) {
-  const PickWork& order = *tile.order;
+std::uint64_t count_edges(const PickTile& tile) {
+  const PickWork& work = *tile.work;
   std::uint64_t edges = 0;
   for (const RoutedTarget target : tile.targets) {
-    edges +=
-        plan_column(order.rule, held_column(order.graph, order.part, target.node).degree).count;
+    edges += plan_column(work.rule, held_column(work.graph, work.part, target.node).degree).count;
   }
   return edges;
 }
 
 // Draws the whole tile before reading any of it, so that the cache misses overlap.
-void pick_edges(const OrderTile& tile) {
-  const PickWork& order = *tile.order;
-  const ExchangeBuffer& buffer = order.buffer;
-  const PickRule rule = order.rule;
+void pick_edges(const PickTile& tile) {
+  const PickWork& work = *tile.work;
+  const ExchangeBuffer& buffer = work.buffer;
+  const PickRule rule = work.rule;
   Picker picker;
   std::uint64_t edge = tile.first_edge;
   for (const RoutedTarget& target : tile.targets) {
-    Column column = held_column(order.graph, order.part, target.node);
+    Column column = held_column(work.graph, work.part, target.node);
     const std::uint32_t places = plan_column(rule, column.degree).count;
+    const EdgeOffset begin = column.begin;
     if (rule.limit != Limit::none) {
       column =
-          column_within(order.graph, column, rule.limit, buffer.limits[&target - buffer.targets]);
+          column_within(work.graph, column, rule.limit, buffer.limits[&target - buffer.targets]);
     }
     const PickPlan plan = plan_column(rule, column.degree);
     picker.pick(
         plan,
-        {order.graph, rule.strategy, key_for(rule.strategy, order.key, target.position), column},
+        {work.graph, rule.strategy, key_for(rule.strategy, work.key, target.position), column},
         buffer.sources + edge);
+    // The loop below counts from the start of the whole column.
+    for (std::uint32_t i = 0; column.begin != begin && i < plan.count; ++i)
+      buffer.sources[edge + i] += static_cast<ColumnOffset>(column.begin - begin);
     std::fill(buffer.sources + edge + plan.count, buffer.sources + edge + places, kNone);
     edge += places;
   }
   edge = tile.first_edge;
   for (const RoutedTarget target : tile.targets) {
-    const Column column = held_column(order.graph, order.part, target.node);
+    const Column column = held_column(work.graph, work.part, target.node);
     for (const std::uint64_t end = edge + plan_column(rule, column.degree).count; edge < end;
          ++edge) {
       if (buffer.sources[edge] == kNone) continue;
       const EdgeOffset entry = column.begin + buffer.sources[edge];
       buffer.sources[edge] =
-          is_gap(order.graph, rule.strategy, entry) ? kNone : order.graph.sources[entry];
+          is_gap(work.graph, rule.strategy, entry) ? kNone : work.graph.sources[entry];
       if (buffer.edge_ids == nullptr) continue;
-      buffer.edge_ids[edge] = held_edge_id(order.graph, order.part, target.node, entry);
+      buffer.edge_ids[edge] = held_edge_id(work.graph, work.part, target.node, entry);
     }
   }
 }
@@ -170,32 +173,32 @@ class CpuRouter final : public Router {
     });
   }
 
-  void plan_picks(std::span<const PickWork> orders) override {
+  void plan_picks(std::span<const PickWork> all_work) override {
     tiles_.clear();
-    orders_.assign(orders.begin(), orders.end());
-    std::vector<OrderTile> tiles;
-    for (const PickWork& order : orders_) {
-      for (Position done = 0; done < order.demand.targets; done += kOrderTileTargets) {
-        const Position count = std::min(kOrderTileTargets, order.demand.targets - done);
-        tiles.push_back({&order, {order.buffer.targets + done, count}});
+    work_.assign(all_work.begin(), all_work.end());
+    std::vector<PickTile> tiles;
+    for (const PickWork& work : work_) {
+      for (Position done = 0; done < work.demand.targets; done += kPickTileTargets) {
+        const Position count = std::min(kPickTileTargets, work.demand.targets - done);
+        tiles.push_back({&work, {work.buffer.targets + done, count}});
       }
     }
     tiles_ = std::move(tiles);
   }
 
   void pick() override {
-    for (const OrderTile& tile : tiles_) {
-      if (tile.order->buffer.unanswered != nullptr) *tile.order->buffer.unanswered = 0;
+    for (const PickTile& tile : tiles_) {
+      if (tile.work->buffer.unanswered != nullptr) *tile.work->buffer.unanswered = 0;
     }
     sampler_.pool().for_each(tiles_.size(),
                              [&](std::size_t i) { tiles_[i].edges = count_edges(tiles_[i]); });
     for (std::size_t i = 1; i < tiles_.size(); ++i) {
-      const OrderTile& before = tiles_[i - 1];
-      if (before.order == tiles_[i].order) tiles_[i].first_edge = before.first_edge + before.edges;
+      const PickTile& before = tiles_[i - 1];
+      if (before.work == tiles_[i].work) tiles_[i].first_edge = before.first_edge + before.edges;
     }
     sampler_.pool().for_each(tiles_.size(), [&](std::size_t i) {
-      const OrderTile& tile = tiles_[i];
-      if (tile.first_edge + tile.edges <= tile.order->demand.edges) pick_edges(tile);
+      const PickTile& tile = tiles_[i];
+      if (tile.first_edge + tile.edges <= tile.work->demand.edges) pick_edges(tile);
     });
   }
 
@@ -235,8 +238,8 @@ class CpuRouter final : public Router {
   CpuFetcher fetcher_;
   std::vector<Routing> routings_;
   std::size_t steps_ = 0;  // How many of `routings_` the current hop uses.
-  std::vector<PickWork> orders_;
-  std::vector<OrderTile> tiles_;
+  std::vector<PickWork> work_;
+  std::vector<PickTile> tiles_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
   std::size_t entries = 0;
   for (const Job* job : jobs) entries += job->lists.size() * ranks_;
   Plan plan{.tally = memory.stage(std::vector<Position>(entries)),
-            .parcels_on_gpu = memory.scratch.take<RowBuffer>(entries),
+            .buffers_on_gpu = memory.scratch.take<RowBuffer>(entries),
             .demands = memory.io.take<Position>(entries),
             .buffers = memory.io.take<RowBuffer>(entries)};
   std::vector<FetchTask> tasks;
@@ -21,7 +21,7 @@ CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
       tasks.push_back({.io = sampler_.plan().jobs.tasks.data() + i,
                        .list = list,
                        .rows = {job.graph->row_locator(list), memory.scratch.take<Position>(ids),
-                                past(plan.parcels_on_gpu, first)},
+                                past(plan.buffers_on_gpu, first)},
                        .tally = past(plan.tally.data(), first),
                        .failed_rank = failed_ranks + i});
       plan.lists.most_ids = std::max(plan.lists.most_ids, ids);
@@ -48,19 +48,19 @@ void CudaFetcher::route() {
 void CudaFetcher::pack(std::span<const RowBuffer> buffers) {
   std::ranges::copy(buffers, plan_.buffers);
   sampler_.stream().copy(std::as_bytes(std::span(plan_.buffers, buffers.size())),
-                         plan_.parcels_on_gpu);
+                         plan_.buffers_on_gpu);
   launch_pack_ids(plan_.lists, queue());
 }
 
-void CudaFetcher::plan_lookups(std::span<const LookupWork> orders) {
+void CudaFetcher::plan_lookups(std::span<const LookupWork> all_work) {
   lookups_ = {};
-  if (orders.empty()) return;
+  if (all_work.empty()) return;
   use_gpu(gpu_);
   const auto plan = [&](Regions& memory) {
     std::vector<LookupTask> tasks;
-    for (const LookupWork& order : orders) {
-      tasks.push_back({order.book, order.buffer, memory.stage(order.attributes).data(),
-                       static_cast<std::uint32_t>(order.attributes.size())});
+    for (const LookupWork& work : all_work) {
+      tasks.push_back({work.book, work.buffer, memory.stage(work.attributes).data(),
+                       static_cast<std::uint32_t>(work.attributes.size())});
     }
     return memory.stage(tasks);
   };

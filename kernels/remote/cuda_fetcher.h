@@ -18,7 +18,7 @@ class CudaFetcher final : public Fetcher {
     return {plan_.demands + list * ranks_, ranks_};
   }
   void pack(std::span<const RowBuffer> buffers) override;
-  void plan_lookups(std::span<const LookupWork> orders) override;
+  void plan_lookups(std::span<const LookupWork> all_work) override;
   void look_up() override { launch_look_up(lookups_, sampler_.resident_grid(), queue()); }
   void check() override { launch_check_rows(plan_.lists, queue()); }
 
@@ -32,7 +32,7 @@ class CudaFetcher final : public Fetcher {
   struct Plan {
     FetchLaunch lists;
     std::span<Position> tally;
-    RowBuffer* parcels_on_gpu = nullptr;
+    RowBuffer* buffers_on_gpu = nullptr;
     Position* demands = nullptr;  // `demands` and `buffers` are in pinned host memory.
     RowBuffer* buffers = nullptr;
   };

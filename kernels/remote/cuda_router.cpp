@@ -13,7 +13,7 @@ struct RoutePlan {
   Demand* demands = nullptr;  // By step, then rank. Pinned, as are `buffers` and `failed_ranks`.
   ExchangeBuffer* buffers = nullptr;
   std::uint32_t* failed_ranks = nullptr;
-  ExchangeBuffer* parcels_on_gpu = nullptr;
+  ExchangeBuffer* buffers_on_gpu = nullptr;
 };
 
 RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, Regions& memory) {
@@ -26,7 +26,7 @@ RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, 
                  .demands = memory.io.take<Demand>(entries),
                  .buffers = memory.io.take<ExchangeBuffer>(entries),
                  .failed_ranks = memory.io.take<std::uint32_t>(jobs.size()),
-                 .parcels_on_gpu = memory.scratch.take<ExchangeBuffer>(entries)};
+                 .buffers_on_gpu = memory.scratch.take<ExchangeBuffer>(entries)};
   std::vector<std::vector<RouteTask>> tasks(burst.hops.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const Job& job = *jobs[i];
@@ -41,7 +41,7 @@ RoutePlan plan_routes(std::span<const Job* const> jobs, const BurstPlan& burst, 
                             .routes = memory.scratch.take<Route>(targets),
                             .states = memory.blank.take<TileState>(tiles),
                             .tally = memory.stage(std::vector<Demand>(ranks)).data(),
-                            .buffers = past(plan.parcels_on_gpu, place * ranks),
+                            .buffers = past(plan.buffers_on_gpu, place * ranks),
                             .demands = past(plan.demands, place * ranks),
                             .failed_rank = past(plan.failed_ranks, i)});
       RouteLaunch& launch = plan.hops[hop];
@@ -80,15 +80,15 @@ class CudaRouter final : public Router {
   void pack(std::size_t hop, std::span<const ExchangeBuffer> buffers) override {
     std::ranges::copy(buffers, plan_.buffers);
     sampler_.stream().copy(std::as_bytes(std::span(plan_.buffers, buffers.size())),
-                           plan_.parcels_on_gpu);
+                           plan_.buffers_on_gpu);
     launch_pack(plan_.hops[hop], queue());
   }
 
-  void plan_picks(std::span<const PickWork> orders) override {
+  void plan_picks(std::span<const PickWork> all_work) override {
     picks_ = {};
-    if (orders.empty()) return;
+    if (all_work.empty()) return;
     use_gpu(gpu_);
-    picks_ = pick_memory_.lay_out([&](Regions& memory) { return plan_pick_work(orders, memory); },
+    picks_ = pick_memory_.lay_out([&](Regions& memory) { return plan_pick_work(all_work, memory); },
                                   queue());
   }
 

@@ -32,7 +32,7 @@ struct Column {
 // One word of a bitmap over nodes, with the count of marked nodes before it: see place_among.
 struct HeldWord {
   std::uint32_t bits;
-  std::uint32_t rows_before;
+  std::uint32_t marked_before;
 };
 
 HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
@@ -47,7 +47,7 @@ HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
 HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId node) {
   const HeldWord word = marked[node / 32];
   const std::uint32_t bit = 1U << (node % 32);
-  return (word.bits & bit) != 0 ? word.rows_before + count_bits(word.bits & (bit - 1)) : kNone;
+  return (word.bits & bit) != 0 ? word.marked_before + count_bits(word.bits & (bit - 1)) : kNone;
 }
 
 // Copies, in GPU memory, of some columns of sources that are otherwise pinned in host memory.

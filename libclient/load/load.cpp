@@ -25,7 +25,7 @@ void warn_of_imbalance(const GraphInfo& graph, import::Remarks& remarks) {
         std::ranges::max_element(graph.parts, {}, count) - graph.parts.begin(), balance * even,
         what, even,
         graph.partitioner == "hash" ? "A node's edges are never split"
-                                    : HOPD_OPTION("partition hash") " usually balances better"));
+                                    : "`partition hash` usually balances better"_marked));
     return;
   }
 }
@@ -37,9 +37,9 @@ import::GraphFile read_edges(const std::vector<import::RelationSource>& sources,
                              import::ReadOptions options) {
   if (!sources.at(0).relation.empty()) return import::read_relations(sources, options, counts);
   if (!options.by_relation.empty()) {
-    throw Error(ErrorCode::invalid_argument,
-                "a column is named for one relation. Give each relation's edges with " HOPD_OPTION(
-                    "relation") ".");
+    throw Error(
+        ErrorCode::invalid_argument,
+        "a column is named for one relation. Give each relation's edges with `relation`."_marked);
   }
   if (counts.contains("")) options.num_nodes = counts.at("");
   return import::read_graph(sources[0].source, options);
@@ -49,9 +49,8 @@ void check_partitioner(const partition::Request& request) {
   std::error_code unreadable;
   if (!request.names_a_file() || std::filesystem::exists(request.method, unreadable)) return;
   throw Error(ErrorCode::bad_file,
-              fmt::format("there is no partitioner or file {}. Give " HOPD_OPTION(
-                              "partition") " range, hash, metis, "
-                                           "hotness, or a file of one rank a line.",
+              fmt::format("there is no partitioner or file {}. Give `partition` range, hash, "
+                          "metis, hotness, or a file of one rank a line."_marked,
                           protocol::quote(request.method)));
 }
 

@@ -81,8 +81,7 @@ std::vector<import::AttributeTable> read_tables(NodeTables& given,
 void add_nodes(import::GraphFile& graph, std::size_t type, NodeTables tables,
                const import::ReadOptions& options) {
   if (tables.id.size() > 1)
-    throw Error(ErrorCode::invalid_argument,
-                HOPD_OPTION("node-id") " names several columns. Name one.");
+    throw Error(ErrorCode::invalid_argument, "`node-id` names several columns. Name one."_marked);
   complete_and_sort(tables);
   import::NodeFile& nodes = graph.types.at(type);
   import::NodeNumbering numbering(nodes, options);

@@ -122,12 +122,12 @@ Nodes owners_by_hotness(const Topology& graph, const Training& training, std::ui
   return owners;
 }
 
-Nodes hottest_rows(const Topology& graph, const Training& training, const Nodes& owners,
-                   std::uint32_t ranks, protocol::Amount budget) {
+Nodes hottest_columns(const Topology& graph, const Training& training, const Nodes& owners,
+                      std::uint32_t ranks, protocol::Amount budget) {
   std::uint64_t left = budget.of(graph.num_edges());
   if (left == 0) return {};
   const auto size_of = [&](std::uint32_t node) {
-    return budget.is_share() ? graph.degree(node) : graph.row_bytes(node);
+    return budget.is_share() ? graph.degree(node) : graph.column_bytes(node);
   };
   Heat worth(graph.num_nodes());
   const std::vector<Nodes> seeds = seeds_by_rank(graph, training, owners, ranks);

@@ -19,7 +19,7 @@ Nodes owners_by_hotness(const Topology& graph, const Training& training, std::ui
 
 // Chooses the nodes to copy to every rank: the hottest for their size, within a budget of bytes or
 // of edges. Only the ranks that do not own a node count towards its heat.
-Nodes hottest_rows(const Topology& graph, const Training& training, const Nodes& owners,
-                   std::uint32_t ranks, protocol::Amount budget);
+Nodes hottest_columns(const Topology& graph, const Training& training, const Nodes& owners,
+                      std::uint32_t ranks, protocol::Amount budget);
 
 }  // namespace hopd::partition

@@ -31,7 +31,7 @@ void require_fits(std::uint64_t count) {
   if (count < kMost) return;
   throw Error(ErrorCode::limit_exceeded,
               fmt::format("this METIS counts to {}, and the graph needs {}, with each edge listed "
-                          "both ways. Use " HOPD_OPTION("partition hotness") " or hash.",
+                          "both ways. Use `partition hotness` or hash."_marked,
                           kMost, count));
 }
 
@@ -107,9 +107,9 @@ Nodes owners_by_metis(const Topology& graph, std::uint32_t ranks) {
       shm::Segment::create("hopd-metis", owners.size() * sizeof(idx_t), shm::Access::read_only);
   auto* const found = reinterpret_cast<idx_t*>(shared.bytes().data());
   if (!run_metis_apart(clean, static_cast<idx_t>(ranks), found)) {
-    throw Error(ErrorCode::out_of_memory,
-                "METIS failed, most likely for lack of memory. Use " HOPD_OPTION(
-                    "partition hotness") " or hash.");
+    throw Error(
+        ErrorCode::out_of_memory,
+        "METIS failed, most likely for lack of memory. Use `partition hotness` or hash."_marked);
   }
   std::copy_n(found, owners.size(), owners.begin());
   return owners;

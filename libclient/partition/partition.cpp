@@ -83,7 +83,7 @@ Plan plan(const import::GraphFile& file, const LoadOptions& options, const Reque
                           std::back_inserter(owners));
       }
     }
-    plan.copied = hottest_rows(graph(), request.training, owners, ranks, request.hot_rows);
+    plan.copied = hottest_columns(graph(), request.training, owners, ranks, request.hot_rows);
   }
   return plan;
 }

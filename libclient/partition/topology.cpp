@@ -32,7 +32,7 @@ Topology::Topology(const import::EdgeFile& file, std::uint64_t num_nodes,
 }
 
 // A column takes an offset, a node, each edge's source, and either each edge's id or only one id.
-std::uint64_t Topology::row_bytes(std::uint32_t node) const {
+std::uint64_t Topology::column_bytes(std::uint32_t node) const {
   const std::uint64_t edges = degrees_[node];
   return 8 + 4 + 4 * edges + 8 * (stores_ids_ ? edges : 1);
 }

@@ -20,7 +20,7 @@ class Topology {
   std::uint32_t degree(std::uint32_t node) const { return degrees_[node]; }
 
   // Returns the bytes that the node's column adds to a rank's part of the graph.
-  std::uint64_t row_bytes(std::uint32_t node) const;
+  std::uint64_t column_bytes(std::uint32_t node) const;
 
  private:
   Nodes kept_sources_;  // Filled only if repeated edges are dropped.

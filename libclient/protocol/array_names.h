@@ -21,8 +21,8 @@ inline constexpr std::string_view kWeightSums = "hopd.weight_sums";  // uint64
 inline constexpr std::string_view kTimes = "hopd.times";  // int64, rising within a column
 
 // A part has a column and attribute rows only for the nodes that it holds: those that it owns or
-// has a copy of. Each node type of a part has kRowNodes, kHeld, and either kOwners or kRangeEnds.
-inline constexpr std::string_view kRowNodes = "hopd.row_nodes";    // uint32, held nodes
+// has a copy of. Each node type of a part has kHeldNodes, kHeld, and either kOwners or kRangeEnds.
+inline constexpr std::string_view kHeldNodes = "hopd.row_nodes";   // uint32, held nodes
 inline constexpr std::string_view kHeld = "hopd.held";             // uint32, 2 for 32 nodes
 inline constexpr std::string_view kOwners = "hopd.owners";         // uint8, nodes
 inline constexpr std::string_view kRangeEnds = "hopd.range_ends";  // uint32, ranks

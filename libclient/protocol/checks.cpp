@@ -86,10 +86,11 @@ void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
 
 void check_seed_count(std::uint64_t seeds, std::uint64_t max_seeds) {
   if (seeds <= max_seeds) return;
-  throw Error(ErrorCode::limit_exceeded,
-              fmt::format("the request names {} nodes, and the daemon takes at most {}. Split it "
-                          "into batches, or raise limits.seeds in the daemon's configuration.",
-                          seeds, max_seeds));
+  throw Error(
+      ErrorCode::limit_exceeded,
+      fmt::format("the request names {} nodes or edges, and the daemon takes at most {}. "
+                  "Split it into batches, or raise limits.seeds in the daemon's configuration.",
+                  seeds, max_seeds));
 }
 
 void check_hop_count(std::uint64_t hops, std::uint64_t max_hops) {

@@ -75,7 +75,7 @@ std::string lowered(std::string_view text) {
 std::string printable_message(const std::string& marked) {
   std::vector<std::string> parts = message_parts(marked);
   for (std::string& part : parts) part = printable(part);
-  return fmt::to_string(fmt::join(parts, HOPD_MARK));
+  return fmt::to_string(fmt::join(parts, {&kOptionMark, 1}));
 }
 
 }  // namespace hopd::protocol

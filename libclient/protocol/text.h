@@ -13,7 +13,7 @@ namespace hopd::protocol {
 // Safe for a terminal or a log: control characters and bytes that are not UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
-// Makes another process's error message printable, but keeps its HOPD_OPTION marks.
+// Makes another process's error message printable, but keeps the marks around its options.
 std::string printable_message(const std::string& marked);
 
 // Printable, in single quotes, and cut if long.

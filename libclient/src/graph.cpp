@@ -104,7 +104,7 @@ Csc Graph::csc(std::string_view relation, Mapping mapping) const {
           .sources = map(std::uint32_t{}, protocol::kSources),
           .edge_ids = map(std::int64_t{}, protocol::kEdgeIds),
           .owner = owners,
-          .nodes = map(std::uint32_t{}, protocol::kRowNodes, true),
+          .nodes = map(std::uint32_t{}, protocol::kHeldNodes, true),
           .first_edge_ids = map(std::int64_t{}, protocol::kFirstEdgeIds)};
 }
 

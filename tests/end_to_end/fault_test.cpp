@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 
 std::string order(const Child& trainer, const std::string& command) {
-  trainer.tell(command);
-  return trainer.hear();
+  trainer.write_line(command);
+  return trainer.read_line();
 }
 
 class Faults : public InEachMode {};
@@ -26,14 +26,14 @@ TEST_P(Faults, AStoppedClientDelaysNoOneAndLosesNothing) {
   const Child other(trainer_command(daemon, device()));
   order(stopped, "start");
   order(stopped, "take");
-  stopped.tell("finish");
+  stopped.write_line("finish");
   stopped.signal(SIGSTOP);
 
   order(other, "start");
   const std::string digest = order(other, "finish");
   EXPECT_THAT(digest, testing::MatchesRegex("[1-9][0-9]+"));
   stopped.signal(SIGCONT);
-  EXPECT_EQ(stopped.hear(), digest);
+  EXPECT_EQ(stopped.read_line(), digest);
 }
 
 TEST_P(Faults, AStreamCarriesOnAcrossRestarts) {
@@ -174,7 +174,7 @@ TEST_F(OwnDaemon, ServesAForkedChildAndItsParentTheSameEpoch) {
   const std::string at_fork = order(trainer, "take");
   load(daemon.connect(), star(3));  // The parent's handle keeps the old version for both.
   const std::string in_child = order(trainer, "fork-and-finish");
-  EXPECT_EQ(trainer.hear(), at_fork);
+  EXPECT_EQ(trainer.read_line(), at_fork);
   EXPECT_NE(in_child, at_fork);
   EXPECT_EQ(order(trainer, "finish"), in_child);
 }

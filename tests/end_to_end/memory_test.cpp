@@ -116,8 +116,8 @@ TEST_P(Memory, AClientKilledAtAnyStepLeavesNothing) {
         Steps{"load"}, Steps{"start", "take", "fork-and-idle"}}) {
     Child trainer(trainer_command(daemon, device()));
     for (const std::string& step : steps) {
-      trainer.tell(step);
-      trainer.hear();
+      trainer.write_line(step);
+      trainer.read_line();
     }
     if (steps.front() == "start") {
       EXPECT_GT(result_bytes(client), 0);

@@ -69,7 +69,7 @@ TEST_P(BesideALongJob, OthersAreServedAndGivingUpCancelsIt) {
 
 TEST_P(BesideALongJob, KillingItsClientCancelsIt) {
   std::optional<Child> trainer(trainer_command(*daemon_, device()));
-  trainer->tell("walk");
+  trainer->write_line("walk");
   ASSERT_TRUE(eventually([&] { return jobs_waiting() == 1; }));
   other_->graph("g").sample({0}, {});  // By now the walks have begun.
   trainer.reset();

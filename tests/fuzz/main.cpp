@@ -11,7 +11,7 @@ extern "C" [[gnu::visibility("default")]] int LLVMFuzzerTestOneInput(const std::
   using Targets = std::map<std::string, void (*)(std::string_view)>;
   static const auto target = Targets{{"file", hopd::test::fuzz_file},
                                      {"dataset", hopd::test::fuzz_dataset},
-                                     {"image", hopd::test::fuzz_image},
+                                     {"stored", hopd::test::fuzz_stored},
                                      {"requests", hopd::test::fuzz_requests}}
                                  .at(hopd::protocol::environment("HOPD_FUZZ_TARGET"));
   target({reinterpret_cast<const char*>(data), size});

@@ -126,7 +126,7 @@ def datasets():
     ]
 
 
-def images():
+def stored_graphs():
     """As the target takes them. The lone daemon's graphs are also what requests are made of."""
     with tarfile.open(SOURCE / "tests" / "stored" / "format-1.tar.gz") as stored:
         found = {
@@ -230,5 +230,5 @@ def messages():
 
 write("file", files())
 write("dataset", datasets())
-write("image", images())
+write("stored", stored_graphs())
 write("requests", messages())

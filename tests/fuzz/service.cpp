@@ -122,7 +122,7 @@ void sample_in_every_way(const daemon::Graph& graph) {
 
 }  // namespace
 
-void fuzz_image(std::string_view bytes) try {
+void fuzz_stored(std::string_view bytes) try {
   const daemon::GraphPtr graph = FuzzedDaemon::get().hold(std::as_bytes(std::span(bytes)));
   // Only a cluster serves a part.
   if (!graph->is_part()) sample_in_every_way(*graph);

@@ -12,7 +12,7 @@ void fuzz_file(std::string_view bytes);
 void fuzz_dataset(std::string_view bytes);
 
 // A stored graph, whose checksum is put right. One that opens is then sampled in every way.
-void fuzz_image(std::string_view bytes);
+void fuzz_stored(std::string_view bytes);
 
 // A message to a daemon that serves the graphs of HOPD_FUZZ_GRAPHS.
 void fuzz_requests(std::string_view bytes);

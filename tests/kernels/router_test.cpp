@@ -65,7 +65,7 @@ class Routing : public OnEachBackend {
       first_ids.push_back(column.empty() ? 0 : column.front());
     }
     for (std::size_t i = 1; i < held.size(); ++i) {
-      held[i].rows_before = held[i - 1].rows_before + std::popcount(held[i - 1].bits);
+      held[i].marked_before = held[i - 1].marked_before + std::popcount(held[i - 1].bits);
     }
     return {{rig().keep(offsets), rig().keep(sources), edge_ids ? rig().keep(ids) : nullptr,
              whole->num_nodes(), whole->relations[0].csc.max_degree},
@@ -82,11 +82,11 @@ class Routing : public OnEachBackend {
       for (const std::uint32_t step : job.steps_of(hop)) steps.emplace_back(&job, step);
     }
     std::vector<kernels::ExchangeBuffer> buffers(steps.size() * kRanks);
-    std::vector<kernels::PickWork> orders;
+    std::vector<kernels::PickWork> work;
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const auto [job, step] = steps[i / kRanks];
       if (router->demands(i / kRanks)[i % kRanks].targets == 0) continue;
-      kernels::PickWork& order = orders.emplace_back(parts[i % kRanks]);
+      kernels::PickWork& order = work.emplace_back(parts[i % kRanks]);
       order.rule = job->steps[step].rule;
       order.key = job->key_of(step);
       order.demand = router->demands(i / kRanks)[i % kRanks];
@@ -98,12 +98,12 @@ class Routing : public OnEachBackend {
                         : nullptr};
     }
     router->pack(hop, buffers);
-    router->plan_picks(orders);
+    router->plan_picks(work);
     router->wait();
-    std::ranges::for_each(orders, spoil_targets);
+    std::ranges::for_each(work, spoil_targets);
     router->pick();
     router->wait();
-    for (const kernels::PickWork& order : orders) {
+    for (const kernels::PickWork& order : work) {
       EXPECT_EQ(order.buffer.sources[order.demand.edges], kernels::kNone);
       spoil_edges(order);
     }

@@ -1,4 +1,4 @@
-"""hopctl load --features and --labels. The values are read back from the stored image."""
+"""hopctl load --features and --labels. The values are read back from the stored graph."""
 
 import gzip
 import io

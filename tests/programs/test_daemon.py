@@ -77,11 +77,11 @@ def test_a_damaged_graph_is_set_aside_and_a_newer_one_left_alone(new_daemon):
     daemon = new_daemon().start()
     daemon.load_tree()
     daemon.stop()
-    image = (daemon.graphs_dir / "g.hopd").read_bytes()
-    newer = image[:8] + b"\x03" + image[9:]
+    manifest = (daemon.graphs_dir / "g.hopd").read_bytes()
+    newer = manifest[:8] + b"\x03" + manifest[9:]
     for name, content in {
-        "flipped": image[:-1] + b"\x01",
-        "short": image[:100],
+        "flipped": manifest[:-1] + b"\x01",
+        "short": manifest[:100],
         "empty": b"",
         "newer": newer,
     }.items():
@@ -99,6 +99,18 @@ def test_a_damaged_graph_is_set_aside_and_a_newer_one_left_alone(new_daemon):
     assert "Upgrade hopd" in daemon.refusal("info", "newer")
     assert "--overwrite" in daemon.refusal("load", "newer", daemon.file("0 1\n"))
     assert (daemon.graphs_dir / "newer.hopd").read_bytes() == newer
+
+
+def test_a_daemon_that_is_stopped_while_it_opens_graphs_never_serves(new_daemon):
+    def leave_a_signal_pending():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        signal.raise_signal(signal.SIGTERM)
+
+    daemon = new_daemon().start()
+    daemon.load_tree()
+    daemon.stop()
+    result = run(*daemon.command(), preexec_fn=leave_a_signal_pending)
+    assert (result.returncode, "is serving" in result.stderr) == (0, False)
 
 
 def test_a_graph_over_the_budget_is_not_lost(new_daemon):

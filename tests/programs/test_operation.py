@@ -134,11 +134,11 @@ def test_a_load_stores_a_graph_again_whose_file_was_deleted(new_daemon, new_clus
     daemons = new_cluster(ranks).start() if ranks > 1 else [new_daemon().start()]
     daemons[0].load_tree()
     stored = next(daemons[-1].graphs_dir.glob(file))
-    image = stored.read_bytes()
+    manifest = stored.read_bytes()
     stored.unlink()
     assert failures(daemons[-1]) == ["graphs: g would be lost at a restart: its file is missing"]
     daemons[0].load_tree()
-    assert (stored.read_bytes(), failures(daemons[-1])) == (image, [])
+    assert (stored.read_bytes(), failures(daemons[-1])) == (manifest, [])
 
 
 def test_a_daemon_at_its_limit_of_clients_can_still_be_watched(new_daemon):

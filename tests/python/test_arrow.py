@@ -152,6 +152,35 @@ def test_the_wheels_hopctl_reads_parquet_as_python_does(client, daemon, tmp_path
     assert lacking.stderr.endswith("is Parquet. Run: pip install pyarrow\n")
 
 
+def test_parquets_times_still_count_beside_the_nodes_times(daemon, tmp_path):
+    pq.write_table(pa.table({"src": [1], "dst": [0], "ts": [9]}), edges := tmp_path / "edges")
+    flags = ["--time", "ts", "--node-times", daemon.file("id,time\n0,1\n1,1\n"), "--overwrite"]
+    assert wheels_hopctl(daemon, "load", "q", edges, *flags).returncode == 0
+    sample = ["sample", "q", "--seeds", 0, "--fanouts", -1, "--seed-times"]
+    assert [daemon.json(*sample, time)["edge"] for time in (5, 9)] == [[], [0]]
+
+
+def test_a_parquet_file_within_a_dataset_does_not_hide_it(client, daemon, tmp_path):
+    client.load("dataset", [[1, 2, 3], [0, 0, 1]])
+    daemon.json("export", "dataset", tmp_path / "out")
+    pq.write_table(pa.table({"a": [0], "b": [1]}), tmp_path / "out" / "notes.parquet")
+    assert client.load("g", tmp_path / "out", temporary=True).num_edges == 3
+
+
+@pytest.mark.parametrize("cells", [[[False, True], [True, False]], [[], []], [[True], []]])
+def test_a_column_of_lists_is_no_mask(load, cells):
+    table = pa.table({"id": [0, 1], "flags": pa.array(cells, pa.list_(pa.bool_()))})
+    with pytest.raises(hopd.ArgumentError, match="several columns"):
+        load([[0], [1]], splits={"s": table})
+
+
+@pytest.mark.parametrize("labels", [[1, None], [1.5, None]])
+def test_a_missing_label_is_counted(daemon, tmp_path, labels):
+    pq.write_table(pa.table({"id": [0, 1], "label": labels}), path := tmp_path / "labels")
+    result = wheels_hopctl(daemon, "load", "q", daemon.file("0 1\n"), "--labels", path, "--dry-run")
+    assert "1 node(s) without a label" in result.stderr
+
+
 @pytest.mark.parametrize("method", ["metis", "hotness", "range", "file"])
 def test_python_partitions_as_hopctl_does(new_cluster, tmp_path, method):
     daemon = new_cluster(2).start()[0]

@@ -122,7 +122,9 @@ def test_a_pages_links_and_paths_exist(page):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         assert not anchor or anchor in anchors_of(linked), f"{target}#{anchor}"
-    for path in re.findall(r"`((?:cmake|daemon|docs|kernels|libclient|shm|tests|tools)/[^` ]*)", text):
+    for path in re.findall(
+        r"`((?:cmake|daemon|docs|kernels|libclient|shm|tests|tools)/[^` ]*)", text
+    ):
         assert (SOURCE / path).exists(), path
 
 

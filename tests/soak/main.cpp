@@ -144,8 +144,9 @@ class Soak {
   }
 
   void expect_progress() {
-    for (const auto& trainer : trainers_) trainer->tell("");
-    for (const auto& trainer : trainers_) counts_["batches checked"] += std::stol(trainer->hear());
+    for (const auto& trainer : trainers_) trainer->write_line("");
+    for (const auto& trainer : trainers_)
+      counts_["batches checked"] += std::stol(trainer->read_line());
   }
 
   Footprint settle(int spared, std::optional<Footprint> before) {

@@ -19,7 +19,7 @@ using kernels::check_cuda;
 using Word = unsigned long long;  // What CUDA's 64-bit atomics take.
 
 constexpr unsigned kThreads = 256;
-constexpr unsigned kRowThreads = 128;
+constexpr unsigned kTargetThreads = 128;
 constexpr Word kFreeKey = ~Word{0};
 constexpr std::size_t kScanBytes = 1 << 20;
 
@@ -93,9 +93,9 @@ __global__ void count_picks(WideCsc graph, const std::int64_t* frontier, std::in
 }
 
 // Algorithm R: entry i replaces a random one of i + 1 places, and the latest entry wins a place.
-__global__ void fill_reservoirs(WideCsc graph, const std::int64_t* nodes, std::int64_t first_row,
+__global__ void fill_reservoirs(WideCsc graph, const std::int64_t* nodes, std::int64_t first_target,
                                 int fanout, const std::int64_t* starts, EdgeOutput out, Word seed) {
-  const std::int64_t target = first_row + blockIdx.x;
+  const std::int64_t target = first_target + blockIdx.x;
   const std::int64_t column = graph.offsets[nodes[target]];
   const auto degree = static_cast<int>(graph.offsets[nodes[target] + 1] - column);
   const std::int64_t start = starts[blockIdx.x];
@@ -107,7 +107,7 @@ __global__ void fill_reservoirs(WideCsc graph, const std::int64_t* nodes, std::i
   curand_init(seed * gridDim.x + blockIdx.x, threadIdx.x, 0, &random);
   if (thread < kept) places[thread] = thread;
   __syncthreads();
-  for (int entry = fanout + thread; entry < degree; entry += kRowThreads) {
+  for (int entry = fanout + thread; entry < degree; entry += kTargetThreads) {
     const auto place = static_cast<int>(curand(&random) % (entry + 1));
     if (place < fanout) atomicMax(reinterpret_cast<Word*>(places + place), Word(entry));
   }
@@ -181,8 +181,8 @@ class Classic {
       const std::int64_t drawn = read_back(starts_.get() + rows);
 
       const EdgeOutput out{row_.get() + edges, col_.get() + edges, edge_.get() + edges};
-      fill_reservoirs<<<rows, kRowThreads>>>(graph, table.nodes, expanded, static_cast<int>(fanout),
-                                             starts_.get(), out, batch + 1);
+      fill_reservoirs<<<rows, kTargetThreads>>>(
+          graph, table.nodes, expanded, static_cast<int>(fanout), starts_.get(), out, batch + 1);
       insert_nodes<<<blocks_for(drawn), kThreads>>>(table, out.row, drawn);
       relabel<<<blocks_for(drawn), kThreads>>>(table, out.row, drawn);
       edges += drawn;

@@ -20,8 +20,8 @@ constexpr int kManyClients = 8;
 constexpr double kTrainerPace = 200;  // Batches a second.
 
 double ask(const Child& child, const std::string& line) {
-  child.tell(line);
-  return std::stod(child.hear());
+  child.write_line(line);
+  return std::stod(child.read_line());
 }
 
 double cpu_seconds(pid_t pid) {
@@ -136,13 +136,13 @@ class Run {
     std::vector<double> least_shares;
     for (int round = 0; round <= settings_.repeats; ++round) {
       const double one = ask(clients.front(), seconds);
-      for (const Child& client : clients) client.tell(seconds);
+      for (const Child& client : clients) client.write_line(seconds);
       std::vector<double> rates(kManyClients);
       std::ranges::transform(clients, rates.begin(),
-                             [](auto& each) { return std::stod(each.hear()); });
-      for (const Child& client : clients) client.tell("check");
+                             [](auto& each) { return std::stod(each.read_line()); });
+      for (const Child& client : clients) client.write_line("check");
       checked = 0;
-      for (const Child& client : clients) checked += std::stoul(client.hear());
+      for (const Child& client : clients) checked += std::stoul(client.read_line());
       if (round == 0) continue;
       alone.push_back(one);
       totals.push_back(std::accumulate(rates.begin(), rates.end(), 0.0));

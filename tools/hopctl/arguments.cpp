@@ -58,7 +58,7 @@ class Parser {
     add_top();
     add_plain_command(app_, "doctor", "Check the driver, NCCL, limits, permissions, disk and peers",
                       [this] { return doctor(invocation_.connect); });
-    add_book();
+    add_ownership_commands();
     add_cluster();
     add_usage();
   }
@@ -113,7 +113,7 @@ class Parser {
     add_load_options(command, load_);
   }
 
-  void add_book() {
+  void add_ownership_commands() {
     CLI::App& listing =
         add_command("nodes", "List the nodes that a rank owns",
                     [this](auto& client) { return nodes(client, name_, type_, rank_); });

@@ -53,7 +53,7 @@ peers::ManifestT CommitCoordinator::commit(const peers::ManifestT& now,
   const peers::ListingT* const listed = listing_of(now, name);
   if (listed != nullptr && listed->version != request.version) {
     if (request.user && *request.user != listed->loaded_by)
-      throw not_theirs(name, listed->loaded_by);
+      throw not_owner_error(name, listed->loaded_by);
     if (!request.overwrite && request.repairs != listed->version)
       throw graph_exists(name, "with other content");
   }

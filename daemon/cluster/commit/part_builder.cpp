@@ -78,7 +78,7 @@ PartBuilder::PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank
   }
   sender_.flush();  // A rank that lacks the memory refuses here, before much is sent.
 
-  for (std::uint32_t i = 0; i < plan.node_types.size(); ++i) send_book(i, ranges);
+  for (std::uint32_t i = 0; i < plan.node_types.size(); ++i) send_node_index(i, ranges);
   for (std::uint32_t i = 0; i < counted.size(); ++i) send_columns(i, counted[i].degrees());
 }
 
@@ -88,7 +88,7 @@ void PartBuilder::count_shares(const EdgeCounters& counted) {
     for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
       for_each_holder(node, [&](Rank rank) {
         ++(rank == owners_[node] ? shares_[rank].nodes : shares_[rank].copied_nodes);
-        ++parts_[rank].manifest.node_types[type].held_rows;
+        ++parts_[rank].manifest.node_types[type].held_nodes;
       });
     }
   }
@@ -105,7 +105,7 @@ void PartBuilder::count_shares(const EdgeCounters& counted) {
   }
 }
 
-std::vector<NodeId> PartBuilder::rows_on(Rank rank, std::uint32_t type) const {
+std::vector<NodeId> PartBuilder::nodes_held_by(Rank rank, std::uint32_t type) const {
   std::vector<NodeId> nodes;
   for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
     if (owners_[node] == rank || copied_[node])
@@ -114,7 +114,7 @@ std::vector<NodeId> PartBuilder::rows_on(Rank rank, std::uint32_t type) const {
   return nodes;
 }
 
-void PartBuilder::send_book(std::uint32_t type, bool ranges) {
+void PartBuilder::send_node_index(std::uint32_t type, bool ranges) {
   const auto ranks = static_cast<Rank>(parts_.size());
   const std::span owners = std::span(owners_).first(firsts_[type + 1]).subspan(firsts_[type]);
   for (Rank rank = 0; rank < ranks; ++rank) {
@@ -123,9 +123,9 @@ void PartBuilder::send_book(std::uint32_t type, bool ranges) {
     } else {
       send(rank, protocol::kOwners, type, std::vector(owners.begin(), owners.end()));
     }
-    const std::vector<NodeId> rows = rows_on(rank, type);
+    const std::vector<NodeId> rows = nodes_held_by(rank, type);
     send(rank, protocol::kHeld, type, index_of_held(rows, owners.size()));
-    send(rank, protocol::kRowNodes, type, rows);
+    send(rank, protocol::kHeldNodes, type, rows);
   }
 }
 
@@ -142,7 +142,7 @@ void PartBuilder::send_columns(std::uint32_t relation, std::span<const std::uint
     std::vector<std::uint64_t> first_edge_ids;
     std::uint64_t edges_before = 0;
     NodeId passed = 0;
-    for (const NodeId node : rows_on(rank, relations_[relation].target_type)) {
+    for (const NodeId node : nodes_held_by(rank, relations_[relation].target_type)) {
       offsets.push_back(offsets.back() + degrees[node]);
       if (forms_[relation].edge_ids) continue;
       while (passed < node) edges_before += degrees[passed++];

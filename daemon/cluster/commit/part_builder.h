@@ -31,8 +31,8 @@ class PartBuilder final : public GraphWriter {
   void for_each_holder(std::uint64_t node, Visit visit) const;
 
   void count_shares(const EdgeCounters& counted);
-  std::vector<kernels::NodeId> rows_on(Rank rank, std::uint32_t type) const;
-  void send_book(std::uint32_t type, bool ranges);
+  std::vector<kernels::NodeId> nodes_held_by(Rank rank, std::uint32_t type) const;
+  void send_node_index(std::uint32_t type, bool ranges);
   void send_columns(std::uint32_t relation, std::span<const std::uint64_t> degrees);
   void send_attribute(std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes);
   template <class T>

@@ -252,7 +252,7 @@ void ClusterSampler::require_reachable(const std::vector<RankSet>& needed) {
     if (missing != 0 && down != 0) {
       patience = std::min<Clock::duration>(patience, kPatienceWithARankDown);
     }
-    const Clock::time_point due = std::max(jobs_[job]->asked_at, troubled_since_) + patience;
+    const Clock::time_point due = std::max(jobs_[job]->requested_at, troubled_since_) + patience;
     stalled_until_ = std::min(stalled_until_, due);
     if (Clock::now() < due) return std::nullopt;
     return missing == 0 ? given_up(gave_up_.value_or(""))

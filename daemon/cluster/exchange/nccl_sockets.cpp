@@ -106,9 +106,9 @@ extern "C" [[gnu::visibility("default")]] int socket(int domain, int type, int p
                              __builtin_return_address(0));
 }
 
-extern "C" [[gnu::visibility("default")]] int accept(int observer, sockaddr* peer,
+extern "C" [[gnu::visibility("default")]] int accept(int listener, sockaddr* peer,
                                                      socklen_t* size) {
-  return hopd::daemon::noted(syscall(SYS_accept4, observer, peer, size, 0),
+  return hopd::daemon::noted(syscall(SYS_accept4, listener, peer, size, 0),
                              __builtin_return_address(0));
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

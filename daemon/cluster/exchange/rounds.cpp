@@ -175,8 +175,7 @@ std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& re
   return peer_work;
 }
 
-void Rounds::add_orders(const RoundRequests& requests, const RoundBuffers& buffers,
-                        Orders& orders) {
+void Rounds::add_work(const RoundRequests& requests, const RoundBuffers& buffers, RoundWork& work) {
   const auto placement_of = [&](std::uint64_t version) {
     const GraphPtr& graph = in_use_.emplace_back(catalog_.find_part(version));
     return graph ? &graph->placements().front() : nullptr;
@@ -187,7 +186,7 @@ void Rounds::add_orders(const RoundRequests& requests, const RoundBuffers& buffe
     if (placed == nullptr || request.relation >= placed->view.relations.size()) continue;
     const kernels::RelationView& relation = placed->view.relations[request.relation];
     if (!request.rule.suits(relation.csc)) continue;
-    orders.picks.push_back(
+    work.picks.push_back(
         {relation.csc, relation.part, request.rule, request.key, request.demand, buffers.picks[i]});
   }
   for (std::size_t i = 0; i < requests.rows.size(); ++i) {
@@ -196,7 +195,7 @@ void Rounds::add_orders(const RoundRequests& requests, const RoundBuffers& buffe
     if (placed == nullptr) continue;
     std::vector<kernels::AttributeView> attributes = attributes_for(request, *placed);
     if (attributes.empty()) continue;
-    orders.rows.push_back(
+    work.rows.push_back(
         {placed->view.row_locator(request.list), std::move(attributes), buffers.rows[i]});
   }
 }
@@ -219,12 +218,12 @@ void Rounds::run(const std::vector<RoundRequests>& requests,
   const bool together = needs_peers || (joined_ && channel_->group().has_messages());
   const std::vector<PeerWork> peer_work = together ? agree(requests) : std::vector<PeerWork>();
 
-  Orders orders;
+  RoundWork work;
   std::vector<Transfer> questions;
   std::vector<Transfer> answers;
-  add_orders(requests[config_.rank], buffers_by_rank[config_.rank], orders);
+  add_work(requests[config_.rank], buffers_by_rank[config_.rank], work);
   for (const PeerWork& peer : peer_work) {
-    add_orders(peer.requests, peer.buffers, orders);
+    add_work(peer.requests, peer.buffers, work);
     router_.blank(peer.buffers.checked);
     const RoundBuffers own =
         has(lacked_memory_, peer.rank) ? RoundBuffers{} : buffers_by_rank[peer.rank];
@@ -234,10 +233,10 @@ void Rounds::run(const std::vector<RoundRequests>& requests,
   // Planning comes first: it allocates, which would wait for a transfer without a deadline.
   try {
     router_.fetcher().plan_lookups({});  // Clears the last round's plan, in case of failure.
-    router_.plan_picks(orders.picks);
-    router_.fetcher().plan_lookups(orders.rows);
+    router_.plan_picks(work.picks);
+    router_.fetcher().plan_lookups(work.rows);
   } catch (const std::bad_alloc&) {
-    spdlog::error("a round goes unanswered: the device has no memory left to pick its rows in");
+    spdlog::error("a round goes unanswered: the device has no memory left to pick its edges in");
     lacked_memory_ |= only(config_.rank);
   }
   trade(std::move(questions));

@@ -70,7 +70,7 @@ class Rounds {
     RoundBuffers buffers;
   };
 
-  struct Orders {
+  struct RoundWork {
     std::vector<kernels::PickWork> picks;
     std::vector<kernels::LookupWork> rows;
   };
@@ -80,7 +80,7 @@ class Rounds {
   void drop_exchange();
   void reserve(Buffer& buffer, std::size_t bytes);
   std::vector<PeerWork> agree(const std::vector<RoundRequests>& requests);
-  void add_orders(const RoundRequests& requests, const RoundBuffers& buffers, Orders& orders);
+  void add_work(const RoundRequests& requests, const RoundBuffers& buffers, RoundWork& work);
   void trade(std::vector<Transfer> transfers);
 
   const ClusterConfig& config_;

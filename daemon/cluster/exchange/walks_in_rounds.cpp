@@ -104,7 +104,7 @@ class WalkGroup {
 
   Job one_hop(Job job, kernels::PickRule rule) const {
     job.graph = job_.graph;
-    job.asked_at = job_.asked_at;
+    job.requested_at = job_.requested_at;
     job.operations = {kernels::Hop{0, job.seeds.empty() ? 0U : 1U}};
     if (job.seeds.empty()) return job;
     const auto targets = static_cast<Position>(job.seeds.size());

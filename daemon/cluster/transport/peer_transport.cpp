@@ -65,7 +65,7 @@ void PeerTransport::start(Observer& observer) {
     try {
       serve();
     } catch (const std::exception& error) {
-      spdlog::critical("the links to the peers failed: {}. Exiting, to be restarted.",
+      spdlog::critical("the connections to the peers failed: {}. Exiting, to be restarted.",
                        error.what());
       std::_Exit(EX_SOFTWARE);
     }
@@ -118,8 +118,9 @@ void PeerTransport::tick() {
   const bool was_stopped = now - std::exchange(last_tick_, now) > longest_silence;
   for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank))) {
     Peer& peer = peers_[rank];
-    if (was_stopped) peer.heard = now;  // This daemon was paused, so the peer is not at fault.
-    if (peer.open && !peer.refused && Clock::now() - peer.heard > longest_silence) {
+    if (was_stopped)
+      peer.last_message_at = now;  // This daemon was paused, so the peer is not at fault.
+    if (peer.open && !peer.refused && Clock::now() - peer.last_message_at > longest_silence) {
       disconnect(
           rank,
           fmt::format("it has been silent for {:.1f} s; it may be stopped, or unable to reach "
@@ -141,7 +142,7 @@ void PeerTransport::follow_outbound(Rank rank) {
       case PeerConnection::Event::opened:
         peer.open = true;
         peer.closed_without_reason = false;
-        peer.heard = Clock::now();
+        peer.last_message_at = Clock::now();
         peer.outbound->send(message_of(hello_from(config_)));
         break;
       case PeerConnection::Event::key_refused:
@@ -177,7 +178,7 @@ void PeerTransport::receive() {
     if (greets) greet(rank, arrival->connection, body.AsHello());
     if (arrival->connection != peer.connection) continue;
     // A Hello is no sign of life: a peer that receives nothing from this rank keeps sending them.
-    if (!greets) peer.heard = Clock::now();
+    if (!greets) peer.last_message_at = Clock::now();
     if (!peer.open) follow_outbound(rank);
     if (!peer.open) continue;
     if (!std::exchange(peer.connected, true)) observer_->on_connected(rank);

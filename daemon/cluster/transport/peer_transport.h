@@ -44,7 +44,7 @@ class PeerTransport {
     bool closed_without_reason = false;  // The last handshake failed, with no reason given.
     std::string connection;              // The inbound connection's id, if its Hello was accepted.
     bool refused = false;                // The peer's last Hello was refused.
-    Clock::time_point heard;
+    Clock::time_point last_message_at;
     bool connected = false;
   };
 

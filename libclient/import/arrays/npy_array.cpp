@@ -126,7 +126,7 @@ void check_rows(const AttributeFile& array, std::uint64_t rows, const char* what
   throw Fault(fmt::format(
       "the array's shape is [{}], but the graph has {} {}s. Give a row for each{}.",
       fmt::join(array.info.shape, ", "), rows, what,
-      what[0] == 'n' ? "; if the last nodes have no edges, give " HOPD_OPTION("num-nodes") : ""));
+      what[0] == 'n' ? "; if the last nodes have no edges, give `num-nodes`"_marked : ""));
 }
 
 }  // namespace hopd::import

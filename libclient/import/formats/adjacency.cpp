@@ -47,9 +47,8 @@ class AdjacencyReader {
     const auto below = std::span(top.rows).subspan(1);
     if (!options_.header && !below.empty() && std::ranges::all_of(below, holds_only_numbers) &&
         top.rows[0].find_first_of("0123456789") == std::string::npos) {
-      throw Fault(fmt::format(
-          "{} could be a header. Pass " HOPD_OPTION("header") " or " HOPD_OPTION("no-header") ".",
-          protocol::quote(top.rows[0])));
+      throw Fault(fmt::format("{} could be a header. Pass `header` or `no-header`."_marked,
+                              protocol::quote(top.rows[0])));
     }
     const auto cuts_a_row = [&](Separator each) {
       return std::ranges::any_of(top.rows, [&](const std::string& row) {
@@ -122,8 +121,8 @@ class AdjacencyReader {
 GraphFile read_adjacency(Input& input, const ReadOptions& options) {
   const bool names_values = !(options.weight_column + options.time_column).empty();
   if (!options.one_of_several && (names_values || !options.source_column.empty())) {
-    throw Fault("an adjacency list has no columns. Leave out " HOPD_OPTION("src") ", " HOPD_OPTION(
-        "dst") ", " HOPD_OPTION("weight") " and " HOPD_OPTION("time") ".");
+    throw Fault(
+        "an adjacency list has no columns. Leave out `src`, `dst`, `weight` and `time`."_marked);
   }
   return AdjacencyReader(input, options).read();
 }

@@ -19,9 +19,9 @@ class EdgeFrameReader {
       : frame_(frame), names_(frame.names), options_(options) {}
 
   GraphFile read() {
-    if (options_.header) throw Fault(HOPD_OPTION("header") " is for text files. Leave it out.");
+    if (options_.header) throw Fault("`header` is for text files. Leave it out."_marked);
     if (options_.format == Format::metis || options_.format == Format::adjacency)
-      throw Fault("that format is for one file's text. Leave out " HOPD_OPTION("format") ".");
+      throw Fault("that format is for one file's text. Leave out `format`."_marked);
     find_ends();
     const bool has_triples = options_.format == Format::triples;
     const std::size_t middle = has_triples ? find_relations() : 0;
@@ -35,9 +35,8 @@ class EdgeFrameReader {
     }
     if (const std::vector<std::size_t> rest = unused(); !rest.empty()) {
       graph.remarks.warnings.push_back(
-          fmt::format("left out: column {}. Name weights with " HOPD_OPTION(
-                          "weight") " and times with " HOPD_OPTION("time") "; Python keeps others "
-                                                                           "with edge_attrs=",
+          fmt::format("left out: column {}. Name weights with `weight` and times with `time`; "
+                      "Python keeps others with edge_attrs="_marked,
                       column_labels(names_, rest)));
     }
     return graph;
@@ -79,15 +78,12 @@ class EdgeFrameReader {
                is_named && is_middle(names_[2]) ? 1U : 2U};
     } else if (names_.size() != 2) {
       throw Fault(fmt::format(
-          "its columns are {}. Name an edge's ends with " HOPD_OPTION("src") " and " HOPD_OPTION(
-              "dst") ".{}",
+          "its columns are {}. Name an edge's ends with `src` and `dst`.{}"_marked,
           column_labels(names_, unused()),
-          names_.size() == 3
-              ? " For heads, relations and tails, pass " HOPD_OPTION("format triples") "."
-              : ""));
+          names_.size() == 3 ? " For heads, relations and tails, pass `format triples`."_marked
+                             : ""));
     }
-    if (ends_[0] == ends_[1])
-      throw Fault(HOPD_OPTION("src") " and " HOPD_OPTION("dst") " are one column. Give two.");
+    if (ends_[0] == ends_[1]) throw Fault("`src` and `dst` are one column. Give two."_marked);
     used_.insert(ends_.begin(), ends_.end());
   }
 

@@ -102,8 +102,8 @@ class EdgeTableReader {
     const std::size_t titles = count_title_lines(first_rows_, options_);
     if (titles > 0) {
       remarks_.warnings.push_back(
-          fmt::format("{} line(s) from {} taken for a title (else " HOPD_OPTION("no-header") ")",
-                      titles, protocol::quote(top.rows[0])));
+          fmt::format("{} line(s) from {} taken for a title (else `no-header`)"_marked, titles,
+                      protocol::quote(top.rows[0])));
     }
     first_rows_.erase(first_rows_.begin(), first_rows_.begin() + static_cast<int>(titles));
     held_line_ = lines[titles];
@@ -231,7 +231,7 @@ class EdgeTableReader {
       if (is_code) continue;
       throw Fault(
           fmt::format("the id {} looks like a missing value. Correct it; or if it is a name, put "
-                      "it in quotes or pass " HOPD_OPTION("ids map") ".",
+                      "it in quotes or pass `ids map`."_marked,
                       protocol::quote(id)));
     }
   }
@@ -246,12 +246,15 @@ class EdgeTableReader {
     if (has_both && (only_padded || (!options_.source_column.empty() && !layout_.header))) return;
     const char* remedy = "Write a source and a target, or start the line with '#'.";
     if (has_both) {
-      remedy = layout_.header ? "Give the header a name for each column."
-                              : "If each line is a source and its targets, pass " HOPD_OPTION("format adjacency") ". If each is one edge, name its ends with " HOPD_OPTION("src") " and " HOPD_OPTION("dst") ". If it is METIS's, " HOPD_OPTION("format metis") " tells what is wrong.";
+      remedy = layout_.header
+                   ? "Give the header a name for each column."
+                   : "If each line is a source and its targets, pass `format adjacency`. If each "
+                     "is one edge, name its ends with `src` and `dst`. If it is METIS's, `format "
+                     "metis` tells what is wrong."_marked;
     } else if (!layout_.header) {
       remedy =
           "Write a source and a target, or start the line with '#'. If each line is a source and "
-          "its targets, pass " HOPD_OPTION("format adjacency") ".";
+          "its targets, pass `format adjacency`."_marked;
     }
     throw Fault(fmt::format("{} has {} column(s), but the first row has {}. {}",
                             protocol::quote(line), fields.size(), layout_.columns, remedy));
@@ -281,11 +284,9 @@ class EdgeTableReader {
           "hopctl read them");
     if (!layout_.left_out.empty()) {
       remarks_.warnings.push_back(fmt::format(
-          "left out: column {}. Name weights with " HOPD_OPTION(
-              "weight") " and times with " HOPD_OPTION("time") "{}",
+          "left out: column {}. Name weights with `weight` and times with `time`{}"_marked,
           column_labels(layout_.names, layout_.left_out),
-          layout_.names.empty() ? "; or for more targets, pass " HOPD_OPTION("format adjacency")
-                                : ""));
+          layout_.names.empty() ? "; or for more targets, pass `format adjacency`"_marked : ""));
     }
     if (layout_.names.empty() || has_text_ids || options_.one_of_several || layout_.relation)
       return;

@@ -51,8 +51,7 @@ std::optional<GraphFile> read_konect(Input& input, const ReadOptions& options) {
   const bool counted = options.ids != IdPolicy::map && konect->sources && konect->targets;
   ReadOptions own = options;
   if (konect->bipartite && !options.one_of_several) {
-    if (options.num_nodes)
-      throw Fault("it has two kinds of node. Leave out " HOPD_OPTION("num-nodes") ".");
+    if (options.num_nodes) throw Fault("it has two kinds of node. Leave out `num-nodes`."_marked);
     own.ids = IdPolicy::undecided;
     std::map<std::string, std::uint64_t> counts;
     if (counted)

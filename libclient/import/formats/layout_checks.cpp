@@ -19,10 +19,10 @@ void check_first_row_is_an_edge(const TableLayout& layout, const GraphFile& grap
   }
   const std::vector<std::string>& ids = graph.types[0].ids;
   if (ids.empty() || ends[0] == ends[1]) return;
-  throw Fault(fmt::format(
-      "only the first row has {} and {}, so it could be a header or an edge. Pass " HOPD_OPTION(
-          "header") " or " HOPD_OPTION("no-header") ".",
-      protocol::quote(ids[ends[0]]), protocol::quote(ids[ends[1]])));
+  throw Fault(
+      fmt::format("only the first row has {} and {}, so it could be a header or an edge. Pass "
+                  "`header` or `no-header`."_marked,
+                  protocol::quote(ids[ends[0]]), protocol::quote(ids[ends[1]])));
 }
 
 // An edge with a weight and a time has four numbers, and seldom more.
@@ -30,8 +30,8 @@ void check_is_no_edge_index(const TableLayout& layout, const GraphFile& graph) {
   if (graph.relations[0].sources.size() != 2 || layout.left_out.size() < 3 || !layout.names.empty())
     return;
   throw Fault(
-      "its two rows could be two edges, or all sources and all targets. If they are edges, "
-      "pass " HOPD_OPTION("src") " 1 " HOPD_OPTION("dst") " 2; else write one edge a line.");
+      "its two rows could be two edges, or all sources and all targets. If they are edges, pass "
+      "`src` 1 `dst` 2; else write one edge a line."_marked);
 }
 
 void check_header_is_no_edge(const TableLayout& layout, const GraphFile& graph) {
@@ -40,10 +40,10 @@ void check_header_is_no_edge(const TableLayout& layout, const GraphFile& graph) 
     if (is_number(layout.names[end]) ||
         std::ranges::count(graph.types[0].ids, layout.names[end]) == 0)
       continue;
-    throw Fault(fmt::format(
-        "{} is a node too, so the first row could be a header or an edge. Pass " HOPD_OPTION(
-            "header") " or " HOPD_OPTION("no-header") ".",
-        protocol::quote(layout.names[end])));
+    throw Fault(
+        fmt::format("{} is a node too, so the first row could be a header or an edge. Pass "
+                    "`header` or `no-header`."_marked,
+                    protocol::quote(layout.names[end])));
   }
 }
 

@@ -79,10 +79,9 @@ class MatrixMarketReader {
     const auto is_read = [&](const std::string& column, std::string_view role) {
       if (has_values && is_among(column, {"3", "value", role})) return true;
       if (column.empty() || options_.one_of_several) return false;
-      throw Fault(has_values
-                      ? "an entry has one value. Call it 3, or 'value'."
-                      : "it has no values that could be weights or times. Leave out " HOPD_OPTION(
-                            "weight") " and " HOPD_OPTION("time") ".");
+      throw Fault(has_values ? "an entry has one value. Call it 3, or 'value'."
+                             : "it has no values that could be weights or times. Leave out "
+                               "`weight` and `time`."_marked);
     };
     has_weights_ = is_read(options_.weight_column, "weight");
     has_times_ = is_read(options_.time_column, "time");

@@ -158,8 +158,9 @@ bool is_metis(Input& input) {
   if (std::ranges::mismatch(reader.edges.sources, reader.edges.targets, std::not_equal_to()).in1 !=
       reader.edges.sources.end())
     return false;
-  throw Fault("it is sound both as an edge list and as a METIS graph. Say which with " HOPD_OPTION(
-      "format edges") " or " HOPD_OPTION("format metis") ".");
+  throw Fault(
+      "it is sound both as an edge list and as a METIS graph. Say which with `format edges` or "
+      "`format metis`."_marked);
 }
 
 GraphFile read_metis(Input& input, const ReadOptions& options) {
@@ -178,7 +179,7 @@ GraphFile read_metis(Input& input, const ReadOptions& options) {
   if (options.weight_column.empty() || (options.one_of_several && !reader.has_weights))
     return graph;
   if (!reader.has_weights)
-    throw Fault("its format has no weights on edges. Leave out " HOPD_OPTION("weight") ".");
+    throw Fault("its format has no weights on edges. Leave out `weight`."_marked);
   graph.relations[0].attrs.push_back(
       AttributeFile::of(graph.weight_attr = "weight", DType::float64, reader.weights));
   return graph;

@@ -106,9 +106,8 @@ GraphFile read_through_networkx(Input& input, const std::string& format,
         format));
   }
   if (names_columns)
-    throw Fault(fmt::format("it is {}, which has no columns. Leave out " HOPD_OPTION(
-                                "src") ", " HOPD_OPTION("dst") " and " HOPD_OPTION("header") ".",
-                            format));
+    throw Fault(fmt::format(
+        "it is {}, which has no columns. Leave out `src`, `dst` and `header`."_marked, format));
   std::vector<std::string> command = options.networkx_reader;
   command.push_back(format);
   Input archive = run_filter(command, input, options.progress);

@@ -36,7 +36,7 @@ Table table_in(const NpyHeader& header, const ReadOptions& options) {
   if (shape.size() != 2 || (!chosen && shape[0] != 2 && shape[1] != 2)) {
     throw Fault(
         fmt::format("the array's shape is [{}]. Save edges as [2, E] or [E, 2], or name two "
-                    "columns of [E, k] with " HOPD_OPTION("src") " and " HOPD_OPTION("dst") ".",
+                    "columns of [E, k] with `src` and `dst`."_marked,
                     fmt::join(shape, ", ")));
   }
   // The longer side counts the edges.
@@ -48,13 +48,12 @@ Table table_in(const NpyHeader& header, const ReadOptions& options) {
     table.source = column_numbered(options.source_column, table.fields);
     table.target = column_numbered(options.target_column, table.fields);
     if (table.source == table.target)
-      throw Fault(HOPD_OPTION("src") " and " HOPD_OPTION("dst") " are one column. Give two.");
+      throw Fault("`src` and `dst` are one column. Give two."_marked);
   }
   table.description =
       fmt::format("a [{0}] array; edges run from {1} {2} to {1} {3}", fmt::join(shape, ", "),
                   edge_index ? "row" : "column", table.source + 1, table.target + 1);
-  if (edge_index && shape[1] == 2)
-    table.description += " (" HOPD_OPTION("src") " 1 " HOPD_OPTION("dst") " 2 reads columns)";
+  if (edge_index && shape[1] == 2) table.description += " (`src` 1 `dst` 2 reads columns)"_marked;
   return table;
 }
 

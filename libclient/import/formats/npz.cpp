@@ -40,11 +40,10 @@ GraphFile from_matrix(const Bundle& npz, const std::string& prefix, const ReadOp
   } else if (options.one_of_several) {
     graph = bipartite(std::move(matrix.entries), {"row", matrix.rows}, {"column", matrix.columns});
   } else {
-    throw Fault(fmt::format(
-        "its matrix is {} by {}, so it is no graph's adjacency. If it holds features, give it "
-        "to " HOPD_OPTION("features") "; if it joins two kinds of node, to " HOPD_OPTION(
-            "relation") ".",
-        matrix.rows, matrix.columns));
+    throw Fault(
+        fmt::format("its matrix is {} by {}, so it is no graph's adjacency. If it holds features, "
+                    "give it to `features`; if it joins two kinds of node, to `relation`."_marked,
+                    matrix.rows, matrix.columns));
   }
   graph.remarks.notes = {fmt::format("a sparse matrix, {} by {}: edges run from row to column",
                                      matrix.rows, matrix.columns)};

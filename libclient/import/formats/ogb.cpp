@@ -87,8 +87,7 @@ class OgbReader {
         graph_.remarks.notes.begin(),
         doubles
             ? "an OGB dataset that stores each edge once: row i gives edges 2i and, reversed, 2i+1"
-            : "an OGB dataset, with its edges as they are stored (else " HOPD_OPTION(
-                  "undirected") ")");
+            : "an OGB dataset, with its edges as they are stored (else `undirected`)"_marked);
     return std::move(graph_);
   }
 

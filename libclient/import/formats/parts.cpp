@@ -133,11 +133,16 @@ std::shared_ptr<const Frame> frame_of(const Source& source, const ReadOptions& o
   std::error_code absent;
   std::vector<std::string> files = source.paths;
   if (files.size() == 1 && fs::is_directory(files[0], absent)) {
-    const fs::recursive_directory_iterator inside(
-        files[0], fs::directory_options::skip_permission_denied, absent);
-    if (std::ranges::none_of(inside,
-                             [](const fs::path& each) { return each.extension() == ".parquet"; }))
-      return nullptr;
+    // A dataset may have a Parquet file among its others, so every part must be one.
+    bool has_parts = false;
+    for (const fs::directory_entry& each : fs::recursive_directory_iterator(
+             files[0], fs::directory_options::skip_permission_denied, absent)) {
+      const char first = each.path().filename().native().front();
+      if (first == '_' || first == '.' || each.is_directory(absent)) continue;
+      if (each.path().extension() != ".parquet") return nullptr;
+      has_parts = true;
+    }
+    if (!has_parts) return nullptr;
   } else {
     // A pipe is never looked into, since that would use up its start.
     files = part_files(files);

@@ -59,8 +59,7 @@ void refuse_table_options(const ReadOptions& options, const char* format) {
       (options.source_column.empty() && !options.header && options.ids != IdPolicy::map))
     return;
   throw Fault(fmt::format(
-      "{} says what its edges and nodes are. Leave out " HOPD_OPTION("src") ", " HOPD_OPTION(
-          "dst") ", " HOPD_OPTION("header") " and " HOPD_OPTION("ids") ".",
+      "{} says what its edges and nodes are. Leave out `src`, `dst`, `header` and `ids`."_marked,
       format));
 }
 
@@ -112,8 +111,7 @@ GraphFile with_counted_nodes(GraphFile graph, const ReadOptions& options, const 
     return graph;
   if (graph.is_typed() || !graph.types[0].attrs.empty() ||
       *options.num_nodes < graph.types[0].num_nodes) {
-    throw Fault(
-        fmt::format("{} counts its own nodes. Leave out " HOPD_OPTION("num-nodes") ".", format));
+    throw Fault(fmt::format("{} counts its own nodes. Leave out `num-nodes`."_marked, format));
   }
   graph.types[0].num_nodes = *options.num_nodes;
   return graph;
@@ -194,11 +192,10 @@ GraphFile read_graph(const Source& source, const ReadOptions& options) try {
   GraphFile graph = frame ? read_edge_frame(*frame, options) : read_paths(source.paths, options);
   const bool is_empty = !graph.counts_nodes && graph.types[0].num_nodes == 0;
   if (is_empty && !options.num_nodes && !options.one_of_several && !options.has_node_tables) {
-    if (frame)
-      throw Fault("it has no rows. For a graph without edges, give " HOPD_OPTION("num-nodes") ".");
+    if (frame) throw Fault("it has no rows. For a graph without edges, give `num-nodes`."_marked);
     throw Fault(
         "it holds no edges; lines that start with '#' or '%' are comments. For a graph without "
-        "edges, give " HOPD_OPTION("num-nodes") ".");
+        "edges, give `num-nodes`."_marked);
   }
   if (!options.one_of_several) find_holes(graph);
   return graph;

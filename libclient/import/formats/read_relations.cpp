@@ -43,12 +43,10 @@ GraphFile read_relation(const RelationSource& given, ReadOptions options) {
   if (own.format != Format::automatic) options.format = own.format;
   const std::string path = given.source.label();
   if (options.format == Format::triples)
-    throw error_in(
-        path,
-        Fault("triples name their own relations. Load them without " HOPD_OPTION("relation") "."));
+    throw error_in(path,
+                   Fault("triples name their own relations. Load them without `relation`."_marked));
   if (options.source_column.empty() != options.target_column.empty())
-    throw error_in(path, Fault("only one of its ends is named. Give both " HOPD_OPTION(
-                             "src") " and " HOPD_OPTION("dst") "."));
+    throw error_in(path, Fault("only one of its ends is named. Give both `src` and `dst`."_marked));
   GraphFile file = read_graph(given.source, options);
   for (const auto& [column, role] :
        {std::pair(own.weight, file.weight_attr), {own.time, file.time_attr}}) {
@@ -64,17 +62,14 @@ GraphFile read_relation(const RelationSource& given, ReadOptions options) {
          return protocol::RelationName::parse(each.relation).source != file.types[0].type;
        }));
   if (file.relations.size() != 1 || !file.types[0].attrs.empty() || has_own_numbering) {
-    throw error_in(path,
-                   Fault("it is a dataset, and no single relation. Load it without " HOPD_OPTION(
-                       "relation") "."));
+    throw error_in(
+        path, Fault("it is a dataset, and no single relation. Load it without `relation`."_marked));
   }
   const auto name = protocol::RelationName::parse(given.relation);
   const bool gets_reverses = options.undirected && name.source == name.target;
   if (file.reverses == Reverses::included && gets_reverses) {
-    throw error_in(
-        path,
-        Fault("it has each edge's reverse already, and " HOPD_OPTION(
-            "undirected") " would double them. Leave that out, and give any twin its own file."));
+    throw error_in(path, Fault("it has each edge's reverse already, and `undirected` would double "
+                               "them. Leave that out, and give any twin its own file."_marked));
   }
   if (file.reverses == Reverses::to_add && !gets_reverses) append_reverses(file.relations[0]);
   file.relations[0].relation = given.relation;

@@ -66,7 +66,7 @@ Columns sure_ends(const NamedEnds& ends) {
   if (!ends.doubtful) return {ends.source, ends.target};
   throw Fault(
       fmt::format("by their names, columns {} and {} could be an edge's ends, and so could others. "
-                  "Name the ends with " HOPD_OPTION("src") " and " HOPD_OPTION("dst") ".",
+                  "Name the ends with `src` and `dst`."_marked,
                   ends.source + 1, ends.target + 1));
 }
 
@@ -131,14 +131,11 @@ bool names_relations(const SplitTop& top, std::size_t column) {
 // Without a header, numbers after them are weights or times, as in SNAP's and KONECT's files.
 Columns default_columns(const SplitTop& top, const ReadOptions& options) {
   if (top.first.size() > kMostPlainColumns) {
-    throw Fault(fmt::format(
-        "it has {} columns, as a matrix or an edge index would. If it is one, "
-        "write one edge a line. If each line is a source and its targets, "
-        "pass " HOPD_OPTION("format adjacency") "; if it is one edge, name its "
-                                                "ends with " HOPD_OPTION("src") " and " HOPD_OPTION(
-                                                    "ds"
-                                                    "t") ".",
-        top.first.size()));
+    throw Fault(
+        fmt::format("it has {} columns, as a matrix or an edge index would. If it is one, write "
+                    "one edge a line. If each line is a source and its targets, pass `format "
+                    "adjacency`; if it is one edge, name its ends with `src` and `dst`."_marked,
+                    top.first.size()));
   }
   const std::vector<std::size_t> all = unclaimed_columns(top, options);
   std::vector<std::size_t> columns = all;
@@ -148,8 +145,8 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
     if (std::erase_if(columns, [&](std::size_t each) { return names_relations(top, each); }) != 1)
       return {all[0], all[2]};
     if (columns.size() == 2) return {columns[0], columns[1]};
-    throw Fault("the heads and tails could be in several columns. Name them with " HOPD_OPTION(
-        "src") " and " HOPD_OPTION("dst") ".");
+    throw Fault(
+        "the heads and tails could be in several columns. Name them with `src` and `dst`."_marked);
   }
   Cells data = top.data();
   data.resize(top.first.size());
@@ -165,20 +162,10 @@ Columns default_columns(const SplitTop& top, const ReadOptions& options) {
   if (!is_open || std::ranges::none_of(std::span(columns).subspan(2), could_be_end))
     return {columns[0], columns[1]};
   throw Fault(fmt::format(
-      "the ends could be other columns than {} and {}. {} with " HOPD_OPTION(
-          "src") " and " HOPD_OPTION("dst") ".",
+      "the ends could be other columns than {} and {}. {} with `src` and `dst`."_marked,
       columns[0] + 1, columns[1] + 1,
-      is_triple ? "If each row is a head, a relation and a tail, pass " HOPD_OPTION(
-                      "format triples") "; if a source and its targets, " HOPD_OPTION("format "
-                                                                                      "adjacenc"
-                                                                                      "y") ". "
-                                                                                           "Els"
-                                                                                           "e "
-                                                                                           "nam"
-                                                                                           "e "
-                                                                                           "the"
-                                                                                           " en"
-                                                                                           "ds"
+      is_triple ? "If each row is a head, a relation and a tail, pass `format triples`; if a "
+                  "source and its targets, `format adjacency`. Else name the ends"_marked
                 : "Name them"));
 }
 
@@ -212,7 +199,7 @@ bool is_header_below(const Cells& above, const Cells& row, const Cells& below) {
   if (source.size() == 1) return false;
   throw Fault(
       fmt::format("{} could be a header below a title, or an edge. Start the title with '#', or "
-                  "pass " HOPD_OPTION("no-header") ".",
+                  "pass `no-header`."_marked,
                   protocol::quote(fmt::format("{}", fmt::join(row, " ")))));
 }
 
@@ -236,8 +223,8 @@ void check_is_table(std::string_view first, const Cells& top, const Cells& secon
   }
   if (!header_settled && second.size() >= 2 && second != top && named_ends(second) &&
       second[0].size() > 1) {
-    throw Fault("this looks like a title above a header. Start it with '#', or pass " HOPD_OPTION(
-        "no-header") ".");
+    throw Fault(
+        "this looks like a title above a header. Start it with '#', or pass `no-header`."_marked);
   }
 }
 
@@ -249,7 +236,7 @@ SplitTop split_top(const TableTop& lines, char separator, const ReadOptions& opt
     throw Fault(
         fmt::format("{} is not an edge. Write a source and a target on each line, with a space, "
                     "tab, comma or semicolon between, and start any other line with '#'. If each "
-                    "line is a source and its targets, pass " HOPD_OPTION("format adjacency") ".",
+                    "line is a source and its targets, pass `format adjacency`."_marked,
                     protocol::quote(lines.first)));
   }
   const Cells commented = names_in_comment(lines.comment, separator, top.first.size());
@@ -280,10 +267,9 @@ SplitTop split_top(const TableTop& lines, char separator, const ReadOptions& opt
 void add_value_columns(const SplitTop& top, const ReadOptions& options, TableLayout& layout) {
   const auto add = [&](std::size_t column, const char* what) {
     if (column == layout.source || column == layout.target) {
-      throw Fault(
-          fmt::format("column {} would hold both nodes and {}. Name the ends with " HOPD_OPTION(
-                          "src") " and " HOPD_OPTION("dst") ".",
-                      column_label(top.names, column), what));
+      throw Fault(fmt::format(
+          "column {} would hold both nodes and {}. Name the ends with `src` and `dst`."_marked,
+          column_label(top.names, column), what));
     }
     layout.description +=
         fmt::format(", with {} in column {}", what, column_label(top.names, column));
@@ -392,7 +378,7 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
     layout.target = column_called(options.target_column, top.names, layout.columns);
   }
   if (layout.source == layout.target)
-    throw Fault(HOPD_OPTION("src") " and " HOPD_OPTION("dst") " are one column. Give two.");
+    throw Fault("`src` and `dst` are one column. Give two."_marked);
   layout.description =
       fmt::format("{} columns separated by {}; edges run from column {} to column {}",
                   layout.columns, separator.name, column_label(top.names, layout.source),
@@ -412,10 +398,9 @@ TableLayout detect_layout(const TableTop& lines, const ReadOptions& options) {
   layout.starts_with_names = (layout.source == 0 || layout.target == 0) && !top.data().empty() &&
                              !is_number(top.data().front());
   if (!options.header && (top.has_header || is_all_words)) {
-    layout.description +=
-        fmt::format("; {} is taken for {}", protocol::quote(lines.first),
-                    top.has_header ? "a header (else " HOPD_OPTION("no-header") ")"
-                                   : "an edge (else " HOPD_OPTION("header") ")");
+    layout.description += fmt::format(
+        "; {} is taken for {}", protocol::quote(lines.first),
+        top.has_header ? "a header (else `no-header`)"_marked : "an edge (else `header`)"_marked);
   }
   return layout;
 }

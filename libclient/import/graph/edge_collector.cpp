@@ -50,19 +50,17 @@ void check_for_strays(const std::vector<std::string>& ids) {
   if (stray == ids.end()) return;
   const char* what = is_rounded(*stray) ? "a number that was rounded" : "a missing value";
   if (is_list(*stray))
-    what = "a part of an adjacency list, for which there is " HOPD_OPTION("format adjacency");
+    what = "a part of an adjacency list, for which there is `format adjacency`"_marked;
   if (has_thousands_marks(*stray)) what = "a number with its thousands marked";
-  throw Fault(
-      fmt::format("the id {} looks like {}. Correct it, or take all ids as text with " HOPD_OPTION(
-                      "ids map") ".",
-                  protocol::quote(*stray), what));
+  throw Fault(fmt::format(
+      "the id {} looks like {}. Correct it, or take all ids as text with `ids map`."_marked,
+      protocol::quote(*stray), what));
 }
 
 }  // namespace
 
 std::string why_sparse(std::uint64_t largest) {
-  return fmt::format("because they are sparse, up to {} (" HOPD_OPTION("ids keep") " keeps them)",
-                     largest);
+  return fmt::format("because they are sparse, up to {} (`ids keep` keeps them)"_marked, largest);
 }
 
 EdgeCollector::EdgeCollector(const ReadOptions& options, const char* unit)
@@ -101,9 +99,9 @@ void EdgeCollector::check_may_map(std::string_view id) const {
   } else {
     return;
   }
-  throw Fault(fmt::format(
-      "the id {} {}. Correct it, or take all ids as text with " HOPD_OPTION("ids map") ".",
-      protocol::quote(id), fault));
+  throw Fault(
+      fmt::format("the id {} {}. Correct it, or take all ids as text with `ids map`."_marked,
+                  protocol::quote(id), fault));
 }
 
 void EdgeCollector::add(std::string_view source, std::string_view target, std::uint64_t place) {
@@ -154,9 +152,9 @@ void EdgeCollector::expect_rest(double share_read) {
 
 void EdgeCollector::refuse_to_add() const {
   check_edge_count(file_.sources.size() + 1, limits_);
-  throw Fault(fmt::format(
-      "the id {} is not below " HOPD_OPTION("num-nodes") " {}. Raise that, or leave it out.",
-      largest_, id_bound_));
+  throw Fault(
+      fmt::format("the id {} is not below `num-nodes` {}. Raise that, or leave it out."_marked,
+                  largest_, id_bound_));
 }
 
 std::uint32_t EdgeCollector::index_of(std::uint32_t number) {
@@ -223,14 +221,15 @@ GraphFile EdgeCollector::finish() && {
     if (num_nodes_.value_or(nodes.num_nodes) != nodes.num_nodes) {
       throw Fault(
           fmt::format("its {} ids are mapped, {}; so the graph cannot have another number of "
-                      "nodes. Leave out " HOPD_OPTION("num-nodes") ", or give one above every id.",
+                      "nodes. Leave out `num-nodes`, or give one above every id."_marked,
                       nodes.num_nodes, reason_to_map_));
     }
   } else {
     if (num_nodes_ && !fits) {
-      throw Fault(fmt::format("it has the id {}, which is not below " HOPD_OPTION(
-                                  "num-nodes") " {}. Raise that, or leave it out.",
-                              largest_, *num_nodes_));
+      throw Fault(
+          fmt::format("it has the id {}, which is not below `num-nodes` {}. Raise that, or leave "
+                      "it out."_marked,
+                      largest_, *num_nodes_));
     }
     nodes.num_nodes = num_nodes_.value_or(file_.sources.empty() ? 0 : largest_ + std::uint64_t{1});
   }

@@ -41,14 +41,14 @@ void TimeList::add(std::string_view text) {
   } else if (whole || std::isfinite(number)) {
     add_float(whole ? as_exact_float(*whole) : number);
   } else if (!dates_.add(text)) {
-    throw Fault(may_be_number
-                    ? fmt::format("the time {} is no int64, no finite float, and no date such as "
-                                  "2020-01-31T23:59:59Z or 31 Jan 2020. Correct it, or spell the "
-                                  "dates out with " HOPD_OPTION("date-format") ".",
-                                  protocol::quote(text))
-                    : fmt::format("the time {} does not match " HOPD_OPTION(
-                                      "date-format") " {}. Correct either.",
-                                  protocol::quote(text), protocol::quote(date_format_)));
+    throw Fault(
+        may_be_number
+            ? fmt::format("the time {} is no int64, no finite float, and no date such as "
+                          "2020-01-31T23:59:59Z or 31 Jan 2020. Correct it, or spell the dates out "
+                          "with `date-format`."_marked,
+                          protocol::quote(text))
+            : fmt::format("the time {} does not match `date-format` {}. Correct either."_marked,
+                          protocol::quote(text), protocol::quote(date_format_)));
   }
   if (has_dates() && (integers == nullptr || !integers->empty()))
     throw Fault("the times mix dates and numbers. Write one kind.");

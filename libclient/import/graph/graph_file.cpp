@@ -39,7 +39,7 @@ NodeFile& GraphFile::type(const std::string& name) {
   return found != types.end() ? *found : types.emplace_back(NodeFile{name});
 }
 
-void GraphFile::turn_round() {
+void GraphFile::reverse_edges() {
   for (EdgeFile& edges : relations) {
     std::swap(edges.sources, edges.targets);
     if (edges.borrowed) std::swap(edges.borrowed->first, edges.borrowed->second);
@@ -87,7 +87,7 @@ void GraphFile::renumber(const std::string& type, std::span<const std::uint32_t>
 void GraphFile::complete(LoadOptions& options) {
   if (options.undirected && reverses == Reverses::included) {
     remarks.notes.emplace_back(
-        "it has each edge's reverse already, so " HOPD_OPTION("undirected") " adds nothing");
+        "it has each edge's reverse already, so `undirected` adds nothing"_marked);
   }
   if (reverses != Reverses::unknown) options.undirected = reverses == Reverses::to_add;
   options.coalesce |= coalesce;

@@ -86,7 +86,7 @@ struct GraphFile {
   // Adds the type if it is new.
   NodeFile& type(const std::string& name);
 
-  void turn_round();
+  void reverse_edges();
 
   // Copies borrowed sources and targets into the vectors. Throws hopd::Error for an invalid id.
   void own_ends();

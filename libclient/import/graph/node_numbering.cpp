@@ -67,16 +67,16 @@ void NodeNumbering::check_may_add(std::string_view id, const std::string& remedy
     fault = "the row has no id. Fill it in, or remove the row";
   } else if (nodes_.range == NodeRange::stated) {
     fault = fmt::format(
-        "the graph has no node {}, and its count of {} is fixed. Remove the row, or leave out "
-        "any " HOPD_OPTION("num-nodes"),
+        "the graph has no node {}, and its count of {} is fixed. Remove the row, or leave out any "
+        "`num-nodes`"_marked,
         protocol::quote(id), first_added_);
   } else if (policy_ == IdPolicy::keep && !node_number_in(id)) {
     fault = fmt::format("the graph has no node {}, and its nodes are numbers. Remove the row",
                         protocol::quote(id));
   } else if (policy_ != IdPolicy::map && (takes_names_ ? marks_another_row(id) : !is_integer(id))) {
     fault = fmt::format(
-        "the graph has no node {}, which looks like no id. Remove the row, or pass " HOPD_OPTION(
-            "ids map"),
+        "the graph has no node {}, which looks like no id. Remove the row, or pass `ids "
+        "map`"_marked,
         protocol::quote(id));
   } else {
     return check_node_count(first_added_ + added_.size() + 1, limits_);
@@ -171,7 +171,7 @@ void NodeNumbering::describe(Remarks& remarks) const {
   if (!nodes_.holes.empty()) {
     own.warnings.push_back(
         fmt::format("{} unused id(s), from {}, are holes: no file names them, and they are never "
-                    "default seeds or negatives (" HOPD_OPTION("num-nodes") " makes them nodes)",
+                    "default seeds or negatives (`num-nodes` makes them nodes)"_marked,
                     nodes_.holes.size(), nodes_.holes.front()));
   }
   remarks.add(own, protocol::printable(nodes_.type));

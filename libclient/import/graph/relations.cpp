@@ -16,7 +16,7 @@ namespace {
 class TypeNumbering {
  public:
   // Replaces `id`, a node of `file`, by its index among the ids met so far.
-  void meet(std::uint32_t& id, const NodeFile& file) {
+  void intern(std::uint32_t& id, const NodeFile& file) {
     if (&file != file_) {
       file_ = &file;
       in_file_ = {};
@@ -86,10 +86,10 @@ GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& option
       to->count(file.types.back());
     }
     for (std::size_t i = 0; i < edges.sources.size(); ++i) {
-      from->meet(edges.sources[i], file.types.front());
-      to->meet(edges.targets[i], file.types.front());
+      from->intern(edges.sources[i], file.types.front());
+      to->intern(edges.targets[i], file.types.front());
     }
-    for (std::uint32_t id : file.types.front().edgeless) from->meet(id, file.types.front());
+    for (std::uint32_t id : file.types.front().edgeless) from->intern(id, file.types.front());
     graph.remarks.add(file.remarks);
     graph.weight_attr = std::max(graph.weight_attr, file.weight_attr);
     graph.time_attr = std::max(graph.time_attr, file.time_attr);

@@ -10,9 +10,8 @@ namespace hopd::import {
 
 TableKeys::TableKeys(NodeNumbering& numbering, const std::string& column)
     : numbering_(numbering),
-      remedy_(fmt::format(
-          "If the ids are not in column {}, name theirs with " HOPD_OPTION("node-id") ".",
-          column)) {}
+      remedy_(fmt::format("If the ids are not in column {}, name theirs with `node-id`."_marked,
+                          column)) {}
 
 void TableKeys::add(std::string_view id) {
   const std::uint32_t key = numbering_.key_of(id, remedy_);
@@ -46,7 +45,7 @@ void check_complete(const NodeNumbering& finished, std::span<const std::uint32_t
   const auto node = std::ranges::find(is_served, false) - is_served.begin();
   throw Fault(fmt::format(
       "{} node(s) have no row, among them {}. Give {} for every node. If the ids are in another "
-      "column, name it with " HOPD_OPTION("node-id") ".",
+      "column, name it with `node-id`."_marked,
       missing, protocol::quote(nodes.ids.empty() ? std::to_string(node) : nodes.ids[node]), what));
 }
 

@@ -13,8 +13,7 @@ void RelationColumn::add(std::string_view name) {
   if (relation == protocol::kMaxRelations) {
     throw Fault(fmt::format(
         "it has over {} relations, which is the most that a graph may have. Join the rare ones; or "
-        "if the relations are not in this column, name the ends with " HOPD_OPTION(
-            "src") " and " HOPD_OPTION("dst") ".",
+        "if the relations are not in this column, name the ends with `src` and `dst`."_marked,
         protocol::kMaxRelations));
   }
   try {

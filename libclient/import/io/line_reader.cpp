@@ -26,8 +26,9 @@ std::optional<std::string_view> LineReader::next() {
                     most));
   }
   if (size < rest.size() && rest[size] == '\0') {
-    throw Fault("this is not text in UTF-8. Name its encoding with " HOPD_OPTION(
-        "encoding") ", or give one of the formats that 'hopctl load --help' lists.");
+    throw Fault(
+        "this is not text in UTF-8. Name its encoding with `encoding`, or give one of the formats "
+        "that 'hopctl load --help' lists."_marked);
   }
   input_.skip(std::min(size + (rest.substr(size).starts_with("\r\n") ? 2 : 1), rest.size()));
   std::string_view line = rest.substr(0, size);
@@ -37,8 +38,8 @@ std::optional<std::string_view> LineReader::next() {
   // Files that were joined have a byte order mark in the middle too.
   if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
   if (!protocol::is_utf8(line)) {
-    throw Fault("this is not UTF-8. Name the text's encoding with " HOPD_OPTION(
-        "encoding") ", such as cp1252.");
+    throw Fault(
+        "this is not UTF-8. Name the text's encoding with `encoding`, such as cp1252."_marked);
   }
   return line;
 }

@@ -142,9 +142,9 @@ void decode(Input& input, const std::string& encoding) {
         text->skip(taken);
         if (given > 0) return given;
         if (taken == 0)
-          throw Fault(fmt::format(
-              "this is not {}. Name the text's encoding with " HOPD_OPTION("encoding") ".",
-              protocol::printable(name)));
+          throw Fault(
+              fmt::format("this is not {}. Name the text's encoding with `encoding`."_marked,
+                          protocol::printable(name)));
       }
       return std::size_t{0};
     };

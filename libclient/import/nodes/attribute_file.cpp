@@ -61,7 +61,7 @@ void check_array(const AttributeFile& array, const NodeFile& nodes) {
   if (nodes.ids.empty()) return check_rows(array, nodes.num_nodes, "node");
   throw Fault(
       "an array gives rows by position, but the graph's ids were mapped. Give a table with the ids "
-      "in its first column, or load with " HOPD_OPTION("ids keep") ".");
+      "in its first column, or load with `ids keep`."_marked);
 }
 
 // Returns an attribute with a row for each node, filled with the value for a missing row.

@@ -88,7 +88,7 @@ AttributeTable read_labels(KeyedRows& table) {
   if (layout.header_may_be_row && labels.has(layout.names[column])) {
     throw Fault(
         fmt::format("{} is a label too, so the first row could be a header or a node's. If it is a "
-                    "header, pass " HOPD_OPTION("node-id") " {}; else write one above it.",
+                    "header, pass `node-id` {}; else write one above it."_marked,
                     table.rows.label_of(column), table.rows.label_of(table.rows.columns().id)));
   }
   AttributeTable read = std::move(labels).take();

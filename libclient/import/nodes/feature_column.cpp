@@ -106,7 +106,7 @@ bool FeatureColumn::append(std::string_view cell, DecimalMarks& marks) {
 void FeatureColumn::refuse_word() const {
   Fault fault(
       fmt::format("column {} holds {}, which is no number. Correct it, or name the other columns "
-                  "with " HOPD_OPTION("feature-columns") ".",
+                  "with `feature-columns`."_marked,
                   label_, protocol::quote(word_)));
   fault.line = word_line_;
   throw Fault(fault);

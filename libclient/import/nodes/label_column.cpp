@@ -83,7 +83,7 @@ AttributeTable LabelColumn::take() && {
     return means_missing(entry.first) && (!has_classes || entry.first != "None");
   });
   if (rows_by_label_.empty())
-    throw Fault("it labels no node. Name the labels' column with " HOPD_OPTION("label") ".");
+    throw Fault("it labels no node. Name the labels' column with `label`."_marked);
   AttributeTable table{.empty_rows = count_};
   const auto fill = [&](DType dtype, auto absent, auto value_of) {
     std::vector values(count_, absent);

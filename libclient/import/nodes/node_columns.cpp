@@ -73,7 +73,7 @@ std::size_t id_column(const Header& names, const Places& columns) {
   } else if (named.empty() && is_row_label(first) && columns.size() > 2) {
     named = named_so(names, columns, is_named_like_an_id);
   }
-  if (named.size() > 1) ask(names, named, "nodes' ids", HOPD_OPTION("node-id"));
+  if (named.size() > 1) ask(names, named, "nodes' ids", "`node-id`"_marked);
   if (!named.empty()) return named.front();
   const Places rest = without(columns, named_like_labels(names, columns));
   return (rest.empty() ? columns : rest).front();
@@ -89,7 +89,7 @@ std::size_t single_column(const Header& names, const Places& columns, AttributeK
                                   });
   if (named.size() == 1) return named.front();
   ask(names, columns, is_label ? "labels" : "times",
-      is_label ? HOPD_OPTION("label") : HOPD_OPTION("node-time"));
+      is_label ? "`label`"_marked : "`node-time`"_marked);
 }
 
 // Drops a data frame's index columns. An unnamed column other than the first is data.

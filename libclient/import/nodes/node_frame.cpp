@@ -47,15 +47,14 @@ std::vector<std::uint32_t> keys_in(const Frame& frame, const NodeColumns& chosen
     const std::size_t count = known_nodes_in(frame.column(rival), numbering.finder());
     if (count == 0 || !chosen.yields_to(count, known_nodes_in(ids, numbering.finder()))) continue;
     throw Fault(fmt::format(
-        "it could have its ids in {} or in {}. Name their column with " HOPD_OPTION("node-id") ".",
+        "it could have its ids in {} or in {}. Name their column with `node-id`."_marked,
         protocol::quote(ids.name), protocol::quote(frame.names[rival])));
   }
   try {
     ids.check_ids();
   } catch (const Fault& fault) {
-    throw Fault(
-        fmt::format("{} If the ids are not in {}, name theirs with " HOPD_OPTION("node-id") ".",
-                    fault.what(), protocol::quote(ids.name)));
+    throw Fault(fmt::format("{} If the ids are not in {}, name theirs with `node-id`."_marked,
+                            fault.what(), protocol::quote(ids.name)));
   }
   TableKeys keys(numbering, protocol::quote(ids.name));
   for (std::size_t row = 0; row < ids.size(); ++row) try {
@@ -118,7 +117,7 @@ AttributeFile side_by_side(const std::vector<Column>& columns, bool are_features
     throw Fault(fmt::format(
         "it has the column {}, which {}. Encode or drop it{}.", protocol::quote(column.name),
         column.texts || column.fault.empty() ? "is not numbers" : column.fault,
-        are_features ? ", or name the others with " HOPD_OPTION("feature-columns") : ""));
+        are_features ? ", or name the others with `feature-columns`"_marked : ""));
   }
   const auto all = [&](auto holds) { return std::ranges::all_of(columns, holds); };
   if (are_features || all([](auto& each) { return each.numbers.info.dtype == DType::float32; }))
@@ -135,10 +134,13 @@ AttributeTable labels_in(Column column) {
     for (const std::string& cell : *column.texts) labels.add(trimmed(cell));
     return std::move(labels).take();
   }
-  if (!column.has_integers() || column.has_dates() || column.missing.empty())
-    return {std::move(column).attribute()};
   const std::vector<std::int64_t> shape = column.numbers.info.shape;
-  AttributeTable read{stack<std::int64_t>({std::move(column)}, DType::int64)};
+  AttributeTable read;
+  for (std::size_t row = 0; column.fault.empty() && shape.size() == 1 && row < column.size(); ++row)
+    read.empty_rows += std::isnan(column.number_at(row)) ? 1 : 0;
+  read.file = !column.has_integers() || column.has_dates() || column.missing.empty()
+                  ? std::move(column).attribute()
+                  : stack<std::int64_t>({std::move(column)}, DType::int64);
   read.file.info.shape = shape;
   return read;
 }
@@ -185,8 +187,9 @@ AttributeTable read_attribute_frame(const Frame& given, AttributeKind kind,
 std::vector<std::uint32_t> read_members(const Frame& given, const NodeFile& nodes) {
   const Frame frame = with_index_first(given);
   const Column mask = frame.names.size() == 2 ? frame.column(1) : Column();
-  const bool has_mask =
-      !mask.texts && mask.numbers.info.dtype == DType::boolean && mask.missing.empty();
+  const bool has_mask = !mask.texts && mask.fault.empty() &&
+                        mask.numbers.info.dtype == DType::boolean &&
+                        mask.numbers.info.shape.size() == 1 && mask.missing.empty();
   const Column ids = frame.column(
       has_mask ? 0
                : choose_columns(frame.names, frame.names.size(), AttributeKind::members, {}).id);

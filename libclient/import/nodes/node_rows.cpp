@@ -93,7 +93,7 @@ void NodeRows::for_each(const std::function<void(Row)>& take) {
   for (const Rival& rival : rivals_) {
     if (!columns_.yields_to(rival.known_nodes, known_nodes_)) continue;
     throw asking(Fault(fmt::format(
-        "the nodes' ids could be in column {} or {}. Name theirs with " HOPD_OPTION("node-id") ".",
+        "the nodes' ids could be in column {} or {}. Name theirs with `node-id`."_marked,
         label_of(columns_.id), label_of(rival.column))));
   }
 }
@@ -127,11 +127,11 @@ std::vector<std::string> NodeRows::warnings() const {
   const bool row_may_be_header =
       layout_.names.empty() && nodes_.has_names() && !nodes_.has(first[id]);
   if (layout_.header_may_be_row || row_may_be_header) {
-    warnings.push_back(fmt::format("{} is taken for {}. If it is a header, " HOPD_OPTION(
-                                       "node-id") " {} says so; if not, write one above it",
-                                   protocol::quote(top_.rows[layout_.titles]),
-                                   row_may_be_header ? "a node without edges" : "a header",
-                                   protocol::quote(first[id])));
+    warnings.push_back(fmt::format(
+        "{} is taken for {}. If it is a header, `node-id` {} says so; if not, write one above "
+        "it"_marked,
+        protocol::quote(top_.rows[layout_.titles]),
+        row_may_be_header ? "a node without edges" : "a header", protocol::quote(first[id])));
   }
   return warnings;
 }

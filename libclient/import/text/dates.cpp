@@ -81,8 +81,8 @@ std::string cctz_format(const std::string& format) {
     } else if (std::string_view("jUWVGg").find(field) == std::string_view::npos) {
       (converted += '%') += field;
     } else {
-      throw Fault(fmt::format(
-          HOPD_OPTION("date-format") " cannot take %{}. Write dates by month and day.", field));
+      throw Fault(fmt::format("`date-format` cannot take %{}. Write dates by month and day."_marked,
+                              field));
     }
   }
   return converted;
@@ -241,10 +241,10 @@ std::vector<std::int64_t> DateColumn::take() && {
       formats.push_back(
           strptime_format(usual_spellings()[first.met_spellings_[0]].by_order[order]));
   }
-  throw Fault(fmt::format(
-      "no date shows whether {} starts with its day or its month. Say which with " HOPD_OPTION(
-          "date-format") " {}.",
-      protocol::quote(first_open_text_), fmt::join(formats, " or ")));
+  throw Fault(
+      fmt::format("no date shows whether {} starts with its day or its month. Say which with "
+                  "`date-format` {}."_marked,
+                  protocol::quote(first_open_text_), fmt::join(formats, " or ")));
 }
 
 }  // namespace hopd::import

@@ -130,7 +130,7 @@ std::string warning_of_two_kinds(const std::string& source, const std::string& t
     return "";
   return fmt::format(
       "columns {} and {} share one numbering, so equal numbers are one node. If they hold two "
-      "kinds of node, load them with " HOPD_OPTION("relation SRC:REL:DST=PATH"),
+      "kinds of node, load them with `relation SRC:REL:DST=PATH`"_marked,
       protocol::quote(source), protocol::quote(target));
 }
 

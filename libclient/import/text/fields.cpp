@@ -126,7 +126,7 @@ const std::vector<std::string_view>& FieldSplitter::split(std::string_view line,
     if (fields_.size() == kMostColumns) {
       throw Fault(
           fmt::format("the row has over {} columns. Write one edge or node a line; or if it lists "
-                      "a node's targets, pass " HOPD_OPTION("format adjacency") ".",
+                      "a node's targets, pass `format adjacency`."_marked,
                       kMostColumns));
     }
     skip_padding(rest, separator);

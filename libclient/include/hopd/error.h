@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -29,16 +30,34 @@ enum class ErrorCode : std::uint16_t {  // NOLINT(performance-enum-size)
   peer_unavailable = 15,  // Another rank of the cluster is down. Asking again later is safe.
 };
 
-// HOPD_MARK brackets an option in a message: its name, and optionally a space and a value. Users'
-// text cannot forge the mark, since its control characters are escaped.
-#define HOPD_MARK "\037"
-#define HOPD_OPTION(name) HOPD_MARK name HOPD_MARK
+// In a message, this brackets an option: its name, and optionally a space and a value. Users' text
+// cannot forge the mark, since its control characters are escaped.
+inline constexpr char kOptionMark = '\037';
 
-// Splits a message at each HOPD_MARK. The parts at odd indices are the options.
+namespace detail {
+
+template <std::size_t kSize>
+struct MarkedText {
+  // NOLINTNEXTLINE(*-avoid-c-arrays): it takes a string literal.
+  consteval MarkedText(const char (&literal)[kSize]) {
+    for (std::size_t i = 0; i < kSize; ++i) text[i] = literal[i] == '`' ? kOptionMark : literal[i];
+  }
+  std::array<char, kSize> text{};
+};
+
+}  // namespace detail
+
+// A message that names options, such as "Pass `no-header`."_marked.
+template <detail::MarkedText kMarked>
+constexpr const char* operator""_marked() {
+  return kMarked.text.data();
+}
+
+// Splits a message at each mark. The parts at odd indices are the options.
 inline std::vector<std::string> message_parts(const std::string& marked) {
   std::vector<std::string> parts(1);
   for (const char c : marked)
-    c == *HOPD_MARK ? void(parts.emplace_back()) : parts.back().push_back(c);
+    c == kOptionMark ? void(parts.emplace_back()) : parts.back().push_back(c);
   return parts;
 }
 

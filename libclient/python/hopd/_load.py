@@ -41,7 +41,7 @@ class Load:
                 )
         self._name_roles()
         if given["reverse"]:
-            graph.turn_round()
+            graph.reverse_edges()
         options = _core.LoadOptions()
         for flag in ("undirected", "coalesce", "overwrite", "temporary"):
             setattr(options, flag, bool(given[flag]))

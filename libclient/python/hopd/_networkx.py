@@ -158,7 +158,7 @@ def _main(file_format: str) -> str | None:
         line = content.count(b"\n", 0, error.start) + 1
         return (
             f"line {line} is not UTF-8. Name the text's encoding with \037encoding\037, such as "
-            "cp1252."  # The marks are those of HOPD_OPTION.
+            "cp1252."  # The marks are kOptionMark.
         )
     except Exception as error:  # NetworkX's parsers raise nearly every kind.
         cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__

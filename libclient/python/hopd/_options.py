@@ -116,7 +116,8 @@ def for_result(graph: "Graph", given: Mapping[str, Any]) -> _core.SampleOptions:
     options.edge_ids = bool(given.get("edge_ids"))
     if (gpu := _arguments.gpu_number(given.get("device"))) is not None:
         options.use_gpu(gpu)
-    wanted = _arguments.names(given.get("attrs", ()), "a name in attrs")
+    attrs = given.get("attrs")
+    wanted = _arguments.names(() if attrs is None else attrs, "a name in attrs")
     of_nodes, of_edges = graph._attribute_names
     check_names(wanted, [*of_nodes, *of_edges])
     options.node_attrs = [name for name in wanted if name in of_nodes]

@@ -124,7 +124,7 @@ Graph send(GraphFile& graph, const Client& client, const std::string& name, Load
     std::ranges::sort(attrs, {}, [](const import::AttributeFile& each) { return each.info.name; });
   });
   if (owners.is_valid()) options.partition = {Partitioner::table, view_of(owners)};
-  options.progress = [](double /*share*/) { heed_signals(); };
+  options.progress = [](double /*share*/) { check_signals(); };
   graph.complete(options);
   const partition::Request request = partition_for(graph, method, hot_rows);
   return without_gil(
@@ -205,7 +205,7 @@ void bind_loading(nb::module_& module) {
       .def("warn_of_zeros",
            [](GraphFile& self, std::uint64_t count) { import::warn_of_zeros(count, self.remarks); })
       .def("holds_dates", &holds_dates)
-      .def("turn_round", &GraphFile::turn_round)
+      .def("reverse_edges", &GraphFile::reverse_edges)
       .def("take_remarks", &take_remarks)
       .def("send", &send, "client"_a, "name"_a, "options"_a, "method"_a, "owners"_a.none(),
            "hot_rows"_a);

@@ -31,7 +31,7 @@ Client connect(const nb::bytes& runtime_dir, std::optional<std::int64_t> reconne
                std::int64_t silence_ms) {
   ConnectOptions options{.runtime_dir = {runtime_dir.c_str(), runtime_dir.size()},
                          .silence_limit = std::chrono::milliseconds(silence_ms),
-                         .while_waiting = heed_signals};
+                         .while_waiting = check_signals};
   if (reconnect_ms) options.reconnect_wait = std::chrono::milliseconds(*reconnect_ms);
   return without_gil([&] { return Client::connect(options); });
 }

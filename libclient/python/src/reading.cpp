@@ -68,7 +68,7 @@ void bind_read_options(nb::module_& module) {
       .def("__init__",
            [](ReadOptions* self) {
              new (self) ReadOptions(with_python_readers());
-             self->progress = [](double /*share*/) { heed_signals(); };
+             self->progress = [](double /*share*/) { check_signals(); };
            })
       .def_rw("header", &ReadOptions::header)
       .def_rw("ids", &ReadOptions::ids)

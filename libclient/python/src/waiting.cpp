@@ -18,12 +18,12 @@ constexpr std::chrono::milliseconds kHeedEvery(50);
 // Thrown once Python's error is set. It is no std::exception, so the library lets it through.
 struct Interrupted {};
 
-struct Absence {
+struct GilRelease {
   PyThreadState* thread;
   Clock::time_point heeded;
 };
 
-thread_local Absence* current = nullptr;
+thread_local GilRelease* current = nullptr;
 
 // During shutdown, Python ends a daemon thread that asks for the GIL by unwinding its stack, which
 // would abort in other libraries' frames. Such a thread waits here for the process to end.
@@ -38,8 +38,9 @@ void take_gil(PyThreadState* thread) {
 }  // namespace
 
 void run_without_gil(const std::function<void()>& work) {
-  Absence absence{PyEval_SaveThread(), Clock::now()};
-  Absence* const outer = std::exchange(current, &absence);  // A signal handler may call in again.
+  GilRelease absence{PyEval_SaveThread(), Clock::now()};
+  GilRelease* const outer =
+      std::exchange(current, &absence);  // A signal handler may call in again.
   std::exception_ptr failure;
   bool interrupted = false;
   try {
@@ -55,7 +56,7 @@ void run_without_gil(const std::function<void()>& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
-void heed_signals() {
+void check_signals() {
   if (current == nullptr || Clock::now() < current->heeded + kHeedEvery) return;
   take_gil(current->thread);
   const bool raised = PyErr_CheckSignals() != 0;

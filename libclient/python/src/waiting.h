@@ -18,6 +18,6 @@ auto without_gil(Work work) {
 
 // Work under `run_without_gil` should call this often. It runs Python's signal handlers now and
 // then; an exception from one ends the work, and is raised by `run_without_gil`.
-void heed_signals();
+void check_signals();
 
 }  // namespace hopd::python

@@ -54,9 +54,9 @@ std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph) 
   if (graph.time_attr.empty()) {
     throw Error(
         ErrorCode::invalid_argument,
-        fmt::format("there are seed times, but graph '{}' has no times. Load it with " HOPD_OPTION(
-                        "time") ".",
-                    graph.name));
+        fmt::format(
+            "there are seed times, but graph '{}' has no times. Load it with `time`."_marked,
+            graph.name));
   }
   const RelationInfo& timed = *std::ranges::find_if(graph.relations, &RelationInfo::has_times);
   const AttributeInfo& kept =

@@ -14,9 +14,9 @@ constexpr std::uint32_t kOwnFeatures = UINT32_MAX;
 
 // Appends the padded sizes, ordered by hop and then by node type or relation. -1 does not pad.
 template <class NumberOf>
-void add_rooms(std::vector<std::int64_t>& rooms,
-               const std::map<std::string, std::vector<std::int64_t>>& given, std::size_t levels,
-               std::size_t owners, NumberOf number_of) {
+void add_padded_sizes(std::vector<std::int64_t>& rooms,
+                      const std::map<std::string, std::vector<std::int64_t>>& given,
+                      std::size_t levels, std::size_t owners, NumberOf number_of) {
   const std::size_t first = rooms.size();
   rooms.resize(first + levels * owners, -1);
   for (const auto& [name, sizes] : given) {
@@ -137,10 +137,10 @@ wire::BlocksT blocks_request(const GraphInfo& graph, const BlockOptions& options
   if (options.aggregate)
     request.aggregate = static_cast<wire::Aggregate>(static_cast<int>(*options.aggregate) + 1);
   if (options.padded_nodes.empty() && options.padded_edges.empty()) return request;
-  add_rooms(request.least, options.padded_nodes, hops + 1, graph.node_types.size(),
-            [&](const std::string& name) { return type_number(graph, name); });
-  add_rooms(request.least, options.padded_edges, hops, graph.relations.size(),
-            [&](const std::string& name) { return relation_number(graph, name); });
+  add_padded_sizes(request.least, options.padded_nodes, hops + 1, graph.node_types.size(),
+                   [&](const std::string& name) { return type_number(graph, name); });
+  add_padded_sizes(request.least, options.padded_edges, hops, graph.relations.size(),
+                   [&](const std::string& name) { return relation_number(graph, name); });
   return request;
 }
 

@@ -89,7 +89,7 @@ class LinkRequests final : public Requests {
       }
     }
     if (!disjoint_) {
-      for (OwnedList& list : seeds.nodes) list.values = distinct(std::move(list.values));
+      for (PerTypeList& list : seeds.nodes) list.values = distinct(std::move(list.values));
       for (const auto& [ends, nodes] : ends_and_seeds) {
         for (std::int64_t& end : *ends)
           end = std::ranges::lower_bound(*nodes, end) - nodes->begin();
@@ -101,7 +101,7 @@ class LinkRequests final : public Requests {
   }
 
  private:
-  std::vector<OwnedList> excluded_pairs(const Nodes& sources, const Nodes& targets) const {
+  std::vector<PerTypeList> excluded_pairs(const Nodes& sources, const Nodes& targets) const {
     if (!excludes_) return {};
     std::map<std::uint32_t, std::vector<std::uint64_t>> pairs;
     const auto add = [&](std::uint32_t relation, const Nodes& from, const Nodes& to) {
@@ -112,7 +112,7 @@ class LinkRequests final : public Requests {
     };
     add(relation_number(graph_.info(), relation_.name), sources, targets);
     for (const std::uint32_t relation : reverses_) add(relation, targets, sources);
-    std::vector<OwnedList> lists;
+    std::vector<PerTypeList> lists;
     for (auto& [relation, own] : pairs) {
       std::ranges::sort(own);
       lists.push_back({relation, {own.begin(), own.end()}});
@@ -129,8 +129,8 @@ class LinkRequests final : public Requests {
   const RelationInfo& relation_;
   std::vector<std::uint32_t> reverses_;
   bool disjoint_;
-  OwnedList sources_;
-  OwnedList targets_;
+  PerTypeList sources_;
+  PerTypeList targets_;
   Nodes times_;
 };
 

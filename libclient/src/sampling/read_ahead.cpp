@@ -47,7 +47,7 @@ Batch ReadAhead::pop() {
 
 Batch ReadAhead::take_first() try {
   refill();
-  if (asked_.front()->is_read_ahead() && graph_->connection().is_put_off(asked_.front())) {
+  if (asked_.front()->is_read_ahead() && graph_->connection().is_deferred(asked_.front())) {
     // The later calls were deferred too. Resend them together, or each would be its own burst.
     asked_.clear();
     window_ = std::max<std::size_t>(window_ / 2, 1);

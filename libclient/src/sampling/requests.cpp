@@ -18,7 +18,7 @@ class NodeRequests final : public Requests {
  public:
   NodeRequests(GraphHandle& graph, const std::vector<TypedIds>& seeds, const SampleOptions& options)
       : template_(graph, options), seeds_(checked_nodes(graph.info(), seeds, "seeds")) {
-    for (const OwnedList& list : seeds_) size_ += list.values.size();
+    for (const PerTypeList& list : seeds_) size_ += list.values.size();
     times_ = checked_times(graph, options, size_, "seed");
   }
 
@@ -41,7 +41,7 @@ class NodeRequests final : public Requests {
     Seeds seeds;
     std::int64_t first = 0;
     for (const auto& [type, all] : seeds_) {
-      std::vector<std::int64_t>& chosen = seeds.nodes.emplace_back(OwnedList{type}).values;
+      std::vector<std::int64_t>& chosen = seeds.nodes.emplace_back(PerTypeList{type}).values;
       for (const std::int64_t place : places) {
         if (place < first || place - first >= std::ssize(all)) continue;
         chosen.push_back(all[place - first]);
@@ -53,7 +53,7 @@ class NodeRequests final : public Requests {
   }
 
   SampleTemplate template_;
-  std::vector<OwnedList> seeds_;
+  std::vector<PerTypeList> seeds_;
   std::size_t size_ = 0;
   std::vector<std::int64_t> times_;
 };
@@ -72,19 +72,19 @@ std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& grap
   return std::make_unique<NodeRequests>(*graph, seeds, options);
 }
 
-OwnedList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what) {
-  OwnedList copy{type_number(graph, nodes.type), copy_ids(nodes.ids)};
+PerTypeList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what) {
+  PerTypeList copy{type_number(graph, nodes.type), copy_ids(nodes.ids)};
   const NodeTypeInfo& type = graph.node_types[copy.owner];
   protocol::check_node_ids(copy.values, what, graph.name, type.num_nodes, type.name);
   return copy;
 }
 
-std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
-                                     std::string_view what) {
-  std::vector<OwnedList> lists;
+std::vector<PerTypeList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
+                                       std::string_view what) {
+  std::vector<PerTypeList> lists;
   for (const TypedIds& each : nodes) {
     lists.push_back(checked_nodes(graph, each, what));
-    if (std::ranges::count(lists, lists.back().owner, &OwnedList::owner) == 1) continue;
+    if (std::ranges::count(lists, lists.back().owner, &PerTypeList::owner) == 1) continue;
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("there are two lists of {} of the type {}. Join them.", what,
                             protocol::quote(each.type)));

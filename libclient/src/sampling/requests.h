@@ -28,11 +28,11 @@ std::unique_ptr<Requests> link_requests(const std::shared_ptr<GraphHandle>& grap
                                         const LinkOptions& links,
                                         std::shared_ptr<const NegativeSampler> negatives = nullptr);
 
-OwnedList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what);
+PerTypeList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what);
 
 // No type may come twice.
-std::vector<OwnedList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
-                                     std::string_view what);
+std::vector<PerTypeList> checked_nodes(const GraphInfo& graph, const std::vector<TypedIds>& nodes,
+                                       std::string_view what);
 
 // Returns the encoded seed times, if any. There must be `count` of them, one for each `what`.
 std::vector<std::int64_t> checked_times(GraphHandle& graph, const SampleOptions& options,

@@ -16,21 +16,21 @@
 namespace hopd::detail {
 namespace {
 
-void add_lists(std::vector<std::unique_ptr<wire::NumbersT>>& to, std::vector<OwnedList> lists) {
-  for (OwnedList& list : lists) {
+void add_lists(std::vector<std::unique_ptr<wire::NumbersT>>& to, std::vector<PerTypeList> lists) {
+  for (PerTypeList& list : lists) {
     wire::NumbersT& sent = *to.emplace_back(std::make_unique<wire::NumbersT>());
     sent.owner = list.owner;
     sent.values = std::move(list.values);
   }
 }
 
-std::size_t total_size(const std::vector<OwnedList>& lists) {
+std::size_t total_size(const std::vector<PerTypeList>& lists) {
   std::size_t size = 0;
-  for (const OwnedList& list : lists) size += list.values.size();
+  for (const PerTypeList& list : lists) size += list.values.size();
   return size;
 }
 
-std::vector<OwnedList> fanouts_of(const GraphInfo& graph, const SampleOptions& options) {
+std::vector<PerTypeList> fanouts_of(const GraphInfo& graph, const SampleOptions& options) {
   std::map<std::uint32_t, const std::vector<std::int64_t>*> own;
   const std::vector<std::int64_t>* first = options.fanouts.empty() ? nullptr : &options.fanouts;
   for (const auto& [name, fanouts] : options.relation_fanouts) {
@@ -44,7 +44,7 @@ std::vector<OwnedList> fanouts_of(const GraphInfo& graph, const SampleOptions& o
                      protocol::quote(name), fanouts.size(), first->size())
                : fmt::format("{} has fanouts twice. Give them once.", protocol::quote(name)));
   }
-  std::vector<OwnedList> lists;
+  std::vector<PerTypeList> lists;
   for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
     const std::vector<std::int64_t>& fanouts = own.contains(i) ? *own[i] : options.fanouts;
     if (!fanouts.empty()) lists.push_back({i, fanouts});
@@ -52,14 +52,14 @@ std::vector<OwnedList> fanouts_of(const GraphInfo& graph, const SampleOptions& o
   return lists;
 }
 
-std::vector<OwnedList> excluded_ids_of(const GraphInfo& graph, const SampleOptions& options) {
+std::vector<PerTypeList> excluded_ids_of(const GraphInfo& graph, const SampleOptions& options) {
   std::map<std::uint32_t, std::set<std::int64_t>> by_relation;
   for (const auto& [name, ids] : options.excluded_edges) {
     // A negative number is no edge's id, and would be out of order on the wire.
     std::set<std::int64_t>& own = by_relation[relation_number(graph, name)];
     std::ranges::copy_if(ids, std::inserter(own, own.end()), [](auto id) { return id >= 0; });
   }
-  std::vector<OwnedList> lists;
+  std::vector<PerTypeList> lists;
   for (const auto& [relation, ids] : by_relation) {
     if (!ids.empty()) lists.push_back({relation, {ids.begin(), ids.end()}});
   }

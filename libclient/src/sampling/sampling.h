@@ -13,16 +13,16 @@ inline constexpr std::uint64_t kChosenSeedMask = (std::uint64_t{1} << 53) - 1;
 std::uint64_t seed_of(std::optional<std::uint64_t> given);
 
 // A list of numbers that belongs to one node type or relation, its `owner`.
-struct OwnedList {
+struct PerTypeList {
   std::uint32_t owner;
   std::vector<std::int64_t> values;
 };
 
 // What differs between a stream's requests, besides the random seed. As in wire.fbs.
 struct Seeds {
-  std::vector<OwnedList> nodes;
+  std::vector<PerTypeList> nodes;
   std::vector<std::int64_t> times;
-  std::vector<OwnedList> excluded;
+  std::vector<PerTypeList> excluded;
 };
 
 // What the requests of one stream have in common.
@@ -40,7 +40,7 @@ class SampleTemplate {
   std::shared_ptr<const GraphInfo> graph_;
   Device device_;
   bool timed_;
-  std::vector<OwnedList> excluded_ids_;
+  std::vector<PerTypeList> excluded_ids_;
   std::uint64_t max_seeds_;
 };
 

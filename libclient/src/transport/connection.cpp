@@ -25,12 +25,12 @@ class Connection::Shared {
       : dispatcher_(paths, options), while_waiting_(options.while_waiting) {}
 
   // Locks the dispatcher for one thread. The destructor wakes waiting threads if there is news.
-  class Turn {
+  class DispatcherLock {
    public:
-    explicit Turn(Shared& shared) : shared_(shared), lock_(shared.mutex_) {}
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() { shared_.spread_news(); }
+    explicit DispatcherLock(Shared& shared) : shared_(shared), lock_(shared.mutex_) {}
+    DispatcherLock(const DispatcherLock&) = delete;
+    DispatcherLock& operator=(const DispatcherLock&) = delete;
+    ~DispatcherLock() { shared_.spread_news(); }
 
     Dispatcher* operator->() { return &shared_.dispatcher_; }
 
@@ -48,7 +48,7 @@ class Connection::Shared {
     void wait_until(Done done) {
       while (!look(done)) {
         shared_.sleep(lock_);
-        shared_.tell_the_caller(lock_);
+        shared_.run_wait_callback(lock_);
       }
     }
 
@@ -57,7 +57,7 @@ class Connection::Shared {
       if (done()) return true;
       shared_.dispatcher_.receive();
       if (done()) return true;
-      shared_.dispatcher_.attend();
+      shared_.dispatcher_.check_liveness();
       shared_.dispatcher_.receive();
       return done();
     }
@@ -71,9 +71,9 @@ class Connection::Shared {
   void tidy() noexcept {
     try {
       shm::work_beside_stream_capture();
-      Turn turn(*this);
-      turn->tidy();
-      turn->receive();
+      DispatcherLock locked(*this);
+      locked->tidy();
+      locked->receive();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // The program's next call meets the same failure, and can report it.
     }
@@ -105,7 +105,7 @@ class Connection::Shared {
   }
 
   // Runs the callback unlocked, since it may use this connection or wait for a thread that does.
-  void tell_the_caller(std::unique_lock<std::mutex>& lock) const {
+  void run_wait_callback(std::unique_lock<std::mutex>& lock) const {
     if (!while_waiting_) return;
     lock.unlock();
     std::exception_ptr failure;
@@ -136,38 +136,38 @@ Connection::Connection(protocol::SocketPaths paths, ConnectOptions options)
         std::ignore = shared_.release();
         shared_ = std::make_unique<Shared>(paths_, options_);
       }) {
-  Shared::Turn turn(*shared_);
-  reporting_errors([&] { turn->connect(options_.silence_limit, options_.while_waiting); });
-  first_welcome_ = turn->sockets()->welcome();
+  Shared::DispatcherLock locked(*shared_);
+  reporting_errors([&] { locked->connect(options_.silence_limit, options_.while_waiting); });
+  first_welcome_ = locked->sockets()->welcome();
 }
 
 Connection::~Connection() = default;
 
 void Connection::submit(std::span<const std::shared_ptr<Call>> calls) {
-  Shared::Turn turn(*shared_);
-  turn.wait_until([&] { return turn->in_flight() + calls.size() <= protocol::kMaxInFlight; });
-  turn.keep_tidying();
-  turn->submit(calls);
+  Shared::DispatcherLock locked(*shared_);
+  locked.wait_until([&] { return locked->in_flight() + calls.size() <= protocol::kMaxInFlight; });
+  locked.keep_tidying();
+  locked->submit(calls);
 }
 
 bool Connection::is_answered(const std::shared_ptr<Call>& call) {
   // The answer to a call from before a fork goes to the parent, so a child asks again.
   if (call->generation != process_generation()) submit(call);
-  return Shared::Turn(*shared_).look([&] { return call->answer.has_value(); });
+  return Shared::DispatcherLock(*shared_).look([&] { return call->answer.has_value(); });
 }
 
-bool Connection::is_put_off(const std::shared_ptr<Call>& call) {
+bool Connection::is_deferred(const std::shared_ptr<Call>& call) {
   if (call->generation != process_generation()) submit(call);
-  Shared::Turn turn(*shared_);
+  Shared::DispatcherLock locked(*shared_);
   const std::optional<Answer>& answer = call->answer;
-  turn.wait_until([&] { return answer.has_value(); });
+  locked.wait_until([&] { return answer.has_value(); });
   return answer && answer->body.AsLater() != nullptr;
 }
 
 Answer Connection::take_answer(const std::shared_ptr<Call>& call) {
   if (call->generation != process_generation()) submit(call);
-  Shared::Turn turn(*shared_);
-  turn.wait_until([&] { return call->answer.has_value(); });
+  Shared::DispatcherLock locked(*shared_);
+  locked.wait_until([&] { return call->answer.has_value(); });
   Answer answer = std::exchange(call->answer, std::nullopt).value_or(Answer{});
   if (answer.error) throw Error(*answer.error);
   return answer;
@@ -177,9 +177,9 @@ void Connection::close_handle(std::uint64_t handle) noexcept {
   try {
     wire::CloseGraphT close;
     close.handle = handle;
-    Shared::Turn turn(*shared_);
-    turn->notify(protocol::body_of<wire::RequestBodyUnion>(close));
-    turn->receive();
+    Shared::DispatcherLock locked(*shared_);
+    locked->notify(protocol::body_of<wire::RequestBodyUnion>(close));
+    locked->receive();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The handle then closes with the connection.
   }
@@ -188,32 +188,32 @@ void Connection::close_handle(std::uint64_t handle) noexcept {
 bool Connection::make_room(const Call& refused) {
   std::shared_ptr<ReturnedSlots> returned;
   {
-    Shared::Turn turn(*shared_);
-    turn.wait_until([&] { return !turn->read_ahead_in_flight(); });
-    turn->drop_read_ahead();
-    returned = turn->returned_slots();
+    Shared::DispatcherLock locked(*shared_);
+    locked.wait_until([&] { return !locked->read_ahead_in_flight(); });
+    locked->drop_read_ahead();
+    returned = locked->returned_slots();
   }
   // This waits for the caller's own kernels, so other threads go on meanwhile.
   returned->fence_all_streams();
   std::vector<std::uint64_t> slots = returned->take(true);
-  Shared::Turn turn(*shared_);
-  if (returned != turn->returned_slots()) return true;  // A new daemon holds nothing.
-  turn->release(std::move(slots));
-  turn->receive();
-  return turn->releases() != refused.releases_before;
+  Shared::DispatcherLock locked(*shared_);
+  if (returned != locked->returned_slots()) return true;  // A new daemon holds nothing.
+  locked->release(std::move(slots));
+  locked->receive();
+  return locked->releases() != refused.releases_before;
 }
 
 shm::Descriptor Connection::fetch(wire::FetchT what) {
   ask(wire::PingT{});  // Reconnects if need be.
-  Shared::Turn turn(*shared_);
-  if (!turn->sockets())
+  Shared::DispatcherLock locked(*shared_);
+  if (!locked->sockets())
     throw Error(ErrorCode::daemon_unavailable, "the daemon has gone. Restart it.");
-  return reporting_errors([&] { return turn->fetch(std::move(what)); });
+  return reporting_errors([&] { return locked->fetch(std::move(what)); });
 }
 
 std::shared_ptr<const wire::WelcomeT> Connection::welcome() {
-  Shared::Turn turn(*shared_);
-  return turn->sockets() ? turn->sockets()->welcome() : first_welcome_;
+  Shared::DispatcherLock locked(*shared_);
+  return locked->sockets() ? locked->sockets()->welcome() : first_welcome_;
 }
 
 }  // namespace hopd::detail

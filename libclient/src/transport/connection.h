@@ -27,7 +27,7 @@ class Connection {
   bool is_answered(const std::shared_ptr<Call>& call);
 
   // Waits for the answer without taking it. Returns whether the daemon deferred the call.
-  bool is_put_off(const std::shared_ptr<Call>& call);
+  bool is_deferred(const std::shared_ptr<Call>& call);
 
   // Waits for the answer, and throws it if it is an error. The call may then be submitted again.
   Answer take_answer(const std::shared_ptr<Call>& call);
@@ -61,7 +61,7 @@ class Connection {
   std::unique_ptr<Shared> shared_;
   std::shared_ptr<const wire::WelcomeT> first_welcome_;
   std::atomic<std::uint64_t> last_handle_ = 0;
-  InChildren after_fork_;
+  ForkHandler after_fork_;
 };
 
 // Dereferences a part of a reply, and throws if the daemon did not send that part.

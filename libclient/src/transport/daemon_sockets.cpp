@@ -26,7 +26,7 @@ zmq::context_t& process_context() {
     std::unique_ptr<zmq::context_t> context;
   };
   static Lazy* current = new Lazy;
-  [[maybe_unused]] static const auto* const renew = new InChildren([] { current = new Lazy; });
+  [[maybe_unused]] static const auto* const renew = new ForkHandler([] { current = new Lazy; });
   const std::lock_guard lock(current->mutex);
   if (!current->context) current->context = std::make_unique<zmq::context_t>();
   return *current->context;
@@ -43,10 +43,10 @@ shm::UnixSocket connect_control(const std::string& path) {
                               protocol::quote(path)));
     }
     if (error.code() == std::errc::too_many_files_open) throw;
-    throw ConnectionLost(fmt::format(
-        "no daemon is listening at {} ({}). Start hopd, or name its directory with " HOPD_OPTION(
-            "runtime-dir") " or HOPD_RUNTIME_DIR.",
-        protocol::quote(path), error.code().message()));
+    throw ConnectionLost(
+        fmt::format("no daemon is listening at {} ({}). Start hopd, or name its directory with "
+                    "`runtime-dir` or HOPD_RUNTIME_DIR."_marked,
+                    protocol::quote(path), error.code().message()));
   }
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A longer gap between calls of attend() means that this process was stopped or busy.
+// A longer gap between calls of check_liveness() means that this process was stopped or busy.
 constexpr milliseconds kLongestCountedGap(250);
 
 // The limit on one attempt to reconnect, which blocks this client's other threads.
@@ -21,7 +21,7 @@ constexpr milliseconds kGreetingPatience(500);
 // No call has this id, so any reply to notify() is ignored.
 constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
 
-Answer put_off() { return {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})}; }
+Answer deferred() { return {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})}; }
 
 }  // namespace
 
@@ -165,7 +165,7 @@ void Dispatcher::lose_connection(const std::string& cause) {
     // A request that two daemons died with may be the cause, so it fails. Read-ahead may sit
     // through any number of unrelated restarts, so it is deferred until it is needed.
     if (call->is_read_ahead()) {
-      call->answer = put_off();
+      call->answer = deferred();
       return true;
     }
     call->answer = {.error = Error(ErrorCode::daemon_unavailable,
@@ -176,7 +176,7 @@ void Dispatcher::lose_connection(const std::string& cause) {
   });
 }
 
-void Dispatcher::attend() {
+void Dispatcher::check_liveness() {
   const Clock::time_point now = Clock::now();
   waited_ += std::min<Clock::duration>(now - last_attended_, kLongestCountedGap);
   last_attended_ = now;
@@ -240,7 +240,7 @@ void Dispatcher::drop_read_ahead() {
     if (!call) continue;
     std::optional<Answer>& answer = call->answer;
     if (!answer || !answer->lease || !call->is_read_ahead()) continue;
-    answer = put_off();
+    answer = deferred();
   }
 }
 

@@ -36,7 +36,7 @@ class Dispatcher {
 
   // A waiting caller runs this to ping a silent daemon or to reconnect. It fails all calls once the
   // time allowed for either is up.
-  void attend();
+  void check_liveness();
 
   // Drops the read-ahead that has arrived and not been taken, to be asked for again.
   void drop_read_ahead();

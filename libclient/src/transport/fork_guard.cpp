@@ -17,7 +17,7 @@ struct Actions {
 
 struct Registry {
   std::mutex mutex;
-  std::map<const InChildren*, Actions> actions;
+  std::map<const ForkHandler*, Actions> actions;
   std::set<int> sockets;
   std::uint64_t generation = 0;  // Changes only while a child has a single thread.
 };
@@ -52,12 +52,12 @@ Registry& registry() {
 
 }  // namespace
 
-InChildren::InChildren(std::function<void()> action, std::function<void()> prepare) {
+ForkHandler::ForkHandler(std::function<void()> action, std::function<void()> prepare) {
   const std::lock_guard lock(registry().mutex);
   registry().actions.emplace(this, Actions{std::move(action), std::move(prepare)});
 }
 
-InChildren::~InChildren() {
+ForkHandler::~ForkHandler() {
   const std::lock_guard lock(registry().mutex);
   registry().actions.erase(this);
 }

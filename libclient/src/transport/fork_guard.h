@@ -8,12 +8,12 @@ namespace hopd::detail {
 
 // Runs `action` in the child of each fork, before fork returns there, while this object lives.
 // `prepare` runs in the parent just before.
-class InChildren {
+class ForkHandler {
  public:
-  explicit InChildren(std::function<void()> action, std::function<void()> prepare = {});
-  InChildren(const InChildren&) = delete;
-  InChildren& operator=(const InChildren&) = delete;
-  ~InChildren();
+  explicit ForkHandler(std::function<void()> action, std::function<void()> prepare = {});
+  ForkHandler(const ForkHandler&) = delete;
+  ForkHandler& operator=(const ForkHandler&) = delete;
+  ~ForkHandler();
 };
 
 // A child that kept its parent's socket open would hide the parent's death from the daemon.

@@ -37,7 +37,7 @@ class ForkSnapshot {
   // The parent makes the copy, since it may reuse the memory before the child has run. The copy is
   // kept, so that several children share its pages.
   std::unique_ptr<std::byte, Unmap> copy_;
-  InChildren at_fork_;  // Last, so that no fork sees the rest half made or destroyed.
+  ForkHandler at_fork_;  // Last, so that no fork sees the rest half made or destroyed.
 };
 
 void ForkSnapshot::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }

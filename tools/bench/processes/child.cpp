@@ -48,14 +48,14 @@ void Child::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
 
-void Child::tell(const std::string& line) const {
+void Child::write_line(const std::string& line) const {
   const std::string whole = line + '\n';
   if (send(socket_.get(), whole.data(), whole.size(), MSG_NOSIGNAL) < 0) {
     shm::throw_errno("writing to a child process");
   }
 }
 
-std::string Child::hear() const {
+std::string Child::read_line() const {
   constexpr int kMilliseconds = std::chrono::milliseconds(kPatience).count();
   std::string line;
   while (true) {

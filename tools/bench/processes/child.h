@@ -30,8 +30,8 @@ class Child {
   pid_t pid() const { return pid_; }
   void signal(int number) const;
 
-  void tell(const std::string& line) const;
-  std::string hear() const;
+  void write_line(const std::string& line) const;
+  std::string read_line() const;
 
   // The exit status, or minus the signal that ended it.
   std::optional<int> status();

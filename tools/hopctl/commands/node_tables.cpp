@@ -64,9 +64,10 @@ load::NodeTables tables_of(std::size_t type, const LoadCommand& command,
                           .features = columns_for(name, command.feature_columns),
                           .label = columns_for(name, command.label),
                           .time = columns_for(name, command.node_time),
-                          .time_attr = "time"};
-  for (const auto& [attribute, paths] :
-       {std::pair("x", &command.features), {"y", &command.labels}, {"time", &command.node_times}}) {
+                          .time_attr = file.time_attr.empty() ? "time" : file.time_attr};
+  for (const auto& [attribute, paths] : {std::pair("x", &command.features),
+                                         {"y", &command.labels},
+                                         {tables.time_attr.c_str(), &command.node_times}}) {
     const std::string path = path_for(file, type, *paths);
     if (!path.empty()) tables.attrs.push_back({attribute, {{path}}});
   }

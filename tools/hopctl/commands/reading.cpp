@@ -63,7 +63,7 @@ Json first_edges(const import::GraphFile& file, const import::EdgeFile& edges) {
 
 import::GraphFile read_files(const LoadCommand& command) {
   import::GraphFile file = read_edges(command);
-  if (command.reverse) file.turn_round();
+  if (command.reverse) file.reverse_edges();
   read_node_tables(command, file);
   return file;
 }

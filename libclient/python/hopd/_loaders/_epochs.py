@@ -139,11 +139,11 @@ class Epochs:
             if self._orders_itself:
                 self.sampler.epoch = int(epoch)
         self._latest, self._is_chosen = None, True
-        self._promise()
+        self._fix_seed()
         self._seeding.disregard_past_seeding()
 
     def state(self) -> dict[str, int]:
-        self._promise()
+        self._fix_seed()
         place = self._latest or self._next
         if place.batch == 0:
             place = Place(place.epoch, 0, self._sampler_epoch() or 0)
@@ -215,7 +215,7 @@ class Epochs:
         if self._sampler_epoch() is None and place.batch == operator.length_hint(self, -1):
             self.end(place)
 
-    def _promise(self) -> None:
+    def _fix_seed(self) -> None:
         if not self._has_seed:
             self._seed = self._seeding.first_seed()
             self._seeding.disregard_past_seeding()

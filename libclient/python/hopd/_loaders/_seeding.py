@@ -26,8 +26,8 @@ class Seeding:
     def first_seed(self) -> int:
         return self.given_seed
 
-    def key_for_pass(self, due: Key, is_promised: bool) -> Key:
-        """`due` is the next key in sequence. `is_promised` once an epoch was set or saved."""
+    def key_for_pass(self, due: Key, seed_is_fixed: bool) -> Key:
+        """`due` is the next key in sequence. `seed_is_fixed` once an epoch was set or saved."""
         return due
 
     def disregard_past_seeding(self) -> None:
@@ -55,7 +55,7 @@ class TorchSeeding(Seeding):
     def first_seed(self) -> int:
         return draw_seed(self._generator)
 
-    def key_for_pass(self, due: Key, is_promised: bool) -> Key:
+    def key_for_pass(self, due: Key, seed_is_fixed: bool) -> Key:
         generator, known = self._generator, self._known_state
         is_untouched = known is not None and torch.equal(known, generator.get_state())
         drawn, initial = draw_seed(generator), generator.initial_seed()
@@ -65,7 +65,7 @@ class TorchSeeding(Seeding):
         if is_untouched:
             return due
         return self._keys.setdefault(
-            drawn, due if is_promised and not was_seeded else Key(drawn, 0)
+            drawn, due if seed_is_fixed and not was_seeded else Key(drawn, 0)
         )
 
     def disregard_past_seeding(self) -> None:

@@ -257,7 +257,7 @@ class DataLoader(_epochs.Resumable):
             expanded = {
                 key: each.ids[: sum((each.counts or ())[:-1])] for key, each in drawn.nodes.items()
             }
-            if self._reader and self._reader.has_new_chances(expanded):
+            if self._reader and self._reader.has_new_probabilities(expanded):
                 self._source.forget_graph()
                 drawn, batch = sample()
             return self._assemble(drawn, batch, positions, delivery)

@@ -40,7 +40,7 @@ class GraphReader:
     def has_new_structure(self) -> bool:
         return self._graph._graph is not self._structure
 
-    def has_new_chances(self, expanded: Mapping[NodeKey, Tensor]) -> bool:
+    def has_new_probabilities(self, expanded: Mapping[NodeKey, Tensor]) -> bool:
         """Whether `prob` has changed on the edges into `expanded`, the only ones a sample read.
 
         It compares values, because torch does not count every edit.
@@ -110,8 +110,8 @@ class DglSeeding(Seeding):
     def first_seed(self) -> int:
         return self._current.first_seed()
 
-    def key_for_pass(self, due: Key, is_promised: bool) -> Key:
-        return self._current.key_for_pass(due, is_promised)
+    def key_for_pass(self, due: Key, seed_is_fixed: bool) -> Key:
+        return self._current.key_for_pass(due, seed_is_fixed)
 
     def disregard_past_seeding(self) -> None:
         self._current.disregard_past_seeding()
