@@ -21,7 +21,7 @@ using testing::HasSubstr;
 constexpr int kPatienceMs = 60'000;
 
 template <class Table>
-Bytes message_of(Table table, std::uint64_t id = 1) {
+Bytes request_bytes(Table table, std::uint64_t id = 1) {
   wire::RequestsT requests;
   requests.requests.push_back(std::make_unique<wire::RequestT>());
   requests.requests[0]->id = id;
@@ -50,7 +50,7 @@ class RawClient {
     wire::HelloT hello;
     hello.protocol = protocol::kVersion;
     if (token.empty()) {
-      const wire::ReplyBodyUnion welcome = ask_control(message_of(hello));
+      const wire::ReplyBodyUnion welcome = ask_control(request_bytes(hello));
       EXPECT_EQ(welcome.AsWelcome()->protocol, protocol::kVersion);
       token = welcome.AsWelcome()->token;
     }
@@ -82,7 +82,7 @@ class RawClient {
   // Discards replies until the daemon has read all that was sent.
   void catch_up() {
     constexpr std::uint64_t kMark = 0xfeedfacecafe;
-    jobs.send(zmq::buffer(message_of(wire::PingT{}, kMark)));
+    jobs.send(zmq::buffer(request_bytes(wire::PingT{}, kMark)));
     while (std::ranges::none_of(receive().replies,
                                 [](const auto& reply) { return reply->id == kMark; })) {
     }
@@ -142,8 +142,8 @@ TEST_F(Wire, GarbageIsAnsweredOnBothSockets) {
   }
   EXPECT_THAT(refusal(client.ask({})), HasSubstr("not one of hopd's"));
   client.jobs.send(zmq::str_buffer("first of two frames"), zmq::send_flags::sndmore);
-  EXPECT_THAT(refusal(client.ask(message_of(wire::PingT{}))), HasSubstr("not one of hopd's"));
-  EXPECT_NE(client.ask(message_of(sample_request())).AsSampled(), nullptr);
+  EXPECT_THAT(refusal(client.ask(request_bytes(wire::PingT{}))), HasSubstr("not one of hopd's"));
+  EXPECT_NE(client.ask(request_bytes(sample_request())).AsSampled(), nullptr);
 }
 
 TEST_F(Wire, AnOversizedMessageIsRefusedInWordsAndAHugeOneDropped) {
@@ -157,17 +157,17 @@ TEST_F(Wire, NothingIsDoneWithoutAToken) {
   RawClient stranger(daemon, Bytes(17, 'h'));
   wire::DropGraphT drop;
   drop.name = "g";
-  EXPECT_THAT(refusal(stranger.ask(message_of(drop))), HasSubstr("token"));
-  EXPECT_THAT(refusal(stranger.ask_control(message_of(wire::FetchT{}))), HasSubstr("Hello"));
+  EXPECT_THAT(refusal(stranger.ask(request_bytes(drop))), HasSubstr("token"));
+  EXPECT_THAT(refusal(stranger.ask_control(request_bytes(wire::FetchT{}))), HasSubstr("Hello"));
   EXPECT_EQ(daemon.connect().list().size(), 1);
 }
 
 TEST_F(Wire, AnotherClientsChunkCannotBeFetched) {
   RawClient owner(daemon);
   wire::FetchT fetch;
-  fetch.chunk = owner.ask(message_of(sample_request())).AsSampled()->chunk;
-  EXPECT_NE(owner.ask_control(message_of(fetch)).AsDone(), nullptr);
-  EXPECT_THAT(refusal(RawClient(daemon).ask_control(message_of(fetch))),
+  fetch.chunk = owner.ask(request_bytes(sample_request())).AsSampled()->chunk;
+  EXPECT_NE(owner.ask_control(request_bytes(fetch)).AsDone(), nullptr);
+  EXPECT_THAT(refusal(RawClient(daemon).ask_control(request_bytes(fetch))),
               HasSubstr("no such chunk"));
 }
 
@@ -175,7 +175,7 @@ TEST_F(Wire, WhatTheVerifierPassesIsStillChecked) {
   RawClient client(daemon);
   const auto refusal_after = [&](auto request, auto change) {
     change(request);
-    return refusal(client.ask(message_of(std::move(request))));
+    return refusal(client.ask(request_bytes(std::move(request))));
   };
   const auto sample = sample_request();
   EXPECT_THAT(refusal_after(sample, [](auto& r) { r.options = {0, 99}; }),
@@ -195,17 +195,17 @@ TEST_F(Wire, WhatTheVerifierPassesIsStillChecked) {
       HasSubstr("may have"));
   EXPECT_THAT(refusal_after(load_request(), [](auto& r) { r.node_types[0]->num_nodes = 1 << 30; }),
               HasSubstr("memory.host_graphs"));
-  EXPECT_THAT(refusal(client.ask(message_of(wire::HelloT{}))), HasSubstr("no request of type"));
+  EXPECT_THAT(refusal(client.ask(request_bytes(wire::HelloT{}))), HasSubstr("no request of type"));
 }
 
 TEST_F(Wire, ALoadIsCommittedOnlyWholeAndAsAnnounced) {
   RawClient client(daemon);
   for (const int passes : {0, 1, 2}) {
-    ASSERT_NE(client.ask(message_of(load_request())).AsDone(), nullptr);
+    ASSERT_NE(client.ask(request_bytes(load_request())).AsDone(), nullptr);
     for (int pass = 0; pass < passes; ++pass) {
-      ASSERT_NE(client.ask(message_of(edges_request())).AsDone(), nullptr);
+      ASSERT_NE(client.ask(request_bytes(edges_request())).AsDone(), nullptr);
     }
-    EXPECT_THAT(refusal(client.ask(message_of(wire::CommitLoadT{}))), HasSubstr("announced"));
+    EXPECT_THAT(refusal(client.ask(request_bytes(wire::CommitLoadT{}))), HasSubstr("announced"));
   }
   EXPECT_EQ(daemon.connect().list().size(), 1);
 }
@@ -213,9 +213,9 @@ TEST_F(Wire, ALoadIsCommittedOnlyWholeAndAsAnnounced) {
 TEST_F(Wire, MutatedRequestsHarmNoOne) {
   wire::ReleaseT release;
   release.slots = {1, 2, 3};
-  const std::array originals{message_of(sample_request()),    message_of(load_request()),
-                             message_of(edges_request()),     message_of(wire::LoadArrayT{}),
-                             message_of(wire::CommitLoadT{}), message_of(release)};
+  const std::array originals{request_bytes(sample_request()),    request_bytes(load_request()),
+                             request_bytes(edges_request()),     request_bytes(wire::LoadArrayT{}),
+                             request_bytes(wire::CommitLoadT{}), request_bytes(release)};
   RawClient client(daemon);
   std::mt19937 random(1);
   for (int round = 0; round < 20'000; ++round) {
@@ -233,7 +233,7 @@ TEST_F(Wire, AClientOfAnotherVersionIsToldSo) {
   for (const auto& [version, word] : {std::pair(1U, "older"), {protocol::kVersion + 1, "newer"}}) {
     wire::HelloT hello;
     hello.protocol = version;
-    EXPECT_THAT(refusal(RawClient(daemon, {'x'}).ask_control(message_of(hello))),
+    EXPECT_THAT(refusal(RawClient(daemon, {'x'}).ask_control(request_bytes(hello))),
                 testing::AllOf(HasSubstr(word), HasSubstr("Install one release")));
   }
 }

@@ -12,11 +12,12 @@ cxx_sources() { sources '*.h' '*.cpp' '*.cu' '*.cuh'; }
 
 # Most of clang-tidy's time goes on the libraries' headers, so it takes a folder's sources as one.
 # Names in their unnamed namespaces must therefore differ. This prints the arguments for each run.
-# A main.cpp goes alone, as do a no_*.cpp and checked_new.cpp, which stand in for other code.
+# A program's or module's entry goes alone, as do a no_*.cpp and checked_new.cpp, which stand in
+# for other code.
 by_folder() {
   sort -z | tr '\0' '\n' | awk '{
     group = $0
-    if (group !~ /\/(main\.cpp|checked_new\.cpp|no_[^\/]*)$/) sub(/\/[^\/]*$/, "", group)
+    if (group !~ /\/(main|python_module|checked_new|no_[^\/]*)\.cpp$/) sub(/\/[^\/]*$/, "", group)
     runs[group] = runs[group] ? runs[group] " --extra-arg=-include" $0 : $0
   } END { for (group in runs) print length(runs[group]), runs[group] }' | sort -rn | cut -d' ' -f2-
 }
