@@ -77,8 +77,8 @@ def test_list_info_drop_and_status(new_daemon):
     assert info.items() >= {"name": "a", "num_nodes": 5, "num_edges": 3, "max_in_degree": 2}.items()
     assert daemon.json("list")[0] == info
     assert daemon.run("list").stdout.splitlines()[:2] == [
-        "NAME  NODES  EDGES  MAX IN-DEGREE      HOST  GPU",
-        "a         5      3              2  12.0 KiB    -",
+        "NAME  NODES  EDGES  MAX IN-DEGREE     HOST  GPU",
+        "a         5      3              2  8.0 KiB    -",
     ]
     assert daemon.json("status").items() >= {"device": "cpu", "graphs": 2}.items()
     assert f"process {daemon.process.pid}" in daemon.run("status").stdout

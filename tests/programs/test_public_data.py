@@ -47,7 +47,7 @@ def test_counts(daemon, name):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("parquet/foras_citations.parquet", "hopd.connect().load("),
+        ("parquet/foras_citations.parquet", "pip install 'hopd[parquet]'"),
         ("npz/acm_p_feat.npz", "--features"),
         ("graphbolt-cora", "'node-feat.npy', which is not there"),
     ],
