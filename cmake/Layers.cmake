@@ -15,11 +15,13 @@ function(hopd_layer folder)
 
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.h ${folder}/*.cpp ${folder}/*.cu*)
   string(REPLACE / _ name layer_${folder})
-  add_custom_command(OUTPUT layers/${name} DEPENDS ${sources} cmake/CheckLayer.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" "-DALLOWED=${allowed}" -DSTAMP=layers/${name}
+  # CMake would take a file that is named as the target for that target, and check nothing.
+  set(stamp layers/${name}.checked)
+  add_custom_command(OUTPUT ${stamp} DEPENDS ${sources} cmake/CheckLayer.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" "-DALLOWED=${allowed}" -DSTAMP=${stamp}
             -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayer.cmake
     COMMENT "Checking what ${folder} includes")
-  add_custom_target(${name} ALL DEPENDS layers/${name})
+  add_custom_target(${name} ALL DEPENDS ${stamp})
 endfunction()
 
 hopd_layer(shm)
@@ -68,6 +70,8 @@ hopd_layer(libclient/python/src libclient/load kernels/cpu)
 
 hopd_layer(tools/hopctl/commands libclient/load)
 hopd_layer(tools/hopctl tools/hopctl/commands libclient/python/src)
+hopd_layer(tools/bench/processes libclient/protocol shm)
+hopd_layer(tools/bench tools/bench/processes libclient/partition kernels/cpu kernels/cuda)
 
 # hopd_sources(VARIABLE FOLDER... [EXCEPT REGEX]): the folders' C++ and CUDA sources.
 function(hopd_sources variable)

@@ -15,7 +15,7 @@
 #include <map>
 #include <set>
 
-#include "daemon/graph/manifest.h"
+#include "libclient/protocol/array_names.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::daemon {

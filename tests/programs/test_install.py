@@ -49,6 +49,14 @@ def test_systemd_accepts_the_unit_and_the_user(prefix, tmp_path):
     assert "Creating user 'hopd'" in planned.stderr
 
 
+def test_the_build_checked_what_every_source_folder_includes(prefix):
+    tops = "daemon", "kernels", "libclient", "shm", "tools"
+    folders = {path.parent for top in tops for path in (SOURCE / top).rglob("*.cpp")}
+    names = {"_".join(each.relative_to(SOURCE).parts) for each in folders}
+    checked = {path.stem.removeprefix("layer_") for path in (BUILD / "layers").iterdir()}
+    assert names - checked == {"libclient_examples_trainer"}
+
+
 def test_installing_again_keeps_an_edited_configuration(prefix):
     config = prefix / "etc" / "hopd" / "hopd.toml"
     assert "[memory]" in config.read_text()

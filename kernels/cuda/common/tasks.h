@@ -13,7 +13,6 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kBlockThreads = 256;
 inline constexpr std::uint32_t kWarpThreads = 32;
-inline constexpr std::uint32_t kBlockWarps = kBlockThreads / kWarpThreads;
 inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
 
 // Picks that a tile of `expand` holds in shared memory.
