@@ -99,3 +99,19 @@ def labels(edge_label: Any, negatives: Any, count: int) -> Tensor | None:
             f"edge_label has {len(given)} rows for {count} links. Give one for each."
         )
     return given if count > 0 else None
+
+
+def check_seed_times(given: Any, is_temporal: bool) -> None:
+    if given is not None and not is_temporal:
+        raise ArgumentError(
+            "input_time is compared with the graph's times. Name them with time_attr."
+        )
+
+
+def check_link_times(given: Any, is_temporal: bool) -> None:
+    if (given is None) == is_temporal:
+        missing = "edge_label_time" if given is None else "time_attr"
+        raise ArgumentError(
+            f"{missing!r} is not set, but links with times need edge_label_time and time_attr. "
+            "Give both, or neither."
+        )

@@ -9,7 +9,6 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader.utils import get_edge_label_index
 from torch_geometric.sampler import NegativeSampling
 
-from hopd._errors import ArgumentError
 from hopd._loaders import _inputs
 from hopd._options import Fanouts, Strategy
 from hopd.pyg._batches import store_of
@@ -71,12 +70,7 @@ class LinkNeighborLoader(PygLoader, loader.LinkNeighborLoader):
         **kwargs: Any,
     ) -> None:
         arguments = dict(locals())
-        if (edge_label_time is None) != (time_attr is None):
-            missing = "edge_label_time" if edge_label_time is None else "time_attr"
-            raise ArgumentError(
-                f"{missing!r} is not set, but links with times need edge_label_time and time_attr. "
-                "Give both, or neither."
-            )
+        _inputs.check_link_times(edge_label_time, time_attr is not None)
         negatives = NegativeSampling.cast(
             ("binary", neg_sampling_ratio) if neg_sampling_ratio else neg_sampling
         )

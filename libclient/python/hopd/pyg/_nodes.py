@@ -8,7 +8,6 @@ from torch_geometric import loader
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader.utils import get_input_nodes
 
-from hopd._errors import ArgumentError
 from hopd._loaders import _inputs
 from hopd._options import Fanouts, Strategy
 from hopd.pyg._batches import store_of
@@ -72,10 +71,7 @@ class NeighborLoader(PygLoader, loader.NeighborLoader):
         **kwargs: Any,
     ) -> None:
         arguments = dict(locals())
-        if input_time is not None and time_attr is None:
-            raise ArgumentError(
-                "input_time is compared with the graph's times. Name them with time_attr."
-            )
+        _inputs.check_seed_times(input_time, time_attr is not None)
         drawing = self._sampler_for(arguments)
         if isinstance(drawing, NeighborSampler):
             node_type, nodes, is_mask = _inputs.seeds(drawing._source, input_nodes)

@@ -20,7 +20,7 @@ from hopd._batches import Batch
 from hopd._errors import ArgumentError, WrongTypeError, refuse
 from hopd._frameworks import EdgeKey, NodeKey
 from hopd._graph import Graph
-from hopd._loaders import _source
+from hopd._loaders import _inputs, _source
 from hopd._loaders._delivery import CPU, Delivery
 from hopd._loaders._jobs import Job, Seeds, strategy_for
 from hopd._loaders._pass import Draw
@@ -307,20 +307,14 @@ class NeighborSampler(BaseSampler):
 
     def _seeds(self, inputs: Any) -> Seeds:
         times = _numbers(inputs.time, "the seeds' times")
-        if (times is None) == self.is_temporal and isinstance(inputs, EdgeSamplerInput):
-            raise ArgumentError(
-                "only one of edge_label_time and time_attr is given. Give both, or neither."
-            )
-        if times is not None and not self.is_temporal:
-            raise ArgumentError(
-                "input_time is compared with the graph's times. Name them with time_attr."
-            )
         if isinstance(inputs, EdgeSamplerInput):
+            _inputs.check_link_times(times, self.is_temporal)
             relation = self._source.relation_for_links(inputs.input_type)
             sources, targets = (
                 _nodes(each, "edge_label_index") for each in (inputs.row, inputs.col)
             )
             return Seeds({relation: sources}, times, targets)
+        _inputs.check_seed_times(times, self.is_temporal)
         key, nodes = self._source.node_key(inputs.input_type), _nodes(inputs.node, "input_nodes")
         if times is None and self.is_temporal:
             times = self._source.own_times(key, nodes)

@@ -227,10 +227,7 @@ class BlockLoader(_Loader):
         **options: Any,
     ) -> None:
         source = self._begin(graph, weight_attr, time_attr)
-        if input_time is not None and time_attr is None:
-            raise ArgumentError(
-                "input_time is compared with the graph's times. Name them with time_attr."
-            )
+        _inputs.check_seed_times(input_time, time_attr is not None)
         key, nodes, is_mask = _inputs.seeds(source, input_nodes)
         self._type, self._nodes = source.types[key], nodes.numpy()
         self._input_ids = self._nodes if is_mask else None
@@ -274,10 +271,7 @@ class LinkBlockLoader(_Loader):
         **options: Any,
     ) -> None:
         source = self._begin(graph, weight_attr, time_attr)
-        if (edge_label_time is None) != (time_attr is None):
-            raise ArgumentError(
-                "only one of edge_label_time and time_attr is given. Give both, or neither."
-            )
+        _inputs.check_link_times(edge_label_time, time_attr is not None)
         key, ends = _inputs.links(source, graph, edge_label_index)
         count = ends.size(1)
         self._relation, self._ends = source.relation_for_links(key), ends.numpy()
