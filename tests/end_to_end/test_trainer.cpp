@@ -1,5 +1,5 @@
 // A client for tests to stop and kill: test-trainer RUNTIME_DIR cpu|cuda
-// It obeys one command a line, on the graph "g", and answers each with a line.
+// It runs one command a line, on the graph "g", and answers each with a line.
 #include <hopd/client.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,7 +25,7 @@ class Trainer {
     std::iota(ids_.begin(), ids_.end(), 0);
   }
 
-  std::string obey(const std::string& line) {
+  std::string run(const std::string& line) {
     if (line == "start") stream_ = client_.graph("g").stream(ids_, options(), {.batch_size = 100});
     if (line == "ask") pending_ = client_.graph("g").sample_async(ids_, options());
     if (line == "take") take(3);
@@ -69,7 +69,7 @@ class Trainer {
       waitpid(child, nullptr, 0);
       return;
     }
-    say(obey("finish"));
+    say(run("finish"));
     _exit(0);
   }
 
@@ -95,7 +95,7 @@ int main(int argc, char** argv) try {
   if (argc != 3) return 2;
   Trainer trainer(argv[1],
                   std::string(argv[2]) == "cuda" ? hopd::Device::cuda() : hopd::Device::cpu());
-  for (std::string line = command(); !line.empty(); line = command()) say(trainer.obey(line));
+  for (std::string line = command(); !line.empty(); line = command()) say(trainer.run(line));
   return 0;
 } catch (const std::exception& error) {
   say(error.what());
