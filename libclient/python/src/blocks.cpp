@@ -11,8 +11,6 @@
 namespace hopd::python {
 namespace {
 
-namespace nb = nanobind;
-
 class LayoutLister {
  public:
   LayoutLister(const Batch& batch, const GraphInfo& graph, const SampleOptions& options)
