@@ -4,7 +4,7 @@ import enum
 import operator
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,6 +72,18 @@ def fanouts(value: Any, what: str = "fanouts") -> list[int]:
     return [whole_number(each, f"{what}[{hop}]", least=-1) for hop, each in enumerate(value)]
 
 
+def fanouts_by_relation(
+    value: Any, what: str, name_of: Callable[[Any], str]
+) -> list[int] | dict[str, list[int]]:
+    """Takes one list for all relations, or a dict whose keys `name_of` resolves."""
+    if not isinstance(value, Mapping):
+        return fanouts(value, what)
+    by_name = {name_of(key): fanouts(each, what) for key, each in value.items()}
+    if len(by_name) < len(value):
+        raise ArgumentError(f"{what} names a relation twice. Name each once.")
+    return by_name
+
+
 def current_gpu() -> int:
     """Returns torch's current GPU without starting CUDA, which would not survive a later fork."""
     torch = sys.modules.get("torch")
@@ -100,7 +112,8 @@ def host_array(value: Any, what: str) -> NDArray[Any]:
         raise WrongTypeError(f"{what} is no plain, dense array: {error}") from None
 
 
-def integers(array: NDArray[Any], what: str) -> NDArray[Any]:
+def integers(value: Any, what: str) -> NDArray[Any]:
+    array = value if type(value) is np.ndarray else host_array(value, what)
     if array.ndim != 1:
         found = f"has the shape {list(array.shape)}" if array.ndim else f"is {array.item()!r}"
         raise ArgumentError(f"{what} {found}. Give a flat list or array of node numbers.")
@@ -181,9 +194,5 @@ def pack(value: Any, name: str) -> Packed:
             f"{what} holds {array.dtype}. Give truth values, or real numbers of up to 64 bits."
         )
     flat = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).reshape(-1)
-    return (
-        dtype or array.dtype.name,
-        list(array.shape),
-        flat.view(np.uint8),
-        given.dtype.kind == "M",
-    )
+    holds_dates = given.dtype.kind == "M"
+    return dtype or array.dtype.name, list(array.shape), flat.view(np.uint8), holds_dates

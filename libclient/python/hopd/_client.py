@@ -120,10 +120,7 @@ class Client:
             temporary: Keeps the graph only until its last handle closes. It is not stored or
                 listed, and leaves the name free.
         """
-        given = {
-            key: value for key, value in locals().items() if key not in ("self", "name", "data")
-        }
-        return Graph(self, _load.load(self._client, name, data, given))
+        return Graph(self, _load.load(self._client, name, data, dict(locals())))
 
     def drop(self, name: str) -> None:
         """Deletes a graph. Handles that are open keep it until they close."""

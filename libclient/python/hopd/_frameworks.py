@@ -100,9 +100,8 @@ def _ends_in_matrix(adj_t: Any) -> tuple[Any, Any]:
     if layout == "torch.sparse_coo":
         return adj_t._indices()[1], adj_t._indices()[0]
     if layout == "torch.sparse_csr":
-        return adj_t.col_indices(), sys.modules["torch"].repeat_interleave(
-            adj_t.crow_indices().diff()
-        )
+        degrees = adj_t.crow_indices().diff()
+        return adj_t.col_indices(), sys.modules["torch"].repeat_interleave(degrees)
     raise UnsupportedError(
         "adj_t is neither a SparseTensor nor in torch's COO or CSR layout. Make it with "
         "ToSparseTensor."
@@ -143,9 +142,8 @@ def gpu_of(data: Any) -> int | None:
     else:
         values = (value for store in data.stores for value in store.values())
         devices = [getattr(value, "device", None) for value in values]
-    places = (
-        each() if callable(each) else each for each in devices
-    )  # A SparseTensor's is a method.
+    # A SparseTensor's device is a method.
+    places = (each() if callable(each) else each for each in devices)
     return next((each.index for each in places if getattr(each, "type", None) == "cuda"), None)
 
 
@@ -153,20 +151,15 @@ def attributes_of(
     data: Any,
 ) -> tuple[dict[NodeKey, dict[str, Values]], dict[EdgeKey, dict[str, Values]]]:
     """Returns the attributes of each node type, and those of each relation."""
+    nodes, edges = node_stores(data).items(), edge_stores(data).items()
     if is_dgl(data):
         return (
-            {key: _dgl_values(data.nodes[name]) for key, name in node_stores(data).items()},
-            {key: _dgl_values(data.edges[name]) for key, name in edge_stores(data).items()},
+            {key: _dgl_values(data.nodes[name]) for key, name in nodes},
+            {key: _dgl_values(data.edges[name]) for key, name in edges},
         )
     return (
-        {
-            key: _pyg_values(data, each, each.is_node_attr)
-            for key, each in node_stores(data).items()
-        },
-        {
-            key: _pyg_values(data, each, each.is_edge_attr)
-            for key, each in edge_stores(data).items()
-        },
+        {key: _pyg_values(data, each, each.is_node_attr) for key, each in nodes},
+        {key: _pyg_values(data, each, each.is_edge_attr) for key, each in edges},
     )
 
 

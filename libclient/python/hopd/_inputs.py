@@ -59,16 +59,12 @@ def _from_networkx(graph: Any, counts: dict[str, int], options: _core.ReadOption
         except ValueError as error:
             raise ArgumentError(f"the NetworkX graph: {error}.") from None
         archive.flush()
-        return Input(
-            _core.GraphFile.read_networkx(os.fsencode(archive.name), options, counts.get(""))
-        )
+        path = os.fsencode(archive.name)
+        return Input(_core.GraphFile.read_networkx(path, options, counts.get("")))
 
 
 def _ends(sources: Any, targets: Any) -> _Ends:
-    return (
-        _arguments.integers(_arguments.host_array(sources, "sources"), "sources"),
-        _arguments.integers(_arguments.host_array(targets, "targets"), "targets"),
-    )
+    return _arguments.integers(sources, "sources"), _arguments.integers(targets, "targets")
 
 
 def _ends_in(data: Any) -> _Ends:
@@ -92,11 +88,8 @@ def _check_own_counts(
     own: Mapping[str, int], given: dict[str, int], options: _core.ReadOptions
 ) -> None:
     for name, count in own.items():
-        if (
-            options.ids == _core.IdPolicy.map
-            or given.get(name, count) != count
-            or ("" in given and name)
-        ):
+        differs = given.get(name, count) != count or ("" in given and name)
+        if differs or options.ids == _core.IdPolicy.map:
             raise ArgumentError(
                 f"the graph numbers its own {count} nodes. Leave out num_nodes and ids."
             )

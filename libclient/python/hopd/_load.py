@@ -15,7 +15,7 @@ Column = str | int | Mapping[Any, str | int] | None
 
 
 class Load:
-    """One call of `Client.load`, whose keyword arguments are in `given`."""
+    """One call of `Client.load`, whose arguments are in `given`."""
 
     def __init__(self, client: _core.Client, data: Any, given: dict[str, Any]) -> None:
         self._client, self._given = client, given
@@ -46,9 +46,8 @@ class Load:
         for flag in ("undirected", "coalesce", "overwrite", "temporary"):
             setattr(options, flag, bool(given[flag]))
         _remarks.log(graph)
-        loaded = graph.send(
-            self._client, name, options, method, owners, str(given["hot_rows"] or 0)
-        )
+        hot_rows = str(given["hot_rows"] or 0)
+        loaded = graph.send(self._client, name, options, method, owners, hot_rows)
         _remarks.log(graph)
         return loaded
 
@@ -105,9 +104,8 @@ class Load:
 
     def _node_attrs(self) -> dict[str, dict[str, Any]]:
         attrs: dict[str, dict[str, Any]] = {name: {} for name in self._schema.counts}
-        attrs |= {
-            owner: _named(each, "node_attrs") for owner, each in self._by_type("node_attrs").items()
-        }
+        for owner, each in self._by_type("node_attrs").items():
+            attrs[owner] = _named(each, "node_attrs")
         for name, key in ("x", "features"), ("y", "labels"):
             for owner, value in self._by_type(key).items():
                 if attrs[owner].setdefault(name, value) is not value:
@@ -143,9 +141,8 @@ class Load:
         given, attrs = self._given["edge_attrs"], self._input.edge_attrs
         if isinstance(given, Mapping):
             for owner, each in given.items() if self._schema.is_typed else [(None, given)]:
-                attrs.setdefault(self._schema.relation(owner), {}).update(
-                    _named(each, "edge_attrs")
-                )
+                own = attrs.setdefault(self._schema.relation(owner), {})
+                own.update(_named(each, "edge_attrs"))
         for owner, each in attrs.items():
             for name, value in each.items():
                 place = self._schema.relations.index(owner)
@@ -159,20 +156,18 @@ class Load:
 
     def _add_split(self, place: int, name: str, value: Any) -> None:
         if _is_node_table(value):
-            return self._graph.read_split(place, name, self._source(value), self._options)
-        nodes, what = self._graph.types[place], f"split {name!r}"
-        array = _arguments.host_array(
-            sorted(value, key=str) if isinstance(value, Set) else value, what
-        )
+            self._graph.read_split(place, name, self._source(value), self._options)
+            return
+        graph, what = self._graph, f"split {name!r}"
+        nodes = graph.types[place]
+        listed = sorted(value, key=str) if isinstance(value, Set) else value
+        array = _arguments.host_array(listed, what)
         if nodes.mapped and array.ndim != 1:
             raise WrongTypeError(f"{what} has the shape {list(array.shape)}. Give a list of ids.")
         if nodes.mapped:
-            self._graph.read_split(place, name, _frames.source_of_arrays(id=array), self._options)
-        elif array.ndim != 2 or not self._graph.add_masks(
-            place, name, _arguments.pack(array, name)
-        ):
-            self._graph.add_split(place, name, _arguments.nodes(array, what, nodes.num_nodes))
-        return None
+            graph.read_split(place, name, _frames.source_of_arrays(id=array), self._options)
+        elif array.ndim != 2 or not graph.add_masks(place, name, _arguments.pack(array, name)):
+            graph.add_split(place, name, _arguments.nodes(array, what, nodes.num_nodes))
 
     def _name_roles(self) -> None:
         """Sets the weight and time attributes, unless a file reader has set them from a column."""
@@ -203,7 +198,7 @@ def load(client: _core.Client, name: str, data: Any, given: dict[str, Any]) -> _
     if _frames.is_path(partition):
         _core.check_partitioner(method := os.fsencode(partition))
     elif partition is not None:
-        owners = _arguments.integers(_arguments.host_array(partition, "partition"), "partition")
+        owners = _arguments.integers(partition, "partition")
     if given["hot_rows"] and not method:
         raise ArgumentError("hot_rows needs a partitioner. Name one with partition=.")
     return Load(client, data, given).send(_arguments.text(name, "name"), method, owners)

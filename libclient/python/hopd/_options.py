@@ -53,16 +53,13 @@ def _names(kind: Any) -> set[str]:
     return {each.name for each in _DECLARED[kind]}
 
 
+_WEIGHTS = "source_weights", "target_weights"
+
 # The keywords that each kind of request takes.
 RESULT = {"edge_ids", "attrs", "device"}
 SAMPLE = RESULT | _names(_core.SampleOptions) | {"seed_times", "exclude_edges"}
 STREAM = _names(_core.StreamOptions)
-LINKS = _names(_core.LinkOptions) | {
-    "source_weights",
-    "target_weights",
-    "relation",
-    "reverse_relation",
-}
+LINKS = _names(_core.LinkOptions) | {*_WEIGHTS, "relation", "reverse_relation"}
 WALK = _names(_core.WalkOptions) | {"relation", "device"}
 
 
@@ -127,7 +124,7 @@ def for_result(graph: "Graph", given: Mapping[str, Any]) -> _core.SampleOptions:
 
 def for_sample(graph: "Graph", fanouts: Fanouts, given: Mapping[str, Any]) -> _core.SampleOptions:
     options = for_result(graph, given)
-    checked = graph._schema.fanouts(fanouts, "fanouts")
+    checked = _arguments.fanouts_by_relation(fanouts, "fanouts", graph._schema.relation)
     if isinstance(checked, dict):
         options.relation_fanouts = checked
     else:
@@ -142,7 +139,7 @@ def for_sample(graph: "Graph", fanouts: Fanouts, given: Mapping[str, Any]) -> _c
             options.use_integer_times(times.astype("int64"))
     if (excluded := given.get("exclude_edges")) is not None:
         for name, each in excluded.items() if isinstance(excluded, Mapping) else [(None, excluded)]:
-            ids = _arguments.integers(_arguments.host_array(each, "exclude_edges"), "exclude_edges")
+            ids = _arguments.integers(each, "exclude_edges")
             options.exclude_edges(graph._schema.relation(name), ids.astype("int64"))
     return options
 
@@ -179,7 +176,7 @@ def for_links(graph: "Graph", given: Mapping[str, Any]) -> _core.LinkOptions:
     options.relation = graph._schema.relation(given.get("relation"))
     if given.get("reverse_relation") is not None:
         options.reverse_relation = graph._schema.relation(given["reverse_relation"])
-    weights = [_weights(given.get(name), name) for name in ("source_weights", "target_weights")]
+    weights = [_weights(given.get(name), name) for name in _WEIGHTS]
     if any(map(len, weights)):
         _check_has(given, "negatives", "a list of weights")
     options.use_weights(*weights)

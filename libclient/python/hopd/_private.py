@@ -29,22 +29,13 @@ class _Daemon:
         self._folder = Path(tempfile.mkdtemp(prefix="hopd-", dir=base if fits else "/tmp"))
         self._owner = os.getpid()
         self.runtime_dir = str(self._folder / "run")
-        supervisor = [
-            sys.executable,
-            "-I",
-            "-S",
-            Path(__file__).with_name("_supervisor.py"),
-            str(self._owner),
-        ]
+        script = Path(__file__).with_name("_supervisor.py")
+        supervisor = [sys.executable, "-I", "-S", str(script), str(self._owner), str(self._folder)]
         folders = ["--runtime-dir", self.runtime_dir, "--state-dir", str(self._folder / "state")]
         # The log stays open, so that it can be read after a failed start has deleted it.
         with (self._folder / "log").open("a+", errors="replace") as log:
             self._supervisor = subprocess.Popen(
-                [
-                    *map(str, [*supervisor, self._folder, _programs.path_of("hopd")]),
-                    *folders,
-                    *flags,
-                ],
+                [*supervisor, str(_programs.path_of("hopd")), *folders, *flags],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -97,10 +88,8 @@ class PrivateClient(Client):
     def stop(self) -> None:
         """Ends the daemon and deletes its graphs, except in a forked child. Batches stay valid."""
         self._daemon.stop()
-        if (
-            os.environ.get(_VARIABLE) == self._daemon.runtime_dir
-            and not Path(self.runtime_dir).exists()
-        ):
+        is_current = os.environ.get(_VARIABLE) == self._daemon.runtime_dir
+        if is_current and not Path(self.runtime_dir).exists():
             del os.environ[_VARIABLE]
             if self._earlier_dir is not None:
                 os.environ[_VARIABLE] = self._earlier_dir

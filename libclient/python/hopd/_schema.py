@@ -74,24 +74,10 @@ class Schema:
 
     def lists(self, given: Any, what: str) -> dict[str, NDArray[Any]]:
         """Returns nodes by type, given a dict, a (type, nodes) pair, or nodes of the only type."""
-        if (
-            self.is_typed
-            and isinstance(given, tuple)
-            and len(given) == 2
-            and isinstance(given[0], str)
-        ):
+        is_pair = isinstance(given, tuple) and len(given) == 2
+        if is_pair and self.is_typed and isinstance(given[0], str):
             given = dict([given])
         by_type = given if isinstance(given, Mapping) else {None: given}
         return {
             self.node_type(name): self.nodes(nodes, what, name) for name, nodes in by_type.items()
         }
-
-    def fanouts(self, given: Any, what: str) -> list[int] | dict[str, list[int]]:
-        if not isinstance(given, Mapping):
-            return _arguments.fanouts(given, what)
-        by_relation = {
-            self.relation(name): _arguments.fanouts(each, what) for name, each in given.items()
-        }
-        if len(by_relation) < len(given):
-            raise ArgumentError(f"{what} names a relation twice. Name each once.")
-        return by_relation

@@ -226,9 +226,8 @@ class Delivery:
         shape = len(ids), *table.shape[1:]
         if device.type != "cuda":
             out = _host_tensor(shape, dtype)
-            self._unfinished.append(
-                _core.gather(rows, index, _bytes_by_row(out), self._threads).wait
-            )
+            filling = _core.gather(rows, index, _bytes_by_row(out), self._threads)
+            self._unfinished.append(filling.wait)
             if device != CPU:
                 self.finish()
             return out.to(device)

@@ -1,7 +1,6 @@
 """Which inputs each batch of each pass gets, and where a loader stands among them."""
 
 import functools
-import logging
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -12,42 +11,12 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import BatchSampler, DistributedSampler
 
-from hopd import _arguments, _core
+from hopd import _arguments, _core, _remarks
 from hopd._arguments import whole_number
 from hopd._errors import ArgumentError
-from hopd._loaders._samplers import (
-    InOrder,
-    Share,
-    Shuffled,
-    may_be_read_ahead,
-    permutation,
-    positions_in,
-)
+from hopd._loaders import _samplers
+from hopd._loaders._samplers import Batching, InOrder, Share, Shuffled
 from hopd._loaders._seeding import Key, Seeding, TorchSeeding
-
-_log = logging.getLogger("hopd")
-
-
-@dataclass
-class Batching:
-    batch_size: int
-    shuffle: bool
-    drop_last: bool
-    rank: int
-    world_size: int
-    even: bool
-
-    def __post_init__(self) -> None:
-        self.batch_size = whole_number(self.batch_size, "batch_size", least=1)
-        self.world_size = whole_number(self.world_size, "world_size", least=1)
-        self.rank = whole_number(self.rank, "rank", most=self.world_size - 1)
-        self.shuffle, self.drop_last = bool(self.shuffle), bool(self.drop_last)
-
-
-def share(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    if (rank is None) != (world_size is None):
-        raise ArgumentError("only one of rank and world_size is given. Give both, or neither.")
-    return rank or 0, 1 if world_size is None else world_size
 
 
 def seeding_for(seed: int | None, generator: torch.Generator | None, world_size: int) -> Seeding:
@@ -109,17 +78,8 @@ class Epochs:
         self._ddp_seed = ddp_seed
         self.sampler: Any = sampler
         if shares:
-            self.sampler = Share(
-                count,
-                sampler,
-                rank=batching.rank,
-                world_size=batching.world_size,
-                shuffle=batching.shuffle,
-                seed=self._seed if ddp_seed is None else ddp_seed,
-                drop_last=batching.drop_last,
-                even=batching.even,
-                contiguous=ddp_seed is not None,
-            )
+            seed = self._seed if ddp_seed is None else ddp_seed
+            self.sampler = Share(count, sampler, batching, seed, contiguous=ddp_seed is not None)
         elif self._orders_itself:
             self.sampler = (Shuffled if batching.shuffle and count else InOrder)(range(count))
         self.batch_sampler: Any = batch_sampler
@@ -131,7 +91,7 @@ class Epochs:
 
     @property
     def may_be_read_ahead(self) -> bool:
-        return may_be_read_ahead(self.batch_sampler)
+        return _samplers.may_be_read_ahead(self.batch_sampler)
 
     def set_epoch(self, epoch: int) -> None:
         if whole_number(epoch, "epoch") != self._next.epoch or self._next.batch == 0:
@@ -147,12 +107,8 @@ class Epochs:
         place = self._latest or self._next
         if place.batch == 0:
             place = Place(place.epoch, 0, self._sampler_epoch() or 0)
-        return {
-            "seed": self._seed,
-            "first_epoch": self._first_epoch,
-            **asdict(place),
-            **self._layout(),
-        }
+        seeding = {"seed": self._seed, "first_epoch": self._first_epoch}
+        return seeding | asdict(place) | self._layout()
 
     def load_state(self, state: Mapping[str, int]) -> None:
         state = {"first_epoch": 0, "sampler_epoch": 0, **state}
@@ -165,8 +121,8 @@ class Epochs:
             if state[name] != value
         ]
         if changes and place.batch > 0:
-            message = "hopd: the loader has changed %s, so epoch %d starts again"
-            _log.warning(message, ", ".join(changes), place.epoch)
+            listed = ", ".join(changes)
+            _remarks.warn(f"the loader has changed {listed}, so epoch {place.epoch} starts again")
             place.batch = 0
         self._seed, self._first_epoch = _arguments.random_seed(state["seed"]), state["first_epoch"]
         self._next, self._latest, self._is_chosen = place, None, True
@@ -223,11 +179,11 @@ class Epochs:
 
     def _batches(self, key: Key, epoch: int) -> Iterator[NDArray[np.int64]]:
         if not self._orders_itself:
-            return (positions_in(each, self._count) for each in self.batch_sampler)
+            return (_samplers.positions_in(each, self._count) for each in self.batch_sampler)
         if isinstance(self.sampler, Share):
             order = self.sampler.positions(epoch)
         elif self._batching.shuffle:
-            order = permutation(self._count, *key)
+            order = _samplers.permutation(self._count, *key)
         else:
             order = np.arange(self._count)
         size = self.batch_sampler.batch_size

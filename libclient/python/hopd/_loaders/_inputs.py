@@ -78,7 +78,7 @@ def times(source: Source, given: Any, what: str) -> Tensor | None:
 def input_ids(given: Any, count: int) -> Tensor | None:
     if given is None:
         return None
-    ids = _arguments.integers(_arguments.host_array(given, "input_id"), "input_id")
+    ids = _arguments.integers(given, "input_id")
     if len(ids) != count:
         raise ArgumentError(
             f"input_id has {len(ids)} entries for {count} inputs. Give one for each."

@@ -125,9 +125,8 @@ class Queue:
         # The copy lets a pass notice that the script has changed its weights in place.
         self.job = replace(job, links=copy.deepcopy(job.links))
         is_large = job.options["device"] != "cpu" and (job.options["attrs"] or job.blocks)
-        links: Any = job.links
         self._queue = job.graph._graph.queue(
-            _options.for_links(job.graph, links) if links else _core.LinkOptions(),
+            _options.for_links(job.graph, job.links) if job.links else _core.LinkOptions(),
             _READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU if is_large else _READ_AHEAD_BYTES,
         )
         self._options = _core.SampleOptions()
@@ -139,12 +138,8 @@ class Queue:
 
     def push(self, seeds: Seeds, seed: int) -> None:
         job = self.job
-        given: Any = job.options | {
-            "seed": seed,
-            "seed_times": seeds.times,
-            "exclude_edges": seeds.excluded,
-        }
-        self._options = _options.for_sample(job.graph, job.fanouts, given)
+        own = {"seed": seed, "seed_times": seeds.times, "exclude_edges": seeds.excluded}
+        self._options = _options.for_sample(job.graph, job.fanouts, job.options | own)
         if self._blocks:
             self._options.blocks = self._blocks
         if seeds.targets is None:

@@ -1,6 +1,6 @@
 """A sample as torch's tensors, under the library's own keys."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
@@ -32,7 +32,7 @@ class Edges:
 class Sample:
     nodes: dict[NodeKey, Nodes]
     edges: dict[EdgeKey, Edges]
-    metadata: tuple[Any, ...] = field(default=())  # As in PyG's SamplerOutput.
+    metadata: tuple[Any, ...] = ()  # As in PyG's SamplerOutput.
 
 
 def borrow_sample(source: Source, batch: Batch, delivery: Delivery) -> Sample:

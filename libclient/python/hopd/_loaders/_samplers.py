@@ -5,6 +5,7 @@ epoch. The loader computes the order itself, from its seed.
 """
 
 from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from torch.utils.data import DistributedSampler, RandomSampler, SequentialSampler
 
 from hopd import _arguments, _core
+from hopd._arguments import whole_number
 from hopd._errors import ArgumentError
 
 _LIBRARIES = (
@@ -24,6 +26,27 @@ _LIBRARIES = (
 )
 
 
+@dataclass
+class Batching:
+    """A loader's arguments about its batches. Without a rank, it takes all the inputs."""
+
+    batch_size: int
+    shuffle: bool
+    drop_last: bool
+    rank: Any
+    world_size: Any
+    even: bool
+
+    def __post_init__(self) -> None:
+        if (self.rank is None) != (self.world_size is None):
+            raise ArgumentError("only one of rank and world_size is given. Give both, or neither.")
+        world_size = 1 if self.world_size is None else self.world_size
+        self.batch_size = whole_number(self.batch_size, "batch_size", least=1)
+        self.world_size = whole_number(world_size, "world_size", least=1)
+        self.rank = whole_number(self.rank or 0, "rank", most=self.world_size - 1)
+        self.shuffle, self.drop_last = bool(self.shuffle), bool(self.drop_last)
+
+
 def permutation(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
     """Returns a shuffle that is the same on every machine and version of torch and NumPy."""
     options = _core.StreamOptions()
@@ -33,7 +56,7 @@ def permutation(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
 
 def positions_in(given: Any, count: int) -> NDArray[np.int64]:
     """Checks the positions from a script's sampler. A negative one counts from the end."""
-    chosen = _arguments.integers(_arguments.host_array(given, "sampler"), "sampler")
+    chosen = _arguments.integers(given, "sampler")
     if chosen.size > 0 and not -count <= chosen.min() <= chosen.max() < count:
         raise ArgumentError(
             f"sampler gives {chosen.min()} to {chosen.max()}, but there are {count} inputs. "
@@ -74,22 +97,12 @@ class Share(DistributedSampler[int]):
     """
 
     def __init__(
-        self,
-        count: int,
-        sampler: Iterable[int] | None,
-        *,
-        rank: int,
-        world_size: int,
-        shuffle: bool,
-        seed: int,
-        drop_last: bool,
-        even: bool,
-        contiguous: bool,
+        self, count: int, sampler: Iterable[int] | None, plan: Batching, seed: int, contiguous: bool
     ) -> None:
         inputs: Any = range(count)
-        super().__init__(inputs, world_size, rank, shuffle, seed, drop_last)
+        super().__init__(inputs, plan.world_size, plan.rank, plan.shuffle, seed, plan.drop_last)
         self._count, self._sampler = count, sampler
-        self._even, self._contiguous = even, contiguous
+        self._even, self._contiguous = plan.even, contiguous
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch

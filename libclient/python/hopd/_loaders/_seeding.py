@@ -64,9 +64,8 @@ class TorchSeeding(Seeding):
         self._initial_seed, self._known_state = initial, None
         if is_untouched:
             return due
-        return self._keys.setdefault(
-            drawn, due if seed_is_fixed and not was_seeded else Key(drawn, 0)
-        )
+        key = due if seed_is_fixed and not was_seeded else Key(drawn, 0)
+        return self._keys.setdefault(drawn, key)
 
     def disregard_past_seeding(self) -> None:
         self._initial_seed = self._generator.initial_seed()

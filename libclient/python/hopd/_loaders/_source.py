@@ -155,16 +155,15 @@ class Source:
         name = self._schema().relation(given)
         return next(key for key, each in self.relations.items() if each == name)
 
+    def relation_name(self, given: Any) -> str:
+        """The daemon's name for the relation that `edge_key` finds."""
+        return self.relations[self.edge_key(given)]
+
     def fanouts(self, given: Any, what: str) -> list[int] | dict[str, list[int]]:
         """A dict must name every relation, as in the libraries."""
-        if not isinstance(given, Mapping):
-            return _arguments.fanouts(given, what)
-        by_name = {
-            self.relations[self.edge_key(key)]: _arguments.fanouts(each, what)
-            for key, each in given.items()
-        }
-        if len(by_name) < len(given):
-            raise ArgumentError(f"{what} names a relation twice. Name each once.")
+        by_name = _arguments.fanouts_by_relation(given, what, self.relation_name)
+        if isinstance(by_name, list):
+            return by_name
         for name in sorted(set(self.relations.values()) - by_name.keys()):
             raise ArgumentError(f"{what} lacks the relation {name!r}. To leave it out, give it 0.")
         if len(hops := {len(each) for each in by_name.values()}) > 1:
@@ -178,7 +177,7 @@ class Source:
         """Returns the daemon's name for the links' relation, which is added empty if missing."""
         is_new = key is not None and key not in self.relations and self.stored is None
         if key is None or not is_new or not {*key[::2]} <= self.types.keys():
-            return self.relations[self.edge_key(key)]
+            return self.relation_name(key)
         if key not in self._edgeless:
             self._add_edgeless(key)
             self.forget_graph()
@@ -214,11 +213,11 @@ class Source:
     def _schema(self) -> Schema:
         return Schema(dict.fromkeys(self.types.values(), 0), list(self.relations.values()))
 
-    def _relation_name(self, key: EdgeKey, middle: str) -> str:
+    def _full_name(self, key: EdgeKey, middle: str) -> str:
         return "" if key is None else f"{self.types[key[0]]}:{middle}:{self.types[key[2]]}"
 
     def _add_edgeless(self, key: tuple[str, str, str]) -> None:
-        self._edgeless.setdefault(key, self._relation_name(key, f"#none{len(self._edgeless)}"))
+        self._edgeless.setdefault(key, self._full_name(key, f"#none{len(self._edgeless)}"))
 
     def _load(self, topology: Topology) -> Graph:
         self.types = {
@@ -226,7 +225,7 @@ class Source:
             for i, key in enumerate(topology.counts)
         }
         self.relations = {
-            key: self._relation_name(key, "" if key is None else _allowed_name(key[1], i))
+            key: self._full_name(key, "" if key is None else _allowed_name(key[1], i))
             for i, key in enumerate(topology.ends)
         }
         time = self._roles["time"]
@@ -262,7 +261,7 @@ class Source:
 
 
 def _whole_attribute(graph: Graph, node_type: str, name: str) -> NDArray[Any]:
-    if graph.info()["partition"] is None:
+    if not graph._is_partitioned:
         return graph.node_attr(name, node_type)
     nodes = {node_type: np.arange(graph._types[node_type].num_nodes)}
     batches = graph.stream(nodes, [], batch_size=1 << 20, attrs=[name])

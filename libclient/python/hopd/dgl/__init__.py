@@ -22,6 +22,7 @@ from hopd._loaders._jobs import Job, Seeds
 from hopd._loaders._pass import Draw, Pass, Positions, check_torch_arguments
 from hopd._loaders._placement import Placement, result_device
 from hopd._loaders._sample import Sample, borrow_sample
+from hopd._loaders._samplers import Batching
 from hopd._loaders._source import Source, stored_edges
 from hopd.dgl._batches import EdgeType, Rows, blocks_of, pair_graphs_of, pairs_in
 from hopd.dgl._samplers import (
@@ -50,9 +51,8 @@ def _seeds_in(source: Source, indices: Any) -> dict[NodeKey, NDArray[np.int64]]:
     for name, each in indices.items() if isinstance(indices, Mapping) else [(None, indices)]:
         key = source.node_key(name if source.is_typed else None)
         given = source.stored.split(each, key) if isinstance(each, str) and source.stored else each
-        seeds[key] = _arguments.nodes(given, "indices", source.count(key)).astype(
-            np.int64, copy=False
-        )
+        nodes = _arguments.nodes(given, "indices", source.count(key))
+        seeds[key] = nodes.astype(np.int64, copy=False)
     return seeds
 
 
@@ -62,28 +62,7 @@ def _edge_ids_in(source: Source, indices: Any) -> dict[EdgeKey, NDArray[np.int64
             "hopd's DataLoader takes the links of one relation. Make a loader for each."
         )
     [(key, ids)] = by_relation(source, indices).items()
-    return {
-        key: _arguments.integers(_arguments.host_array(ids, "indices"), "indices").astype(np.int64)
-    }
-
-
-def _ends_of(
-    graph: Any, relation: EdgeKey, edge_ids: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    if isinstance(graph, Graph):
-        sources, targets, ids = stored_edges(graph, graph._schema.relation(relation))
-        if (ids[1:] == ids[:-1]).any():
-            raise ArgumentError(
-                f"graph {graph.name!r} was loaded undirected, so an id names two edges. Load each "
-                "direction as an edge of its own."
-            )
-    else:
-        sources, targets = (each.cpu().numpy() for each in _frameworks.ends_of(graph, relation))
-        ids = np.arange(len(sources))
-    if (unknown := edge_ids[~np.isin(edge_ids, ids)]).size > 0:
-        raise ArgumentError(f"indices holds {unknown[0]}, which is no edge's id. Give edge ids.")
-    places = np.searchsorted(ids, edge_ids)
-    return sources[places], targets[places]
+    return {key: _arguments.integers(ids, "indices").astype(np.int64)}
 
 
 class DataLoader(_epochs.Resumable):
@@ -128,10 +107,8 @@ class DataLoader(_epochs.Resumable):
         copy: bool = True,
         **kwargs: Any,
     ) -> None:
-        refuse(
-            "DataLoader",
-            **{name: kwargs.get(name) for name in ("sampler", "batch_sampler", "collate_fn")},
-        )
+        unsupported = "sampler", "batch_sampler", "collate_fn"
+        refuse("DataLoader", **{name: kwargs.get(name) for name in unsupported})
         check_torch_arguments("DataLoader", kwargs)
         sampler, links = described(graph_sampler)
         if not isinstance(graph, Graph) and not _frameworks.is_dgl(graph):
@@ -145,9 +122,7 @@ class DataLoader(_epochs.Resumable):
                     "and leave out rank and world_size."
                 )
             rank, world_size = torch.distributed.get_rank(), torch.distributed.get_world_size()
-        batching = _epochs.Batching(
-            batch_size, shuffle, drop_last, *_epochs.share(rank, world_size), even
-        )
+        batching = Batching(batch_size, shuffle, drop_last, rank, world_size, even)
         if device is None:
             device = "cuda" if use_uva else sampler.output_device or getattr(graph, "device", None)
         self._placement = Placement(graph, device, attrs, copy)
@@ -158,17 +133,14 @@ class DataLoader(_epochs.Resumable):
         self._read_graph(sampler.prob)
         read_inputs: Any = _seeds_in if links is None else _edge_ids_in
         self._inputs: dict[Any, NDArray[np.int64]] = read_inputs(self._source, indices)
-        self._link_ends = (
-            None if links is None else _ends_of(graph, *next(iter(self._inputs.items())))
-        )
+        self._link_ends = None if links is None else self._ends_of_links()
 
         count = sum(map(len, self._inputs.values()))
-        order_seed = (ddp_seed if seed is None else seed) if use_ddp else None
-        seeding = _epochs.seeding_for(
-            order_seed if use_ddp else seed, generator, batching.world_size
-        )
+        own_seed = ddp_seed if use_ddp and seed is None else seed
+        seeding = _epochs.seeding_for(own_seed, generator, batching.world_size)
         if seed is None and generator is None and (use_ddp or batching.world_size == 1):
             seeding = DglSeeding(seeding)
+        order_seed = own_seed if use_ddp else None
         self._epochs = _epochs.Epochs(count, batching, seeding, ddp_seed=order_seed)
         self._job(self._source.graph()).check(self._seeds_at(np.arange(count)))
         self.sampler, self.batch_sampler = self._epochs.sampler, None
@@ -198,12 +170,30 @@ class DataLoader(_epochs.Resumable):
         self._source = Source(reader or self.graph, prob, gpu=self._placement.gpu)
         self._reader, self._prob = reader, prob
 
+    def _ends_of_links(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        graph = self.graph
+        [(relation, edge_ids)] = self._inputs.items()
+        if isinstance(graph, Graph):
+            sources, targets, ids = stored_edges(graph, graph._schema.relation(relation))
+            if (ids[1:] == ids[:-1]).any():
+                raise ArgumentError(
+                    f"graph {graph.name!r} was loaded undirected, so an id names two edges. Load "
+                    "each direction as an edge of its own."
+                )
+        else:
+            sources, targets = (each.cpu().numpy() for each in _frameworks.ends_of(graph, relation))
+            ids = np.arange(len(sources))
+        if (bad := edge_ids[~np.isin(edge_ids, ids)]).size > 0:
+            raise ArgumentError(f"indices holds {bad[0]}, which is no edge's id. Give edge ids.")
+        places = np.searchsorted(ids, edge_ids)
+        return sources[places], targets[places]
+
     def _catch_up(self) -> None:
         """Reloads the graph if the script has changed its structure, or the sampler's `prob`."""
         prob = described(self.graph_sampler)[0].prob
         if prob != self._prob or (self._reader and self._reader.has_new_structure()):
             if self._link_ends is not None:
-                self._link_ends = _ends_of(self.graph, *next(iter(self._inputs.items())))
+                self._link_ends = self._ends_of_links()
             self._read_graph(prob)
 
     def _job(self, graph: Graph) -> Job:
@@ -223,9 +213,8 @@ class DataLoader(_epochs.Resumable):
         """`positions` index the concatenation of each type's inputs, in the order given."""
         if self._link_ends is not None:
             sources, targets = (each[positions] for each in self._link_ends)
-            return Seeds(
-                {self._source.relations[key]: sources for key in self._inputs}, None, targets
-            )
+            [relation] = self._inputs
+            return Seeds({self._source.relations[relation]: sources}, None, targets)
         seeds, first = Seeds({}), 0
         for key, nodes in self._inputs.items():
             own = positions[(first <= positions) & (positions < first + len(nodes))]
@@ -237,9 +226,8 @@ class DataLoader(_epochs.Resumable):
         seeds, links = self._seeds_at(positions), described(self.graph_sampler)[1]
         if links is not None:
             [(relation, ids)] = self._inputs.items()
-            given: Any = torch.from_numpy(ids[positions]).to(
-                getattr(self.graph, "device", CPU), self._idtype
-            )
+            device = getattr(self.graph, "device", CPU)
+            given: Any = torch.from_numpy(ids[positions]).to(device, self._idtype)
             given = {self._etype(relation): given} if isinstance(self.indices, Mapping) else given
             seeds.excluded = links.excluded_ids(self._source, relation, given)
         return seeds
@@ -292,10 +280,9 @@ class DataLoader(_epochs.Resumable):
         for relation, each in sample.edges.items():
             assert each.ids is not None
             attrs = rows(held and held[1][relation], each.ids, each.attrs)
-            edges[self._etype(relation)] = Rows.in_runs(
-                attrs | {dgl.EID: place(each.ids)}, each.counts
-            )
-            ends[self._etype(relation)] = place(each.edge_index)
+            etype = self._etype(relation)
+            edges[etype] = Rows.in_runs(attrs | {dgl.EID: place(each.ids)}, each.counts)
+            ends[etype] = place(each.edge_index)
         blocks = blocks_of(nodes, edges, ends, len(described(self.graph_sampler)[0].fanouts))
         inputs: Any = {name: each.attrs[dgl.NID] for name, each in nodes.items()}
         if len(inputs) == 1:
@@ -306,11 +293,8 @@ class DataLoader(_epochs.Resumable):
                 for name, each in nodes.items()
                 if each.ends[1] > 0
             }
-            return (
-                inputs,
-                outputs if isinstance(self.indices, Mapping) else next(iter(outputs.values())),
-                blocks,
-            )
+            is_by_type = isinstance(self.indices, Mapping)
+            return inputs, outputs if is_by_type else next(iter(outputs.values())), blocks
 
         [(relation, all_ids)] = self._inputs.items()
         ids = torch.from_numpy(all_ids[positions])

@@ -23,10 +23,8 @@ class Rows(NamedTuple):
         return Rows(attrs, [0, *accumulate(counts or ())])
 
     def view(self, first_run: int, end_run: int) -> dict[str, Tensor]:
-        return {
-            name: rows[self.ends[first_run] : self.ends[end_run]]
-            for name, rows in self.attrs.items()
-        }
+        first, end = self.ends[first_run], self.ends[end_run]
+        return {name: rows[first:end] for name, rows in self.attrs.items()}
 
     def copy(self, runs: int) -> dict[str, Tensor]:
         """Each of DGL's graphs has its own features, which a script may edit in place."""

@@ -145,12 +145,8 @@ def as_edge_prediction_sampler(
     Without `reverse_eids`, "reverse_id" drops every edge between a link's ends. `negative_sampler`
     is DGL's `Uniform` or `GlobalUniform`.
     """
-    if isinstance(exclude, str) and exclude not in (
-        "self",
-        "reverse",
-        "reverse_id",
-        "reverse_types",
-    ):
+    known = "self", "reverse", "reverse_id", "reverse_types"
+    if isinstance(exclude, str) and exclude not in known:
         refuse("as_edge_prediction_sampler", exclude=exclude)
     negatives: dict[str, Any] = {}
     kinds = dgl.dataloading.negative_sampler
@@ -187,10 +183,8 @@ def described(given: Any) -> tuple[NeighborSampler, EdgePredictionSampler | None
 
 def _of_nodes(given: Any) -> NeighborSampler:
     """Refuses a subclass that could change the draws, since the daemon cannot run its code."""
-    if type(given) in (
-        dgl.dataloading.NeighborSampler,
-        dgl.dataloading.MultiLayerFullNeighborSampler,
-    ):
+    kinds = dgl.dataloading
+    if type(given) in (kinds.NeighborSampler, kinds.MultiLayerFullNeighborSampler):
         return NeighborSampler(
             given.fanouts,
             given.edge_dir,

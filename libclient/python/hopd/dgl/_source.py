@@ -45,19 +45,17 @@ class GraphReader:
 
         It compares values, because torch does not count every edit.
         """
-        current = self._current_chances()
+        graph, current = self._graph, self._current_chances()
         if current.keys() != self._chances.keys():
             return True
         for key, now in current.items():
             sent = self._chances[key]
             if (now.shape, now.dtype, now.device) != (sent.shape, sent.dtype, sent.device):
                 return True
-            targets = expanded[key and key[2]].to(self._graph.device, self._graph.idtype)
-            has_columns = any("csc" in each for each in self._graph.formats().values())
-            if has_columns and self._graph.in_degrees(targets, key).sum() * _COST_OF_A_LOOKUP < len(
-                now
-            ):
-                ids = self._graph.in_edges(targets, "eid", key).long()
+            targets = expanded[key and key[2]].to(graph.device, graph.idtype)
+            has_columns = any("csc" in each for each in graph.formats().values())
+            if has_columns and graph.in_degrees(targets, key).sum() * _COST_OF_A_LOOKUP < len(now):
+                ids = graph.in_edges(targets, "eid", key).long()
                 now, sent = now[ids], sent[ids]
             if not torch.equal(now, sent):
                 return True

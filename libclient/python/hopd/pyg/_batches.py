@@ -62,18 +62,14 @@ class Assembly:
         for key, nodes in self.sample.nodes.items():
             if not nodes.attrs:
                 nodes.attrs = self.placement.stored_node_rows(source, key, nodes.ids, self.delivery)
-            store_of(data, key).update(
-                {name: self.place(each) for name, each in nodes.attrs.items()}
-            )
+            self._fill(store_of(data, key), nodes.attrs)
         for relation, edges in self.sample.edges.items():
             if not edges.attrs and edges.ids is not None:
                 edges.attrs = self.placement.stored_edge_rows(
                     source, relation, edges.ids, self.delivery
                 )
             fields = {"edge_index": edges.edge_index, **(edges.attrs or {})}
-            store_of(data, relation).update(
-                {name: self.place(each) for name, each in fields.items()}
-            )
+            self._fill(store_of(data, relation), fields)
         return self._with_ids(data)
 
     def of_stores(self, stores: Any, kind: type | None) -> Any:
@@ -93,6 +89,9 @@ class Assembly:
                 elif self.device is not None:
                     store[name] = self.place(store[name])
         return self._with_ids(data)
+
+    def _fill(self, store: Any, fields: dict[str, Tensor]) -> None:
+        store.update({name: self.place(each) for name, each in fields.items()})
 
     def _cut(self, store: Any, attrs: dict[str, Values], ids: Tensor | None) -> None:
         for name, (value, axis) in attrs.items():

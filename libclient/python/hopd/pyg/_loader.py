@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from contextvars import ContextVar
+from dataclasses import fields
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from hopd._loaders._jobs import Seeds
 from hopd._loaders._pass import Draw, Pass, Positions, check_torch_arguments
 from hopd._loaders._placement import Placement
 from hopd._loaders._sample import Sample
+from hopd._loaders._samplers import Batching
 from hopd._loaders._source import Source
 from hopd.pyg import _outputs, _sampler, _stores
 from hopd.pyg._batches import Assembly
@@ -92,20 +94,10 @@ class PygLoader(_epochs.Resumable, _Base):
         """Returns the arguments for PyG's constructor, with a sampler of `count` inputs."""
         names = "batch_size", "shuffle", "drop_last", "sampler", "batch_sampler", "generator"
         given = {name: arguments[name] for name in names}
-        rank, world_size = _epochs.share(arguments["rank"], arguments["world_size"])
+        batching = Batching(**{each.name: arguments[each.name] for each in fields(Batching)})
+        seeding = _epochs.seeding_for(arguments["seed"], given["generator"], batching.world_size)
         self._epochs = _epochs.Epochs(
-            count,
-            _epochs.Batching(
-                given["batch_size"],
-                given["shuffle"],
-                given["drop_last"],
-                rank,
-                world_size,
-                arguments["even"],
-            ),
-            _epochs.seeding_for(arguments["seed"], given["generator"], world_size),
-            given["sampler"],
-            given["batch_sampler"],
+            count, batching, seeding, given["sampler"], given["batch_sampler"]
         )
         if given["batch_sampler"] is None:
             given |= {"sampler": self._epochs.sampler, "shuffle": None}
@@ -125,9 +117,8 @@ class PygLoader(_epochs.Resumable, _Base):
         kept = {name: arguments[name] for name in arguments.keys() - vars(self).keys()}
         kept |= {name: arguments[name] for name in _AS_GIVEN if name in arguments}
         kept |= {"neighbor_sampler": self._graph_sampler, "attrs": self._placement.attrs}
-        self.__dict__.update(
-            {name: kept[name] for name in kept.keys() - {"self", "kwargs", "__class__"}}
-        )
+        names = kept.keys() - {"self", "kwargs", "__class__"}
+        self.__dict__.update({name: kept[name] for name in names})
         self._epochs.batch_sampler = self.batch_sampler
         if isinstance(self._graph_sampler, NeighborSampler):
             self._graph_sampler._check(self.input_data, self._negatives)
@@ -227,9 +218,8 @@ class PygLoader(_epochs.Resumable, _Base):
         origin, source = _stores.unwrapped(self.data), self._graph_sampler._source
         assembly = Assembly(sample, delivery, self._placement, self._placement.device_for(origin))
         if isinstance(origin, Graph):
-            data = assembly.of_stored(
-                source if source.is_of(origin) else Source(origin), self.custom_cls
-            )
+            source = source if source.is_of(origin) else Source(origin)
+            data = assembly.of_stored(source, self.custom_cls)
         elif _frameworks.is_pyg(origin):
             data = assembly.of_object(origin)
         else:

@@ -234,9 +234,8 @@ class NeighborSampler(BaseSampler):
         self, inputs: Any, negatives: NegativeSampling | None, request: Request, delivery: Delivery
     ) -> Sample:
         """Draws a sample, some of whose tensors are valid only until `delivery` ends."""
-        sample, batch = self._draw(
-            self._seeds(inputs), self._links(inputs, negatives), request, delivery
-        )
+        seeds, links = self._seeds(inputs), self._links(inputs, negatives)
+        sample, batch = self._draw(seeds, links, request, delivery)
         if not isinstance(inputs, EdgeSamplerInput):
             sample.metadata = inputs.input_id, inputs.time
             return sample
@@ -310,9 +309,8 @@ class NeighborSampler(BaseSampler):
         if isinstance(inputs, EdgeSamplerInput):
             _inputs.check_link_times(times, self.is_temporal)
             relation = self._source.relation_for_links(inputs.input_type)
-            sources, targets = (
-                _nodes(each, "edge_label_index") for each in (inputs.row, inputs.col)
-            )
+            sources = _nodes(inputs.row, "edge_label_index")
+            targets = _nodes(inputs.col, "edge_label_index")
             return Seeds({relation: sources}, times, targets)
         _inputs.check_seed_times(times, self.is_temporal)
         key, nodes = self._source.node_key(inputs.input_type), _nodes(inputs.node, "input_nodes")
@@ -330,7 +328,7 @@ class NeighborSampler(BaseSampler):
             "check_negatives": self.check_negatives,
         }
         if self.reverse_relation is not None:
-            links["reverse_relation"] = source.relations[source.edge_key(self.reverse_relation)]
+            links["reverse_relation"] = source.relation_name(self.reverse_relation)
         elif self.exclude == "reverse" and key is not None and key[0] != key[2]:
             reverse = _outputs.reverse_of(key, source.relations)
             links["reverse_relation"] = reverse and source.relations[reverse]

@@ -18,6 +18,7 @@ from hopd._loaders._delivery import CPU, Delivery
 from hopd._loaders._jobs import Blocks, Job, Seeds, strategy_for
 from hopd._loaders._pass import Draw, Pass, Positions, check_torch_arguments
 from hopd._loaders._placement import Placement, result_device
+from hopd._loaders._samplers import Batching
 from hopd._loaders._source import Source
 from hopd._options import Fanouts, Strategy, check_names
 from hopd.torch._batch import BlockBatch, Roles, layout_of
@@ -53,13 +54,10 @@ def features_as(
         raise ArgumentError(
             f"dtype is {dtype}. Give torch.float32, torch.bfloat16 or torch.float16."
         )
-    reduce = (
-        aggregate
-        and _arguments.choice(
-            _core.Reduce, "sum" if aggregate == "add" else aggregate, "aggregate"
-        ).name
-    )
-    return Blocks(name, written, reduce)
+    if aggregate:
+        reduce = "sum" if aggregate == "add" else aggregate
+        aggregate = _arguments.choice(_core.Reduce, reduce, "aggregate").name
+    return Blocks(name, written, aggregate)
 
 
 def _batch_size_of(batch_sampler: Any) -> int:
@@ -119,20 +117,13 @@ class _Loader(_epochs.Resumable):
         copy: bool = True,
         **others: Any,
     ) -> None:
-        refuse(
-            type(self).__name__,
-            subgraph_type=(kind := others.pop("subgraph_type", "directional")) != "directional"
-            and kind,
-            **{
-                name: others.pop(name, None)
-                for name in ("collate_fn", "neg_sampling", "neighbor_sampler")
-            },
-        )
+        kind = others.pop("subgraph_type", "directional")
+        refuse(type(self).__name__, subgraph_type=kind != "directional" and kind)
+        for name in "collate_fn", "neg_sampling", "neighbor_sampler":
+            refuse(type(self).__name__, **{name: others.pop(name, None)})
         check_torch_arguments(type(self).__name__, others, "is_sorted", "filter_per_worker")
         graph = self.graph
-        batching = _epochs.Batching(
-            batch_size, shuffle, drop_last, *_epochs.share(rank, world_size), even
-        )
+        batching = Batching(batch_size, shuffle, drop_last, rank, world_size, even)
         seeding = _epochs.seeding_for(seed, generator, batching.world_size)
         self._epochs = _epochs.Epochs(count, batching, seeding, sampler, batch_sampler)
         self.sampler, self.batch_sampler = self._epochs.sampler, self._epochs.batch_sampler
@@ -145,10 +136,9 @@ class _Loader(_epochs.Resumable):
         blocks = features_as(graph, features, dtype, aggregate)
         self._roles = Roles(features, labels, seed_type, blocks.aggregate, bool(pad))
         gathered = [*(placement.attrs or ()), labels, None if blocks.features else features]
+        strategy = strategy_for(strategy, self._weight_attr, self._time_attr, temporal_strategy)
         options = {
-            "strategy": strategy_for(
-                strategy, self._weight_attr, self._time_attr, temporal_strategy
-            ),
+            "strategy": strategy,
             "replace": bool(replace),
             "disjoint": bool(disjoint) or self._time_attr is not None,
             "edge_ids": bool(edge_ids),
@@ -159,9 +149,8 @@ class _Loader(_epochs.Resumable):
         job.check(self._seeds_at(np.arange(count)))
         if pad and count > 0:
             usual = _batch_size_of(self.batch_sampler)
-            blocks = padded(
-                blocks, job, self._seeds_at, count, usual, shuffle or sampler is not None
-            )
+            is_shuffled = shuffle or sampler is not None
+            blocks = padded(blocks, job, self._seeds_at, count, usual, is_shuffled)
         self._job = dataclasses.replace(job, blocks=blocks)
 
     def __len__(self) -> int:
@@ -194,7 +183,10 @@ class _Loader(_epochs.Resumable):
         return batch if self.transform is None else self.transform(batch)
 
 
-def _numbers(times: Tensor | None) -> NDArray[Any] | None:
+def _times(source: Source, given: Any, what: str, count: int) -> NDArray[Any] | None:
+    times = _inputs.times(source, given, what)
+    if times is not None and len(times) != count:
+        raise ArgumentError(f"there are {len(times)} times for {count} inputs. Give one for each.")
     return None if times is None else times.numpy()
 
 
@@ -231,20 +223,14 @@ class BlockLoader(_Loader):
         key, nodes, is_mask = _inputs.seeds(source, input_nodes)
         self._type, self._nodes = source.types[key], nodes.numpy()
         self._input_ids = self._nodes if is_mask else None
-        self._times = _numbers(_inputs.times(source, input_time, "input_time"))
+        self._times = _times(source, input_time, "input_time", len(nodes))
         if self._times is None and time_attr is not None:
             self._times = source.own_times(key, self._nodes)
-        _check_times(self._times, len(nodes))
         self._prepare(len(nodes), num_neighbors, self._type, {}, **options)
 
     def _seeds_at(self, positions: Positions) -> Seeds:
         times = None if self._times is None else self._times[positions]
         return Seeds({self._type: self._nodes[positions]}, times)
-
-
-def _check_times(times: NDArray[Any] | None, count: int) -> None:
-    if times is not None and len(times) != count:
-        raise ArgumentError(f"there are {len(times)} times for {count} inputs. Give one for each.")
 
 
 class LinkBlockLoader(_Loader):
@@ -275,8 +261,7 @@ class LinkBlockLoader(_Loader):
         key, ends = _inputs.links(source, graph, edge_label_index)
         count = ends.size(1)
         self._relation, self._ends = source.relation_for_links(key), ends.numpy()
-        self._times = _numbers(_inputs.times(source, edge_label_time, "edge_label_time"))
-        _check_times(self._times, count)
+        self._times = _times(source, edge_label_time, "edge_label_time", count)
         self._labels = _inputs.labels(edge_label, None, count)
         links = {
             "relation": self._relation,
