@@ -201,11 +201,9 @@ def _fields_in(memory: Tensor, layout: Layout, edges: EdgeCounts) -> dict[str, A
         )
 
     def by_owner(values: dict[Any, Any]) -> Any:
-        return (
-            values[""]
-            if "" in values
-            else {key: each for key, each in values.items() if each is not None} or None
-        )
+        if "" in values:
+            return values[""]
+        return {key: each for key, each in values.items() if each is not None} or None
 
     labels = None if roles.seed_type is None else attrs[roles.seed_type].get(roles.labels or "")
     return {

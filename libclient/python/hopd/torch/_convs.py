@@ -67,11 +67,9 @@ def has_hooks(module: nn.Module) -> bool:
 
 
 def _linear_layer(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
-    return (
-        nn.LazyLinear(out_channels, bias)
-        if in_channels < 0
-        else nn.Linear(in_channels, out_channels, bias)
-    )
+    if in_channels < 0:
+        return nn.LazyLinear(out_channels, bias)
+    return nn.Linear(in_channels, out_channels, bias)
 
 
 def _weight_for(layer: nn.Linear, rows: Tensor) -> Tensor:
@@ -239,6 +237,6 @@ class GINConv(nn.Module):
             check_row_by_row(self.nn)
         with in_precision_of(sources):
             out = aggregate(block, sources, self.aggr)
-            return self.nn(
-                out if targets is None else out + (1 + self.eps) * targets[: block.num_targets]
-            )
+            if targets is not None:
+                out = out + (1 + self.eps) * targets[: block.num_targets]
+            return self.nn(out)

@@ -32,9 +32,8 @@ def keyed(value: Any) -> Any:
 def _activation(act: Any, arguments: dict[str, Any]) -> Any:
     if not isinstance(act, str):
         return act
-    known = {name.lower(): getattr(nn, name) for name in nn.modules.activation.__all__} | {
-        "swish": nn.SiLU
-    }
+    known = {name.lower(): getattr(nn, name) for name in nn.modules.activation.__all__}
+    known["swish"] = nn.SiLU
     if (name := act.lower().replace("_", "")) not in known:
         raise ArgumentError(f"act is {act!r}. Give the name of one of torch.nn's, or a function.")
     return known[name](**arguments)
@@ -103,16 +102,11 @@ class GraphSAGE(nn.Module):
         def convs_of(into: Any, out: int) -> nn.Module:
             if self._relations is None:
                 return SAGEConv(into, out, **kwargs)
-            return nn.ModuleDict(
-                {
-                    name: SAGEConv(
-                        (into[key[0]], into[key[2]]) if isinstance(into, Mapping) else into,
-                        out,
-                        **kwargs,
-                    )
-                    for key, name in self._relations.items()
-                }
-            )
+            convs = {}
+            for key, name in self._relations.items():
+                channels = (into[key[0]], into[key[2]]) if isinstance(into, Mapping) else into
+                convs[name] = SAGEConv(channels, out, **kwargs)
+            return nn.ModuleDict(convs)
 
         hidden = [hidden_channels] * (num_layers - 1)
         last = hidden_channels if jk else self.out_channels
@@ -156,11 +150,8 @@ class GraphSAGE(nn.Module):
             for layer, blocks in enumerate(batch.blocks):
                 h = self._convolve(layer, h, h, keyed(blocks), owes_relu)
                 owes_relu = self._leaves_relu_to_next(layer)
-                h = (
-                    h
-                    if owes_relu
-                    else {key: self._activate(layer, each) for key, each in h.items()}
-                )
+                if not owes_relu:
+                    h = {key: self._activate(layer, each) for key, each in h.items()}
                 outputs.append(h)
             if self.jk_mode:
                 h = {None: self._jump([each[None][: len(h[None])] for each in outputs])}
@@ -229,11 +220,9 @@ class GraphSAGE(nn.Module):
     def _jump(self, outputs: list[Tensor]) -> Tensor:
         if self.jk_mode == "last":
             joined = outputs[-1]
+        elif self.jk_mode == "cat":
+            joined = torch.cat(outputs, 1)
         else:
-            joined = (
-                torch.cat(outputs, 1)
-                if self.jk_mode == "cat"
-                else torch.stack(outputs, -1).max(-1)[0]
-            )
+            joined = torch.stack(outputs, -1).max(-1)[0]
         out: Tensor = self.lin(joined)
         return out

@@ -33,18 +33,13 @@ _HOST_RUN_BYTES = 4 << 30
 def _runs_of(graph: Graph, node_type: str, most_edges: int) -> list[tuple[int, int]]:
     """Cuts a type's nodes into runs of like work. If partitioned, degrees are taken to be equal."""
     count = graph._types[node_type].num_nodes
-    relations = {
-        name: each for name, each in graph._relations.items() if each.target_type == node_type
-    }
     steps = np.unique(np.linspace(0, count, 1 << 16).astype(np.int64))
     work = steps * float(_EDGES_A_NODE)
-    for name, relation in relations.items():
-        csc = graph.csc(name or None)
-        work += (
-            csc.offsets[steps]
-            if csc.nodes is None
-            else steps * (relation.num_edges / max(count, 1))
-        )
+    for name, relation in graph._relations.items():
+        if relation.target_type != node_type:
+            continue
+        csc, mean_degree = graph.csc(name or None), relation.num_edges / max(count, 1)
+        work += csc.offsets[steps] if csc.nodes is None else steps * mean_degree
     starts = steps[np.unique(work // most_edges, return_index=True)[1]]
     return list(pairwise(np.union1d(starts, [count]).tolist())) or [(0, 0)]
 
@@ -58,7 +53,7 @@ class _Inference:
         dtype: torch.dtype | None,
         gpu_bytes: int | None,
     ) -> None:
-        self._model, self._graph, self._dtype = model, graph, dtype
+        self._model, self._graph, self._dtype = model, graph, dtype or model._dtype
         self._features = attribute_named(graph, features, "")
         self._device = next(model.parameters()).device
         is_gpu = self._device.type == "cuda"
@@ -86,9 +81,8 @@ class _Inference:
             outputs = [*outputs, h] if model.jk_mode else [h]
         if not model.jk_mode:
             return outputs[0].get(None, outputs[0])
-        out = torch.empty(
-            self._graph.num_nodes, model.out_channels, dtype=model._dtype, device=self._home
-        )
+        shape = self._graph.num_nodes, model.out_channels
+        out = torch.empty(shape, dtype=model._dtype, device=self._home)
         for first, end in self._runs[None]:
             with in_precision_of(rows := outputs[0][None].new_empty(0, device=self._device)):
                 out[first:end] = model._jump(
@@ -125,9 +119,8 @@ class _Inference:
             return keyed(batch.x), blocks
         if self._gathers:
             with Delivery() as delivery:
-                return {
-                    key: delivery.cut(each, 0, ids[key], self._device) for key, each in h.items()
-                }, blocks
+                h = {key: delivery.cut(each, 0, ids[key], self._device) for key, each in h.items()}
+            return h, blocks
         # The sources are read where they lie, by their ids.
         for key, block in blocks.items():
             if (source := key and key[0]) in h:
@@ -142,15 +135,9 @@ class _Inference:
         graph, relations, blocks = self._graph, self._model._relations, Blocks()
         if has_features:
             aggregate = None if self._conv.project else self._conv.aggr
-            blocks = features_as(
-                graph, self._features, self._dtype or self._model._dtype, aggregate
-            )
-        options = {
-            "strategy": "first",
-            "replace": False,
-            "attrs": [],
-            "device": result_device(graph, self._device),
-        }
+            blocks = features_as(graph, self._features, self._dtype, aggregate)
+        device = result_device(graph, self._device)
+        options = {"strategy": "first", "replace": False, "attrs": [], "device": device}
         fanouts: Any = {":".join(each): [-1] for each in relations} if relations else [-1]
         queue = Queue(Job(graph, fanouts, options, blocks=replace(blocks, transposed=False)))
         waiting, roles = deque(self._runs[key]), Roles(aggregate=blocks.aggregate)

@@ -46,8 +46,5 @@ def padded(
     padded_nodes = {name: _ample(each) for name, each in nodes.items()}
     for sizes in () if job.links else padded_nodes.values():
         sizes[0] = -1  # Only links' seeds vary in number.
-    return replace(
-        blocks,
-        padded_nodes=padded_nodes,
-        padded_edges={name: _ample(each) for name, each in edges.items()},
-    )
+    padded_edges = {name: _ample(each) for name, each in edges.items()}
+    return replace(blocks, padded_nodes=padded_nodes, padded_edges=padded_edges)

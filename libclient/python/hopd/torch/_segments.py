@@ -28,11 +28,9 @@ def _reduce_with_torch(
     if reduce == "max":
         out, is_nan = bags(table, mode="max"), table.isnan()
         # Torch's maximum over a bag passes over NaN.
-        return (
+        if is_nan.any():
             out.masked_fill_(bags(is_nan.float(), mode="sum") > 0, torch.nan)
-            if is_nan.any()
-            else out
-        )
+        return out
     # A sum can pass the largest float16 where its mean does not.
     wide = torch.float32 if table.dtype == torch.float16 else table.dtype
     out = bags(
