@@ -1,5 +1,3 @@
-#include "tools/bench/cluster_costs.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 
 #include "libclient/import/formats/read_graph.h"
 #include "libclient/partition/partition.h"
+#include "tools/bench/modes.h"
 #include "tools/bench/processes/private_cluster.h"
 #include "tools/bench/workload.h"
 

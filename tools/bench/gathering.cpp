@@ -1,10 +1,9 @@
-#include "tools/bench/gathering.h"
-
 #include <fmt/format.h>
 
 #include <cstring>
 
 #include "tools/bench/baselines.h"
+#include "tools/bench/modes.h"
 #include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 

@@ -1,8 +1,7 @@
-#include "tools/bench/latency.h"
-
 #include <future>
 #include <thread>
 
+#include "tools/bench/modes.h"
 #include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 

@@ -2,13 +2,7 @@
 
 #include <iostream>
 
-#include "tools/bench/cluster_costs.h"
-#include "tools/bench/gathering.h"
-#include "tools/bench/latency.h"
-#include "tools/bench/measure.h"
-#include "tools/bench/other_jobs.h"
-#include "tools/bench/roles.h"
-#include "tools/bench/strategies.h"
+#include "tools/bench/modes.h"
 
 int main(int argc, char** argv) try {
   namespace bench = hopd::bench;

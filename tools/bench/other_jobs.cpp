@@ -1,7 +1,6 @@
-#include "tools/bench/other_jobs.h"
-
 #include "libclient/import/formats/read_graph.h"
 #include "tools/bench/baselines.h"
+#include "tools/bench/modes.h"
 #include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 

@@ -1,11 +1,10 @@
-#include "tools/bench/roles.h"
-
 #include <poll.h>
 #include <unistd.h>
 
 #include <iostream>
 
 #include "tools/bench/baselines.h"
+#include "tools/bench/modes.h"
 #include "tools/bench/workload.h"
 
 namespace hopd::bench {

@@ -1,6 +1,5 @@
-#include "tools/bench/strategies.h"
-
 #include "kernels/rules/random.h"
+#include "tools/bench/modes.h"
 #include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
 
