@@ -7,6 +7,7 @@
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands/commands.h"
+#include "tools/hopctl/commands/node_tables.h"
 #include "tools/hopctl/commands/reading.h"
 #include "tools/hopctl/commands/terminal.h"
 
@@ -61,7 +62,9 @@ Report load_graph(const ConnectOptions& connect, LoadCommand command) {
       // A long read should not outlast the daemon that it is for.
       if (bar.show(share) && client && !command.dry_run) client->status();
     };
-    file = read_files(command);
+    file = read_edges(command);
+    if (command.reverse) file.reverse_edges();
+    read_node_tables(command, file);
   }
   file.complete(command.load);
   command.partition.training.seeds = read_training_seeds(command, file);

@@ -4,12 +4,28 @@
 
 #include <algorithm>
 
+#include "libclient/import/nodes/node_files.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::hopctl {
 namespace {
 
 using load::ColumnNames;
+
+// Parses FILE or TYPE=FILE into the node type's index and the path.
+std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
+                                               const std::string& text) {
+  std::vector<std::string> known;
+  for (const import::NodeFile& nodes : file.types) {
+    if (file.is_typed() && text.starts_with(nodes.type + "="))
+      return {known.size(), text.substr(nodes.type.size() + 1)};
+    known.push_back(protocol::quote(nodes.type));
+  }
+  if (known.size() == 1) return {0, text};
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} names no node type. Write TYPE=FILE, with one of {}.",
+                          protocol::quote(text), fmt::join(known, ", ")));
+}
 
 // Returns the path that `texts` gives for the node type, or "" if there is none.
 std::string path_for(const import::GraphFile& file, std::size_t type,
@@ -76,20 +92,6 @@ load::NodeTables tables_of(std::size_t type, const LoadCommand& command,
 
 }  // namespace
 
-std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
-                                               const std::string& text) {
-  std::vector<std::string> known;
-  for (const import::NodeFile& nodes : file.types) {
-    if (file.is_typed() && text.starts_with(nodes.type + "="))
-      return {known.size(), text.substr(nodes.type.size() + 1)};
-    known.push_back(protocol::quote(nodes.type));
-  }
-  if (known.size() == 1) return {0, text};
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("{} names no node type. Write TYPE=FILE, with one of {}.",
-                          protocol::quote(text), fmt::join(known, ", ")));
-}
-
 void read_node_tables(const LoadCommand& command, import::GraphFile& file) {
   const auto* const features = &command.features;
   check_have_tables(file, "--node-id", command.node_id,
@@ -99,6 +101,21 @@ void read_node_tables(const LoadCommand& command, import::GraphFile& file) {
   check_have_tables(file, "--node-time", command.node_time, {features, &command.node_times});
   for (std::size_t type = 0; type < file.types.size(); ++type)
     load::add_nodes(file, type, tables_of(type, command, file), command.read);
+}
+
+std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
+                                                  import::GraphFile& file) {
+  std::vector<partition::Nodes> lists;
+  for (const std::string& text : command.train) {
+    const auto [type, path] = typed_path(file, text);
+    std::uint32_t first = 0;
+    for (std::size_t i = 0; i < type; ++i)
+      first += static_cast<std::uint32_t>(file.types[i].num_nodes);
+    for (std::uint32_t& node : lists.emplace_back(
+             import::read_nodes({{path}}, file.types[type], command.read, file.remarks)))
+      node += first;
+  }
+  return lists;
 }
 
 }  // namespace hopd::hopctl

@@ -6,11 +6,11 @@
 
 namespace hopd::hopctl {
 
-// Parses FILE or TYPE=FILE into the node type's index and the path.
-std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
-                                               const std::string& text);
-
 // Adds the features, the labels and the times, and the nodes that only those have.
 void read_node_tables(const LoadCommand& command, import::GraphFile& file);
+
+// Returns a list for each --train file. A typed graph's nodes are numbered type after type.
+std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
+                                                  import::GraphFile& file);
 
 }  // namespace hopd::hopctl

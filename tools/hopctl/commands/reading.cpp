@@ -2,38 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "libclient/import/nodes/node_files.h"
 #include "libclient/protocol/relation_name.h"
-#include "libclient/protocol/text.h"
-#include "tools/hopctl/commands/node_tables.h"
 #include "tools/hopctl/commands/terminal.h"
 
 namespace hopd::hopctl {
 namespace {
-
-import::GraphFile read_edges(const LoadCommand& command) {
-  const bool typed = !command.relations.empty();
-  import::ReadOptions options = command.read;
-  options.undirected = command.load.undirected;
-  options.has_node_tables =
-      !command.features.empty() || !command.labels.empty() || !command.node_times.empty();
-  std::map<std::string, std::uint64_t> counts;
-  for (const auto& [type, count] : command.node_counts) {
-    const bool is_known = std::ranges::any_of(command.relations, [&name = type](const auto& each) {
-      const auto relation = protocol::RelationName::parse(each.relation);
-      return relation.source == name || relation.target == name;
-    });
-    if ((typed ? is_known : type.empty()) && counts.emplace(type, count).second) continue;
-    throw Error(ErrorCode::invalid_argument,
-                "give --num-nodes N once; or with --relation, --num-nodes TYPE=N once for each of "
-                "the relations' types.");
-  }
-  std::vector<std::string> paths = command.paths;
-  std::ranges::replace(paths, "-", "/dev/stdin");
-  return load::read_edges(
-      typed ? command.relations : std::vector<import::RelationSource>{{"", {paths}}}, counts,
-      options);
-}
 
 Json attribute_names(const std::vector<import::AttributeFile>& attrs) {
   Json names = Json::array();
@@ -61,26 +34,28 @@ Json first_edges(const import::GraphFile& file, const import::EdgeFile& edges) {
 
 }  // namespace
 
-import::GraphFile read_files(const LoadCommand& command) {
-  import::GraphFile file = read_edges(command);
-  if (command.reverse) file.reverse_edges();
-  read_node_tables(command, file);
-  return file;
-}
-
-std::vector<partition::Nodes> read_training_seeds(const LoadCommand& command,
-                                                  import::GraphFile& file) {
-  std::vector<partition::Nodes> lists;
-  for (const std::string& text : command.train) {
-    const auto [type, path] = typed_path(file, text);
-    std::uint32_t first = 0;
-    for (std::size_t i = 0; i < type; ++i)
-      first += static_cast<std::uint32_t>(file.types[i].num_nodes);
-    for (std::uint32_t& node : lists.emplace_back(
-             import::read_nodes({{path}}, file.types[type], command.read, file.remarks)))
-      node += first;
+import::GraphFile read_edges(const LoadCommand& command) {
+  const bool typed = !command.relations.empty();
+  import::ReadOptions options = command.read;
+  options.undirected = command.load.undirected;
+  options.has_node_tables =
+      !command.features.empty() || !command.labels.empty() || !command.node_times.empty();
+  std::map<std::string, std::uint64_t> counts;
+  for (const auto& [type, count] : command.node_counts) {
+    const bool is_known = std::ranges::any_of(command.relations, [&name = type](const auto& each) {
+      const auto relation = protocol::RelationName::parse(each.relation);
+      return relation.source == name || relation.target == name;
+    });
+    if ((typed ? is_known : type.empty()) && counts.emplace(type, count).second) continue;
+    throw Error(ErrorCode::invalid_argument,
+                "give --num-nodes N once; or with --relation, --num-nodes TYPE=N once for each of "
+                "the relations' types.");
   }
-  return lists;
+  std::vector<std::string> paths = command.paths;
+  std::ranges::replace(paths, "-", "/dev/stdin");
+  return load::read_edges(
+      typed ? command.relations : std::vector<import::RelationSource>{{"", {paths}}}, counts,
+      options);
 }
 
 std::vector<std::string> notes_of(const import::GraphFile& file) {
