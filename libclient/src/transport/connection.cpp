@@ -1,13 +1,16 @@
 #include "libclient/src/transport/connection.h"
 
+#include <pthread.h>
+
 #include <condition_variable>
+#include <csignal>
 #include <mutex>
+#include <thread>
 #include <tuple>
 
 #include "libclient/protocol/limits.h"
 #include "libclient/src/transport/dispatcher.h"
 #include "libclient/src/transport/errors.h"
-#include "libclient/src/transport/ticker.h"
 
 namespace hopd::detail {
 namespace {
@@ -37,10 +40,9 @@ class Connection::Shared {
     // Starts the thread that returns memory even if the program never calls again. The constructor
     // of Shared cannot start it, because a child runs that inside fork.
     void keep_tidying() {
-      if (shared_.ticker_) return;
-      shared_.ticker_ = reporting_errors([&shared = shared_] {
-        return std::make_unique<Ticker>(kTidyEvery, [&shared] { shared.tidy(); });
-      });
+      if (shared_.tidier_.joinable()) return;
+      shared_.tidier_ = reporting_errors(
+          [this] { return std::jthread(std::bind_front(&Shared::tidy_until, &shared_)); });
     }
 
     // Releases the lock while it sleeps.
@@ -68,6 +70,17 @@ class Connection::Shared {
   };
 
  private:
+  void tidy_until(const std::stop_token& stop) {
+    // The program's signals are for its own threads.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    std::mutex mutex;
+    std::condition_variable_any timer;
+    std::unique_lock lock(mutex);
+    while (!timer.wait_for(lock, stop, kTidyEvery, [&] { return stop.stop_requested(); })) tidy();
+  }
+
   void tidy() noexcept {
     try {
       shm::work_beside_stream_capture();
@@ -125,7 +138,7 @@ class Connection::Shared {
   std::unique_ptr<shm::Wakeup> wakeup_;
   bool listening_ = false;
   std::uint64_t news_spread_ = 0;
-  std::unique_ptr<Ticker> ticker_;  // Last, so that it stops first.
+  std::jthread tidier_;  // Last, so that it stops first.
 };
 
 Connection::Connection(protocol::SocketPaths paths, ConnectOptions options)

@@ -126,16 +126,12 @@ void DaemonSockets::send(std::span<const wire::RequestT* const> requests) {
     packed.push_back(wire::Request::Pack(message, requests[i]));
     if (i + 1 < requests.size() && message.GetSize() < protocol::kMessageBytes) continue;
     message.Finish(wire::CreateRequestsDirect(message, &packed));
-    send_message(message);
+    const zmq::const_buffer frame(message.GetBufferPointer(), message.GetSize());
+    if (!despite_signals([&] { return jobs_.send(frame, zmq::send_flags::dontwait); })) {
+      throw ConnectionLost("the daemon has closed the connection.");
+    }
     message.Clear();
     packed.clear();
-  }
-}
-
-void DaemonSockets::send_message(const flatbuffers::FlatBufferBuilder& message) {
-  const zmq::const_buffer frame(message.GetBufferPointer(), message.GetSize());
-  if (!despite_signals([&] { return jobs_.send(frame, zmq::send_flags::dontwait); })) {
-    throw ConnectionLost("the daemon has closed the connection.");
   }
 }
 

@@ -55,7 +55,6 @@ class DaemonSockets {
 
   Answer ask(wire::RequestBodyUnion body, std::chrono::milliseconds patience,
              const std::function<void()>& while_waiting = {});
-  void send_message(const flatbuffers::FlatBufferBuilder& message);
 
   shm::UnixSocket control_;
   std::shared_ptr<const wire::WelcomeT> welcome_;

@@ -6,6 +6,7 @@
 
 #include "libclient/src/transport/errors.h"
 #include "libclient/src/transport/fork_guard.h"
+#include "shm/segment.h"
 
 namespace hopd::detail {
 namespace {
@@ -23,6 +24,16 @@ constexpr std::uint64_t kNoticeId = ~std::uint64_t{0};
 
 Answer deferred() { return {.body = protocol::body_of<wire::ReplyBodyUnion>(wire::LaterT{})}; }
 
+MappedChunk map_chunk(const shm::Descriptor& descriptor, std::size_t size, Device device) {
+  if (device.is_cuda()) {
+    const shm::GpuSegment segment = shm::map_gpu_segment(device.index(), descriptor, size);
+    return {segment.address, {segment.address.get(), segment.size}, device};
+  }
+  const auto segment =
+      std::make_shared<shm::Segment>(shm::Segment::map(descriptor, shm::Access::read_write));
+  return {segment, segment->bytes(), device};
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(protocol::SocketPaths paths, ConnectOptions options)
@@ -37,7 +48,7 @@ void Dispatcher::connect(milliseconds patience, const std::function<void()>& whi
 }
 
 void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
-  arena_.returns()->fence_all_streams();
+  returned_->fence_all_streams();
   tidy();
   if (unanswered_.empty()) last_attended_ = Clock::now();
   for (const auto& call : calls) {
@@ -85,7 +96,7 @@ void Dispatcher::notify(wire::RequestBodyUnion body) {
 
 void Dispatcher::tidy() {
   receive();
-  if (sockets_) release(arena_.returns()->take(false));
+  if (sockets_) release(returned_->take(false));
   cancel_abandoned();
 }
 
@@ -114,7 +125,7 @@ void Dispatcher::receive() {
     while (std::optional<wire::RepliesT> message = sockets_->receive()) {
       waited_ = {};
       pinged_ = false;
-      for (const std::uint64_t chunk : message->retired_chunks) arena_.forget_chunk(chunk);
+      for (const std::uint64_t chunk : message->retired_chunks) chunks_.erase(chunk);
       std::erase_if(read_ahead_, [](const auto& earlier) { return earlier.expired(); });
       for (const auto& reply : message->replies) deliver(*reply);
     }
@@ -130,13 +141,12 @@ void Dispatcher::deliver(wire::ReplyT& reply) {
   const auto entry = unanswered_.find(reply.id);
   if (entry == unanswered_.end()) return;
   const wire::SampledT* const result = reply.body.AsSampled();
+  const bool has_slot = result != nullptr && result->slot != 0;  // An empty sample has none.
   if (const std::shared_ptr<Call> call = entry->second.lock()) {
     Answer answer;
     try {
       throw_if_failure(reply.body);
-      if (result != nullptr) {
-        answer.lease = arena_.lease(*result, call->device, *sockets_, options_.silence_limit);
-      }
+      if (has_slot) answer.lease = lease(*result, call->device);
     } catch (const ConnectionLost&) {
       throw;  // The result went with the daemon, so the call is still unanswered.
     } catch (const std::exception&) {
@@ -145,17 +155,37 @@ void Dispatcher::deliver(wire::ReplyT& reply) {
     answer.body = std::move(reply.body);
     call->answer = std::move(answer);
     if (call->is_read_ahead()) read_ahead_.push_back(call);
-  } else if (result != nullptr) {
-    arena_.give_back(*result);
+  } else if (has_slot) {
+    returned_->add({.slot = result->slot});
   }
   unanswered_.erase(entry);
   ++news_;
 }
 
+// Maps the result's chunk if it is new. If that fails, the slot goes back.
+std::shared_ptr<Lease> Dispatcher::lease(const wire::SampledT& result, Device device) {
+  auto found = chunks_.find(result.chunk);
+  if (found == chunks_.end()) {
+    try {
+      wire::FetchT what;
+      what.chunk = result.chunk;
+      const shm::Descriptor descriptor = sockets_->fetch(std::move(what), options_.silence_limit);
+      const auto chunk =
+          std::make_shared<MappedChunk>(map_chunk(descriptor, result.chunk_bytes, device));
+      found = chunks_.emplace(result.chunk, chunk).first;
+    } catch (...) {
+      returned_->add({.slot = result.slot});
+      throw;
+    }
+  }
+  return std::make_shared<Lease>(result.slot, found->second, returned_);
+}
+
 void Dispatcher::lose_connection(const std::string& cause) {
   if (sockets_) waited_ = {};
   sockets_.reset();
-  arena_ = {};
+  chunks_.clear();
+  returned_ = std::make_shared<ReturnedSlots>();
   ++news_;
   std::erase_if(unanswered_, [&](const auto& entry) {
     const std::shared_ptr<Call> call = entry.second.lock();

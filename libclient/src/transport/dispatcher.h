@@ -10,7 +10,7 @@
 
 #include "libclient/src/transport/call.h"
 #include "libclient/src/transport/daemon_sockets.h"
-#include "libclient/src/transport/result_arena.h"
+#include "libclient/src/transport/lease.h"
 
 namespace hopd::detail {
 
@@ -46,10 +46,9 @@ class Dispatcher {
   // Needs a connection. Throws ConnectionLost if that is lost.
   shm::Descriptor fetch(wire::FetchT what);
 
-  const std::shared_ptr<DaemonSockets>& sockets() const {
-    return sockets_;
-  }  // Null while there is no daemon.
-  const std::shared_ptr<ReturnedSlots>& returned_slots() const { return arena_.returns(); }
+  // Null while there is no daemon.
+  const std::shared_ptr<DaemonSockets>& sockets() const { return sockets_; }
+  const std::shared_ptr<ReturnedSlots>& returned_slots() const { return returned_; }
   std::size_t in_flight() const { return unanswered_.size(); }
   bool read_ahead_in_flight() const;
   std::uint64_t releases() const { return releases_; }
@@ -63,6 +62,7 @@ class Dispatcher {
   void send(std::span<const std::shared_ptr<Call>> calls);
   void cancel_abandoned();
   void deliver(wire::ReplyT& reply);
+  std::shared_ptr<Lease> lease(const wire::SampledT& result, Device device);
   void lose_connection(const std::string& cause);
   void reconnect();
   void fail_all(const Error& error);
@@ -70,7 +70,10 @@ class Dispatcher {
   protocol::SocketPaths paths_;
   ConnectOptions options_;
   std::shared_ptr<DaemonSockets> sockets_;
-  ResultArena arena_;
+
+  // This client's side of the result arenas that the present run of the daemon keeps for it.
+  std::map<std::uint64_t, std::shared_ptr<const MappedChunk>> chunks_;
+  std::shared_ptr<ReturnedSlots> returned_ = std::make_shared<ReturnedSlots>();
 
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::weak_ptr<Call>> unanswered_;
