@@ -7,8 +7,6 @@
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/graph_handle.h"
-#include "libclient/src/status.h"
-#include "libclient/src/transport/errors.h"
 #include "libclient/src/upload/load.h"
 #include "shm/gpu.h"
 
@@ -90,11 +88,6 @@ std::vector<GraphInfo> Client::list() const {
     graphs.push_back(detail::info_from(*graph));
   }
   return graphs;
-}
-
-Status Client::status() const {
-  const wire::ReplyBodyUnion reply = connection_->ask(wire::GetStatusT{});
-  return detail::status_from(detail::expect(reply.AsStatus()));
 }
 
 std::string Client::runtime_dir() const {

@@ -1,7 +1,6 @@
 #include <hopd/graph.h>
 
-#include "libclient/src/sampling/epoch_reader.h"
-#include "libclient/src/sampling/sampling.h"
+#include "libclient/src/sampling/requests.h"
 
 namespace hopd {
 namespace {
@@ -39,27 +38,10 @@ Batch Graph::sample_typed(const std::vector<TypedIds>& seeds, const SampleOption
   return submit_sample(handle_, seeds, options).get();
 }
 
-Stream Graph::stream(IdView seeds, const SampleOptions& options,
-                     const StreamOptions& stream) const {
-  return stream_typed({{"", seeds}}, options, stream);
-}
-
-Stream Graph::stream_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options,
-                           const StreamOptions& stream) const {
-  return Stream(std::make_unique<detail::EpochReader>(
-      handle_, detail::node_requests(handle_, seeds, options), options, stream));
-}
-
 Batch Graph::sample_links(IdView sources, IdView targets, const SampleOptions& options,
                           const LinkOptions& links) const {
   const auto requests = detail::link_requests(handle_, sources, targets, options, links);
   return submit(handle_, requests->call_for_all(detail::seed_of(options.seed), false)).get();
-}
-
-Stream Graph::stream_links(IdView sources, IdView targets, const SampleOptions& options,
-                           const LinkOptions& links, const StreamOptions& stream) const {
-  return Stream(std::make_unique<detail::EpochReader>(
-      handle_, detail::link_requests(handle_, sources, targets, options, links), options, stream));
 }
 
 BatchQueue Graph::queue(const QueueOptions& options) const { return {handle_, options}; }

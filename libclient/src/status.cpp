@@ -1,8 +1,9 @@
-#include "libclient/src/status.h"
+#include <hopd/client.h>
 
 #include "libclient/protocol/text.h"
+#include "libclient/src/transport/connection.h"
 
-namespace hopd::detail {
+namespace hopd {
 namespace {
 
 MemoryUse use_from(const std::unique_ptr<wire::MemoryUse>& use) {
@@ -33,7 +34,9 @@ ClusterStatus cluster_from(const wire::ClusterStatusT& given) {
 
 }  // namespace
 
-Status status_from(const wire::StatusT& given) {
+Status Client::status() const {
+  const wire::ReplyBodyUnion reply = connection_->ask(wire::GetStatusT{});
+  const wire::StatusT& given = detail::expect(reply.AsStatus());
   Status status{.version = given.version,
                 .pid = given.pid,
                 .uptime_seconds = given.uptime_seconds,
@@ -74,4 +77,4 @@ Status status_from(const wire::StatusT& given) {
   return status;
 }
 
-}  // namespace hopd::detail
+}  // namespace hopd

@@ -11,7 +11,6 @@ namespace hopd::detail {
 // The numbers of one node type that stand for no node, read in the daemon's shared copy.
 class Holes {
  public:
-  Holes() = default;
   Holes(GraphHandle& graph, const NodeTypeInfo& type);
 
   std::size_t size() const { return numbers_.size(); }

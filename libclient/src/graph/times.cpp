@@ -3,17 +3,33 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/elements.h"
-#include "libclient/src/graph/schema.h"
 
 namespace hopd::detail {
 namespace {
 
 using protocol::quote;
+
+struct TimeUnit {
+  const char* name;
+  double microseconds;
+  const char* conversion;
+};
+
+constexpr std::array kTimeUnits{TimeUnit{"seconds", 1e6, "multiply by 1000000"},
+                                TimeUnit{"milliseconds", 1e3, "multiply by 1000"},
+                                TimeUnit{"nanoseconds", 1e-3, "divide by 1000"}};
+
+constexpr double kMicrosecondsAYear = 365.25 * 86'400e6;
+
+// Outside this range of years from 1970, a seed time more likely means "all edges" or "none".
+constexpr double kMostYears = 130;
+constexpr double kLeastYears = 1;
 
 // An integer that orders as the number does.
 std::int64_t ordered(double time) {
@@ -35,6 +51,28 @@ std::int64_t key_of(T time, bool among_floats) {
                           time, among_floats ? "float64" : "int64"));
 }
 
+// If the graph's times are dates, throws hopd::Error for a seed time that is far from all of them,
+// but would be a likely date if it counted seconds, milliseconds or nanoseconds.
+void check_time_unit(GraphHandle& graph, std::span<const std::int64_t> times) {
+  if (!graph.info().times_are_dates) return;
+  for (const std::int64_t time : times) {
+    for (const TimeUnit& unit : kTimeUnits) {
+      const double years = static_cast<double>(time) / kMicrosecondsAYear;
+      const double meant = years * unit.microseconds;
+      if (std::abs(meant) < kLeastYears || std::abs(meant) > kMostYears) continue;
+      const auto [earliest, latest] = graph.time_span();
+      const double first = static_cast<double>(earliest) / kMicrosecondsAYear - 1;
+      const double last = static_cast<double>(latest) / kMicrosecondsAYear + 1;
+      if (meant < first || (years >= first && years <= last)) continue;
+      throw Error(
+          ErrorCode::invalid_argument,
+          fmt::format("the seed time {} looks like {} since 1970, but graph '{}' counts "
+                      "microseconds, from {} to {}. Give dates, or {}.",
+                      time, unit.name, graph.info().name, earliest, latest, unit.conversion));
+    }
+  }
+}
+
 }  // namespace
 
 std::int64_t time_at(const AttributeView& times, std::size_t row) {
@@ -50,7 +88,8 @@ std::int64_t time_at(const AttributeView& times, std::size_t row) {
   });
 }
 
-std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph) {
+std::vector<std::int64_t> time_keys(const Times& times, GraphHandle& handle) {
+  const GraphInfo& graph = handle.info();
   if (graph.time_attr.empty()) {
     throw Error(
         ErrorCode::invalid_argument,
@@ -71,6 +110,7 @@ std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph) 
         for (const auto time : given) keys.push_back(key_of(time, among_floats));
       },
       times);
+  if (times.index() == 0) check_time_unit(handle, keys);
   return keys;
 }
 

@@ -1,8 +1,7 @@
 // A graph's times and seeds' times, as integers that order as the times do.
 #pragma once
 
-#include <hopd/info.h>
-#include <hopd/options.h>
+#include "libclient/src/graph/graph_handle.h"
 
 namespace hopd::detail {
 
@@ -11,7 +10,8 @@ inline bool is_float(DType dtype) { return dtype == DType::float32 || dtype == D
 // One row of an attribute of times, as an integer that orders as the times do.
 std::int64_t time_at(const AttributeView& times, std::size_t row);
 
-// Encodes seed times as time_at encodes the graph's. Throws hopd::Error if one converts inexactly.
-std::vector<std::int64_t> time_keys(const Times& times, const GraphInfo& graph);
+// Encodes seed times as time_at encodes the graph's. Throws hopd::Error if one converts inexactly,
+// or seems to count in another unit than the graph's dates.
+std::vector<std::int64_t> time_keys(const Times& times, GraphHandle& handle);
 
 }  // namespace hopd::detail

@@ -2,113 +2,193 @@
 
 #include "libclient/protocol/attributes.h"
 #include "libclient/protocol/options.h"
-#include "libclient/src/sampling/blocks.h"
-#include "libclient/src/transport/errors.h"
+#include "libclient/src/graph/schema.h"
 #include "libclient/src/transport/lease.h"
 
 namespace hopd::detail {
 namespace {
 
-template <class T>
-T& owner_in(std::vector<T>& owners, std::uint32_t owner) {
-  return expect(owner < owners.size() ? &owners[owner] : nullptr);
-}
+constexpr std::uint32_t kOwnFeatures = UINT32_MAX;
 
-// A sample's arrays, indexed by the wire's numbers for node types and relations.
-struct Parts {
-  Parts(Answer& answer, const Call& call);
-  void add_gathered(const Answer& answer, const Call& call);
-  Array array_at(std::uint64_t offset, std::uint64_t count, const std::shared_ptr<Lease>& lease,
-                 Device device);
-
-  std::uint64_t first_byte = UINT64_MAX;  // The range of the chunk that the arrays cover.
-  std::uint64_t end_byte = 0;
-  std::vector<SampledNodes> nodes;
-  std::vector<SampledEdges> edges;
-  Tensor memory;
-};
-
-Parts::Parts(Answer& answer, const Call& call) {
-  const Array none(nullptr, {}, call.device);
-  nodes.assign(call.graph->node_types.size(), {none, none});
-  edges.assign(call.graph->relations.size(), {none, none, none});
-  wire::SampledT& result = expect(answer.body.AsSampled());
-  for (const auto& each : result.arrays) {
-    const Array array = array_at(each->offset, each->count, answer.lease, call.device);
-    if (each->name == "node") owner_in(nodes, each->owner).node = array;
-    if (each->name == "batch") owner_in(nodes, each->owner).batch = array;
-    if (each->name == "row") owner_in(edges, each->owner).row = array;
-    if (each->name == "col") owner_in(edges, each->owner).col = array;
-    if (each->name == "edge" && call.request.body.AsSample()->edge_ids)
-      owner_in(edges, each->owner).edge = array;
-  }
-  for (const auto& list : result.num_sampled_nodes)
-    owner_in(nodes, list->owner).num_sampled_nodes = std::move(list->values);
-  for (const auto& list : result.num_sampled_edges)
-    owner_in(edges, list->owner).num_sampled_edges = std::move(list->values);
-  if (call.request.body.AsSample()->blocks) {
-    const auto at = [&](std::uint64_t offset, std::uint64_t words) {
-      return array_at(offset, words, answer.lease, call.device);
-    };
-    memory = read_blocks(expect(result.blocks.get()), call, at, nodes, edges);
-  } else {
-    add_gathered(answer, call);
-  }
-  if (first_byte < end_byte) {
-    answer.lease->hand_over(answer.lease->chunk().bytes.subspan(first_byte, end_byte - first_byte));
-  }
-}
-
-Array Parts::array_at(std::uint64_t offset, std::uint64_t count,
-                      const std::shared_ptr<Lease>& lease, Device device) {
-  if (count == 0) return {nullptr, {}, device};
-  const std::span<std::byte> chunk = expect(lease.get()).chunk().bytes;
-  const bool inside =
-      offset <= chunk.size() && count <= (chunk.size() - offset) / sizeof(std::int64_t);
-  std::byte& first = expect(inside ? chunk.data() + offset : nullptr);
-  first_byte = std::min(first_byte, offset);
-  end_byte = std::max(end_byte, offset + count * sizeof(std::int64_t));
-  return {lease, {reinterpret_cast<std::int64_t*>(&first), count}, device};
+// Indexes by a number that the daemon sent.
+template <class Items>
+auto& item(Items& items, std::size_t i) {
+  return expect(i < items.size() ? &items[i] : nullptr);
 }
 
 // The request carries each attribute's type and shape, though the daemon needs neither.
-void Parts::add_gathered(const Answer& answer, const Call& call) {
-  const auto& asked = call.request.body.AsSample()->gather;
-  const std::vector<std::uint64_t>& offsets = answer.body.AsSampled()->gathered;
-  for (std::size_t i = 0; i < asked.size(); ++i) {
-    const wire::ArraySpecT& spec = *asked[i];
-    const bool of_edges = spec.domain == wire::Domain::edge;
-    std::vector<std::int64_t> shape(spec.shape.begin(), spec.shape.end());
-    shape[0] = std::ssize(of_edges ? edges[spec.owner].row : nodes[spec.owner].node);
-    const std::uint64_t bytes =
-        shape[0] * protocol::checked_row_bytes(spec.name, spec.dtype, spec.shape);
-    const std::uint64_t offset = expect(i < offsets.size() ? &offsets[i] : nullptr);
-    (of_edges ? edges[spec.owner].edge_attrs : nodes[spec.owner].node_attrs)[spec.name] = {
-        array_at(offset, (bytes + sizeof(std::int64_t) - 1) / sizeof(std::int64_t), answer.lease,
-                 call.device),
-        protocol::dtype_named(spec.dtype).value_or(DType{}), std::move(shape)};
-  }
+Tensor attribute_rows(const wire::ArraySpecT& spec, Array words, std::int64_t rows) {
+  std::vector<std::int64_t> shape(spec.shape.begin(), spec.shape.end());
+  shape[0] = rows;
+  return {std::move(words), protocol::dtype_named(spec.dtype).value_or(DType{}), std::move(shape)};
 }
 
-Batch batch_from(Answer& answer, const Call& call) {
-  Parts parts(answer, call);
-  const GraphInfo& graph = *call.graph;
-  const std::uint64_t seed = call.request.body.AsSample()->options[protocol::kSeedWord];
-  if (!graph.is_typed())
-    return {std::move(parts.nodes[0]),
-            std::move(parts.edges[0]),
-            seed,
-            call.links,
-            {},
-            {},
-            parts.memory};
-  Batch batch{{}, {}, seed, call.links, {}, {}, parts.memory};
-  for (std::size_t i = 0; i < parts.nodes.size(); ++i)
-    batch.node_types[graph.node_types[i].name] = std::move(parts.nodes[i]);
-  for (std::size_t i = 0; i < parts.edges.size(); ++i)
-    batch.relations[graph.relations[i].name] = std::move(parts.edges[i]);
-  return batch;
-}
+// Finds a sample's arrays in its slot.
+class AnswerReader {
+ public:
+  AnswerReader(Answer& answer, const Call& call)
+      : call_(call),
+        graph_(*call.graph),
+        request_(*call.request.body.AsSample()),
+        result_(expect(answer.body.AsSampled())),
+        lease_(answer.lease) {}
+
+  Batch read() && {
+    Batch batch{{}, {}, request_.options[protocol::kSeedWord], call_.links};
+    read_lists();
+    if (request_.blocks) {
+      batch.memory = read_blocks(expect(result_.blocks.get()));
+    } else {
+      read_gathered();
+    }
+    if (first_byte_ < end_byte_) {
+      lease_->hand_over(lease_->chunk().bytes.subspan(first_byte_, end_byte_ - first_byte_));
+    }
+    if (!graph_.is_typed()) {
+      static_cast<SampledNodes&>(batch) = std::move(nodes_[0]);
+      static_cast<SampledEdges&>(batch) = std::move(edges_[0]);
+      return batch;
+    }
+    for (std::size_t i = 0; i < nodes_.size(); ++i)
+      batch.node_types[graph_.node_types[i].name] = std::move(nodes_[i]);
+    for (std::size_t i = 0; i < edges_.size(); ++i)
+      batch.relations[graph_.relations[i].name] = std::move(edges_[i]);
+    return batch;
+  }
+
+ private:
+  // Returns the array of `count` int64 values at `offset` in the answer's chunk.
+  Array array_at(std::uint64_t offset, std::uint64_t count) {
+    if (count == 0) return {nullptr, {}, call_.device};
+    const std::span<std::byte> chunk = expect(lease_.get()).chunk().bytes;
+    const bool inside =
+        offset <= chunk.size() && count <= (chunk.size() - offset) / sizeof(std::int64_t);
+    std::byte& first = expect(inside ? chunk.data() + offset : nullptr);
+    first_byte_ = std::min(first_byte_, offset);
+    end_byte_ = std::max(end_byte_, offset + count * sizeof(std::int64_t));
+    return {lease_, {reinterpret_cast<std::int64_t*>(&first), count}, call_.device};
+  }
+
+  void read_lists() {
+    const Array none(nullptr, {}, call_.device);
+    nodes_.assign(graph_.node_types.size(), {none, none});
+    edges_.assign(graph_.relations.size(), {none, none, none});
+    for (const auto& each : result_.arrays) {
+      const Array array = array_at(each->offset, each->count);
+      if (each->name == "node") item(nodes_, each->owner).node = array;
+      if (each->name == "batch") item(nodes_, each->owner).batch = array;
+      if (each->name == "row") item(edges_, each->owner).row = array;
+      if (each->name == "col") item(edges_, each->owner).col = array;
+      if (each->name == "edge" && request_.edge_ids) item(edges_, each->owner).edge = array;
+    }
+    for (const auto& list : result_.num_sampled_nodes)
+      item(nodes_, list->owner).num_sampled_nodes = std::move(list->values);
+    for (const auto& list : result_.num_sampled_edges)
+      item(edges_, list->owner).num_sampled_edges = std::move(list->values);
+  }
+
+  void read_gathered() {
+    for (std::size_t i = 0; i < request_.gather.size(); ++i) {
+      const wire::ArraySpecT& spec = *request_.gather[i];
+      const bool of_edges = spec.domain == wire::Domain::edge;
+      const auto rows = std::ssize(of_edges ? edges_[spec.owner].row : nodes_[spec.owner].node);
+      const std::uint64_t bytes =
+          rows * protocol::checked_row_bytes(spec.name, spec.dtype, spec.shape);
+      (of_edges ? edges_[spec.owner].edge_attrs : nodes_[spec.owner].node_attrs)[spec.name] =
+          attribute_rows(spec, array_at(item(result_.gathered, i), (bytes + 7) / 8), rows);
+    }
+  }
+
+  // Returns Batch::memory.
+  Tensor read_blocks(const wire::SampledBlocksT& blocks) {
+    hops_ = edges_.front().num_sampled_edges.size();
+    read_block_sizes(blocks.extents);
+    for (const wire::BlockArray& array : blocks.arrays) read_block_array(array);
+    for (const wire::FeatureColumns& given : blocks.columns) {
+      (given.relation() == kOwnFeatures ? item(nodes_, given.type()).own_features
+                                        : block_at(given.relation(), hops_ - 1).aggregated) =
+          Columns{given.first(), given.count()};
+    }
+    return {array_at(blocks.offset, blocks.bytes / 8),
+            DType::uint8,
+            {static_cast<std::int64_t>(blocks.bytes)}};
+  }
+
+  void read_block_sizes(const std::vector<wire::BlockExtent>& extents) {
+    const std::size_t types = nodes_.size();
+    for (std::size_t relation = 0; relation < edges_.size(); ++relation) {
+      const std::size_t source = type_number(graph_, graph_.relations[relation].source_type);
+      const std::size_t target = type_number(graph_, graph_.relations[relation].target_type);
+      edges_[relation].blocks.resize(hops_);
+      for (std::size_t hop = 0; hop < hops_; ++hop) {
+        const bool is_aggregated =
+            request_.blocks->aggregate != wire::Aggregate::none && hop + 1 == hops_;
+        Block& block = block_at(relation, hop);
+        block.num_sources = item(extents, (is_aggregated ? hop : hop + 1) * types + source).room();
+        block.num_targets = item(extents, hop * types + target).room();
+        block.num_edges =
+            item(extents, (hops_ + 1) * types + hop * edges_.size() + relation).count();
+      }
+    }
+  }
+
+  void read_block_array(const wire::BlockArray& array) {
+    const Array words =
+        array_at(array.offset(), (std::uint64_t{array.rows()} * array.row_bytes() + 7) / 8);
+    const auto numbers = [&](Tensor Block::* field, DType dtype = DType::int32) {
+      block_at(array.owner(), array.hop()).*field = {words, dtype, {array.rows()}};
+    };
+    const auto attribute = [&](std::map<std::string, Tensor>& attrs) {
+      const wire::ArraySpecT& spec = *item(request_.gather, array.attribute());
+      attrs[spec.name] = attribute_rows(spec, words, array.rows());
+    };
+    switch (array.part()) {
+      case wire::BlockPart::node:
+        item(nodes_, array.owner()).node = words;
+        return;
+      case wire::BlockPart::tree:
+        item(nodes_, array.owner()).batch = words;
+        return;
+      case wire::BlockPart::node_rows:
+        return attribute(item(nodes_, array.owner()).node_attrs);
+      case wire::BlockPart::features: {
+        const DType dtype = protocol::dtype_named(request_.blocks->dtype).value_or(DType{});
+        const auto columns = static_cast<std::int64_t>(array.row_bytes() / bytes_of(dtype));
+        item(nodes_, array.owner()).features = Tensor(words, dtype, {array.rows(), columns});
+        return;
+      }
+      case wire::BlockPart::offsets:
+        return numbers(&Block::offsets);
+      case wire::BlockPart::sources:
+        return numbers(&Block::sources);
+      case wire::BlockPart::transposed_offsets:
+        return numbers(&Block::transposed_offsets);
+      case wire::BlockPart::transposed_targets:
+        return numbers(&Block::transposed_targets);
+      case wire::BlockPart::transposed_edges:
+        return numbers(&Block::transposed_edges);
+      case wire::BlockPart::edge:
+        return numbers(&Block::edge, DType::int64);
+      case wire::BlockPart::edge_rows:
+        return attribute(block_at(array.owner(), array.hop()).edge_attrs);
+    }
+  }
+
+  Block& block_at(std::size_t relation, std::size_t hop) {
+    return item(item(edges_, relation).blocks, hops_ - 1 - hop);
+  }
+
+  const Call& call_;
+  const GraphInfo& graph_;
+  const wire::SampleT& request_;
+  wire::SampledT& result_;
+  const std::shared_ptr<Lease>& lease_;
+  std::vector<SampledNodes> nodes_;  // Indexed by the wire's numbers for node types and relations.
+  std::vector<SampledEdges> edges_;
+  std::size_t hops_ = 0;
+  std::uint64_t first_byte_ = UINT64_MAX;  // The range of the chunk that the arrays cover.
+  std::uint64_t end_byte_ = 0;
+};
 
 }  // namespace
 
@@ -120,7 +200,7 @@ Collected collect(Connection& connection, const std::shared_ptr<Call>& call) {
       Answer answer = connection.take_answer(call);
       if (answer.body.AsLater() == nullptr || !call->is_read_ahead()) {
         const std::uint64_t bytes = expect(answer.body.AsSampled()).slot_bytes;
-        return {batch_from(answer, *call), bytes};
+        return {AnswerReader(answer, *call).read(), bytes};
       }
     } catch (const Error& error) {
       const bool lacks_memory =

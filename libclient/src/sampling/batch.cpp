@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "libclient/src/graph/graph_handle.h"
 #include "libclient/src/sampling/answers.h"
-#include "libclient/src/sampling/sampling.h"
 #include "libclient/src/transport/errors.h"
 #include "libclient/src/transport/lease.h"
 

@@ -93,15 +93,14 @@ NodePool::NodePool(const NodeTypeInfo& type, Holes holes, std::shared_ptr<const 
   fewest_ += std::ranges::upper_bound(weight_sums_, 0.0) - weight_sums_.begin();
 }
 
-std::size_t NodePool::existing_at(std::int64_t time, bool strict) const {
-  if (!by_time_) return size_;
-  const std::vector<std::int64_t>& times = by_time_->times;
-  const auto end =
-      strict ? std::ranges::lower_bound(times, time) : std::ranges::upper_bound(times, time);
-  return std::max<std::size_t>(end - times.begin(), fewest_);
-}
-
-std::int64_t NodePool::draw(std::size_t existing, std::uint64_t bits) const {
+std::int64_t NodePool::draw(std::int64_t time, bool strict, std::uint64_t bits) const {
+  std::size_t existing = size_;
+  if (by_time_) {
+    const std::vector<std::int64_t>& times = by_time_->times;
+    const auto end =
+        strict ? std::ranges::lower_bound(times, time) : std::ranges::upper_bound(times, time);
+    existing = std::max<std::size_t>(end - times.begin(), fewest_);
+  }
   if (weight_sums_.empty()) {
     return node_at(static_cast<std::size_t>((__uint128_t{bits} * existing) >> 64));
   }
@@ -149,7 +148,7 @@ std::vector<NodePair> NegativeSampler::draw(std::span<const std::int64_t> source
   if (!targets_) return {};
   std::mt19937_64 random(seed);
   const auto any_of = [&](const NodePool& pool, std::size_t link) {
-    return pool.draw(pool.existing_at(times.empty() ? 0 : times[link], strict), random());
+    return pool.draw(times.empty() ? 0 : times[link], strict, random());
   };
   std::vector<NodePair> negatives(count_for(sources.size()));
   std::vector<std::size_t> open(negatives.size());

@@ -19,11 +19,9 @@ class NodePool {
   NodePool(const NodeTypeInfo& type, Holes holes, std::shared_ptr<const TimeOrder> by_time,
            std::span<const double> weights, std::string_view what);
 
-  // Counts the nodes that exist at `time` (with `strict`, before it), but enough to draw one.
-  std::size_t existing_at(std::int64_t time, bool strict) const;
-
-  // Returns one of the earliest `existing` nodes, chosen by 64 random bits.
-  std::int64_t draw(std::size_t existing, std::uint64_t bits) const;
+  // Returns one of the nodes that exist at `time` (with `strict`, before it), chosen by 64 random
+  // bits. If none of those can be drawn, it returns the earliest node that can.
+  std::int64_t draw(std::int64_t time, bool strict, std::uint64_t bits) const;
 
  private:
   std::int64_t node_at(std::size_t place) const;

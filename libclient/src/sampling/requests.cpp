@@ -8,7 +8,6 @@
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/elements.h"
-#include "libclient/src/graph/time_unit.h"
 #include "libclient/src/graph/times.h"
 
 namespace hopd::detail {
@@ -17,12 +16,11 @@ namespace {
 class NodeRequests final : public Requests {
  public:
   NodeRequests(GraphHandle& graph, const std::vector<TypedIds>& seeds, const SampleOptions& options)
-      : template_(graph, options), seeds_(checked_nodes(graph.info(), seeds, "seeds")) {
-    for (const PerTypeList& list : seeds_) size_ += list.values.size();
-    times_ = checked_times(graph, options, size_, "seed");
-  }
+      : template_(graph, options),
+        seeds_(checked_nodes(graph.info(), seeds, "seeds")),
+        times_(checked_times(graph, options, total_size(seeds_), "seed")) {}
 
-  std::size_t size() const override { return size_; }
+  std::size_t size() const override { return total_size(seeds_); }
 
   std::shared_ptr<Call> call_for(std::span<const std::int64_t> places, std::uint64_t seed,
                                  bool ahead) const override {
@@ -54,7 +52,6 @@ class NodeRequests final : public Requests {
 
   SampleTemplate template_;
   std::vector<PerTypeList> seeds_;
-  std::size_t size_ = 0;
   std::vector<std::int64_t> times_;
 };
 
@@ -95,8 +92,7 @@ std::vector<PerTypeList> checked_nodes(const GraphInfo& graph, const std::vector
 std::vector<std::int64_t> checked_times(GraphHandle& graph, const SampleOptions& options,
                                         std::size_t count, std::string_view what) {
   if (!options.seed_times) return {};
-  std::vector<std::int64_t> keys = time_keys(*options.seed_times, graph.info());
-  if (options.seed_times->index() == 0) check_time_unit(graph, keys);
+  std::vector<std::int64_t> keys = time_keys(*options.seed_times, graph);
   if (keys.size() == count) return keys;
   throw Error(ErrorCode::invalid_argument,
               fmt::format("there are {0} times for {1} {2}(s). Give one for each {2}.", keys.size(),

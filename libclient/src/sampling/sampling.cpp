@@ -9,9 +9,8 @@
 #include "libclient/protocol/options.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/schema.h"
-#include "libclient/src/sampling/blocks.h"
 #include "libclient/src/transport/errors.h"
-#include "libclient/src/transport/lease.h"
+#include "shm/gpu.h"
 
 namespace hopd::detail {
 namespace {
@@ -22,12 +21,6 @@ void add_lists(std::vector<std::unique_ptr<wire::NumbersT>>& to, std::vector<Per
     sent.owner = list.owner;
     sent.values = std::move(list.values);
   }
-}
-
-std::size_t total_size(const std::vector<PerTypeList>& lists) {
-  std::size_t size = 0;
-  for (const PerTypeList& list : lists) size += list.values.size();
-  return size;
 }
 
 std::vector<PerTypeList> fanouts_of(const GraphInfo& graph, const SampleOptions& options) {
@@ -90,7 +83,46 @@ void ask_to_gather(wire::SampleT& request, const GraphInfo& graph, wire::Domain 
   }
 }
 
+// Appends the padded sizes, ordered by hop and then by node type or relation. -1 does not pad.
+template <class NumberOf>
+void add_padded_sizes(std::vector<std::int64_t>& rooms,
+                      const std::map<std::string, std::vector<std::int64_t>>& given,
+                      std::size_t levels, std::size_t owners, NumberOf number_of) {
+  const std::size_t first = rooms.size();
+  rooms.resize(first + levels * owners, -1);
+  for (const auto& [name, sizes] : given) {
+    if (sizes.size() != levels) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("the padding of {} has {} sizes. Give {} for these hops.",
+                              protocol::quote(name), sizes.size(), levels));
+    }
+    for (std::size_t i = 0; i < levels; ++i) rooms[first + i * owners + number_of(name)] = sizes[i];
+  }
+}
+
+wire::BlocksT blocks_request(const GraphInfo& graph, const BlockOptions& options,
+                             std::size_t hops) {
+  wire::BlocksT request;
+  request.transposed = options.transposed;
+  request.features = options.features;
+  request.dtype = name_of(options.dtype);
+  if (options.aggregate)
+    request.aggregate = static_cast<wire::Aggregate>(static_cast<int>(*options.aggregate) + 1);
+  if (options.padded_nodes.empty() && options.padded_edges.empty()) return request;
+  add_padded_sizes(request.least, options.padded_nodes, hops + 1, graph.node_types.size(),
+                   [&](const std::string& name) { return type_number(graph, name); });
+  add_padded_sizes(request.least, options.padded_edges, hops, graph.relations.size(),
+                   [&](const std::string& name) { return relation_number(graph, name); });
+  return request;
+}
+
 }  // namespace
+
+std::size_t total_size(const std::vector<PerTypeList>& lists) {
+  std::size_t size = 0;
+  for (const PerTypeList& list : lists) size += list.values.size();
+  return size;
+}
 
 std::uint64_t seed_of(std::optional<std::uint64_t> given) {
   if (given) return *given;

@@ -18,6 +18,8 @@ struct PerTypeList {
   std::vector<std::int64_t> values;
 };
 
+std::size_t total_size(const std::vector<PerTypeList>& lists);
+
 // What differs between a stream's requests, besides the random seed. As in wire.fbs.
 struct Seeds {
   std::vector<PerTypeList> nodes;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
@@ -57,20 +58,14 @@ EdgeValues::EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bo
   check_is_one_number_a_row(times_, "times");
 }
 
-bool EdgeValues::has_float_times() const {
-  return times_ != nullptr && is_float(times_->info.dtype);
-}
-
 void check_roles(const GraphToSend& graph) {
   bool has_weights = false;
   std::set<bool> kinds_of_time;
   for (const RelationToSend& edges : graph.relations) {
     naming_the_owner(edges.relation, [&] {
       const EdgeValues values(graph, edges, false);
-      wire::RelationT roles;
-      values.describe(roles);
-      has_weights |= !roles.weight_attr.empty();
-      if (!roles.time_attr.empty()) kinds_of_time.insert(values.has_float_times());
+      has_weights |= values.weights() != nullptr;
+      if (values.times() != nullptr) kinds_of_time.insert(is_float(values.times()->info.dtype));
     });
   }
   const auto require = [](bool holds, const std::string& name, const char* what,

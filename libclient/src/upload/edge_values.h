@@ -15,7 +15,8 @@ class EdgeValues {
   EdgeValues(const GraphToSend& graph, const RelationToSend& edges, bool undirected);
 
   bool empty() const { return weights_ == nullptr && times_ == nullptr; }
-  bool has_float_times() const;
+  const AttributeView* weights() const { return weights_; }
+  const AttributeView* times() const { return times_; }
   void describe(wire::RelationT& relation) const;
 
   // Adds weights and times to a piece that already has the ends of the edges from `first` on.

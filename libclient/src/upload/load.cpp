@@ -1,7 +1,5 @@
 #include "libclient/src/upload/load.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <deque>
 #include <numeric>
