@@ -104,20 +104,17 @@ Nodes assign(const Topology& graph, const std::vector<Heat>& heats) {
   return owners;
 }
 
-Nodes assign(const Topology& graph, const std::vector<Nodes>& seeds, const Training& training) {
-  std::vector<Heat> heats;
-  heats.reserve(seeds.size());
-  for (const Nodes& each : seeds) heats.push_back(heat_from(graph, each, training));
-  return assign(graph, heats);
-}
-
 }  // namespace
 
 Nodes owners_by_hotness(const Topology& graph, const Training& training, std::uint32_t ranks) {
   if (ranks == 1) return Nodes(graph.num_nodes());
   Nodes owners;
   for (int pass = 0; pass < (training.seeds.size() == ranks ? 1 : kPasses); ++pass) {
-    owners = assign(graph, seeds_by_rank(graph, training, owners, ranks), training);
+    std::vector<Heat> heats;
+    heats.reserve(ranks);
+    for (const Nodes& seeds : seeds_by_rank(graph, training, owners, ranks))
+      heats.push_back(heat_from(graph, seeds, training));
+    owners = assign(graph, heats);
   }
   return owners;
 }
