@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "libclient/import/formats/parts.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/nodes/attribute_file.h"
+#include "libclient/import/text/fields.h"
 #include "libclient/load/load.h"
 
 namespace hopd::load {
@@ -36,6 +36,16 @@ void complete_and_sort(NodeTables& given) {
   }
 }
 
+// Excludes label or time `columns` from the features. Columns of another table match only by name,
+// and only if the user chose no feature columns.
+void keep_from_features(import::ColumnChoice& features, const ColumnNames& columns,
+                        bool is_same_table) {
+  if (!is_same_table && !features.values.empty()) return;
+  for (const std::string& each : columns) {
+    if (is_same_table || !import::is_integer(each)) features.taken.push_back(each);
+  }
+}
+
 // Returns the tables in the order of `given.attrs`.
 std::vector<import::AttributeTable> read_tables(NodeTables& given,
                                                 const import::ReadOptions& options,
@@ -43,7 +53,7 @@ std::vector<import::AttributeTable> read_tables(NodeTables& given,
   const std::string id = given.id.empty() ? "" : given.id.front();
   const std::size_t count = given.attrs.size();
   const bool has_features = count > 0 && given.attrs[0].name == "x";
-  import::ColumnChoice features{id, given.features};
+  import::ColumnChoice features{AttributeKind::features, id, given.features};
   std::vector<import::AttributeTable> tables(count);
   // The features are read last, since by default they are the columns that nothing else took.
   for (std::size_t turn = 0; turn < count; ++turn) {
@@ -62,16 +72,16 @@ std::vector<import::AttributeTable> read_tables(NodeTables& given,
       continue;
     }
     import::ColumnChoice choice =
-        kind == AttributeKind::features ? features : import::ColumnChoice{id};
+        kind == AttributeKind::features ? features : import::ColumnChoice{kind, id};
     if (kind == AttributeKind::labels || kind == AttributeKind::times) {
       choice.values = kind == AttributeKind::labels ? given.label : given.time;
       choice.shares_table = has_features && are_same(each.table, given.attrs[0].table);
     }
-    tables[i] = import::read_attribute_file(each.table, kind, choice, options, numbering);
+    tables[i] = import::read_attribute_file(each.table, choice, options, numbering);
     // A time may well be a feature too.
     if (kind == AttributeKind::labels ||
         (kind == AttributeKind::times && !choice.values.empty() && features.values.empty()))
-      import::keep_from_features(features, tables[i].columns, choice.shares_table);
+      keep_from_features(features, tables[i].columns, choice.shares_table);
   }
   return tables;
 }

@@ -50,7 +50,7 @@ void read_about_nodes(const std::string& path, int choice) {
   if (choice % 5 >= 3) return;
   import::NodeNumbering numbering(nodes, options);
   import::AttributeTable table = import::read_attribute_file(
-      {{path}}, static_cast<import::AttributeKind>(choice % 5), {}, options, numbering);
+      {{path}}, {static_cast<import::AttributeKind>(choice % 5)}, options, numbering);
   numbering.order_by(table.keys);
   graph.renumber("", numbering.finish(graph.remarks));
   import::by_node(std::move(table), "a", numbering, graph.remarks);

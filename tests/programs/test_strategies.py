@@ -76,6 +76,12 @@ def test_a_bad_weight_or_time_is_refused_with_its_line(daemon, flag, values, wor
     assert "bad" not in daemon.names()
 
 
+def test_a_bad_weight_below_a_row_of_two_lines_is_refused_with_its_own_line(daemon):
+    plain = "".join(f"{source},0,1,x\n" for source in range(2, 22))
+    path = daemon.file(plain + '1,0,1,"a\nb"\n' + "1,0,-1,x\n" + plain)
+    assert "line 23: the weight '-1'" in daemon.refusal("load", "bad", path, "--weight", 3)
+
+
 def test_a_date_is_never_cut_short_or_compared_with_a_number(daemon):
     split = daemon.file("1 0 2020-01-31 23:59:59\n")
     assert "time of day" in daemon.refusal("load", "bad", split, "--time", 3)

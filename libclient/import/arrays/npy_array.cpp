@@ -17,13 +17,11 @@ namespace {
 
 DType dtype_of(const NpyHeader& header) {
   if (header.kind == 'M') return DType::int64;
+  if (header.kind == 'b' && header.width == 1) return DType::boolean;
   const std::map<char, std::string> kinds{{'i', "int"}, {'u', "uint"}, {'f', "float"}};
   const std::string name =
       kinds.contains(header.kind) ? kinds.at(header.kind) + std::to_string(8 * header.width) : "";
-  if (const auto dtype =
-          protocol::dtype_named(header.kind == 'b' && header.width == 1 ? "bool" : name)) {
-    return *dtype;
-  }
+  if (const auto dtype = protocol::dtype_named(name)) return *dtype;
   if (header.type.find("|O") != std::string::npos) {
     throw Fault(
         "it holds Python objects, as a pickle, which is never read. Convert them to integers or "
@@ -75,8 +73,7 @@ std::vector<Number> numbers_in(const AttributeFile& array) {
 }  // namespace
 
 AttributeFile read_npy_array(Input& input, std::string name) {
-  if (!input.peek(kNpyMagic.size()).starts_with(kNpyMagic))
-    throw Fault("it is no .npy array. Save it with numpy.save.");
+  if (!is_npy(input)) throw Fault("it is no .npy array. Save it with numpy.save.");
   const NpyHeader header = read_npy_header(input);
   AttributeFile file{
       {std::move(name), dtype_of(header), {header.shape.begin(), header.shape.end()}}};

@@ -1,8 +1,6 @@
 // Reads and converts whole .npy arrays. Failures throw Fault.
 #pragma once
 
-#include <span>
-
 #include "libclient/import/graph/graph_file.h"
 #include "libclient/import/io/input.h"
 

@@ -17,6 +17,8 @@ struct NpyHeader {
   std::string time_unit;  // The unit of a datetime64 (kind 'M'), such as "ns".
 };
 
+inline bool is_npy(Input& input) { return input.peek(kNpyMagic.size()).starts_with(kNpyMagic); }
+
 NpyHeader read_npy_header(Input& input);
 
 // The next bytes of the array, valid until the input is next used.

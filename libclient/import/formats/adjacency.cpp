@@ -27,23 +27,20 @@ class AdjacencyReader {
         edges_(options, "line") {}
 
   GraphFile read() && {
-    try {
-      read_top();
-      while (const std::optional<std::string_view> row = rows_.next()) add_row(*row, rows_.line());
-    } catch (Fault& fault) {
-      if (fault.where.empty()) fault.where = rows_.place_of(line_ != 0 ? line_ : rows_.line());
-      throw;
-    }
+    rows_.naming_the_line([&] {
+      const TopRows top = rows_.top();
+      find_layout(top);
+      rows_.for_each(top, 0, [&](std::string_view row) { add_row(row); });
+    });
     GraphFile graph = std::move(edges_).finish();
     graph.remarks.notes = {"an adjacency list: edges run from each line's first id to its others"};
     return graph;
   }
 
  private:
-  void read_top() {
-    const TopRows top = rows_.top();
+  void find_layout(const TopRows& top) {
     if (top.rows.empty()) return;
-    line_ = top.lines.front();
+    rows_.hold_line(top.lines.front());
     const auto below = std::span(top.rows).subspan(1);
     if (!options_.header && !below.empty() && std::ranges::all_of(below, holds_only_numbers) &&
         top.rows[0].find_first_of("0123456789") == std::string::npos) {
@@ -58,18 +55,13 @@ class AdjacencyReader {
     const auto* const found = std::ranges::find_if(kSeparators, cuts_a_row);
     separator_ = top.separator.value_or(found != kSeparators.end() ? found->character : kBlanks);
     if (options_.header == true) rows_.set_header(top.rows[0], "", separator_);
-    for (std::size_t i = 0; i < top.rows.size(); ++i) add_row(top.rows[i], top.lines[i]);
   }
 
-  void add_row(std::string_view row, std::uint64_t line) {
-    line_ = line;
-    if (!rows_.repeats_header(row, line)) {
-      source_ = {};
-      has_targets_ = false;
-      holds_only_numbers(row) ? add_numbers(row) : add_names(row);
-      if (!has_targets_ && !source_.empty()) edges_.add_node(source_, line);
-    }
-    line_ = 0;
+  void add_row(std::string_view row) {
+    source_ = {};
+    has_targets_ = false;
+    holds_only_numbers(row) ? add_numbers(row) : add_names(row);
+    if (!has_targets_ && !source_.empty()) edges_.add_node(source_, rows_.line());
   }
 
   void add_numbers(std::string_view row) {
@@ -101,7 +93,7 @@ class AdjacencyReader {
     if (source_.empty()) {
       source_ = id;
     } else {
-      edges_.add(source_, id, line_);
+      edges_.add(source_, id, rows_.line());
       has_targets_ = true;
     }
   }
@@ -111,7 +103,6 @@ class AdjacencyReader {
   FieldSplitter splitter_;
   EdgeCollector edges_;
   char separator_ = kBlanks;
-  std::uint64_t line_ = 0;
   std::string_view source_;  // The first id on the current line.
   bool has_targets_ = false;
 };

@@ -63,11 +63,11 @@ void EdgeComments::check(const TableLayout& layout, const GraphFile& graph) cons
     // "#ann,bob" may be an edge of ann's that was commented out.
     const std::string unmarked = try_split(text, layout.separator).front().substr(1);
     if (is_edge && !may_be_prose && std::ranges::count(nodes.ids, unmarked) == 0) continue;
-    Fault fault(fmt::format(
-        "{} could be a comment or an edge. Put the id in quotes, or a space after the '{}'.",
-        protocol::quote(text), text.front()));
-    fault.line = line;
-    throw Fault(fault);
+    throw Fault(
+        fmt::format(
+            "{} could be a comment or an edge. Put the id in quotes, or a space after the '{}'.",
+            protocol::quote(text), text.front()),
+        "", line);
   }
 }
 

@@ -2,11 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "libclient/import/formats/edge_comments.h"
 #include "libclient/import/formats/formats.h"
-#include "libclient/import/formats/layout_checks.h"
 #include "libclient/import/formats/table_layout.h"
 #include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/graph/edge_numbers.h"
@@ -56,13 +54,7 @@ class EdgeTableReader {
         times_(options.date_format) {}
 
   GraphFile read() && {
-    try {
-      read_rows();
-    } catch (Fault& fault) {
-      if (fault.where.empty())
-        fault.where = rows_.place_of(held_line_ != 0 ? held_line_ : rows_.line());
-      throw;
-    }
+    rows_.naming_the_line([&] { read_rows(); });
     weight_marks_.check();
     time_marks_.check();
     const bool has_text_ids = edges_.has_text_ids();
@@ -71,7 +63,8 @@ class EdgeTableReader {
     add_remarks(has_text_ids);
     add_attributes(graph);
     graph.remarks = std::move(remarks_);
-    if (comments_.call_it_undirected() && !options_.joins_two_types()) make_undirected(graph);
+    if (comments_.call_it_undirected() && !joins_two_types(options_.relation))
+      make_undirected(graph);
     if (options_.format == Format::triples) std::move(relations_).split(graph);
     return graph;
   }
@@ -84,7 +77,7 @@ class EdgeTableReader {
       if (!edges_.has_text_ids()) read_plain_rows();
       const std::optional<std::string_view> row = rows_.next();
       if (!row) break;
-      add_row(*row, rows_.line());
+      add_row(*row);
     }
   }
 
@@ -98,7 +91,7 @@ class EdgeTableReader {
       first_rows_.push_back(top.rows[i]);
       lines.push_back(top.lines[i]);
     }
-    held_line_ = lines.front();
+    rows_.hold_line(lines.front());
     const std::size_t titles = count_title_lines(first_rows_, options_);
     if (titles > 0) {
       remarks_.warnings.push_back(
@@ -106,12 +99,12 @@ class EdgeTableReader {
                       protocol::quote(top.rows[0])));
     }
     first_rows_.erase(first_rows_.begin(), first_rows_.begin() + static_cast<int>(titles));
-    held_line_ = lines[titles];
+    rows_.hold_line(lines[titles]);
     find_layout(top);
     for (std::size_t i = 0; i < top.rows.size(); ++i) {
-      if (top.lines[i] >= lines[titles]) add_row(top.rows[i], held_line_ = top.lines[i]);
+      rows_.hold_line(top.lines[i]);
+      if (top.lines[i] >= lines[titles]) add_row(top.rows[i]);
     }
-    held_line_ = 0;
   }
 
   void find_layout(const TopRows& top) {
@@ -141,6 +134,7 @@ class EdgeTableReader {
   // Nearly all lines of a large file have numbers as ends, and no quotes. This takes such lines
   // straight from the buffer, and stops at any other.
   void read_plain_rows() {
+    rows_.hold_line(0);
     const std::string_view text = input_.peek(1);
     if (text.size() <= kDigitsOverread) return;
     // Stopping short also shows whether a line feed follows a carriage return.
@@ -172,15 +166,15 @@ class EdgeTableReader {
       if (at == start) return nullptr;
     }
     if (*at != '\n' && *at != '\r') return nullptr;
-    rows_.count(1);
+    rows_.count_line();
     edges_.add(source, target);
     if (has_values_) add_values_of(plain_fields_);
     return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
   }
 
-  void add_row(std::string_view line, std::uint64_t number) {
-    if (rows_.repeats_header(line, number)) return;
-    if (starts_like_comment(line) && !comments_.take_as_edge(trimmed(line), number, layout_))
+  void add_row(std::string_view line) {
+    if (rows_.repeats_header(line)) return;
+    if (starts_like_comment(line) && !comments_.take_as_edge(trimmed(line), rows_.line(), layout_))
       return;
     const auto* fields = &splitter_.split(line, layout_.separator);
     if (fields->size() == 1 && layout_.separator == '\t' && !edges_.has_text_ids()) {
@@ -197,7 +191,7 @@ class EdgeTableReader {
                               protocol::quote(line), source.empty() ? "source" : "target"));
     }
     const bool had_text_ids = edges_.has_text_ids();
-    edges_.add(source, target, number);
+    edges_.add(source, target, rows_.line());
     if (edges_.has_text_ids()) check_names(line, source, target, had_text_ids);
     add_values_of(*fields);
   }
@@ -260,13 +254,8 @@ class EdgeTableReader {
                             protocol::quote(line), fields.size(), layout_.columns, remedy));
   }
 
-  void check_whole_table(const GraphFile& graph) const {
-    try {
-      comments_.check(layout_, graph);
-    } catch (Fault& fault) {
-      fault.where = rows_.place_of(fault.line);
-      throw;
-    }
+  void check_whole_table(const GraphFile& graph) {
+    rows_.naming_the_line([&] { comments_.check(layout_, graph); });
     try {
       check_layout(layout_, graph, options_);
     } catch (const Fault& fault) {
@@ -322,7 +311,6 @@ class EdgeTableReader {
   DecimalMarks time_marks_;
   Remarks remarks_;
   bool has_dicts_ = false;
-  std::uint64_t held_line_ = 0;  // The line to report, while rows that were read ahead are added.
 };
 
 }  // namespace

@@ -30,9 +30,6 @@ std::string networkx_format(Input& input);
 GraphFile read_through_networkx(Input& input, const std::string& format,
                                 const ReadOptions& options);
 
-// Detects the format, which may be any single-file format or an archive, and reads the graph.
-GraphFile read_any(Input& input, const ReadOptions& options);
-
 GraphFile read_edge_frame(const Frame& frame, const ReadOptions& options);
 
 // ---- Several files. A reader returns nothing if the bundle is not of its format.
@@ -52,7 +49,7 @@ void warn_of_zeros(std::uint64_t count, Remarks& remarks);
 // Reads a dataset's file of edges, whose ids are already node numbers.
 EdgeFile read_numbered_edges(Input& input, const ReadOptions& options);
 
-// Makes a graph of two node types, whose one relation runs from `from` to `to`.
-GraphFile bipartite(EdgeFile edges, NodeFile from, NodeFile to);
+// A matrix that is not square joins two node types, "row" and "column".
+GraphFile graph_of_matrix(EdgeFile entries, std::uint64_t rows, std::uint64_t columns);
 
 }  // namespace hopd::import

@@ -61,9 +61,7 @@ class GraphBoltReader {
     for (const YAML::Node& task : tasks)
       read_task(task, tasks.size() > 1 ? text_at(task, "name") + "." : "");
     if (root["hopd"]) read_own(root["hopd"]);
-    graph_.remarks.notes.insert(graph_.remarks.notes.begin(), root["hopd"]
-                                                                  ? "a graph that hopctl exported"
-                                                                  : "a GraphBolt dataset");
+    graph_.remarks.lead_with(root["hopd"] ? "a graph that hopctl exported" : "a GraphBolt dataset");
     return std::move(graph_);
   }
 
@@ -93,8 +91,8 @@ class GraphBoltReader {
   static Part& named(std::vector<Part>& parts, std::string Part::* name,
                      const std::string& wanted) {
     const auto found = std::ranges::find(parts, wanted, name);
-    if (found != parts.end() || parts.size() == 1)
-      return found != parts.end() ? *found : parts.front();
+    if (found != parts.end()) return *found;
+    if (parts.size() == 1) return parts.front();
     throw Fault(fmt::format("metadata.yaml has no type {} under 'graph'. Add it there.",
                             protocol::quote(wanted)));
   }
@@ -133,13 +131,10 @@ class GraphBoltReader {
     AttributeFile array = array_at(entry);
     if (text_at(entry, "dtype") == "bfloat16" && array.info.dtype == DType::uint16)
       array.info.dtype = DType::bfloat16;
-    try {
+    within(protocol::printable(text_at(entry, "path")), [&] {
       check_rows(array, of_edges ? edges_for(entry).sources.size() : nodes_for(entry).num_nodes,
                  of_edges ? "edge" : "node");
-    } catch (Fault& fault) {
-      fault.where = protocol::printable(text_at(entry, "path"));
-      throw;
-    }
+    });
     add_attribute(of_edges ? edges_for(entry).attrs : nodes_for(entry).attrs, std::move(array));
   }
 
@@ -203,22 +198,15 @@ class GraphBoltReader {
     }
     if (graph_.reverses != Reverses::to_add || !graph_.is_typed()) return;
     // The reverse relations come last. They are dropped, since an undirected load adds them again.
-    const auto between_types = std::ranges::count_if(graph_.relations, [](const EdgeFile& edges) {
-      return edges.relation.substr(0, edges.relation.find(':')) !=
-             edges.relation.substr(edges.relation.rfind(':') + 1);
-    });
+    const auto between_types =
+        std::ranges::count_if(graph_.relations, joins_two_types, &EdgeFile::relation);
     graph_.relations.resize(graph_.relations.size() - between_types / 2);
   }
 
-  static std::vector<std::string> read_ids(Input& input) {
-    std::string text;
-    for (std::string_view rest; !(rest = input.peek(1)).empty(); input.skip(rest.size()))
-      text += rest;
-    try {
-      return nlohmann::json::parse(text).get<std::vector<std::string>>();
-    } catch (const nlohmann::json::exception&) {
-      throw Fault("it is no JSON list of strings. Export the graph again.");
-    }
+  static std::vector<std::string> read_ids(Input& input) try {
+    return nlohmann::json::parse(input.peek_all()).get<std::vector<std::string>>();
+  } catch (const nlohmann::json::exception&) {
+    throw Fault("it is no JSON list of strings. Export the graph again.");
   }
 
   const Bundle& bundle_;
@@ -239,11 +227,10 @@ std::optional<GraphFile> read_graphbolt(const Bundle& bundle, const ReadOptions&
   try {
     return GraphBoltReader(bundle, options).read(YAML::Load(text));
   } catch (const YAML::Exception& error) {
-    Fault fault(fmt::format("{}. Write it as GraphBolt's OnDiskDataset reads it.",
-                            protocol::printable(error.msg)));
-    fault.where = error.mark.is_null() ? "metadata.yaml"
-                                       : fmt::format("metadata.yaml, line {}", error.mark.line + 1);
-    throw Fault(fault);
+    throw Fault(fmt::format("{}. Write it as GraphBolt's OnDiskDataset reads it.",
+                            protocol::printable(error.msg)),
+                error.mark.is_null() ? "metadata.yaml"
+                                     : fmt::format("metadata.yaml, line {}", error.mark.line + 1));
   }
 }
 

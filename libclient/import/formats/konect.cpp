@@ -10,8 +10,9 @@ namespace {
 struct KonectHead {
   bool symmetric = false;
   bool bipartite = false;
-  std::optional<std::uint64_t> sources;  // The count of source nodes. Ids start at 1.
-  std::optional<std::uint64_t> targets;
+  bool has_counts = false;
+  std::uint64_t sources = 0;  // The count of source nodes. Ids start at 1.
+  std::uint64_t targets = 0;
 };
 
 // Consumes nothing from `input`.
@@ -34,7 +35,8 @@ std::optional<KonectHead> konect_head_of(Input& input) {
   take_word(second);
   const auto sources = protocol::number_in<std::uint32_t>(take_word(second));
   const auto targets = protocol::number_in<std::uint32_t>(take_word(second));
-  return KonectHead{format == "sym", format == "bip", sources, targets};
+  return KonectHead{format == "sym", format == "bip", sources && targets, sources.value_or(0),
+                    targets.value_or(0)};
 }
 
 void leave_zero_unused(GraphFile& graph) {
@@ -48,28 +50,30 @@ void leave_zero_unused(GraphFile& graph) {
 std::optional<GraphFile> read_konect(Input& input, const ReadOptions& options) {
   const std::optional<KonectHead> konect = konect_head_of(input);
   if (!konect) return std::nullopt;
-  const bool counted = options.ids != IdPolicy::map && konect->sources && konect->targets;
+  const bool counted = options.ids != IdPolicy::map && konect->has_counts;
   ReadOptions own = options;
   if (konect->bipartite && !options.one_of_several) {
     if (options.num_nodes) throw Fault("it has two kinds of node. Leave out `num-nodes`."_marked);
     own.ids = IdPolicy::undecided;
     std::map<std::string, std::uint64_t> counts;
-    if (counted)
-      counts = {{"left", konect->sources.value_or(0) + 1},
-                {"right", konect->targets.value_or(0) + 1}};
-    GraphFile graph = as_two_types(read_edge_table(input, own), options, "left:to:right", counts);
+    if (counted) counts = {{"left", konect->sources + 1}, {"right", konect->targets + 1}};
+    std::vector<GraphFile> files;
+    GraphFile& file = files.emplace_back(read_edge_table(input, own));
+    file.relations[0].relation = "left:to:right";
+    file.remarks.notes.emplace_back(
+        "its columns number two kinds of node, joined by the relation left:to:right");
+    GraphFile graph = join_relations(std::move(files), options, counts);
     if (counted) leave_zero_unused(graph);
     return graph;
   }
   if (counted && !options.num_nodes && !options.one_of_several) {
-    own.num_nodes = std::max(konect->sources.value_or(0), konect->targets.value_or(0)) + 1;
+    own.num_nodes = std::max(konect->sources, konect->targets) + 1;
   }
   GraphFile graph = read_edge_table(input, own);
   if (own.num_nodes != options.num_nodes) leave_zero_unused(graph);
   if (konect->symmetric) {
     graph.reverses = Reverses::to_add;
-    graph.remarks.notes.insert(graph.remarks.notes.begin(),
-                               "KONECT's 'sym': each edge gets its reverse");
+    graph.remarks.lead_with("KONECT's 'sym': each edge gets its reverse");
   }
   return graph;
 }

@@ -32,25 +32,16 @@ class MatrixMarketReader {
       read_banner();
       read_entries();
     });
-    GraphFile graph = GraphFile::plain();
-    graph.types[0].num_nodes = rows_;
-    if (has_weights_) edges_.attrs.push_back(AttributeFile::of("weight", DType::float64, weights_));
-    if (has_times_) edges_.attrs.push_back(std::move(times_).attribute("time"));
-    if (rows_ == columns_) {
-      graph.relations[0] = std::move(edges_);
-    } else {
-      graph = bipartite(std::move(edges_), {"row", rows_}, {"column", columns_});
-    }
-    for (const AttributeFile& each : graph.relations[0].attrs) {
-      (each.info.name == "time" ? graph.time_attr : graph.weight_attr) = each.info.name;
-    }
+    GraphFile graph = graph_of_matrix(std::move(edges_), rows_, columns_);
+    std::vector<AttributeFile>& attrs = graph.relations[0].attrs;
+    if (has_weights_)
+      attrs.push_back(AttributeFile::of(graph.weight_attr = "weight", DType::float64, weights_));
+    if (has_times_) attrs.push_back(std::move(times_).attribute(graph.time_attr = "time"));
     if (!has_times_) warn_of_zeros(zeros_, graph.remarks);
     if (symmetry_ != "general") graph.reverses = Reverses::to_add;
-    graph.remarks.notes.insert(
-        graph.remarks.notes.begin(),
-        fmt::format(
-            "MatrixMarket, {} by {}, {}: edges run from row to column{}, and number i is node i-1",
-            rows_, columns_, symmetry_, symmetry_ != "general" ? " and back" : ""));
+    graph.remarks.lead_with(fmt::format(
+        "MatrixMarket, {} by {}, {}: edges run from row to column{}, and number i is node i-1",
+        rows_, columns_, symmetry_, symmetry_ != "general" ? " and back" : ""));
     return graph;
   }
 

@@ -155,8 +155,8 @@ bool is_metis(Input& input) {
   const std::optional<bool> symmetric = reader.is_symmetric();
   if (reader.pairs == 0 || !symmetric.value_or(!reader.is_even)) return false;
   if (!reader.is_even) return true;
-  if (std::ranges::mismatch(reader.edges.sources, reader.edges.targets, std::not_equal_to()).in1 !=
-      reader.edges.sources.end())
+  // METIS allows no loops.
+  if (!std::ranges::equal(reader.edges.sources, reader.edges.targets, std::not_equal_to()))
     return false;
   throw Fault(
       "it is sound both as an edge list and as a METIS graph. Say which with `format edges` or "

@@ -59,13 +59,6 @@ AttributeFile placed(const AttributeFile& listed, const NodeFile& nodes) {
   return all;
 }
 
-nlohmann::json read_description(Input& input) {
-  std::string text;
-  for (std::string_view rest; !(rest = input.peek(1)).empty(); input.skip(rest.size()))
-    text += rest;
-  return nlohmann::json::parse(text);
-}
-
 }  // namespace
 
 std::string networkx_format(Input& input) {
@@ -112,12 +105,13 @@ GraphFile read_through_networkx(Input& input, const std::string& format,
   command.push_back(format);
   Input archive = run_filter(command, input, options.progress);
   GraphFile graph = read_networkx_archive(Bundle(archive), options);
-  graph.remarks.notes.insert(graph.remarks.notes.begin(), format + ", read through NetworkX");
+  graph.remarks.lead_with(format + ", read through NetworkX");
   return graph;
 }
 
 GraphFile read_networkx_archive(const Bundle& bundle, const ReadOptions& options) {
-  const nlohmann::json about = bundle.read("graph.json", read_description);
+  const nlohmann::json about = bundle.read(
+      "graph.json", [](Input& input) { return nlohmann::json::parse(input.peek_all()); });
   const auto ids = about["ids"].get<std::vector<std::string>>();
   GraphFile graph = with_nodes(ids, about["lists_nodes"], options);
   NodeFile& nodes = graph.types[0];
@@ -150,7 +144,7 @@ GraphFile read_networkx_archive(const Bundle& bundle, const ReadOptions& options
     nodes.range = NodeRange::stated;
   }
   if (!about["directed"]) {
-    if (options.joins_two_types())
+    if (joins_two_types(options.relation))
       throw Fault(
           "it is undirected, so nothing shows which end is of which type. Save it directed.");
     graph.reverses = Reverses::to_add;

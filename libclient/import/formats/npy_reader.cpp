@@ -149,11 +149,9 @@ GraphFile read_npy(Input& input, const ReadOptions& options) {
   GraphFile graph = NpyReader(input, options).read();
   if (!options.one_of_several || options.ids == IdPolicy::map) return graph;
   // An array states no node counts, so each type's count follows from its largest id.
-  const auto count = [](const std::vector<std::uint32_t>& ids) {
-    return ids.empty() ? 0 : std::ranges::max(ids) + std::uint64_t{1};
-  };
-  graph.types = {{.num_nodes = count(graph.relations[0].sources), .range = NodeRange::to_largest},
-                 {.num_nodes = count(graph.relations[0].targets), .range = NodeRange::to_largest}};
+  const EdgeFile& edges = graph.relations[0];
+  graph.types = {{.num_nodes = nodes_needed_for(edges.sources), .range = NodeRange::to_largest},
+                 {.num_nodes = nodes_needed_for(edges.targets), .range = NodeRange::to_largest}};
   graph.counts_nodes = true;
   return graph;
 }

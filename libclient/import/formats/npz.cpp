@@ -33,18 +33,13 @@ std::uint64_t count_zeros(Input& input) {
 
 GraphFile from_matrix(const Bundle& npz, const std::string& prefix, const ReadOptions& options) {
   SparseMatrix matrix = read_sparse_matrix(npz, prefix, options.limits);
-  GraphFile graph = GraphFile::plain();
-  graph.types[0].num_nodes = matrix.rows;
-  if (matrix.rows == matrix.columns) {
-    graph.relations[0] = std::move(matrix.entries);
-  } else if (options.one_of_several) {
-    graph = bipartite(std::move(matrix.entries), {"row", matrix.rows}, {"column", matrix.columns});
-  } else {
+  if (matrix.rows != matrix.columns && !options.one_of_several) {
     throw Fault(
         fmt::format("its matrix is {} by {}, so it is no graph's adjacency. If it holds features, "
                     "give it to `features`; if it joins two kinds of node, to `relation`."_marked,
                     matrix.rows, matrix.columns));
   }
+  GraphFile graph = graph_of_matrix(std::move(matrix.entries), matrix.rows, matrix.columns);
   graph.remarks.notes = {fmt::format("a sparse matrix, {} by {}: edges run from row to column",
                                      matrix.rows, matrix.columns)};
   for (const auto& [column, name, role] :
@@ -82,12 +77,9 @@ GraphFile from_edge_index(const Bundle& npz, const std::string& name, const Read
   GraphFile graph = GraphFile::plain();
   const EdgeFile& edges = graph.relations[0] =
       npz.read(name + ".npy", [&](Input& input) { return read_numbered_edges(input, options); });
-  for (const auto* ends : {&edges.sources, &edges.targets}) {
-    if (!ends->empty())
-      graph.types[0].num_nodes =
-          std::max(graph.types[0].num_nodes, std::ranges::max(*ends) + std::uint64_t{1});
-  }
-  graph.types[0].num_nodes = stated_nodes(npz, graph.types[0].num_nodes, options);
+  const std::uint64_t least =
+      std::max(nodes_needed_for(edges.sources), nodes_needed_for(edges.targets));
+  graph.types[0].num_nodes = stated_nodes(npz, least, options);
   check_node_count(graph.types[0].num_nodes, options.limits);
   graph.remarks.notes = {fmt::format("a .npz, with its edges in '{}'", name)};
   return graph;

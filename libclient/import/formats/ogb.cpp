@@ -83,8 +83,7 @@ class OgbReader {
     }
     const bool doubles = !graph_.is_typed() && stores_each_edge_once(title);
     if (doubles) double_edges();
-    graph_.remarks.notes.insert(
-        graph_.remarks.notes.begin(),
+    graph_.remarks.lead_with(
         doubles
             ? "an OGB dataset that stores each edge once: row i gives edges 2i and, reversed, 2i+1"
             : "an OGB dataset, with its edges as they are stored (else `undirected`)"_marked);
@@ -123,12 +122,8 @@ class OgbReader {
 
   static void attach(std::vector<AttributeFile>& attrs, AttributeFile array,
                      const std::string& name, std::uint64_t rows) {
-    try {
-      check_rows(array, rows, name.starts_with("edge") ? "edge" : "node");
-    } catch (Fault& fault) {
-      fault.where = protocol::printable(name);
-      throw;
-    }
+    within(protocol::printable(name),
+           [&] { check_rows(array, rows, name.starts_with("edge") ? "edge" : "node"); });
     array.info.name = attribute_name(name);
     add_attribute(attrs, std::move(array));
   }

@@ -99,12 +99,7 @@ Input open_parts(const Paths& files, const ReadOptions& options) {
       if (shared->progress) shared->progress((before + share) / count);
     };
     const auto open = [=] {
-      try {
-        return open_part(file, *shared, progress);
-      } catch (Fault& fault) {
-        fault.where = protocol::printable(file);
-        throw;
-      }
+      return within(protocol::printable(file), [&] { return open_part(file, *shared, progress); });
     };
     parts.push_back({file, open});
   }

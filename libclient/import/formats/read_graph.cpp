@@ -12,11 +12,16 @@
 #include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/io/unpack.h"
-#include "libclient/import/text/fields.h"
 #include "libclient/protocol/relation_name.h"
 
 namespace hopd::import {
 namespace {
+
+[[noreturn]] void refuse_pickle() {
+  throw Fault(
+      "it is a pickle, which can run code and is never read. If you trust it, open it in Python, "
+      "and give the graph to hopd.connect().load().");
+}
 
 // Refuses formats that would otherwise be misread as text, or refused for the wrong reason.
 void refuse_known(std::string_view start) {
@@ -91,7 +96,7 @@ void check_ends(GraphFile& graph, const LoadLimits& limits) {
     for (const auto& [ids, type] :
          {std::pair(&edges.sources, name.source), {&edges.targets, name.target}}) {
       const std::uint64_t count = graph.type(type).num_nodes;
-      if (ids->empty() || std::ranges::max(*ids) < count) continue;
+      if (nodes_needed_for(*ids) <= count) continue;
       throw Fault(
           fmt::format("an edge names node {}, but it counts {} {}nodes, from 0. Correct the count.",
                       std::ranges::max(*ids), count, type.empty() ? "" : type + " "));
@@ -117,6 +122,9 @@ GraphFile with_counted_nodes(GraphFile graph, const ReadOptions& options, const 
   return graph;
 }
 
+// Detects the format, which may be any single-file format or an archive, and reads the graph.
+GraphFile read_any(Input& input, const ReadOptions& options);
+
 GraphFile read_bundle(const Bundle& bundle, const ReadOptions& options) {
   for (const auto read : {read_graphbolt, read_ogb, read_npz}) {
     if (std::optional<GraphFile> graph = read(bundle, options)) {
@@ -125,7 +133,7 @@ GraphFile read_bundle(const Bundle& bundle, const ReadOptions& options) {
   }
   const std::string name = only_graph_in(bundle);
   GraphFile graph = bundle.read(name, [&](Input& input) { return read_any(input, options); });
-  graph.remarks.notes.insert(graph.remarks.notes.begin(), "its file " + protocol::quote(name));
+  graph.remarks.lead_with("its file " + protocol::quote(name));
   return graph;
 }
 
@@ -137,10 +145,10 @@ GraphFile read_lines(Input& input, const ReadOptions& options) {
   return konect ? std::move(*konect) : read_edge_table(input, options);
 }
 
-GraphFile read_unpacked(Input& input, const ReadOptions& options) {
+GraphFile read_any(Input& input, const ReadOptions& options) try {
   refuse_known(input.peek(16));
   if (Bundle::is_archive(input)) return read_bundle(Bundle(input), options);
-  if (input.peek(kNpyMagic.size()).starts_with(kNpyMagic)) return read_npy(input, options);
+  if (is_npy(input)) return read_npy(input, options);
   decode(input, options.encoding);
   if (options.format != Format::automatic && options.format != Format::metis)
     return read_lines(input, options);
@@ -157,6 +165,9 @@ GraphFile read_unpacked(Input& input, const ReadOptions& options) {
     return with_counted_nodes(read_metis(input, options), options, "METIS");
   }
   return read_lines(input, options);
+} catch (const Fault&) {
+  input.check_rest();  // Damage can look like a bad line long before its checksum.
+  throw;
 }
 
 GraphFile read_paths(const std::vector<std::string>& paths, const ReadOptions& options) {
@@ -180,13 +191,6 @@ GraphFile read_paths(const std::vector<std::string>& paths, const ReadOptions& o
 
 }  // namespace
 
-GraphFile read_any(Input& input, const ReadOptions& options) try {
-  return read_unpacked(input, options);
-} catch (const Fault&) {
-  input.check_rest();  // Damage can look like a bad line long before its checksum.
-  throw;
-}
-
 GraphFile read_graph(const Source& source, const ReadOptions& options) try {
   const std::shared_ptr<const Frame> frame = frame_of(source, options);
   GraphFile graph = frame ? read_edge_frame(*frame, options) : read_paths(source.paths, options);
@@ -205,8 +209,7 @@ GraphFile read_graph(const Source& source, const ReadOptions& options) try {
 
 EdgeFile read_numbered_edges(Input& input, const ReadOptions& options) {
   const ReadOptions numbered{.header = false, .ids = IdPolicy::keep, .limits = options.limits};
-  const bool is_npy = input.peek(kNpyMagic.size()).starts_with(kNpyMagic);
-  GraphFile graph = is_npy ? read_npy(input, numbered) : read_edge_table(input, numbered);
+  GraphFile graph = is_npy(input) ? read_npy(input, numbered) : read_edge_table(input, numbered);
   return std::move(graph.relations.front());
 }
 
@@ -216,14 +219,14 @@ void warn_of_zeros(std::uint64_t count, Remarks& remarks) {
       "{} stored zero(s) count as edges. SciPy's eliminate_zeros() removes them", count));
 }
 
-GraphFile bipartite(EdgeFile edges, NodeFile from, NodeFile to) {
-  edges.relation = from.type + ":to:" + to.type;
-  GraphFile graph;
-  graph.remarks.notes = {
-      fmt::format("it has two kinds of node, joined by the relation {}", edges.relation)};
-  graph.types.push_back(std::move(from));
-  graph.types.push_back(std::move(to));
-  graph.relations.push_back(std::move(edges));
+GraphFile graph_of_matrix(EdgeFile entries, std::uint64_t rows, std::uint64_t columns) {
+  GraphFile graph = GraphFile::plain();
+  graph.types[0].num_nodes = rows;
+  graph.relations[0] = std::move(entries);
+  if (rows == columns) return graph;
+  graph.types = {NodeFile{"row", rows}, NodeFile{"column", columns}};
+  graph.relations[0].relation = "row:to:column";
+  graph.remarks.notes = {"it has two kinds of node, joined by the relation row:to:column"};
   return graph;
 }
 

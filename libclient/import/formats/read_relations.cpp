@@ -29,7 +29,7 @@ void append_reverses(EdgeFile& edges) {
   }
 }
 
-GraphFile read_relation(const RelationSource& given, ReadOptions options) {
+GraphFile read_relation(const RelationSource& given, ReadOptions options) try {
   options.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::undecided;
   options.num_nodes.reset();
   options.one_of_several = true;
@@ -41,19 +41,16 @@ GraphFile read_relation(const RelationSource& given, ReadOptions options) {
   if (!own.time.empty()) options.time_column = own.time;
   if (!own.date_format.empty()) options.date_format = own.date_format;
   if (own.format != Format::automatic) options.format = own.format;
-  const std::string path = given.source.label();
   if (options.format == Format::triples)
-    throw error_in(path,
-                   Fault("triples name their own relations. Load them without `relation`."_marked));
+    throw Fault("triples name their own relations. Load them without `relation`."_marked);
   if (options.source_column.empty() != options.target_column.empty())
-    throw error_in(path, Fault("only one of its ends is named. Give both `src` and `dst`."_marked));
+    throw Fault("only one of its ends is named. Give both `src` and `dst`."_marked);
   GraphFile file = read_graph(given.source, options);
   for (const auto& [column, role] :
        {std::pair(own.weight, file.weight_attr), {own.time, file.time_attr}}) {
     if (column.empty() || !role.empty() || file.relations[0].sources.empty()) continue;
-    throw error_in(path,
-                   Fault(fmt::format("it has no column {}. Give its name, or its number from 1.",
-                                     protocol::quote(column))));
+    throw Fault(fmt::format("it has no column {}. Give its name, or its number from 1.",
+                            protocol::quote(column)));
   }
   const bool has_own_numbering =
       file.is_typed() &&
@@ -61,15 +58,14 @@ GraphFile read_relation(const RelationSource& given, ReadOptions options) {
        std::ranges::any_of(file.relations, [&](const EdgeFile& each) {
          return protocol::RelationName::parse(each.relation).source != file.types[0].type;
        }));
-  if (file.relations.size() != 1 || !file.types[0].attrs.empty() || has_own_numbering) {
-    throw error_in(
-        path, Fault("it is a dataset, and no single relation. Load it without `relation`."_marked));
-  }
+  if (file.relations.size() != 1 || !file.types[0].attrs.empty() || has_own_numbering)
+    throw Fault("it is a dataset, and no single relation. Load it without `relation`."_marked);
   const auto name = protocol::RelationName::parse(given.relation);
   const bool gets_reverses = options.undirected && name.source == name.target;
   if (file.reverses == Reverses::included && gets_reverses) {
-    throw error_in(path, Fault("it has each edge's reverse already, and `undirected` would double "
-                               "them. Leave that out, and give any twin its own file."_marked));
+    throw Fault(
+        "it has each edge's reverse already, and `undirected` would double "
+        "them. Leave that out, and give any twin its own file."_marked);
   }
   if (file.reverses == Reverses::to_add && !gets_reverses) append_reverses(file.relations[0]);
   file.relations[0].relation = given.relation;
@@ -77,6 +73,8 @@ GraphFile read_relation(const RelationSource& given, ReadOptions options) {
                 [](const std::string& note) { return note.starts_with("it has two kinds"); });
   file.remarks.add(std::exchange(file.remarks, {}), given.relation);
   return file;
+} catch (const Fault& fault) {
+  throw error_in(given.source.label(), fault);
 }
 
 // A graph has one name for its weights, and one for its times: the first that a relation gives.
@@ -92,7 +90,7 @@ void rename_role(GraphFile& file, std::string& role, std::string& shared) {
 }  // namespace
 
 GraphFile read_relations(const std::vector<RelationSource>& files, const ReadOptions& options,
-                         const std::map<std::string, std::uint64_t>& num_nodes) {
+                         const std::map<std::string, std::uint64_t>& num_nodes) try {
   for (const RelationSource& each : files) protocol::RelationName::parse(each.relation);
   for (const auto& [relation, columns] : options.by_relation) {
     if (std::ranges::count(files, relation, &RelationSource::relation) > 0) continue;
@@ -111,20 +109,17 @@ GraphFile read_relations(const std::vector<RelationSource>& files, const ReadOpt
     rename_role(read.back(), read.back().time_attr, times);
     if (!read.back().time_attr.empty()) dated.insert(read.back().times_are_dates);
   }
-  try {
-    if (dated.size() > 1)
-      throw Fault("some have dates as times, and some numbers. Write one kind.");
-    GraphFile graph = join_relations(std::move(read), options, num_nodes);
-    for (const auto& [column, role] : {std::pair(options.weight_column, graph.weight_attr),
-                                       {options.time_column, graph.time_attr}}) {
-      if (column.empty() || !role.empty()) continue;
-      throw Fault(fmt::format("none has a column {}. Give its name, or its number from 1.",
-                              protocol::quote(column)));
-    }
-    return graph;
-  } catch (const Fault& fault) {
-    throw error_in("the relations' files", fault);
+  if (dated.size() > 1) throw Fault("some have dates as times, and some numbers. Write one kind.");
+  GraphFile graph = join_relations(std::move(read), options, num_nodes);
+  for (const auto& [column, role] : {std::pair(options.weight_column, graph.weight_attr),
+                                     {options.time_column, graph.time_attr}}) {
+    if (column.empty() || !role.empty()) continue;
+    throw Fault(fmt::format("none has a column {}. Give its name, or its number from 1.",
+                            protocol::quote(column)));
   }
+  return graph;
+} catch (const Fault& fault) {
+  throw error_in("the relations' files", fault);
 }
 
 }  // namespace hopd::import

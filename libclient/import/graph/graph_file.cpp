@@ -141,6 +141,10 @@ AttributeFile rows_of(const AttributeFile& array, std::span<const std::uint64_t>
   return chosen;
 }
 
+std::uint64_t nodes_needed_for(std::span<const std::uint32_t> ids) {
+  return ids.empty() ? 0 : std::ranges::max(ids) + std::uint64_t{1};
+}
+
 void check_node_count(std::uint64_t nodes, const LoadLimits& limits) {
   if (nodes <= limits.nodes) return;
   throw Fault(

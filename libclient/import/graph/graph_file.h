@@ -67,6 +67,8 @@ struct Remarks {
 
   // Appends `others`, each prefixed with `about` unless that is empty.
   void add(const Remarks& others, const std::string& about = {});
+
+  void lead_with(std::string note) { notes.insert(notes.begin(), std::move(note)); }
 };
 
 struct GraphFile {
@@ -108,6 +110,9 @@ void add_attribute(std::vector<AttributeFile>& attrs, AttributeFile attribute);
 
 // Row i of the result is row rows[i] of `array`.
 AttributeFile rows_of(const AttributeFile& array, std::span<const std::uint64_t> rows);
+
+// The least count of nodes that holds all of `ids`.
+std::uint64_t nodes_needed_for(std::span<const std::uint32_t> ids);
 
 // Both throw Fault if the count is past the limit.
 void check_node_count(std::uint64_t nodes, const LoadLimits& limits);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/text/fields.h"
 #include "libclient/protocol/array_names.h"

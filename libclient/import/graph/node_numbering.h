@@ -3,8 +3,9 @@
 
 #include <span>
 
-#include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/graph/node_finder.h"
+#include "libclient/import/graph/read_options.h"
+#include "libclient/import/text/id_table.h"
 
 namespace hopd::import {
 

@@ -55,10 +55,10 @@ struct ReadOptions {
   // Opens some Parquet files, or one folder of them, as a frame. Null if there is no reader.
   std::function<Frame(const std::vector<std::string>&)> open_parquet;
   std::vector<std::string> edge_columns;  // More columns of a frame to keep as attributes.
-
-  bool joins_two_types() const {
-    return relation.substr(0, relation.find(':')) != relation.substr(relation.rfind(':') + 1);
-  }
 };
+
+inline bool joins_two_types(std::string_view relation) {
+  return relation.substr(0, relation.find(':')) != relation.substr(relation.rfind(':') + 1);
+}
 
 }  // namespace hopd::import

@@ -1,7 +1,5 @@
 #include "libclient/import/graph/relations.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -27,7 +25,7 @@ class TypeNumbering {
     id = static_cast<std::uint32_t>(first_of_file_ + index);
   }
 
-  // Keeps or maps the ids. Afterwards `number_of` turns an index from `meet` into a node number.
+  // Keeps or maps the ids. Afterwards `number_of` turns an index from `intern` into a node number.
   NodeFile finish(const ReadOptions& options, std::optional<std::uint64_t> count) {
     const bool is_counted = counted_ > 0;
     const bool is_stated = count || (is_counted && range_ == NodeRange::stated);
@@ -98,14 +96,10 @@ GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& option
   for (const auto& [type, count] : num_nodes) graph.type(type);
   for (NodeFile& nodes : graph.types) {
     const std::string type = nodes.type;
-    try {
-      nodes = numberings[type].finish(
-          options, num_nodes.contains(type) ? std::optional(num_nodes.at(type)) : std::nullopt);
-      nodes.type = type;
-    } catch (Fault& fault) {
-      fault.where = "the type " + protocol::quote(type);
-      throw;
-    }
+    const auto count = num_nodes.contains(type) ? std::optional(num_nodes.at(type)) : std::nullopt;
+    nodes = within("the type " + protocol::quote(type),
+                   [&] { return numberings[type].finish(options, count); });
+    nodes.type = type;
   }
   for (EdgeFile& edges : graph.relations) {
     const auto [from, to] = ends_of(edges);
@@ -113,16 +107,6 @@ GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& option
     for (std::uint32_t& id : edges.targets) id = to->number_of(id);
   }
   return graph;
-}
-
-GraphFile as_two_types(GraphFile graph, const ReadOptions& options, const std::string& relation,
-                       const std::map<std::string, std::uint64_t>& num_nodes) {
-  graph.relations[0].relation = relation;
-  graph.remarks.notes.push_back("its columns number two kinds of node, joined by the relation " +
-                                relation);
-  std::vector<GraphFile> files;
-  files.push_back(std::move(graph));
-  return join_relations(std::move(files), options, num_nodes);
 }
 
 }  // namespace hopd::import

@@ -10,8 +10,4 @@ namespace hopd::import {
 GraphFile join_relations(std::vector<GraphFile> files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes);
 
-// Makes the sources and targets of a graph read with IdPolicy::undecided two types. Throws Fault.
-GraphFile as_two_types(GraphFile graph, const ReadOptions& options, const std::string& relation,
-                       const std::map<std::string, std::uint64_t>& num_nodes);
-
 }  // namespace hopd::import

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "libclient/import/io/fault.h"
 
 namespace hopd::import {
@@ -32,21 +30,6 @@ std::vector<std::uint32_t> TableKeys::take() && {
   throw Fault(fmt::format(
       "the graph has no node {}, nor any other of this table. Write ids as the edges have them. {}",
       protocol::quote(first_id_), remedy_));
-}
-
-void check_complete(const NodeNumbering& finished, std::span<const std::uint32_t> keys,
-                    const std::string& what) {
-  const NodeFile& nodes = finished.nodes();
-  const std::uint64_t missing = nodes.num_nodes - nodes.holes.size() - keys.size();
-  if (missing == 0) return;
-  std::vector<bool> is_served(nodes.num_nodes);
-  for (const std::uint32_t key : keys) is_served[finished.number_of(key)] = true;
-  for (const std::uint32_t hole : nodes.holes) is_served[hole] = true;
-  const auto node = std::ranges::find(is_served, false) - is_served.begin();
-  throw Fault(fmt::format(
-      "{} node(s) have no row, among them {}. Give {} for every node. If the ids are in another "
-      "column, name it with `node-id`."_marked,
-      missing, protocol::quote(nodes.ids.empty() ? std::to_string(node) : nodes.ids[node]), what));
 }
 
 }  // namespace hopd::import

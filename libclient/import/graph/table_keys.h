@@ -23,8 +23,4 @@ class TableKeys {
   bool names_known_node_ = false;
 };
 
-// Throws Fault unless every node, holes aside, is in `keys`. `what` names the missing values.
-void check_complete(const NodeNumbering& finished, std::span<const std::uint32_t> keys,
-                    const std::string& what);
-
 }  // namespace hopd::import

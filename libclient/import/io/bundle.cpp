@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "libclient/import/io/unpack.h"
 #include "libclient/protocol/paths.h"
@@ -89,9 +90,9 @@ Bundle::Bundle(Input& archive)
     const std::string top = first.substr(0, first.find('/') + 1);
     if (top.empty() || top == "raw/" || !members_.rbegin()->first.starts_with(top)) break;
     title_ += "/" + top.substr(0, top.size() - 1);
-    std::map<std::string, std::size_t> within;
-    for (const auto& [name, place] : members_) within[name.substr(top.size())] = place;
-    members_ = std::move(within);
+    std::map<std::string, std::size_t> inner;
+    for (const auto& [name, place] : members_) inner[name.substr(top.size())] = place;
+    members_ = std::move(inner);
   }
 }
 
@@ -102,10 +103,8 @@ bool Bundle::is_archive(Input& input) {
 }
 
 std::vector<std::string> Bundle::names() const {
-  std::vector<std::string> names;
-  names.reserve(members_.size());
-  for (const auto& [name, place] : members_) names.push_back(name);
-  return names;
+  const auto names = std::views::keys(members_);
+  return {names.begin(), names.end()};
 }
 
 bool Bundle::has(const std::string& name) const { return members_.contains(name); }

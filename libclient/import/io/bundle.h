@@ -33,12 +33,11 @@ class Bundle {
 
   // Returns use(the member, unpacked). A Fault gets the member's name as its place.
   template <class Use>
-  auto read(const std::string& name, Use use) const try {
-    Input input = open(name);
-    return use(input);
-  } catch (Fault& fault) {
-    fault.where = protocol::printable(name) + (fault.where.empty() ? "" : ", ") + fault.where;
-    throw;
+  auto read(const std::string& name, Use use) const {
+    return within(protocol::printable(name), [&] {
+      Input input = open(name);
+      return use(input);
+    });
   }
 
  private:

@@ -69,7 +69,7 @@ Input run_filter(const std::vector<std::string>& command, Input& input,
   std::string last = "its reader was killed, perhaps for lack of memory. Save it as an edge list.";
   std::ifstream from(errors.path);
   for (std::string line; std::getline(from, line);) last = line;
-  throw Fault(protocol::printable_message(std::string(last)));
+  throw Fault(protocol::printable_message(last));
 }
 
 }  // namespace hopd::import

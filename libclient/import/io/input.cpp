@@ -26,12 +26,6 @@ void refuse_unreadable() {
       fmt::format("{}. Name a file that you can read.", std::generic_category().message(errno)));
 }
 
-void refuse_pickle() {
-  throw Fault(
-      "it is a pickle, which can run code and is never read. If you trust it, open it in Python, "
-      "and give the graph to hopd.connect().load().");
-}
-
 Input Input::open(const std::string& path, const LoadLimits& limits,
                   std::function<void(double)> progress) {
   const auto file = std::make_shared<shm::Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

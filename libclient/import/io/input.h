@@ -33,6 +33,8 @@ class Input {
     return {buffer_.data() + begin_, end_ - begin_};
   }
 
+  std::string_view peek_all() { return peek(SIZE_MAX); }
+
   void skip(std::size_t bytes) { begin_ += bytes; }
 
   // Adds a decoder. `make` receives the current input, and returns the function that decodes it.
@@ -77,6 +79,5 @@ class Input {
 };
 
 [[noreturn]] void refuse_unreadable();
-[[noreturn]] void refuse_pickle();
 
 }  // namespace hopd::import

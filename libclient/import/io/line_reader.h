@@ -18,8 +18,8 @@ class LineReader {
 
   std::uint64_t number() const { return number_; }
 
-  // Advances the line number past lines that the caller read directly from the input.
-  void count(std::uint64_t lines) { number_ += lines; }
+  // Advances the line number past a line that the caller read directly from the input.
+  void count_line() { ++number_; }
 
   // Returns read(), and gives any Fault the current line as its place.
   template <class Read>

@@ -9,30 +9,28 @@
 #include "libclient/import/arrays/npy_header.h"
 #include "libclient/import/arrays/sparse_matrix.h"
 #include "libclient/import/formats/parts.h"
-#include "libclient/import/graph/table_keys.h"
 #include "libclient/import/io/unpack.h"
 #include "libclient/import/nodes/node_frame.h"
-#include "libclient/import/text/fields.h"
 
 namespace hopd::import {
 namespace {
 
-AttributeTable read_attribute(Input& input, AttributeKind kind, const ColumnChoice& choice,
-                              const ReadOptions& options, NodeNumbering& numbering) {
+AttributeTable read_attribute(Input& input, const ColumnChoice& choice, const ReadOptions& options,
+                              NodeNumbering& numbering) {
   AttributeFile array;
   if (Bundle::is_archive(input)) {
     const Bundle bundle(input);
     if (bundle.names().size() == 1) {
       return bundle.read(bundle.names()[0], [&](Input& member) {
-        return read_attribute(member, kind, choice, options, numbering);
+        return read_attribute(member, choice, options, numbering);
       });
     }
     array = read_dense_matrix(bundle, "", std::nullopt);
-  } else if (input.peek(kNpyMagic.size()).starts_with(kNpyMagic)) {
+  } else if (is_npy(input)) {
     array = read_npy_array(input);
   } else {
     decode(input, options.encoding);
-    return read_attribute_table(input, kind, choice, options, numbering);
+    return read_attribute_table(input, choice, options, numbering);
   }
   if (!choice.values.empty())
     throw Fault("it is an array, and is read whole. Name columns only of a table.");
@@ -40,15 +38,14 @@ AttributeTable read_attribute(Input& input, AttributeKind kind, const ColumnChoi
   return {std::move(array), "an array, by node number"};
 }
 
-AttributeTable read_files(const std::vector<std::string>& files, AttributeKind kind,
-                          const ColumnChoice& choice, const ReadOptions& options,
-                          NodeNumbering& numbering) {
+AttributeTable read_files(const std::vector<std::string>& files, const ColumnChoice& choice,
+                          const ReadOptions& options, NodeNumbering& numbering) {
   if (files.size() == 1) {
     Input input = open_unpacked(files[0], options.limits);
-    return read_attribute(input, kind, choice, options, numbering);
+    return read_attribute(input, choice, options, numbering);
   }
   Input input = open_parts(files, options);
-  AttributeTable table = read_attribute_table(input, kind, choice, options, numbering);
+  AttributeTable table = read_attribute_table(input, choice, options, numbering);
   const Remarks parts = describe_parts(files);
   table.note += "; " + parts.notes.front();
   std::ranges::copy(parts.warnings, std::back_inserter(table.warnings));
@@ -80,13 +77,26 @@ AttributeFile without_rows(const AttributeTable& table, std::uint64_t num_nodes)
   return {{name, dtype, whole}, std::vector<char>(bytes, -1)};  // -1, or a half float's NaN.
 }
 
+[[noreturn]] void refuse_missing_rows(const AttributeTable& table, const NodeNumbering& finished,
+                                      std::uint64_t missing) {
+  const NodeFile& nodes = finished.nodes();
+  std::vector<bool> is_served(nodes.num_nodes);
+  for (const std::uint32_t key : table.keys) is_served[finished.number_of(key)] = true;
+  for (const std::uint32_t hole : nodes.holes) is_served[hole] = true;
+  const auto node = std::ranges::find(is_served, false) - is_served.begin();
+  throw Fault(fmt::format(
+      "{} node(s) have no row, among them {}. Give {} for every node. If the ids are in another "
+      "column, name it with `node-id`."_marked,
+      missing, protocol::quote(nodes.ids.empty() ? std::to_string(node) : nodes.ids[node]),
+      table.kind == AttributeKind::times ? "a time" : "features"));
+}
+
 void place_rows(AttributeTable& table, const NodeNumbering& finished) {
   const NodeFile& nodes = finished.nodes();
+  const std::uint64_t missing = nodes.num_nodes - nodes.holes.size() - table.keys.size();
   if (table.kind != AttributeKind::labels || table.file.has_dates) {
-    check_complete(finished, table.keys,
-                   table.kind == AttributeKind::times ? "a time" : "features");
-  } else if (const std::uint64_t unlabelled =
-                 nodes.num_nodes - nodes.holes.size() - table.keys.size() + table.empty_rows) {
+    if (missing > 0) refuse_missing_rows(table, finished, missing);
+  } else if (const std::uint64_t unlabelled = missing + table.empty_rows) {
     table.note += fmt::format("; {} node(s) without a label get {}", unlabelled,
                               table.file.info.dtype < DType::float16 ? "-1" : "nan");
   }
@@ -107,14 +117,12 @@ void place_rows(AttributeTable& table, const NodeNumbering& finished) {
 
 }  // namespace
 
-AttributeTable read_attribute_file(const Source& source, AttributeKind kind,
-                                   const ColumnChoice& choice, const ReadOptions& options,
-                                   NodeNumbering& numbering) try {
+AttributeTable read_attribute_file(const Source& source, const ColumnChoice& choice,
+                                   const ReadOptions& options, NodeNumbering& numbering) try {
   const std::shared_ptr<const Frame> frame = frame_of(source, options);
-  AttributeTable table =
-      frame ? read_attribute_frame(*frame, kind, choice, options, numbering)
-            : read_files(part_files(source.paths), kind, choice, options, numbering);
-  table.kind = kind;
+  AttributeTable table = frame ? read_attribute_frame(*frame, choice, options, numbering)
+                               : read_files(part_files(source.paths), choice, options, numbering);
+  table.kind = choice.kind;
   table.path = source.label();
   return table;
 } catch (const Fault& fault) {
@@ -134,13 +142,6 @@ AttributeFile by_node(AttributeTable table, const std::string& name, const NodeN
   return std::move(table.file);
 } catch (const Fault& fault) {
   throw error_in(table.path, fault);
-}
-
-void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
-                        bool is_same_table) {
-  if (!is_same_table && !features.values.empty()) return;
-  std::ranges::copy_if(columns, std::back_inserter(features.taken),
-                       [&](const std::string& each) { return is_same_table || !is_integer(each); });
 }
 
 }  // namespace hopd::import

@@ -9,17 +9,11 @@ namespace hopd::import {
 
 // An array has a row for each node, in order. A table joins by id, may be in part files, and adds
 // its nodes to `numbering`.
-AttributeTable read_attribute_file(const Source& source, AttributeKind kind,
-                                   const ColumnChoice& choice, const ReadOptions& options,
-                                   NodeNumbering& numbering);
+AttributeTable read_attribute_file(const Source& source, const ColumnChoice& choice,
+                                   const ReadOptions& options, NodeNumbering& numbering);
 
 // Puts the rows in node order. Holes get zeros, except that a missing label is -1 or NaN.
 AttributeFile by_node(AttributeTable table, const std::string& name, const NodeNumbering& finished,
                       Remarks& remarks);
-
-// Excludes label or time `columns` from the features. Columns of another table match only by name,
-// and only if the user chose no feature columns.
-void keep_from_features(ColumnChoice& features, const std::vector<std::string>& columns,
-                        bool is_same_table);
 
 }  // namespace hopd::import

@@ -20,8 +20,8 @@ struct KeyedRows {
   TableKeys keys;
   std::size_t count = 0;
 
-  KeyedRows(Input& input, AttributeKind kind, const ColumnChoice& choice, NodeNumbering& numbering)
-      : rows(input, numbering.finder(), kind, choice),
+  KeyedRows(Input& input, const ColumnChoice& choice, NodeNumbering& numbering)
+      : rows(input, numbering.finder(), choice),
         keys(numbering, rows.label_of(rows.columns().id)) {}
 
   const std::vector<std::size_t>& values() const { return rows.columns().values; }
@@ -123,16 +123,16 @@ AttributeTable read_times(KeyedRows& table, const std::string& date_format) {
 
 }  // namespace
 
-AttributeTable read_attribute_table(Input& input, AttributeKind kind, const ColumnChoice& choice,
+AttributeTable read_attribute_table(Input& input, const ColumnChoice& choice,
                                     const ReadOptions& options, NodeNumbering& numbering) {
-  KeyedRows table(input, kind, choice, numbering);
+  KeyedRows table(input, choice, numbering);
   const bool is_one_column = table.values().size() == 1;
   AttributeTable read;
-  if (kind == AttributeKind::times) {
+  if (choice.kind == AttributeKind::times) {
     read = read_times(table, options.date_format);
-  } else if (kind == AttributeKind::labels && is_one_column && !table.rows.has_vectors()) {
+  } else if (choice.kind == AttributeKind::labels && is_one_column && !table.rows.has_vectors()) {
     read = read_labels(table);
-  } else if (kind == AttributeKind::other && is_one_column) {
+  } else if (choice.kind == AttributeKind::other && is_one_column) {
     read = read_one_column(table);
   } else {
     read = read_features(table, !choice.values.empty());

@@ -20,7 +20,7 @@ struct AttributeTable {
 };
 
 // Throws Fault.
-AttributeTable read_attribute_table(Input& input, AttributeKind kind, const ColumnChoice& choice,
+AttributeTable read_attribute_table(Input& input, const ColumnChoice& choice,
                                     const ReadOptions& options, NodeNumbering& numbering);
 
 }  // namespace hopd::import

@@ -104,12 +104,11 @@ bool FeatureColumn::append(std::string_view cell, DecimalMarks& marks) {
 }
 
 void FeatureColumn::refuse_word() const {
-  Fault fault(
+  throw Fault(
       fmt::format("column {} holds {}, which is no number. Correct it, or name the other columns "
                   "with `feature-columns`."_marked,
-                  label_, protocol::quote(word_)));
-  fault.line = word_line_;
-  throw Fault(fault);
+                  label_, protocol::quote(word_)),
+      "", word_line_);
 }
 
 void FeatureColumn::refuse_pairs_of_bits() const {

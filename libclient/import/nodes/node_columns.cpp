@@ -120,8 +120,8 @@ std::size_t members_column(const Header& names, const Places& all) {
 
 }  // namespace
 
-NodeColumns choose_columns(const Header& names, std::size_t width, AttributeKind kind,
-                           const ColumnChoice& choice) {
+NodeColumns choose_columns(const Header& names, std::size_t width, const ColumnChoice& choice) {
+  const AttributeKind kind = choice.kind;
   Places all(width);
   std::iota(all.begin(), all.end(), 0);
   if (kind == AttributeKind::members) return {members_column(names, all)};

@@ -15,8 +15,9 @@ enum class AttributeKind : std::uint8_t {
   members,  // A list of nodes, without values.
 };
 
-// The columns that the user chose. Each is a name, or a number from 1.
+// What to read, and the columns that the user chose. Each is a name, or a number from 1.
 struct ColumnChoice {
+  AttributeKind kind = AttributeKind::other;
   std::string id{};
   std::vector<std::string> values{};  // An entry may be a range, FIRST:LAST.
   std::vector<std::string> taken{};   // Label and time columns, which are never features.
@@ -40,7 +41,7 @@ struct NodeColumns {
 
 // A table without a header has `width` columns and no names. Throws Fault.
 NodeColumns choose_columns(const std::vector<std::string>& names, std::size_t width,
-                           AttributeKind kind, const ColumnChoice& choice);
+                           const ColumnChoice& choice);
 
 // True for "user_id" and "paperId", but not for "paid".
 bool is_named_like_an_id(const std::string& name);

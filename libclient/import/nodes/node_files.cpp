@@ -50,7 +50,7 @@ std::vector<std::uint32_t> read_nodes(const Source& source, const NodeFile& grap
                     protocol::quote(id)));
   };
   Input input = open_parts(part_files(source.paths), options);
-  NodeRows rows(input, finder, AttributeKind::members, {});
+  NodeRows rows(input, finder, {AttributeKind::members});
   if (rows.layout().header_may_be_row && rows.layout().width == 1)
     throw unknown(rows.layout().names[0]);
   std::vector<std::uint32_t> nodes;

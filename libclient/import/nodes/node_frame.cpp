@@ -147,33 +147,33 @@ AttributeTable labels_in(Column column) {
 
 }  // namespace
 
-AttributeTable read_attribute_frame(const Frame& given, AttributeKind kind,
-                                    const ColumnChoice& choice, const ReadOptions& options,
-                                    NodeNumbering& numbering) {
+AttributeTable read_attribute_frame(const Frame& given, const ColumnChoice& choice,
+                                    const ReadOptions& options, NodeNumbering& numbering) {
   const Frame frame = with_index_first(given);
-  const NodeColumns chosen = choose_columns(frame.names, frame.names.size(), kind, choice);
+  const NodeColumns chosen = choose_columns(frame.names, frame.names.size(), choice);
   std::vector<std::uint32_t> keys = keys_in(frame, chosen, numbering);
   std::vector<std::size_t> left_out =
       choice.shares_table ? std::vector<std::size_t>() : chosen.left_out;
+  const bool are_features = choice.kind == AttributeKind::features;
   std::vector<std::size_t> used;
   std::vector<Column> columns;
   for (const std::size_t place : chosen.values) {
     Column column = frame.column(place);
-    const bool is_used =
-        kind != AttributeKind::features || !choice.values.empty() || !has_no_number(column);
+    const bool is_used = !are_features || !choice.values.empty() || !has_no_number(column);
     (is_used ? used : left_out).push_back(place);
     if (is_used) columns.push_back(std::move(column));
   }
   if (columns.empty()) throw Fault("no column but the ids holds a number. Encode some.");
 
   AttributeTable read;
-  if (columns.size() > 1 || kind == AttributeKind::features) {
-    read.file = side_by_side(columns, kind == AttributeKind::features);
-  } else if (kind == AttributeKind::labels) {
+  if (columns.size() > 1 || are_features) {
+    read.file = side_by_side(columns, are_features);
+  } else if (choice.kind == AttributeKind::labels) {
     read = labels_in(std::move(columns[0]));
+  } else if (choice.kind == AttributeKind::times) {
+    read.file = std::move(columns[0]).times(options.date_format);
   } else {
-    read.file = kind == AttributeKind::times ? std::move(columns[0]).times(options.date_format)
-                                             : std::move(columns[0]).attribute();
+    read.file = std::move(columns[0]).attribute();
   }
   read.note.insert(0, "column " + column_labels(frame.names, used));
   read.keys = std::move(keys);
@@ -191,8 +191,7 @@ std::vector<std::uint32_t> read_members(const Frame& given, const NodeFile& node
                         mask.numbers.info.dtype == DType::boolean &&
                         mask.numbers.info.shape.size() == 1 && mask.missing.empty();
   const Column ids = frame.column(
-      has_mask ? 0
-               : choose_columns(frame.names, frame.names.size(), AttributeKind::members, {}).id);
+      has_mask ? 0 : choose_columns(frame.names, frame.names.size(), {AttributeKind::members}).id);
   ids.check_ids();
   const NodeFinder finder(nodes);
   std::vector<std::uint32_t> members;

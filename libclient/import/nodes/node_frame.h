@@ -7,9 +7,8 @@
 namespace hopd::import {
 
 // A single column keeps its type and shape, except that features are always float32.
-AttributeTable read_attribute_frame(const Frame& given, AttributeKind kind,
-                                    const ColumnChoice& choice, const ReadOptions& options,
-                                    NodeNumbering& numbering);
+AttributeTable read_attribute_frame(const Frame& given, const ColumnChoice& choice,
+                                    const ReadOptions& options, NodeNumbering& numbering);
 
 // The nodes of a split: a column of ids, or all ids with a truth value for each. Throws hopd::Error
 // for an id that is no node's.

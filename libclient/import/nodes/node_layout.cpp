@@ -163,7 +163,7 @@ bool is_value(const std::string& cell) {
          truth_in(cell) || means_missing(cell) || is_date(cell);
 }
 
-NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, AttributeKind kind,
+NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes,
                               const ColumnChoice& choice) {
   NodeLayout layout{top.separator.value_or(separator_of(top.rows, nodes))};
   const TopReader reader(top, layout.separator, nodes, choice);
@@ -186,8 +186,8 @@ NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, Attri
                                !reader.is_sure_header(layout.names) && nodes.has_names() &&
                                !has_word_above_value(layout.names, first);
   }
-  trim_padding(std::span(rows).subspan(layout.titles), kind == AttributeKind::members ? 1 : 2,
-               layout);
+  trim_padding(std::span(rows).subspan(layout.titles),
+               choice.kind == AttributeKind::members ? 1 : 2, layout);
   return layout;
 }
 

@@ -21,7 +21,7 @@ struct NodeLayout {
 bool is_value(const std::string& cell);
 
 // Uses `nodes`, those that the edges name, to tell data rows from headers. Throws Fault.
-NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes, AttributeKind kind,
+NodeLayout detect_node_layout(const TopRows& top, const NodeFinder& nodes,
                               const ColumnChoice& choice);
 
 }  // namespace hopd::import

@@ -6,21 +6,17 @@
 
 namespace hopd::import {
 
-NodeRows::NodeRows(Input& input, const NodeFinder& nodes, AttributeKind kind,
-                   const ColumnChoice& choice)
+NodeRows::NodeRows(Input& input, const NodeFinder& nodes, const ColumnChoice& choice)
     : nodes_(nodes), reader_(input, [this](std::string_view line) { return is_comment(line); }) {
-  try {
+  reader_.naming_the_line([&] {
     top_ = reader_.top();
     if (top_.rows.empty()) throw Fault("it has no rows. Give a line for each node.");
-    layout_ = detect_node_layout(top_, nodes, kind, choice);
-  } catch (Fault& fault) {
-    if (fault.where.empty()) fault.where = reader_.place_of(reader_.line());
-    throw;
-  }
+    layout_ = detect_node_layout(top_, nodes, choice);
+  });
   if (layout_.titles < layout_.first_row)
     reader_.set_header(top_.rows[layout_.titles], top_.rows[layout_.first_row], layout_.separator);
   try {
-    columns_ = choose_columns(layout_.names, layout_.width, kind, choice);
+    columns_ = choose_columns(layout_.names, layout_.width, choice);
   } catch (Fault& fault) {
     fault.where = reader_.place_of(top_.lines[layout_.titles]);
     throw asking(fault);
@@ -53,43 +49,32 @@ NodeRows::Row NodeRows::cells_of(std::string_view row) {
 
 void NodeRows::follow_rivals(Row cells) {
   known_nodes_ += nodes_.has(cells[columns_.id]) ? 1 : 0;
-  for (auto rival = rivals_.begin(); rival != rivals_.end();) {
-    const std::string_view id = cells[rival->column];
+  for (std::size_t i = 0; i < rivals_.size();) {
+    Rival& rival = rivals_[i];
+    const std::string_view id = cells[rival.column];
     const bool is_known = nodes_.has(id);
     const bool could_be_id =
         is_known ||
         (nodes_.has_names() ? !id.empty() && !is_number(id) : is_integer(id) || whole_float_in(id));
-    if (could_be_id && rival->hashes.insert(std::hash<std::string_view>()(id)).second) {
-      (rival++)->known_nodes += is_known ? 1 : 0;
+    if (could_be_id && rival.hashes.insert(std::hash<std::string_view>()(id)).second) {
+      rival.known_nodes += is_known ? 1 : 0;
+      ++i;
     } else {
       // Swapping with the last is cheap, and a wide table loses most of its rivals in one row.
-      std::swap(*rival, rivals_.back());
-      const auto place = rival - rivals_.begin();
+      std::swap(rival, rivals_.back());
       rivals_.pop_back();
-      rival = rivals_.begin() + place;
     }
   }
 }
 
 void NodeRows::for_each(const std::function<void(Row)>& take) {
-  const auto add = [&](std::string_view row, std::uint64_t line) {
-    line_ = line;
-    if (!reader_.repeats_header(row, line)) {
+  reader_.naming_the_line([&] {
+    reader_.for_each(top_, layout_.first_row, [&](std::string_view row) {
       const Row cells = cells_of(row);
       take(cells);
       if (!rivals_.empty()) follow_rivals(cells);
-    }
-    line_ = 0;
-  };
-  try {
-    for (std::size_t i = layout_.first_row; i < top_.rows.size(); ++i)
-      add(top_.rows[i], top_.lines[i]);
-    while (const std::optional<std::string_view> row = reader_.next()) add(*row, reader_.line());
-  } catch (Fault& fault) {
-    if (fault.line == 0) fault.line = line_ != 0 ? line_ : reader_.line();
-    if (fault.where.empty()) fault.where = reader_.place_of(fault.line);
-    throw;
-  }
+    });
+  });
   for (const Rival& rival : rivals_) {
     if (!columns_.yields_to(rival.known_nodes, known_nodes_)) continue;
     throw asking(Fault(fmt::format(

@@ -13,14 +13,14 @@ class NodeRows {
  public:
   using Row = std::span<const std::string_view>;
 
-  NodeRows(Input& input, const NodeFinder& nodes, AttributeKind kind, const ColumnChoice& choice);
+  NodeRows(Input& input, const NodeFinder& nodes, const ColumnChoice& choice);
 
   void for_each(const std::function<void(Row)>& take);
 
   const NodeLayout& layout() const { return layout_; }
   const NodeColumns& columns() const { return columns_; }
   std::string label_of(std::size_t column) const { return column_label(layout_.names, column); }
-  std::uint64_t line() const { return line_; }
+  std::uint64_t line() const { return reader_.line(); }
 
   // Whether the first column of values has a list of numbers near its top.
   bool has_vectors() const;
@@ -49,7 +49,6 @@ class NodeRows {
   FieldSplitter splitter_;
   std::vector<Rival> rivals_;
   std::size_t known_nodes_ = 0;  // Known nodes in the id column, counted while rivals remain.
-  std::uint64_t line_ = 0;
 };
 
 }  // namespace hopd::import

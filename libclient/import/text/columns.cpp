@@ -80,10 +80,9 @@ Fault showing_rows(const Fault& fault, std::span<const std::string> rows, char s
     }
     shown.push_back(protocol::quote(fmt::format("{}", fmt::join(cells, " | "))));
   }
-  Fault longer(
-      fmt::format("{} The first rows were read as {}.", fault.what(), fmt::join(shown, ", ")));
-  longer.where = fault.where;
-  return longer;
+  return Fault(
+      fmt::format("{} The first rows were read as {}.", fault.what(), fmt::join(shown, ", ")),
+      fault.where);
 }
 
 }  // namespace hopd::import

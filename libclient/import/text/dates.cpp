@@ -168,11 +168,7 @@ bool DateColumn::add(std::string_view text) {
 
 bool DateColumn::parse(std::string_view text) {
   text_ = text;
-  if (!format_.empty()) {
-    const std::optional<std::int64_t> time = microseconds_in(text_, format_);
-    if (time) times_.push_back(*time);
-    return time.has_value();
-  }
+  if (!format_.empty()) return add_in(format_);
   for (std::size_t& spelling : met_spellings_) {
     if (!add_as(spelling)) continue;
     std::swap(spelling, met_spellings_.front());
@@ -188,11 +184,7 @@ bool DateColumn::parse(std::string_view text) {
 
 bool DateColumn::add_as(std::size_t spelling) {
   const auto& [by_order, shows_order] = usual_spellings()[spelling];
-  if (shows_order) {
-    const std::optional<std::int64_t> time = microseconds_in(text_, by_order[0]);
-    if (time) times_.push_back(*time);
-    return time.has_value();
-  }
+  if (shows_order) return add_in(by_order[0]);
   Readings readings;
   std::optional<std::int64_t> time;
   bool is_open = false;
@@ -215,14 +207,17 @@ bool DateColumn::add_as(std::size_t spelling) {
   if (is_open && open_dates_.empty()) first_open_text_ = text_;
   if (is_open) open_dates_.push_back({times_.size(), readings});
   times_.push_back(*time);
-  if (std::ranges::count(possible_orders_, true) == 1)
-    settle(std::ranges::find(possible_orders_, true) - possible_orders_.begin());
+  if (std::ranges::count(possible_orders_, true) != 1) return true;
+  const auto settled = std::ranges::find(possible_orders_, true) - possible_orders_.begin();
+  for (const OpenDate& date : open_dates_) times_[date.row] = date.readings[settled].value_or(0);
+  open_dates_.clear();
   return true;
 }
 
-void DateColumn::settle(std::size_t order) {
-  for (const auto& [row, readings] : open_dates_) times_[row] = readings[order].value_or(0);
-  open_dates_.clear();
+bool DateColumn::add_in(const std::string& format) {
+  const std::optional<std::int64_t> time = microseconds_in(text_, format);
+  if (time) times_.push_back(*time);
+  return time.has_value();
 }
 
 std::string DateColumn::order_found() const {

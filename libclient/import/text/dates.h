@@ -53,7 +53,7 @@ class DateColumn {
 
   bool parse(std::string_view text);
   bool add_as(std::size_t spelling);
-  void settle(std::size_t order);
+  bool add_in(const std::string& format);
 
   std::string format_;
   std::string text_;

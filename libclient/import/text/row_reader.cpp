@@ -78,7 +78,7 @@ std::optional<std::string_view> RowReader::next() {
 }
 
 std::optional<std::string_view> RowReader::next_in_part() {
-  joined_from_ = 0;
+  held_line_ = 0;
   while (const std::optional<std::string_view> line = lines_.next()) {
     const std::string_view text = trimmed(*line);
     if (starts_like_comment(text) && is_comment_(text)) {
@@ -94,7 +94,7 @@ std::optional<std::string_view> RowReader::next_in_part() {
 
 std::string_view RowReader::joined(std::string_view first) {
   joined_ = first;
-  joined_from_ = lines_.number();
+  held_line_ = lines_.number();
   for (bool is_open = true; is_open;) {
     const std::optional<std::string_view> line = lines_.next();
     if (!line || joined_.size() > input_.limits().line_bytes)
@@ -111,8 +111,8 @@ void RowReader::set_header(std::string header, std::string_view first_row, char 
   rows_have_numbers_ = std::ranges::any_of(try_split(first_row, separator), is_number);
 }
 
-bool RowReader::heads_part(std::string_view row, std::uint64_t line) const {
-  if (!std::ranges::binary_search(first_rows_, line)) return false;
+bool RowReader::heads_part(std::string_view row) const {
+  if (!std::ranges::binary_search(first_rows_, line())) return false;
   const Cells cells = try_split(row, separator_);
   Cells names = try_split(header_, separator_);
   if (std::ranges::equal(cells, names, {}, lowered, lowered)) return true;

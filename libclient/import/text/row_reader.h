@@ -33,30 +33,54 @@ class RowReader {
   // Valid until the next call.
   std::optional<std::string_view> next();
 
+  // Calls `take` with the rows of `top` from `first` on, and then with all others. Skips headers.
+  template <class Take>
+  void for_each(const TopRows& top, std::size_t first, Take take) {
+    for (std::size_t i = first; i < top.rows.size(); ++i) {
+      hold_line(top.lines[i]);
+      if (!repeats_header(top.rows[i])) take(top.rows[i]);
+    }
+    while (const std::optional<std::string_view> row = next()) {
+      if (!repeats_header(*row)) take(*row);
+    }
+  }
+
   // `first_row` is the row below the header.
   void set_header(std::string header, std::string_view first_row, char separator);
 
   // Concatenated files repeat the header. Throws if a part file starts with a different header.
-  bool repeats_header(std::string_view row, std::uint64_t line) const {
-    return !header_.empty() && (row == header_ || (!parts_.empty() && heads_part(row, line)));
+  bool repeats_header(std::string_view row) const {
+    return !header_.empty() && (row == header_ || (!parts_.empty() && heads_part(row)));
   }
 
   bool has_rows() const { return !first_rows_.empty(); }
   double share_read() const;
 
-  // Returns the line on which the last row began.
-  std::uint64_t line() const { return joined_from_ != 0 ? joined_from_ : lines_.number(); }
+  // Returns the line on which the current row began.
+  std::uint64_t line() const { return held_line_ != 0 ? held_line_ : lines_.number(); }
+
+  // Makes `number` the current line until the next row is read, or until this is called with 0.
+  void hold_line(std::uint64_t number) { held_line_ = number; }
 
   // Returns a location such as "line 7", after the part file's name if there are several.
   std::string place_of(std::uint64_t line) const;
 
-  // Advances the line number past lines that the caller read directly from the input.
-  void count(std::uint64_t lines) { lines_.count(lines); }
+  // Advances the line number past a line that the caller read directly from the input.
+  void count_line() { lines_.count_line(); }
+
+  // Returns read(), and gives any Fault its own line as its place, or else the current row's.
+  template <class Read>
+  auto naming_the_line(Read read) try {
+    return read();
+  } catch (Fault& fault) {
+    if (fault.where.empty()) fault.where = place_of(fault.line != 0 ? fault.line : line());
+    throw;
+  }
 
  private:
   std::optional<std::string_view> next_in_part();
   std::string_view joined(std::string_view first);
-  bool heads_part(std::string_view row, std::uint64_t line) const;
+  bool heads_part(std::string_view row) const;
 
   Input& input_;
   std::vector<Input::Part> parts_;
@@ -66,7 +90,7 @@ class RowReader {
   std::function<bool(std::string_view)> is_comment_;
   std::string last_comment_;
   std::string joined_;
-  std::uint64_t joined_from_ = 0;
+  std::uint64_t held_line_ = 0;
   std::string header_;
   char separator_ = kBlanks;
   bool rows_have_numbers_ = false;
