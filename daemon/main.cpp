@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sysexits.h>
 #include <systemd/sd-daemon.h>
@@ -13,7 +14,6 @@
 #include "daemon/common/config.h"
 #include "daemon/common/directories.h"
 #include "daemon/device/hardware.h"
-#include "daemon/device/machine.h"
 #include "daemon/server/metrics.h"
 #include "daemon/server/server.h"
 #include "daemon/store/catalog.h"
@@ -61,6 +61,16 @@ void start_logging() {
   // The journal adds the time itself.
   const bool journal = !protocol::environment("JOURNAL_STREAM").empty();
   spdlog::set_pattern(journal ? "%l: %v" : "%Y-%m-%d %T.%e %l: %v");
+}
+
+// Each client costs descriptors, and a service starts with a soft limit of 1,024.
+void raise_soft_limits() {
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0) continue;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
 }
 
 // Call this before any thread starts, so that all inherit the mask and none is ever interrupted.
