@@ -48,18 +48,8 @@ class TaskQueue {
 // A thread that runs tasks in order. They must not throw. Destroying it drops those not begun.
 class Worker {
  public:
-  explicit Worker(const char* name) : thread_([this, name] { serve(name); }) {}
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-
-  ~Worker() {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
-    }
-    changed_.notify_one();
-    thread_.join();
-  }
+  explicit Worker(const char* name)
+      : thread_([this, name](const std::stop_token& stop) { serve(name, stop); }) {}
 
   void post(Task task) {
     {
@@ -76,25 +66,24 @@ class Worker {
   }
 
  private:
-  void serve(const char* name) {
+  void serve(const char* name, const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), name);
-    while (const Task task = next()) task();
+    while (const Task task = next(stop)) task();
   }
 
-  Task next() {
+  Task next(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
-    if (stopping_) return nullptr;
+    changed_.wait(lock, stop, [this] { return !tasks_.empty(); });
+    if (stop.stop_requested()) return nullptr;
     Task task = std::move(tasks_.front());
     tasks_.pop_front();
     return task;
   }
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::deque<Task> tasks_;
-  bool stopping_ = false;
-  std::thread thread_;
+  std::jthread thread_;  // It comes last, so that it stops before the rest is destroyed.
 };
 
 }  // namespace hopd::daemon
