@@ -26,8 +26,8 @@ void add_array(GraphManifest& manifest, std::string_view name, std::uint64_t cou
 }
 
 void add_relation_arrays(GraphManifest& manifest, std::uint32_t relation, RelationForm form) {
-  const NodeTypeEntry targets = manifest.node_types[manifest.relations[relation].target_type];
-  const std::uint64_t columns = manifest.part ? targets.held_nodes : targets.num_nodes;
+  const std::uint32_t targets = manifest.relations[relation].target_type;
+  const std::uint64_t columns = manifest.stored_nodes(targets);
   const std::uint64_t edges = manifest.stored_edges(relation);
   add_array<std::uint64_t>(manifest, protocol::kOffsets, columns + 1, relation);
   add_array<std::uint32_t>(manifest, protocol::kSources, edges, relation);
@@ -41,7 +41,8 @@ void add_relation_arrays(GraphManifest& manifest, std::uint32_t relation, Relati
   if (!manifest.part) return;
   if (!form.edge_ids)
     add_array<std::uint64_t>(manifest, protocol::kFirstEdgeIds, columns, relation);
-  add_array<std::uint8_t>(manifest, protocol::kDegrees, targets.num_nodes, relation);
+  add_array<std::uint8_t>(manifest, protocol::kDegrees, manifest.node_types[targets].num_nodes,
+                          relation);
   add_array<std::uint32_t>(manifest, protocol::kHubs, 2 * form.hubs, relation);
 }
 
@@ -90,6 +91,10 @@ std::uint64_t GraphManifest::host_bytes() const {
   std::uint64_t bytes = 0;
   for (const ArrayEntry& array : arrays) bytes += kernels::round_up(array.bytes, kPageBytes);
   return bytes;
+}
+
+std::uint64_t GraphManifest::stored_nodes(std::uint32_t type) const {
+  return part ? node_types[type].held_nodes : node_types[type].num_nodes;
 }
 
 std::uint64_t GraphManifest::stored_edges(std::uint32_t relation) const {

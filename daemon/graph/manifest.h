@@ -117,6 +117,7 @@ struct GraphManifest {
   // The memory that the arrays take, each in whole pages.
   std::uint64_t host_bytes() const;
 
+  std::uint64_t stored_nodes(std::uint32_t type) const;
   std::uint64_t stored_edges(std::uint32_t relation) const;
 
   // An attribute has the whole graph's shape even in a part, which stores only this many rows.

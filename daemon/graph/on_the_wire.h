@@ -10,10 +10,8 @@
 namespace hopd::daemon {
 
 inline std::unique_ptr<wire::NodeTypeT> on_the_wire(const NodeTypeEntry& entry) {
-  auto type = std::make_unique<wire::NodeTypeT>();
-  type->name = entry.name;
-  type->num_nodes = entry.num_nodes;
-  return type;
+  return std::make_unique<wire::NodeTypeT>(
+      wire::NodeTypeT{.name = entry.name, .num_nodes = entry.num_nodes});
 }
 
 inline std::unique_ptr<wire::RelationT> on_the_wire(const RelationEntry& entry) {

@@ -2,8 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "daemon/graph/hot_columns.h"
-#include "daemon/graph/hot_rows.h"
+#include "daemon/graph/hot_copies.h"
 #include "daemon/graph/views.h"
 #include "libclient/protocol/attributes.h"
 
@@ -52,7 +51,7 @@ std::vector<Placement> Placer::place(const GraphArrays& arrays, const kernels::G
   for (const ArrayEntry* entry : order)
     mlock(arrays.at(manifest.index_of(*entry)).bytes().data(), entry->bytes);
 
-  HotRows hot_rows(arrays, on_host);
+  Hotness hotness;
   std::vector<Placement> placements(on_host.is_part ? 1 : hardware_.devices.size());
   for (std::size_t device = 0; device < placements.size(); ++device) {
     Placement& placement = placements[device];
@@ -79,7 +78,8 @@ std::vector<Placement> Placer::place(const GraphArrays& arrays, const kernels::G
         arrays, [&](const ArrayEntry& entry) { return addresses[manifest.index_of(entry)]; });
     placement.view.on_host = &on_host;
     // A byte of attributes spares more time than a byte of sources, so rows go before columns.
-    hot_rows.copy(pinned_node_attributes, *hardware_.devices[device], placement);
+    copy_hot_rows(arrays, on_host, pinned_node_attributes, *hardware_.devices[device], placement,
+                  hotness);
     copy_hot_columns(arrays, on_host, pinned_relations, *hardware_.devices[device], placement);
   }
   return placements;

@@ -1,8 +1,8 @@
 // Degree statistics, from which an engine estimates how large a sample will be.
 #pragma once
 
-#include "daemon/graph/arrays.h"
-#include "kernels/plan/graph_view.h"
+#include <cstdint>
+#include <vector>
 
 namespace hopd::daemon {
 
@@ -13,8 +13,5 @@ struct RelationShape {
 };
 
 using GraphShape = std::vector<RelationShape>;
-
-// Reads a few thousand sources for each node type. `graph` views `arrays`.
-GraphShape measure_shape(const GraphArrays& arrays, const kernels::GraphView& graph);
 
 }  // namespace hopd::daemon

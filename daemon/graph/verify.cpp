@@ -24,17 +24,14 @@ std::uint64_t check_offsets(std::span<const std::uint64_t> offsets, std::uint64_
 void verify_topology(const GraphArrays& arrays, std::uint32_t relation) {
   const RelationEntry& entry = arrays.manifest().relations[relation];
   const std::uint64_t edges = arrays.manifest().stored_edges(relation);
-  const std::uint64_t longest = check_offsets(
-      arrays.array<const std::uint64_t>(protocol::kOffsets, Domain::edge, relation), edges);
+  const CscArrays csc = csc_of(arrays, relation);
+  const std::uint64_t longest = check_offsets(csc.offsets, edges);
   require_sound(entry.max_in_degree <= protocol::kMaxInDegree &&
                     (arrays.manifest().part ? longest <= entry.max_in_degree
                                             : longest == entry.max_in_degree),
                 "its largest degree is wrong");
   std::uint32_t highest = 0;
-  for (const std::uint32_t source :
-       arrays.array<const std::uint32_t>(protocol::kSources, Domain::edge, relation)) {
-    highest = std::max(highest, source);
-  }
+  for (const std::uint32_t source : csc.sources) highest = std::max(highest, source);
   require_sound(edges == 0 || highest < arrays.manifest().node_types[entry.source_type].num_nodes,
                 "an edge comes from a node that it lacks");
 }

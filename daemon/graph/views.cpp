@@ -1,7 +1,5 @@
 #include "daemon/graph/views.h"
 
-#include <algorithm>
-
 namespace hopd::daemon {
 
 CscArrays csc_of(const GraphArrays& arrays, std::uint32_t relation) {

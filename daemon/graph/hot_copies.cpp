@@ -1,0 +1,214 @@
+#include "daemon/graph/hot_copies.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "daemon/graph/views.h"
+#include "kernels/hotness.h"
+
+namespace hopd::daemon {
+namespace {
+
+using kernels::NodeId;
+
+// A guess at a typical sample, and at one hop of it. The daemon does not know how the graph will be
+// trained on, but the ranking of the rows and columns depends little on these numbers.
+constexpr float kUsualSeeds = 1024;
+constexpr std::array<std::uint32_t, 3> kUsualFanouts{15, 10, 5};
+constexpr float kUsualTargets = 130'000;
+constexpr float kUsualFanout = 5;
+// The number of sources that a GPU gets in one read of host memory.
+constexpr float kSourcesARead = 32;
+
+constexpr std::size_t kPieceBytes = std::size_t{32} << 20;
+
+template <class T>
+PlacedArray copy_whole(Device& device, const std::vector<T>& values) {
+  const std::span bytes = std::as_bytes(std::span(values));
+  return device.copy_in(bytes.size(), [&] { return bytes; });
+}
+
+// Copies values_of(node) for each node in turn into one array of `size` bytes.
+template <class ValuesOf>
+PlacedArray copy_each(Device& device, std::span<const NodeId> nodes, std::uint64_t size,
+                      ValuesOf values_of) {
+  std::vector<std::byte> piece;
+  auto next = nodes.begin();
+  return device.copy_in(size, [&] {
+    for (piece.clear(); next != nodes.end() && piece.size() < kPieceBytes; ++next) {
+      const std::span bytes = std::as_bytes(values_of(*next));
+      piece.insert(piece.end(), bytes.begin(), bytes.end());
+    }
+    return std::span<const std::byte>(piece);
+  });
+}
+
+// Counts the stored out-edges of each node of `type`; in a part, of each node that the part holds.
+std::vector<float> edges_from_each(const GraphArrays& arrays, const kernels::GraphView& graph,
+                                   std::uint32_t type) {
+  std::vector<float> edges(arrays.manifest().stored_nodes(type));
+  for (std::uint32_t relation = 0; relation < graph.relations.size(); ++relation) {
+    if (graph.relations[relation].source_type != type) continue;
+    for (const NodeId source : csc_of(arrays, relation).sources) {
+      const std::uint32_t row = graph.is_part ? graph.types[type].part.row_of(source) : source;
+      if (row != kernels::kNone) ++edges[row];
+    }
+  }
+  return edges;
+}
+
+// A part cannot follow a sample's hops, and a typed graph does not know its seeds' type. In both
+// cases a node's hotness is the number of its stored out-edges.
+std::vector<float> measure_hotness(const GraphArrays& arrays, const kernels::GraphView& graph,
+                                   std::uint32_t type) {
+  if (graph.is_part || !graph.is_plain()) return edges_from_each(arrays, graph, type);
+  const float chance = std::min(kUsualSeeds / static_cast<float>(graph.num_nodes()), 1.0F);
+  return kernels::hotness_on_cpu(graph.relations[0].csc, std::vector(graph.num_nodes(), chance),
+                                 kUsualFanouts);
+}
+
+// The result is in rising order.
+std::vector<NodeId> hottest(std::span<const float> hotness, std::uint64_t count) {
+  std::vector<NodeId> nodes(hotness.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  std::ranges::nth_element(nodes, nodes.begin() + static_cast<std::ptrdiff_t>(count),
+                           std::greater(), [&](NodeId node) { return hotness[node]; });
+  nodes.resize(count);
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
+// Returns false, and keeps nothing, if the device lacks the room.
+bool copy_rows(const GraphArrays& arrays, std::uint32_t type, std::span<const NodeId> nodes,
+               std::span<const std::size_t> pinned, Device& device, Placement& placement) {
+  std::vector copies{
+      copy_whole(device, index_of_held(nodes, arrays.manifest().stored_nodes(type)))};
+  for (const std::size_t attribute : pinned) {
+    const std::uint64_t row_bytes = placement.attributes[attribute].row_bytes;
+    copies.push_back(copy_each(device, nodes, nodes.size() * row_bytes, [&](NodeId node) {
+      return arrays.at(attribute).bytes().subspan(node * row_bytes, row_bytes);
+    }));
+  }
+  if (!placement.keep_all(copies)) return false;
+
+  for (std::size_t i = 0; i < pinned.size(); ++i) {
+    kernels::AttributeView& view = placement.attributes[pinned[i]];
+    view.hot = reinterpret_cast<const kernels::HeldWord*>(copies[0].address);
+    view.hot_rows = copies[i + 1].address;
+  }
+  return true;
+}
+
+std::uint64_t degree_of(CscArrays csc, NodeId column) {
+  return csc.offsets[column + std::size_t{1}] - csc.offsets[column];
+}
+
+std::uint64_t bytes_of_copy(std::uint64_t degree) {
+  return degree * sizeof(NodeId) + sizeof(kernels::EdgeOffset);
+}
+
+// Sorts columns by the host reads that a copy spares per byte. `worth` starts as out-degrees.
+std::vector<NodeId> rank_columns(CscArrays csc, std::vector<float> worth) {
+  const auto edges = static_cast<float>(std::accumulate(worth.begin(), worth.end(), 1.0));
+  std::vector<NodeId> columns;
+  for (NodeId column = 0; column < worth.size(); ++column) {
+    const std::uint64_t degree = degree_of(csc, column);
+    if (degree == 0) continue;
+    const float visits = (worth[column] + 1) * kUsualTargets / edges;
+    const float spans = 1 + static_cast<float>(degree) / kSourcesARead;
+    const float reads = spans * kUsualFanout / (spans + kUsualFanout - 1);
+    worth[column] = visits / (1 + visits / 2) * reads / static_cast<float>(bytes_of_copy(degree));
+    columns.push_back(column);
+  }
+  std::ranges::sort(columns, std::greater(), [&](NodeId column) { return worth[column]; });
+  return columns;
+}
+
+// The result is in rising order.
+std::vector<NodeId> best_within(CscArrays csc, std::span<const NodeId> ranked, std::uint64_t room) {
+  std::vector<NodeId> chosen;
+  for (const NodeId column : ranked) {
+    const std::uint64_t bytes = bytes_of_copy(degree_of(csc, column));
+    if (bytes > room) continue;
+    room -= bytes;
+    chosen.push_back(column);
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+// Returns false, and keeps nothing, if the device lacks the room.
+bool copy_columns(CscArrays csc, std::span<const NodeId> columns, Device& device,
+                  Placement& placement, kernels::HotColumns& hot) {
+  const std::vector<kernels::HeldWord> index = index_of_held(columns, csc.offsets.size() - 1);
+  std::vector<kernels::EdgeOffset> shifts;
+  std::uint64_t sources = 0;
+  for (const NodeId column : columns) {
+    shifts.push_back(csc.offsets[column] - sources);
+    sources += degree_of(csc, column);
+  }
+  const auto sources_of = [&](NodeId column) {
+    return csc.sources.subspan(csc.offsets[column], degree_of(csc, column));
+  };
+  const std::array copies{copy_whole(device, index), copy_whole(device, shifts),
+                          copy_each(device, columns, sources * sizeof(NodeId), sources_of)};
+  if (!placement.keep_all(copies)) return false;
+  hot = {reinterpret_cast<const kernels::HeldWord*>(copies[0].address),
+         reinterpret_cast<const kernels::EdgeOffset*>(copies[1].address),
+         reinterpret_cast<const NodeId*>(copies[2].address)};
+  return true;
+}
+
+}  // namespace
+
+void copy_hot_rows(const GraphArrays& arrays, const kernels::GraphView& graph,
+                   std::span<const std::size_t> pinned, Device& device, Placement& placement,
+                   Hotness& hotness) {
+  const GraphManifest& manifest = arrays.manifest();
+  std::map<std::uint32_t, std::vector<std::size_t>> by_type;
+  std::uint64_t pinned_bytes = 0;
+  for (const std::size_t index : pinned) {
+    by_type[manifest.arrays[index].owner].push_back(index);
+    pinned_bytes += arrays.at(index).bytes().size();
+  }
+  const shm::Budget& budget = device.graph_budget();
+  std::uint64_t room = budget.limit() - budget.used();
+  for (const auto& [type, attributes] : by_type) {
+    room -= std::min(room, (manifest.stored_nodes(type) / 32 + 1) * sizeof(kernels::HeldWord));
+  }
+  // Each type gets the same share of its rows.
+  for (const auto& [type, attributes] : by_type) {
+    auto count = static_cast<std::uint64_t>(__uint128_t{manifest.stored_nodes(type)} *
+                                            std::min(room, pinned_bytes) / pinned_bytes);
+    // Trainers on the card may have left less than the budget says.
+    for (; count > 0; count /= 2) {
+      if (hotness[type].empty()) hotness[type] = measure_hotness(arrays, graph, type);
+      if (copy_rows(arrays, type, hottest(hotness[type], count), attributes, device, placement))
+        break;
+    }
+  }
+}
+
+void copy_hot_columns(const GraphArrays& arrays, const kernels::GraphView& graph,
+                      std::span<const std::uint32_t> pinned, Device& device, Placement& placement) {
+  const std::uint64_t left = device.graph_budget().limit() - device.graph_budget().used();
+  std::uint64_t sources = 0;
+  for (const std::uint32_t relation : pinned) sources += csc_of(arrays, relation).sources.size();
+  for (const std::uint32_t relation : pinned) {
+    const CscArrays csc = csc_of(arrays, relation);
+    const auto share = static_cast<std::uint64_t>(__uint128_t{left} * csc.sources.size() / sources);
+    const std::uint64_t index_bytes = (csc.offsets.size() / 32 + 1) * sizeof(kernels::HeldWord);
+    if (share <= 2 * index_bytes) continue;
+    const std::vector<NodeId> ranked =
+        rank_columns(csc, edges_from_each(arrays, graph, graph.relations[relation].target_type));
+    // Trainers on the card may have left less than the budget says.
+    for (std::uint64_t room = share - index_bytes;; room /= 2) {
+      const std::vector<NodeId> columns = best_within(csc, ranked, room);
+      if (columns.empty() ||
+          copy_columns(csc, columns, device, placement, placement.view.relations[relation].csc.hot))
+        break;
+    }
+  }
+}
+
+}  // namespace hopd::daemon
