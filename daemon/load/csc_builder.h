@@ -132,4 +132,8 @@ class ColumnFiller {
   std::uint64_t stored_ = 0;
 };
 
+// Call this once every edge is in place. It sorts each column stably by time, and converts the
+// weights to the form that the kernels read.
+void settle_columns(CscArrays csc);
+
 }  // namespace hopd::daemon

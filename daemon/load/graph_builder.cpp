@@ -5,19 +5,8 @@
 
 #include "daemon/graph/verify.h"
 #include "daemon/graph/views.h"
-#include "daemon/load/columns.h"
 
 namespace hopd::daemon {
-namespace {
-
-GraphManifest whole_manifest(const LoadPlan& plan, const EdgeCounters& counted) {
-  auto [manifest, forms] = bare_manifest(plan, counted);
-  add_topology_arrays(manifest, forms);
-  manifest.arrays.insert(manifest.arrays.end(), plan.arrays.begin(), plan.arrays.end());
-  return manifest;
-}
-
-}  // namespace
 
 std::pair<GraphManifest, std::vector<RelationForm>> bare_manifest(const LoadPlan& plan,
                                                                   const EdgeCounters& counted) {
@@ -33,8 +22,11 @@ std::pair<GraphManifest, std::vector<RelationForm>> bare_manifest(const LoadPlan
   return {manifest, forms};
 }
 
-std::uint64_t GraphBuilder::bytes_for(const LoadPlan& plan, const EdgeCounters& counted) {
-  return whole_manifest(plan, counted).host_bytes();
+GraphManifest whole_manifest(const LoadPlan& plan, const EdgeCounters& counted) {
+  auto [manifest, forms] = bare_manifest(plan, counted);
+  add_topology_arrays(manifest, forms);
+  manifest.arrays.insert(manifest.arrays.end(), plan.arrays.begin(), plan.arrays.end());
+  return manifest;
 }
 
 GraphBuilder::GraphBuilder(const LoadPlan& plan, EdgeCounters& counted, shm::Budget& budget)

@@ -9,11 +9,12 @@ namespace hopd::daemon {
 std::pair<GraphManifest, std::vector<RelationForm>> bare_manifest(const LoadPlan& plan,
                                                                   const EdgeCounters& counted);
 
+// Returns the manifest of a graph that is not partitioned.
+GraphManifest whole_manifest(const LoadPlan& plan, const EdgeCounters& counted);
+
 // Builds the arrays of a graph that is not partitioned, in shared memory.
 class GraphBuilder final : public GraphWriter {
  public:
-  static std::uint64_t bytes_for(const LoadPlan& plan, const EdgeCounters& counted);
-
   // Takes the counters' degrees.
   GraphBuilder(const LoadPlan& plan, EdgeCounters& counted, shm::Budget& budget);
 

@@ -15,6 +15,12 @@ namespace {
 // Far past any memory, and small enough that no size computed from it wraps.
 constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 48;
 
+void require_supported(bool holds, const char* what) {
+  if (holds) return;
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("this daemon cannot load {}. Use a client of the same release.", what));
+}
+
 ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
   const std::string_view name = protocol::text_of(spec.name());
   const std::string_view dtype = protocol::text_of(spec.dtype());
@@ -112,12 +118,6 @@ PartitionPlan partition_from(const wire::Partitioning* request) {
 }
 
 }  // namespace
-
-void require_supported(bool holds, const char* what) {
-  if (holds) return;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("this daemon cannot load {}. Use a client of the same release.", what));
-}
 
 LoadPlan plan_from(const wire::BeginLoad& request, const LoadLimits& limits) {
   protocol::check_graph_name(protocol::text_of(request.name()));

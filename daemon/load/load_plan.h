@@ -9,7 +9,4 @@ namespace hopd::daemon {
 // Checks every name and size that a client announces for a load. Throws hopd::Error.
 LoadPlan plan_from(const wire::BeginLoad& request, const LoadLimits& limits);
 
-// Throws hopd::Error, saying that this daemon cannot load `what`, unless `holds`.
-void require_supported(bool holds, const char* what);
-
 }  // namespace hopd::daemon

@@ -6,7 +6,6 @@
 
 #include "daemon/load/csc_builder.h"
 #include "daemon/store/catalog.h"
-#include "daemon/store/rights.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

@@ -31,7 +31,7 @@ LoadTarget::Start Loader::begin(std::uint64_t client, User user, const wire::Beg
   });
   if (under_way) return {.later = true};
   LoadTarget& target = plan.temporary ? local_ : target_;
-  const std::optional<Error> refusal = refusal_to_change(catalog_, plan.name, user);
+  const std::optional<Error> refusal = catalog_.refusal_to_change(plan.name, user);
   // A user who may not overwrite may still restore a graph to ranks that lost it, but not own it.
   if (const GraphPtr held = refusal ? catalog_.served(plan.name) : nullptr) {
     plan.loaded_by = held->manifest().loaded_by;
@@ -71,7 +71,7 @@ GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad&
   const Clock::time_point start = Clock::now();
   const std::unique_ptr<Load> load = take({client, request.handle()});
   // Someone else may have taken the name meanwhile.
-  const std::optional<Error> refusal = refusal_to_change(catalog_, load->plan().name, user);
+  const std::optional<Error> refusal = catalog_.refusal_to_change(load->plan().name, user);
   if (refusal) load->forbid_overwrite();
   GraphPtr graph = unless_refused(refusal, [&] { return load->commit(); });
   // The other loads waited for this commit, and that time must not count as their stalling.
@@ -80,7 +80,7 @@ GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad&
 }
 
 void Loader::drop(User user, const std::string& name) {
-  if (const std::optional<Error> refusal = refusal_to_change(catalog_, name, user))
+  if (const std::optional<Error> refusal = catalog_.refusal_to_change(name, user))
     throw Error(*refusal);
   target_.drop(name);
 }

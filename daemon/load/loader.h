@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "daemon/load/load.h"
-#include "daemon/store/rights.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

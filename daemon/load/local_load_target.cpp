@@ -1,4 +1,3 @@
-#include "daemon/graph/views.h"
 #include "daemon/load/graph_builder.h"
 #include "daemon/load/load_target.h"
 

@@ -8,7 +8,6 @@
 #include "daemon/device/device.h"
 #include "daemon/engine/queued_job.h"
 #include "daemon/store/catalog.h"
-#include "daemon/store/rights.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

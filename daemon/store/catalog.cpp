@@ -49,6 +49,15 @@ Error disk_failure(std::string_view to_do, const std::system_error& error) {
                       to_do, printable(error.what()))};
 }
 
+Error not_owner_error(std::string_view name, std::optional<std::uint32_t> loaded_by) {
+  const std::string whose = loaded_by ? fmt::format("was loaded by user {}", *loaded_by)
+                                      : "is not served, so its loader is not known";
+  return {ErrorCode::permission_denied,
+          fmt::format("graph {} {}. Only its loader or an administrator may drop or overwrite "
+                      "it: ask one of them, or choose another name.",
+                      quote(name), whose)};
+}
+
 std::optional<Catalog::Entry> Catalog::entry(std::string_view name) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(name);
@@ -277,6 +286,14 @@ GraphPtr Catalog::find_loaded(const std::string& name, protocol::Content content
   }
   if (!found.stored || overwrite) return nullptr;
   throw graph_exists(name, how);
+}
+
+std::optional<Error> Catalog::refusal_to_change(std::string_view name, User user) const {
+  if (user.is_administrator || !knows(name)) return std::nullopt;
+  const GraphPtr graph = served(name);
+  if (!graph) return not_owner_error(name, std::nullopt);
+  const std::uint32_t loaded_by = graph->manifest().loaded_by;
+  return user.uid == loaded_by ? std::nullopt : std::optional(not_owner_error(name, loaded_by));
 }
 
 // Array files that the served version has are not written again.

@@ -14,9 +14,16 @@
 
 namespace hopd::daemon {
 
+struct User {
+  std::uint32_t uid = 0;
+  bool is_administrator = false;
+};
+
 Error no_such_graph(std::string_view name);
 Error graph_exists(std::string_view name, const char* how);
 Error disk_failure(std::string_view to_do, const std::system_error& error);
+// `loaded_by` is unknown for a graph that is not served.
+Error not_owner_error(std::string_view name, std::optional<std::uint32_t> loaded_by);
 
 // The graphs that the daemon stores and serves, by name. Any thread may read the catalog, and never
 // waits for a change to reach the disk. One thread at a time may change it. Failures throw Error.
@@ -60,6 +67,10 @@ class Catalog {
   // returns null if a load may go ahead, or throws graph_exists.
   GraphPtr find_loaded(const std::string& name, protocol::Content content,
                        std::optional<std::uint64_t> layout, bool overwrite) const;
+
+  // Returns an error unless `user` may drop or overwrite whatever the name holds now. Only the user
+  // who loaded a graph may, or an administrator.
+  std::optional<Error> refusal_to_change(std::string_view name, User user) const;
 
   GraphPtr commit(const std::string& name, GraphArrays arrays);
   void drop(const std::string& name);

@@ -134,10 +134,6 @@ fs::path Store::staged_path_of(const std::string& name, std::uint64_t ticket) co
   return dir_ / fmt::format("{}.{}{}", name, ticket, kStaged);
 }
 
-bool Store::has_staged(const std::string& name, std::uint64_t ticket) const {
-  return fs::exists(staged_path_of(name, ticket));
-}
-
 void Store::discard_staged(const std::function<bool(std::uint64_t)>& is_over) const {
   for (const fs::directory_entry& entry : fs::directory_iterator(dir_)) {
     if (entry.path().extension() != kStaged) continue;

@@ -56,7 +56,6 @@ class Store {
 
   // Where a cluster load's manifest waits, through restarts, for rank 0 to commit or abandon it.
   std::filesystem::path staged_path_of(const std::string& name, std::uint64_t ticket) const;
-  bool has_staged(const std::string& name, std::uint64_t ticket) const;
   void discard_staged(const std::function<bool(std::uint64_t ticket)>& is_over) const;
 
   // Stamps the name's manifest file and the files of `manifest`'s arrays. Skips any that is absent.

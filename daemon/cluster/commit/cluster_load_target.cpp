@@ -43,7 +43,7 @@ void ClusterLoadTarget::decide(Table request) {
   }
   std::vector<PeerCalls::Pending> pending;
   for (Rank rank = 1; rank < ranks() && decided.manifest; ++rank) {
-    pending.push_back(calls_.start(rank, message_of(copy_of(*decided.manifest))));
+    pending.push_back(calls_.start(rank, message_of(*decided.manifest)));
   }
   for (const PeerCalls::Pending& each : pending) {
     try {
@@ -67,9 +67,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
   // Abandons the load. Rank 0 ignores that if the load has committed.
   ~Transaction() override {
     try {
-      peers::AbandonT abandon;
-      abandon.ticket = ticket_;
-      target_.calls_.tell(0, abandon);
+      target_.calls_.tell(0, peers::AbandonT{.ticket = ticket_});
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays pending for now.
     }
   }
@@ -78,7 +76,7 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
 
   GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
     // The loading rank also holds a degree counter for each node while it builds the graph.
-    std::uint64_t bytes = GraphBuilder::bytes_for(plan, counted);
+    std::uint64_t bytes = whole_manifest(plan, counted).host_bytes();
     for (const EdgeCounter& each : counted) bytes += each.degrees().size_bytes();
     const bool fits = bytes <= room_;
     if (target_.ranks() == 1 ||
@@ -94,16 +92,13 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
     builder_ ? builder_->finish() : replicate(std::move(*whole_).finish());
     sender_.flush();
 
-    peers::StageT stage;
-    stage.ticket = ticket_;
-    stage.name = plan.name;
-    peers::CommitT commit;
-    commit.ticket = ticket_;
-    commit.version = target_.ask_everyone(stage).front().version.value_or(0);
-    commit.overwrite = plan.overwrite;
-    commit.repairs = repairs_;
-    commit.user = unless_administrator(plan.user);
-    commit.loaded_by = plan.loaded_by;
+    const peers::StageT stage{.ticket = ticket_, .name = plan.name};
+    const peers::CommitT commit{.ticket = ticket_,
+                                .version = target_.ask_everyone(stage).front().version.value_or(0),
+                                .overwrite = plan.overwrite,
+                                .repairs = repairs_,
+                                .user = unless_administrator(plan.user),
+                                .loaded_by = plan.loaded_by};
     // The graph is held before the commit, since another load may replace it right afterwards.
     const GraphPtr staged = target_.catalog_.find(plan.name, commit.version);
     target_.decide(commit);
@@ -144,13 +139,12 @@ LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
     return {.loaded = own};
   }
 
-  peers::ProbeT probe;
-  probe.name = plan.name;
-  probe.content_high = plan.content[0];
-  probe.content_low = plan.content[1];
-  probe.layout = layout;
-  probe.overwrite = plan.overwrite;
-  probe.user = unless_administrator(plan.user);
+  const peers::ProbeT probe{.name = plan.name,
+                            .content_high = plan.content[0],
+                            .content_low = plan.content[1],
+                            .layout = layout,
+                            .overwrite = plan.overwrite,
+                            .user = unless_administrator(plan.user)};
   const std::vector<peers::ReplyT> probed = ask_everyone(probe);
   const auto holds_own = [&](const auto& each) { return own && each.version == own->version(); };
   if (std::ranges::all_of(probed, holds_own)) return {.loaded = own};
@@ -158,10 +152,8 @@ LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
   if (!own && holds_it(probed[config_.rank]))
     return {.later = true};  // Another load has just committed this content.
 
-  peers::OpenT open;
-  open.name = plan.name;
-  open.content = plan.content[1];
-  open.probed_at = std::ranges::min_element(probed, {}, &peers::ReplyT::serial)->serial;
+  const std::uint64_t serial = std::ranges::min_element(probed, {}, &peers::ReplyT::serial)->serial;
+  const peers::OpenT open{.name = plan.name, .content = plan.content[1], .probed_at = serial};
   const std::uint64_t ticket = calls_.ask(0, open).ticket;
   if (ticket == 0) return {.later = true};
   const std::uint64_t room = std::ranges::min_element(probed, {}, &peers::ReplyT::room)->room;
@@ -173,18 +165,11 @@ LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
 }
 
 void ClusterLoadTarget::drop(const std::string& name) {
-  peers::DropOwnT own;
-  own.name = name;
-  if (!calls_.ask(config_.rank, own).version) return;
+  if (!calls_.ask(config_.rank, peers::DropOwnT{.name = name}).version) return;
   membership_.require_everyone("drop a graph");
   // The probe makes the drop fail early if any rank cannot change its files.
-  peers::ProbeT probe;
-  probe.name = name;
-  probe.overwrite = true;
-  ask_everyone(probe);
-  peers::DropT drop;
-  drop.name = name;
-  decide(drop);
+  ask_everyone(peers::ProbeT{.name = name, .overwrite = true});
+  decide(peers::DropT{.name = name});
 }
 
 }  // namespace hopd::daemon

@@ -1,7 +1,5 @@
 #include "daemon/cluster/commit/commit_coordinator.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <random>
 
@@ -13,7 +11,7 @@ namespace hopd::daemon {
 namespace {
 
 peers::ManifestT successor_of(const peers::ManifestT& now) {
-  peers::ManifestT next = copy_of(now);
+  peers::ManifestT next = now;
   if (next.serial++ == 0) {
     std::random_device entropy;
     next.lineage = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
@@ -60,14 +58,14 @@ peers::ManifestT CommitCoordinator::commit(const peers::ManifestT& now,
   peers::ManifestT next = successor_of(now);
   std::erase(next.pending, request.ticket);
   unlist(next, name);
-  peers::ListingT& listing = *next.graphs.emplace_back(std::make_unique<peers::ListingT>());
-  listing.name = name;
-  listing.version = request.version;
-  listing.ticket = request.ticket;
-  listing.serial = next.serial;
   // Ranks that already hold this version keep their files, which record the earlier owner.
   const bool stays = listed != nullptr && listed->version == request.version;
-  listing.loaded_by = stays ? listed->loaded_by : request.loaded_by;
+  next.graphs.push_back(std::make_unique<peers::ListingT>(
+      peers::ListingT{.name = name,
+                      .version = request.version,
+                      .ticket = request.ticket,
+                      .serial = next.serial,
+                      .loaded_by = stays ? listed->loaded_by : request.loaded_by}));
   return next;
 }
 

@@ -18,18 +18,6 @@ constexpr std::size_t kChecksumBytes = sizeof(XXH64_hash_t);
 
 constexpr std::size_t kSpareBytes = 256 << 10;
 
-std::vector<std::uint8_t> encode(const peers::ManifestT& manifest) {
-  flatbuffers::FlatBufferBuilder packed;
-  packed.Finish(peers::Manifest::Pack(packed, &manifest));
-  return {packed.GetBufferPointer(), packed.GetBufferPointer() + packed.GetSize()};
-}
-
-peers::ManifestT decode(std::span<const std::uint8_t> bytes) {
-  peers::ManifestT manifest;
-  protocol::Message<peers::Manifest>(bytes)->UnPackTo(&manifest);
-  return manifest;
-}
-
 }  // namespace
 
 const peers::ListingT* listing_of(const peers::ManifestT& manifest, std::string_view name) {
@@ -38,8 +26,6 @@ const peers::ListingT* listing_of(const peers::ManifestT& manifest, std::string_
   return found == manifest.graphs.end() ? nullptr : found->get();
 }
 
-peers::ManifestT copy_of(const peers::ManifestT& manifest) { return decode(encode(manifest)); }
-
 std::optional<peers::ManifestT> ManifestFiles::read(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) return std::nullopt;
@@ -47,14 +33,21 @@ std::optional<peers::ManifestT> ManifestFiles::read(const std::filesystem::path&
   if (bytes.size() > kChecksumBytes) {
     const std::span body = std::span(bytes).first(bytes.size() - kChecksumBytes);
     const XXH64_hash_t checksum = XXH3_64bits(body.data(), body.size());
-    if (std::memcmp(&checksum, body.data() + body.size(), kChecksumBytes) == 0) return decode(body);
+    if (std::memcmp(&checksum, body.data() + body.size(), kChecksumBytes) == 0) {
+      peers::ManifestT manifest;
+      protocol::Message<peers::Manifest>(body)->UnPackTo(&manifest);
+      return manifest;
+    }
   }
   spdlog::warn("{} is damaged; taking the peers' manifest", protocol::quote(path.native()));
   return std::nullopt;
 }
 
 void ManifestFiles::store_next(const peers::ManifestT& manifest) const {
-  std::vector<std::uint8_t> bytes = encode(manifest);
+  flatbuffers::FlatBufferBuilder packed;
+  packed.Finish(peers::Manifest::Pack(packed, &manifest));
+  const std::span body = protocol::bytes_of(packed);
+  std::vector<std::uint8_t> bytes(body.begin(), body.end());
   const XXH64_hash_t checksum = XXH3_64bits(bytes.data(), bytes.size());
   bytes.resize(bytes.size() + kChecksumBytes);
   std::memcpy(bytes.data() + bytes.size() - kChecksumBytes, &checksum, kChecksumBytes);

@@ -10,9 +10,6 @@ namespace hopd::daemon {
 // Null if the manifest lacks the name.
 const peers::ListingT* listing_of(const peers::ManifestT& manifest, std::string_view name);
 
-// Makes a deep copy.
-peers::ManifestT copy_of(const peers::ManifestT& manifest);
-
 // Stores the manifest that this rank has applied. The next one is stored beside it before any graph
 // is touched, so that a restart can finish a change that a crash interrupted.
 class ManifestFiles {

@@ -6,7 +6,6 @@
 
 #include "daemon/common/current_error.h"
 #include "daemon/store/files.h"
-#include "daemon/store/rights.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "shm/host_memory.h"
@@ -41,8 +40,8 @@ ManifestApplier::ManifestApplier(const ClusterConfig& config,
       state_dir_(state_dir),
       files_(state_dir),
       manifest_(files_.applied().value_or(peers::ManifestT{})) {
-  std::optional<peers::ManifestT> next = files_.next();
-  apply(next ? std::move(*next) : copy_of(manifest_));
+  const std::optional<peers::ManifestT> next = files_.next();
+  apply(next.value_or(manifest_));
   if (next) files_.mark_applied();
   for (const GraphPtr& graph : catalog_.list()) {
     if (manifest_.serial == 0 || listing_of(manifest_, graph->name()) != nullptr) continue;
@@ -67,8 +66,8 @@ void ManifestApplier::post(Task task) {
 
 void ManifestApplier::on_connected(Rank rank) {
   post([this, rank] {
-    parts_.on_connected(rank);
-    transport_.send(rank, message_of(copy_of(manifest_)));
+    parts_.report_to(rank);
+    transport_.send(rank, message_of(manifest_));
   });
 }
 
@@ -182,7 +181,7 @@ peers::ReplyT ManifestApplier::probe(const peers::ProbeT& request) const {
   }
   // Only this rank knows the owner of an unlisted graph, so it checks the user's rights itself.
   if (listed == nullptr && !loaded && request.user) {
-    if (const auto refusal = refusal_to_change(catalog_, request.name, {*request.user}))
+    if (const auto refusal = catalog_.refusal_to_change(request.name, {*request.user}))
       throw Error(*refusal);
   }
   try {
@@ -244,14 +243,12 @@ peers::ReplyT ManifestApplier::decide(peers::ManifestT manifest) {
   } catch (const std::system_error& error) {
     throw disk_failure("store the cluster's manifest", error);
   }
-  for (Rank rank = 1; rank < config_.ranks(); ++rank) {
-    transport_.send(rank, message_of(copy_of(manifest)));
-  }
+  for (Rank rank = 1; rank < config_.ranks(); ++rank) transport_.send(rank, message_of(manifest));
   apply(std::move(manifest));
   logging_failure("store the cluster's manifest", [&] { files_.mark_applied(); });
   peers::ReplyT reply;
   reply.ticket = manifest_.serial;
-  reply.manifest = std::make_unique<peers::ManifestT>(copy_of(manifest_));
+  reply.manifest = std::make_unique<peers::ManifestT>(manifest_);
   return reply;
 }
 
@@ -276,7 +273,8 @@ void ManifestApplier::apply(peers::ManifestT manifest) {
 
 void ManifestApplier::serve_listed(const peers::ListingT& listing, const peers::ListingT* before) {
   const std::string& name = listing.name;
-  const bool is_staged = catalog_.store().has_staged(name, listing.ticket);
+  const bool is_staged =
+      std::filesystem::exists(catalog_.store().staged_path_of(name, listing.ticket));
   // If an outdated manifest made this rank withhold the graph, its file may be right after all.
   if (!is_staged && before != nullptr && before->version != listing.version &&
       !catalog_.served(name) && std::filesystem::exists(catalog_.store().path_of(name))) {

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "daemon/graph/verify.h"
-#include "daemon/load/columns.h"
 
 namespace hopd::daemon {
 

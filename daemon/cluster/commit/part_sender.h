@@ -21,18 +21,15 @@ class PartSender {
   // `array` is an index into the manifest that was given to `reserve`.
   void write(Rank rank, std::size_t array, std::uint64_t offset, std::span<const std::byte> bytes) {
     for (std::size_t done = 0; done < bytes.size(); done += kMaxPayload) {
-      peers::WriteT request;
-      request.array = static_cast<std::uint32_t>(array);
-      request.offset = offset + done;
+      const peers::WriteT request{.array = static_cast<std::uint32_t>(array),
+                                  .offset = offset + done};
       send(rank, request, bytes.subspan(done, std::min(kMaxPayload, bytes.size() - done)));
     }
   }
 
   // `edges` must be at most kMaxPayload bytes.
   void place(Rank rank, std::uint32_t relation, std::span<const std::byte> edges) {
-    peers::PlaceT request;
-    request.relation = relation;
-    send(rank, request, edges);
+    send(rank, peers::PlaceT{.relation = relation}, edges);
   }
 
   void flush() { leave_in_flight(0); }
@@ -41,9 +38,7 @@ class PartSender {
   void show_progress() {
     if (Clock::now() < next_sign_) return;
     next_sign_ = Clock::now() + std::chrono::seconds(1);
-    peers::KeepAliveT keep_alive;
-    keep_alive.ticket = ticket_;
-    calls_.tell(0, keep_alive);
+    calls_.tell(0, peers::KeepAliveT{.ticket = ticket_});
   }
 
  private:

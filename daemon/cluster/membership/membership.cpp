@@ -222,8 +222,7 @@ void Membership::lead() {
   next_forming_ = Clock::now() + forming_pause_;
   forming_pause_ = std::min<Clock::duration>(2 * forming_pause_, kLongestPause);
 
-  peers::FormT form;
-  form.members = members;
+  peers::FormT form{.members = members};
   try {
     if (nccl) form.nccl_id = make_nccl_id_();
   } catch (const std::runtime_error& error) {

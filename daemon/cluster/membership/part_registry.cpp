@@ -44,12 +44,11 @@ void PartRegistry::review(std::uint64_t serial) {
       return;
     }
   }
-  for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank))) send(rank);
+  for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank)))
+    report_to(rank);
 }
 
-void PartRegistry::on_connected(Rank rank) { send(rank); }
-
-void PartRegistry::send(Rank rank) {
+void PartRegistry::report_to(Rank rank) {
   const std::lock_guard lock(mutex_);
   const Report own = reports_[config_.rank].value_or(Report{});
   peers::PartReportT report;

@@ -17,7 +17,7 @@ class PartRegistry {
   // Only the ManifestApplier's thread calls these. `serial` is that of the applied manifest.
   void retire(GraphPtr graph, std::uint64_t serial);
   void review(std::uint64_t serial);
-  void on_connected(Rank rank);
+  void report_to(Rank rank);
 
   // Any thread may call these.
   void on_report(Rank rank, const peers::PartReportT& report);
@@ -37,7 +37,6 @@ class PartRegistry {
   };
 
   bool is_needed_elsewhere(const Retired& retired) const;
-  void send(Rank rank);
 
   const ClusterConfig& config_;
   PeerTransport& transport_;
