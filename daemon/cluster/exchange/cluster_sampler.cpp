@@ -29,7 +29,9 @@ std::map<std::size_t, RowRequest> row_requests(const kernels::Job& job, std::siz
   std::uint64_t bytes = 0;
   const Rank ranks = job.graph->ranks();
   for (std::size_t i = 0; i < job.lists.size(); ++i) {
-    RowRequest request{.version = job.graph->version(), .list = job.lists[i]};
+    RowRequest request{.version = job.graph->version(),
+                       .of_edges = job.lists[i].of_edges,
+                       .owner = job.lists[i].owner};
     std::uint64_t row_bytes = 0;
     for (const kernels::AttributeView& attribute : job.attributes) {
       if (attribute.list_number != i) continue;
@@ -181,7 +183,7 @@ void ClusterSampler::gather() try {
   for (Rank rank = 0; rank < ranks; ++rank) {
     for (std::size_t i = 0; i < planned.places[rank].size(); ++i) {
       buffers[planned.places[rank][i]] = buffers_by_rank[rank].rows[i];
-      traffic_.remote_attribute_bytes += planned.requests[rank].rows[i].value_bytes();
+      traffic_.remote_attribute_bytes += value_bytes(planned.requests[rank].rows[i]);
       asked_peers_ = true;
     }
   }

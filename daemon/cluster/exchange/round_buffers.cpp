@@ -58,7 +58,7 @@ RoundBuffers lay_out(const RoundRequests& requests, Cursor& memory) {
   }
   buffers.checked = memory.since(answers);
   for (std::size_t i = 0; i < requests.rows.size(); ++i) {
-    buffers.rows[i].values = memory.take<std::byte>(requests.rows[i].value_bytes());
+    buffers.rows[i].values = memory.take<std::byte>(value_bytes(requests.rows[i]));
   }
   buffers.answers = memory.since(answers);
   return buffers;
@@ -78,15 +78,15 @@ bool is_sound(const RowRequest& request) {
   return request.rows > 0 && request.rows <= kernels::kMaxJobSize && !request.attributes.empty() &&
          request.attributes.size() <= kernels::kMaxAttributes &&
          std::ranges::none_of(request.attributes, is_too_wide) &&
-         request.value_bytes() <= kMostValueBytes;
+         value_bytes(request) <= kMostValueBytes;
 }
 
 }  // namespace
 
-std::uint64_t RowRequest::value_bytes() const {
+std::uint64_t value_bytes(const RowRequest& request) {
   std::uint64_t bytes = 0;
-  for (const peers::Attribute each : attributes) {
-    bytes += kernels::attribute_bytes_in_buffer(rows, each.row_bytes());
+  for (const peers::Attribute each : request.attributes) {
+    bytes += kernels::attribute_bytes_in_buffer(request.rows, each.row_bytes());
   }
   return bytes;
 }
@@ -120,13 +120,7 @@ peers::CountsT counts_of(const RoundRequests& requests, std::uint64_t room) {
     sent.edges = request.demand.edges;
   }
   for (const RowRequest& request : requests.rows) {
-    peers::RowRequestT& sent =
-        *counts.row_requests.emplace_back(std::make_unique<peers::RowRequestT>());
-    sent.version = request.version;
-    sent.of_edges = request.list.of_edges;
-    sent.owner = request.list.owner;
-    sent.rows = request.rows;
-    sent.attributes = request.attributes;
+    counts.row_requests.push_back(std::make_unique<RowRequest>(request));
   }
   return counts;
 }
@@ -148,8 +142,7 @@ std::optional<RoundRequests> requests_in(const peers::CountsT& counts) {
     if (!is_sound(requests.picks.back())) return std::nullopt;
   }
   for (const auto& sent : counts.row_requests) {
-    requests.rows.push_back(
-        {sent->version, {sent->of_edges, sent->owner}, sent->rows, sent->attributes});
+    requests.rows.push_back(*sent);
     if (!is_sound(requests.rows.back())) return std::nullopt;
   }
   return requests;

@@ -20,14 +20,9 @@ struct PickRequest {
 };
 
 // The attribute rows that one job needs from one rank, for one node type or one relation.
-struct RowRequest {
-  std::uint64_t version;
-  kernels::IdList list;
-  kernels::Position rows;
-  std::vector<peers::Attribute> attributes;
+using RowRequest = peers::RowRequestT;
 
-  std::uint64_t value_bytes() const;
-};
+std::uint64_t value_bytes(const RowRequest& request);
 
 struct RoundRequests {
   std::vector<PickRequest> picks;

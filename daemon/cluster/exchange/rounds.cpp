@@ -18,12 +18,13 @@ std::size_t packed_size(const PeerMessage& message) {
 // Returns none unless every attribute has the kind and the width that the request states.
 std::vector<kernels::AttributeView> attributes_for(const RowRequest& request,
                                                    const Placement& placed) {
+  const kernels::IdList list{request.of_edges, request.owner};
   std::vector<kernels::AttributeView> attributes;
   for (const peers::Attribute each : request.attributes) {
     if (each.index() >= placed.attributes.size()) return {};
     const kernels::AttributeView& attribute =
         attributes.emplace_back(placed.attributes[each.index()]);
-    if (attribute.row_bytes != each.row_bytes() || attribute.list != request.list) return {};
+    if (attribute.row_bytes != each.row_bytes() || attribute.list != list) return {};
   }
   return attributes;
 }
@@ -157,8 +158,7 @@ std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& re
     channel_->require(sound.has_value(), rank);
     RoundRequests theirs = sound.value_or(RoundRequests{});
     if (const std::size_t bytes = bytes_for(theirs); bytes > buffers_[rank].size) {
-      peers::GrantT grant;
-      grant.granted = find_room(rank, bytes + bytes / 4);
+      const peers::GrantT grant{.granted = find_room(rank, bytes + bytes / 4)};
       if (!grant.granted) theirs = {};
       channel_->send(rank, message_of(grant));
       grown = true;
@@ -195,8 +195,8 @@ void Rounds::add_work(const RoundRequests& requests, const RoundBuffers& buffers
     if (placed == nullptr) continue;
     std::vector<kernels::AttributeView> attributes = attributes_for(request, *placed);
     if (attributes.empty()) continue;
-    work.rows.push_back(
-        {placed->view.row_locator(request.list), std::move(attributes), buffers.rows[i]});
+    const kernels::IdList list{request.of_edges, request.owner};
+    work.rows.push_back({placed->view.row_locator(list), std::move(attributes), buffers.rows[i]});
   }
 }
 

@@ -18,13 +18,11 @@ constexpr auto kPauseAfterRefusal = 1s;
 constexpr int kMessagesAtATime = 64;
 
 peers::HelloT hello_from(const ClusterConfig& config) {
-  peers::HelloT hello;
-  hello.release = HOPD_VERSION;
-  hello.protocol = kPeerProtocol;
-  hello.rank = config.rank;
-  hello.ranks = config.ranks();
-  hello.transport = config.transport;
-  return hello;
+  return {.release = HOPD_VERSION,
+          .protocol = kPeerProtocol,
+          .rank = config.rank,
+          .ranks = config.ranks(),
+          .transport = config.transport};
 }
 
 // Returns why the peer may not join, or "". Releases must match, since they may sample differently.
