@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "daemon/graph/shape.h"
 #include "kernels/plan/job.h"

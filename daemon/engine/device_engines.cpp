@@ -7,8 +7,6 @@
 namespace hopd::daemon {
 namespace {
 
-using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
-
 // Returns Job::work, in edges, plus what the job's scores would cost a CPU.
 std::uint64_t longest_work(const QueuedJob& queued) {
   constexpr std::uint64_t kScoresAnEdge = 8;
@@ -83,24 +81,6 @@ std::vector<EngineThread*> DeviceEngines::all() const {
   if (small_) engines.push_back(small_.get());
   for (const LongEngine& each : long_) engines.push_back(each.thread.get());
   return engines;
-}
-
-std::uint64_t DeviceEngines::bursts() const {
-  std::uint64_t sum = 0;
-  for (const EngineThread* engine : all()) sum += engine->bursts();
-  return sum;
-}
-
-std::uint64_t DeviceEngines::batches() const {
-  std::uint64_t sum = 0;
-  for (const EngineThread* engine : all()) sum += engine->batches();
-  return sum;
-}
-
-std::chrono::steady_clock::duration DeviceEngines::longest_burst() const {
-  std::chrono::steady_clock::duration longest{};
-  for (const EngineThread* engine : all()) longest = std::max(longest, engine->time_in_burst());
-  return longest;
 }
 
 }  // namespace hopd::daemon

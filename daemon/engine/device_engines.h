@@ -17,9 +17,7 @@ class DeviceEngines {
   // The client's jobs must have been cancelled. Returns those that were waiting.
   std::vector<std::deque<QueuedJob>> forget(std::uint64_t client);
 
-  std::uint64_t bursts() const;
-  std::uint64_t batches() const;
-  std::chrono::steady_clock::duration longest_burst() const;
+  std::vector<EngineThread*> all() const;
 
  private:
   // This many clients can have long jobs running at once.
@@ -32,7 +30,6 @@ class DeviceEngines {
 
   bool is_small(const QueuedJob& queued) const;
   bool pass_on_if_long(QueuedJob& queued);
-  std::vector<EngineThread*> all() const;
 
   const DeviceDescription& device_;
   std::mutex mutex_;                           // Guards the choice of a long engine.

@@ -20,10 +20,8 @@ constexpr std::chrono::seconds kKeepScratchFor(10);
 
 }  // namespace
 
-EngineThread::EngineThread(Device& device,
-                           const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-                           OnCompletions on_completions, std::shared_ptr<EngineHook> hook,
-                           PassOn pass_on)
+EngineThread::EngineThread(Device& device, const Samplers& samplers, OnCompletions on_completions,
+                           std::shared_ptr<EngineHook> hook, PassOn pass_on)
     : device_(device),
       on_completions_(std::move(on_completions)),
       hook_(std::move(hook)),

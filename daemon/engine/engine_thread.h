@@ -14,6 +14,8 @@
 
 namespace hopd::daemon {
 
+using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
+
 // A queue of jobs, and the thread that feeds them to one Engine for each sampler.
 class EngineThread {
  public:
@@ -23,9 +25,8 @@ class EngineThread {
 
   // `on_completions` is called on this thread after each burst. Each sampler runs one burst at a
   // time.
-  EngineThread(Device& device, const std::vector<std::shared_ptr<kernels::Sampler>>& samplers,
-               OnCompletions on_completions, std::shared_ptr<EngineHook> hook = nullptr,
-               PassOn pass_on = nullptr);
+  EngineThread(Device& device, const Samplers& samplers, OnCompletions on_completions,
+               std::shared_ptr<EngineHook> hook = nullptr, PassOn pass_on = nullptr);
   EngineThread(const EngineThread&) = delete;
   EngineThread& operator=(const EngineThread&) = delete;
 

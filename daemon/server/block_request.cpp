@@ -1,9 +1,8 @@
-#include "daemon/server/block_request.h"
-
 #include <fmt/format.h>
 
+#include "daemon/server/sample_request.h"
+#include "kernels/plan/block_plan.h"
 #include "libclient/protocol/attributes.h"
-#include "libclient/protocol/message.h"
 #include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
@@ -19,18 +18,12 @@ static_assert(static_cast<int>(Scalar::float64) == static_cast<int>(DType::float
 // On a GPU blockIdx.y chooses the array, and CUDA limits that dimension to 65,535.
 constexpr std::size_t kMostBlockArrays = 1 << 15;
 
-[[noreturn]] void refuse_blocks(const std::string& message,
-                                ErrorCode code = ErrorCode::invalid_argument) {
-  throw Error(code, message);
-}
-
 Scalar written_type(std::string_view name) {
   const DType dtype = protocol::dtype_named(name).value_or(DType::boolean);
   if (dtype == DType::float32 || dtype == DType::bfloat16 || dtype == DType::float16)
     return static_cast<Scalar>(dtype);
-  refuse_blocks(
-      fmt::format("features cannot be written as {}. Ask for float32, bfloat16 or float16.",
-                  protocol::quote(name)));
+  refuse(fmt::format("features cannot be written as {}. Ask for float32, bfloat16 or float16.",
+                     protocol::quote(name)));
 }
 
 void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name, bool aggregates,
@@ -50,28 +43,27 @@ void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name
     widest = std::max<std::uint64_t>(widest, columns + kernels::FeatureColumns::kAlignment);
   }
   if (blocks.features.empty()) {
-    refuse_blocks(
+    refuse(
         fmt::format("graph '{}' has no node attribute {}. Load it with features, or name another.",
                     graph.name(), protocol::quote(name)));
   }
   const std::uint64_t sides = 1 + (aggregates ? manifest.relations.size() : 0);
   if (job.attributes.size() > kernels::kMaxAttributes ||
       sides * widest * sizeof(float) > kernels::kMaxJobSize) {
-    refuse_blocks(
-        fmt::format(
-            "a sample may gather {} attributes, with 2 GiB of features a node. Ask for fewer.",
-            kernels::kMaxAttributes),
-        ErrorCode::limit_exceeded);
+    refuse(fmt::format(
+               "a sample may gather {} attributes, with 2 GiB of features a node. Ask for fewer.",
+               kernels::kMaxAttributes),
+           ErrorCode::limit_exceeded);
   }
 }
 
 void check_aggregation(const kernels::Job& job, const BlockRequest& blocks, const Graph& graph) {
   if (job.hops() == 0 || blocks.features.empty())
-    refuse_blocks("aggregation needs features, and at least one hop. Give both, or leave it out.");
+    refuse("aggregation needs features, and at least one hop. Give both, or leave it out.");
   for (const kernels::Step& step : job.steps) {
     const std::uint32_t type = job.graph->relations[step.relation].source_type;
     if (blocks.features.contains(type)) continue;
-    refuse_blocks(
+    refuse(
         fmt::format("the node type {} has no features to aggregate. Load some, give its relations "
                     "the fanout 0, or leave out aggregation.",
                     protocol::quote(graph.manifest().node_types[type].name)));
@@ -82,11 +74,11 @@ std::vector<kernels::Position> padded_sizes(const wire::Blocks& asked, std::size
   std::vector<kernels::Position> rooms;
   const std::size_t given = protocol::size_of(asked.least());
   if (given != 0 && given != extents)
-    refuse_blocks("the padding does not fit the hops. Give a size for each.");
+    refuse("the padding does not fit the hops. Give a size for each.");
   for (const std::int64_t room : protocol::copy_of(asked.least())) {
     if (room < -1 || std::cmp_greater(room, kernels::kMaxJobSize))
-      refuse_blocks(fmt::format(
-          "a block cannot be padded to {} rows. Give a count below 2^31, or -1.", room));
+      refuse(fmt::format("a block cannot be padded to {} rows. Give a count below 2^31, or -1.",
+                         room));
     rooms.push_back(static_cast<kernels::Position>(room));
   }
   return rooms;
@@ -98,13 +90,13 @@ void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier fro
                     const Graph& graph, const Placement& placement) {
   const wire::Blocks& asked = *request.blocks();
   if (job.induces() || request.walk() != nullptr || asked.aggregate() > wire::Aggregate::MAX)
-    refuse_blocks(
+    refuse(
         "blocks are of a sample of hops, aggregated by mean, sum or max if at all. Ask for such.");
   const std::size_t types = job.graph->types.size();
   const std::size_t relations = job.graph->relations.size();
   constexpr std::size_t kArraysABlock = 6;
   if (job.hops() * (relations * kArraysABlock + job.attributes.size()) > kMostBlockArrays) {
-    refuse_blocks(
+    refuse(
         fmt::format("the blocks would have more than {} arrays. Ask for fewer hops or attributes.",
                     kMostBlockArrays),
         ErrorCode::limit_exceeded);
@@ -125,23 +117,6 @@ void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier fro
     job.operations.emplace_back(kernels::Aggregate{reduce});
   }
   job.blocks = std::move(blocks);
-}
-
-wire::SampledBlocksT describe(const kernels::BlockPlan& placed, std::uint64_t offset) {
-  wire::SampledBlocksT blocks;
-  blocks.offset = offset;
-  blocks.bytes = placed.bytes.front();
-  for (const kernels::BlockArray& array : placed.arrays) {
-    blocks.arrays.emplace_back(offset + array.place, array.rows(placed.extents.data()),
-                               array.row_bytes, array.owner, array.hop, array.index,
-                               static_cast<wire::BlockPart>(array.part));
-  }
-  for (const kernels::Extent& extent : placed.extents)
-    blocks.extents.emplace_back(extent.count, extent.room);
-  for (const kernels::FeatureColumns& each : placed.columns)
-    blocks.columns.emplace_back(placed.arrays[each.array].owner, each.relation, each.first,
-                                each.count);
-  return blocks;
 }
 
 }  // namespace hopd::daemon

@@ -1,9 +1,7 @@
 #include "daemon/server/describe.h"
 
 #include "daemon/cluster/membership/part_registry.h"
-#include "daemon/common/current_error.h"
 #include "daemon/graph/on_the_wire.h"
-#include "daemon/server/block_request.h"
 #include "kernels/rules/result_layout.h"
 #include "libclient/protocol/attributes.h"
 
@@ -15,16 +13,29 @@ Table& append(std::vector<std::unique_ptr<Table>>& attributes) {
   return *attributes.emplace_back(std::make_unique<Table>());
 }
 
+// `offset` is where the result begins in its chunk.
+wire::SampledBlocksT describe(const kernels::BlockPlan& placed, std::uint64_t offset) {
+  wire::SampledBlocksT blocks;
+  blocks.offset = offset;
+  blocks.bytes = placed.bytes.front();
+  for (const kernels::BlockArray& array : placed.arrays) {
+    blocks.arrays.emplace_back(offset + array.place, array.rows(placed.extents.data()),
+                               array.row_bytes, array.owner, array.hop, array.index,
+                               static_cast<wire::BlockPart>(array.part));
+  }
+  for (const kernels::Extent& extent : placed.extents)
+    blocks.extents.emplace_back(extent.count, extent.room);
+  for (const kernels::FeatureColumns& each : placed.columns)
+    blocks.columns.emplace_back(placed.arrays[each.array].owner, each.relation, each.first,
+                                each.count);
+  return blocks;
+}
+
 }  // namespace
 
 wire::FailureT describe(const Error& error) {
-  wire::FailureT failure;
-  failure.code = static_cast<std::uint16_t>(error.code());
-  failure.message = error.marked();
-  return failure;
+  return {.code = static_cast<std::uint16_t>(error.code()), .message = error.marked()};
 }
-
-wire::FailureT describe_current_error() { return describe(current_error()); }
 
 wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const PartRegistry* parts) {
   const GraphManifest& manifest = graph.manifest();

@@ -17,8 +17,6 @@ wire::ReplyBodyUnion reply_of(Table table) {
 
 wire::FailureT describe(const Error& error);
 
-wire::FailureT describe_current_error();
-
 // `parts` is null on a daemon without a cluster, which has no partitioned graphs.
 wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const PartRegistry* parts);
 

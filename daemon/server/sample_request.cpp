@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "daemon/server/block_request.h"
-#include "daemon/server/walk_request.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/options.h"
 #include "libclient/protocol/text.h"
@@ -15,13 +13,16 @@ namespace {
 
 using NumberLists = flatbuffers::Vector<flatbuffers::Offset<wire::Numbers>>;
 
-[[noreturn]] void refuse(const std::string& message) {
-  throw Error(ErrorCode::invalid_argument, message);
-}
-
 // Copies each list with its owner: the index of a node type or relation, which is below `owners`.
-std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(const NumberLists* lists,
-                                                                          std::size_t owners) {
+std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(
+    const NumberLists* lists, std::size_t owners, std::uint64_t most_values) {
+  // The total is checked first: in a small message, many lists may share the same bytes.
+  std::uint64_t total = 0;
+  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
+    total += protocol::size_of(lists->Get(i)->values());
+  }
+  protocol::check_seed_count(total, most_values);
+
   std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> copies;
   std::vector<bool> seen(owners);
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
@@ -35,15 +36,6 @@ std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(const 
     copies.emplace_back(owner, protocol::copy_of(lists->Get(i)->values()));
   }
   return copies;
-}
-
-// Call this before copying the lists: in a small message, many lists may share the same bytes.
-void check_total(const NumberLists* lists, const Limits& limits) {
-  std::uint64_t total = 0;
-  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
-    total += protocol::size_of(lists->Get(i)->values());
-  }
-  protocol::check_seed_count(total, limits.seeds);
 }
 
 kernels::Limit limit_of(const wire::Sample& request, bool strict, const Graph& graph) {
@@ -109,8 +101,8 @@ std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request
   check_strategy(options, protocol::size_of(request.seed_times()) > 0, graph);
   const kernels::PickRule asked{options.strategy, options.replace, 0,
                                 limit_of(request, options.strict, graph)};
-  check_total(request.fanouts(), {.seeds = limits.seeds + limits.hops * relations.size()});
-  const auto lists = lists_in(request.fanouts(), relations.size());
+  const auto lists =
+      lists_in(request.fanouts(), relations.size(), limits.seeds + limits.hops * relations.size());
   const std::size_t hops = lists.empty() ? 0 : lists.front().second.size();
   protocol::check_hop_count(hops, limits.hops);
   for (auto& each : rules) each.resize(hops);
@@ -147,8 +139,7 @@ std::optional<kernels::NodeId> find_repeat(std::vector<kernels::NodeId> nodes,
 void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& graph,
                const Limits& limits) {
   const std::vector<NodeTypeEntry>& types = graph.manifest().node_types;
-  check_total(request.seeds(), limits);
-  for (const auto& [type, seeds] : lists_in(request.seeds(), types.size())) {
+  for (const auto& [type, seeds] : lists_in(request.seeds(), types.size(), limits.seeds)) {
     protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
                              types[type].num_nodes, types[type].name);
     const auto repeat = request.subgraph() && !request.allow_repeats()
@@ -165,15 +156,15 @@ void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
                               const Limits& limits) {
   const bool timed = protocol::size_of(request.seed_times()) > 0;
   job.disjoint |= timed;
-  check_total(request.seed_times(), limits);
-  for (const auto& [type, times] : lists_in(request.seed_times(), job.graph->types.size())) {
+  for (const auto& [type, times] :
+       lists_in(request.seed_times(), job.graph->types.size(), limits.seeds)) {
     job.limits.insert(job.limits.end(), times.begin(), times.end());
   }
   bool sound = !timed || job.limits.size() == job.seeds.size();
-  check_total(request.excluded(), limits);
   job.excluded_by_id = request.excluded_by_id();
   job.edge_ids |= job.excluded_by_id;
-  for (const auto& [relation, keys] : lists_in(request.excluded(), job.graph->relations.size())) {
+  for (const auto& [relation, keys] :
+       lists_in(request.excluded(), job.graph->relations.size(), limits.seeds)) {
     job.excluded[relation].assign(keys.begin(), keys.end());
     sound &= std::ranges::is_sorted(job.excluded[relation]);
   }
@@ -196,9 +187,8 @@ void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph&
     const std::string_view name = protocol::text_of(asked.name());
     const ArrayEntry* const entry = graph.manifest().find(name, asked.domain(), asked.owner());
     if (entry == nullptr || !entry->is_attribute()) {
-      throw Error(ErrorCode::invalid_argument,
-                  fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.",
-                              graph.name(), protocol::quote(name)));
+      refuse(fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.", graph.name(),
+                         protocol::quote(name)));
     }
     job.add_attribute(placement.attributes[graph.manifest().index_of(*entry)]);
     job.edge_ids |= entry->domain == Domain::edge;

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 
+#include "daemon/common/current_error.h"
 #include "daemon/server/describe.h"
 #include "daemon/server/watchdog.h"
 #include "libclient/protocol/limits.h"
@@ -145,7 +146,7 @@ void Server::accept_clients(Service& service) {
       clients_.emplace(id, Client{.control = std::move(*socket), .is_past_limit = is_full});
     } catch (const std::exception& error) {
       spdlog::warn("refused a client: {}", error.what());
-      socket->send(protocol::bytes_of(pack(reply_of(describe_current_error()))));
+      socket->send(protocol::bytes_of(pack(reply_of(describe(current_error())))));
       if (id != 0) service.close_session(id);
     }
   }
@@ -229,7 +230,7 @@ bool Server::answer_packet(Service& service, std::uint64_t id,
     }
     throw Error(ErrorCode::bad_message, "this socket takes one Hello, and then only Fetch.");
   } catch (const std::exception&) {
-    return answer(describe_current_error());
+    return answer(describe(current_error()));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/cluster/cluster.h"
+#include "daemon/common/current_error.h"
 #include "daemon/server/describe.h"
 #include "daemon/server/sample_request.h"
 #include "libclient/protocol/checks.h"
@@ -15,7 +16,6 @@ namespace hopd::daemon {
 namespace {
 
 using protocol::text_of;
-using Samplers = std::vector<std::shared_ptr<kernels::Sampler>>;
 
 // Longer than the pause between two epochs.
 constexpr std::chrono::seconds kKeepUnusedChunks(10);
@@ -133,11 +133,11 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
       try {
         dispatch(session, *request, message, queue);
       } catch (const std::exception&) {
-        reply(session, request->id(), reply_of(describe_current_error()));
+        reply(session, request->id(), reply_of(describe(current_error())));
       }
     }
   } catch (const std::exception&) {
-    reply(session, 0, reply_of(describe_current_error()));
+    reply(session, 0, reply_of(describe(current_error())));
   }
   for (std::size_t engine = 0; engine < engines_.size(); ++engine)
     engines_[engine]->submit(std::move(queue[engine]));
@@ -312,7 +312,7 @@ void Service::on_loader(Session& session, std::uint64_t id, std::uint64_t handle
     try {
       *answer = work();
     } catch (const std::exception&) {
-      answer->body = reply_of(describe_current_error());
+      answer->body = reply_of(describe(current_error()));
     }
     tasks_.post([this, reply_to, handle, answer] {
       finish_loader_work(reply_to, handle, std::move(*answer));
@@ -359,7 +359,10 @@ wire::GraphInfoT Service::info_of(const Graph& graph) const {
 std::chrono::steady_clock::duration Service::longest_burst() const {
   std::chrono::steady_clock::duration longest{};
   // `rounds_` is left out, since a cluster's rounds have a deadline of their own.
-  for (const auto& engine : engines_) longest = std::max(longest, engine->longest_burst());
+  for (const auto& device : engines_) {
+    for (const EngineThread* engine : device->all())
+      longest = std::max(longest, engine->time_in_burst());
+  }
   return longest;
 }
 
@@ -368,14 +371,16 @@ wire::StatusT Service::status() const {
   counters_.add_to(status);
   status.clients = sessions_.size();
   for (const auto& [id, session] : sessions_) status.client_list.push_back(session.status());
-  for (std::size_t i = 0; i < status.engines.size(); ++i) {
-    status.engines[i]->bursts = engines_[i]->bursts();
-    status.engines[i]->batches = engines_[i]->batches();
+  const auto count_work = [&](std::size_t device, const EngineThread& engine) {
+    status.engines[device]->bursts += engine.bursts();
+    status.engines[device]->batches += engine.batches();
+  };
+  for (std::size_t device = 0; device < engines_.size(); ++device) {
+    for (const EngineThread* engine : engines_[device]->all()) count_work(device, *engine);
   }
   if (cluster_ == nullptr) return status;
   status.cluster = std::make_unique<wire::ClusterStatusT>(cluster_->status());
-  status.engines.front()->bursts += rounds_->bursts();
-  status.engines.front()->batches += rounds_->batches();
+  count_work(0, *rounds_);
   return status;
 }
 

@@ -1,11 +1,9 @@
-#include "daemon/server/walk_request.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "libclient/protocol/message.h"
+#include "daemon/server/sample_request.h"
 
 namespace hopd::daemon {
 namespace {
@@ -24,10 +22,10 @@ void set_bias(kernels::WalkRule& rule, double p, double q) {
   const double bias = most / std::min({1 / p, 1.0, 1 / q});
   const bool is_sound = p > 0 && q > 0 && bias <= kMaxBias;  // False for NaN.
   if (!is_sound) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("p is {} and q is {}. Give numbers above 0 that are within a factor of "
-                            "{} of each other, and of 1.",
-                            p, q, kMaxBias));
+    refuse(
+        fmt::format("p is {} and q is {}. Give numbers above 0 that are within a factor of "
+                    "{} of each other, and of 1.",
+                    p, q, kMaxBias));
   }
   const auto threshold = [&](double weight) {
     return static_cast<std::uint32_t>(weight / most * UINT32_MAX);
@@ -48,15 +46,15 @@ void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, con
       job.seed_lists[0].type != relations[walk.relation()].target_type ||
       job.seed_lists[0].type != relations[walk.relation()].source_type ||
       (!weighted && strategy != Strategy::uniform)) {
-    throw Error(ErrorCode::invalid_argument,
-                "a walk draws uniformly or by weight, along a relation from its starts' type to "
-                "that same type. Ask for such a one.");
+    refuse(
+        "a walk draws uniformly or by weight, along a relation from its starts' type to "
+        "that same type. Ask for such a one.");
   }
   if (weighted && !relations[walk.relation()].roles.has_weights()) {
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("a weighted walk needs weights, and its edges in graph '{}' have none. "
-                            "Load it with `weight`."_marked,
-                            graph.name()));
+    refuse(
+        fmt::format("a weighted walk needs weights, and its edges in graph '{}' have none. "
+                    "Load it with `weight`."_marked,
+                    graph.name()));
   }
   // A round's searches are a job too, with a seed and an edge for each candidate.
   const bool round_fits = job.seeds.size() * 2 * kMostDrawsARound <= kernels::kMaxJobSize;
