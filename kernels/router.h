@@ -70,4 +70,9 @@ class Router {
   virtual void* stream() const = 0;
 };
 
+std::unique_ptr<Router> make_cpu_router(std::size_t threads);
+
+// Only builds with CUDA have this. The router's steps throw CudaError when the GPU fails.
+std::unique_ptr<Router> make_cuda_router(int gpu);
+
 }  // namespace hopd::kernels

@@ -4,7 +4,7 @@
 
 #include "daemon/device/device.h"
 #include "kernels/cpu/cpu_sampler.h"
-#include "kernels/remote/cpu_router.h"
+#include "kernels/router.h"
 #include "shm/segment.h"
 
 namespace hopd::daemon {

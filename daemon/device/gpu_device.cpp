@@ -4,7 +4,6 @@
 #include "daemon/device/device.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/cuda_sampler.h"
-#include "kernels/remote/cuda_router.h"
 #include "libclient/protocol/text.h"
 #include "shm/gpu.h"
 #include "shm/segment.h"

@@ -1,9 +1,8 @@
-#include "kernels/cpu/blocks.h"
-
 #include <algorithm>
 #include <numeric>
 
 #include "kernels/cpu/gather.h"
+#include "kernels/cpu/steps.h"
 
 namespace hopd::kernels {
 namespace {

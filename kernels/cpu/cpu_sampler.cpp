@@ -4,11 +4,9 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/cpu/blocks.h"
 #include "kernels/cpu/picker.h"
 #include "kernels/cpu/prefetch.h"
-#include "kernels/cpu/results.h"
-#include "kernels/cpu/walks.h"
+#include "kernels/cpu/steps.h"
 
 namespace hopd::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/cpu/results.h"
+#include "kernels/cpu/steps.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "kernels/cpu/gather.h"
-#include "kernels/cpu/prefetch.h"
 
 namespace hopd::kernels {
 namespace {

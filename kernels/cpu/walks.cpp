@@ -1,7 +1,7 @@
-#include "kernels/cpu/walks.h"
-
 #include <algorithm>
 #include <atomic>
+
+#include "kernels/cpu/steps.h"
 
 namespace hopd::kernels {
 namespace {

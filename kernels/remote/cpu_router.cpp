@@ -1,5 +1,3 @@
-#include "kernels/remote/cpu_router.h"
-
 #include <algorithm>
 #include <array>
 

@@ -1,5 +1,3 @@
-#include "kernels/remote/cuda_router.h"
-
 #include <algorithm>
 
 #include "kernels/remote/cuda_fetcher.h"

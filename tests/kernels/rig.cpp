@@ -5,13 +5,12 @@
 
 #include "kernels/cpu/cpu_sampler.h"
 #include "kernels/plan/result.h"
-#include "kernels/remote/cpu_router.h"
+#include "kernels/router.h"
 #include "kernels/rules/result_layout.h"
 
 #ifdef HOPD_WITH_CUDA
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/cuda_sampler.h"
-#include "kernels/remote/cuda_router.h"
 #endif
 
 namespace hopd::test {
