@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/picker.h"
 #include "kernels/remote/cpu_fetcher.h"
+#include "kernels/router.h"
 
 namespace hopd::kernels {
 namespace {
