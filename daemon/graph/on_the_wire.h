@@ -15,27 +15,22 @@ inline std::unique_ptr<wire::NodeTypeT> on_the_wire(const NodeTypeEntry& entry) 
 }
 
 inline std::unique_ptr<wire::RelationT> on_the_wire(const RelationEntry& entry) {
-  auto relation = std::make_unique<wire::RelationT>();
-  relation->name = entry.name;
-  relation->source_type = entry.source_type;
-  relation->target_type = entry.target_type;
-  relation->num_edges = entry.num_edges;
-  relation->max_in_degree = entry.max_in_degree;
-  relation->weight_attr = entry.roles.weight_attr;
-  relation->time_attr = entry.roles.time_attr;
-  relation->times_of_nodes = entry.roles.times_of_nodes;
-  relation->times_are_dates = entry.roles.times_are_dates;
-  return relation;
+  const EdgeRoles& roles = entry.roles;
+  return std::make_unique<wire::RelationT>(wire::RelationT{{},
+                                                           entry.name,
+                                                           entry.source_type,
+                                                           entry.target_type,
+                                                           entry.num_edges,
+                                                           entry.max_in_degree,
+                                                           roles.weight_attr,
+                                                           roles.time_attr,
+                                                           roles.times_of_nodes,
+                                                           roles.times_are_dates});
 }
 
 inline std::unique_ptr<wire::ArraySpecT> on_the_wire(const ArrayEntry& entry) {
-  auto array = std::make_unique<wire::ArraySpecT>();
-  array->name = entry.name;
-  array->domain = entry.domain;
-  array->owner = entry.owner;
-  array->dtype = entry.dtype;
-  array->shape = entry.shape;
-  return array;
+  return std::make_unique<wire::ArraySpecT>(
+      wire::ArraySpecT{{}, entry.name, entry.domain, entry.owner, entry.dtype, entry.shape});
 }
 
 }  // namespace hopd::daemon

@@ -8,10 +8,7 @@
 namespace hopd::daemon {
 namespace {
 
-template <class Table>
-Table& append(std::vector<std::unique_ptr<Table>>& attributes) {
-  return *attributes.emplace_back(std::make_unique<Table>());
-}
+using protocol::append;
 
 // `offset` is where the result begins in its chunk.
 wire::SampledBlocksT describe(const kernels::BlockPlan& placed, std::uint64_t offset) {
@@ -47,16 +44,15 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Pa
   for (std::uint32_t i = 0; i < manifest.node_types.size(); ++i) {
     info.node_types.push_back(on_the_wire(manifest.node_types[i]));
     info.node_types[i]->mapped_ids =
-        graph.manifest().find(protocol::kIdOffsets, Domain::node, i) != nullptr;
+        manifest.find(protocol::kIdOffsets, Domain::node, i) != nullptr;
   }
   for (const RelationEntry& entry : manifest.relations)
     info.relations.push_back(on_the_wire(entry));
   for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
-    wire::PlacementT& placement = append(info.placements);
-    placement.device = hardware.devices[i]->description().name;
-    placement.gpu_bytes = graph.placements()[i].gpu_bytes;
-    placement.pinned_bytes = graph.placements()[i].pinned_bytes;
+    const Placement& placed = graph.placements()[i];
+    append(info.placements,
+           {{}, hardware.devices[i]->description().name, placed.gpu_bytes, placed.pinned_bytes});
   }
   for (const ArrayEntry& entry : manifest.arrays) {
     if (entry.is_attribute() || entry.name.starts_with(protocol::kSplitPrefix) ||
@@ -69,16 +65,15 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Pa
   for (const Share& share : graph.arrays().array<Share>(protocol::kShares, Domain::edge)) {
     const auto rank = static_cast<Rank>(info.parts.size());
     const auto held = parts->part_at(rank, graph.version()).value_or(peers::HeldPartT{});
-    wire::PartT& part = append(info.parts);
-    part.nodes = share.nodes;
-    part.edges = share.edges;
-    part.cut_edges = share.cut_edges;
-    part.copied_nodes = share.copied_nodes;
-    part.copied_edges = share.copied_edges;
-    part.host_bytes = share.host_bytes;
-    part.gpu_bytes = held.gpu_bytes;
-    part.pinned_bytes = held.pinned_bytes;
-    part.served = held.version == graph.version();
+    append(info.parts, {.nodes = share.nodes,
+                        .edges = share.edges,
+                        .cut_edges = share.cut_edges,
+                        .copied_nodes = share.copied_nodes,
+                        .copied_edges = share.copied_edges,
+                        .host_bytes = share.host_bytes,
+                        .gpu_bytes = held.gpu_bytes,
+                        .pinned_bytes = held.pinned_bytes,
+                        .served = held.version == graph.version()});
   }
   return info;
 }
@@ -96,18 +91,12 @@ wire::SampledT describe(const Sample& sample) {
   };
   const auto add_array = [&](const char* name, std::uint32_t owner, std::uint64_t element,
                              std::uint64_t count) {
-    if (count == 0 || map.blocks) return;
-    wire::ResultArrayT& array = append(sampled.arrays);
-    array.name = name;
-    array.owner = owner;
-    array.offset = offset_of(element);
-    array.count = count;
+    if (count > 0 && !map.blocks)
+      append(sampled.arrays, {{}, name, owner, offset_of(element), count});
   };
   const auto add_counts = [](auto& lists, const kernels::ResultMap::Group& group) {
-    wire::NumbersT& list = append(lists);
-    list.owner = static_cast<std::uint32_t>(lists.size() - 1);
-    list.values = group.counts;
-    return list.owner;
+    const auto owner = static_cast<std::uint32_t>(lists.size());
+    return append(lists, {.owner = owner, .values = group.counts}).owner;
   };
   for (const kernels::ResultMap::Group& type : map.types) {
     const std::uint32_t owner = add_counts(sampled.num_sampled_nodes, type);

@@ -89,8 +89,7 @@ wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
     const DeviceDescription& description = device->description();
     welcome.burst = std::max(welcome.burst, description.burst_jobs);
     welcome.bursts_at_once = std::max(welcome.bursts_at_once, description.bursts_at_once);
-    if (description.uuid.empty()) continue;
-    welcome.gpus.emplace_back(std::make_unique<wire::GpuT>())->uuid = description.uuid;
+    if (!description.uuid.empty()) protocol::append(welcome.gpus, {.uuid = description.uuid});
   }
   return welcome;
 }

@@ -92,9 +92,7 @@ void Session::cancel_all() {
 }
 
 void Session::reply(std::uint64_t request, wire::ReplyBodyUnion body) {
-  auto& added = *replies_.replies.emplace_back(std::make_unique<wire::ReplyT>());
-  added.id = request;
-  added.body = std::move(body);
+  protocol::append(replies_.replies, {.id = request, .body = std::move(body)});
 }
 
 bool Session::note_retired_chunks() {

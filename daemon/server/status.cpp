@@ -59,16 +59,12 @@ wire::StatusT status_of(const Config& config, Hardware& hardware, const Catalog&
   status.graphs_built = catalog.graphs_built();
   for (const auto& [listed, reasons] :
        {std::pair(&status.unserved, catalog.unserved()), {&status.unstored, catalog.unstored()}}) {
-    for (const auto& [name, why] : reasons) {
-      wire::UnservedGraphT& graph = *listed->emplace_back(std::make_unique<wire::UnservedGraphT>());
-      graph.name = name;
-      graph.why = why;
-    }
+    for (const auto& [name, why] : reasons) protocol::append(*listed, {.name = name, .why = why});
   }
   status.host_graphs = describe(hardware.host_graphs);
   status.host_results = describe(hardware.host_results);
   for (const auto& device : hardware.devices) {
-    auto& engine = *status.engines.emplace_back(std::make_unique<wire::EngineStatusT>());
+    auto& engine = protocol::append(status.engines);
     engine.device = device->description().name;
     engine.model = device->description().model;
     engine.uuid = device->description().uuid;

@@ -67,6 +67,12 @@ std::vector<T> copy_of(const flatbuffers::Vector<T>* values) {
   return copy;
 }
 
+// Adds a native table to a list of them.
+template <class Table>
+Table& append(std::vector<std::unique_ptr<Table>>& list, Table table = {}) {
+  return *list.emplace_back(std::make_unique<Table>(std::move(table)));
+}
+
 // A request's or a reply's body, from one of the schema's native tables.
 template <class Union, class Table>
 Union body_of(Table table) {

@@ -16,11 +16,8 @@ namespace hopd::detail {
 namespace {
 
 void add_lists(std::vector<std::unique_ptr<wire::NumbersT>>& to, std::vector<PerTypeList> lists) {
-  for (PerTypeList& list : lists) {
-    wire::NumbersT& sent = *to.emplace_back(std::make_unique<wire::NumbersT>());
-    sent.owner = list.owner;
-    sent.values = std::move(list.values);
-  }
+  for (PerTypeList& list : lists)
+    protocol::append(to, {.owner = list.owner, .values = std::move(list.values)});
 }
 
 std::vector<PerTypeList> fanouts_of(const GraphInfo& graph, const SampleOptions& options) {
@@ -69,12 +66,11 @@ void ask_to_gather(wire::SampleT& request, const GraphInfo& graph, wire::Domain 
       for (const AttributeInfo& info : owners[i].attrs) {
         known.insert(info.name);
         if (info.name != name) continue;
-        wire::ArraySpecT& spec = *request.gather.emplace_back(std::make_unique<wire::ArraySpecT>());
-        spec.name = name;
-        spec.domain = domain;
-        spec.owner = i;
-        spec.dtype = name_of(info.dtype);
-        spec.shape.assign(info.shape.begin(), info.shape.end());
+        protocol::append(request.gather, {.name = name,
+                                          .domain = domain,
+                                          .owner = i,
+                                          .dtype = std::string(name_of(info.dtype)),
+                                          .shape = {info.shape.begin(), info.shape.end()}});
       }
     }
     if (known.contains(name)) continue;

@@ -86,9 +86,8 @@ class Upload {
     begin.handle = handle_.get();
     begin.name = name;
     for (std::size_t i = 0; i < counts.size(); ++i) {
-      wire::NodeTypeT& type = *begin.node_types.emplace_back(std::make_unique<wire::NodeTypeT>());
-      type.name = graph_.node_types[i].type;
-      type.num_nodes = counts[i];
+      protocol::append(begin.node_types,
+                       {.name = graph_.node_types[i].type, .num_nodes = counts[i]});
     }
     for (std::size_t i = 0; i < relations_.size(); ++i) {
       begin.relations.push_back(describe_relation(i));
@@ -102,7 +101,7 @@ class Upload {
         hash.add_array_bytes(piece);
         report_read(static_cast<double>(piece.size()));
       });
-      begin.arrays.push_back(std::make_unique<wire::ArraySpecT>(array.spec));
+      protocol::append(begin.arrays, array.spec);
     }
     begin.undirected = options_.undirected;
     begin.overwrite = options_.overwrite;
