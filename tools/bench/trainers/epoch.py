@@ -16,11 +16,7 @@ from hopd.pyg import NeighborLoader
 
 def feeds_of(nodes: int, batches: int) -> dict[str, Iterable[Data]]:
     """Returns a source of batches for each way to write the training script."""
-    data = Data(
-        torch.rand(nodes, standard.FEATURES),
-        standard.edge_index(nodes).long(),
-        y=torch.randint(standard.CLASSES, (nodes,)),
-    )
+    data = Data(**standard.arrays(nodes))
     graph = hopd.start("cuda").load("standard", data, temporary=True)
     features_on_gpu = copy.copy(data).to("cuda", "x", "y")
     seeds = standard.seeds(nodes, batches)
@@ -47,7 +43,7 @@ def main() -> None:
     flags.add_argument("--read-loss", action="store_true", help="Waits for the GPU in each step")
     arguments = flags.parse_args()
     feeds = feeds_of(arguments.nodes, arguments.batches)
-    model = GraphSAGE(standard.FEATURES, 256, len(standard.FANOUTS), standard.CLASSES).cuda()
+    model = GraphSAGE(*standard.SIZES).cuda()
     optimizer = torch.optim.Adam(model.parameters())
 
     def milliseconds_a_step(batches: Iterable[Data]) -> float:
@@ -56,14 +52,7 @@ def main() -> None:
         for each in batches:
             batch = each.to("cuda")
             optimizer.zero_grad()
-            scores = model(
-                batch.x,
-                batch.edge_index,
-                num_sampled_nodes_per_hop=batch.num_sampled_nodes,
-                num_sampled_edges_per_hop=batch.num_sampled_edges,
-            )
-            seeds = slice(batch.batch_size)
-            loss = torch.nn.functional.cross_entropy(scores[seeds], batch.y[seeds])
+            loss = standard.loss_in_pyg(model, batch)
             torch.autograd.backward(loss)
             optimizer.step()
             if arguments.read_loss:

@@ -81,11 +81,7 @@ def main() -> None:
     nodes = standard.parser(__doc__, standard.NODES // 4).parse_args().nodes
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "data.pt"
-        arrays = {
-            "edge_index": standard.edge_index(nodes).long(),
-            "x": torch.rand(nodes, standard.FEATURES),
-            "y": torch.randint(standard.CLASSES, (nodes,)),
-        }
+        arrays = standard.arrays(nodes)
         torch.save(arrays, file)
         run_trainers("PyG", file, [])
         with hopd.start("cpu") as client:

@@ -1,6 +1,5 @@
 """On the CPU: whole batches from PyG's NeighborLoader, and from hopd's with the same arguments."""
 
-import os
 import time
 from typing import Any
 
@@ -17,13 +16,8 @@ TEXT_WIDTH = 300  # That of the word vectors in RelBench's examples.
 
 
 def products(nodes: int, batches: int) -> dict[str, Any]:
-    data = Data(
-        torch.rand(nodes, standard.FEATURES),
-        standard.edge_index(nodes).long(),
-        y=torch.randint(standard.CLASSES, (nodes,)),
-    )
     return {
-        "data": data,
+        "data": Data(**standard.arrays(nodes)),
         "num_neighbors": standard.FANOUTS,
         "input_nodes": standard.seeds(nodes, batches),
         "batch_size": standard.BATCH_SIZE,
@@ -105,9 +99,7 @@ def main() -> None:
     flags.add_argument("job", choices=["standard", "relational"])
     flags.add_argument("--batches", type=int, default=32)
     arguments = flags.parse_args()
-    # The daemon inherits this, so it and its client together have only the core that PyG has.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])
-    torch.set_num_threads(1)
+    standard.use_cores(1)
     torch.manual_seed(0)
     with hopd.start("cpu", threads=1):
         if arguments.job == "standard":

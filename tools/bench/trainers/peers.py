@@ -1,6 +1,5 @@
 """On the CPU: the standard job through the daemon, beside pyg-lib's sampler or DGL's."""
 
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -107,9 +106,7 @@ def main() -> None:
     flags.add_argument("--threads", type=int, default=1)
     flags.add_argument("--batches", type=int, default=32)
     arguments = flags.parse_args()
-    # The daemon inherits this, so it and its client together have only the peer's cores.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
-    torch.set_num_threads(arguments.threads)
+    standard.use_cores(arguments.threads)
     edge_index = standard.edge_index(arguments.nodes)
     client = hopd.start("cpu", threads=arguments.threads)
     graph = client.load(

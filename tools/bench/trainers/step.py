@@ -12,6 +12,7 @@ from typing import Any
 import standard
 import torch
 import torch_geometric.nn as pyg
+from standard import SIZES, WIDTH
 from torch import Tensor
 from torch.nn import functional
 from torch_geometric.utils import trim_to_layer
@@ -20,8 +21,6 @@ import hopd
 from hopd.pyg import LinkNeighborLoader, NeighborLoader
 from hopd.torch import BlockLoader, GraphSAGE, LinkBlockLoader, graphed, infer
 
-WIDTH = 256
-SIZES = standard.FEATURES, WIDTH, len(standard.FANOUTS), standard.CLASSES
 JOBS = "nodes", "links", "infer", "typed", "large"
 LARGE_NODES, LARGE_SEEDS, LARGE_FEATURES, LARGE_CLASSES = 111_059_956, 1_200_000, 128, 172
 
@@ -33,22 +32,6 @@ Loss = Callable[[Any, Any], Tensor]
 
 def of_seeds(model: Any, batch: Any) -> Tensor:
     return functional.cross_entropy(model(batch), batch.y)
-
-
-def trimmed(model: Any, batch: Any) -> Tensor:
-    out: Tensor = model(
-        batch.x,
-        batch.edge_index,
-        num_sampled_nodes_per_hop=batch.num_sampled_nodes,
-        num_sampled_edges_per_hop=batch.num_sampled_edges,
-    )
-    return out
-
-
-def of_seeds_in_pyg(model: Any, batch: Any) -> Tensor:
-    return functional.cross_entropy(
-        trimmed(model, batch)[: batch.batch_size], batch.y[: batch.batch_size]
-    )
 
 
 def of_links(h: Tensor, batch: Any) -> Tensor:
@@ -164,7 +147,7 @@ class Bench:
         self.compare(
             "nodes",
             NeighborLoader(*job, **self.shared),
-            (pyg.GraphSAGE(*SIZES), of_seeds_in_pyg),
+            (pyg.GraphSAGE(*SIZES), standard.loss_in_pyg),
             lambda **options: BlockLoader(*job, **options),
             (GraphSAGE(*SIZES), of_seeds),
         )
@@ -177,7 +160,7 @@ class Bench:
             LinkNeighborLoader(*job, neg_sampling_ratio=1, **self.shared),
             (
                 pyg.GraphSAGE(*SIZES[:3]),
-                lambda model, batch: of_links(trimmed(model, batch), batch),
+                lambda model, batch: of_links(standard.trimmed(model, batch), batch),
             ),
             lambda **options: LinkBlockLoader(*job, neg_sampling_ratio=1, **options),
             (GraphSAGE(*SIZES[:3]), lambda model, batch: of_links(model(batch), batch)),
