@@ -15,6 +15,9 @@ namespace nb = nanobind;
 using Ids = nb::ndarray<nb::ro, nb::ndim<1>, nb::device::cpu>;
 
 template <class T>
+using Values = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+template <class T>
 using NumPyOf = nb::ndarray<nb::numpy, T, nb::ndim<1>>;
 
 inline IdView view_of(const Ids& ids) {

@@ -21,7 +21,6 @@ namespace {
 
 template <class Byte>
 using Table = nb::ndarray<Byte, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
-using RowIds = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 constexpr std::size_t kTileBytes = 256 << 10;
 constexpr std::size_t kBackgroundBytes = 2 << 20;  // Less is not worth starting a thread.
@@ -95,7 +94,7 @@ void check_rows(std::span<const std::int64_t> ids, std::size_t rows) {
   }
 }
 
-Filling gather(const Table<const std::uint8_t>& table, const RowIds& ids,
+Filling gather(const Table<const std::uint8_t>& table, const Values<std::int64_t>& ids,
                const Table<std::uint8_t>& out, std::size_t threads) {
   const std::size_t row_bytes = table.shape(1);
   if (out.shape(0) != ids.size() || out.shape(1) != row_bytes) {

@@ -36,7 +36,7 @@ GraphFile read_sources(const std::vector<std::pair<std::string, Source>>& given,
 GraphFile read_networkx(const nb::bytes& path, ReadOptions options,
                         std::optional<std::uint64_t> count) {
   options.num_nodes = count;
-  return reading("the NetworkX graph", [&, name = paths_of({path})[0]] {
+  return reading("the NetworkX graph", [&, name = path_of(path)] {
     import::Input archive = import::Input::open(name, {});
     GraphFile graph = import::read_networkx_archive(import::Bundle(archive), options);
     import::find_holes(graph);
@@ -97,7 +97,7 @@ std::optional<bool> holds_dates(GraphFile& graph, const std::string& name) {
 // Hotness is measured from the split "train", where there is one.
 partition::Request partition_for(const GraphFile& graph, const nb::bytes& method,
                                  const std::string& hot_rows) {
-  partition::Request request{paths_of({method})[0]};
+  partition::Request request{path_of(method)};
   const std::optional<protocol::Amount> amount = protocol::Amount::parse(hot_rows);
   if (!amount)
     throw Error(ErrorCode::invalid_argument,
@@ -210,7 +210,7 @@ void bind_loading(nb::module_& module) {
       .def("send", &send, "client"_a, "name"_a, "options"_a, "method"_a, "owners"_a.none(),
            "hot_rows"_a);
   module.def("check_partitioner",
-             [](const nb::bytes& method) { load::check_partitioner({paths_of({method})[0]}); });
+             [](const nb::bytes& method) { load::check_partitioner({path_of(method)}); });
 }
 
 }  // namespace hopd::python

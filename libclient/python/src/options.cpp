@@ -12,9 +12,6 @@ namespace hopd::python {
 namespace {
 
 template <class T>
-using Values = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-template <class T>
 std::vector<T> copy_of(const Values<T>& values) {
   return {values.data(), values.data() + values.size()};
 }

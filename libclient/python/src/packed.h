@@ -14,7 +14,7 @@
 namespace hopd::python {
 
 using Texts = std::vector<std::string>;
-using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Bytes = Values<std::uint8_t>;
 
 // An array's type, its shape, its bytes, and whether it holds dates.
 using Packed = std::tuple<std::string, std::vector<std::int64_t>, Bytes, bool>;

@@ -16,11 +16,11 @@ namespace nb = nanobind;
 
 using Paths = std::vector<nb::bytes>;  // A path need not be UTF-8.
 
+inline std::string path_of(const nb::bytes& given) { return {given.c_str(), given.size()}; }
+
 inline std::vector<std::string> paths_of(const Paths& given) {
   std::vector<std::string> paths(given.size());
-  std::ranges::transform(given, paths.begin(), [](const nb::bytes& each) {
-    return std::string(each.c_str(), each.size());
-  });
+  std::ranges::transform(given, paths.begin(), path_of);
   return paths;
 }
 

@@ -100,13 +100,15 @@ std::vector<TypedIds> views_of(const Lists& lists) {
   return views;
 }
 
+template <class Owner>
+NumPyOf<const std::int64_t> order_of(const Owner& self) {
+  return {self.order().data(), {self.order().size()}};
+}
+
 void bind_read_ahead(nb::module_& module) {
   nb::class_<Epoch>(module, "Epoch")
       .def(nb::init<std::size_t, std::uint64_t, const StreamOptions&>())
-      .def_prop_ro("order",
-                   [](const Epoch& self) {
-                     return NumPyOf<const std::int64_t>(self.order().data(), {self.order().size()});
-                   })
+      .def_prop_ro("order", &order_of<Epoch>)
       .def("seed_of", &Epoch::seed_of);
   nb::class_<BatchQueue>(module, "BatchQueue")
       .def_prop_ro("room", &BatchQueue::room)
@@ -136,10 +138,7 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
       .def_prop_ro("size", &Stream::size)
       .def_prop_ro("position", &Stream::position)
       .def_prop_ro("seed", &Stream::seed)
-      .def_prop_ro("order",
-                   [](const Stream& self) {
-                     return NumPyOf<const std::int64_t>(self.order().data(), {self.order().size()});
-                   })
+      .def_prop_ro("order", &order_of<Stream>)
       .def("next", [](Stream& self) { return without_gil([&] { return self.next(); }); });
 
   graph
