@@ -89,10 +89,6 @@ class Epochs:
     def __len__(self) -> int:
         return len(self.batch_sampler)
 
-    @property
-    def may_be_read_ahead(self) -> bool:
-        return _samplers.may_be_read_ahead(self.batch_sampler)
-
     def set_epoch(self, epoch: int) -> None:
         if whole_number(epoch, "epoch") != self._next.epoch or self._next.batch == 0:
             self._next = Place(int(epoch))

@@ -20,6 +20,7 @@ from hopd._batches import Batch
 from hopd._errors import Error, WrongTypeError
 from hopd._loaders._epochs import Epoch, Epochs
 from hopd._loaders._jobs import Job, Queue, Seeds
+from hopd._loaders._samplers import may_be_read_ahead
 
 Item = TypeVar("Item")
 Positions = NDArray[np.int64]
@@ -49,7 +50,7 @@ class Pass(Generic[Item]):
         # Begun at the first batch: Lightning names the epoch only after it has called `iter`.
         self._epoch: Epoch | None = None
         # With workers, torch too takes from a sampler early.
-        self._reads_ahead = has_workers or epochs.may_be_read_ahead
+        self._reads_ahead = has_workers or may_be_read_ahead(epochs.batch_sampler)
         self._batches: Iterator[Positions] | None = None
         self._upcoming: deque[Positions] = deque()
         self._samplers_error: Exception | None = None  # Raised after the earlier batches.
