@@ -1,11 +1,37 @@
 #include "daemon/engine/device_engines.h"
 
 #include <algorithm>
-
-#include "daemon/engine/on_demand_sampler.h"
+#include <system_error>
 
 namespace hopd::daemon {
 namespace {
+
+// A sampler for a seldom-used engine. It holds threads or a stream only from a burst until `trim`.
+class OnDemandSampler final : public kernels::Sampler {
+ public:
+  explicit OnDemandSampler(Device& device) : device_(device) {}
+
+  void begin(std::span<const kernels::Job* const> jobs) override {
+    try {
+      if (!real_) real_ = device_.make_background_sampler();
+    } catch (const std::system_error&) {
+      throw std::bad_alloc();  // A thread could not be started. Only this burst need fail.
+    }
+    real_->begin(jobs);
+  }
+  void walk() override { real_->walk(); }
+  void expand(std::size_t hop) override { real_->expand(hop); }
+  void merge(std::size_t hop) override { real_->merge(hop); }
+  void gather() override { real_->gather(); }
+  std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override {
+    return real_->emit(results);
+  }
+  void trim() override { real_.reset(); }
+
+ private:
+  Device& device_;
+  std::unique_ptr<kernels::Sampler> real_;
+};
 
 // Returns Job::work, in edges, plus what the job's scores would cost a CPU.
 std::uint64_t longest_work(const QueuedJob& queued) {
@@ -21,8 +47,7 @@ std::uint64_t longest_work(const QueuedJob& queued) {
 DeviceEngines::DeviceEngines(Device& device, const EngineThread::OnCompletions& on_completions)
     : device_(device.description()) {
   for (LongEngine& each : long_) {
-    const auto sampler =
-        std::make_shared<OnDemandSampler>([&device] { return device.make_background_sampler(); });
+    const auto sampler = std::make_shared<OnDemandSampler>(device);
     each.thread = std::make_unique<EngineThread>(device, Samplers{sampler}, on_completions);
   }
   const auto make_engine = [&] {
@@ -36,15 +61,14 @@ DeviceEngines::DeviceEngines(Device& device, const EngineThread::OnCompletions& 
   if (device_.most_small_work > 0) small_ = make_engine();
 }
 
-bool DeviceEngines::is_small(const QueuedJob& queued) const {
-  return queued.need == shm::Need::now && longest_work(queued) <= device_.most_small_work;
-}
-
 void DeviceEngines::submit(std::vector<QueuedJob> queue) {
   std::vector<QueuedJob> small;
   std::vector<QueuedJob> usual;
   for (QueuedJob& queued : queue) {
-    if (!pass_on_if_long(queued)) (is_small(queued) ? small : usual).push_back(std::move(queued));
+    if (pass_on_if_long(queued)) continue;
+    const bool is_small =
+        queued.need == shm::Need::now && longest_work(queued) <= device_.most_small_work;
+    (is_small ? small : usual).push_back(std::move(queued));
   }
   if (!small.empty()) small_->submit(std::move(small));
   if (!usual.empty()) usual_->submit(std::move(usual));

@@ -28,7 +28,6 @@ class DeviceEngines {
     std::uint64_t last_client = 0;
   };
 
-  bool is_small(const QueuedJob& queued) const;
   bool pass_on_if_long(QueuedJob& queued);
 
   const DeviceDescription& device_;

@@ -71,7 +71,13 @@ Completion lacking_memory(const QueuedJob& queued, Error error) {
 
 void Engine::start(std::vector<QueuedJob> queue) {
   admit(std::move(queue));
-  attempt([this] { queue_burst(); });
+  attempt([this] {
+    std::vector<const kernels::Job*> jobs(burst_.size());
+    std::ranges::transform(burst_, jobs.begin(),
+                           [](const Running& each) { return &each.queued.job; });
+    kernels::run_operations(*sampler_, jobs);
+    sampler_->emit_ahead(results());
+  });
 }
 
 BurstResult Engine::finish() {
@@ -118,14 +124,6 @@ void Engine::attempt(Work work) {
     }
   }
   burst_.clear();
-}
-
-void Engine::queue_burst() {
-  std::vector<const kernels::Job*> jobs(burst_.size());
-  std::ranges::transform(burst_, jobs.begin(),
-                         [](const Running& each) { return &each.queued.job; });
-  kernels::run_operations(*sampler_, jobs);
-  sampler_->emit_ahead(results());
 }
 
 std::vector<kernels::Result> Engine::results() const {

@@ -52,7 +52,6 @@ class Engine {
   template <class Work>
   void attempt(Work work);
   void admit(std::vector<QueuedJob> queue);
-  void queue_burst();
   std::vector<kernels::Result> results() const;
   void emit();
   void settle();
