@@ -187,11 +187,10 @@ RankSet Membership::best_group() const {
   RankSet members = only(config_.rank);
   RankSet seen_by_all = seen();
   for (const Rank rank : ranks_in(seen() & ~members)) {
-    const std::optional<peers::HeartbeatT>& theirs = peers_[rank].heartbeat;
-    if (!theirs || !has(seen_by_all, rank)) continue;
-    if (lowest(theirs->sees) != config_.rank || !covers(theirs->sees, members)) continue;
+    const RankSet sees = peers_[rank].heartbeat.sees;
+    if (!has(seen_by_all, rank) || lowest(sees) != config_.rank || !covers(sees, members)) continue;
     members |= only(rank);
-    seen_by_all &= theirs->sees;
+    seen_by_all &= sees;
   }
   return members;
 }
@@ -208,17 +207,13 @@ void Membership::lead() {
     next_forming_ = Clock::now() + (members == first_ranks(config_.ranks()) ? 0ms : kSettling);
     forming_pause_ = kShortestPause;
   }
-  const bool nccl = heartbeat_.has_nccl && std::ranges::all_of(others, [&](Rank rank) {
-                      return peers_[rank].heartbeat.value_or(peers::HeartbeatT{}).has_nccl;
-                    });
+  const auto has_nccl = [&](Rank rank) { return peers_[rank].heartbeat.has_nccl; };
+  const bool nccl = heartbeat_.has_nccl && std::ranges::all_of(others, has_nccl);
   const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
   if (formed || others.empty() || Clock::now() < next_forming_) return;
   // NCCL takes seconds to abort while it connects, so a connecting group is not replaced yet.
-  if (is_connecting() || std::ranges::any_of(others, [&](Rank rank) {
-        return peers_[rank].heartbeat.value_or(peers::HeartbeatT{}).connecting;
-      })) {
-    return;
-  }
+  const auto connects = [&](Rank rank) { return peers_[rank].heartbeat.connecting; };
+  if (is_connecting() || std::ranges::any_of(others, connects)) return;
   next_forming_ = Clock::now() + forming_pause_;
   forming_pause_ = std::min<Clock::duration>(2 * forming_pause_, kLongestPause);
 

@@ -60,7 +60,7 @@ class Membership {
   struct Peer {
     bool connected = false;
     bool applied = false;
-    std::optional<peers::HeartbeatT> heartbeat;
+    peers::HeartbeatT heartbeat;       // Until the first one comes, the peer sees no rank.
     std::optional<PeerMessage> early;  // The peer's Counts, if it overtook the group's Form.
     Clock::time_point awaited_until;
     std::string trouble;
