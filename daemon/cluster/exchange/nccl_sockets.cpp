@@ -53,9 +53,7 @@ ino_t inode_of(int fd) {
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
-void forget_closed(std::vector<Socket>& listed) {
-  std::erase_if(listed, [](const Socket& each) { return inode_of(each.fd) != each.inode; });
-}
+bool is_closed(const Socket& listed) { return inode_of(listed.fd) != listed.inode; }
 
 int noted(long result, const void* caller) {
   const auto fd = static_cast<int>(result);
@@ -77,7 +75,7 @@ SocketMark mark_nccl_sockets() {
 
 void shut_down_nccl_sockets(SocketMark mark) {
   const std::lock_guard lock(sockets().mutex);
-  forget_closed(sockets().listed);
+  std::erase_if(sockets().listed, is_closed);
   for (Socket& each : sockets().listed) {
     if (each.opened >= mark || each.shut_down) continue;
     shutdown(each.fd, SHUT_RDWR);
@@ -89,7 +87,7 @@ void close_stray_nccl_sockets() {
   const std::lock_guard lock(sockets().mutex);
   std::erase_if(sockets().listed, [](const Socket& each) {
     if (!each.shut_down || Clock::now() - *each.shut_down < kTimeToCloseItself) return false;
-    if (inode_of(each.fd) == each.inode) {
+    if (!is_closed(each)) {
       spdlog::debug("closing a socket that NCCL has left behind");
       close(each.fd);
     }
