@@ -9,10 +9,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "libclient/protocol/array_names.h"
@@ -190,11 +190,9 @@ void apply(const Settings& settings, const std::string& key, const toml::node& n
   const std::size_t line = node.source().begin.line;
   const auto setting = settings.find(key);
   if (setting == settings.end()) {
-    std::vector<std::string> known;
-    for (const auto& [name, each] : settings) known.push_back(name);
     refuse(path, line,
            fmt::format("there is no setting {}. Use one of: {}.", protocol::quote(key),
-                       fmt::join(known, ", ")));
+                       fmt::join(std::views::keys(settings), ", ")));
   }
   if (!setting->second.read(node)) {
     refuse(path, line, fmt::format("{} must be {}.", key, setting->second.expected));
@@ -229,15 +227,12 @@ std::optional<DeviceChoice> DeviceChoice::parse(std::string_view text) {
   if (text == "auto") return DeviceChoice{};
   DeviceChoice choice{.automatic = false};
   if (text == "cpu") return choice;
-  const char* const end = text.data() + text.size();
-  for (const char* at = text.data();; ++at) {
-    int gpu = -1;
-    at = std::from_chars(at, end, gpu).ptr;
+  for (const auto word : std::views::split(text, ',')) {
+    const int gpu = protocol::number_in<int>({word.begin(), word.end()}).value_or(-1);
     if (gpu < 0) return std::nullopt;
     choice.gpus.push_back(gpu);
-    if (at == end) return choice;
-    if (*at != ',') return std::nullopt;
   }
+  return choice.gpus.empty() ? std::nullopt : std::optional(choice);
 }
 
 Config read_config(const std::string& path) {
