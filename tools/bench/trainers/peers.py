@@ -24,10 +24,11 @@ def pyg_lib_sampler(graph: hopd.Graph, way: str) -> Sampler:
         torch.from_numpy(each.astype("int64")) for each in (csc.offsets, csc.sources)
     )
     options: dict[str, Any] = {"csc": True, "disjoint": way in ("disjoint", "temporal", "latest")}
+    order = slice(None) if csc.edge_ids is None else csc.edge_ids
     if way == "weighted":
-        options["edge_weight"] = torch.from_numpy(graph.edge_attr("weight").copy())
+        options["edge_weight"] = torch.tensor(graph.edge_attr("weight")[order])
     if graph.time_attr is not None:
-        options["edge_time"] = torch.from_numpy(graph.edge_attr("time")[csc.edge_ids])
+        options["edge_time"] = torch.tensor(graph.edge_attr("time")[order])
         options["temporal_strategy"] = "last" if way == "latest" else "uniform"
 
     def sample(seeds: Tensor) -> Iterator[int]:
