@@ -163,14 +163,4 @@ std::vector<std::uint64_t> Arena::take_retired() {
   return std::exchange(retired_, {});
 }
 
-std::uint64_t Arena::held_bytes() const {
-  const std::lock_guard lock(mutex_);
-  return held_bytes_;
-}
-
-std::uint64_t Arena::chunk_bytes() const {
-  const std::lock_guard lock(mutex_);
-  return chunk_bytes_;
-}
-
 }  // namespace hopd::shm

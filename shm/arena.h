@@ -89,8 +89,8 @@ class Arena : public std::enable_shared_from_this<Arena> {
   // The chunks given up since the last call. Their memory returns once the client unmaps them too.
   std::vector<std::uint64_t> take_retired();
 
-  std::uint64_t held_bytes() const;   // In slots.
-  std::uint64_t chunk_bytes() const;  // In chunks.
+  std::uint64_t held_bytes() const { return held_bytes_; }    // In slots.
+  std::uint64_t chunk_bytes() const { return chunk_bytes_; }  // In chunks.
   std::uint64_t quota() const { return quota_; }
   const Budget& budget() const { return budget_; }
 
@@ -120,8 +120,8 @@ class Arena : public std::enable_shared_from_this<Arena> {
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Chunk> chunks_;
   std::vector<std::uint64_t> retired_;
-  std::uint64_t held_bytes_ = 0;
-  std::uint64_t chunk_bytes_ = 0;
+  std::atomic<std::uint64_t> held_bytes_ = 0;
+  std::atomic<std::uint64_t> chunk_bytes_ = 0;
 };
 
 }  // namespace hopd::shm

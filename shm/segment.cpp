@@ -83,12 +83,9 @@ void ask_for_huge_pages(const Descriptor& file, std::span<std::byte> mapped) {
 }  // namespace
 
 template <class Region>
-Segment Segment::viewing(const std::shared_ptr<Region>& region) {
-  Segment segment;
-  segment.bytes_ = {static_cast<std::byte*>(region->get_address()), region->get_size()};
-  segment.mapping_ = region;
-  return segment;
-}
+Segment::Segment(const std::shared_ptr<Region>& region)
+    : mapping_(region),
+      bytes_(static_cast<std::byte*>(region->get_address()), region->get_size()) {}
 
 Segment Segment::create(const char* label, std::size_t bytes, Access others, Pages pages) {
   const HostMemoryClaim claim(bytes);
@@ -96,7 +93,7 @@ Segment Segment::create(const char* label, std::size_t bytes, Access others, Pag
   if (!file) throw_errno("creating shared memory");
   if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) fail_to_reserve(bytes);
   // Mapped before sealing: FUTURE_WRITE spares the mappings that exist.
-  Segment segment = viewing(map_aligned(file, bytes));
+  Segment segment(map_aligned(file, bytes));
   if (pages == Pages::huge) ask_for_huge_pages(file, segment.bytes());
   reserve(file, bytes);
   const int write_seal = others == Access::read_only ? F_SEAL_FUTURE_WRITE : 0;
@@ -111,10 +108,10 @@ Segment Segment::map(const Descriptor& descriptor, Access access) {
   try {
     // Few pages will ever be copied, so MAP_NORESERVE keeps the mapping from counting as committed.
     if (access == Access::copy_on_write) {
-      return viewing(std::make_shared<ipc::mapped_region>(
+      return Segment(std::make_shared<ipc::mapped_region>(
           Mappable{descriptor.get()}, ipc::copy_on_write, 0, 0, nullptr, MAP_NORESERVE));
     }
-    return viewing(std::make_shared<ipc::mapped_region>(
+    return Segment(std::make_shared<ipc::mapped_region>(
         Mappable{descriptor.get()},
         access == Access::read_only ? ipc::read_only : ipc::read_write));
   } catch (const ipc::interprocess_exception& error) {

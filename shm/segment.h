@@ -36,9 +36,8 @@ class Segment {
   void close_descriptor() { descriptor_ = {}; }
 
  private:
-  Segment() = default;
   template <class Region>
-  static Segment viewing(const std::shared_ptr<Region>& region);
+  explicit Segment(const std::shared_ptr<Region>& region);
 
   Descriptor descriptor_;
   std::shared_ptr<void> mapping_;

@@ -8,7 +8,7 @@
 
 #include "daemon/load/parallel.h"
 #include "kernels/cpu/prefetch.h"
-#include "kernels/weights.h"
+#include "kernels/rules/weights.h"
 
 namespace hopd::daemon {
 namespace {

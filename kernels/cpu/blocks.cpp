@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/cpu/gather.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/steps.h"
 
 namespace hopd::kernels {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/gather.h"
+#include "kernels/cpu/prefetch.h"
 
 namespace hopd::kernels {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "kernels/cpu/gather.h"
+#include "kernels/cpu/prefetch.h"
 
 namespace hopd::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/weights.h"
+#include "kernels/rules/weights.h"
 
 #include <algorithm>
 #include <bit>

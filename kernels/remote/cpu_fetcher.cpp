@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "kernels/cpu/gather.h"
+#include "kernels/cpu/prefetch.h"
 
 namespace hopd::kernels {
 namespace {

@@ -3,6 +3,8 @@
 // running sum over the column lets an independent draw be a binary search.
 #pragma once
 
+#include <span>
+
 #include "kernels/rules/random.h"
 
 namespace hopd::kernels {
@@ -10,6 +12,10 @@ namespace hopd::kernels {
 // log2(weight) + 1075, in steps of 2^-20; or 0 for the weight 0.
 using LogWeight = std::uint32_t;
 inline constexpr int kLogWeightBits = 20;
+
+// Computes both forms of one column's weights, on the host. On entry `sums` holds the weights as
+// the bits of doubles, which must be finite and not negative.
+void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs);
 
 // Other logarithms go in steps of 2^-26.
 inline constexpr int kLogBits = 26;

@@ -126,16 +126,26 @@ void Stream::fill(std::span<std::byte> memory, std::uint8_t value) const {
   check_cuda(cudaMemsetAsync(memory.data(), value, memory.size(), get()), "filling memory");
 }
 
-DeviceBuffer::DeviceBuffer(int gpu, std::size_t bytes) {
+template <MemoryKind kKind>
+Buffer<kKind>::Buffer(int gpu, std::size_t bytes) {
   use_gpu(gpu);
   void* memory = nullptr;
-  check_cuda(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)), "allocating GPU memory");
+  if constexpr (kKind == MemoryKind::device) {
+    check_cuda(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)), "allocating GPU memory");
+  } else {
+    check_cuda(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable),
+               "allocating pinned memory");
+  }
   memory_ = {static_cast<std::byte*>(memory), Free{gpu, bytes}};
 }
 
-void DeviceBuffer::Free::operator()(std::byte* memory) const {
-  free_on(gpu, [memory] { cudaFree(memory); });
+template <MemoryKind kKind>
+void Buffer<kKind>::Free::operator()(std::byte* memory) const {
+  free_on(gpu, [memory] { kKind == MemoryKind::device ? cudaFree(memory) : cudaFreeHost(memory); });
 }
+
+template class Buffer<MemoryKind::device>;
+template class Buffer<MemoryKind::pinned>;
 
 DeviceBuffer upload(int gpu, std::span<const std::byte> bytes) {
   DeviceBuffer buffer(gpu, bytes.size());
@@ -143,18 +153,6 @@ DeviceBuffer upload(int gpu, std::span<const std::byte> bytes) {
   stream.copy(bytes, buffer.data());
   stream.wait();
   return buffer;
-}
-
-PinnedBuffer::PinnedBuffer(int gpu, std::size_t bytes) {
-  use_gpu(gpu);
-  void* memory = nullptr;
-  check_cuda(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable),
-             "allocating pinned memory");
-  memory_ = {static_cast<std::byte*>(memory), Free{gpu, bytes}};
-}
-
-void PinnedBuffer::Free::operator()(std::byte* memory) const {
-  free_on(gpu, [memory] { cudaFreeHost(memory); });
 }
 
 HostPin::HostPin(int gpu, std::span<std::byte> memory, std::shared_ptr<void> mapping) {

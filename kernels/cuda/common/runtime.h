@@ -74,10 +74,14 @@ class Stream {
   std::unique_ptr<CUstream_st, Destroy> stream_;
 };
 
-class DeviceBuffer {
+// Pinned memory is the host's, and kernels read and write it at the same address.
+enum class MemoryKind : std::uint8_t { device, pinned };
+
+template <MemoryKind kKind>
+class Buffer {
  public:
-  DeviceBuffer() = default;
-  DeviceBuffer(int gpu, std::size_t bytes);
+  Buffer() = default;
+  Buffer(int gpu, std::size_t bytes);
   template <class T>
   T* as() const {
     return reinterpret_cast<T*>(data());
@@ -94,25 +98,11 @@ class DeviceBuffer {
   std::unique_ptr<std::byte, Free> memory_;
 };
 
+using DeviceBuffer = Buffer<MemoryKind::device>;
+using PinnedBuffer = Buffer<MemoryKind::pinned>;
+
 // Copies `bytes` to a new buffer, and waits until they are there.
 DeviceBuffer upload(int gpu, std::span<const std::byte> bytes);
-
-// Host memory that kernels read and write at the same address.
-class PinnedBuffer {
- public:
-  PinnedBuffer() = default;
-  PinnedBuffer(int gpu, std::size_t bytes);
-  std::byte* data() const { return memory_.get(); }
-  std::size_t size() const { return memory_ ? memory_.get_deleter().bytes : 0; }
-
- private:
-  struct Free {
-    int gpu;
-    std::size_t bytes;
-    void operator()(std::byte* memory) const;
-  };
-  std::unique_ptr<std::byte, Free> memory_;
-};
 
 // Pins part of a writable mapping for every GPU, and keeps the mapping alive until it is unpinned.
 class HostPin {
