@@ -70,7 +70,9 @@ void Membership::on_manifest_refused(Rank rank, const std::string& why) {
 void Membership::on_lost(Rank rank, const std::string& why) {
   const std::lock_guard lock(mutex_);
   if (peers_[rank].trouble != why) spdlog::warn("{} is down: {}", name_of(rank), why);
-  const bool was_connected = std::exchange(peers_[rank], {.trouble = why}).connected;
+  const bool was_connected = peers_[rank].connected;
+  peers_[rank] = Peer();
+  peers_[rank].trouble = why;
   if (was_connected) nccl_trouble_.clear();  // The lost peer may have caused the trouble.
   if (group_ && has(group_->members(), rank)) end_group({name_of(rank) + " was lost", false});
   publish();
