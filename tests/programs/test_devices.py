@@ -13,7 +13,7 @@ TRY_AGAIN = 75
 
 
 def with_driver(**answers):
-    if not (BUILD / "stand-in").exists():
+    if not (BUILD / "stand-in/libcuda.so.1").exists():
         pytest.skip("this build has no CUDA")
     libraries = [str(BUILD / "stand-in"), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     settings = {f"STAND_IN_{name.upper()}": str(value) for name, value in answers.items()}
