@@ -65,9 +65,9 @@ Report load_graph(const ConnectOptions& connect, LoadCommand command) {
     file = read_edges(command);
     if (command.reverse) file.reverse_edges();
     read_node_tables(command, file);
+    file.complete(command.load);
+    command.partition.training.seeds = read_training_seeds(command, file);
   }
-  file.complete(command.load);
-  command.partition.training.seeds = read_training_seeds(command, file);
   for (const std::string& note : notes_of(file)) std::cerr << "note: " << note << '\n';
   return client && !command.dry_run ? send_graph(*client, command, file)
                                     : describe_dry_run(command, file);
