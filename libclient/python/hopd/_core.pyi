@@ -70,6 +70,36 @@ class LinkOptions(_Declared):
 
 class StreamOptions(_Declared): ...
 
+class AttributeInfo:
+    name: str
+    dtype: str
+    shape: list[int]
+
+class NodeTypeInfo:
+    name: str
+    num_nodes: int
+    mapped_ids: bool
+    attrs: list[AttributeInfo]
+    splits: list[str]
+
+class RelationInfo:
+    name: str
+    source_type: str
+    target_type: str
+    num_edges: int
+    attrs: list[AttributeInfo]
+
+class GraphInfo:
+    name: str
+    version: int
+    unused_ids: int
+    weight_attr: str
+    time_attr: str
+    times_are_dates: bool
+    is_partitioned: bool
+    node_types: list[NodeTypeInfo]
+    relations: list[RelationInfo]
+
 class ReadOptions:
     header: bool | None
     ids: IdPolicy
@@ -136,6 +166,7 @@ class Stream:
     def next(self) -> Batch | None: ...
 
 class Graph:
+    info: GraphInfo
     def info_json(self) -> str: ...
     def sample(self, seeds: _Lists, options: SampleOptions, /) -> Batch: ...
     def subgraph(self, nodes: _Lists, options: SampleOptions, allow_repeats: bool, /) -> Batch: ...

@@ -62,20 +62,10 @@ class Csc(NamedTuple):
     first_edge_ids: NDArray[np.int64] | None
 
 
-def _attributes(listed: dict[str, Any]) -> Mapping[str, Attribute]:
+def _attributes(listed: list[_core.AttributeInfo]) -> Mapping[str, Attribute]:
     return MappingProxyType(
-        {name: Attribute(each["dtype"], tuple(each["shape"])) for name, each in listed.items()}
+        {each.name: Attribute(each.dtype, tuple(each.shape)) for each in listed}
     )
-
-
-def _node_type(info: dict[str, Any], attrs: dict[str, Any]) -> NodeType:
-    is_mapped = info["ids"] == "mapped"
-    return NodeType(info["num_nodes"], is_mapped, _attributes(attrs), tuple(info["splits"]))
-
-
-def _relation(info: dict[str, Any]) -> Relation:
-    attrs = _attributes(info["attrs"])
-    return Relation(info["source_type"], info["target_type"], info["num_edges"], attrs)
 
 
 class Graph:
@@ -90,26 +80,35 @@ class Graph:
 
     def __init__(self, client: "Client", graph: _core.Graph) -> None:
         self._graph = graph
-        info = self.info()
-        self._version = int(info["version"], 16)
-        self._is_partitioned = info["partition"] is not None
+        info = graph.info
+        self._version = info.version
+        self._types = {
+            each.name: NodeType(
+                each.num_nodes, each.mapped_ids, _attributes(each.attrs), tuple(each.splits)
+            )
+            for each in info.node_types
+        }
+        self._relations = {
+            each.name: Relation(
+                each.source_type, each.target_type, each.num_edges, _attributes(each.attrs)
+            )
+            for each in info.relations
+        }
+        plain, nothing = "" in self._types, _attributes([])
         self.client = client
-        self.name: str = info["name"]
-        self.num_nodes: int = info["num_nodes"]
-        self.unused_ids: int = info["unused_ids"]
-        self.num_edges: int = info["num_edges"]
-        whole = _node_type(info, info["node_attrs"])
-        self.mapped_ids, self.node_attrs, self.splits = whole.mapped_ids, whole.attrs, whole.splits
-        self.edge_attrs = _attributes(info["edge_attrs"])
-        self.weight_attr: str | None = info["weight_attr"]
-        self.time_attr: str | None = info["time_attr"]
-        self.times_are_dates: bool = info["times_are_dates"]
-        types = {name: _node_type(each, each["attrs"]) for name, each in info["node_types"].items()}
-        relations = {name: _relation(each) for name, each in info["relations"].items()}
-        self.node_types: Mapping[str, NodeType] = MappingProxyType(types)
-        self.relations: Mapping[str, Relation] = MappingProxyType(relations)
-        self._types = types or {"": whole}
-        self._relations = relations or {"": Relation("", "", self.num_edges, self.edge_attrs)}
+        self.name = info.name
+        self.num_nodes = sum(each.num_nodes for each in self._types.values())
+        self.unused_ids = info.unused_ids
+        self.num_edges = sum(each.num_edges for each in self._relations.values())
+        self.mapped_ids = any(each.mapped_ids for each in self._types.values())
+        self.node_attrs = self._types[""].attrs if plain else nothing
+        self.edge_attrs = self._relations[""].attrs if plain else nothing
+        self.splits = self._types[""].splits if plain else ()
+        self.weight_attr = info.weight_attr or None
+        self.time_attr = info.time_attr or None
+        self.times_are_dates = info.times_are_dates
+        self.node_types: Mapping[str, NodeType] = MappingProxyType({} if plain else self._types)
+        self.relations: Mapping[str, Relation] = MappingProxyType({} if plain else self._relations)
         self._schema = Schema(
             {name: each.num_nodes for name, each in self._types.items()}, list(self._relations)
         )
@@ -144,8 +143,10 @@ class Graph:
         """One epoch over `seeds`. It takes the arguments of `sample`, and these."""
         _options.check_keywords(options, SAMPLE | STREAM)
         sample = _options.for_sample(self, fanouts, options)
-        lists = self._lists(seeds, "seeds")
-        return Stream(self._graph.stream(lists, sample, _options.for_stream(options)), sample)
+        return Stream(
+            self._graph.stream(self._lists(seeds, "seeds"), sample, _options.for_stream(options)),
+            sample,
+        )
 
     @_options.documents(_core.LinkOptions)
     def sample_links(self, sources: Any, targets: Any, fanouts: Fanouts, **options: Any) -> Batch:
@@ -159,15 +160,25 @@ class Graph:
             reverse_relation: The relation with the links' reverses, if not rev_REL or their own.
         """
         _options.check_keywords(options, SAMPLE | LINKS)
-        ends, sample, links = self._links(sources, targets, fanouts, options)
-        return Batch(self._graph.sample_links(*ends, sample, links), sample)
+        sample, links = (
+            _options.for_sample(self, fanouts, options),
+            _options.for_links(self, options),
+        )
+        return Batch(
+            self._graph.sample_links(*self._ends(sources, targets, links), sample, links), sample
+        )
 
     def stream_links(self, sources: Any, targets: Any, fanouts: Fanouts, **options: Any) -> Stream:
         """One epoch over links. It takes the arguments of `sample_links` and of `stream`."""
         _options.check_keywords(options, SAMPLE | LINKS | STREAM)
-        ends, sample, links = self._links(sources, targets, fanouts, options)
-        stream = _options.for_stream(options)
-        return Stream(self._graph.stream_links(*ends, sample, links, stream), sample)
+        sample, links = (
+            _options.for_sample(self, fanouts, options),
+            _options.for_links(self, options),
+        )
+        ends = self._ends(sources, targets, links)
+        return Stream(
+            self._graph.stream_links(*ends, sample, links, _options.for_stream(options)), sample
+        )
 
     @_options.documents(_core.WalkOptions)
     def walk(self, seeds: Any, length: int, **options: Any) -> Walks:
@@ -198,14 +209,16 @@ class Graph:
 
     def csc(self, relation: RelationName = None) -> Csc:
         """The shared topology, without a copy."""
-        owner = self._schema.relation(relation)
-        offsets, sources, edge_ids, nodes, first_ids = self._graph.csc(owner)
+        offsets, sources, edge_ids, nodes, first_ids = self._graph.csc(
+            self._schema.relation(relation)
+        )
+        is_part = self._graph.info.is_partitioned
         return Csc(
             offsets,
             sources,
             edge_ids if edge_ids.size else None,
-            nodes if self._is_partitioned else None,
-            first_ids if self._is_partitioned and not edge_ids.size else None,
+            nodes if is_part else None,
+            first_ids if is_part and not edge_ids.size else None,
         )
 
     def node_attr(self, name: str, node_type: str | None = None) -> NDArray[Any]:
@@ -282,15 +295,13 @@ class Graph:
     def _lists(self, given: Any, what: str) -> list[tuple[str, NDArray[Any]]]:
         return list(self._schema.lists(given, what).items())
 
-    def _links(
-        self, sources: Any, targets: Any, fanouts: Fanouts, options: Mapping[str, Any]
-    ) -> tuple[tuple[NDArray[Any], NDArray[Any]], _core.SampleOptions, _core.LinkOptions]:
-        sample = _options.for_sample(self, fanouts, options)
-        links = _options.for_links(self, options)
+    def _ends(
+        self, sources: Any, targets: Any, links: _core.LinkOptions
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
         source_type, _, target_type = parts_of(links.relation)
-        sources = self._schema.nodes(sources, "sources", source_type)
-        targets = self._schema.nodes(targets, "targets", target_type)
-        return (sources, targets), sample, links
+        return self._schema.nodes(sources, "sources", source_type), self._schema.nodes(
+            targets, "targets", target_type
+        )
 
 
 def _reopen(client: "Client", name: str, version: int) -> Graph:

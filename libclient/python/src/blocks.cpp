@@ -11,6 +11,8 @@
 namespace hopd::python {
 namespace {
 
+namespace nb = nanobind;
+
 class LayoutLister {
  public:
   LayoutLister(const Batch& batch, const GraphInfo& graph, const SampleOptions& options)

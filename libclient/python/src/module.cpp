@@ -95,8 +95,39 @@ NumPyOf<const std::uint8_t> shared_bytes(const Graph& graph, const std::string& 
   return to_numpy(std::span(static_cast<const std::uint8_t*>(shared.data), size), shared.owner);
 }
 
+void bind_info(nb::module_& module) {
+  nb::class_<AttributeInfo>(module, "AttributeInfo")
+      .def_ro("name", &AttributeInfo::name)
+      .def_prop_ro("dtype",
+                   [](const AttributeInfo& self) { return std::string(name_of(self.dtype)); })
+      .def_ro("shape", &AttributeInfo::shape);
+  nb::class_<NodeTypeInfo>(module, "NodeTypeInfo")
+      .def_ro("name", &NodeTypeInfo::name)
+      .def_ro("num_nodes", &NodeTypeInfo::num_nodes)
+      .def_ro("mapped_ids", &NodeTypeInfo::mapped_ids)
+      .def_ro("attrs", &NodeTypeInfo::attrs)
+      .def_ro("splits", &NodeTypeInfo::splits);
+  nb::class_<RelationInfo>(module, "RelationInfo")
+      .def_ro("name", &RelationInfo::name)
+      .def_ro("source_type", &RelationInfo::source_type)
+      .def_ro("target_type", &RelationInfo::target_type)
+      .def_ro("num_edges", &RelationInfo::num_edges)
+      .def_ro("attrs", &RelationInfo::attrs);
+  nb::class_<GraphInfo>(module, "GraphInfo")
+      .def_ro("name", &GraphInfo::name)
+      .def_ro("version", &GraphInfo::version)
+      .def_ro("unused_ids", &GraphInfo::unused_ids)
+      .def_ro("weight_attr", &GraphInfo::weight_attr)
+      .def_ro("time_attr", &GraphInfo::time_attr)
+      .def_ro("times_are_dates", &GraphInfo::times_are_dates)
+      .def_ro("node_types", &GraphInfo::node_types)
+      .def_ro("relations", &GraphInfo::relations)
+      .def_prop_ro("is_partitioned", [](const GraphInfo& self) { return !self.parts.empty(); });
+}
+
 void bind_graph(nb::class_<Graph>& graph) {
   graph.def("info_json", [](const Graph& self) { return text_of(report::to_json(self.info())); })
+      .def_prop_ro("info", &Graph::info)
       .def("csc", &shared_csc)
       .def("attribute_bytes", &shared_bytes)
       .def("split",
@@ -140,6 +171,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nanobind::class_<hopd::Client> client(module, "Client");
   nanobind::class_<hopd::Graph> graph(module, "Graph");
   python::bind_client(client);
+  python::bind_info(module);
   python::bind_graph(graph);
   python::bind_sampling(module, graph);
   python::bind_reading(module);

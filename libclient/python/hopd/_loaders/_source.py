@@ -261,7 +261,7 @@ class Source:
 
 
 def _whole_attribute(graph: Graph, node_type: str, name: str) -> NDArray[Any]:
-    if not graph._is_partitioned:
+    if not graph._graph.info.is_partitioned:
         return graph.node_attr(name, node_type)
     nodes = {node_type: np.arange(graph._types[node_type].num_nodes)}
     batches = graph.stream(nodes, [], batch_size=1 << 20, attrs=[name])
