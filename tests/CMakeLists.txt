@@ -67,7 +67,8 @@ target_link_libraries(soak PRIVATE hopd_test_fixture CLI11::CLI11)
 target_compile_options(soak PRIVATE -O1)
 add_dependencies(soak hopd)
 add_test(NAME soak COMMAND soak --clients 8 --faults 24)
-set_tests_properties(soak PROPERTIES TIMEOUT 1800)
+# The freed memory that AddressSanitizer holds back would look like growth.
+set_tests_properties(soak PROPERTIES TIMEOUT 1800 ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=4)
 
 if(HOPD_FUZZ)
   add_executable(fuzz fuzz/main.cpp fuzz/readers.cpp fuzz/service.cpp)

@@ -20,14 +20,6 @@ using std::chrono::milliseconds;
 constexpr int kRanks = 3;
 constexpr int kFaultsARound = 10;
 
-// The allocator keeps some of its peak. AddressSanitizer's also holds back 256 MiB of what was
-// freed, and finds smaller leaks itself when a daemon stops.
-#ifdef __SANITIZE_ADDRESS__
-constexpr std::uint64_t kHeapSlack = (32 + 256) << 20;
-#else
-constexpr std::uint64_t kHeapSlack = 32 << 20;
-#endif
-
 struct Plan {
   int clients = 32;
   int faults = 200;
@@ -94,6 +86,7 @@ class Soak {
 
  private:
   static bool is_within(const Footprint& now, const Footprint& before) {
+    constexpr std::uint64_t kHeapSlack = 32 << 20;  // The allocator keeps some of its peak.
     return now.descriptors <= before.descriptors && now.threads <= before.threads &&
            now.graph_bytes <= before.graph_bytes &&
            now.heap_bytes <= before.heap_bytes + kHeapSlack;
