@@ -16,21 +16,24 @@ inline std::unique_ptr<wire::NodeTypeT> on_the_wire(const NodeTypeEntry& entry) 
 
 inline std::unique_ptr<wire::RelationT> on_the_wire(const RelationEntry& entry) {
   const EdgeRoles& roles = entry.roles;
-  return std::make_unique<wire::RelationT>(wire::RelationT{{},
-                                                           entry.name,
-                                                           entry.source_type,
-                                                           entry.target_type,
-                                                           entry.num_edges,
-                                                           entry.max_in_degree,
-                                                           roles.weight_attr,
-                                                           roles.time_attr,
-                                                           roles.times_of_nodes,
-                                                           roles.times_are_dates});
+  return std::make_unique<wire::RelationT>(
+      wire::RelationT{.name = entry.name,
+                      .source_type = entry.source_type,
+                      .target_type = entry.target_type,
+                      .num_edges = entry.num_edges,
+                      .max_in_degree = entry.max_in_degree,
+                      .weight_attr = roles.weight_attr,
+                      .time_attr = roles.time_attr,
+                      .times_of_nodes = roles.times_of_nodes,
+                      .times_are_dates = roles.times_are_dates});
 }
 
 inline std::unique_ptr<wire::ArraySpecT> on_the_wire(const ArrayEntry& entry) {
-  return std::make_unique<wire::ArraySpecT>(
-      wire::ArraySpecT{{}, entry.name, entry.domain, entry.owner, entry.dtype, entry.shape});
+  return std::make_unique<wire::ArraySpecT>(wire::ArraySpecT{.name = entry.name,
+                                                             .domain = entry.domain,
+                                                             .owner = entry.owner,
+                                                             .dtype = entry.dtype,
+                                                             .shape = entry.shape});
 }
 
 }  // namespace hopd::daemon

@@ -51,8 +51,9 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Pa
   for (std::size_t i = 0; i < graph.placements().size(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
     const Placement& placed = graph.placements()[i];
-    append(info.placements,
-           {{}, hardware.devices[i]->description().name, placed.gpu_bytes, placed.pinned_bytes});
+    append(info.placements, {.device = hardware.devices[i]->description().name,
+                             .gpu_bytes = placed.gpu_bytes,
+                             .pinned_bytes = placed.pinned_bytes});
   }
   for (const ArrayEntry& entry : manifest.arrays) {
     if (entry.is_attribute() || entry.name.starts_with(protocol::kSplitPrefix) ||
@@ -91,8 +92,9 @@ wire::SampledT describe(const Sample& sample) {
   };
   const auto add_array = [&](const char* name, std::uint32_t owner, std::uint64_t element,
                              std::uint64_t count) {
-    if (count > 0 && !map.blocks)
-      append(sampled.arrays, {{}, name, owner, offset_of(element), count});
+    if (count == 0 || map.blocks) return;
+    append(sampled.arrays,
+           {.name = name, .owner = owner, .offset = offset_of(element), .count = count});
   };
   const auto add_counts = [](auto& lists, const kernels::ResultMap::Group& group) {
     const auto owner = static_cast<std::uint32_t>(lists.size());

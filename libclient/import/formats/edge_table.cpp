@@ -5,6 +5,7 @@
 
 #include "libclient/import/formats/edge_comments.h"
 #include "libclient/import/formats/formats.h"
+#include "libclient/import/formats/layout_checks.h"
 #include "libclient/import/formats/table_layout.h"
 #include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/graph/edge_numbers.h"

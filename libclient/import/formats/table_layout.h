@@ -4,7 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "libclient/import/graph/graph_file.h"
 #include "libclient/import/graph/read_options.h"
 #include "libclient/import/text/columns.h"
 
@@ -44,10 +43,6 @@ struct TableTop {
 
 // Throws Fault.
 TableLayout detect_layout(const TableTop& lines, const ReadOptions& options);
-
-// Only a whole edge list shows whether its first rows could have been read another way. Throws
-// Fault if they could.
-void check_layout(const TableLayout& layout, const GraphFile& graph, const ReadOptions& options);
 
 // Whether a line is a header such as "src,dst".
 bool names_the_ends(std::string_view line, char separator);
