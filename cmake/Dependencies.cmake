@@ -16,6 +16,7 @@ if(PkgConfig_FOUND)
   pkg_check_modules(prometheus IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
   pkg_check_modules(yaml IMPORTED_TARGET yaml-cpp)
   pkg_check_modules(systemd IMPORTED_TARGET libsystemd)
+  pkg_check_modules(uring IMPORTED_TARGET liburing)
   pkg_check_modules(xxhash IMPORTED_TARGET libxxhash)
   pkg_check_modules(zeromq libzmq)
 endif()
@@ -34,7 +35,8 @@ set(needed
   FLATC=flatbuffers-compiler FlatBuffers_FOUND=libflatbuffers-dev fmt_FOUND=libfmt-dev
   METIS_INCLUDE_DIR=libmetis-dev nlohmann_json_FOUND=nlohmann-json3-dev PkgConfig_FOUND=pkg-config
   spdlog_FOUND=libspdlog-dev systemd_FOUND=libsystemd-dev tomlplusplus_FOUND=libtomlplusplus-dev
-  xxhash_FOUND=libxxhash-dev zeromq_FOUND=libzmq3-dev ZLIB_FOUND=zlib1g-dev)
+  uring_FOUND=liburing-dev xxhash_FOUND=libxxhash-dev zeromq_FOUND=libzmq3-dev
+  ZLIB_FOUND=zlib1g-dev)
 
 if(HOPD_PYTHON)
   find_package(Python 3.10 COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
@@ -57,7 +59,8 @@ endif()
 # NAME_generated.h for each NAME.fbs. Generated headers demand the exact FlatBuffers version, so
 # none is committed or installed.
 set(schemas daemon/cluster/transport/manifest.fbs daemon/cluster/transport/peers.fbs
-            libclient/protocol/wire.fbs daemon/graph/graph_manifest.fbs)
+            libclient/protocol/update.fbs libclient/protocol/wire.fbs
+            daemon/graph/graph_manifest.fbs)
 foreach(schema IN LISTS schemas)
   get_filename_component(name ${schema} NAME_WE)
   list(APPEND schema_headers ${PROJECT_BINARY_DIR}/generated/${name}_generated.h)

@@ -1,11 +1,12 @@
 # A library, so that tests can reach its parts.
-hopd_sources(sources common device engine graph load server store
-  cluster cluster/commit cluster/exchange cluster/membership cluster/transport
+hopd_sources(sources common device disk engine graph load placement server store update version
+  cluster cluster/commit cluster/exchange cluster/membership cluster/refill cluster/transport
   EXCEPT "gpu_device|nccl|metrics")
 add_library(hopd_daemon STATIC ${sources})
 target_link_libraries(hopd_daemon
   PUBLIC hopd_kernels hopd_protocol hopd_shm cppzmq spdlog::spdlog
-  PRIVATE Boost::headers PkgConfig::systemd PkgConfig::xxhash tomlplusplus::tomlplusplus)
+  PRIVATE Boost::headers PkgConfig::systemd PkgConfig::uring PkgConfig::xxhash
+          tomlplusplus::tomlplusplus)
 if(HOPD_CUDA)
   target_sources(hopd_daemon PRIVATE device/gpu_device.cpp)
 else()

@@ -118,10 +118,11 @@ void serve(const Config& config) {
   Catalog catalog(directories.state(), hardware, config.cluster);
   // With some graphs missing, a cluster would apply its manifest only in part.
   if (!restore_graphs(catalog, stop)) return spdlog::info("stopping");
-  const auto cluster =
-      clustered ? std::make_unique<Cluster>(config.cluster, directories.state(), hardware, catalog)
-                : nullptr;
-  Service service(config, hardware, catalog, cluster.get());
+  Updater updater(catalog, hardware, config.limits.loads);
+  const auto cluster = clustered ? std::make_unique<Cluster>(config.cluster, directories.state(),
+                                                             hardware, catalog, updater)
+                                 : nullptr;
+  Service service(config, hardware, catalog, updater, cluster.get());
   const std::shared_ptr<void> metrics = serve_metrics(config.metrics, service);
 
   spdlog::info("hopd {} is serving at {}", HOPD_VERSION,

@@ -4,7 +4,7 @@ target_include_directories(hopd_kernels PUBLIC ../libclient/include)
 target_link_libraries(hopd_kernels PUBLIC Threads::Threads)
 
 if(HOPD_CUDA)
-  hopd_sources(sources cuda cuda/blocks cuda/common remote EXCEPT cpu_)
+  hopd_sources(sources cuda cuda/blocks cuda/common cuda/rows remote EXCEPT cpu_)
   target_sources(hopd_kernels PRIVATE ${sources})
   target_compile_definitions(hopd_kernels PUBLIC HOPD_WITH_CUDA)
   target_link_libraries(hopd_kernels PUBLIC CUDA::cudart_static)

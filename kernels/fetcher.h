@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/rules/fetch.h"
+#include "kernels/plan/pool_plan.h"
 
 namespace hopd::kernels {
 
@@ -16,7 +16,7 @@ struct LookupWork {
 
 // Fetches attribute rows from other ranks, between a burst's last `merge` and `emit`. Rows that
 // this rank holds are not moved. The caller exchanges buffers between `pack` and `look_up`, and
-// back before `check`; `emit` then reads them. Lists are numbered from 0, job after job.
+// back before `check`; `emit` then reads them.
 class Fetcher {
  public:
   Fetcher() = default;
@@ -24,14 +24,17 @@ class Fetcher {
   Fetcher& operator=(const Fetcher&) = delete;
   virtual ~Fetcher() = default;
 
-  // Deals the ids to the ranks that hold their rows.
+  // Call it after Router::begin. It may allocate. The pools must last as long as the burst.
+  virtual void begin(std::span<const Job* const> jobs, std::span<const PoolPlan> pools) = 0;
+
+  // Deals each pool's distinct ids, less those in its cache, to the ranks that hold their rows.
   virtual void route() = 0;
 
-  // How many rows a list needs of each rank. It is valid after `route` and a wait.
-  virtual std::span<const Position> demands(std::size_t list) const = 0;
+  // How many rows a pool needs of each rank. It is valid after `route` and a wait.
+  virtual std::span<const Position> demands(std::size_t pool) const = 0;
 
-  // Writes the ids, to buffers[list * ranks + rank]. A job that is given no buffers must not be
-  // given the room for its result either.
+  // Writes the ids, to buffers[pool * ranks + rank]. The jobs of a pool that is given no buffers
+  // must not be given the room for their results either.
   virtual void pack(std::span<const RowBuffer> buffers) = 0;
 
   // Plans the next `look_up`, which needs no burst of this rank's own. It may allocate.
@@ -40,6 +43,9 @@ class Fetcher {
 
   // Sets a job's Router::failed_rank if some rank left out one of its rows.
   virtual void check() = 0;
+
+  // Offers the fetched rows to the caches. Call it once, after a wait has shown that none failed.
+  virtual void keep() = 0;
 };
 
 }  // namespace hopd::kernels

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/rules/types.h"
+#include "kernels/rules/csc.h"
 
 namespace hopd::kernels {
 

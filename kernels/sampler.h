@@ -36,7 +36,8 @@ class Sampler {
   // Numbers the sources of those edges by first occurrence.
   virtual void merge(std::size_t hop) = 0;
 
-  // Fetches the attribute rows that other ranks hold. Only a partitioned graph needs this.
+  // Fetches the attribute rows that are not in the device's own memory: from pinned memory, from
+  // files, or from other ranks. It may throw UnreadableRows, after which the next burst may begin.
   virtual void gather() {}
 
   // Writes job i to results[i] as result_layout.h says, if it fits there, and then waits. Rows are

@@ -10,7 +10,7 @@ if(SKBUILD)
 else()
   set(linkage SHARED)
 endif()
-hopd_sources(sources src src/graph src/sampling src/transport src/upload)
+hopd_sources(sources src src/graph src/sampling src/transport src/together src/upload)
 add_library(hopd_client ${linkage} ${sources})
 add_library(hopd::client ALIAS hopd_client)
 set_target_properties(hopd_client PROPERTIES

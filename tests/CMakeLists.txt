@@ -24,17 +24,23 @@ hopd_add_test(shm LIBRARIES hopd_shm SOURCES
   shm/arena_test.cpp shm/cgroup_test.cpp shm/segment_test.cpp)
 
 hopd_add_test(daemon LIBRARIES hopd_daemon hopd_processes SOURCES
-  daemon/csc_builder_test.cpp daemon/engine_test.cpp daemon/membership_test.cpp
-  daemon/placer_test.cpp daemon/scheduler_test.cpp daemon/store_test.cpp)
+  daemon/csc_builder_test.cpp daemon/disk_test.cpp daemon/engine_test.cpp
+  daemon/membership_test.cpp daemon/placer_test.cpp daemon/scheduler_test.cpp daemon/store_test.cpp)
+
+hopd_add_test(simulation LIBRARIES hopd_daemon hopd_processes SOURCES
+  simulation/changes.cpp simulation/history.cpp simulation/network.cpp
+  simulation/simulated_rank.cpp simulation/simulation_test.cpp)
 
 add_library(hopd_test_fixture STATIC end_to_end/fixture.cpp)
 target_link_libraries(hopd_test_fixture PUBLIC hopd_processes hopd_test_support)
 
 hopd_add_test(end_to_end LIBRARIES hopd_test_fixture hopd_daemon SOURCES
   end_to_end/attribute_test.cpp end_to_end/block_test.cpp end_to_end/choices_test.cpp
-  end_to_end/cluster_fault_test.cpp end_to_end/cluster_load_test.cpp end_to_end/cluster_test.cpp
+  end_to_end/cluster/fault_test.cpp end_to_end/cluster/load_test.cpp
+  end_to_end/cluster/peer_test.cpp end_to_end/cluster/remote_rows_test.cpp
+  end_to_end/cluster/replica_test.cpp end_to_end/cluster/sampling_test.cpp
   end_to_end/fault_test.cpp end_to_end/load_test.cpp
-  end_to_end/memory_test.cpp end_to_end/peer_test.cpp end_to_end/sampling_test.cpp
+  end_to_end/memory_test.cpp end_to_end/sampling_test.cpp
   end_to_end/sharing_test.cpp
   end_to_end/strategy_test.cpp end_to_end/stream_test.cpp end_to_end/typed_test.cpp
   end_to_end/walk_test.cpp end_to_end/wire_test.cpp)
@@ -42,6 +48,11 @@ add_dependencies(end_to_end_test hopd test-trainer)
 if(HOPD_CUDA)
   target_sources(end_to_end_test PRIVATE end_to_end/gpu_test.cpp end_to_end/slow_copy.cu)
 endif()
+
+hopd_add_test(updates LIBRARIES hopd_test_fixture hopd_daemon SOURCES
+  updates/fingerprint.cpp updates/history_test.cpp updates/log_test.cpp updates/model.cpp
+  updates/versions_test.cpp)
+add_dependencies(updates_test hopd)
 
 if(HOPD_CUDA)
   # Found by the driver's name only where a test asks for it.
@@ -62,13 +73,15 @@ set_target_properties(kill_at PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINA
 add_executable(test-trainer end_to_end/test_trainer.cpp)
 target_link_libraries(test-trainer PRIVATE hopd::client)
 
-add_executable(soak soak/main.cpp soak/trainer.cpp)
+add_executable(soak soak/main.cpp soak/trainer.cpp soak/writer.cpp)
 target_link_libraries(soak PRIVATE hopd_test_fixture CLI11::CLI11)
 target_compile_options(soak PRIVATE -O1)
 add_dependencies(soak hopd)
 add_test(NAME soak COMMAND soak --clients 8 --faults 24)
+add_test(NAME soak_with_replicas COMMAND soak --clients 6 --faults 16 --replicas 2)
 # The freed memory that AddressSanitizer holds back would look like growth.
-set_tests_properties(soak PROPERTIES TIMEOUT 1800 ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=4)
+set_tests_properties(soak soak_with_replicas PROPERTIES
+  TIMEOUT 1800 ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=4)
 
 if(HOPD_FUZZ)
   add_executable(fuzz fuzz/main.cpp fuzz/readers.cpp fuzz/service.cpp)

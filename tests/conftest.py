@@ -51,7 +51,7 @@ def daemon(new_lasting_daemon):
 
 @pytest.fixture(scope="module")
 def gpu_daemon(new_lasting_daemon):
-    daemon = new_lasting_daemon().start(device="auto")
+    daemon = new_lasting_daemon().start("small_jobs_on_cpu = false", device="auto")
     if daemon.json("status")["device"] == "cpu":
         pytest.skip("no GPU")
     return daemon

@@ -33,21 +33,15 @@ std::string find_nccl(const ClusterConfig& config, const Hardware& hardware) {
 }  // namespace
 
 Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state_dir,
-                 Hardware& hardware, Catalog& catalog)
+                 Hardware& hardware, Catalog& catalog, Updater& updater)
     : config_(config),
       hardware_(hardware),
       catalog_(catalog),
       why_no_nccl_(find_nccl(config, hardware)),
       transport_(config),
-      membership_(
-          config,
-          [this](Rank rank, PeerMessage message) { transport_.send(rank, std::move(message)); },
-          why_no_nccl_.empty() ? make_nccl_id : nullptr),
-      calls_(config.rank, transport_, membership_),
-      parts_(config, transport_, catalog),
-      applier_(config, state_dir, catalog, hardware.host_graphs, transport_, membership_, parts_),
-      target_(config, catalog, hardware.host_graphs, membership_, calls_, applier_) {
-  spdlog::info("this is {} of {}", membership_.name_of(config.rank), config.ranks());
+      control_(config, state_dir, transport_, catalog, updater, hardware.host_graphs,
+               why_no_nccl_.empty() ? make_nccl_id : nullptr) {
+  spdlog::info("this is {} of {}", control_.membership().name_of(config.rank), config.ranks());
   if (public_key_of(config.secret_key) != config.public_keys[config.rank]) {
     spdlog::error(
         "cluster.secret_key is not rank {}'s, so the peers will refuse this daemon. Use that "
@@ -59,58 +53,26 @@ Cluster::Cluster(const ClusterConfig& config, const std::filesystem::path& state
 
 void Cluster::stop() {
   transport_.stop();
-  membership_.stop();
-  for (Rank rank = 0; rank < config_.ranks(); ++rank) {
-    calls_.on_lost(rank, "this daemon is stopping");
-  }
+  control_.stop();
 }
 
 std::shared_ptr<ClusterSampler> Cluster::make_sampler() {
-  return std::make_shared<ClusterSampler>(config_, transport_, membership_, catalog_, parts_,
-                                          traffic_, hardware_.devices.front()->make_router());
-}
-
-void Cluster::on_connected(Rank rank) {
-  calls_.on_connected(rank);
-  membership_.on_connected(rank);
-  applier_.on_connected(rank);
-}
-
-void Cluster::on_lost(Rank rank, const std::string& why) {
-  membership_.on_lost(rank, why);
-  calls_.on_lost(rank, why);
-  parts_.on_lost(rank);
-  applier_.on_lost();
-}
-
-void Cluster::on_message(Rank rank, PeerMessage message) {
-  switch (message.body.type) {
-    case peers::Body::Heartbeat:
-    case peers::Body::Form:
-    case peers::Body::Counts:
-    case peers::Body::Grant:
-    case peers::Body::Data:
-      return membership_.on_message(rank, std::move(message));
-    case peers::Body::Reply:
-      return calls_.on_reply(rank, std::move(message));
-    case peers::Body::PartReport:
-      return parts_.on_report(rank, *message.body.AsPartReport());
-    default:
-      return applier_.on_message(rank, std::move(message));
-  }
+  return std::make_shared<ClusterSampler>(config_, transport_, control_.membership(), catalog_,
+                                          parts(), traffic_,
+                                          hardware_.devices.front()->make_router());
 }
 
 void Cluster::on_tick() {
-  membership_.on_tick();
-  applier_.on_tick();
+  control_.on_tick();
   close_stray_nccl_sockets();
 }
 
 wire::ClusterStatusT Cluster::status() const {
-  const Membership::View view = membership_.view();
+  const Membership& membership = control_.membership();
+  const Membership::View view = membership.view();
   wire::ClusterStatusT status;
   status.rank = config_.rank;
-  status.why_no_nccl = why_no_nccl_.empty() ? membership_.nccl_trouble() : why_no_nccl_;
+  status.why_no_nccl = why_no_nccl_.empty() ? membership.nccl_trouble() : why_no_nccl_;
   const bool nccl = view.group ? view.group->uses_nccl() : status.why_no_nccl.empty();
   status.transport = nccl ? "nccl" : "zeromq";
   if (!nccl && status.why_no_nccl.empty()) status.why_no_nccl = "another rank cannot use it";
@@ -124,7 +86,7 @@ wire::ClusterStatusT Cluster::status() const {
     wire::PeerT& peer = *status.peers.emplace_back(std::make_unique<wire::PeerT>());
     peer.address = config_.hosts[rank].text();
     peer.up = has(view.up, rank);
-    if (!peer.up) peer.trouble = membership_.trouble_with(rank);
+    if (!peer.up) peer.trouble = membership.trouble_with(rank);
   }
   status.hops = traffic_.hops;
   status.rows = traffic_.rows;

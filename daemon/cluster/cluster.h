@@ -1,34 +1,36 @@
 #pragma once
 
-#include "daemon/cluster/commit/cluster_load_target.h"
+#include "daemon/cluster/control_plane.h"
 #include "daemon/cluster/exchange/cluster_sampler.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
 
-// This daemon as a rank of a cluster. It owns the components, and routes peers' messages to them.
-class Cluster final : private PeerTransport::Observer {
+// This daemon as a rank of a cluster. It runs a ControlPlane over real sockets.
+class Cluster final : private Environment::Observer {
  public:
   // The catalog must already have restored its stored graphs. Throws hopd::Error.
   Cluster(const ClusterConfig& config, const std::filesystem::path& state_dir, Hardware& hardware,
-          Catalog& catalog);
+          Catalog& catalog, Updater& updater);
   ~Cluster() override { stop(); }
 
   // Ends every wait for a peer, now and later. Call it before joining a thread that may be in one.
   void stop();
 
-  LoadTarget& target() { return target_; }
+  ControlPlane& control() { return control_; }
 
   // Makes the sampler of the one engine that runs partitioned jobs, on the first device.
   std::shared_ptr<ClusterSampler> make_sampler();
 
-  const PartRegistry& parts() const { return parts_; }
+  const PartRegistry& parts() const { return control_.parts(); }
   wire::ClusterStatusT status() const;
 
  private:
-  void on_connected(Rank rank) override;
-  void on_lost(Rank rank, const std::string& why) override;
-  void on_message(Rank rank, PeerMessage message) override;
+  void on_connected(Rank rank) override { control_.on_connected(rank); }
+  void on_lost(Rank rank, const std::string& why) override { control_.on_lost(rank, why); }
+  void on_message(Rank rank, PeerMessage message) override {
+    control_.on_message(rank, std::move(message));
+  }
   void on_tick() override;
 
   const ClusterConfig& config_;
@@ -37,11 +39,7 @@ class Cluster final : private PeerTransport::Observer {
   std::string why_no_nccl_;
   Traffic traffic_;
   PeerTransport transport_;
-  Membership membership_;
-  PeerCalls calls_;
-  PartRegistry parts_;
-  ManifestApplier applier_;
-  ClusterLoadTarget target_;
+  ControlPlane control_;
 };
 
 }  // namespace hopd::daemon

@@ -55,6 +55,13 @@ Setting amount(Amount& value) {
   return parsed(value, Amount::parse, R"(a size such as "8GiB" or "50%")");
 }
 
+Setting truth(bool& value) {
+  return {"true or false", [&value](const toml::node& node) {
+            value = node.value_exact<bool>().value_or(value);
+            return node.is_boolean();
+          }};
+}
+
 template <class Number>
 Setting number(Number& value, std::int64_t least, std::int64_t most) {
   return {fmt::format("a whole number from {} to {}", least, most),
@@ -140,6 +147,7 @@ Settings settings_of(Config& config, const std::string& path) {
       {"device", parsed(config.device, DeviceChoice::parse,
                         R"("auto", "cpu", or GPU numbers such as "0,1")")},
       {"threads", number(config.threads, 0, kMaxThreads)},
+      {"small_jobs_on_cpu", truth(config.small_jobs_on_cpu)},
       {"log_level", choice(config.log_level, levels)},
       {"admit", choice(config.admit, admits)},
       {"admin_group", parsed(config.admin_group, parse_group,
@@ -151,6 +159,7 @@ Settings settings_of(Config& config, const std::string& path) {
       {"memory.pinned_graphs", amount(config.memory.pinned_graphs)},
       {"memory.host_results", amount(config.memory.host_results)},
       {"memory.gpu_graphs", amount(config.memory.gpu_graphs)},
+      {"memory.overlay", amount(config.memory.overlay)},
       {"memory.gpu_results", amount(config.memory.gpu_results)},
       {"memory.client_results", amount(config.memory.client_results)},
       {"limits.clients", number(config.limits.clients, 1, 1 << 16)},
@@ -176,6 +185,8 @@ Settings settings_of(Config& config, const std::string& path) {
       {"cluster.transport", choice(cluster.transport, transports)},
       {"cluster.deadline", number(cluster.deadline_seconds, 1, 86'400)},
       {"cluster.buffers", parsed(cluster.buffer_bytes, parse_size, R"(a size such as "256MiB")")},
+      {"cluster.row_cache",
+       parsed(cluster.row_cache_bytes, parse_size, R"(a size such as "1GiB")")},
   };
 }
 

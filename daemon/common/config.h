@@ -36,6 +36,7 @@ struct MemoryConfig {
   Amount gpu_graphs = Amount::percent(50);
   Amount gpu_results = Amount::percent(25);
   Amount client_results = Amount::percent(50);  // Of host_results or gpu_results.
+  Amount overlay = Amount::percent(50);  // Of the arrays that compacting a graph would rewrite.
 };
 
 struct Limits {
@@ -61,6 +62,7 @@ struct ClusterConfig {
   std::string transport = "auto";
   std::uint32_t deadline_seconds = 15;
   std::uint64_t buffer_bytes = std::uint64_t{256} << 20;
+  std::uint64_t row_cache_bytes = std::uint64_t{1} << 30;
 
   std::uint32_t ranks() const { return static_cast<std::uint32_t>(hosts.size()); }
   std::chrono::milliseconds deadline() const { return std::chrono::seconds(deadline_seconds); }
@@ -76,6 +78,7 @@ struct Config {
   std::string state_dir;
   DeviceChoice device;
   std::uint64_t threads = 0;  // 0 for one on each core that the daemon may use.
+  bool small_jobs_on_cpu = true;
   std::string log_level = "info";
   Admit admit = Admit::group;
   std::optional<gid_t> admin_group;  // Its members may drop any graph, as root may.

@@ -33,7 +33,7 @@ class CpuDevice final : public Device {
     return kernels::make_cpu_router(threads_);
   }
 
-  PlacedArray place(HostArray& array) override { return {.address = array.bytes.data()}; }
+  PlacedArray reach(HostArray& array) override { return {.address = array.bytes.data()}; }
 
   shm::ChunkMemory make_chunk(Memory /*memory*/, std::uint64_t bytes) override {
     const auto segment = std::make_shared<shm::Segment>(

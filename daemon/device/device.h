@@ -25,7 +25,7 @@ struct HostArray {
 
 // Where one device reads an array.
 struct PlacedArray {
-  const std::byte* address = nullptr;
+  std::byte* address = nullptr;
   std::uint64_t gpu_bytes = 0;
   std::uint64_t pinned_bytes = 0;
   std::shared_ptr<void> owner;
@@ -59,13 +59,21 @@ class Device {
   virtual std::unique_ptr<kernels::Sampler> make_background_sampler() { return make_sampler(); }
   virtual std::unique_ptr<kernels::Router> make_router() = 0;
 
-  // Throws hopd::Error if the array can be neither copied nor pinned.
-  virtual PlacedArray place(HostArray& array) = 0;
+  // Lets the device read the array where it is. Throws hopd::Error if a GPU cannot pin it.
+  virtual PlacedArray reach(HostArray& array) = 0;
 
   // Copies the pieces that `next` gives in turn into one array in the device's own memory. The
   // result has no address if there is no room.
   using NextPiece = std::function<std::span<const std::byte>()>;
   virtual PlacedArray copy_in(std::uint64_t /*bytes*/, const NextPiece& /*next*/) { return {}; }
+
+  // Copies out counters that kernels keep in the device's own memory, and zeroes them.
+  virtual void drain(const PlacedArray& /*counters*/, std::span<std::uint32_t> /*to*/) {}
+
+  // Brings a copy in the device's own memory up to date: see kernels::Patcher.
+  virtual void patch(const PlacedArray& /*copy*/, std::span<const std::byte> /*host*/,
+                     std::span<const std::byte> /*run*/, std::span<const std::uint64_t> /*words*/) {
+  }
 
   virtual shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) = 0;
 

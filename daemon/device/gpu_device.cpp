@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 #include <hopd/error.h>
 
+#include <mutex>
+
 #include "daemon/device/device.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/cuda_sampler.h"
+#include "kernels/cuda/patch.h"
 #include "libclient/protocol/text.h"
 #include "shm/gpu.h"
 #include "shm/segment.h"
@@ -68,14 +71,12 @@ class GpuDevice final : public Device {
     return kernels::make_cuda_router(gpu_);
   }
 
-  PlacedArray place(HostArray& array) override {
-    const std::uint64_t size = array.bytes.size();
-    if (size == 0) return {};
-    PlacedArray copy = copy_in(size, [&] { return array.bytes; });
-    if (copy.address != nullptr) return copy;
+  PlacedArray reach(HostArray& array) override {
     if (!array.pin) array.pin = pin(array);
     const auto& pinned = *static_cast<const PinnedArray*>(array.pin.get());
-    return {.address = pinned.pin.address_on(gpu_), .pinned_bytes = size, .owner = array.pin};
+    return {.address = pinned.pin.address_on(gpu_),
+            .pinned_bytes = array.bytes.size(),
+            .owner = array.pin};
   }
 
   // The budget, or the trainers that share the card, may leave no room.
@@ -96,6 +97,20 @@ class GpuDevice final : public Device {
     } catch (const std::bad_alloc&) {
       return {};
     }
+  }
+
+  void drain(const PlacedArray& counters, std::span<std::uint32_t> to) override {
+    const kernels::Stream stream(gpu_);
+    stream.copy({counters.address, to.size_bytes()}, to.data());
+    stream.fill({counters.address, to.size_bytes()}, 0);
+    stream.wait();
+  }
+
+  void patch(const PlacedArray& copy, std::span<const std::byte> host,
+             std::span<const std::byte> run, std::span<const std::uint64_t> words) override {
+    const std::lock_guard lock(patching_);
+    if (!patcher_) patcher_.emplace(gpu_);
+    patcher_->patch(copy.address, host, run, words);
   }
 
   shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
@@ -131,6 +146,8 @@ class GpuDevice final : public Device {
 
   int gpu_;
   shm::Budget& pinned_;
+  std::mutex patching_;
+  std::optional<kernels::Patcher> patcher_;
 };
 
 }  // namespace

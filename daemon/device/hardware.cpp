@@ -102,7 +102,8 @@ void open_every_gpu(Hardware& hardware, const MemoryConfig& memory) {
 Hardware::Hardware(const Config& config)
     : host_graphs(config.memory.host_graphs.of(shm::total_host_memory())),
       pinned_graphs(config.memory.pinned_graphs.of(shm::total_host_memory())),
-      host_results(config.memory.host_results.of(shm::total_host_memory())) {
+      host_results(config.memory.host_results.of(shm::total_host_memory())),
+      overlay_limit(config.memory.overlay) {
   if (config.device.automatic) open_every_gpu(*this, config.memory);
   for (const int gpu : config.device.gpus) {
     try {
@@ -120,8 +121,11 @@ Hardware::Hardware(const Config& config)
     }
   }
   if (!devices.empty()) why_no_gpu.clear();
+  std::unique_ptr<Device> cpu = open_cpu(config.threads > 0 ? config.threads : usable_cores());
   if (devices.empty()) {
-    devices.push_back(open_cpu(config.threads > 0 ? config.threads : usable_cores()));
+    devices.push_back(std::move(cpu));
+  } else if (config.small_jobs_on_cpu) {
+    cpu_beside_gpus = std::move(cpu);
   }
   for (const auto& device : devices) {
     spdlog::info("sampling on {} ({})", device->description().name, device->description().model);

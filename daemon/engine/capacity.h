@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "daemon/graph/shape.h"
+#include "daemon/placement/shape.h"
 #include "kernels/plan/job.h"
 
 namespace hopd::daemon {

@@ -36,13 +36,17 @@ class OnDemandSampler final : public kernels::Sampler {
 // Returns Job::work, in edges, plus what the job's scores would cost a CPU.
 std::uint64_t longest_work(const QueuedJob& queued) {
   constexpr std::uint64_t kScoresAnEdge = 8;
-  if (queued.job.is_open_ended()) return UINT64_MAX;
+  if (queued.job.is_open_ended() || queued.job.reads_disk()) return UINT64_MAX;
   std::uint64_t work = queued.job.work();
   for (const kernels::Step& step : queued.job.steps) work += step.capacity.scores / kScoresAnEdge;
   return work;
 }
 
 }  // namespace
+
+bool is_small(const QueuedJob& queued, const DeviceDescription& device) {
+  return queued.need == shm::Need::now && longest_work(queued) <= device.most_small_work;
+}
 
 DeviceEngines::DeviceEngines(Device& device, const EngineThread::OnCompletions& on_completions)
     : device_(device.description()) {
@@ -66,9 +70,7 @@ void DeviceEngines::submit(std::vector<QueuedJob> queue) {
   std::vector<QueuedJob> usual;
   for (QueuedJob& queued : queue) {
     if (pass_on_if_long(queued)) continue;
-    const bool is_small =
-        queued.need == shm::Need::now && longest_work(queued) <= device_.most_small_work;
-    (is_small ? small : usual).push_back(std::move(queued));
+    (is_small(queued, device_) ? small : usual).push_back(std::move(queued));
   }
   if (!small.empty()) small_->submit(std::move(small));
   if (!usual.empty()) usual_->submit(std::move(usual));

@@ -6,6 +6,9 @@
 
 namespace hopd::daemon {
 
+// Whether someone waits for the job, and it is as short as the device's small jobs are.
+bool is_small(const QueuedJob& queued, const DeviceDescription& device);
+
 // One device's engines, for small, usual and long jobs. A job cannot be suspended, but the device
 // slices its time among the engines, so no job waits for a far longer one.
 class DeviceEngines {

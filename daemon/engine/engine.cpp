@@ -61,9 +61,11 @@ Error too_long_a_walk(std::uint64_t most_work) {
                   most_work)};
 }
 
-// Read-ahead is never an error: its client asks again when it needs the batch.
-Completion lacking_memory(const QueuedJob& queued, Error error) {
-  if (queued.need == shm::Need::ahead) return {queued.reply_to, Deferred{}};
+// Read-ahead that lacks memory is no error: its client asks again when it needs the batch.
+Completion failure_of(const QueuedJob& queued, Error error) {
+  const bool is_shortage =
+      error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::quota_exceeded;
+  if (is_shortage && queued.need == shm::Need::ahead) return {queued.reply_to, Deferred{}};
   return {queued.reply_to, std::move(error)};
 }
 
@@ -89,7 +91,8 @@ BurstResult Engine::finish() {
   return std::exchange(result_, {});
 }
 
-// Runs `work`. If it is interrupted or lacks memory, each unanswered job fails or is run again.
+// Runs `work`. If it is interrupted, or lacks memory or rows, each unanswered job fails or is run
+// again.
 template <class Work>
 void Engine::attempt(Work work) {
   try {
@@ -99,31 +102,33 @@ void Engine::attempt(Work work) {
     for (std::size_t i = 0; i < burst_.size(); ++i) {
       if (burst_[i].answered) continue;
       if (const std::optional<Error>& failure = interruption.failures[i]) {
-        const QueuedJob& queued = burst_[i].queued;
-        result_.completions.push_back(failure->code() == ErrorCode::out_of_memory
-                                          ? lacking_memory(queued, *failure)
-                                          : Completion{queued.reply_to, *failure});
+        result_.completions.push_back(failure_of(burst_[i].queued, *failure));
       } else {
         result_.reruns.push_back(std::move(burst_[i].queued));
       }
     }
   } catch (const std::bad_alloc&) {
     sampler_->trim();
-    std::erase_if(burst_, [](const Running& each) { return each.answered; });
-    for (Running& each : burst_) {
-      each.queued.alone = true;
-      if (burst_.size() > 1) {
-        result_.reruns.push_back(std::move(each.queued));
-        continue;
-      }
-      result_.completions.push_back(lacking_memory(
-          each.queued,
-          Error(ErrorCode::out_of_memory,
-                "the device has no memory left to draw this sample in. Use fewer seeds "
-                "or smaller fanouts, free memory on it, or raise the cgroup's limit.")));
-    }
+    retry_apart({ErrorCode::out_of_memory,
+                 "the device has no memory left to draw this sample in. Use fewer seeds or smaller "
+                 "fanouts, free memory on it, or raise the cgroup's limit."});
+  } catch (const kernels::UnreadableRows& error) {
+    retry_apart({ErrorCode::system, error.what()});
   }
   burst_.clear();
+}
+
+// Some job of the burst has met `error`. Running each alone shows which.
+void Engine::retry_apart(const Error& error) {
+  std::erase_if(burst_, [](const Running& each) { return each.answered; });
+  for (Running& each : burst_) {
+    each.queued.alone = true;
+    if (burst_.size() > 1 || each.queued.job.is_cancelled()) {
+      result_.reruns.push_back(std::move(each.queued));
+    } else {
+      result_.completions.push_back(failure_of(each.queued, error));
+    }
+  }
 }
 
 std::vector<kernels::Result> Engine::results() const {
@@ -204,7 +209,7 @@ void Engine::settle() {
       second_try.push_back(each);
     } else {
       each->answered = true;
-      result_.completions.push_back(lacking_memory(each->queued, std::get<Error>(granted)));
+      result_.completions.push_back(failure_of(each->queued, std::get<Error>(granted)));
     }
   }
   if (!second_try.empty()) emit();

@@ -51,6 +51,7 @@ class Engine {
 
   template <class Work>
   void attempt(Work work);
+  void retry_apart(const Error& error);
   void admit(std::vector<QueuedJob> queue);
   std::vector<kernels::Result> results() const;
   void emit();

@@ -137,6 +137,7 @@ void EngineThread::start(std::vector<QueuedJob> burst) {
   running_.splice(running_.end(), idle_, idle_.begin());
   Lane& lane = running_.back();
   lane.jobs = burst.size();
+  is_reading_disk_ = std::ranges::any_of(burst, &kernels::Job::reads_disk, &QueuedJob::job);
   lane.outsized = burst.front().alone || burst.front().job.work() > kOutsized * burst_work_;
   if (burst.front().alone) {
     for (Lane& other : idle_) other.engine.free_scratch();

@@ -40,6 +40,7 @@ class EngineThread {
   bool is_idle();
   std::uint64_t bursts() const { return bursts_; }
   std::uint64_t batches() const { return batches_; }
+  bool is_reading_disk() const { return is_reading_disk_; }
   // Zero between bursts.
   std::chrono::steady_clock::duration time_in_burst() const {
     const Clock::time_point began = burst_began_;
@@ -72,6 +73,7 @@ class EngineThread {
   std::atomic<std::uint64_t> bursts_ = 0;
   std::atomic<std::uint64_t> batches_ = 0;
   std::atomic<Clock::time_point> burst_began_{};
+  std::atomic<bool> is_reading_disk_ = false;  // Whether the latest burst has rows there.
   std::atomic<bool> has_news_ = false;  // Lets the thread look out for work without the lock.
 
   std::mutex mutex_;

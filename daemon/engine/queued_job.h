@@ -19,16 +19,19 @@ struct ReplyTo {
   std::uint64_t request = 0;
   std::uint64_t bytes = 0;  // What the request counts against its client's queue.
   std::chrono::steady_clock::time_point arrived{};
+  std::uint64_t version = 0;  // Of a sample's graph.
 };
 
 struct QueuedJob {
   ReplyTo reply_to;
   kernels::Job job;
   std::shared_ptr<const GraphShape> shape;  // Also keeps the job's graph alive.
+  std::shared_ptr<const void> placement{};  // Keeps alive what the job's views point to.
   std::shared_ptr<shm::Arena> arena;
   Allowance allowance;
   shm::Need need = shm::Need::now;
-  bool alone = false;  // Its last burst found no memory for scratch.
+  // Its last burst found no memory for scratch, or rows that it could not read.
+  bool alone = false;
 };
 
 struct Sample {

@@ -7,12 +7,11 @@
 
 #include "kernels/rules/fetch.h"
 #include "libclient/protocol/attributes.h"
+#include "libclient/protocol/content_hash.h"
+#include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
 namespace {
-
-// Far past any memory, and small enough that no size computed from it wraps.
-constexpr std::uint64_t kMostEdges = std::uint64_t{1} << 48;
 
 template <class T>
 void add_array(GraphManifest& manifest, std::string_view name, std::uint64_t count,
@@ -52,7 +51,8 @@ void check_array_sizes(const GraphManifest& manifest) {
       .node_types = manifest.node_types, .relations = manifest.relations, .part = manifest.part};
   std::vector<RelationForm> forms;
   for (std::uint32_t i = 0; i < wanted.relations.size(); ++i) {
-    require_sound(wanted.stored_edges(i) < kMostEdges, "it counts too many edges");
+    require_sound(std::max(wanted.stored_edges(i), wanted.relations[i].input_edges) < kMostEdges,
+                  "it counts too many edges");
     const ArrayEntry* const hubs = manifest.find(protocol::kHubs, Domain::edge, i);
     forms.push_back({manifest.find(protocol::kEdgeIds, Domain::edge, i) != nullptr,
                      hubs != nullptr ? hubs->bytes / sizeof(kernels::Hub) : 0});
@@ -76,7 +76,7 @@ void check_array_sizes(const GraphManifest& manifest) {
 bool ArrayEntry::is_attribute() const { return !name.starts_with(protocol::kOwnPrefix); }
 
 std::uint64_t ArrayEntry::row_bytes() const {
-  return protocol::checked_row_bytes(name, dtype, shape);
+  return protocol::stored_row_bytes(name, dtype, shape, stored_as);
 }
 
 const ArrayEntry* GraphManifest::find(std::string_view name, Domain domain,
@@ -85,6 +85,34 @@ const ArrayEntry* GraphManifest::find(std::string_view name, Domain domain,
     return array.owner == owner && array.domain == domain && array.name == name;
   });
   return found == arrays.end() ? nullptr : &*found;
+}
+
+const ArrayEntry* GraphManifest::kept_rows_of(const ArrayEntry& attribute) const {
+  if (attribute.domain != Domain::edge || updates == 0) return nullptr;
+  return find(std::string(protocol::kKeptPrefix) + attribute.name, Domain::edge, attribute.owner);
+}
+
+bool GraphManifest::holds(Digest loaded) const {
+  const bool may_coalesce = !edge_options || edge_options->are_inferred;
+  return content == loaded || (may_coalesce && content == protocol::toggling_coalesce(loaded));
+}
+
+std::uint64_t GraphManifest::schema() const {
+  const EdgeOptions options = edge_options.value_or(EdgeOptions{});
+  std::string text = fmt::format("{} {}\n", options.undirected, options.coalesce);
+  for (const NodeTypeEntry& type : node_types) text += type.name + '\n';
+  for (const RelationEntry& each : relations) {
+    text += fmt::format("{} {} {}\n{}\n{}\n{} {}\n", each.source_type, each.target_type, each.name,
+                        each.roles.weight_attr, each.roles.time_attr, each.roles.times_of_nodes,
+                        each.roles.times_are_dates);
+  }
+  for (const ArrayEntry& each : arrays) {
+    if (!each.is_attribute() && each.name != protocol::kIdOffsets) continue;
+    text += fmt::format("{} {} {}\n{} {} {}\n", static_cast<int>(each.domain), each.owner,
+                        each.name, each.dtype, each.stored_as,
+                        fmt::join(std::span(each.shape).subspan(each.shape.empty() ? 0 : 1), " "));
+  }
+  return digest_of(std::as_bytes(std::span(text)))[0] | 1;
 }
 
 std::uint64_t GraphManifest::host_bytes() const {
@@ -104,7 +132,8 @@ std::uint64_t GraphManifest::stored_edges(std::uint32_t relation) const {
 std::uint64_t GraphManifest::stored_rows(const ArrayEntry& attribute) const {
   if (!part) return attribute.shape[0];
   if (attribute.domain == Domain::node) return node_types[attribute.owner].held_nodes;
-  return kernels::edge_rows_on(part->rank, part->ranks, relations[attribute.owner].input_edges);
+  return kernels::dealt_to(part->rank, part->ranks, part->replicas,
+                           relations[attribute.owner].input_edges);
 }
 
 std::vector<std::uint64_t> first_nodes(const std::vector<NodeTypeEntry>& types) {
@@ -131,7 +160,7 @@ void add_topology_arrays(GraphManifest& manifest, const std::vector<RelationForm
                            ranks * sizeof(Share) / sizeof(std::uint64_t), 0);
 }
 
-std::vector<std::byte> encode(const GraphManifest& manifest) {
+std::vector<std::byte> encode(const GraphManifest& manifest, const UpdateTrail& trail) {
   flatbuffers::FlatBufferBuilder out;
   std::vector<flatbuffers::Offset<stored::NodeType>> types(manifest.node_types.size());
   std::ranges::transform(manifest.node_types, types.begin(), [&](const NodeTypeEntry& type) {
@@ -148,15 +177,22 @@ std::vector<std::byte> encode(const GraphManifest& manifest) {
   std::ranges::transform(manifest.arrays, arrays.begin(), [&](const ArrayEntry& each) {
     return stored::CreateArrayDirect(out, each.name.c_str(), static_cast<std::uint8_t>(each.domain),
                                      each.owner, each.dtype.c_str(), &each.shape, 0, each.bytes,
-                                     each.digest[0], each.digest[1]);
+                                     each.digest[0], each.digest[1],
+                                     each.stored_as.empty() ? nullptr : each.stored_as.c_str(),
+                                     each.largest_error, each.first_row);
   });
   flatbuffers::Offset<stored::Part> part;
   if (const auto& given = manifest.part) {
     part = stored::CreatePartDirect(out, given->rank, given->ranks, given->layout,
-                                    given->method.c_str());
+                                    given->method.c_str(), given->replicas);
   }
+  flatbuffers::Offset<stored::EdgeOptions> options;
+  if (const auto& given = manifest.edge_options)
+    options =
+        stored::CreateEdgeOptions(out, given->undirected, given->coalesce, given->are_inferred);
   out.Finish(stored::CreateManifestDirect(out, manifest.content[0], manifest.content[1], &types,
-                                          &relations, &arrays, part, manifest.loaded_by));
+                                          &relations, &arrays, part, manifest.loaded_by, options,
+                                          manifest.updates, &trail.recent, trail.log));
   const auto bytes = std::as_bytes(std::span(out.GetBufferPointer(), out.GetSize()));
   return {bytes.begin(), bytes.end()};
 }
@@ -170,7 +206,10 @@ GraphManifest decode_manifest(std::span<const std::byte> bytes) {
   const stored::Manifest& given = *stored::GetManifest(data);
 
   GraphManifest manifest{.content = {given.content_high(), given.content_low()},
-                         .loaded_by = given.loaded_by()};
+                         .loaded_by = given.loaded_by(),
+                         .updates = given.updates()};
+  if (const stored::EdgeOptions* const options = given.edge_options())
+    manifest.edge_options = {options->undirected(), options->coalesce(), options->are_inferred()};
   std::uint64_t nodes = 0;
   for (const stored::NodeType* type : *given.node_types()) {
     require_sound(
@@ -193,24 +232,29 @@ GraphManifest decode_manifest(std::span<const std::byte> bytes) {
          each->input_edges(),
          each->held_edges()});
   }
+  std::uint64_t bytes_left = std::uint64_t{1} << 60;  // So that no sum of the sizes wraps.
   for (const stored::Array* each : *given.arrays()) {
+    require_sound(each->bytes() <= bytes_left, "its arrays are impossibly large");
+    bytes_left -= each->bytes();
     require_sound(each->domain() <= static_cast<std::uint8_t>(Domain::edge),
                   "an array has no owner");
-    // Copied as bytes: the verifier does not promise that a vector's elements are aligned.
-    std::vector<std::uint64_t> shape(each->shape()->size());
-    std::copy_n(each->shape()->Data(), shape.size() * sizeof(std::uint64_t),
-                reinterpret_cast<std::uint8_t*>(shape.data()));
     manifest.arrays.push_back({each->name()->str(),
                                static_cast<Domain>(each->domain()),
                                each->owner(),
                                each->dtype()->str(),
-                               std::move(shape),
+                               protocol::copy_of(each->shape()),
                                each->bytes(),
-                               {each->digest_high(), each->digest_low()}});
+                               {each->digest_high(), each->digest_low()},
+                               flatbuffers::GetString(each->stored_as()),
+                               each->largest_error(),
+                               each->first_row()});
   }
   if (const stored::Part* const part = given.part()) {
-    require_sound(part->rank() < part->ranks(), "it is no part of a graph");
-    manifest.part = {part->rank(), part->ranks(), part->layout(), part->method()->str()};
+    require_sound(part->rank() < part->ranks() && part->ranks() <= kernels::kMaxRanks &&
+                      part->replicas() - 1 < part->ranks(),
+                  "it is no part of a graph");
+    manifest.part = {part->rank(), part->ranks(), part->layout(), part->method()->str(),
+                     part->replicas()};
   }
   require_sound(!manifest.relations.empty(), "it has no relation");
   check_array_sizes(manifest);

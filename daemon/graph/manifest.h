@@ -9,14 +9,17 @@
 #include <span>
 #include <stdexcept>
 
+#include "daemon/disk/checksums.h"
 #include "libclient/protocol/array_names.h"
 
 namespace hopd::daemon {
 
 using wire::Domain;
-using Digest = std::array<std::uint64_t, 2>;
 
 inline constexpr std::uint64_t kPageBytes = 4096;
+
+// Far past any memory, and small enough that no size computed from it wraps.
+inline constexpr std::uint64_t kMostEdges = std::uint64_t{1} << 48;
 
 // `cause` reads like "its checksum does not match".
 class DamagedGraph : public Error {
@@ -85,11 +88,14 @@ struct ArrayEntry {
   std::string dtype;
   std::vector<std::uint64_t> shape;
   std::uint64_t bytes = 0;
-  Digest digest{};  // Of its bytes, once they are complete.
+  Digest digest{};          // Of its bytes, once they are complete.
+  std::string stored_as{};  // Empty unless the rows are narrower than `dtype`.
+  double largest_error = 0;
+  std::uint64_t first_row = 0;  // For an index of kept rows.
 
   bool is_attribute() const;
 
-  // Only for an attribute. Throws hopd::Error if its dtype or shape is invalid.
+  // As stored. Only for an attribute. Throws hopd::Error if its types or shape are invalid.
   std::uint64_t row_bytes() const;
 };
 
@@ -98,23 +104,42 @@ struct PartEntry {
   std::uint32_t ranks = 0;
   std::uint64_t layout = 0;  // A hash of how it was partitioned.
   std::string method;
+  std::uint32_t replicas = 1;  // See kernels::holds_part.
+};
+
+struct EdgeOptions {
+  bool undirected = false;
+  bool coalesce = false;
+  bool are_inferred = false;
 };
 
 struct GraphManifest {
-  Digest content{};  // A hash of what was loaded, and how.
+  Digest content{};  // A hash of what was loaded, and how. Each update replaces its second word.
   std::vector<NodeTypeEntry> node_types;
   std::vector<RelationEntry> relations;
   std::vector<ArrayEntry> arrays;
   std::optional<PartEntry> part;
   std::uint32_t loaded_by = 0;
+  std::optional<EdgeOptions> edge_options{};  // Unknown for a part that was stored in format 1.
+  bool is_temporary = false;
+  std::uint64_t updates = 0;
 
   const ArrayEntry* find(std::string_view name, Domain domain, std::uint32_t owner = 0) const;
   std::size_t index_of(const ArrayEntry& entry) const { return &entry - arrays.data(); }
 
+  // Null unless compaction has left out some of the attribute's rows.
+  const ArrayEntry* kept_rows_of(const ArrayEntry& attribute) const;
+
+  // Whether loading that content would give this graph.
+  bool holds(Digest loaded) const;
+
+  // A hash of all that a client must know to read a batch or to write an update.
+  std::uint64_t schema() const;
+
   // A part's version includes the layout, so that no rank mistakes one partitioning for another.
   std::uint64_t version() const { return content[1] ^ (part ? part->layout : 0); }
 
-  // The memory that the arrays take, each in whole pages.
+  // The memory that the arrays would take with none on disk, each in whole pages.
   std::uint64_t host_bytes() const;
 
   std::uint64_t stored_nodes(std::uint32_t type) const;
@@ -138,7 +163,13 @@ struct RelationForm {
 void add_topology_arrays(GraphManifest& manifest, const std::vector<RelationForm>& forms,
                          bool ranges = false);
 
-std::vector<std::byte> encode(const GraphManifest& manifest);
+// What a manifest's file says besides: see graph_manifest.fbs.
+struct UpdateTrail {
+  std::vector<std::uint64_t> recent{};
+  std::uint64_t log = 0;
+};
+
+std::vector<std::byte> encode(const GraphManifest& manifest, const UpdateTrail& trail = {});
 
 // Throws DamagedGraph unless the arrays are those that the counts call for.
 GraphManifest decode_manifest(std::span<const std::byte> bytes);

@@ -33,7 +33,9 @@ inline std::unique_ptr<wire::ArraySpecT> on_the_wire(const ArrayEntry& entry) {
                                                              .domain = entry.domain,
                                                              .owner = entry.owner,
                                                              .dtype = entry.dtype,
-                                                             .shape = entry.shape});
+                                                             .shape = entry.shape,
+                                                             .stored_as = entry.stored_as,
+                                                             .largest_error = entry.largest_error});
 }
 
 }  // namespace hopd::daemon

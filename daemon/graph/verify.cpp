@@ -3,8 +3,11 @@
 #include <hopd/error.h>
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "daemon/graph/views.h"
+#include "libclient/protocol/attributes.h"
 
 namespace hopd::daemon {
 namespace {
@@ -48,7 +51,7 @@ void verify_book(const GraphArrays& arrays, std::uint32_t type, const kernels::T
   for (kernels::NodeId node = 0; node < view.num_nodes; ++node) {
     const std::uint32_t owner = part.owner(node);
     const std::uint32_t row = part.row_of(node);
-    require_sound(owner < part.ranks && (owner != part.rank || row != kernels::kNone),
+    require_sound(owner < part.ranks && (!part.holds(owner) || row != kernels::kNone),
                   "its partition book is wrong");
     if (row == kernels::kNone) continue;
     require_sound(row == rows++ && row < row_nodes.size() && row_nodes[row] == node,
@@ -82,13 +85,38 @@ std::uint64_t edge_ids_used(kernels::CscView graph) {
   return std::min(std::ranges::max(std::span(graph.edge_ids, edges)), UINT64_MAX - 1) + 1;
 }
 
-// `least_rows` has an entry for each owner in the attribute's domain.
-void verify_attribute(const GraphManifest& manifest, const ArrayEntry& entry,
-                      std::span<const std::uint64_t> least_rows) try {
-  require_sound(entry.owner < least_rows.size(), "an attribute has no owner");
-  const std::uint64_t row_bytes = entry.row_bytes();
-  require_sound(entry.shape[0] >= least_rows[entry.owner] &&
-                    (row_bytes == 0 || entry.bytes / row_bytes == manifest.stored_rows(entry)),
+void verify_kept_rows(const GraphArrays& arrays, const ArrayEntry& attribute,
+                      const ArrayEntry& index) {
+  const std::uint64_t rows = arrays.manifest().stored_rows(attribute);
+  const auto words = arrays.array<const kernels::KeptWord>(index.name, index.domain, index.owner);
+  bool is_sound = index.first_row < rows && attribute.row_bytes() > 0 &&
+                  words.size() == kernels::divide_up<std::uint64_t>(rows - index.first_row, 64);
+  std::uint64_t kept = 0;
+  for (const kernels::KeptWord word : words)
+    is_sound &= word.kept_before == std::exchange(kept, kept + std::popcount(word.bits));
+  require_sound(is_sound && attribute.bytes / attribute.row_bytes() == kept + 1,
+                "an attribute does not match its index");
+}
+
+// `rows` has an entry for each owner in the attribute's domain.
+void verify_attribute(const GraphArrays& arrays, const ArrayEntry& entry,
+                      std::span<const std::uint64_t> rows) {
+  verify_rows(arrays.manifest(), entry);
+  require_sound(entry.shape[0] == rows[entry.owner], "an attribute does not match its counts");
+  if (const ArrayEntry* const index = arrays.manifest().kept_rows_of(entry))
+    verify_kept_rows(arrays, entry, *index);
+}
+
+}  // namespace
+
+void verify_rows(const GraphManifest& manifest, const ArrayEntry& attribute) try {
+  const std::uint64_t row_bytes = attribute.row_bytes();
+  require_sound(attribute.owner < (attribute.domain == Domain::edge ? manifest.relations.size()
+                                                                    : manifest.node_types.size()),
+                "an attribute has no owner");
+  if (manifest.kept_rows_of(attribute) != nullptr) return;
+  require_sound(row_bytes == 0 ? attribute.bytes == 0
+                               : attribute.bytes / row_bytes == manifest.stored_rows(attribute),
                 "an attribute does not match its counts");
 } catch (const DamagedGraph&) {
   throw;
@@ -96,11 +124,15 @@ void verify_attribute(const GraphManifest& manifest, const ArrayEntry& entry,
   throw NewerFormat("it has an attribute of a kind that this hopd does not know");
 }
 
-}  // namespace
-
 void verify_ids(const GraphArrays& arrays, std::uint32_t node_type) {
   const auto offsets =
       arrays.array<const std::uint64_t>(protocol::kIdOffsets, Domain::node, node_type);
+  const auto holes =
+      arrays.array<const std::uint32_t>(protocol::kUnusedIds, Domain::node, node_type);
+  require_sound(
+      std::ranges::adjacent_find(holes, std::greater_equal()) == holes.end() &&
+          (holes.empty() || holes.back() < arrays.manifest().node_types[node_type].num_nodes),
+      "its holes are out of order");
   if (offsets.empty()) return;
   check_offsets(offsets,
                 arrays.array<const char>(protocol::kIdText, Domain::node, node_type).size());
@@ -119,12 +151,13 @@ void verify_graph(const GraphArrays& arrays) {
   for (std::uint32_t i = 0; i < graph.relations.size(); ++i) {
     verify_topology(arrays, i);
     if (graph.is_part) verify_degrees(graph.relations[i]);
-    edge_rows.push_back(graph.is_part ? manifest.relations[i].input_edges
-                                      : edge_ids_used(graph.relations[i].csc));
+    edge_rows.push_back(manifest.relations[i].input_edges);
+    require_sound(graph.is_part || edge_ids_used(graph.relations[i].csc) <= edge_rows.back(),
+                  "an edge's id is past its count");
   }
   for (const ArrayEntry& entry : manifest.arrays) {
     if (entry.is_attribute())
-      verify_attribute(manifest, entry, entry.domain == Domain::edge ? edge_rows : node_rows);
+      verify_attribute(arrays, entry, entry.domain == Domain::edge ? edge_rows : node_rows);
   }
 }
 

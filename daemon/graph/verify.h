@@ -11,4 +11,7 @@ void verify_graph(const GraphArrays& arrays);
 // The part of verify_graph that checks one node type's id map.
 void verify_ids(const GraphArrays& arrays, std::uint32_t node_type);
 
+// The part of that check which an attribute of a whole graph needs before its file is opened.
+void verify_rows(const GraphManifest& manifest, const ArrayEntry& attribute);
+
 }  // namespace hopd::daemon

@@ -29,6 +29,9 @@ kernels::GraphView view_of(const GraphArrays& arrays, const AddressOf& address_o
     type.part.version = manifest.version();
     type.part.rank = manifest.part ? manifest.part->rank : 0;
     type.part.ranks = manifest.part ? manifest.part->ranks : 1;
+    type.part.replicas = manifest.part ? manifest.part->replicas : 1;
+    type.part.first_added = type.num_nodes;
+    type.part.first_added_row = static_cast<std::uint32_t>(entry.held_nodes);
     point(type.part.held, protocol::kHeld);
     point(type.part.owners, protocol::kOwners);
     point(type.part.range_ends, protocol::kRangeEnds);
@@ -70,6 +73,19 @@ std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> no
     index[i].marked_before = index[i - 1].marked_before + kernels::count_bits(index[i - 1].bits);
   }
   return index;
+}
+
+std::vector<float> edges_from_each(const GraphArrays& arrays, const kernels::GraphView& graph,
+                                   std::uint32_t type) {
+  std::vector<float> edges(arrays.manifest().stored_nodes(type));
+  for (std::uint32_t relation = 0; relation < graph.relations.size(); ++relation) {
+    if (graph.relations[relation].source_type != type) continue;
+    for (const kernels::NodeId source : csc_of(arrays, relation).sources) {
+      const std::uint32_t row = graph.is_part ? graph.types[type].part.row_of(source) : source;
+      if (row != kernels::kNone) ++edges[row];
+    }
+  }
+  return edges;
 }
 
 }  // namespace hopd::daemon

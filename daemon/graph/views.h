@@ -30,4 +30,8 @@ kernels::GraphView view_of(const GraphArrays& arrays, const AddressOf& address_o
 std::vector<kernels::HeldWord> index_of_held(std::span<const kernels::NodeId> nodes,
                                              std::uint64_t num_nodes);
 
+// Counts the stored out-edges of each node of `type`; in a part, of each node that the part holds.
+std::vector<float> edges_from_each(const GraphArrays& arrays, const kernels::GraphView& graph,
+                                   std::uint32_t type);
+
 }  // namespace hopd::daemon

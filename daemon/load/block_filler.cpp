@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/load/parallel.h"
+#include "daemon/graph/parallel.h"
 
 namespace hopd::daemon {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/graph/parallel.h"
 #include "daemon/load/csc_builder.h"
-#include "daemon/load/parallel.h"
 #include "kernels/rules/weights.h"
 
 namespace hopd::daemon {

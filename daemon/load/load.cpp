@@ -1,5 +1,7 @@
 #include "daemon/load/load.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -18,7 +20,7 @@ shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm
     least += relation.input_edges * sizeof(std::uint32_t);
   }
   least += 2 * counters;
-  for (const ArrayEntry& array : plan.arrays) least += array.bytes;
+  for (const ArrayEntry& array : plan.arrays) least += array.is_attribute() ? 0 : array.bytes;
   if (ranks == 1) reserve_for_graph(budget, least);
   return reserve_for_graph(budget, counters);
 }
@@ -27,6 +29,7 @@ shm::Reservation reserve_counters(const LoadPlan& plan, std::uint32_t ranks, shm
 wire::BeginLoadT announcement_of(const LoadPlan& plan) {
   wire::BeginLoadT announced;
   announced.undirected = plan.undirected;
+  announced.coalesce = plan.coalesce;
   for (const auto& type : plan.node_types) announced.node_types.push_back(on_the_wire(type));
   for (const auto& relation : plan.relations) {
     announced.relations.push_back(on_the_wire(relation));
@@ -64,8 +67,8 @@ void Load::open_once_counted() {
   const PartitionPlan& partition = plan_.partition;
   if (partition.owners.size() < num_owners() || partition.copied.size() < num_copied_) return;
   if (!std::ranges::all_of(counters_, &EdgeCounter::has_counted)) return;
-  require_as_planned(partition.layout ==
-                     protocol::layout_of(partition.method, partition.owners, partition.copied));
+  require_as_planned(partition.layout == protocol::layout_of(partition.method, partition.owners,
+                                                             partition.copied, partition.replicas));
   writer_ = &transaction_->open(plan_, counters_);
 }
 
@@ -114,7 +117,8 @@ void Load::add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets,
 }
 
 void Load::add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes) {
-  require_as_planned(writer_ != nullptr && array >= current_array_ && array < plan_.arrays.size() &&
+  require_as_planned(writer_ != nullptr && (array >= current_array_ || plan_.secret != 0) &&
+                     !has_row_.contains(array) && array < plan_.arrays.size() &&
                      bytes.size() <= plan_.arrays[array].bytes - array_bytes_[array]);
   current_array_ = array;
   writer_->write_array(array, array_bytes_[array], std::as_bytes(bytes));
@@ -122,11 +126,34 @@ void Load::add_array_bytes(std::size_t array, std::span<const std::uint8_t> byte
   array_bytes_[array] += bytes.size();
 }
 
+void Load::add_rows(std::size_t array, NodeSpan nodes, std::span<const std::uint8_t> rows) {
+  require_as_planned(writer_ != nullptr && array < plan_.arrays.size());
+  const ArrayEntry& entry = plan_.arrays[array];
+  require_as_planned(entry.is_attribute() && entry.domain == Domain::node &&
+                     rows.size() == nodes.size() * entry.row_bytes() &&
+                     (array_bytes_[array] == 0 || has_row_.contains(array)));
+  std::vector<bool>& has_row = has_row_[array];
+  has_row.resize(entry.shape[0]);
+  for (const std::uint32_t node : nodes) {
+    require_as_planned(node < has_row.size());
+    if (has_row[node]) {
+      throw Error(
+          ErrorCode::invalid_argument,
+          fmt::format("node {} gets a second row of attribute '{}'. Give each node's row in "
+                      "one share, once.",
+                      node, entry.name));
+    }
+    has_row[node] = true;
+  }
+  writer_->write_rows(array, nodes, std::as_bytes(rows));
+  array_bytes_[array] += rows.size();
+}
+
 GraphPtr Load::commit() {
   require_as_planned(writer_ != nullptr &&
                      std::ranges::all_of(counters_, &EdgeCounter::has_seen_again) &&
                      std::ranges::equal(array_bytes_, plan_.arrays, {}, {}, &ArrayEntry::bytes) &&
-                     hash_.finish(announcement_of(plan_)) == plan_.content);
+                     (plan_.secret != 0 || hash_.finish(announcement_of(plan_)) == plan_.content));
   return transaction_->commit(plan_);
 }
 

@@ -19,6 +19,7 @@ class Load {
   void add_book(std::span<const std::uint8_t> owners, NodeSpan copied);
   void add_edges(std::uint32_t relation, NodeSpan sources, NodeSpan targets, PieceValues values);
   void add_array_bytes(std::size_t array, std::span<const std::uint8_t> bytes);
+  void add_rows(std::size_t array, NodeSpan nodes, std::span<const std::uint8_t> rows);
   GraphPtr commit();
 
  private:
@@ -36,6 +37,7 @@ class Load {
   GraphWriter* writer_ = nullptr;
   std::size_t current_array_ = 0;
   std::vector<std::uint64_t> array_bytes_;
+  std::map<std::size_t, std::vector<bool>> has_row_;  // For the arrays that come by node.
 };
 
 }  // namespace hopd::daemon

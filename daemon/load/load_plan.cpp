@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "libclient/protocol/attributes.h"
@@ -11,9 +12,6 @@
 
 namespace hopd::daemon {
 namespace {
-
-// Far past any memory, and small enough that no size computed from it wraps.
-constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 48;
 
 void require_supported(bool holds, const char* what) {
   if (holds) return;
@@ -25,12 +23,13 @@ ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
   const std::string_view name = protocol::text_of(spec.name());
   const std::string_view dtype = protocol::text_of(spec.dtype());
   const std::vector<std::uint64_t> shape = protocol::copy_of(spec.shape());
-  const std::uint64_t row_bytes = protocol::checked_row_bytes(name, dtype, shape);
+  const std::string_view stored_as = protocol::text_of(spec.stored_as());
+  const std::uint64_t row_bytes = protocol::stored_row_bytes(name, dtype, shape, stored_as);
   const bool of_edges = spec.domain() == wire::Domain::edge;
   const std::uint32_t owner = spec.owner();
   require_supported(spec.domain() <= wire::Domain::MAX &&
                         owner < (of_edges ? plan.relations.size() : plan.node_types.size()) &&
-                        shape[0] <= kMaxCount / std::max<std::uint64_t>(row_bytes, 1),
+                        shape[0] <= kMostEdges / std::max<std::uint64_t>(row_bytes, 1),
                     "such an array");
   const auto require_list_of = [&](std::string_view type) {
     require_supported(dtype == type && shape.size() == 1 && !of_edges, "such a split or id map");
@@ -49,7 +48,15 @@ ArrayEntry array_from(const wire::ArraySpec& spec, const LoadPlan& plan) {
         name, of_edges, shape[0],
         of_edges ? plan.relations[owner].input_edges : plan.node_types[owner].num_nodes);
   }
-  return {std::string(name), spec.domain(), owner, std::string(dtype), shape, shape[0] * row_bytes};
+  return {std::string(name),
+          spec.domain(),
+          owner,
+          std::string(dtype),
+          shape,
+          shape[0] * row_bytes,
+          {},
+          std::string(stored_as),
+          std::isfinite(spec.largest_error()) ? spec.largest_error() : 0};
 }
 
 EdgeRoles roles_from(const wire::Relation& relation, std::uint32_t index, const LoadPlan& plan) {
@@ -83,7 +90,7 @@ void add_schema(const wire::BeginLoad& request, const LoadLimits& limits, LoadPl
     if (!plain) protocol::check_type_name(name);
     require_supported(type_names.insert(name).second, "two node types of one name");
     plan.node_types.push_back({name, type->num_nodes()});
-    nodes += std::min(type->num_nodes(), kMaxCount + 1);
+    nodes += std::min(type->num_nodes(), kMostEdges + 1);
   }
   std::uint64_t edges = 0;
   std::set<std::tuple<std::uint32_t, std::string, std::uint32_t>> relation_names;
@@ -98,7 +105,7 @@ void add_schema(const wire::BeginLoad& request, const LoadLimits& limits, LoadPl
             relation_names.emplace(entry.source_type, entry.name, entry.target_type).second,
         "such a relation");
     plan.relations.push_back(entry);
-    edges += std::min(entry.input_edges, kMaxCount + 1);
+    edges += std::min(entry.input_edges, kMostEdges + 1);
   }
   if (nodes <= limits.nodes && edges <= limits.edges) return;
   throw Error(
@@ -110,11 +117,11 @@ void add_schema(const wire::BeginLoad& request, const LoadLimits& limits, LoadPl
 }
 
 PartitionPlan partition_from(const wire::Partitioning* request) {
-  if (request == nullptr) return {.layout = protocol::layout_of({}, {}, {})};
+  if (request == nullptr) return {.layout = protocol::layout_of({}, {}, {}, 1)};
   require_supported(request->method() <= wire::PartitionMethod::MAX, "with that partitioner");
   const std::string_view label = protocol::text_of(request->label());
   protocol::check_partition_label(label);
-  return {request->method(), std::string(label), request->layout()};
+  return {request->method(), std::string(label), request->layout(), request->replicas()};
 }
 
 }  // namespace
@@ -125,11 +132,13 @@ LoadPlan plan_from(const wire::BeginLoad& request, const LoadLimits& limits) {
                 .undirected = request.undirected(),
                 .overwrite = request.overwrite(),
                 .partition = partition_from(request.partitioning()),
-                .temporary = request.temporary()};
-  if (plan.temporary && plan.stated_layout()) {
-    throw Error(
-        ErrorCode::invalid_argument,
-        "a temporary graph stays whole on one daemon. Leave out the partition, or store it.");
+                .temporary = request.temporary(),
+                .coalesce = request.coalesce(),
+                .secret = request.secret()};
+  if (plan.temporary && (plan.stated_layout() || plan.partition.replicas != 1)) {
+    throw Error(ErrorCode::invalid_argument,
+                "a temporary graph stays whole on one daemon. Leave out the partition and "
+                "replicas, or store it.");
   }
   add_schema(request, limits, plan);
   require_supported(protocol::size_of(request.content()) == sizeof plan.content,

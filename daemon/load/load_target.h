@@ -16,7 +16,8 @@ inline constexpr std::chrono::seconds kLoadStallsAfter(5);
 struct PartitionPlan {
   wire::PartitionMethod method = wire::PartitionMethod::automatic;
   std::string label;
-  std::uint64_t layout = 0;  // A hash of `method`, and of `owners` and `copied`, which come later.
+  std::uint64_t layout = 0;  // A hash of the other fields. `owners` and `copied` come later.
+  std::uint32_t replicas = 1;
   std::vector<std::uint8_t> owners;
   std::vector<std::uint32_t> copied;
 };
@@ -32,6 +33,8 @@ struct LoadPlan {
   bool overwrite = false;
   PartitionPlan partition;
   bool temporary = false;
+  bool coalesce = false;
+  std::uint64_t secret = 0;     // Not 0 if it comes in shares: see wire.fbs.
   User user;                    // The user who asks for the load.
   std::uint32_t loaded_by = 0;  // The user who will own the graph.
 
@@ -51,6 +54,7 @@ class GraphWriter {
   virtual void place(const EdgePiece& piece) = 0;
   virtual void write_array(std::size_t array, std::uint64_t offset,
                            std::span<const std::byte> bytes) = 0;
+  virtual void write_rows(std::size_t array, NodeSpan nodes, std::span<const std::byte> rows) = 0;
 };
 
 // One load's change to a LoadTarget. Destroying it without a commit abandons the load.

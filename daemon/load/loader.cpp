@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daemon/load/load_plan.h"
+#include "libclient/protocol/book.h"
 
 namespace hopd::daemon {
 namespace {
@@ -16,14 +17,25 @@ auto unless_refused(const std::optional<Error>& refusal, Step step) try {
   throw;
 }
 
+void add_edges(Load& load, const wire::LoadEdges& piece) {
+  load.add_edges(piece.relation(), protocol::span_of(piece.sources()),
+                 protocol::span_of(piece.targets()),
+                 {protocol::copy_of(piece.weights()), protocol::copy_of(piece.times()),
+                  protocol::copy_of(piece.reverse_times())});
+}
+
 }  // namespace
 
 LoadTarget::Start Loader::begin(std::uint64_t client, User user, const wire::BeginLoad& request) {
   const Key key{client, request.handle()};
   loads_.erase(key);
   LoadPlan plan = plan_from(request, limits_);
+  protocol::check_replicas(plan.partition.replicas, target_.ranks());
   plan.user = user;
   plan.loaded_by = user.uid;
+  // A hash that cannot be checked must not be able to name the version of another user's graph.
+  const std::array<std::uint64_t, 3> claim{plan.content[0], plan.content[1], user.uid};
+  if (plan.secret != 0) plan.content = digest_of(std::as_bytes(std::span(claim)));
   const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
     const LoadPlan& other = entry.second.load->plan();
     return other.name == plan.name && other.content == plan.content &&
@@ -54,10 +66,7 @@ void Loader::add(std::uint64_t client, const wire::LoadBook& request) {
 
 void Loader::add(std::uint64_t client, const wire::LoadEdges& request) {
   std::unique_ptr<Load> load = take({client, request.handle()});
-  load->add_edges(request.relation(), protocol::span_of(request.sources()),
-                  protocol::span_of(request.targets()),
-                  {protocol::copy_of(request.weights()), protocol::copy_of(request.times()),
-                   protocol::copy_of(request.reverse_times())});
+  add_edges(*load, request);
   keep({client, request.handle()}, std::move(load));
 }
 
@@ -65,6 +74,27 @@ void Loader::add(std::uint64_t client, const wire::LoadArray& request) {
   std::unique_ptr<Load> load = take({client, request.handle()});
   load->add_array_bytes(request.array(), protocol::span_of(request.bytes()));
   keep({client, request.handle()}, std::move(load));
+}
+
+void Loader::add_share(std::uint32_t user, const wire::LoadShare& request) {
+  const auto found = std::ranges::find_if(loads_, [&](const auto& entry) {
+    const LoadPlan& plan = entry.second.load->plan();
+    return plan.secret != 0 && plan.secret == request.secret() && plan.user.uid == user;
+  });
+  if (found == loads_.end()) {
+    throw Error(ErrorCode::invalid_argument,
+                "the daemon knows of no such load: it failed, or the trainers are not one user of "
+                "one cluster. Load again.");
+  }
+  const Key key = found->first;
+  std::unique_ptr<Load> load = take(key);
+  if (request.edges() != nullptr) add_edges(*load, *request.edges());
+  if (const wire::LoadArray* const piece = request.array()) {
+    const NodeSpan nodes = protocol::span_of(request.nodes());
+    nodes.empty() ? load->add_array_bytes(piece->array(), protocol::span_of(piece->bytes()))
+                  : load->add_rows(piece->array(), nodes, protocol::span_of(piece->bytes()));
+  }
+  keep(key, std::move(load));
 }
 
 GraphPtr Loader::commit(std::uint64_t client, User user, const wire::CommitLoad& request) {

@@ -25,6 +25,7 @@ class Loader {
   void add(std::uint64_t client, const wire::LoadBook& request);
   void add(std::uint64_t client, const wire::LoadEdges& request);
   void add(std::uint64_t client, const wire::LoadArray& request);
+  void add_share(std::uint32_t user, const wire::LoadShare& request);
   GraphPtr commit(std::uint64_t client, User user, const wire::CommitLoad& request);
   void drop(User user, const std::string& name);
 

@@ -4,14 +4,23 @@
 namespace hopd::daemon {
 namespace {
 
+// A graph that has lost rows does not count, so that loading it again repairs it. Nor does one of
+// format 1 whose edges did not show how it was loaded.
 GraphPtr find_loaded(Catalog& catalog, const LoadPlan& plan) {
   if (!plan.temporary) {
     GraphPtr loaded = catalog.find_loaded(plan.name, plan.content, std::nullopt, plan.overwrite);
-    if (loaded) catalog.keep_stored(plan.name);
+    if (!loaded || loaded->base().has_lost_rows()) return nullptr;
+    const EdgeOptions options = loaded->manifest().edge_options.value_or(EdgeOptions{});
+    if (options.are_inferred &&
+        (plan.undirected > options.undirected || plan.coalesce > options.coalesce))
+      return nullptr;
+    catalog.keep_stored(plan.name);
     return loaded;
   }
   GraphPtr held = catalog.find(plan.name, GraphManifest{plan.content}.version());
-  return held && held->manifest().content == plan.content ? held : nullptr;
+  return held && held->manifest().content == plan.content && !held->base().has_lost_rows()
+             ? held
+             : nullptr;
 }
 
 class LocalTransaction final : public LoadTransaction {
@@ -19,7 +28,8 @@ class LocalTransaction final : public LoadTransaction {
   LocalTransaction(Catalog& catalog, shm::Budget& budget) : catalog_(catalog), budget_(budget) {}
 
   GraphWriter& open(const LoadPlan& plan, EdgeCounters& counted) override {
-    builder_ = std::make_unique<GraphBuilder>(plan, counted, budget_);
+    builder_ = std::make_unique<GraphBuilder>(plan, counted, budget_,
+                                              catalog_.tier_for_loading(plan.name));
     return *builder_;
   }
 

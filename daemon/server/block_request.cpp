@@ -27,20 +27,17 @@ Scalar written_type(std::string_view name) {
 }
 
 void add_features(kernels::Job& job, BlockRequest& blocks, std::string_view name, bool aggregates,
-                  const Graph& graph, const Placement& placement) {
+                  const Graph& graph, const Views& views) {
   const GraphManifest& manifest = graph.manifest();
   std::uint64_t widest = 0;
   for (std::uint32_t type = 0; type < manifest.node_types.size(); ++type) {
     const ArrayEntry* const entry = graph.manifest().find(name, Domain::node, type);
     if (entry == nullptr || !entry->is_attribute()) continue;
-    const kernels::AttributeView& attribute = placement.attributes[manifest.index_of(*entry)];
-    const DType stored = protocol::dtype_named(entry->dtype).value_or(DType::uint8);
-    const auto columns = static_cast<std::uint32_t>(
-        attribute.row_bytes / protocol::kDTypes.at(static_cast<std::size_t>(stored)).bytes);
-    blocks.features[type] = {static_cast<std::uint32_t>(job.attributes.size()),
-                             static_cast<Scalar>(stored), columns};
+    const kernels::AttributeView& attribute = views.attributes[manifest.index_of(*entry)];
+    blocks.features[type] = static_cast<std::uint32_t>(job.attributes.size());
     job.add_attribute(attribute);
-    widest = std::max<std::uint64_t>(widest, columns + kernels::FeatureColumns::kAlignment);
+    widest =
+        std::max<std::uint64_t>(widest, attribute.columns + kernels::FeatureColumns::kAlignment);
   }
   if (blocks.features.empty()) {
     refuse(
@@ -87,7 +84,7 @@ std::vector<kernels::Position> padded_sizes(const wire::Blocks& asked, std::size
 }  // namespace
 
 void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier frontier,
-                    const Graph& graph, const Placement& placement) {
+                    const Graph& graph, const Views& views) {
   const wire::Blocks& asked = *request.blocks();
   if (job.induces() || request.walk() != nullptr || asked.aggregate() > wire::Aggregate::MAX)
     refuse(
@@ -109,7 +106,7 @@ void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier fro
   const bool aggregates = asked.aggregate() != wire::Aggregate::none;
   if (const std::string_view name = protocol::text_of(asked.features()); !name.empty()) {
     blocks.written = written_type(protocol::text_of(asked.dtype()));
-    add_features(job, blocks, name, aggregates, graph, placement);
+    add_features(job, blocks, name, aggregates, graph, views);
   }
   if (aggregates) {
     check_aggregation(job, blocks, graph);

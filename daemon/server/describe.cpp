@@ -28,6 +28,26 @@ wire::SampledBlocksT describe(const kernels::BlockPlan& placed, std::uint64_t of
   return blocks;
 }
 
+wire::TiersT tiers_of(const Graph& graph, const ArrayEntry& entry,
+                      std::span<const PlacementPtr> on_gpus) {
+  const std::size_t index = graph.manifest().index_of(entry);
+  const kernels::RowCounts& counts = graph.base().use_of(index).counts;
+  const DiskArray* const on_disk = graph.base().arrays().at(index).on_disk();
+  wire::TiersT tiers{.host_bytes = on_disk != nullptr ? on_disk->cached_bytes() : entry.bytes,
+                     .reads = counts.reads,
+                     .gpu_hits = counts.gpu_hits,
+                     .host_rows = counts.host_rows,
+                     .disk_rows = counts.disk_rows};
+  tiers.disk_only_bytes = entry.bytes - tiers.host_bytes;
+  for (const PlacementPtr& placed : on_gpus) {
+    const kernels::AttributeView& view = placed->attributes[index];
+    tiers.gpu_bytes += placed->far.contains(index)
+                           ? std::uint64_t{view.hot.count} * view.stored_bytes
+                           : entry.bytes;
+  }
+  return tiers;
+}
+
 }  // namespace
 
 wire::FailureT describe(const Error& error) {
@@ -40,30 +60,44 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Pa
   info.name = graph.name();
   info.version = graph.version();
   info.loaded_by = manifest.loaded_by;
-  info.host_bytes = manifest.host_bytes();
+  info.overlay_bytes = graph.overlay().bytes();
+  info.host_bytes = graph.base().arrays().host_bytes() + info.overlay_bytes;
+  info.updates = manifest.updates;
+  info.schema = graph.base().schema();
+  info.undirected = manifest.edge_options.value_or(EdgeOptions{}).undirected;
+  info.coalesce = manifest.edge_options.value_or(EdgeOptions{}).coalesce;
+  info.temporary = manifest.is_temporary;
   for (std::uint32_t i = 0; i < manifest.node_types.size(); ++i) {
     info.node_types.push_back(on_the_wire(manifest.node_types[i]));
     info.node_types[i]->mapped_ids =
         manifest.find(protocol::kIdOffsets, Domain::node, i) != nullptr;
   }
-  for (const RelationEntry& entry : manifest.relations)
-    info.relations.push_back(on_the_wire(entry));
-  for (std::size_t i = 0; i < graph.placements().size(); ++i) {
+  for (std::size_t i = 0; i < manifest.relations.size(); ++i) {
+    wire::RelationT& relation = *info.relations.emplace_back(on_the_wire(manifest.relations[i]));
+    relation.next_edge_id = manifest.relations[i].input_edges;
+    relation.earliest = graph.shape()[i].earliest;
+    relation.latest = graph.shape()[i].latest;
+  }
+  std::vector<PlacementPtr> on_gpus;
+  for (std::size_t i = 0; i < graph.base().num_devices(); ++i) {
     if (hardware.devices[i]->description().uuid.empty()) continue;
-    const Placement& placed = graph.placements()[i];
+    const Placement& placed = *on_gpus.emplace_back(graph.base().placement(i));
     append(info.placements, {.device = hardware.devices[i]->description().name,
                              .gpu_bytes = placed.gpu_bytes,
                              .pinned_bytes = placed.pinned_bytes});
   }
   for (const ArrayEntry& entry : manifest.arrays) {
-    if (entry.is_attribute() || entry.name.starts_with(protocol::kSplitPrefix) ||
-        entry.name == protocol::kUnusedIds) {
+    if (entry.is_attribute() || entry.name.starts_with(protocol::kSplitPrefix)) {
       info.arrays.push_back(on_the_wire(entry));
+      append(info.tiers, entry.is_attribute() ? tiers_of(graph, entry, on_gpus) : wire::TiersT());
     }
   }
+  for (std::uint32_t i = 0; i < manifest.node_types.size(); ++i)
+    info.node_types[i]->holes = graph.holes(i).size();
   if (!manifest.part) return info;
   info.partitioner = manifest.part->method;
-  for (const Share& share : graph.arrays().array<Share>(protocol::kShares, Domain::edge)) {
+  info.replicas = manifest.part->replicas;
+  for (const Share& share : graph.base().arrays().array<Share>(protocol::kShares, Domain::edge)) {
     const auto rank = static_cast<Rank>(info.parts.size());
     const auto held = parts->part_at(rank, graph.version()).value_or(peers::HeldPartT{});
     append(info.parts, {.nodes = share.nodes,

@@ -3,7 +3,7 @@
 
 #include "daemon/device/hardware.h"
 #include "daemon/engine/queued_job.h"
-#include "daemon/graph/graph.h"
+#include "daemon/version/graph.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {

@@ -48,6 +48,27 @@ class Families {
   std::vector<MetricFamily> families_;
 };
 
+// Sums over the graph's attributes, of which there may be thousands.
+void add_tiers(Families& metrics, const wire::GraphInfoT& graph) {
+  const auto total = [&](std::uint64_t wire::TiersT::* field) {
+    std::uint64_t sum = 0;
+    for (const auto& tiers : graph.tiers) sum += (*tiers).*field;
+    return sum;
+  };
+  const auto in = [&](const char* tier) { return Labels{{"graph", graph.name}, {"tier", tier}}; };
+  using Tiers = wire::TiersT;
+  for (const auto& [tier, bytes, rows] : {std::tuple("gpu", &Tiers::gpu_bytes, &Tiers::gpu_hits),
+                                          {"host", &Tiers::host_bytes, &Tiers::host_rows},
+                                          {"disk", &Tiers::disk_only_bytes, &Tiers::disk_rows}}) {
+    metrics.gauge("hopd_attribute_bytes", "A graph's attributes, by tier.", total(bytes), in(tier));
+    metrics.counter("hopd_attribute_rows_total", "Rows that a tier gave to those reads.",
+                    total(rows), in(tier));
+  }
+  metrics.counter("hopd_attribute_reads_total",
+                  "Rows read of attributes that a device lacks in part.", total(&Tiers::reads),
+                  {{"graph", graph.name}});
+}
+
 void add_work(Families& metrics, const wire::StatusT& status) {
   for (const auto& engine : status.engines) {
     const Labels device{{"device", engine->device}};
@@ -94,14 +115,19 @@ std::vector<MetricFamily> metrics_of(const Service& service) {
   metrics.gauge("hopd_unstored_graphs", "Served graphs whose files are missing or changed.",
                 status.unstored.size());
   metrics.counter("hopd_graphs_built_total", "Loads that built a graph.", status.graphs_built);
+  metrics.counter("hopd_updates_total", "Updates that were committed.", status.updates);
+  metrics.counter("hopd_compactions_total", "Compactions that were finished.", status.compactions);
   metrics.memory("host", "graphs", *status.host_graphs);
   metrics.memory("host", "results", *status.host_results);
   for (const auto& graph : service.list_graphs().graphs) {
     std::uint64_t edges = 0;
     for (const auto& relation : graph->relations) edges += relation->num_edges;
     metrics.gauge("hopd_graph_edges", "A graph's edges.", edges, {{"graph", graph->name}});
+    metrics.gauge("hopd_graph_overlay_bytes", "Its changes since the last compaction.",
+                  graph->overlay_bytes, {{"graph", graph->name}});
     metrics.gauge("hopd_graph_bytes", "Its host memory here.", graph->host_bytes,
                   {{"graph", graph->name}});
+    add_tiers(metrics, *graph);
   }
   add_work(metrics, status);
   if (status.cluster) add_cluster(metrics, *status.cluster);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "daemon/update/role_values.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/options.h"
 #include "libclient/protocol/text.h"
@@ -54,6 +56,22 @@ kernels::Limit limit_of(const wire::Sample& request, bool strict, const Graph& g
   return strict ? kernels::Limit::before : kernels::Limit::until;
 }
 
+kernels::Window window_of(const wire::Sample& request, double width, const Graph& graph) {
+  using Kind = kernels::Window::Kind;
+  if (width == SampleOptions().window) return {};
+  if (protocol::size_of(request.seed_times()) == 0)
+    refuse(
+        "a window ends at its seed's time, and there are no seed times. Give them, or leave it "
+        "out.");
+  if (std::isnan(width) || width < 0)
+    refuse(fmt::format("the window is {}. Give a length of time of 0 or more.", width));
+  for (std::uint32_t i = 0; i < graph.manifest().relations.size(); ++i) {
+    const ArrayEntry* const times = times_of(graph.manifest(), i);
+    if (times != nullptr && times->dtype.starts_with("float")) return {width, Kind::of_floats};
+  }
+  return width < 0x1p63 ? kernels::Window{width, Kind::of_integers} : kernels::Window{};
+}
+
 bool lacks_what_it_needs(StrategyInfo strategy, const EdgeRoles& roles) {
   return (strategy.needs_weights && !roles.has_weights()) ||
          (strategy.needs_times && !roles.has_times());
@@ -84,7 +102,7 @@ void check_strategy(const SampleOptions& options, bool has_seed_times, const Gra
 // A relation that lacks the strategy's data is drawn uniformly. One without times has no limit.
 kernels::PickRule rule_for(kernels::PickRule rule, const EdgeRoles& roles, std::int64_t fanout) {
   if (lacks_what_it_needs(info_of(rule.strategy), roles)) rule.strategy = Strategy::uniform;
-  if (!roles.has_times()) rule.limit = kernels::Limit::none;
+  if (!roles.has_times()) rule = {rule.strategy, rule.replace};
   // -1 becomes kWholeColumn. With replacement other fanouts stop one short, still past every limit.
   rule.replace &= fanout != -1;
   const std::uint64_t most = kernels::kWholeColumn - (rule.replace ? 1 : 0);
@@ -100,7 +118,8 @@ std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request
   std::vector<std::vector<kernels::PickRule>> rules(relations.size());
   check_strategy(options, protocol::size_of(request.seed_times()) > 0, graph);
   const kernels::PickRule asked{options.strategy, options.replace, 0,
-                                limit_of(request, options.strict, graph)};
+                                limit_of(request, options.strict, graph),
+                                window_of(request, options.window, graph)};
   const auto lists =
       lists_in(request.fanouts(), relations.size(), limits.seeds + limits.hops * relations.size());
   const std::size_t hops = lists.empty() ? 0 : lists.front().second.size();
@@ -176,7 +195,7 @@ void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
 }
 
 void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph& graph,
-                    const Placement& placement) {
+                    const Views& views) {
   if (protocol::size_of(request.gather()) > kernels::kMaxAttributes) {
     throw Error(ErrorCode::limit_exceeded,
                 fmt::format("a sample may gather {} attributes. Name those that you need.",
@@ -190,7 +209,7 @@ void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph&
       refuse(fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.", graph.name(),
                          protocol::quote(name)));
     }
-    job.add_attribute(placement.attributes[graph.manifest().index_of(*entry)]);
+    job.add_attribute(views.attributes[graph.manifest().index_of(*entry)]);
     job.edge_ids |= entry->domain == Domain::edge;
   }
 }
@@ -198,10 +217,9 @@ void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph&
 }  // namespace
 
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
-                      const Limits& limits) {
-  const Placement& placement = graph.placements()[graph.is_part() ? 0 : device];
+                      const Views& views, const Limits& limits) {
   const SampleOptions options = protocol::decode_options(protocol::copy_of(request.options()));
-  kernels::Job job{.graph = &placement.view,
+  kernels::Job job{.graph = &views.view,
                    .seed = options.seed.value_or(0),
                    .edge_ids = request.edge_ids(),
                    .requested_at = std::chrono::steady_clock::now()};
@@ -221,8 +239,8 @@ kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size
                             "Give some of them the fanout 0.",
                             kernels::kMaxSteps));
   }
-  add_attributes(job, request, graph, placement);
-  if (request.blocks() != nullptr) ask_for_blocks(job, request, options.frontier, graph, placement);
+  add_attributes(job, request, graph, views);
+  if (request.blocks() != nullptr) ask_for_blocks(job, request, options.frontier, graph, views);
   return job;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/common/config.h"
-#include "daemon/graph/graph.h"
+#include "daemon/version/graph.h"
 #include "kernels/plan/job.h"
 #include "libclient/protocol/message.h"
 
@@ -11,7 +11,7 @@ namespace hopd::daemon {
 // Checks every id and option of a request; the kernels rely on this one check.
 // The job has no capacities yet. `device` is the device that gets the result.
 kernels::Job job_from(const wire::Sample& request, const Graph& graph, std::size_t device,
-                      const Limits& limits);
+                      const Views& views, const Limits& limits);
 
 // Two steps of `job_from`, in walk_request.cpp and block_request.cpp.
 
@@ -21,7 +21,7 @@ void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, con
 
 // Makes `job` return blocks. It must already have its hops and attributes.
 void ask_for_blocks(kernels::Job& job, const wire::Sample& request, Frontier frontier,
-                    const Graph& graph, const Placement& placement);
+                    const Graph& graph, const Views& views);
 
 [[noreturn]] inline void refuse(const std::string& message,
                                 ErrorCode code = ErrorCode::invalid_argument) {

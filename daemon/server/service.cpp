@@ -7,10 +7,8 @@
 #include "daemon/cluster/cluster.h"
 #include "daemon/common/current_error.h"
 #include "daemon/server/describe.h"
-#include "daemon/server/sample_request.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/limits.h"
-#include "libclient/protocol/text.h"
 
 namespace hopd::daemon {
 namespace {
@@ -20,13 +18,6 @@ using protocol::text_of;
 // Longer than the pause between two epochs.
 constexpr std::chrono::seconds kKeepUnusedChunks(10);
 
-// The verifier passes a request whose body is missing.
-template <class Table>
-const Table& body_as(const wire::Request& request) {
-  if (const Table* const body = request.body_as<Table>()) return *body;
-  throw Error(ErrorCode::bad_message, "the request has no body. Use hopd's client library.");
-}
-
 bool is_watching(wire::RequestBody request) {
   return request == wire::RequestBody::Ping || request == wire::RequestBody::GetStatus ||
          request == wire::RequestBody::ListGraphs;
@@ -34,15 +25,19 @@ bool is_watching(wire::RequestBody request) {
 
 }  // namespace
 
-Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Cluster* cluster)
+Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Updater& updater,
+                 Cluster* cluster)
     : config_(config),
       hardware_(hardware),
       catalog_(catalog),
+      updater_(updater),
       cluster_(cluster),
       local_target_(make_local_load_target(catalog, hardware.host_graphs)),
-      target_(cluster != nullptr ? cluster->target() : *local_target_),
+      target_(cluster != nullptr ? cluster->control().load_target() : *local_target_),
+      local_updates_(make_local_update_target(updater)),
       most_queued_bytes_(3 * protocol::max_message_bytes(config.limits.seeds)),
       loader_(catalog, target_, *local_target_, hardware.host_graphs, config.limits.loads),
+      intake_(cluster != nullptr ? cluster->control().update_target() : *local_updates_),
       arenas_(hardware, config.memory.client_results) {
   const auto post_completions = [this](std::vector<Completion> completions) {
     tasks_.post([this, shared = std::make_shared<std::vector<Completion>>(std::move(completions))] {
@@ -51,14 +46,25 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Clu
   };
   for (const auto& device : hardware.devices)
     engines_.push_back(std::make_unique<DeviceEngines>(*device, post_completions));
+  if (const auto& cpu = hardware.cpu_beside_gpus)
+    cpu_beside_gpus_ =
+        std::make_unique<EngineThread>(*cpu, Samplers{cpu->make_sampler()}, post_completions);
   if (cluster == nullptr) return;
   const std::shared_ptr<ClusterSampler> sampler = cluster->make_sampler();
   rounds_ = std::make_unique<EngineThread>(*hardware.devices.front(), Samplers{sampler},
                                            post_completions, sampler);
+  cluster->control().take_forwarded(
+      [this](Task task) { loader_thread_.post(std::move(task)); },
+      [this](std::uint32_t user, std::span<const std::byte> piece) {
+        const auto* const bytes = reinterpret_cast<const std::uint8_t*>(piece.data());
+        loader_.add_share(user,
+                          *protocol::Message<wire::LoadShare>(std::span(bytes, piece.size())));
+      });
 }
 
 Service::~Service() {
   for (auto& [id, session] : sessions_) session.cancel_all();
+  updater_.stop();
   if (cluster_ != nullptr) cluster_->stop();
 }
 
@@ -72,7 +78,9 @@ void Service::close_session(std::uint64_t client) {
   sessions_.at(client).cancel_all();
   for (const auto& engine : engines_) reclaimer_.dispose(engine->forget(client));
   if (rounds_) reclaimer_.dispose(rounds_->forget(client));
+  if (cpu_beside_gpus_) reclaimer_.dispose(cpu_beside_gpus_->forget(client));
   reclaimer_.dispose(sessions_.extract(client));
+  updater_thread_.post([this, client] { intake_.abandon_all(client); });
   loader_thread_.post([this, client] { loader_.abandon_all(client); });
   answered_.erase(client);
 }
@@ -89,23 +97,20 @@ wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
     const DeviceDescription& description = device->description();
     welcome.burst = std::max(welcome.burst, description.burst_jobs);
     welcome.bursts_at_once = std::max(welcome.bursts_at_once, description.bursts_at_once);
-    if (!description.uuid.empty()) protocol::append(welcome.gpus, {.uuid = description.uuid});
+    if (description.uuid.empty()) continue;
+    protocol::append(welcome.gpus, {.uuid = description.uuid});
+    const std::uint64_t quota = config_.memory.client_results.of(device->result_budget().limit());
+    if (welcome.gpus.size() == 1 || quota < welcome.gpu_quota) welcome.gpu_quota = quota;
   }
   return welcome;
 }
 
 Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request) {
   Session& session = sessions_.at(client);
-  if (request.graph() != nullptr) {
-    const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
-    const wire::ArraySpec* const wanted = request.array();
-    const GraphManifest& manifest = graph->manifest();
-    const ArrayEntry* const entry =
-        wanted == nullptr
-            ? nullptr
-            : manifest.find(text_of(wanted->name()), wanted->domain(), wanted->owner());
-    if (entry == nullptr || entry->bytes == 0) return {-1, nullptr};
-    const auto segment = graph->arrays().at(manifest.index_of(*entry)).segment_to_share();
+  if (request.array() != 0) {
+    std::shared_ptr<const Array> array = session.take_prepared(request.array());
+    const auto segment = array->segment_to_share();
+    reclaimer_.dispose(std::move(array));
     return {segment->descriptor().get(), segment};
   }
   const auto chunk = session.chunk(request.chunk());
@@ -114,7 +119,7 @@ Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request
 
 void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) {
   Session& session = sessions_.at(client);
-  JobsByEngine queue(engines_.size() + 1);
+  JobsByEngine queue(cpu_engine() + 1);
   try {
     if (const auto most = protocol::max_message_bytes(config_.limits.seeds); bytes.size() > most) {
       throw Error(
@@ -138,22 +143,12 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
   } catch (const std::exception&) {
     reply(session, 0, reply_of(describe(current_error())));
   }
-  for (std::size_t engine = 0; engine < engines_.size(); ++engine)
-    engines_[engine]->submit(std::move(queue[engine]));
-  if (!queue.back().empty()) rounds_->submit(std::move(queue.back()));
+  submit(std::move(queue));
 }
 
 void Service::dispatch(Session& session, const wire::Request& request, const Message& message,
                        JobsByEngine& queue) {
   const std::uint64_t id = request.id();
-  const std::uint64_t client = session.id();
-  const User user = session.user();
-  const auto add_to_load = [&](const auto& piece) {
-    on_loader(session, id, piece.handle(), message, [this, client, &piece] {
-      loader_.add(client, piece);
-      return LoaderReply{reply_of(wire::DoneT{})};
-    });
-  };
   if (session.only_watches && !is_watching(request.body_type())) {
     throw Error(ErrorCode::limit_exceeded,
                 "the daemon has all the clients that it may, and admitted this one only to watch. "
@@ -186,88 +181,24 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
       release_later(session.open_handle(open.handle(), graph));
       return reply(session, id, reply_of(info_of(*graph)));
     }
-    case wire::RequestBody::CloseGraph: {
-      const std::uint64_t handle = body_as<wire::CloseGraph>(request).handle();
-      if (!session.has_handle(handle)) return;
-      if (GraphPtr graph = session.close_handle(handle)) return release_later(std::move(graph));
-      return loader_thread_.post([this, client, handle] { loader_.abandon(client, handle); });
-    }
-    case wire::RequestBody::DropGraph:
-      return on_loader(session, id, 0, message,
-                       [this, user, &drop = body_as<wire::DropGraph>(request)] {
-                         loader_.drop(user, std::string(text_of(drop.name())));
-                         return LoaderReply{reply_of(wire::DoneT{})};
-                       });
-    case wire::RequestBody::BeginLoad: {
-      const auto& begin = body_as<wire::BeginLoad>(request);
-      release_later(session.open_handle(begin.handle(), nullptr));
-      return on_loader(session, id, begin.handle(), message, [this, client, user, &begin] {
-        const LoadTarget::Start start = loader_.begin(client, user, begin);
-        return LoaderReply{start.later ? reply_of(wire::LaterT{}) : reply_of(wire::DoneT{}),
-                           start.loaded};
-      });
-    }
-    case wire::RequestBody::LoadBook:
-      return add_to_load(body_as<wire::LoadBook>(request));
-    case wire::RequestBody::LoadEdges:
-      return add_to_load(body_as<wire::LoadEdges>(request));
-    case wire::RequestBody::LoadArray:
-      return add_to_load(body_as<wire::LoadArray>(request));
-    case wire::RequestBody::CommitLoad: {
-      const auto& commit = body_as<wire::CommitLoad>(request);
-      return on_loader(session, id, commit.handle(), message, [this, client, user, &commit] {
-        return LoaderReply{.graph = loader_.commit(client, user, commit)};
-      });
-    }
+    case wire::RequestBody::CloseGraph:
+      return close_handle(session, body_as<wire::CloseGraph>(request).handle());
+    case wire::RequestBody::FindIds:
+    case wire::RequestBody::GetIds:
+    case wire::RequestBody::PrepareArray:
+      return look_up(session, request, message);
     default:
-      throw Error(ErrorCode::bad_message,
-                  fmt::format("this daemon takes no request of type {} here. Use a client of the "
-                              "same release.",
-                              static_cast<int>(request.body_type())));
+      return dispatch_to_worker(session, request, message);
   }
 }
 
-void Service::sample(Session& session, std::uint64_t id, const wire::Sample& request,
-                     JobsByEngine& queue) {
-  const GraphPtr& graph = session.graph_for(request.graph(), catalog_);
-  const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
-  const std::size_t device = graph->is_part() && gpu.empty() ? 0 : device_for(session, gpu);
-  const std::size_t engine = graph->is_part() ? engines_.size() : device;
-  const Memory memory = gpu.empty() ? Memory::host : Memory::gpu;
-  std::shared_ptr<shm::Arena>& arena = session.arena(engine, device, memory);
-  if (!arena) arena = arenas_.make(*hardware_.devices[device], memory);
-  QueuedJob queued{
-      .job = job_from(request, *graph, device, config_.limits),
-      .shape = {graph, &graph->shape()},
-      .arena = arena,
-      .allowance = {config_.limits.sample_edges, config_.limits.scored_entries, arena->quota()},
-      .need = request.ahead() ? shm::Need::ahead : shm::Need::now};
-  queued.job.most_result_bytes = arena->quota();
-  if (graph->is_part() && device != 0)
-    queued.job.far_gpu = hardware_.devices[device]->description().gpu;
-  plan_capacities(queued.job, graph->shape(), queued.allowance);
-  try {
-    queued.reply_to = session.enqueue(id, queued.job.request_bytes(), most_queued_bytes_);
-  } catch (const Error&) {
-    if (!request.ahead()) throw;
-    return reply(session, id, reply_of(wire::LaterT{}));
-  }
-  queued.job.cancelled = session.cancellation_of(queued.reply_to);
-  queue[engine].push_back(std::move(queued));
-}
-
-// Chooses the device with the UUID `gpu`. If `gpu` is empty, clients are spread over all devices.
-std::size_t Service::device_for(const Session& session, std::span<const std::uint8_t> gpu) const {
-  std::vector<std::size_t> able;
-  for (std::size_t device = 0; device < hardware_.devices.size(); ++device) {
-    const auto& uuid = hardware_.devices[device]->description().uuid;
-    if (gpu.empty() || std::ranges::equal(gpu, uuid)) able.push_back(device);
-  }
-  if (!able.empty()) return able[session.id() % able.size()];
-  throw Error(ErrorCode::device_unavailable,
-              fmt::format("the daemon does not serve {}; 'hopctl status' lists what it does. Ask "
-                          "for results on the CPU, or add this GPU to the daemon's --device.",
-                          protocol::gpu_name(gpu.first(std::min<std::size_t>(gpu.size(), 16)))));
+// A request may be a graph's last holder. Freeing the graph then falls to the reclaimer.
+GraphPtr Service::graph_for(Session& session, const wire::GraphRef* reference) {
+  GraphPtr graph = session.graph_for(reference, catalog_);
+  const Graph* const address = graph.get();
+  return {address, [this, graph = std::move(graph)](const Graph* /*same*/) mutable {
+            if (graph.use_count() == 1) reclaimer_.dispose(std::move(graph));
+          }};
 }
 
 void Service::tidy() {
@@ -277,60 +208,8 @@ void Service::tidy() {
   reclaimer_.post([this, now] { arenas_.retire_unused_since(now - kKeepUnusedChunks); });
   for (auto& [id, session] : sessions_) {
     if (session.note_retired_chunks()) answered_.insert(id);
+    for (GraphPtr& graph : session.follow_compactions()) release_later(std::move(graph));
   }
-}
-
-void Service::deliver(std::vector<Completion> completions) {
-  for (Completion& completion : completions) {
-    const auto found = sessions_.find(completion.reply_to.client);
-    if (found == sessions_.end()) {
-      reclaimer_.dispose(std::move(completion));
-      continue;
-    }
-    Session& session = found->second;
-    session.dequeue(completion.reply_to);
-    wire::ReplyBodyUnion body = reply_of(wire::LaterT{});
-    if (auto* const drawn = std::get_if<Sample>(&completion.result)) {
-      counters_.count_sample(*drawn, completion.reply_to);
-      wire::SampledT sampled = describe(*drawn);
-      sampled.slot = session.hand_over(std::move(drawn->slot));
-      body = reply_of(std::move(sampled));
-    } else if (const auto* const error = std::get_if<Error>(&completion.result)) {
-      body = reply_of(describe(*error));
-    }
-    reply(session, completion.reply_to.request, std::move(body));
-  }
-}
-
-// The task holds `message`, so `work` may refer to the request inside it.
-void Service::on_loader(Session& session, std::uint64_t id, std::uint64_t handle,
-                        const Message& message, std::function<LoaderReply()> work) {
-  const ReplyTo reply_to = session.enqueue(id, message.size(), most_queued_bytes_);
-  loader_thread_.post([this, reply_to, handle, message, work = std::move(work)] {
-    const auto answer = std::make_shared<LoaderReply>();
-    try {
-      *answer = work();
-    } catch (const std::exception&) {
-      answer->body = reply_of(describe(current_error()));
-    }
-    tasks_.post([this, reply_to, handle, answer] {
-      finish_loader_work(reply_to, handle, std::move(*answer));
-    });
-  });
-}
-
-void Service::finish_loader_work(const ReplyTo& reply_to, std::uint64_t handle,
-                                 LoaderReply answer) {
-  if (const auto found = sessions_.find(reply_to.client); found != sessions_.end()) {
-    Session& session = found->second;
-    session.dequeue(reply_to);
-    if (answer.graph) answer.body = reply_of(info_of(*answer.graph));
-    if (answer.graph && session.has_handle(handle)) {
-      release_later(session.open_handle(handle, answer.graph));
-    }
-    reply(session, reply_to.request, std::move(answer.body));
-  }
-  release_later(std::move(answer.graph));
 }
 
 void Service::reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body) {
@@ -359,8 +238,12 @@ std::chrono::steady_clock::duration Service::longest_burst() const {
   std::chrono::steady_clock::duration longest{};
   // `rounds_` is left out, since a cluster's rounds have a deadline of their own.
   for (const auto& device : engines_) {
-    for (const EngineThread* engine : device->all())
-      longest = std::max(longest, engine->time_in_burst());
+    for (const EngineThread* engine : device->all()) {
+      auto time = engine->time_in_burst();
+      // A slow disk may take any time over a burst, which is not stuck while reads keep ending.
+      if (engine->is_reading_disk()) time = std::min(time, hardware_.disk.time_since_a_read());
+      longest = std::max(longest, time);
+    }
   }
   return longest;
 }
@@ -377,6 +260,9 @@ wire::StatusT Service::status() const {
   for (std::size_t device = 0; device < engines_.size(); ++device) {
     for (const EngineThread* engine : engines_[device]->all()) count_work(device, *engine);
   }
+  if (cpu_beside_gpus_) count_work(engines_.size(), *cpu_beside_gpus_);
+  status.updates = updater_.updates();
+  status.compactions = updater_.compactions();
   if (cluster_ == nullptr) return status;
   status.cluster = std::make_unique<wire::ClusterStatusT>(cluster_->status());
   count_work(0, *rounds_);

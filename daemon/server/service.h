@@ -9,6 +9,7 @@
 #include "daemon/common/tasks.h"
 #include "daemon/engine/device_engines.h"
 #include "daemon/load/loader.h"
+#include "daemon/load/update_intake.h"
 #include "daemon/server/arenas.h"
 #include "daemon/server/session.h"
 #include "daemon/server/status.h"
@@ -19,11 +20,13 @@ namespace hopd::daemon {
 class Cluster;
 
 // Answers clients' requests. It knows no socket, and never blocks the one thread that calls it:
-// sampling, loading and freeing run on other threads, which post their results to `tasks()`.
+// sampling, loading, updating and freeing run on other threads, which post their results to
+// `tasks()`.
 class Service {
  public:
   // `cluster` is null for a daemon on its own.
-  Service(const Config& config, Hardware& hardware, Catalog& catalog, Cluster* cluster);
+  Service(const Config& config, Hardware& hardware, Catalog& catalog, Updater& updater,
+          Cluster* cluster);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   ~Service();
@@ -63,24 +66,40 @@ class Service {
 
  private:
   using Message = protocol::Message<wire::Requests>;
-  using JobsByEngine =
-      std::vector<std::vector<QueuedJob>>;  // For each device, and then for the cluster.
+  // For each device, then for the cluster's rounds, and then for the CPU beside GPUs.
+  using JobsByEngine = std::vector<std::vector<QueuedJob>>;
 
-  // What the loader's thread answers: a body, or else a graph to open under the load's handle.
-  struct LoaderReply {
+  // What a worker answers: a body, a graph to open under the request's handle, or a prepared array.
+  struct WorkerReply {
     wire::ReplyBodyUnion body;
     GraphPtr graph;
+    std::shared_ptr<const Array> array;
   };
 
   void dispatch(Session& session, const wire::Request& request, const Message& message,
                 JobsByEngine& queue);
-  void sample(Session& session, std::uint64_t id, const wire::Sample& request, JobsByEngine& queue);
-  std::size_t device_for(const Session& session, std::span<const std::uint8_t> gpu) const;
 
+  // ---- In service_samples.cpp
+  void sample(Session& session, std::uint64_t id, const wire::Sample& request, JobsByEngine& queue);
+  QueuedJob job_for(Session& session, const wire::Sample& request, const GraphPtr& graph,
+                    std::size_t engine, std::size_t device);
+  std::size_t device_for(const Session& session, std::span<const std::uint8_t> gpu) const;
+  void submit(JobsByEngine queue);
   void deliver(std::vector<Completion> completions);
-  void on_loader(Session& session, std::uint64_t id, std::uint64_t handle, const Message& message,
-                 std::function<LoaderReply()> work);
-  void finish_loader_work(const ReplyTo& reply_to, std::uint64_t handle, LoaderReply answer);
+  std::size_t rounds_engine() const { return engines_.size(); }
+  std::size_t cpu_engine() const { return engines_.size() + 1; }
+
+  // ---- In service_graphs.cpp
+  void dispatch_to_worker(Session& session, const wire::Request& request, const Message& message);
+  void load_share(Session& session, std::uint64_t id, const wire::LoadShare& share,
+                  const Message& message);
+  void look_up(Session& session, const wire::Request& request, const Message& message);
+  void close_handle(Session& session, std::uint64_t handle);
+  void on_worker(Worker& worker, Session& session, std::uint64_t id, std::uint64_t handle,
+                 const Message& message, std::function<WorkerReply()> work);
+  void finish_work(Session& session, std::uint64_t id, std::uint64_t handle, WorkerReply answer);
+
+  GraphPtr graph_for(Session& session, const wire::GraphRef* reference);
   void reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body);
   void release_later(GraphPtr graph);
   wire::GraphInfoT info_of(const Graph& graph) const;
@@ -88,9 +107,11 @@ class Service {
   const Config& config_;
   Hardware& hardware_;
   Catalog& catalog_;
+  Updater& updater_;
   Cluster* cluster_;
   std::unique_ptr<LoadTarget> local_target_;
   LoadTarget& target_;
+  std::unique_ptr<UpdateTarget> local_updates_;
   std::uint64_t most_queued_bytes_;
   Counters counters_;
   std::map<std::uint64_t, Session> sessions_;
@@ -98,14 +119,28 @@ class Service {
   std::set<std::uint64_t> answered_;
   TaskQueue tasks_;
   Loader loader_;
+  UpdateIntake intake_;
   Arenas arenas_;
   std::chrono::steady_clock::time_point next_tidying_;
 
   // The threads come last, so that they stop before what they use is destroyed.
   Worker reclaimer_{"hopd-reclaimer"};  // Freeing GPU memory can wait for the whole GPU.
   Worker loader_thread_{"hopd-loader"};
+  // The loader of one rank must never wait for that of another, which may be waiting for it.
+  Worker forwarder_thread_{"hopd-forwarder"};
+  Worker updater_thread_{"hopd-updater"};
+  Worker lookup_thread_{"hopd-lookup"};
+  Worker array_thread_{"hopd-arrays"};
   std::vector<std::unique_ptr<DeviceEngines>> engines_;
   std::unique_ptr<EngineThread> rounds_;  // Runs partitioned jobs, apart from local ones.
+  std::unique_ptr<EngineThread> cpu_beside_gpus_;
 };
+
+// The verifier passes a request whose body is missing.
+template <class Table>
+const Table& body_as(const wire::Request& request) {
+  if (const Table* const body = request.body_as<Table>()) return *body;
+  throw Error(ErrorCode::bad_message, "the request has no body. Use hopd's client library.");
+}
 
 }  // namespace hopd::daemon

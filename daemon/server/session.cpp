@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <random>
+
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
 
@@ -32,14 +34,51 @@ GraphPtr Session::close_handle(std::uint64_t handle) {
   return entry ? std::move(entry.mapped()) : nullptr;
 }
 
-const GraphPtr& Session::graph_for(const wire::GraphRef* reference, const Catalog& catalog) {
+GraphPtr Session::graph_for(const wire::GraphRef* reference, const Catalog& catalog) {
   if (reference == nullptr) throw Error(ErrorCode::bad_message, "the request names no graph.");
+  const std::string_view name = protocol::text_of(reference->name());
+  if (const std::optional<std::uint64_t> schema = reference->newest_with_schema()) {
+    GraphPtr newest = catalog.get(name);
+    if (*schema == 0 || *schema == newest->base().schema()) return newest;
+    throw Error(
+        ErrorCode::graph_gone,
+        fmt::format("the attributes of graph '{}' have changed meanwhile. Ask again.", name));
+  }
   const auto open = handles_.find(reference->handle());
-  if (open != handles_.end() && open->second) return open->second;
+  if (open != handles_.end() && open->second) return Graph::newest_build_of(open->second);
 
-  open_handle(reference->handle(),
-              catalog.get(protocol::text_of(reference->name()), reference->version()));
+  open_handle(reference->handle(), catalog.get(name, reference->version()));
   return handles_.at(reference->handle());
+}
+
+std::vector<GraphPtr> Session::follow_compactions() {
+  std::vector<GraphPtr> left;
+  for (auto& [handle, graph] : handles_) {
+    if (GraphPtr newest = Graph::newest_build_of(graph); newest != graph)
+      left.push_back(std::exchange(graph, std::move(newest)));
+  }
+  return left;
+}
+
+// The number is random, so that a restarted daemon mistakes no earlier one for its own.
+std::uint64_t Session::keep_prepared(std::shared_ptr<const Array> array) {
+  if (!array) return 0;
+  if (prepared_.size() >= protocol::kMaxInFlight) prepared_.pop_front();
+  std::random_device entropy;
+  return prepared_
+      .emplace_back(std::uniform_int_distribution<std::uint64_t>(1)(entropy), std::move(array))
+      .first;
+}
+
+std::shared_ptr<const Array> Session::take_prepared(std::uint64_t number) {
+  const auto found =
+      std::ranges::find_if(prepared_, [&](const auto& each) { return each.first == number; });
+  if (found == prepared_.end())
+    throw Error(ErrorCode::daemon_unavailable,
+                "the daemon restarted while an array was being mapped. Ask again.");
+  std::shared_ptr<const Array> array = std::move(found->second);
+  prepared_.erase(found);
+  return array;
 }
 
 std::shared_ptr<const shm::ChunkMemory> Session::chunk(std::uint64_t id) const {

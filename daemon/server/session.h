@@ -31,7 +31,15 @@ class Session {
   bool has_handle(std::uint64_t handle) const { return handles_.contains(handle); }
 
   // Opens the handle again if it is from before a restart or a fork.
-  const GraphPtr& graph_for(const wire::GraphRef* reference, const Catalog& catalog);
+  GraphPtr graph_for(const wire::GraphRef* reference, const Catalog& catalog);
+
+  // Moves the handles to the graphs that compaction has built for their versions. Returns the
+  // others.
+  std::vector<GraphPtr> follow_compactions();
+
+  // Keeps an array until the client fetches it, by the number that this returns.
+  std::uint64_t keep_prepared(std::shared_ptr<const Array> array);
+  std::shared_ptr<const Array> take_prepared(std::uint64_t number);
 
   // The arena for results that one engine writes to one device's memory. Null until it is set.
   std::shared_ptr<shm::Arena>& arena(std::size_t engine, std::size_t device, Memory memory) {
@@ -65,6 +73,7 @@ class Session {
   std::map<std::tuple<std::size_t, std::size_t, Memory>, std::shared_ptr<shm::Arena>> arenas_;
   std::unordered_map<std::uint64_t, shm::Slot> slots_;
   std::uint64_t last_slot_ = 0;
+  std::deque<std::pair<std::uint64_t, std::shared_ptr<const Array>>> prepared_;
   std::unordered_multimap<std::uint64_t, std::shared_ptr<std::atomic<bool>>> cancellations_;
   std::size_t queued_requests_ = 0;
   std::uint64_t queued_bytes_ = 0;

@@ -63,14 +63,16 @@ wire::StatusT status_of(const Config& config, Hardware& hardware, const Catalog&
   }
   status.host_graphs = describe(hardware.host_graphs);
   status.host_results = describe(hardware.host_results);
-  for (const auto& device : hardware.devices) {
+  const auto add_engine = [&](const std::unique_ptr<Device>& device) {
     auto& engine = protocol::append(status.engines);
     engine.device = device->description().name;
     engine.model = device->description().model;
     engine.uuid = device->description().uuid;
     engine.graphs = describe(device->graph_budget());
     engine.results = describe(device->result_budget());
-  }
+  };
+  std::ranges::for_each(hardware.devices, add_engine);
+  if (hardware.cpu_beside_gpus) add_engine(hardware.cpu_beside_gpus);
   status.why_no_gpu = hardware.why_no_gpu;
   status.limits = std::make_unique<wire::LoadLimits>(limits_for_readers(config, hardware));
   status.descriptor_limit = soft_limit(RLIMIT_NOFILE);

@@ -77,7 +77,7 @@ void make_walk(kernels::Job& job, const wire::Walk& walk, Strategy strategy, con
   if (rule.searches() && !graph.is_part())
     operation.find_hubs = [&graph, device, rule,
                            found = std::optional<kernels::SortedHubs>()]() mutable {
-      if (!found) found = graph.sorted_hubs().on(device, rule.relation);
+      if (!found) found = graph.base().sorted_hubs().on(device, rule.relation);
       return *found;
     };
   job.add_walk(std::move(operation));

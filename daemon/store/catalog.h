@@ -1,36 +1,42 @@
 #pragma once
 
-#include <hopd/error.h>
-
 #include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <system_error>
 
-#include "daemon/graph/graph.h"
+#include "daemon/placement/rebalancer.h"
+#include "daemon/store/errors.h"
 #include "daemon/store/store.h"
+#include "daemon/store/timeline.h"
 #include "libclient/protocol/content_hash.h"
 
 namespace hopd::daemon {
 
-struct User {
-  std::uint32_t uid = 0;
-  bool is_administrator = false;
+// Those who change what a name holds take these, in this order.
+struct NameLocks {
+  std::recursive_mutex files;  // To write or delete its arrays and manifests. It may be held long.
+  std::recursive_mutex state;  // To change what it serves, or to use its Timeline.
 };
 
-Error no_such_graph(std::string_view name);
-Error graph_exists(std::string_view name, const char* how);
-Error disk_failure(std::string_view to_do, const std::system_error& error);
-// `loaded_by` is unknown for a graph that is not served.
-Error not_owner_error(std::string_view name, std::optional<std::uint32_t> loaded_by);
+// Holds both.
+class ExclusiveUse {
+ public:
+  explicit ExclusiveUse(std::shared_ptr<NameLocks> locks)
+      : locks_(std::move(locks)), files_(locks_->files), state_(locks_->state) {}
+
+ private:
+  std::shared_ptr<NameLocks> locks_;
+  std::lock_guard<std::recursive_mutex> files_;
+  std::lock_guard<std::recursive_mutex> state_;
+};
 
 // The graphs that the daemon stores and serves, by name. Any thread may read the catalog, and never
-// waits for a change to reach the disk. One thread at a time may change it. Failures throw Error.
+// waits for a change to reach the disk. Changes take their name's locks. Failures throw Error.
 class Catalog {
  public:
   Catalog(const std::filesystem::path& state_dir, Hardware& hardware, const ClusterConfig& cluster)
-      : store_(state_dir), placer_(hardware), cluster_(cluster) {}
+      : store_(state_dir), placer_(hardware), cluster_(cluster), unopened_(store_.least_memory()) {}
 
   GraphPtr get(std::string_view name) const;
   // Also finds an overwritten or dropped version, while a handle holds it. Null if there is none.
@@ -53,6 +59,10 @@ class Catalog {
   std::uint64_t graphs_built() const { return built_; }
 
   const Store& store() const { return store_; }
+
+  DiskTier tier_for_loading(const std::string& name) const {
+    return store_.tier_for_loading(name, placer_.hardware().disk);
+  }
 
   // Serves a stored graph, or logs why not: no one graph keeps the daemon from starting.
   void restore(const std::string& name);
@@ -79,11 +89,47 @@ class Catalog {
   GraphPtr hold(const std::string& name, GraphArrays arrays);
 
   // The two steps of a cluster's commit. `staged` is null if the daemon restarted between them.
-  GraphPtr stage(const std::string& name, std::uint64_t ticket, GraphArrays arrays);
-  void adopt(const std::string& name, std::uint64_t ticket, GraphPtr staged);
+  TimelinePtr stage(const std::string& name, std::uint64_t ticket, GraphArrays arrays);
+  void stage(const TimelinePtr& timeline, std::uint64_t ticket);
+  void adopt(const std::string& name, std::uint64_t ticket, const TimelinePtr& staged);
+  void discard_staged(const std::function<bool(std::uint64_t ticket)>& is_over);
 
   // Stops serving the name. Any load may then replace what it has stored.
   void withhold(const std::string& name, const std::string& why);
+
+  // The same, but clients are told to ask again, since the other ranks can supply the graph.
+  void await_refill(const std::string& name);
+
+  // Whether the name is not served, and has nothing stored that must be kept.
+  bool has_lost(std::string_view name) const { return !entry(name).value_or(Entry{}).stored; }
+
+  // ---- For updates and compactions
+
+  std::shared_ptr<NameLocks> locks_of(const std::string& name);
+
+  // Null unless the graph is served.
+  TimelinePtr timeline(std::string_view name) const {
+    return entry(name).value_or(Entry{}).timeline;
+  }
+
+  // Starts a timeline on sealed arrays. `earlier` is a base that these were folded from.
+  TimelinePtr place(const std::string& name, GraphArrays arrays, const BaseGraph* earlier = nullptr,
+                    std::vector<std::uint64_t> recent_updates = {});
+
+  // Storing a placed graph takes these two steps, with NameLocks::files held throughout. Both throw
+  // std::system_error. The second writes the manifest, and serves the timeline's head.
+  NewFiles write_arrays(const BaseGraph& base);
+  void install(const TimelinePtr& timeline, NewFiles files);
+
+  // Takes both steps, and then deletes the files that are no longer listed.
+  void save(const TimelinePtr& timeline);
+
+  // Serves the head that the name's timeline has now.
+  void advance(const std::string& name);
+
+  // Lets `find` find the version while it lives, or no longer.
+  void register_version(const GraphPtr& graph);
+  void forget_version(const Graph& graph);
 
  private:
   // A stored graph that could not be served still holds its name, so no load replaces it unasked.
@@ -94,12 +140,9 @@ class Catalog {
     // The stamps of the files that store `graph`. Null while the catalog replaces those files.
     std::shared_ptr<const FileStamps> stamps{};
     std::filesystem::path aside{};  // A damaged manifest, reported while the file exists.
-  };
-
-  struct Version {
-    std::weak_ptr<const Graph> graph;
-    std::uint64_t version;
-    bool is_part;
+    TimelinePtr timeline{};
+    std::shared_ptr<const UpdateLog> log{};
+    bool awaits_refill = false;
   };
 
   std::map<std::string, Entry, std::less<>> entries() const;
@@ -107,24 +150,27 @@ class Catalog {
   void set(const std::string& name, std::optional<Entry> entry);
   template <class Change>
   void change_file(const std::string& name, Change change);
-  void serve(const std::string& name, GraphPtr graph);
+  void serve(const TimelinePtr& timeline);
   void report_damaged(const std::string& name, const std::string& how,
                       const std::filesystem::path& aside);
-  std::vector<GraphPtr> versions_of(std::string_view name) const;
-  GraphPtr place(const std::string& name, GraphArrays arrays);
-  GraphPtr store_and_place(const std::string& name, GraphArrays arrays,
-                           const std::filesystem::path& path);
-  void write(const Graph& graph, const std::filesystem::path& path);
-  void store_again(const Graph& graph);
+  std::vector<GraphPtr> versions_of(const std::string& name) const;
+  TimelinePtr read_stored(const std::string& name, std::uint64_t kept_back, std::uint32_t& format);
   void open_stored(const std::string& name);
 
   Store store_;
   Placer placer_;
   const ClusterConfig& cluster_;
+  // The memory that stored graphs will need, until they are opened. No attribute takes it.
+  std::map<std::string, std::uint64_t> unopened_;
   std::atomic<std::uint64_t> built_ = 0;
   mutable std::mutex mutex_;
   std::map<std::string, Entry, std::less<>> entries_;
-  std::multimap<std::string, Version, std::less<>> versions_;
+  // By name and version. A compaction builds a version again, so there may be two of one.
+  std::multimap<std::pair<std::string, std::uint64_t>, std::weak_ptr<const Graph>> versions_;
+  std::multimap<std::uint64_t, std::weak_ptr<const Graph>> parts_;
+  std::size_t versions_when_pruned_ = 0;
+  std::map<std::string, std::weak_ptr<NameLocks>> locks_;
+  RebalancerThread rebalancer_{placer_};
 };
 
 }  // namespace hopd::daemon

@@ -4,6 +4,8 @@
 #include <graph_manifest_generated.h>
 #include <xxhash.h>
 
+#include "daemon/graph/views.h"
+
 namespace hopd::daemon {
 
 GraphArrays read_format_1(const ManifestFile& file, shm::Budget& budget) {
@@ -36,6 +38,24 @@ GraphArrays read_format_1(const ManifestFile& file, shm::Budget& budget) {
   require_sound(XXH3_64bits_digest(&hash) == file.header.checksum, "its checksum does not match");
   arrays.seal();
   return arrays;
+}
+
+// A reverse edge repeats an id, and an edge that was left out skips one.
+EdgeOptions infer_edge_options(const GraphArrays& arrays) {
+  EdgeOptions options{.are_inferred = true};
+  for (std::uint32_t i = 0; i < arrays.manifest().relations.size(); ++i) {
+    const RelationEntry& relation = arrays.manifest().relations[i];
+    const std::span ids = csc_of(arrays, i).edge_ids;
+    std::vector<bool> is_used(ids.empty() ? 0 : relation.input_edges);
+    std::uint64_t repeats = 0;
+    for (const std::uint64_t id : ids) {
+      repeats += is_used[id] ? 1 : 0;
+      is_used[id] = true;
+    }
+    options.undirected |= repeats > 0;
+    options.coalesce |= relation.num_edges - repeats < relation.input_edges;
+  }
+  return options;
 }
 
 }  // namespace hopd::daemon

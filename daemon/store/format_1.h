@@ -10,4 +10,7 @@ namespace hopd::daemon {
 // Reads the rest of `file`, and checks its checksum. The result is sealed. Throws DamagedGraph.
 GraphArrays read_format_1(const ManifestFile& file, shm::Budget& budget);
 
+// Format 1 did not record how a graph was loaded, but a whole graph's edge ids show most of it.
+EdgeOptions infer_edge_options(const GraphArrays& arrays);
+
 }  // namespace hopd::daemon

@@ -1,9 +1,12 @@
 #include "daemon/store/manifest_file.h"
 
 #include <fmt/format.h>
+#include <graph_manifest_generated.h>
 #include <xxhash.h>
 
 #include <bit>
+
+#include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
 namespace {
@@ -38,10 +41,13 @@ ManifestFile::ManifestFile(const std::filesystem::path& path) : rest(path) {
   require_sound(header.format == 1 || header.checksum == checksum_of(encoded),
                 "its checksum does not match");
   manifest = decode_manifest(encoded);
+  const stored::Manifest& given = *stored::GetManifest(encoded.data());
+  trail = {protocol::copy_of(given.recent_updates()), given.log()};
 }
 
-std::vector<std::byte> manifest_file_bytes(const GraphManifest& manifest) {
-  std::vector<std::byte> bytes = encode(manifest);
+std::vector<std::byte> manifest_file_bytes(const GraphManifest& manifest,
+                                           const UpdateTrail& trail) {
+  std::vector<std::byte> bytes = encode(manifest, trail);
   const FileHeader header{kMagic, kStoredFormat, static_cast<std::uint32_t>(bytes.size()),
                           sizeof header + bytes.size(), checksum_of(bytes)};
   const auto head = std::as_bytes(std::span(&header, 1));

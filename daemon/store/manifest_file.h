@@ -3,8 +3,8 @@
 
 #include <array>
 
+#include "daemon/disk/files.h"
 #include "daemon/graph/manifest.h"
-#include "daemon/store/files.h"
 
 namespace hopd::daemon {
 
@@ -27,8 +27,10 @@ struct ManifestFile {
   FileHeader header{};
   std::vector<std::byte> encoded;
   GraphManifest manifest;
+  UpdateTrail trail;
 };
 
-std::vector<std::byte> manifest_file_bytes(const GraphManifest& manifest);
+std::vector<std::byte> manifest_file_bytes(const GraphManifest& manifest,
+                                           const UpdateTrail& trail = {});
 
 }  // namespace hopd::daemon

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/cpu/prefetch.h"
+#include "kernels/cpu/gather.h"
 #include "kernels/cpu/steps.h"
 
 namespace hopd::kernels {
@@ -135,9 +135,9 @@ class BlockWriter {
   }
 
   void write_attribute(const BlockArray& array, Range rows) const {
-    const Position first =
-        first_in_list(array, work_.job->attributes[array.index].list) + rows.begin;
-    gather_rows(rows.count, array.row_bytes, row_of(array, rows.begin), [&](std::size_t i) {
+    const AttributeView& attribute = work_.attributes[array.index];
+    const Position first = first_in_list(array, attribute.list) + rows.begin;
+    gather_attribute(attribute, rows.count, row_of(array, rows.begin), [&](std::size_t i) {
       return work_.row_at(array.index, static_cast<Position>(first + i));
     });
   }
@@ -163,6 +163,7 @@ class BlockWriter {
       return work_.row_at(columns.attribute, is_own ? at : sources_[first + at]);
     };
     const Position end = offset_of(rows.begin + rows.count);
+    const std::uint32_t stored_bytes = work_.attributes[columns.attribute].stored_bytes;
     const Reduce reduce = work_.job->reduction();
     std::vector<float> values(columns.room);
     const std::span combined(values.data(), columns.count);
@@ -172,10 +173,10 @@ class BlockWriter {
       if (sources == 0) std::ranges::fill(combined, 0);
       for (Position at = begin; at < begin + sources; ++at) {
         if (at + kRowsAhead < end && columns.count > 0)
-          prefetch_row(row_at(at + kRowsAhead), columns.count * sizeof(Stored));
-        const auto* const from = reinterpret_cast<const Stored*>(row_at(at));
+          prefetch_row(row_at(at + kRowsAhead), stored_bytes);
+        const StoredRow<Stored> from(row_at(at));
         for (std::size_t i = 0; i < combined.size(); ++i) {
-          const auto value = static_cast<float>(from[i]);
+          const float value = from[i];
           combined[i] = at == begin ? value : combine(reduce, combined[i], value);
         }
       }

@@ -20,22 +20,38 @@ struct Tile {
   std::uint32_t step;
   Range targets;
   Column* columns = nullptr;  // Saved for drawing, since finding each is a cache miss or a search.
+  Tail* tails = nullptr;      // Likewise, if the relation has an overlay.
   std::uint64_t edges = 0;
   std::uint64_t scores = 0;
   std::uint64_t first_edge = 0;
 };
+
+// A changed column is a miss for its newest change's number, and then one for that change.
+void prefetch_changes(const History& history, std::span<const NodeId> nodes) {
+  const auto newest = [&](std::size_t i) {
+    return history.newest + std::min<std::uint64_t>(nodes[i], history.keys - 1);
+  };
+  for_each_prefetched(
+      history.keys > 0 ? nodes.size() : 0, kPrefetchTargets,
+      [&](std::size_t i) { __builtin_prefetch(newest(i)); },
+      [&](std::size_t i) {
+        __builtin_prefetch(history.cells + __atomic_load_n(newest(i), __ATOMIC_RELAXED));
+      });
+}
 
 void count_edges(Tile& tile) {
   const Job& job = *tile.work->job;
   const CscView graph = job.relation_of(tile.step).csc;
   const PickRule rule = job.steps[tile.step].rule;
   const NodeId* const nodes = tile.work->nodes.data() + tile.targets.begin;
+  prefetch_changes(graph.overlay.history, {nodes, tile.targets.count});
   for_each_prefetched(
       tile.targets.count, kPrefetchTargets,
       [&](std::size_t i) { __builtin_prefetch(graph.offsets + nodes[i]); },
       [&](std::size_t i) {
         const Position target = tile.targets.begin + static_cast<Position>(i);
         tile.columns[i] = tile.work->column_of(graph, rule, target);
+        if (graph.overlay.is_present) tile.tails[i] = tail_of(graph, tile.columns[i]);
       });
   // The sums are local because a Tile shares its cache line with another thread's.
   std::uint64_t edges = 0;
@@ -69,28 +85,32 @@ void draw_offsets(const Tile& tile) {
 }
 
 // This is a pass of its own because drawing's mispredicted branches keep few misses in flight.
+template <bool kHasOverlay>
 void read_sources(const Tile& tile) {
   constexpr std::uint64_t kPrefetchEdges = 96;
   Workspace& work = *tile.work;
-  const CscView graph = work.job->relation_of(tile.step).csc;
+  CscView graph = work.job->relation_of(tile.step).csc;
+  graph.overlay.is_present = kHasOverlay;  // The compiler then drops the test.
   const Strategy strategy = work.job->steps[tile.step].rule.strategy;
   std::uint32_t* const sources = work.sources.data() + tile.first_edge;
   const Position* const targets = work.targets.data() + tile.first_edge;
   EdgeOffset* const ids = work.job->edge_ids ? work.edge_ids.data() + tile.first_edge : nullptr;
   const auto entry_of = [=](std::uint64_t edge) {
-    return tile.columns[targets[edge] - tile.targets.begin].begin + sources[edge];
+    const Position i = targets[edge] - tile.targets.begin;
+    return kHasOverlay ? entry_at(graph, tile.columns[i], tile.tails[i], sources[edge])
+                       : tile.columns[i].begin + sources[edge];
   };
   const auto prefetch = [=](std::uint64_t edge) {
     constexpr int kIntoL2 = 2;  // L2 can await more misses at once than L1.
     const EdgeOffset entry = entry_of(edge);
-    __builtin_prefetch(graph.sources + entry, 0, kIntoL2);
-    if (ids != nullptr && graph.edge_ids != nullptr) {
+    __builtin_prefetch(source_at(graph, entry), 0, kIntoL2);
+    if (ids != nullptr && graph.edge_ids != nullptr && !graph.is_in_overlay(entry)) {
       __builtin_prefetch(graph.edge_ids + entry, 0, kIntoL2);
     }
   };
   for_each_prefetched(tile.edges, kPrefetchEdges, prefetch, [=](std::uint64_t edge) {
     const EdgeOffset entry = entry_of(edge);
-    sources[edge] = is_gap(graph, strategy, entry) ? kNone : graph.sources[entry];
+    sources[edge] = is_gap(graph, strategy, entry) ? kNone : *source_at(graph, entry);
     if (ids != nullptr) ids[edge] = graph.edge_id(entry);
   });
 }
@@ -180,8 +200,11 @@ std::vector<Tile> frontier_tiles(Workspace& work, std::size_t hop) {
     }
   }
   grow_to(work.columns, total);
-  for (Column* next = work.columns.data(); Tile & tile : tiles) {
-    tile.columns = std::exchange(next, next + tile.targets.count);
+  grow_to(work.tails, total);
+  for (std::size_t next = 0; Tile & tile : tiles) {
+    tile.columns = work.columns.data() + next;
+    tile.tails = work.tails.data() + next;
+    next += tile.targets.count;
   }
   return tiles;
 }
@@ -203,7 +226,8 @@ void expand_hop(Workspace& work, std::size_t hop, ThreadPool& pool) {
   pool.for_each(tiles.size(), [&](std::size_t i) {
     if (work.is_abandoned()) return;
     draw_offsets(tiles[i]);
-    read_sources(tiles[i]);
+    work.job->relation_of(tiles[i].step).csc.overlay.is_present ? read_sources<true>(tiles[i])
+                                                                : read_sources<false>(tiles[i]);
   });
 }
 
@@ -216,6 +240,7 @@ void CpuSampler::begin(std::span<const Job* const> jobs) {
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     Workspace& work = burst_[i];
     work.job = jobs[i];
+    work.attributes = jobs[i]->attributes;
     work.failed_rank.reset();
     work.nodes = jobs[i]->seeds;
     work.numbering.clear();
@@ -245,6 +270,12 @@ void CpuSampler::run_queued_steps() {
   });
 }
 
+void CpuSampler::gather() {
+  if (std::ranges::none_of(burst_, &Job::reads_disk, &Workspace::job)) return;
+  run_queued_steps();
+  stager_.stage(burst_);
+}
+
 std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
   queued_.emplace_back([this, results](Workspace& work) {
     const Result result = results[&work - burst_.data()];
@@ -260,6 +291,7 @@ std::vector<Outcome> CpuSampler::emit(std::span<const Result> results) {
 void CpuSampler::trim() {
   burst_ = {};
   workspaces_.clear();
+  stager_.trim();
 }
 
 }  // namespace hopd::kernels

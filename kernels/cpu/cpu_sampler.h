@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cpu/cpu_stager.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/cpu/workspace.h"
 #include "kernels/sampler.h"
@@ -17,6 +18,7 @@ class CpuSampler final : public Sampler {
   void walk() override;
   void expand(std::size_t hop) override;
   void merge(std::size_t hop) override;
+  void gather() override;
   std::vector<Outcome> emit(std::span<const Result> results) override;
   void trim() override;
 
@@ -32,6 +34,7 @@ class CpuSampler final : public Sampler {
   std::vector<QueuedStep> queued_;
   std::vector<Workspace> workspaces_;
   std::span<Workspace> burst_;
+  CpuStager stager_;
 };
 
 }  // namespace hopd::kernels

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/prefetch.h"
+#include "kernels/cpu/gather.h"
 
 namespace hopd::kernels {
 namespace {
@@ -82,10 +82,10 @@ void write_attributes(const Workspace& work, ResultLayout layout, std::int64_t* 
     if (begin >= rows) continue;
     auto* const to = reinterpret_cast<std::byte*>(
         result + attribute_start(layout, work.arranged, attributes.data(), i));
-    gather_rows(std::min(kResultTile, rows - begin), attribute.row_bytes,
-                to + std::size_t{begin} * attribute.row_bytes, [&](std::size_t row) {
-                  return work.row_at(i, static_cast<Position>(begin + row));
-                });
+    gather_attribute(attribute, std::min(kResultTile, rows - begin),
+                     to + std::size_t{begin} * attribute.row_bytes, [&](std::size_t row) {
+                       return work.row_at(i, static_cast<Position>(begin + row));
+                     });
   }
 }
 

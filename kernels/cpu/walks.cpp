@@ -9,11 +9,14 @@ namespace {
 // A tile's walkers take turns, so that their cache misses overlap.
 constexpr Position kWalkersATile = 64;
 
+constexpr PickRule kBySource{.limit = Limit::source};
+
 void walk_tile(Workspace& work, const SortedHubs& hubs, Position first) {
   const Job& job = *work.job;
   const WalkRule rule = job.find<Walk>()->rule;
   const CscView graph = job.graph->relations[rule.relation].csc;
   const auto has = [&](Column column, NodeId source) {
+    if (column.change != 0) return column_within(graph, column, kBySource, source).degree > 0;
     // A count is vectorised, and a search is not. Most searches fail anyway.
     return std::ranges::count(std::span(graph.sources + column.begin, column.degree), source) > 0;
   };

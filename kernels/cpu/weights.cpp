@@ -18,14 +18,22 @@ LogWeight log_weight_of(double weight) {
 
 }  // namespace
 
+// This is the finest scale that keeps the column's sum below 2^63.
+int scale_of_sums(double largest_weight, std::uint64_t degree) {
+  int exponent = 0;
+  std::frexp(largest_weight, &exponent);
+  return 63 - static_cast<int>(std::bit_width(degree)) - exponent;
+}
+
 void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs) {
   double largest = 0;
   for (const std::uint64_t bits : sums) largest = std::max(largest, std::bit_cast<double>(bits));
-  int exponent = 0;
-  std::frexp(largest, &exponent);
-  // This is the finest scale that keeps the column's sum below 2^63.
-  const int scale = 63 - static_cast<int>(std::bit_width(sums.size())) - exponent;
-  std::uint64_t sum = 0;
+  encode_weights(sums, logs, scale_of_sums(largest, sums.size()), 0);
+}
+
+void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs, int scale,
+                    std::uint64_t before) {
+  std::uint64_t sum = before;
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const auto weight = std::bit_cast<double>(sums[i]);
     logs[i] = log_weight_of(weight);

@@ -4,9 +4,11 @@
 #include <vector>
 
 #include "kernels/cpu/node_numbering.h"
+#include "kernels/cpu/tails.h"
 #include "kernels/cpu/tree_numbering.h"
 #include "kernels/plan/result.h"
 #include "kernels/rules/result_layout.h"
+#include "kernels/rules/row_pool.h"
 
 namespace hopd::kernels {
 
@@ -18,9 +20,11 @@ void grow_to(std::vector<T>& values, std::size_t size) {
 // A job's scratch. The vectors keep their memory from burst to burst.
 struct Workspace {
   const Job* job = nullptr;
+  std::vector<AttributeView> attributes;  // The job's, with any rows that are staged for it.
   Outcome progress;
   std::vector<NodeId> nodes;
   std::vector<Column> columns;         // For each target of the hop.
+  std::vector<Tail> tails;             // Likewise.
   std::vector<std::uint32_t> sources;  // Node ids after `expand`, positions after `merge`.
   std::vector<Position> targets;
   std::vector<EdgeOffset> edge_ids;
@@ -48,12 +52,12 @@ struct Workspace {
     return list.of_edges ? edge_ids[at] : nodes[at];
   }
 
-  // The row of job->attributes[attribute] for element `index` of that attribute's list.
+  // The row of attributes[attribute] for element `index` of that attribute's list.
   const std::byte* row_at(std::uint32_t attribute, Position index) const {
-    const AttributeView& view = job->attributes[attribute];
+    const AttributeView& view = attributes[attribute];
     const std::uint64_t id = id_at(view.list, index);
     return job->graph->is_part
-               ? fetched[view.list_number].row(job->attributes.data(), attribute, index, id)
+               ? fetched[view.list_number].row(attributes.data(), attribute, index, id)
                : view.row(id);
   }
 
@@ -65,7 +69,7 @@ struct Workspace {
   Column column_of(const CscView& graph, PickRule rule, Position target) const {
     const Column whole = graph.column(nodes[target]);
     if (rule.limit == Limit::none) return whole;
-    return column_within(graph, whole, rule.limit, limit_of(target));
+    return column_within(graph, whole, rule, limit_of(target));
   }
 
   Range frontier(std::uint32_t step) const {

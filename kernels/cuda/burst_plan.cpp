@@ -44,6 +44,7 @@ Task with_scratch(Task task, std::uint32_t targets, ExpandLaunch<Task>& launch, 
   launch.scores |= widest.method == Method::lowest_scores;
   launch.plain &= task.rule.strategy <= Strategy::first && task.rule.limit == Limit::none &&
                   task.graph.hot.index == nullptr;
+  launch.has_overlay |= task.graph.overlay.is_present;
   launch.widest_scope = std::max(launch.widest_scope, scope);
   return task;
 }
@@ -208,17 +209,19 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   std::vector<BlockTask> blocks;
   std::vector<HopTasks> steps;
   std::uint32_t lists = 0;
+  const auto attributes = plan_staging(jobs, plan.staging, memory);
   for (const Job* job : jobs) {
     const auto place = static_cast<std::uint32_t>(job_io.size());
     JobIo& io = job_io.emplace_back(plan_io(*job, plan, memory));
     if (const Walk* const walk = job->find<Walk>())
       walks.push_back(plan_walk(*job, *walk, io, plan, memory));
-    const GatherTask gather{io, memory.stage(job->attributes).data(),
+    const GatherTask gather{io, memory.stage(attributes[place]).data(),
                             static_cast<std::uint32_t>(job->attributes.size()), place, lists};
     if (job->blocks) {
       blocks.push_back(plan_blocks(*job, *job->blocks, gather, plan.blocks, memory));
     } else if (!job->attributes.empty()) {
       gathers.push_back(gather);
+      plan.gathers.widens |= std::ranges::any_of(job->attributes, &AttributeView::is_narrow);
     }
     lists += static_cast<std::uint32_t>(job->lists.size());
     steps.resize(std::max<std::size_t>(steps.size(), job->hops()));
@@ -227,7 +230,7 @@ BurstPlan plan_burst(std::span<const Job* const> jobs, Regions& memory) {
   }
   plan.jobs.tasks = memory.stage(job_io);
   plan.walks.tasks = memory.stage(walks);
-  plan.gathers = memory.stage(gathers);
+  plan.gathers.tasks = memory.stage(gathers);
   finish_plan(plan.blocks, blocks, memory);
   for (std::size_t hop = 0; hop < steps.size(); ++hop) {
     plan.hops[hop].expand.tasks = memory.stage(steps[hop].steps);

@@ -7,6 +7,7 @@
 #include "kernels/cuda/blocks/blocks.h"
 #include "kernels/cuda/common/burst_memory.h"
 #include "kernels/cuda/common/launch.h"
+#include "kernels/cuda/rows/staging.h"
 #include "kernels/plan/job.h"
 #include "kernels/router.h"
 
@@ -17,7 +18,8 @@ struct BurstPlan {
   WalkLaunch walks;
   std::vector<std::pair<const Job*, WalkTask>> sliced_walks;
   std::vector<HopLaunch> hops;
-  std::span<const GatherTask> gathers;  // For the jobs that have attributes, and no blocks.
+  StagingLaunch staging;
+  GatherLaunch gathers;  // For the jobs that have attributes, and no blocks.
   BlocksLaunch blocks;
   std::vector<std::span<const Progress>> reports;  // For each job, once `emit` has run.
 };

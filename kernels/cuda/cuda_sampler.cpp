@@ -9,7 +9,8 @@ CudaSampler::CudaSampler(int gpu, Priority priority)
       stream_(gpu, priority),
       resident_blocks_(multiprocessors(gpu)),
       histograms_(gpu, sizeof(std::uint32_t) * kBlockThreads * resident_blocks_),
-      memory_(gpu) {}
+      memory_(gpu),
+      stager_(gpu, stream_) {}
 
 void CudaSampler::begin(std::span<const Job* const> jobs) {
   use_gpu(gpu_);
@@ -51,6 +52,17 @@ void CudaSampler::expand(std::size_t hop) {
 void CudaSampler::merge(std::size_t hop) {
   launch_find_firsts(plan_.hops[hop], stream_.get());
   launch_merge(plan_.hops[hop], stream_.get());
+}
+
+void CudaSampler::gather() {
+  const StagingLaunch& staging = plan_.staging;
+  if (staging.stages.empty()) return;
+  for (const auto& [source, task] : staging.stages) {
+    if (task.words > 0) stream_.fill(std::as_writable_bytes(std::span(task.index, task.words)), 0);
+  }
+  launch_arrange(plan_.jobs, stream_.get());
+  launch_mark_rows(staging, plan_.jobs, resident_grid(), stream_.get());
+  stager_.fetch(staging, jobs_, resident_grid());
 }
 
 // A result on another GPU is first written here, in memory cleared of other clients' bytes.
@@ -97,6 +109,7 @@ void CudaSampler::emit_ahead(std::span<const Result> results) {
 std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
   if (!emitting_) emit_ahead(results);
   stream_.wait();
+  if (running_) CudaStager::count(plan_.staging);
   running_ = emitting_ = false;
   std::vector<Outcome> outcomes;
   outcomes.reserve(plan_.reports.size());
@@ -106,6 +119,7 @@ std::vector<Outcome> CudaSampler::emit(std::span<const Result> results) {
 
 void CudaSampler::trim() {
   memory_.free();
+  stager_.trim();
   far_results_ = {};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/cuda/burst_plan.h"
+#include "kernels/cuda/rows/cuda_stager.h"
 #include "kernels/sampler.h"
 
 namespace hopd::kernels {
@@ -14,6 +15,7 @@ class CudaSampler final : public Sampler {
   void walk() override;
   void expand(std::size_t hop) override;
   void merge(std::size_t hop) override;
+  void gather() override;
   std::vector<Outcome> emit(std::span<const Result> results) override;
   void emit_ahead(std::span<const Result> results) override;
   bool is_busy() const override { return stream_.is_busy(); }
@@ -33,6 +35,7 @@ class CudaSampler final : public Sampler {
   std::uint32_t resident_blocks_;
   DeviceBuffer histograms_;
   BurstMemory memory_;
+  CudaStager stager_;
   DeviceBuffer far_results_;
   std::vector<const Job*> jobs_;
   BurstPlan plan_;

@@ -27,6 +27,7 @@ struct Tile {
   CountScan::TempStorage scan;
   EdgeOffset column_begin[kBlockThreads];
   ColumnOffset degree[kBlockThreads];
+  std::uint32_t change[kBlockThreads];     // Only with an overlay.
   std::uint32_t own_begin[kBlockThreads];  // Counts only the edges that this block reads.
   Position edge_begin[kBlockThreads];      // Counts the wide targets' edges and the gaps too.
   ColumnOffset picks[kStagedPicks];        // `fanout` for each target.
@@ -71,14 +72,15 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ta
       if (own >= own_edges) break;
       const std::uint32_t target = tile.target_of(own);
       const std::uint32_t draw = own - tile.own_begin[target];
-      const PickPlan plan = plan_column(task.rule, tile.degree[target]);
-      const ColumnOffset offset = is_independent(plan.method)
-                                      ? draws_of(task, first_target + target,
-                                                 {tile.column_begin[target], tile.degree[target]})
-                                            .pick_independent(plan, draw)
-                                      : tile.picks[target * plan.count + draw];
+      const Column column{tile.column_begin[target], tile.degree[target],
+                          task.graph.overlay.is_present ? tile.change[target] : 0};
+      const PickPlan plan = plan_column(task.rule, column.degree);
+      const ColumnOffset offset =
+          is_independent(plan.method)
+              ? draws_of(task, first_target + target, column).pick_independent(plan, draw)
+              : tile.picks[target * plan.count + draw];
       picked[i] = read_edge(task, first_edge + tile.edge_begin[target] + draw,
-                            first_target + target, tile.column_begin[target] + offset);
+                            first_target + target, task.graph.entry(column, offset));
     }
 #pragma unroll
     for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
@@ -87,13 +89,14 @@ __device__ void read_edges(const Task& task, const Tile& tile, Position first_ta
   }
 }
 
-template <class Task, bool kScores, bool kPlain>
+template <class Task, bool kScores, bool kPlain, bool kOverlay>
 __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, kScores ? 5 : 6))
     expand(const Task* __restrict__ tasks) {
   __shared__ Tile tile;
   await_earlier_kernel();
   Task task = tasks[task_in_turns()];
   if constexpr (kPlain) as_plain(task);
+  if constexpr (!kOverlay) task.graph.overlay.is_present = false;
   const Range frontier = targets_of(task);
   const Position step_first_edge = first_edge_of(task);
   const std::uint64_t targets_before = std::uint64_t{tile_in_turns()} * task.tile_targets;
@@ -119,6 +122,7 @@ __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, 
   }
   tile.column_begin[target] = column.begin;
   tile.degree[target] = column.degree;
+  if constexpr (kOverlay) tile.change[target] = column.change;
   tile.own_begin[target] = static_cast<std::uint32_t>(before & kOwnMask);
   tile.edge_begin[target] = static_cast<Position>(before >> kOwnBits);
 
@@ -155,14 +159,22 @@ __global__ void __launch_bounds__(kBlockThreads, resident_blocks(kBlockThreads, 
   read_edges(task, tile, targets.begin, first_edge, static_cast<std::uint32_t>(sums & kOwnMask));
 }
 
+template <class Task, bool kOverlay>
+auto kernel_for(const ExpandLaunch<Task>& targets) {
+  if (targets.plain)
+    return targets.scores ? expand<Task, true, true, kOverlay>
+                          : expand<Task, false, true, kOverlay>;
+  return targets.scores ? expand<Task, true, false, kOverlay>
+                        : expand<Task, false, false, kOverlay>;
+}
+
 }  // namespace
 
 template <class Task>
 void launch_expand(const ExpandLaunch<Task>& targets, cudaStream_t stream) {
   if (targets.tasks.empty()) return;
-  const auto plain = targets.scores ? expand<Task, true, true> : expand<Task, false, true>;
-  const auto full = targets.scores ? expand<Task, true, false> : expand<Task, false, false>;
-  const auto kernel = targets.plain ? plain : full;
+  const auto kernel =
+      targets.has_overlay ? kernel_for<Task, true>(targets) : kernel_for<Task, false>(targets);
   const dim3 grid = grid_in_turns(targets.tiles, targets.tasks.size());
   if constexpr (std::is_same_v<Task, StepTask>) {
     launch_chained(kernel, grid, kBlockThreads, stream, targets.tasks.data());

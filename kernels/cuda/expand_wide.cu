@@ -16,8 +16,8 @@ __device__ void expand_target(Team team, const Task& task, WideTarget target) {
   const PickPlan plan = plan_column(task.rule, column.degree);
   const Draws draws = draws_of(task, target.position, column);
   const auto keep = [&](std::uint32_t draw, ColumnOffset offset) {
-    record_edge(task,
-                read_edge(task, target.first_edge + draw, target.position, column.begin + offset));
+    record_edge(task, read_edge(task, target.first_edge + draw, target.position,
+                                task.graph.entry(column, offset)));
   };
   if (plan.method == Method::lowest_scores) {
     team_lowest_scores(team, draws, plan.count, keep);

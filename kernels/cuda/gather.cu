@@ -7,7 +7,7 @@
 namespace hopd::kernels {
 namespace {
 
-template <bool kPartitioned>
+template <bool kPartitioned, bool kMayWiden>
 __global__ void __launch_bounds__(kBlockThreads)
     gather(const GatherTask* __restrict__ tasks, const FetchTask* __restrict__ fetches,
            const __grid_constant__ Results results) {
@@ -20,24 +20,28 @@ __global__ void __launch_bounds__(kBlockThreads)
   for (std::uint32_t i = 0; i < task.num_attributes; ++i) {
     const AttributeView attribute = task.attributes[i];
     std::int64_t* const to = result.data() + attribute_start(layout, arranged, task.attributes, i);
-    copy_rows(arranged.group(attribute.list).count, attribute.row_bytes,
-              reinterpret_cast<std::byte*>(to), [&](Position at) {
-                const std::uint64_t id = id_at(task.io, attribute.list, at);
-                if (!kPartitioned) return attribute.row(id);
-                const FetchTask& list = fetches[task.first_list + attribute.list_number];
-                return list.rows.row(task.attributes, i, at, id);
-              });
+    gather_attribute<kMayWiden>(attribute, arranged.group(attribute.list).count,
+                                reinterpret_cast<std::byte*>(to), [&](Position at) {
+                                  const std::uint64_t id = id_at(task.io, attribute.list, at);
+                                  if (!kPartitioned) return attribute.row(id);
+                                  const FetchTask& list =
+                                      fetches[task.first_list + attribute.list_number];
+                                  return list.rows.row(task.attributes, i, at, id);
+                                });
   }
 }
 
 }  // namespace
 
-void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
-                   const Results& results, ResidentGrid resident, cudaStream_t stream) {
+void launch_gather(const GatherLaunch& gathers, const FetchTask* fetches, const Results& results,
+                   ResidentGrid resident, cudaStream_t stream) {
+  const std::span tasks = gathers.tasks;
   if (tasks.empty()) return;
   const dim3 grid =
       grid_for(std::uint64_t{resident.blocks} * kGatherBlocksPerMultiprocessor, tasks);
-  const auto kernel = fetches != nullptr ? gather<true> : gather<false>;
+  const auto kernel = fetches != nullptr
+                          ? (gathers.widens ? gather<true, true> : gather<true, false>)
+                          : (gathers.widens ? gather<false, true> : gather<false, false>);
   kernel<<<grid, kBlockThreads, 0, stream>>>(tasks.data(), fetches, results);
   check_cuda(cudaGetLastError(), "gathering rows");
 }

@@ -13,9 +13,8 @@ inline constexpr std::uint32_t kChunkEntries = 8 * kGroupLanes;
 
 struct ScoredTarget {
   RandomKey key;
-  EdgeOffset begin;
-  ColumnOffset degree;  // 0 for a target that is not scored here.
-  std::uint32_t bar;    // The high word of the highest score to list.
+  Column column;      // Empty for a target that is not scored here.
+  std::uint32_t bar;  // The high word of the highest score to list.
 };
 
 struct Shortlists {
@@ -38,20 +37,21 @@ __device__ void list_likely(const CscView& graph, std::uint32_t room, Shortlists
   ScoredTarget target = lists.targets[number];
   for (ColumnOffset at = (chunk - lists.first_chunk[number]) * kChunkEntries; chunk < end;
        ++chunk, at += kChunkEntries) {
-    while (at >= target.degree) {
+    while (at >= target.column.degree) {
       target = lists.targets[++number];
       at = 0;
     }
-    const Draws draws{graph, kStrategy, target.key, {target.begin, target.degree}};
+    const Draws draws{graph, kStrategy, target.key, target.column};
     const ColumnOffset first = at + threadIdx.x % kGroupLanes;
     std::uint32_t likely = 0;
 #pragma unroll
     for (std::uint32_t i = 0; i < kChunkEntries / kGroupLanes; ++i) {
       const ColumnOffset offset = first + i * kGroupLanes;
       // Only reads of the graph are clamped, since evenly spaced offsets are cheaper to hash.
-      const ColumnOffset readable = min(offset, target.degree - 1);
+      const ColumnOffset readable = min(offset, target.column.degree - 1);
       const std::uint64_t bits = draws.bits_of(kStrategy == Strategy::labor ? readable : offset);
-      if (high_word(draws.rough_score(bits, readable)) <= target.bar && offset < target.degree) {
+      if (high_word(draws.rough_score(bits, readable)) <= target.bar &&
+          offset < target.column.degree) {
         likely |= 1U << i;
       }
     }
@@ -102,12 +102,12 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
   using ChunkScan = cub::BlockScan<std::uint32_t, kBlockThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Shortlists lists;
   __shared__ ChunkScan::TempStorage scan;
-  const auto [begin, degree] = own.column;
+  const ColumnOffset degree = own.column.degree;
   std::uint32_t first_chunk = 0;
   std::uint32_t chunks = 0;
   ChunkScan(scan).ExclusiveSum(divide_up(degree, kChunkEntries), first_chunk, chunks);
   if (threadIdx.x < kScoredTileTargets) {
-    lists.targets[threadIdx.x] = {own.key, begin, degree,
+    lists.targets[threadIdx.x] = {own.key, own.column,
                                   degree > 0 ? high_word(own.likely_score_bound(count)) : 0};
     lists.first_chunk[threadIdx.x] = first_chunk;
     lists.listed[threadIdx.x] = 0;
@@ -126,7 +126,7 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
   __syncthreads();
 
   const auto draws_at = [&](const ScoredTarget& target) {
-    return Draws{own.graph, own.strategy, target.key, {target.begin, target.degree}};
+    return Draws{own.graph, own.strategy, target.key, target.column};
   };
   // A warp's groups take neighbouring targets. The warp redoes any that fails with a reservoir.
   const std::uint32_t group_in_warp = threadIdx.x % kWarpThreads / kGroupLanes;
@@ -134,10 +134,10 @@ __device__ inline void pick_by_shortlists(const Draws& own, std::uint32_t count,
        number += kBlockGroups) {
     const ScoredTarget target = lists.targets[number];
     const std::uint32_t listed = lists.listed[number];
-    const bool done =
-        target.degree == 0 || (listed >= count && listed <= room &&
-                               rank_list(draws_at(target), target.bar, lists.slots + number * room,
-                                         listed, count, picks + number * count));
+    const bool done = target.column.degree == 0 ||
+                      (listed >= count && listed <= room &&
+                       rank_list(draws_at(target), target.bar, lists.slots + number * room, listed,
+                                 count, picks + number * count));
     __syncwarp();
     for (std::uint32_t failed = __ballot_sync(kWholeWarp, !done && threadIdx.x % kGroupLanes == 0);
          failed != 0; failed &= failed - 1) {

@@ -21,14 +21,15 @@ __device__ bool for_any_lane(bool holds) {
 }
 
 template <std::uint32_t kLanes>
-__device__ bool column_has(const NodeId* sources, ColumnOffset degree, NodeId source) {
+__device__ bool column_has(const CscView& graph, Column column, NodeId source) {
   constexpr std::uint32_t kReads = 4;
-  for (std::uint64_t base = 0; base < degree; base += kReads * kLanes) {
+  for (std::uint64_t base = 0; base < column.degree; base += kReads * kLanes) {
     bool found = false;
 #pragma unroll
     for (std::uint32_t i = 0; i < kReads; ++i) {
       const std::uint64_t at = base + i * kLanes + threadIdx.x % kLanes;
-      found |= at < degree && sources[at] == source;
+      found |= at < column.degree &&
+               graph.source(graph.entry(column, static_cast<ColumnOffset>(at))) == source;
     }
     if (for_any_lane<kLanes>(found)) return true;
   }
@@ -45,7 +46,7 @@ __global__ void __launch_bounds__(kWalkBlockThreads)
   if (index >= task.walkers || (resumes && !is_sliced)) return;
   const WalkRule& rule = task.rule;
   const auto has = [&](Column column, NodeId source) {
-    return column_has<kLanes>(task.graph.sources + column.begin, column.degree, source);
+    return column_has<kLanes>(task.graph, column, source);
   };
   NodeId* const path = task.nodes + std::uint64_t{index} * (rule.length + 1);
   const WalkerPause pause = resumes ? task.pauses[index] : WalkerPause{};

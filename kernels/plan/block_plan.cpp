@@ -36,13 +36,13 @@ void BlockPlan::add_nodes(const Job& job, const BlockRequest& request, std::uint
   if (job.disjoint) arrays.push_back({BlockPart::tree, type, 0, nodes, sizeof(std::int64_t)});
   const auto own = request.features.find(type);
   for (std::uint32_t i = 0; i < job.attributes.size(); ++i) {
-    const bool is_features = own != request.features.end() && own->second.attribute == i;
+    const bool is_features = own != request.features.end() && own->second == i;
     if (job.attributes[i].list == IdList{false, static_cast<std::uint16_t>(type)} && !is_features)
       arrays.push_back({BlockPart::node_rows, type, 0, nodes, job.attributes[i].row_bytes, i});
   }
   add_features(job, request,
                {BlockPart::features, type, 0, nodes, 0,
-                own != request.features.end() ? own->second.attribute : kNone});
+                own != request.features.end() ? own->second : kNone});
 }
 
 void BlockPlan::add_features(const Job& job, const BlockRequest& request, BlockArray array) {
@@ -50,11 +50,12 @@ void BlockPlan::add_features(const Job& job, const BlockRequest& request, BlockA
   const auto add_columns = [&](std::uint32_t relation, std::uint32_t from_type) {
     const auto found = request.features.find(from_type);
     if (found == request.features.end()) return;
-    const auto [attribute, stored, count] = found->second;
+    const AttributeView& attribute = job.attributes[found->second];
+    const std::uint32_t count = attribute.columns;
     const std::uint32_t room =
         job.aggregates() ? round_up(count, FeatureColumns::kAlignment) : count;
-    columns.push_back({static_cast<std::uint32_t>(arrays.size()), relation, attribute, stored,
-                       width, count, room});
+    columns.push_back({static_cast<std::uint32_t>(arrays.size()), relation, found->second,
+                       attribute.stored, width, count, room});
     width += room;
   };
   const std::size_t earlier = columns.size();

@@ -33,6 +33,11 @@ struct GraphView {
   std::uint32_t ranks() const { return types.front().part.ranks; }
   std::uint64_t version() const { return types.front().part.version; }
 
+  // Every id that the list may hold is below this.
+  std::uint64_t num_ids(IdList list) const {
+    return list.of_edges ? relations[list.owner].part.edge_id_end : types[list.owner].num_nodes;
+  }
+
   RowLocator row_locator(IdList list) const {
     if (list.of_edges) return {relations[list.owner].part, 0, true};
     return {types[list.owner].part, types[list.owner].num_nodes, false};

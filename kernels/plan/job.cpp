@@ -63,6 +63,17 @@ void Job::add_attribute(AttributeView attribute) {
   attributes.push_back(attribute);
 }
 
+bool Job::reads_disk() const {
+  return std::ranges::any_of(attributes, [](const AttributeView& each) {
+    return each.source != nullptr && each.source->file != nullptr;
+  });
+}
+
+void require_wanted(std::span<const Job* const> jobs) {
+  if (std::ranges::all_of(jobs, &Job::is_cancelled))
+    throw UnreadableRows("the request was cancelled.");
+}
+
 std::uint32_t Job::hops() const {
   return static_cast<std::uint32_t>(std::ranges::count_if(operations, hop_in));
 }
@@ -117,8 +128,13 @@ std::uint64_t Job::work() const {
   std::uint64_t edges = std::uint64_t{num_seeds()} * (walk != nullptr ? walk->rule.bias() : 1) +
                         kLeastStepWork * std::max<std::size_t>(steps.size(), 2);
   for (const Step& step : steps) edges += step.capacity.edges + step.capacity.scores / 128;
-  // Attribute rows that may cross the network keep a burst to some hundreds of megabytes.
-  if (!attributes.empty() && graph->is_part) edges += largest_result_size(*this) / 16;
+  if (attributes.empty() || !graph->is_part) return edges;
+  // Attribute rows that may cross the network keep a burst to about a gigabyte. Each crosses only
+  // once, so smaller tables need no such limit.
+  std::uint64_t table_bytes = 0;
+  for (const AttributeView& each : attributes)
+    table_bytes += graph->num_ids(each.list) * each.stored_bytes;
+  if (table_bytes > std::uint64_t{1} << 30) edges += largest_result_size(*this) / 16;
   return edges;
 }
 

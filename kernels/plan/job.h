@@ -10,6 +10,7 @@
 
 #include "kernels/plan/graph_view.h"
 #include "kernels/plan/operation.h"
+#include "kernels/plan/row_source.h"
 #include "kernels/rules/result_layout.h"
 
 namespace hopd::kernels {
@@ -42,16 +43,10 @@ using Outcome = std::vector<Progress>;
 
 // For a result that is laid out as blocks: see rules/blocks.h.
 struct BlockRequest {
-  struct Features {
-    std::uint32_t attribute;  // Its place in Job::attributes.
-    Scalar stored;
-    std::uint32_t columns;
-  };
-
   Frontier frontier = Frontier::newest;
   bool transposed = true;
   bool edge_ids = false;
-  std::map<std::uint32_t, Features> features;  // By node type.
+  std::map<std::uint32_t, std::uint32_t> features;  // By node type: a place in Job::attributes.
   Scalar written = Scalar::float32;
   std::vector<Position> least;  // The least room for each Extent, if there is padding.
 };
@@ -150,11 +145,16 @@ struct Job {
   // Whether the job's running time has no bound that is known beforehand.
   bool is_open_ended() const;
 
+  bool reads_disk() const;
+
   // Upper bounds, which hold if no step overflows.
   std::uint64_t max_sources(std::uint32_t step, std::uint64_t edges) const;
   std::uint64_t max_targets(std::uint32_t step) const;
   std::uint64_t max_nodes() const;
 };
+
+// Throws UnreadableRows if all the jobs are cancelled, so that the disk is spared their rows.
+void require_wanted(std::span<const Job* const> jobs);
 
 // The first hop in which a step wanted more than its capacity. Later marks are meaningless.
 std::optional<std::size_t> overflowed_hop(const Job& job, const Outcome& outcome);

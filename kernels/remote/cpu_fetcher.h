@@ -9,38 +9,63 @@ class CpuFetcher final : public Fetcher {
  public:
   explicit CpuFetcher(CpuSampler& sampler) : sampler_(sampler) {}
 
+  void begin(std::span<const Job* const> /*jobs*/, std::span<const PoolPlan> pools) override {
+    plans_ = pools;
+  }
   void route() override;
-  std::span<const Position> demands(std::size_t list) const override {
-    return lists_[list].demands;
+  std::span<const Position> demands(std::size_t pool) const override {
+    return pools_[pool].demands;
   }
   void pack(std::span<const RowBuffer> buffers) override;
   void plan_lookups(std::span<const LookupWork> all_work) override;
   void look_up() override;
   void check() override;
+  void keep() override;
 
-  void trim() { lists_.clear(); }
+  void trim() {
+    pools_.clear();
+    places_.clear();
+  }
 
  private:
-  struct List {
-    Workspace* work = nullptr;
-    std::size_t number = 0;  // The list's place in Job::lists.
+  struct Pool {
+    RowPool view{};
+    std::vector<PooledRow> table;
     std::vector<Position> demands;
-    std::vector<Position> places;
     std::vector<RowBuffer> buffers;
   };
 
-  // Some rows of one LookupWork: what a thread takes at a time.
+  // Some of a pool's entries, and some of a job's ids: what a thread takes at a time.
+  struct EntryTile {
+    std::size_t pool;
+    Range entries;
+  };
+  struct IdTile {
+    Workspace* work;
+    std::size_t list;
+    Range ids;
+  };
+
+  // Some rows of one LookupWork.
   struct Tile {
     const LookupWork* work;
     Range rows;
   };
 
+  void lay_out(std::size_t pool, std::size_t& lists);
+  void deal(const EntryTile& tile);
+  template <class Prefetch, class Visit>
+  static void for_each_remote_id(const IdTile& tile, Prefetch prefetch, Visit visit);
   template <class Visit>
-  void for_each_id(const List& list, Visit visit) const;
+  void for_each_entry(Visit visit);
 
   CpuSampler& sampler_;
-  std::vector<List> lists_;
-  std::size_t num_lists_ = 0;  // How many of `lists_` this burst uses.
+  std::span<const PoolPlan> plans_;
+  // These two keep their memory from burst to burst, and so may be longer than it needs.
+  std::vector<Pool> pools_;
+  std::vector<std::vector<Position>> places_;  // For each of each job's lists.
+  std::vector<EntryTile> entry_tiles_;
+  std::vector<IdTile> id_tiles_;
   std::vector<LookupWork> work_;
   std::vector<Tile> tiles_;
 };

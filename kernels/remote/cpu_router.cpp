@@ -2,6 +2,7 @@
 #include <array>
 
 #include "kernels/cpu/picker.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/remote/cpu_fetcher.h"
 #include "kernels/router.h"
 
@@ -9,6 +10,8 @@ namespace hopd::kernels {
 namespace {
 
 constexpr Position kPickTileTargets = 1024;
+constexpr std::size_t kTargetsAhead = 8;
+constexpr std::uint32_t kMostPrefetched = 64;
 
 struct TargetRoute {
   RoutedTarget target;
@@ -90,45 +93,53 @@ std::uint64_t count_edges(const PickTile& tile) {
   return edges;
 }
 
-// Draws the whole tile before reading any of it, so that the cache misses overlap.
+// Writes the offsets that the target draws in its column, and gaps up to its count of places.
+void draw_offsets(const PickWork& work, const RoutedTarget& target, Column whole, Picker& picker,
+                  std::span<ColumnOffset> offsets) {
+  const PickRule rule = work.rule;
+  const ExchangeBuffer& buffer = work.buffer;
+  const Column column =
+      rule.limit == Limit::none
+          ? whole
+          : column_within(work.graph, whole, rule, buffer.limits[&target - buffer.targets]);
+  const PickPlan plan = plan_column(rule, column.degree);
+  picker.pick(
+      plan, {work.graph, rule.strategy, key_for(rule.strategy, work.key, target.position), column},
+      offsets.data());
+  for (ColumnOffset& offset : offsets.first(plan.count)) {
+    offset += static_cast<ColumnOffset>(column.begin - whole.begin);
+    if (plan.count <= kMostPrefetched)
+      __builtin_prefetch(&work.graph.source(work.graph.entry(whole, offset)));
+  }
+  std::ranges::fill(offsets.subspan(plan.count), kNone);
+}
+
+// Each target is drawn some turns before its edges are read, so that the cache misses overlap.
 void pick_edges(const PickTile& tile) {
   const PickWork& work = *tile.work;
   const ExchangeBuffer& buffer = work.buffer;
-  const PickRule rule = work.rule;
+  std::array<Column, kPickTileTargets> columns;  // NOLINT(*-member-init): it is written first.
+  for (std::size_t i = 0; i < tile.targets.size(); ++i)
+    columns[i] = held_column(work.graph, work.part, tile.targets[i].node);
   Picker picker;
+  std::uint64_t drawn = tile.first_edge;
+  const auto draw = [&](std::size_t i) {
+    const std::uint32_t places = plan_column(work.rule, columns[i].degree).count;
+    draw_offsets(work, tile.targets[i], columns[i], picker, {buffer.sources + drawn, places});
+    drawn += places;
+  };
   std::uint64_t edge = tile.first_edge;
-  for (const RoutedTarget& target : tile.targets) {
-    Column column = held_column(work.graph, work.part, target.node);
-    const std::uint32_t places = plan_column(rule, column.degree).count;
-    const EdgeOffset begin = column.begin;
-    if (rule.limit != Limit::none) {
-      column =
-          column_within(work.graph, column, rule.limit, buffer.limits[&target - buffer.targets]);
-    }
-    const PickPlan plan = plan_column(rule, column.degree);
-    picker.pick(
-        plan,
-        {work.graph, rule.strategy, key_for(rule.strategy, work.key, target.position), column},
-        buffer.sources + edge);
-    // The loop below counts from the start of the whole column.
-    for (std::uint32_t i = 0; column.begin != begin && i < plan.count; ++i)
-      buffer.sources[edge + i] += static_cast<ColumnOffset>(column.begin - begin);
-    std::fill(buffer.sources + edge + plan.count, buffer.sources + edge + places, kNone);
-    edge += places;
-  }
-  edge = tile.first_edge;
-  for (const RoutedTarget target : tile.targets) {
-    const Column column = held_column(work.graph, work.part, target.node);
-    for (const std::uint64_t end = edge + plan_column(rule, column.degree).count; edge < end;
-         ++edge) {
+  for_each_prefetched(tile.targets.size(), kTargetsAhead, draw, [&](std::size_t i) {
+    for (const std::uint64_t end = edge + plan_column(work.rule, columns[i].degree).count;
+         edge < end; ++edge) {
       if (buffer.sources[edge] == kNone) continue;
-      const EdgeOffset entry = column.begin + buffer.sources[edge];
+      const EdgeOffset entry = work.graph.entry(columns[i], buffer.sources[edge]);
       buffer.sources[edge] =
-          is_gap(work.graph, rule.strategy, entry) ? kNone : work.graph.sources[entry];
+          is_gap(work.graph, work.rule.strategy, entry) ? kNone : work.graph.source(entry);
       if (buffer.edge_ids == nullptr) continue;
-      buffer.edge_ids[edge] = held_edge_id(work.graph, work.part, target.node, entry);
+      buffer.edge_ids[edge] = held_edge_id(work.graph, work.part, tile.targets[i].node, entry);
     }
-  }
+  });
 }
 
 class CpuRouter final : public Router {

@@ -5,37 +5,45 @@
 namespace hopd::kernels {
 
 CudaFetcher::Plan CudaFetcher::plan_lists(std::span<const Job* const> jobs,
-                                          std::uint32_t* failed_ranks, Regions& memory) const {
-  std::size_t entries = 0;
-  for (const Job* job : jobs) entries += job->lists.size() * ranks_;
+                                          std::span<const PoolPlan> pools, Regions& memory) const {
+  const std::size_t entries = pools.size() * ranks_;
   Plan plan{.tally = memory.stage(std::vector<Position>(entries)),
             .buffers_on_gpu = memory.scratch.take<RowBuffer>(entries),
             .demands = memory.io.take<Position>(entries),
             .buffers = memory.io.take<RowBuffer>(entries)};
-  std::vector<FetchTask> tasks;
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const Job& job = *jobs[i];
-    for (const IdList list : job.lists) {
-      const std::uint64_t ids = list.of_edges ? job.edge_capacity() : job.max_nodes();
-      const std::size_t first = tasks.size() * ranks_;
-      tasks.push_back({.io = sampler_.plan().jobs.tasks.data() + i,
-                       .list = list,
-                       .rows = {job.graph->row_locator(list), memory.scratch.take<Position>(ids),
-                                past(plan.buffers_on_gpu, first)},
-                       .tally = past(plan.tally.data(), first),
-                       .failed_rank = failed_ranks + i});
+  // The kernels that gather find a list's task by its number, counted job after job.
+  std::vector<std::size_t> first_lists{0};
+  for (const Job* job : jobs) first_lists.push_back(first_lists.back() + job->lists.size());
+  std::vector<FetchTask> tasks(first_lists.back());
+  std::vector<PoolTask> pool_tasks;
+  for (const PoolPlan& each : pools) {
+    const std::size_t first = pool_tasks.size() * ranks_;
+    const Position size = table_size_for(std::min(each.most_reads, each.num_ids()));
+    const RowPool pool{each.graph->row_locator(each.list), memory.blank.take<PooledRow>(size), size,
+                       past(plan.buffers_on_gpu, first), each.cache};
+    pool_tasks.push_back({pool, past(plan.tally.data(), first),
+                          memory.stage(each.attributes).data(),
+                          static_cast<std::uint32_t>(each.attributes.size())});
+    plan.lists.largest_table = std::max<std::uint64_t>(plan.lists.largest_table, size);
+    for (const auto [job, list] : each.members) {
+      const std::uint64_t ids = most_ids(*jobs[job], each.list);
+      tasks[first_lists[job] + list] = {.io = sampler_.plan().jobs.tasks.data() + job,
+                                        .list = each.list,
+                                        .rows = {pool, memory.scratch.take<Position>(ids)},
+                                        .failed_rank = failed_ranks_ + job};
       plan.lists.most_ids = std::max(plan.lists.most_ids, ids);
     }
   }
   plan.lists.tasks = memory.stage(tasks);
+  plan.lists.pools = memory.stage(pool_tasks);
   return plan;
 }
 
-void CudaFetcher::begin(std::span<const Job* const> jobs, std::uint32_t* failed_ranks) {
-  if (std::ranges::all_of(jobs, [](const Job* job) { return job->attributes.empty(); })) return;
+void CudaFetcher::begin(std::span<const Job* const> jobs, std::span<const PoolPlan> pools) {
+  if (pools.empty()) return;
   ranks_ = jobs.front()->graph->ranks();
-  plan_ = list_memory_.lay_out(
-      [&](Regions& memory) { return plan_lists(jobs, failed_ranks, memory); }, queue());
+  plan_ = list_memory_.lay_out([&](Regions& memory) { return plan_lists(jobs, pools, memory); },
+                               queue());
   sampler_.gather_through(plan_.lists.tasks.data());
 }
 

@@ -66,7 +66,7 @@ class CudaRouter final : public Router {
     plan_ = route_memory_.lay_out(
         [&](Regions& memory) { return plan_routes(jobs, sampler_.plan(), memory); }, queue());
     std::fill_n(plan_.failed_ranks, jobs.size(), kNone);
-    fetcher_.begin(jobs, plan_.failed_ranks);
+    fetcher_.report_failures_to(plan_.failed_ranks);
   }
 
   void route(std::size_t hop) override { launch_route(plan_.hops[hop], queue()); }

@@ -28,6 +28,7 @@ enum class Scalar : std::uint8_t {
   bfloat16,
   float32,
   float64,
+  scaled_int8,  // Only for stored rows: see ScaledInt8.
 };
 
 enum class Reduce : std::uint8_t { mean, sum, max };
@@ -87,7 +88,49 @@ struct Float16 {
 #endif
 };
 
-// Calls use(T{}), where T is the C++ type of `scalar`. Every such type converts to float.
+struct Float64 {
+  double value;
+
+  HOPD_HOST_DEVICE static Float64 from(float value) {
+    return {value == value  // NOLINT(misc-redundant-expression)
+                ? static_cast<double>(value)
+                : std::bit_cast<double>(0x7ff8000000000000)};
+  }
+};
+
+// A row of these starts with a float, by which each is multiplied. That scale has 16 significant
+// bits, so the product is exact, and it cannot matter whether a device fuses it with a sum.
+struct ScaledInt8 {
+  static constexpr std::uint32_t kScaleMask = 0xffffff00;
+  std::int8_t steps;
+};
+
+// Reads the values of a stored row as floats.
+template <class Stored>
+struct StoredRow {
+  HOPD_HOST_DEVICE explicit StoredRow(const std::byte* row)
+      : values(reinterpret_cast<const Stored*>(row)) {}
+  HOPD_HOST_DEVICE float operator[](std::size_t column) const {
+    return static_cast<float>(values[column]);
+  }
+
+  const Stored* values;
+};
+
+template <>
+struct StoredRow<ScaledInt8> {
+  HOPD_HOST_DEVICE explicit StoredRow(const std::byte* row)
+      : values(reinterpret_cast<const ScaledInt8*>(row + sizeof(float))),
+        scale(*reinterpret_cast<const float*>(row)) {}
+  HOPD_HOST_DEVICE float operator[](std::size_t column) const {
+    return static_cast<float>(values[column].steps) * scale;
+  }
+
+  const ScaledInt8* values;
+  float scale;
+};
+
+// Calls use(T{}), where T is the C++ type of `scalar`. A StoredRow reads every such type.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable
 #endif
@@ -119,6 +162,8 @@ HOPD_HOST_DEVICE void with_stored_type(Scalar scalar, Use use) {
       return use(Float32{});
     case Scalar::float64:
       return use(double{});
+    case Scalar::scaled_int8:
+      return use(ScaledInt8{});
   }
 }
 
@@ -130,6 +175,22 @@ template <class Use>
 HOPD_HOST_DEVICE void with_written_type(Scalar scalar, Use use) {
   if (scalar == Scalar::float16) return use(Float16{});
   scalar == Scalar::bfloat16 ? use(BFloat16{}) : use(Float32{});
+}
+
+// Calls use(Stored{}, Given{}), for an attribute that is stored narrower than it was given.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Use>
+HOPD_HOST_DEVICE void with_narrow_types(Scalar stored, Scalar given, Use use) {
+  if (stored == Scalar::scaled_int8) {
+    if (given == Scalar::float16) return use(ScaledInt8{}, Float16{});
+    if (given == Scalar::bfloat16) return use(ScaledInt8{}, BFloat16{});
+    return given == Scalar::float32 ? use(ScaledInt8{}, Float32{}) : use(ScaledInt8{}, Float64{});
+  }
+  if (stored == Scalar::float16)
+    return given == Scalar::float32 ? use(Float16{}, Float32{}) : use(Float16{}, Float64{});
+  return given == Scalar::float32 ? use(BFloat16{}, Float32{}) : use(BFloat16{}, Float64{});
 }
 
 // Adds one more source to an aggregate, which starts as the first source's value. NaN propagates.

@@ -7,13 +7,6 @@
 
 namespace hopd::kernels {
 
-inline constexpr std::uint64_t kNoRow = ~std::uint64_t{0};
-
-HOPD_HOST_DEVICE constexpr std::uint64_t edge_rows_on(std::uint32_t rank, std::uint32_t ranks,
-                                                      std::uint64_t input_edges) {
-  return input_edges / ranks + (rank < input_edges % ranks ? 1 : 0);
-}
-
 // Finds which rank holds the attribute rows of one IdList, and where.
 struct RowLocator {
   PartIndex part;
@@ -22,20 +15,23 @@ struct RowLocator {
 
   // The id's row in this rank's attributes, or kNoRow. `id` may be out of range.
   HOPD_HOST_DEVICE std::uint64_t held_row(std::uint64_t id) const {
-    if (of_edges) {
-      return id < part.edge_id_end && id % part.ranks == part.rank ? id / part.ranks : kNoRow;
-    }
+    if (of_edges)
+      return id < part.edge_id_end && part.holds(part_of_edge(id)) ? part.dealt_below(id) : kNoRow;
     const std::uint32_t row = id < num_nodes ? part.row_of(static_cast<NodeId>(id)) : kNone;
     return row != kNone ? row : kNoRow;
   }
 
   HOPD_HOST_DEVICE std::uint32_t rank_to_ask(std::uint64_t id) const {
-    return of_edges ? static_cast<std::uint32_t>(id % part.ranks)
-                    : part.rank_to_ask(static_cast<NodeId>(id));
+    if (!of_edges) return part.rank_to_ask(static_cast<NodeId>(id));
+    return part.holds(part_of_edge(id)) ? part.rank : part.holder_to_ask(part_of_edge(id));
+  }
+
+  HOPD_HOST_DEVICE std::uint32_t part_of_edge(std::uint64_t id) const {
+    return static_cast<std::uint32_t>(id % part.ranks);
   }
 };
 
-// The memory for the rows that one list of one job needs of one rank. All null if it needs none.
+// The memory for the rows that one RowPool needs of one rank. All null if it needs none.
 struct RowBuffer {
   std::uint64_t* ids;
   std::uint8_t* missing;  // Starts as all ones. The answering rank clears a byte for each row sent.
@@ -54,24 +50,9 @@ HOPD_HOST_DEVICE inline std::byte* values_in(const RowBuffer& buffer,
   std::byte* start = buffer.values;
   for (std::uint32_t i = 0; i < index; ++i) {
     if (attributes[i].list_number != attributes[index].list_number) continue;
-    start += attribute_bytes_in_buffer(buffer.rows, attributes[i].row_bytes);
+    start += attribute_bytes_in_buffer(buffer.rows, attributes[i].stored_bytes);
   }
   return start;
 }
-
-// Finds the rows of one of a job's lists, held here or fetched, once the buffers have come back.
-struct FetchedRows {
-  RowLocator book;
-  Position* places;          // For each id that went to another rank, its place in the buffer.
-  const RowBuffer* buffers;  // By rank.
-
-  HOPD_HOST_DEVICE const std::byte* row(const AttributeView* attributes, std::uint32_t index,
-                                        Position at, std::uint64_t id) const {
-    const std::uint64_t held = book.held_row(id);
-    if (held != kNoRow) return attributes[index].row(held);
-    return values_in(buffers[book.rank_to_ask(id)], attributes, index) +
-           std::uint64_t{places[at]} * attributes[index].row_bytes;
-  }
-};
 
 }  // namespace hopd::kernels

@@ -4,10 +4,11 @@
 
 #include <hopd/strategy.h>
 
+#include "kernels/rules/csc.h"
 #include "kernels/rules/random.h"
 #include "kernels/rules/shuffle.h"
-#include "kernels/rules/types.h"
 #include "kernels/rules/weights.h"
+#include "kernels/rules/window.h"
 
 namespace hopd::kernels {
 
@@ -27,6 +28,7 @@ struct PickRule {
   bool replace;          // Only if the strategy allows it, and never with kWholeColumn.
   std::uint32_t fanout;  // Or kWholeColumn.
   Limit limit;
+  Window window;  // Only with `until` or `before`.
 
   // Whether the rule may leave gaps on a partitioned graph, where only whole degrees are known.
   HOPD_HOST_DEVICE constexpr bool leaves_gaps() const {
@@ -35,29 +37,42 @@ struct PickRule {
 
   HOPD_HOST_DEVICE constexpr bool suits(const CscView& graph) const {
     const bool needs_times = limit == Limit::until || limit == Limit::before;
+    const bool needs_weights = strategy == Strategy::weighted;
+    if (graph.overlay.is_present)
+      return (!needs_weights || graph.overlay.has_weights) &&
+             (!needs_times || graph.overlay.has_times);
     // A part without edges has no arrays, and none are read.
-    return graph.sources == nullptr ||
-           ((strategy != Strategy::weighted || graph.log_weights != nullptr) &&
-            (!needs_times || graph.times != nullptr));
+    return graph.sources == nullptr || ((!needs_weights || graph.log_weights != nullptr) &&
+                                        (!needs_times || graph.times != nullptr));
   }
 };
 
-// The range of `column` that the limit admits. The rules below treat it as the whole column.
-HOPD_HOST_DEVICE inline Column column_within(const CscView& graph, Column column, Limit rule,
-                                             Time limit) {
-  if (rule == Limit::source) {
-    for (EdgeOffset entry = column.begin; entry < column.begin + column.degree; ++entry) {
-      if (graph.sources[entry] == limit) return {entry, 1};
-    }
-    return {column.begin, 0};
-  }
-  const Time* const times = graph.times + column.begin;
+// How many of the column's edges are earlier than `limit`, or if not `strictly`, no later.
+HOPD_HOST_DEVICE inline ColumnOffset count_earlier(const CscView& graph, Column column, Time limit,
+                                                   bool strictly) {
   const auto admits = [&](ColumnOffset offset) {
-    return rule == Limit::before ? times[offset] < limit : times[offset] <= limit;
+    const Time time = graph.time(graph.entry(column, offset));
+    return strictly ? time < limit : time <= limit;
   };
-  if (column.degree == 0) return column;
+  if (column.degree == 0) return 0;
   const ColumnOffset last = last_where(column.degree, admits);
-  return {column.begin, admits(last) ? last + 1 : 0};
+  return admits(last) ? last + 1 : 0;
+}
+
+// The range of `column` that the limit admits. The rules below treat it as the whole column.
+HOPD_HOST_DEVICE inline Column column_within(const CscView& graph, Column column,
+                                             const PickRule& rule, Time limit) {
+  if (rule.limit == Limit::source) {
+    for (ColumnOffset offset = 0; offset < column.degree; ++offset) {
+      if (graph.source(graph.entry(column, offset)) == limit)
+        return {column.begin + offset, 1, column.change};
+    }
+    return {column.begin, 0, column.change};
+  }
+  column.degree = count_earlier(graph, column, limit, rule.limit == Limit::before);
+  if (rule.window.kind == Window::Kind::none) return column;
+  const ColumnOffset too_old = count_earlier(graph, column, rule.window.start_for(limit), true);
+  return {column.begin + too_old, column.degree - too_old, column.change};
 }
 
 enum class Method : std::uint8_t {
@@ -129,7 +144,8 @@ struct Draws {
       return strategy == Strategy::latest ? column.degree - plan.count + draw : draw;
     }
     if (strategy != Strategy::weighted) return random_below(key, draw, column.degree);
-    return pick_by_weight(graph.weight_sums + column.begin, column.degree, random_bits(key, draw));
+    return pick_by_weight([&](ColumnOffset offset) { return sum_to(offset); }, column.degree,
+                          random_bits(key, draw));
   }
 
   // Keeping the k lowest of independent scores makes every subset of k entries equally likely.
@@ -158,18 +174,21 @@ struct Draws {
       return expected >= column.degree ? kHighestScore : (kNone / column.degree * expected) << 32;
     }
     if (2 * expected >= column.degree) return kHighestScore;
-    const std::uint64_t* const sums = graph.weight_sums + column.begin;
-    return weighted_score_bound(graph.log_weights[column.begin], sums[0], sums[column.degree - 1],
+    return weighted_score_bound(weight_of(0), sum_to(0), sum_to(column.degree - 1),
                                 static_cast<std::uint32_t>(expected));
   }
 
   HOPD_HOST_DEVICE std::uint64_t bits_of(ColumnOffset offset) const {
-    return random_bits(key,
-                       strategy == Strategy::labor ? graph.sources[column.begin + offset] : offset);
+    return random_bits(
+        key, strategy == Strategy::labor ? graph.source(graph.entry(column, offset)) : offset);
   }
 
   HOPD_HOST_DEVICE LogWeight weight_of(ColumnOffset offset) const {
-    return graph.log_weights[column.begin + offset];
+    return graph.log_weight(graph.entry(column, offset));
+  }
+
+  HOPD_HOST_DEVICE std::uint64_t sum_to(ColumnOffset offset) const {
+    return graph.weight_sum(graph.entry(column, offset));
   }
 };
 
@@ -181,7 +200,7 @@ HOPD_HOST_DEVICE constexpr RandomKey key_for(Strategy strategy, RandomKey hop, P
 // A target's count depends on its degree alone, so a pick may be no edge: here, an entry of weight
 // 0, which is picked last. Such a pick is a *gap*. Its source is kNone, and `merge` removes it.
 HOPD_HOST_DEVICE inline bool is_gap(const CscView& graph, Strategy strategy, EdgeOffset entry) {
-  return strategy == Strategy::weighted && graph.log_weights[entry] == 0;
+  return strategy == Strategy::weighted && graph.log_weight(entry) == 0;
 }
 
 // Edges that become gaps wherever they are drawn. The keys are borrowed.

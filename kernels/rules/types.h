@@ -24,11 +24,6 @@ inline constexpr std::uint64_t kMaxJobSize = 0x7fffffff;
 // An integer that sorts as the graph's times do, whether those are integers or floats.
 using Time = std::int64_t;
 
-struct Column {
-  EdgeOffset begin;
-  ColumnOffset degree;
-};
-
 // One word of a bitmap over nodes, with the count of marked nodes before it: see place_among.
 struct HeldWord {
   std::uint32_t bits;
@@ -44,44 +39,11 @@ HOPD_HOST_DEVICE inline std::uint32_t count_bits(std::uint32_t bits) {
 }
 
 // How many marked nodes come before `node`, or kNone if it is not marked itself.
-HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, NodeId node) {
+HOPD_HOST_DEVICE inline std::uint32_t place_among(const HeldWord* marked, std::uint64_t node) {
   const HeldWord word = marked[node / 32];
   const std::uint32_t bit = 1U << (node % 32);
   return (word.bits & bit) != 0 ? word.marked_before + count_bits(word.bits & (bit - 1)) : kNone;
 }
-
-// Copies, in GPU memory, of some columns of sources that are otherwise pinned in host memory.
-struct HotColumns {
-  const HeldWord* index;     // Marks the columns that are copied. Null if there are none.
-  const EdgeOffset* shifts;  // By copied column: subtract this from an entry to index `sources`.
-  const NodeId* sources;
-};
-
-// One relation, borrowed from host or GPU memory. Kernels take it by value. Each type numbers its
-// nodes from 0.
-struct CscView {
-  const EdgeOffset* offsets;
-  const NodeId* sources;
-  const EdgeOffset* edge_ids;  // Null when each edge's id is its place in `sources`.
-  NodeId num_nodes;            // Of the targets' type.
-  ColumnOffset max_degree;
-
-  // Each is null, or parallel to `sources`. For weights see weights.h. Times rise within a column.
-  const std::uint32_t* log_weights;
-  const std::uint64_t* weight_sums;
-  const Time* times;
-
-  HotColumns hot;
-
-  HOPD_HOST_DEVICE Column column(NodeId node) const {
-    const EdgeOffset begin = offsets[node];
-    return {begin, static_cast<ColumnOffset>(offsets[node + EdgeOffset{1}] - begin)};
-  }
-
-  HOPD_HOST_DEVICE EdgeOffset edge_id(EdgeOffset entry) const {
-    return edge_ids != nullptr ? edge_ids[entry] : entry;
-  }
-};
 
 // Binary search: the last i in [0, count) that `holds`, or 0. `holds` must be true, then false.
 template <class Holds>

@@ -48,25 +48,27 @@ struct SortedHubs {
   static constexpr std::uint64_t kSearchWork = 64;  // Counted as so many scanned entries.
 
   struct Hub {
-    EdgeOffset column;  // Where the column begins in the graph. `copy` indexes `sources`.
+    EdgeOffset column;  // Where the column begins in the base arrays. `copy` indexes `sources`.
     EdgeOffset copy;
+    ColumnOffset degree;
   };
 
   const Hub* hubs = nullptr;  // Sorted by column. All of kLeastDegree or more, or none.
   const NodeId* sources = nullptr;
   std::uint32_t count = 0;
 
-  HOPD_HOST_DEVICE bool covers(Column column) const {
-    return count > 0 && column.degree >= kLeastDegree;
+  // The hub that has exactly these entries of the base arrays, or null.
+  HOPD_HOST_DEVICE const Hub* find(EdgeOffset begin, ColumnOffset degree) const {
+    if (count == 0 || degree < kLeastDegree) return nullptr;
+    const Hub* const hub =
+        hubs + last_where(count, [&](std::uint32_t i) { return hubs[i].column <= begin; });
+    return hub->column == begin && hub->degree == degree ? hub : nullptr;
   }
 
-  HOPD_HOST_DEVICE bool has(Column column, NodeId source) const {
-    const NodeId* const sorted =
-        sources +
-        hubs[last_where(count, [&](std::uint32_t i) { return hubs[i].column <= column.begin; })]
-            .copy;
-    return sorted[last_where(column.degree,
-                             [&](std::uint32_t i) { return sorted[i] <= source; })] == source;
+  HOPD_HOST_DEVICE bool has(const Hub& hub, NodeId source) const {
+    const NodeId* const sorted = sources + hub.copy;
+    return sorted[last_where(hub.degree, [&](std::uint32_t i) { return sorted[i] <= source; })] ==
+           source;
   }
 };
 
@@ -120,20 +122,23 @@ struct Walker {
     std::uint64_t work = 0;
     for (std::uint32_t draw = 0; draw < rule.draws; ++draw) {
       const EdgeOffset entry =
-          plan.count > 0 ? column.begin + draws.pick_independent(plan, draw) : 0;
+          plan.count > 0 ? graph.entry(column, draws.pick_independent(plan, draw)) : 0;
       if (plan.count == 0 || is_gap(graph, rule.strategy, entry)) {
         stay(rule);
         break;
       }
-      const NodeId candidate = graph.sources[entry];
+      const NodeId candidate = graph.source(entry);
       const Verdict verdict = judge(rule, key, column.degree, draw, candidate);
       ++work;
       if (verdict == Verdict::refuse) continue;
       if (verdict != Verdict::accept) {
-        const Column behind = graph.column(last);
-        work += hubs.covers(behind) ? SortedHubs::kSearchWork : behind.degree;
+        Column behind = graph.column(last);
+        const SortedHubs::Hub* const hub = hubs.find(behind.begin, graph.kept(behind));
+        if (hub != nullptr)
+          behind = {behind.begin + hub->degree, behind.degree - hub->degree, behind.change};
+        work += (hub != nullptr ? SortedHubs::kSearchWork : 0) + behind.degree;
         const bool is_near =
-            hubs.covers(behind) ? hubs.has(behind, candidate) : has(behind, candidate);
+            (hub != nullptr && hubs.has(*hub, candidate)) || has(behind, candidate);
         if (is_near != (verdict == Verdict::if_near)) continue;
       }
       move_to(candidate);

@@ -17,6 +17,13 @@ inline constexpr int kLogWeightBits = 20;
 // the bits of doubles, which must be finite and not negative.
 void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs);
 
+// A column's sums count its weights in units of 2^-scale.
+int scale_of_sums(double largest_weight, std::uint64_t degree);
+
+// As encode_weights, for the entries that follow the running sum `before`.
+void encode_weights(std::span<std::uint64_t> sums, std::span<LogWeight> logs, int scale,
+                    std::uint64_t before);
+
 // Other logarithms go in steps of 2^-26.
 inline constexpr int kLogBits = 26;
 inline constexpr std::int64_t kLogOne = std::int64_t{1} << kLogBits;
@@ -109,10 +116,11 @@ HOPD_HOST_DEVICE inline std::uint64_t weighted_score_bound(LogWeight first, std:
 }
 
 // One independent draw, from the running sums of a column that is not empty.
-HOPD_HOST_DEVICE inline ColumnOffset pick_by_weight(const std::uint64_t* sums, ColumnOffset degree,
-                                                    std::uint64_t bits) {
-  const auto point = static_cast<std::uint64_t>((__uint128_t{bits} * sums[degree - 1]) >> 64);
-  return last_where(degree, [&](ColumnOffset offset) { return sums[offset - 1] <= point; });
+template <class SumTo>
+HOPD_HOST_DEVICE ColumnOffset pick_by_weight(SumTo sum_to, ColumnOffset degree,
+                                             std::uint64_t bits) {
+  const auto point = static_cast<std::uint64_t>((__uint128_t{bits} * sum_to(degree - 1)) >> 64);
+  return last_where(degree, [&](ColumnOffset offset) { return sum_to(offset - 1) <= point; });
 }
 
 }  // namespace hopd::kernels

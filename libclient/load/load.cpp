@@ -30,6 +30,29 @@ void warn_of_imbalance(const GraphInfo& graph, import::Remarks& remarks) {
   }
 }
 
+void remark_on_storage(const GraphInfo& graph, import::Remarks& remarks) {
+  for (const Placement& placement : graph.placements) {
+    if (placement.pinned_bytes == 0) continue;
+    remarks.warnings.push_back(fmt::format(
+        "{} has no room on {} for now, and is read from pinned host memory. Once the graph is "
+        "sampled, it takes the room of idle ones",
+        protocol::byte_size(placement.pinned_bytes), placement.device));
+  }
+  for (const auto& [name, attribute] : report::attributes_of(graph)) {
+    if (attribute.stored_as) {
+      remarks.notes.push_back(fmt::format(
+          "{} is stored as {}, which changed no value by more than {:.3g}", protocol::quote(name),
+          name_of(*attribute.stored_as), attribute.largest_error));
+    }
+    if (attribute.tiers.disk_only_bytes == 0) continue;
+    remarks.warnings.push_back(fmt::format(
+        "{} has no room in memory, and its {} are read from disk. For speed, raise "
+        "memory.host_graphs, or narrow it with `store`"_marked,
+        protocol::quote(name),
+        protocol::byte_size(attribute.tiers.disk_only_bytes + attribute.tiers.host_bytes)));
+  }
+}
+
 }  // namespace
 
 import::GraphFile read_edges(const std::vector<import::RelationSource>& sources,
@@ -59,16 +82,11 @@ Graph send(const Client& client, const std::string& name, import::GraphFile& gra
   if (partition.reads_edges()) graph.own_ends();
   const partition::Plan plan = partition::plan(graph, options, partition, client.num_ranks());
   if (!partition.method.empty()) options.partition = plan.view();
+  options.partition.replicas = partition.replicas;
   Graph loaded = graph.load(client, name, options);
-  for (const Placement& placement : loaded.info().placements) {
-    if (placement.pinned_bytes == 0) continue;
-    remarks.warnings.push_back(fmt::format(
-        "{} has no room on {}, and is read from pinned host memory. If an older version held the "
-        "room, drop the graph and load it again",
-        protocol::byte_size(placement.pinned_bytes), placement.device));
-  }
+  remark_on_storage(loaded.info(), remarks);
   warn_of_imbalance(loaded.info(), remarks);
-  if (client.num_ranks() == 1 && !partition.method.empty())
+  if (client.num_ranks() == 1 && (!partition.method.empty() || partition.replicas > 1))
     remarks.notes.emplace_back("this daemon has no peers, so it holds the whole graph");
   return loaded;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libclient/import/formats/read_graph.h"
+#include "libclient/import/nodes/attribute_table.h"
 #include "libclient/partition/partition.h"
 
 namespace hopd::load {
@@ -30,6 +31,11 @@ struct NodeTables {
   ColumnNames time{};       // Without `time_attr` in `attrs`, a column of the features' table.
   std::string time_attr{};  // The attribute that holds the nodes' times, if any does.
 };
+
+// Completes `given.attrs`, and returns a table for each.
+std::vector<import::AttributeTable> read_tables(NodeTables& given,
+                                                const import::ReadOptions& options,
+                                                import::NodeNumbering& numbering);
 
 // Adds a node type's attributes, and the nodes that only a table names, and gives the type's nodes
 // their final numbers. Call it once for each type.

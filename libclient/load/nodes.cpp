@@ -46,10 +46,14 @@ void keep_from_features(import::ColumnChoice& features, const ColumnNames& colum
   }
 }
 
-// Returns the tables in the order of `given.attrs`.
+}  // namespace
+
 std::vector<import::AttributeTable> read_tables(NodeTables& given,
                                                 const import::ReadOptions& options,
                                                 import::NodeNumbering& numbering) {
+  if (given.id.size() > 1)
+    throw Error(ErrorCode::invalid_argument, "`node-id` names several columns. Name one."_marked);
+  complete_and_sort(given);
   const std::string id = given.id.empty() ? "" : given.id.front();
   const std::size_t count = given.attrs.size();
   const bool has_features = count > 0 && given.attrs[0].name == "x";
@@ -86,13 +90,8 @@ std::vector<import::AttributeTable> read_tables(NodeTables& given,
   return tables;
 }
 
-}  // namespace
-
 void add_nodes(import::GraphFile& graph, std::size_t type, NodeTables tables,
                const import::ReadOptions& options) {
-  if (tables.id.size() > 1)
-    throw Error(ErrorCode::invalid_argument, "`node-id` names several columns. Name one."_marked);
-  complete_and_sort(tables);
   import::NodeFile& nodes = graph.types.at(type);
   import::NodeNumbering numbering(nodes, options);
   std::vector<import::AttributeTable> read = read_tables(tables, options, numbering);

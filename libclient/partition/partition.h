@@ -9,6 +9,7 @@ struct Request {
   std::string method;  // range, hash, metis, hotness, or else a file's path. Empty for none.
   protocol::Amount hot_rows = protocol::Amount::bytes(0);
   Training training;
+  int replicas = 1;
 
   bool names_a_file() const;
   bool reads_edges() const {

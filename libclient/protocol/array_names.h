@@ -27,6 +27,9 @@ inline constexpr std::string_view kHeld = "hopd.held";             // uint32, 2 
 inline constexpr std::string_view kOwners = "hopd.owners";         // uint8, nodes
 inline constexpr std::string_view kRangeEnds = "hopd.range_ends";  // uint32, ranks
 
+// With replicas: the nodes that every rank has a copy of, if any. A rank needs them to refill.
+inline constexpr std::string_view kCopied = "hopd.copied";  // uint32
+
 // Each relation of a part has these arrays, but kFirstEdgeIds only if it lacks kEdgeIds.
 inline constexpr std::string_view kFirstEdgeIds = "hopd.first_edge_ids";  // uint64, held nodes
 inline constexpr std::string_view kDegrees = "hopd.degrees";              // uint8, targets
@@ -34,6 +37,9 @@ inline constexpr std::string_view kHubs = "hopd.hubs";                    // uin
 
 // One daemon::Share per rank, as uint64. It covers the whole graph, but is filed under relation 0.
 inline constexpr std::string_view kShares = "hopd.shares";
+
+// With an edge attribute's name: which of its rows are kept. See kernels::KeptRows.
+inline constexpr std::string_view kKeptPrefix = "hopd.kept.";  // uint64, 2 for 64 rows
 
 // A node type's original ids, if they were mapped: node i's is text[offsets[i], offsets[i + 1]).
 inline constexpr std::string_view kIdOffsets = "hopd.id_offsets";  // uint64, nodes + 1

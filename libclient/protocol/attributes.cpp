@@ -45,6 +45,25 @@ std::uint64_t checked_row_bytes(std::string_view name, std::string_view dtype,
   return bytes;
 }
 
+std::uint64_t stored_row_bytes(std::string_view name, std::string_view dtype,
+                               std::span<const std::uint64_t> shape, std::string_view stored_as) {
+  const std::uint64_t given = checked_row_bytes(name, dtype, shape);
+  if (stored_as.empty()) return given;
+  const DType type = dtype_named(dtype).value_or(DType::boolean);
+  const std::uint64_t value_bytes = kDTypes.at(static_cast<std::size_t>(type)).bytes;
+  const std::uint64_t columns = given / value_bytes;
+  if (type >= DType::float16) {
+    if (stored_as == "int8" && columns == 0) return 0;
+    // A float32 scale, and then the values, padded to a multiple of its size.
+    if (stored_as == "int8") return sizeof(float) + (columns + 3) / 4 * 4;
+    if ((stored_as == "float16" || stored_as == "bfloat16") && value_bytes > 2) return 2 * columns;
+  }
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("attribute {} is {}, and cannot be stored as {}. Floats can be stored as "
+                          "bfloat16, float16 or int8, where that is narrower.",
+                          quote(name), dtype, quote(stored_as)));
+}
+
 void check_row_count(std::string_view name, bool of_edges, std::uint64_t rows,
                      std::uint64_t wanted) {
   if (rows == wanted) return;

@@ -49,6 +49,10 @@ void check_array_name(std::string_view name);
 std::uint64_t checked_row_bytes(std::string_view name, std::string_view dtype,
                                 std::span<const std::uint64_t> shape);
 
+// As checked_row_bytes, for rows that are narrowed to `stored_as` unless that is empty.
+std::uint64_t stored_row_bytes(std::string_view name, std::string_view dtype,
+                               std::span<const std::uint64_t> shape, std::string_view stored_as);
+
 void check_row_count(std::string_view name, bool of_edges, std::uint64_t rows,
                      std::uint64_t wanted);
 

@@ -1,8 +1,12 @@
 #include "libclient/protocol/book.h"
 
+#include <fmt/format.h>
+#include <hopd/error.h>
 #include <xxhash.h>
 
 #include <algorithm>
+
+#include "libclient/protocol/text.h"
 
 namespace hopd::protocol {
 
@@ -37,11 +41,19 @@ std::vector<std::uint8_t> owners_by(wire::PartitionMethod method, std::uint64_t 
 }
 
 std::uint64_t layout_of(wire::PartitionMethod method, std::span<const std::uint8_t> owners,
-                        std::span<const std::uint32_t> copied) {
+                        std::span<const std::uint32_t> copied, std::uint32_t replicas) {
   if (method == wire::PartitionMethod::automatic) method = wire::PartitionMethod::hash;
   const std::uint64_t of_owners =
       XXH3_64bits_withSeed(owners.data(), owners.size(), static_cast<std::uint64_t>(method));
-  return XXH3_64bits_withSeed(copied.data(), copied.size_bytes(), of_owners);
+  return XXH3_64bits_withSeed(copied.data(), copied.size_bytes(), of_owners + replicas - 1);
+}
+
+void check_replicas(std::int64_t replicas, std::uint32_t ranks) {
+  if (replicas >= 1 && (replicas <= ranks || ranks == 1)) return;
+  throw Error(
+      ErrorCode::invalid_argument,
+      fmt::format("`replicas` is {}. Give a number from 1 to the count of ranks, {}."_marked,
+                  replicas, ranks));
 }
 
 }  // namespace hopd::protocol

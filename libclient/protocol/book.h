@@ -19,6 +19,9 @@ std::vector<std::uint8_t> owners_by(wire::PartitionMethod method, std::uint64_t 
 // Identifies a way to partition. Stored graphs carry it, so the same input must keep the same hash.
 // `automatic` hashes like `hash`, which is the method that it uses if it partitions at all.
 std::uint64_t layout_of(wire::PartitionMethod method, std::span<const std::uint8_t> owners,
-                        std::span<const std::uint32_t> copied);
+                        std::span<const std::uint32_t> copied, std::uint32_t replicas);
+
+// Throws hopd::Error. A daemon without peers takes any positive number.
+void check_replicas(std::int64_t replicas, std::uint32_t ranks);
 
 }  // namespace hopd::protocol

@@ -93,6 +93,14 @@ void check_seed_count(std::uint64_t seeds, std::uint64_t max_seeds) {
                   seeds, max_seeds));
 }
 
+void check_update_size(std::uint64_t bytes) {
+  if (bytes <= kMaxUpdateBytes) return;
+  throw Error(ErrorCode::limit_exceeded,
+              fmt::format("the update has {} of edges, ids and rows, and one may have {}. Split it "
+                          "into several, or give an attribute whole.",
+                          byte_size(bytes), byte_size(kMaxUpdateBytes)));
+}
+
 void check_hop_count(std::uint64_t hops, std::uint64_t max_hops) {
   if (hops <= max_hops) return;
   throw Error(ErrorCode::limit_exceeded,

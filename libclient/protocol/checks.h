@@ -24,6 +24,7 @@ void check_node_ids(IdView ids, std::string_view what, std::string_view graph,
                     std::uint64_t num_nodes, std::string_view type = {});
 
 void check_seed_count(std::uint64_t seeds, std::uint64_t max_seeds);
+void check_update_size(std::uint64_t bytes);
 void check_hop_count(std::uint64_t hops, std::uint64_t max_hops);
 
 // `theirs` is the wire version of the other end, which `other` names: "daemon" or "client".

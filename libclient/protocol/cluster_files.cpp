@@ -41,6 +41,14 @@ void check_hosts(const std::vector<Address>& hosts) {
 
 }  // namespace
 
+KeyPair new_key_pair() {
+  std::array<char, 41> public_key{};
+  std::array<char, 41> secret_key{};
+  if (zmq_curve_keypair(public_key.data(), secret_key.data()) != 0)
+    throw Error(ErrorCode::system, "this libzmq cannot make keys. Install one with CURVE.");
+  return {public_key.data(), secret_key.data()};
+}
+
 std::vector<std::string> cluster_settings(const std::vector<Address>& hosts,
                                           const std::string& transport) {
   check_hosts(hosts);
@@ -48,14 +56,10 @@ std::vector<std::string> cluster_settings(const std::vector<Address>& hosts,
   std::vector<std::string> public_keys;
   std::vector<std::string> secret_keys;
   for (const Address& host : hosts) {
-    std::array<char, 41> public_key{};
-    std::array<char, 41> secret_key{};
-    if (zmq_curve_keypair(public_key.data(), secret_key.data()) != 0) {
-      throw Error(ErrorCode::system, "this libzmq cannot make keys. Install one with CURVE.");
-    }
+    KeyPair keys = new_key_pair();
     addresses.push_back(host.text());
-    public_keys.emplace_back(public_key.data());
-    secret_keys.emplace_back(secret_key.data());
+    public_keys.push_back(std::move(keys.public_key));
+    secret_keys.push_back(std::move(keys.secret_key));
   }
   constexpr const char* kBetween = "\",\n  \"";
   std::vector<std::string> settings(hosts.size());

@@ -41,7 +41,7 @@ XXH128_hash_t hash_of(const wire::BeginLoadT& announced) {
   }
   for (const auto& array : announced.arrays) {
     text(array->name);
-    text(array->dtype);
+    text(array->stored_as.empty() ? array->dtype : array->dtype + " as " + array->stored_as);
     numbers(array->domain, array->owner, array->shape.size());
     add<std::uint64_t>(*state, array->shape);
   }
@@ -81,7 +81,8 @@ Content ContentHash::finish(const wire::BeginLoadT& announced) const {
                                            XXH3_128bits_digest(values_[2].get()),
                                            hash_of(announced)};
   const XXH128_hash_t whole = XXH3_128bits(parts.data(), sizeof parts);
-  return {whole.high64, whole.low64};
+  const Content content{whole.high64, whole.low64};
+  return announced.coalesce ? toggling_coalesce(content) : content;
 }
 
 }  // namespace hopd::protocol

@@ -14,6 +14,10 @@ namespace hopd::protocol {
 
 using Content = std::array<std::uint64_t, 2>;
 
+// The hash of the same arrays, loaded with `coalesce` or without. Format 1 did not tell the two
+// apart.
+inline Content toggling_coalesce(Content content) { return {content[0] ^ 1, content[1] ^ 1}; }
+
 // Identifies what a load would build, however it is cut into messages. Stored graphs carry it, so
 // the same input must keep the same hash.
 class ContentHash {

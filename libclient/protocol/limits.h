@@ -6,7 +6,7 @@
 
 namespace hopd::protocol {
 
-inline constexpr std::uint32_t kVersion = 3;
+inline constexpr std::uint32_t kVersion = 5;
 
 // Requests that one client may have unanswered. It bounds what a daemon queues for a client that
 // has stopped reading.
@@ -14,6 +14,9 @@ inline constexpr std::size_t kMaxInFlight = 1024;
 
 // A client starts a new message once one has grown past this, and cuts arrays into pieces this big.
 inline constexpr std::size_t kMessageBytes = std::size_t{4} << 20;
+
+// An update's own size. Whole attributes do not count.
+inline constexpr std::uint64_t kMaxUpdateBytes = std::uint64_t{1} << 30;
 
 inline constexpr std::size_t kMaxNodeTypes = 256;
 inline constexpr std::size_t kMaxRelations = 1024;

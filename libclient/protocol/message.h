@@ -11,14 +11,17 @@
 
 namespace hopd::protocol {
 
-// A verified copy of a received wire::Requests or wire::Replies. Copies share it. The verifier
+// A verified copy of a received FlatBuffer. Copies share it. The verifier
 // lets through unknown enum values and absent fields, so readers check those.
 template <class Root>
 class Message {
  public:
   // Copies the bytes, because a frame may be misaligned and the verifier would not notice.
   explicit Message(std::span<const std::uint8_t> bytes)
-      : bytes_(std::make_shared<std::vector<std::uint8_t>>(bytes.begin(), bytes.end())) {
+      : Message(std::vector(bytes.begin(), bytes.end())) {}
+
+  explicit Message(std::vector<std::uint8_t>&& bytes)
+      : bytes_(std::make_shared<std::vector<std::uint8_t>>(std::move(bytes))) {
     // The verifier asserts on a buffer near 2 GiB.
     const bool sound =
         size() >= sizeof(flatbuffers::uoffset_t) && size() < (std::size_t{1} << 31) - 1 &&
@@ -33,6 +36,7 @@ class Message {
   const Root& operator*() const { return *flatbuffers::GetRoot<Root>(bytes_->data()); }
   const Root* operator->() const { return &**this; }
   std::size_t size() const { return bytes_->size(); }
+  std::span<const std::uint8_t> bytes() const { return *bytes_; }
 
  private:
   std::shared_ptr<const std::vector<std::uint8_t>> bytes_;
@@ -65,6 +69,20 @@ std::vector<T> copy_of(const flatbuffers::Vector<T>* values) {
   std::vector<T> copy(size_of(values));
   if (!copy.empty()) std::memcpy(copy.data(), values->Data(), copy.size() * sizeof(T));
   return copy;
+}
+
+template <class Table>
+std::vector<const Table*> tables_of(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list) {
+  std::vector<const Table*> tables(size_of(list));
+  for (flatbuffers::uoffset_t i = 0; i < tables.size(); ++i) tables[i] = list->Get(i);
+  return tables;
+}
+
+template <class Native>
+flatbuffers::FlatBufferBuilder packed(const Native& root) {
+  flatbuffers::FlatBufferBuilder out;
+  out.Finish(Native::TableType::Pack(out, &root));
+  return out;
 }
 
 // Adds a native table to a list of them.

@@ -46,6 +46,9 @@ inline constexpr auto kOptions<SampleOptions> = std::tuple{
     Option{"disjoint", &SampleOptions::disjoint, "Give each seed a tree of nodes of its own"},
     Option{"strict", &SampleOptions::strict,
            "Take only edges that are earlier than their seed's time", "seed_times"},
+    Option{"window", &SampleOptions::window,
+           "Take only edges that are at most this much earlier than their seed's time",
+           "seed_times"},
 };
 
 template <>

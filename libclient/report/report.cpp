@@ -23,6 +23,7 @@ Json partition_json(const GraphInfo& graph) {
                      {"served", part.served}});
   }
   return {{"method", graph.partitioner},
+          {"replicas", graph.replicas},
           {"node_balance", balance_of(graph, &Part::nodes)},
           {"edge_balance", balance_of(graph, &Part::edges)},
           {"edge_cut", share_of(cut_edges(graph), graph.num_edges)},
@@ -32,7 +33,21 @@ Json partition_json(const GraphInfo& graph) {
 Json attributes_json(const std::vector<AttributeInfo>& attributes) {
   Json json = Json::object();
   for (const AttributeInfo& each : attributes) {
-    json[each.name] = {{"dtype", name_of(each.dtype)}, {"shape", each.shape}};
+    const Tiers& tiers = each.tiers;
+    const auto rate = [](std::optional<double> share) { return share ? Json(*share) : Json(); };
+    json[each.name] = {{"dtype", name_of(each.dtype)},
+                       {"shape", each.shape},
+                       {"stored_as", name_of(each.stored_as.value_or(each.dtype))},
+                       {"largest_error", each.largest_error},
+                       {"gpu_bytes", tiers.gpu_bytes},
+                       {"host_bytes", tiers.host_bytes},
+                       {"disk_only_bytes", tiers.disk_only_bytes},
+                       {"reads", tiers.reads},
+                       {"gpu_hits", tiers.gpu_hits},
+                       {"host_rows", tiers.host_rows},
+                       {"disk_rows", tiers.disk_rows},
+                       {"gpu_hit_rate", rate(gpu_hit_rate(tiers))},
+                       {"host_hit_rate", rate(host_hit_rate(tiers))}};
   }
   return json;
 }
@@ -97,6 +112,29 @@ Json use_json(MemoryUse use) { return {{"used", use.used}, {"limit", use.limit}}
 
 }  // namespace
 
+std::vector<std::pair<std::string, AttributeInfo>> attributes_of(const GraphInfo& graph) {
+  std::vector<std::pair<std::string, AttributeInfo>> all;
+  const auto add = [&](const auto& owners) {
+    for (const auto& owner : owners) {
+      for (const AttributeInfo& each : owner.attrs)
+        all.emplace_back(owner.name.empty() ? each.name : owner.name + "." + each.name, each);
+    }
+  };
+  add(graph.node_types);
+  add(graph.relations);
+  return all;
+}
+
+std::optional<double> gpu_hit_rate(const Tiers& tiers) {
+  if (tiers.reads == 0) return std::nullopt;
+  return share_of(tiers.gpu_hits, tiers.reads);
+}
+
+std::optional<double> host_hit_rate(const Tiers& tiers) {
+  if (tiers.host_rows + tiers.disk_rows == 0) return std::nullopt;
+  return share_of(tiers.host_rows, tiers.host_rows + tiers.disk_rows);
+}
+
 std::string version_text(const GraphInfo& graph) { return fmt::format("{:016x}", graph.version); }
 
 std::uint64_t cut_edges(const GraphInfo& graph) {
@@ -142,7 +180,11 @@ Json to_json(const GraphInfo& info) {
           {"node_types", types_json(info)},
           {"relations", relations_json(info)},
           {"loaded_by", info.loaded_by},
+          {"undirected", info.undirected},
+          {"coalesce", info.coalesce},
+          {"updates", info.updates},
           {"host_bytes", info.host_bytes},
+          {"overlay_bytes", info.overlay_bytes},
           {"placements", placements},
           {"partition", partition_json(info)}};
 }
@@ -151,7 +193,7 @@ Json to_json(const Status& status) {
   std::vector<std::string> devices;
   Json engines = Json::array();
   for (const EngineStatus& engine : status.engines) {
-    devices.push_back(engine.device);
+    if (devices.empty() || !engine.uuid.empty()) devices.push_back(engine.device);
     engines.push_back({{"device", engine.device},
                        {"model", engine.model},
                        {"uuid", engine.uuid},
@@ -168,6 +210,8 @@ Json to_json(const Status& status) {
             {"clients", status.clients},
             {"graphs", status.graphs},
             {"graphs_built", status.graphs_built},
+            {"updates", status.updates},
+            {"compactions", status.compactions},
             {"host_graph_bytes", use_json(status.host_graphs)},
             {"host_result_bytes", use_json(status.host_results)},
             {"engines", engines},

@@ -11,6 +11,14 @@ using Json = nlohmann::ordered_json;
 Json to_json(const GraphInfo& info);
 Json to_json(const Status& status);
 
+// All of a graph's attributes. In a typed graph each name starts with its owner's and a dot.
+std::vector<std::pair<std::string, AttributeInfo>> attributes_of(const GraphInfo& graph);
+
+// The share of the reads that found their row on a GPU, and of the rows that were then fetched that
+// came from host memory. There is none until such a read has been counted.
+std::optional<double> gpu_hit_rate(const Tiers& tiers);
+std::optional<double> host_hit_rate(const Tiers& tiers);
+
 std::string version_text(const GraphInfo& graph);
 std::uint64_t cut_edges(const GraphInfo& graph);
 std::size_t peers_up(const ClusterStatus& cluster);

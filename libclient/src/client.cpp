@@ -7,6 +7,7 @@
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "libclient/src/graph/graph_handle.h"
+#include "libclient/src/together/load_together.h"
 #include "libclient/src/upload/load.h"
 #include "shm/gpu.h"
 
@@ -53,14 +54,7 @@ Client Client::connect(const ConnectOptions& options) {
 
 Graph Client::graph(const std::string& name, std::optional<std::uint64_t> version) const {
   protocol::check_graph_name(name);
-  detail::HandleNumber handle(connection_);
-  wire::OpenGraphT open;
-  open.handle = handle.get();
-  open.name = name;
-  open.version = version;
-  const wire::ReplyBodyUnion reply = connection_->ask(std::move(open));
-  return Graph(std::make_shared<detail::GraphHandle>(std::move(handle),
-                                                     detail::expect(reply.AsGraphInfo())));
+  return Graph(detail::GraphHandle::open(connection_, name, version));
 }
 
 Graph Client::load(const std::string& name, const EdgeList& edges,
@@ -72,6 +66,11 @@ Graph Client::load_typed(const std::string& name, const TypedEdgeList& graph,
                          const LoadOptions& options) const {
   return Graph(detail::load_graph(connection_, name,
                                   detail::graph_to_send(graph, options.undirected), options));
+}
+
+Graph Client::load_together(const std::string& name, const Share& share, const Trainers& trainers,
+                            const LoadOptions& options) const {
+  return Graph(detail::load_together(connection_, name, share, trainers, options));
 }
 
 void Client::drop(const std::string& name) const {

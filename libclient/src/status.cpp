@@ -51,7 +51,9 @@ Status Client::status() const {
                 .disk = use_from(given.disk),
                 .why_no_gpu = given.why_no_gpu,
                 .descriptor_limit = given.descriptor_limit,
-                .locked_memory_limit = given.locked_memory_limit};
+                .locked_memory_limit = given.locked_memory_limit,
+                .updates = given.updates,
+                .compactions = given.compactions};
   for (const wire::ClientStatus& each : given.client_list) {
     status.client_list.push_back(
         {each.id(), each.pid(), each.uid(), each.batches(), each.waiting(), each.result_bytes()});

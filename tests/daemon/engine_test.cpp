@@ -48,7 +48,7 @@ class WeakDevice final : public Device {
     return std::make_unique<WeakSampler>(weakness_, waits);
   }
   std::unique_ptr<kernels::Router> make_router() override { return cpu_->make_router(); }
-  PlacedArray place(HostArray& array) override { return cpu_->place(array); }
+  PlacedArray reach(HostArray& array) override { return cpu_->reach(array); }
   shm::ChunkMemory make_chunk(Memory memory, std::uint64_t bytes) override {
     return cpu_->make_chunk(memory, bytes);
   }

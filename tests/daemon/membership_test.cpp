@@ -7,6 +7,10 @@
 namespace hopd::daemon {
 namespace {
 
+struct Silence final : Environment {
+  void send(Rank /*rank*/, PeerMessage /*message*/) override {}
+};
+
 // Rank 0 of three, whose groups use NCCL. The test speaks for its peers, and for NCCL.
 class Leader : public testing::Test {
  protected:
@@ -51,8 +55,8 @@ class Leader : public testing::Test {
 
  private:
   ClusterConfig config_{.hosts = {{"a", 1}, {"b", 1}, {"c", 1}}, .deadline_seconds = 3600};
-  Membership membership_{config_, [](Rank, const PeerMessage&) {},
-                         [] { return std::vector<std::uint8_t>(128, 1); }};
+  Silence silence_;
+  Membership membership_{config_, silence_, [] { return std::vector<std::uint8_t>(128, 1); }};
 };
 
 TEST_F(Leader, LetsNcclConnectBeforeItTakesInANewcomer) {

@@ -12,6 +12,7 @@ inline GraphArrays small_graph(shm::Budget& budget, float shift = 0, std::uint64
   GraphManifest manifest{.content = {1, static_cast<std::uint64_t>(shift)},
                          .node_types = {{"author", 2}, {"paper", 3}},
                          .relations = {{"writes", 0, 1, 3, 2}, {"cites", 1, 1, 1, 1}}};
+  for (RelationEntry& each : manifest.relations) each.input_edges = each.num_edges;
   add_topology_arrays(manifest, {{}, {}});
   manifest.arrays.push_back({"x", Domain::node, 1, "float32", {3, columns}, 12 * columns});
   GraphArrays arrays(manifest, budget);

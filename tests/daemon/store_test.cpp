@@ -15,7 +15,13 @@ namespace fs = std::filesystem;
 
 class StoredGraph : public testing::Test {
  protected:
-  void SetUp() override { store_.write("g", arrays_, store_.path_of("g"), {}); }
+  void SetUp() override { write(arrays_, store_.path_of("g")); }
+
+  void write(const GraphArrays& arrays, const fs::path& path, const FileStamps& intact = {}) {
+    NewFiles files = store_.write_arrays("g", arrays, intact);
+    Store::write_manifest(path, arrays.manifest());
+    files.keep();
+  }
 
   GraphArrays read() { return store_.read("g", budget_).arrays; }
   FileStamps stamps() { return store_.stamps_of("g", ManifestFile(store_.path_of("g")).manifest); }
@@ -33,7 +39,7 @@ class StoredGraph : public testing::Test {
   void expect_refused_despite_its_checksums(std::string_view array, std::vector<T> values) {
     std::ranges::copy(values, arrays_.array<T>(array, Domain::edge).begin());
     arrays_.seal();
-    store_.write("g", arrays_, store_.path_of("g"), {});
+    write(arrays_, store_.path_of("g"));
     EXPECT_THROW(read(), DamagedGraph);
   }
 
@@ -42,6 +48,12 @@ class StoredGraph : public testing::Test {
   Store store_{folder_.path()};
   GraphArrays arrays_ = small_graph(budget_);
 };
+
+TEST_F(StoredGraph, WithAnArrayWhoseSizeWouldWrapIsDamaged) {
+  GraphManifest manifest = arrays_.manifest();
+  manifest.arrays.back().bytes = UINT64_MAX - 1;
+  EXPECT_THROW(decode_manifest(encode(manifest)), DamagedGraph);
+}
 
 TEST_F(StoredGraph, ReadsBackItsTypesAndArrays) {
   const GraphArrays arrays = read();
@@ -69,7 +81,7 @@ TEST_F(StoredGraph, AFileThatIsCutShortIsFound) {
   for (const auto& [path, stamp] : stamps()) {
     fs::resize_file(path, stamp.size - 1);
     EXPECT_THROW(read(), DamagedGraph) << path;
-    store_.write("g", arrays_, store_.path_of("g"), {});
+    write(arrays_, store_.path_of("g"));
     EXPECT_NO_THROW(read());
   }
 }
@@ -94,12 +106,14 @@ TEST_F(StoredGraph, ALaterFormatIsNotCalledDamagedAndKeepsItsFiles) {
 }
 
 TEST_F(StoredGraph, AStagedVersionKeepsItsArraysUntilItIsDiscarded) {
-  store_.write("g", small_graph(budget_, 1), store_.staged_path_of("g", 7), stamps());
+  write(small_graph(budget_, 1), store_.staged_path_of("g", 7), stamps());
   const Store restarted(folder_.path());
   EXPECT_EQ(array_files(), 6);
   store_.remove("g");
   EXPECT_EQ(array_files(), 5);
-  store_.discard_staged([](std::uint64_t ticket) { return ticket == 7; });
+  for (const std::string& name :
+       store_.discard_staged([](std::uint64_t ticket) { return ticket == 7; }))
+    store_.sweep(name);
   EXPECT_TRUE(fs::is_empty(store_.dir()));
 }
 

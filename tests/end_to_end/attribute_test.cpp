@@ -2,7 +2,7 @@
 #include <deque>
 #include <random>
 
-#include "tests/end_to_end/cluster_fixture.h"
+#include "tests/end_to_end/cluster/fixture.h"
 
 namespace hopd::test {
 namespace {
@@ -57,7 +57,7 @@ class Attributed {
   static void expect_rows(const std::vector<AttributeView>& given,
                           const std::map<std::string, Tensor>& gathered, const Ids& ids) {
     ASSERT_EQ(gathered.size(), given.size());
-    for (const auto& [info, data] : given) {
+    for (const auto& [info, data, parts] : given) {
       Values expected;
       for (const std::int64_t id : ids) {
         const std::byte* const row = static_cast<const std::byte*>(data) + id * row_bytes(info);
@@ -267,11 +267,11 @@ TEST_P(SplitAttributes, OutliveARestartAndNeverComeFromARankThatIsDown) {
 
 TEST_P(SplitAttributes, PastAQuotaAreRefusedBeforeTheyAreFetched) {
   PrivateCluster cluster(2, config("memory.client_results = 4_000_000\n"), transport());
-  const Attributed given(skewed_edges(300, 2000, 2));
+  const Attributed given(skewed_edges(30'000, 2000, 2));
   const Client client = cluster[0].connect();
   const Graph graph = client.load("g", given.list, {.partition = {Partitioner::range}});
   failure(ErrorCode::quota_exceeded,
-          [&] { graph.sample(Ids(100'000, 299), {.device = device(), .node_attrs = {"x"}}); });
+          [&] { graph.sample(first_ids(30'000), {.device = device(), .node_attrs = {"x"}}); });
   EXPECT_EQ(cluster_status(client).traffic.remote_attribute_bytes, 0);
 }
 

@@ -90,7 +90,8 @@ TEST_F(OwnDaemon, ThatStaysAwayGivesAnErrorAndMayStillComeBack) {
 
 TEST_F(OwnDaemon, ThatEndsTwiceFailsAnAwaitedRequestButNoStreamThatOnlyReadAhead) {
   constexpr std::size_t kAhead = 8;
-  const Graph graph = load(daemon.connect({.reconnect_wait = 60s}), skewed_edges(200, 4000, 8));
+  const Client client = daemon.connect({.reconnect_wait = 60s});
+  const Graph graph = load(client, skewed_edges(200, 4000, 8));
   const auto epoch = [&] {
     return graph.stream(first_ids(200), {.fanouts = {3}, .seed = 1},
                         {.batch_size = 10, .read_ahead = kAhead});
@@ -104,7 +105,13 @@ TEST_F(OwnDaemon, ThatEndsTwiceFailsAnAwaitedRequestButNoStreamThatOnlyReadAhead
     }
   };
   take(2);
-  graph.sample({0}, {});  // It is answered after what was read ahead.
+  // A request may pass read-ahead in the engines, but not on the wire.
+  graph.sample({0}, {});
+  ASSERT_TRUE(eventually([&] {
+    return std::ranges::all_of(client.status().client_list,
+                               [](const auto& each) { return each.waiting == 0; });
+  }));
+  graph.sample({0}, {});
   daemon.stop(SIGKILL);
   take(kAhead);
 

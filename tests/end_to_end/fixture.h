@@ -25,11 +25,14 @@ struct Mode {
 };
 
 inline constexpr Mode kCpu{"Cpu", "device = 'cpu'\nthreads = 3\n", false, Device::cpu()};
-inline constexpr Mode kGpu{"Gpu", "device = 0\n", true, Device::cuda()};
-inline constexpr Mode kGpuToHost{"GpuToHost", "device = 0\n", true, Device::cpu()};
-inline constexpr Mode kGpuPinned{"GpuPinned", "device = 0\nmemory.gpu_graphs = 0\n", true,
-                                 Device::cuda()};
-inline constexpr Mode kGpuTwoEngines{"GpuTwoEngines", "device = [0, 0]\n", true, Device::cuda()};
+inline constexpr Mode kGpu{"Gpu", "device = 0\nsmall_jobs_on_cpu = false\n", true, Device::cuda()};
+inline constexpr Mode kGpuToHost{"GpuToHost", kGpu.config, true, Device::cpu()};
+inline constexpr Mode kCpuBesideGpu{"CpuBesideGpu", "device = 0\n", true, Device::cpu()};
+inline constexpr Mode kGpuPinned{"GpuPinned",
+                                 "device = 0\nsmall_jobs_on_cpu = false\nmemory.gpu_graphs = 0\n",
+                                 true, Device::cuda()};
+inline constexpr Mode kGpuTwoEngines{
+    "GpuTwoEngines", "device = [0, 0]\nsmall_jobs_on_cpu = false\n", true, Device::cuda()};
 
 // The last rank is asked, and `load` partitions by hash.
 inline constexpr Mode kCpuCluster{"CpuCluster", kCpu.config, false, Device::cpu(), 3};

@@ -152,15 +152,19 @@ def without_padding(file):
     return file[12:16] + manifest + b"".join(file[a["offset"] :][: a["bytes"]] for a in arrays)
 
 
+def packed(table, root, schema):
+    (OUT / "message.json").write_text(json.dumps(table))
+    flags = ["--binary", "--force-defaults", "--root-type", root, "-o", OUT]
+    schema = SOURCE / "libclient" / "protocol" / schema
+    subprocess.run(["flatc", *flags, schema, OUT / "message.json"], check=True, timeout=60)
+    return (OUT / "message.bin").read_bytes()
+
+
 def message(*requests):
     numbered = [
         {"id": i + 1, "body_type": kind, "body": body} for i, (kind, body) in enumerate(requests)
     ]
-    (OUT / "message.json").write_text(json.dumps({"requests": numbered}))
-    flags = ["--binary", "--force-defaults", "--root-type", "hopd.wire.Requests", "-o", OUT]
-    schema = SOURCE / "libclient" / "protocol" / "wire.fbs"
-    subprocess.run(["flatc", *flags, schema, OUT / "message.json"], check=True, timeout=60)
-    return (OUT / "message.bin").read_bytes()
+    return packed({"requests": numbered}, "hopd.wire.Requests", "wire.fbs")
 
 
 def messages():
@@ -228,7 +232,31 @@ def messages():
         )
 
 
+def updates():
+    def rows(name, values, **ids):
+        return {"name": name, "has_ids": bool(ids), "bytes": list(values.tobytes()), **ids}
+
+    pairs = {"removed_sources": [0, 2], "removed_targets": [1, 1]}
+    edges = {"relation": 0, "sources": [0, 1], "targets": [1, 0], "adds_nodes": True}
+    roles = [rows("w", np.ones(2)), rows("t", np.array([15, 99]))]
+    ids = {"type": 0, "id_offsets": [0, 3, 6], "id_text": list(b"annnew")}
+    table = {"name": "z", "dtype": "float32", "shape": [4, 1]}
+    changes = [
+        {"edges": [edges | pairs, edges | pairs | {"relation": 1}]},
+        {"edges": [edges | pairs | {"attributes": {"rows": roles}}]},
+        {"edges": [{"attributes": {"rows": [rows("t", np.array([5]), ids=[2])]}}]},
+        {"nodes": [{"type": 0, "erased": [1], "added": [7], "added_count": 2}]},
+        {"nodes": [ids | {"erased": [0], "splits": [{"name": "s", "nodes": [0]}]}]},
+        {"nodes": [ids | {"added": [1], "attributes": {"rows": [rows("x", np.ones(2, "f"))]}}]},
+        {"nodes": [{"attributes": {"dropped": ["x", "hopd.split.train"]}}]},
+    ]
+    yield from (b"\0" + packed(each, "hopd.update.Update", "update.fbs") for each in changes)
+    whole = {"nodes": [{"attributes": {"tables": [table]}}]}
+    yield b"\1" + packed(whole, "hopd.update.Update", "update.fbs") + bytes(16)
+
+
 write("file", files())
 write("dataset", datasets())
 write("stored", stored_graphs())
 write("requests", messages())
+write("update", updates())

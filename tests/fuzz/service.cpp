@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "daemon/graph/verify.h"
+#include "daemon/version/fold.h"
 #include "libclient/protocol/options.h"
 #include "libclient/protocol/paths.h"
 #include "tests/fuzz/targets.h"
@@ -47,7 +48,39 @@ class FuzzedDaemon {
     return catalog_.hold("fuzzed", std::move(arrays));
   }
 
+  // Applies the update to each stored graph that takes it, and then takes it back.
+  void try_out(const daemon::IncomingUpdate& update,
+               const std::function<void(const daemon::Graph&)>& use) {
+    for (const std::string& name : catalog_.store().names()) {
+      daemon::Timeline timeline(catalog_.get(name)->shared_base(), hardware_);
+      try {
+        timeline.try_out({update.record()}, config_.limits.loads,
+                         [&](daemon::Draft& draft, daemon::Applied& applied) {
+                           applied.replacements.tables = &update.tables();
+                           const daemon::GraphPtr graph = draft.snapshot();
+                           verify_fold(*graph, applied.replacements);
+                           catalog_.register_version(graph);
+                           use(*graph);
+                         });
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it would be refused.
+      }
+    }
+  }
+
+  shm::Budget& budget() { return budget_; }
+
  private:
+  // What a compaction writes must open again.
+  void verify_fold(const daemon::Graph& graph, const daemon::Replacements& replacements) {
+    const daemon::GraphArrays folded =
+        daemon::fold(graph, daemon::plan_fold(graph, replacements, daemon::RemovedRows::left_out),
+                     replacements, budget_, {});
+    [&]() noexcept {
+      daemon::decode_manifest(daemon::encode(folded.manifest()));
+      daemon::verify_graph(folded);
+    }();
+  }
+
   FuzzedDaemon() {
     for (const std::string& name : catalog_.store().names()) catalog_.restore(name);
   }
@@ -66,7 +99,8 @@ class FuzzedDaemon {
   daemon::Config config_ = small_config();
   daemon::Hardware hardware_{config_};
   daemon::Catalog catalog_{protocol::environment("HOPD_FUZZ_GRAPHS"), hardware_, config_.cluster};
-  daemon::Service service_{config_, hardware_, catalog_, nullptr};
+  daemon::Updater updater_{catalog_, hardware_, config_.limits.loads};
+  daemon::Service service_{config_, hardware_, catalog_, updater_, nullptr};
 };
 
 void add_list(std::vector<std::unique_ptr<wire::NumbersT>>& lists, std::uint32_t owner,
@@ -127,6 +161,17 @@ void fuzz_stored(std::string_view bytes) try {
   // Only a cluster serves a part.
   if (!graph->is_part()) sample_in_every_way(*graph);
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it would not be served.
+}
+
+void fuzz_update(std::string_view bytes) try {
+  constexpr std::size_t kTableBytes = 16;
+  if (bytes.empty()) return;
+  const std::size_t record = bytes.size() - 1;
+  const std::size_t of_tables = std::min(record, kTableBytes * static_cast<std::uint8_t>(bytes[0]));
+  daemon::IncomingUpdate update(record - of_tables, FuzzedDaemon::get().budget(), {});
+  update.add({reinterpret_cast<const std::uint8_t*>(bytes.data()) + 1, record});
+  FuzzedDaemon::get().try_out(update, sample_in_every_way);
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): it would be refused.
 }
 
 void fuzz_requests(std::string_view bytes) {

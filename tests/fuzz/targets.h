@@ -17,4 +17,8 @@ void fuzz_stored(std::string_view bytes);
 // A message to a daemon that serves the graphs of HOPD_FUZZ_GRAPHS.
 void fuzz_requests(std::string_view bytes);
 
+// A byte for the size of its whole tables, then an update of those graphs. A version that it makes
+// is compacted, and sampled in every way.
+void fuzz_update(std::string_view bytes);
+
 }  // namespace hopd::test

@@ -18,7 +18,8 @@ def npy(array):
 
 
 def expect_stored(daemon, info, name, expected):
-    assert info["node_attrs"][name] == {"dtype": expected.dtype.name, "shape": list(expected.shape)}
+    stored = info["node_attrs"][name]
+    assert (stored["dtype"], stored["shape"]) == (expected.dtype.name, list(expected.shape))
     assert expected.tobytes() in [
         path.read_bytes() for path in daemon.graphs_dir.glob("g.arrays/*")
     ]

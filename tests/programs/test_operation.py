@@ -296,7 +296,7 @@ def test_another_rank_is_no_way_round_a_graphs_loader(new_cluster):
     assert bob("load", "g", first).returncode == 1  # That would replicate it.
     assert bob("load", "g", first, "--partition", "range").returncode == 0
     assert [each.json("info", "g")["loaded_by"] for each in cluster] == [54321, 54321]
-    assert bob("drop", "g").returncode == 1
+    assert bob("drop", "g").returncode == bob("update", "g", "--add", second).returncode == 1
     assert ann("drop", "g").returncode == 0
 
 
@@ -310,12 +310,15 @@ def test_only_a_graphs_loader_or_an_administrator_may_change_it(new_daemon):
     for restarted in False, True:
         assert daemon.json("info", "g")["loaded_by"] == 54321
         assert bob(*SAMPLE).returncode == bob("load", "g", first, "--overwrite").returncode == 0
-        for words in ("drop", "g"), ("load", "g", second, "--overwrite"), ("load", "g", second):
+        changes = ("drop", "g"), ("update", "g", "--add", second), ("load", "g", second)
+        for words in *changes, ("load", "g", second, "--overwrite"):
             refused = bob(*words)
             assert (refused.returncode, "loaded by user 54321" in refused.stderr) == (1, True)
         if not restarted:
             daemon.stop()
             daemon.start("admin_group = 54000")
+    assert ann("update", "g", "--add", second).returncode == 0
+    assert admin("update", "g", "--remove", second).returncode == 0
     assert ann("load", "g", second, "--overwrite").returncode == 0
     assert admin("load", "g", first, "--overwrite").returncode == 0
     assert ann("drop", "g").returncode == 1

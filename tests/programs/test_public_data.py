@@ -83,7 +83,9 @@ def test_sampled_edges_are_the_rows_that_their_ids_name(daemon):
 @pytest.mark.parametrize("place", ["gpu_bytes", "pinned_bytes"])
 def test_a_gpu_gives_the_cpus_bytes(daemon, gpu_daemon, new_daemon, place):
     if place == "pinned_bytes":
-        gpu_daemon = new_daemon().start("memory.gpu_graphs = 0", device="0")
+        gpu_daemon = new_daemon().start(
+            "small_jobs_on_cpu = false\nmemory.gpu_graphs = 0", device="0"
+        )
     daemon.json("load", "g", public_data(SLASHDOT), "--overwrite")
     info = gpu_daemon.json("load", "g", public_data(SLASHDOT), "--overwrite")
     assert info["placements"][0][place] == 8 * 82_169 + 12 * 948_464

@@ -14,7 +14,8 @@ def sample(daemon, flags):
 def test_a_weight_of_zero_is_not_eligible(daemon):
     loaded = daemon.load("w,src,dst\n0,1,0\n1,2,0\n0.0,3,0\n+3e0,4,0\n", "--weight", "w")
     assert (loaded["weight_attr"], loaded["time_attr"]) == ("weight", None)
-    assert loaded["edge_attrs"] == {"weight": {"dtype": "float64", "shape": [4]}}
+    [(name, weights)] = loaded["edge_attrs"].items()
+    assert (name, weights["dtype"], weights["shape"]) == ("weight", "float64", [4])
     assert sample(daemon, "--fanouts -1 --strategy weighted")["node"] == [0, 2, 4]
     assert sample(daemon, "--fanouts -1")["node"] == [0, 1, 2, 3, 4]
 

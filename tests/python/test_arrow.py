@@ -5,17 +5,18 @@ import json
 import sys
 from decimal import Decimal
 
-import duckdb
 import numpy as np
-import pandas as pd
-import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from graphs import edges_of, named_edges, random_edges
 from harness import run
 
 import hopd
+
+duckdb = pytest.importorskip("duckdb")
+pd = pytest.importorskip("pandas")
+pl = pytest.importorskip("polars")
+pa = pytest.importorskip("pyarrow")
+pq = pytest.importorskip("pyarrow.parquet")
 
 LONG = "a name of more than twelve bytes"
 EDGES = {"from": ["bö", LONG, "cy"], "to": ["ann", "ann", LONG], "w": [1.5, 0, 2]}

@@ -1,6 +1,7 @@
 """Graphs that earlier releases stored. Never make these archives again: add one for a new format.
 
-Each holds the state directories of a lone daemon and of two ranks, after `store` on each.
+Each holds the state directories of a lone daemon and of two ranks, after `store` on each. One whose
+name ends in "with-logs" is after `store_by_updates` instead.
 """
 
 import itertools
@@ -29,6 +30,22 @@ def store(client, **options):
     roles = {"weight": "w", "time": "t", "features": features, "splits": {"train": ["cy", "ann"]}}
     client.load("people", frame, **roles, **options)
     client.load("shop", {BUYS: np.array([[0, 1, 2], [1, 1, 0]])}, undirected=True, **options)
+
+
+def store_by_updates(client, **options):
+    edges = {"from": ["bö", "cy"], "to": ["ann", "ann"], "w": [9.0, 0], "t": [30, 10]}
+    features = pd.DataFrame({"id": ["bö", "ann", "cy"], "a": X[:3, 1], "b": X[:3, 1]})
+    roles = {"weight": "w", "time": "t", "features": features, "splits": {"train": ["cy", "ann"]}}
+    people = client.load("people", pd.DataFrame(edges), **roles, **options)
+    people.update(
+        add_edges=[("dee", "bö"), ("cy", "bö"), ("ann", "ann")],
+        weight=[2, 3, 1],
+        time=[20, 40, 0],
+        features=(["bö", "ann", "cy", "dee"], X),
+    )
+    people.update(remove_edges=[("ann", "ann")], edge_attrs={"w": ([0], [1.5])})
+    shop = client.load("shop", {BUYS: ([0, 1], [1, 1])}, undirected=True, **options)
+    shop.update(add_nodes={"user": 1}, add_edges={BUYS: [(2, 0)]})
 
 
 def listed(array):
@@ -108,6 +125,19 @@ def test_a_clusters_graphs_open_whole(new_cluster, archive):
     for daemon in cluster.start():
         assert daemon.json("info", "people")["partition"]["method"] == "range"
         expect_whole(hopd.connect(daemon.runtime_dir))
+
+
+def test_a_graph_of_format_1_takes_updates_and_loading_it_again_records_how(new_daemon):
+    daemon = new_daemon()
+    unpack(ARCHIVES[0], "alone", daemon)
+    client = hopd.connect(daemon.start().runtime_dir)
+    store(client)
+    client.graph("people").update(add_edges=[("ann", "ann")], weight=1, time=15)
+    client.graph("shop").update(add_edges={BUYS: [(0, 0)]})
+    daemon.stop()
+    daemon.start()
+    assert listed(client.graph("people").sample([1], [-1], edge_ids=True).edge) == [1, 4, 0]
+    assert [each.num_edges for each in client.graph("shop").relations.values()] == [4, 4]
 
 
 def test_a_migration_survives_a_kill_at_any_point(new_daemon):

@@ -273,6 +273,14 @@ def test_infer_is_the_model_on_the_whole_graph(graph, data, device, gpu_bytes):
     assert_close(got, expected, rtol=1e-4, atol=1e-4, check_device=False)
 
 
+def test_infer_sends_the_edges_of_many_large_runs_while_it_computes(served, device, monkeypatch):
+    monkeypatch.setattr("hopd.torch._infer._RUN_EDGES", 300_000)
+    data = pyg.data.Data(torch.randn(5000, 4), torch.randint(5000, (2, 1_500_000)))
+    ours, theirs = twins(device, 4, 8, 3, aggr="max")
+    got = infer(ours, served.load("dense", data, temporary=True))
+    assert_close(got, theirs(data.x.to(device), data.edge_index.to(device)), rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("device", ["cpu"])
 @pytest.mark.parametrize(
     ("use", "words"),

@@ -1,8 +1,12 @@
 """The examples and the trainers' benchmarks."""
 
 import importlib
+import json
 import statistics
+import subprocess
 import sys
+import urllib.error
+import urllib.request
 
 import pytest
 from graphs import BENCHMARKS, EXAMPLES
@@ -68,6 +72,26 @@ def test_graphsage_on_blocks_is_as_accurate_on_cora_as_pygs(client, example):
     assert statistics.mean(ours) >= statistics.mean(theirs) - (max(theirs) - min(theirs))
 
 
+def test_a_model_learns_cora_as_well_from_int8_rows(client, example):
+    data = data_in(example, "cora")
+    blocks = importlib.import_module("graphsage_blocks")
+    x = data.x @ torch.randn(data.x.size(1), 128, generator=torch.Generator().manual_seed(0))
+
+    def accuracy_with(store, seed):
+        options = {"splits": {"train": data.train_mask}, "store": store, "temporary": True}
+        graph = client.load("dense", data.edge_index, features=x, labels=data.y, **options)
+        torch.manual_seed(seed)
+        return (blocks.train(graph, 5, "cpu") == data.y)[~data.train_mask].float().mean().item()
+
+    wide, narrow = (
+        statistics.mean(accuracy_with(store, seed) for seed in range(5))
+        for store in (None, {"x": "int8"})
+    )
+    print(wide, narrow)
+    assert wide > 0.75
+    assert narrow == pytest.approx(wide, abs=0.005)
+
+
 @needs_peer
 def test_link_prediction_on_cora_is_as_good_as_with_pygs_loader(client, example, monkeypatch):
     data = data_in(example, "cora")
@@ -110,6 +134,35 @@ def test_a_graph_split_over_two_daemons_trains_as_a_whole_one(new_cluster, examp
 @pytest.mark.parametrize("name", ["graphsage_pyg.py", "graphsage_blocks.py"])
 def test_an_example_runs_without_a_daemon(no_daemon, name):
     assert float(output_of(EXAMPLES / name).split()[1]) > 0.7
+
+
+def test_the_served_recommender_follows_what_a_user_buys(no_daemon):
+    command = [sys.executable, EXAMPLES / "serve.py", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().split()[-1]
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+            def ask(path, body=None):
+                data = body and json.dumps(body).encode()
+                with opener.open(address + path, data, HANG) as reply:
+                    return json.load(reply)
+
+            def kinds_for(user):
+                return {int(each[4:]) % 8 for each in ask(f"/recommend?user={user}")["items"]}
+
+            assert [kinds_for(f"user{each}") for each in range(8)] == [{each} for each in range(8)]
+            with pytest.raises(urllib.error.HTTPError, match="404"):
+                kinds_for("ann")
+            for kind in 3, 6:
+                for item in range(kind, 40, 8):
+                    ask("/buy", {"user": "ann", "item": f"item{item}"})
+                assert kinds_for("ann") == {kind}
+            with pytest.raises(urllib.error.HTTPError, match="400"):
+                ask("/buy", {"user": "ann", "item": "unknown"})
+        finally:
+            server.terminate()
+    assert server.returncode == 0
 
 
 def test_two_processes_train_one_model_on_blocks(client):

@@ -10,6 +10,7 @@
 
 #include "tests/end_to_end/fixture.h"
 #include "tests/soak/graphs.h"
+#include "tests/soak/writer.h"
 
 namespace hopd::test {
 namespace {
@@ -26,31 +27,21 @@ constexpr std::array<std::pair<Strategy, Draw>, 7> kWays{
      {Strategy::weighted, Draw::distinct},
      {Strategy::labor, Draw::distinct}}};
 
-// Calls `action` until a daemon and its peers are there to do it. The soak sees to the deadline.
-template <class Action>
-auto once_available(Action action) {
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
-    try {
-      return action();
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::daemon_unavailable &&
-          error.code() != ErrorCode::peer_unavailable)
-        throw;
-    }
-  }
-}
-
 class SoakTrainer {
  public:
-  SoakTrainer(const std::string& runtime_dir, Device device, std::uint64_t seed)
-      : client_(once_available([&] { return Client::connect({.runtime_dir = runtime_dir}); })),
+  SoakTrainer(const std::string& runtime_dir, std::string ledger, Device device, std::uint64_t seed,
+              bool is_strict)
+      : is_strict_(is_strict),
+        client_(once_available([&] { return Client::connect({.runtime_dir = runtime_dir}); })),
+        ledger_(std::move(ledger)),
         device_(device),
         random_(seed) {}
 
   void take_a_turn() {
     pollfd input{STDIN_FILENO, POLLIN, 0};
     const bool asked = poll(&input, 1, static_cast<int>(random_() % 100)) > 0;
-    if (!asked && random_() % 8 == 0) use_a_passing_graph();
+    if (!asked && !is_strict_ && random_() % 8 == 0) use_a_passing_graph();
+    if (!asked) write_and_read(client_, ledger_, device_, random_, is_strict_);
     train_on(once_available([&] { return client_.graph(one_of(kLastingGraphs)); }));
     if (!asked) return;
     std::cin.ignore(1);
@@ -58,6 +49,20 @@ class SoakTrainer {
   }
 
  private:
+  // Calls `action` until a daemon and its peers are there to do it. The soak sees to the deadline.
+  template <class Action>
+  std::invoke_result_t<Action> once_available(Action action) const {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+      try {
+        return action();
+      } catch (const Error& error) {
+        if (is_strict_ || (error.code() != ErrorCode::daemon_unavailable &&
+                           error.code() != ErrorCode::peer_unavailable))
+          throw;
+      }
+    }
+  }
+
   template <class Choices>
   Choices::value_type one_of(const Choices& choices) {
     return choices.at(random_() % choices.size());
@@ -119,7 +124,9 @@ class SoakTrainer {
     }
   }
 
+  bool is_strict_;
   Client client_;
+  std::string ledger_;
   Device device_;
   std::mt19937_64 random_;
   std::map<std::int64_t, Reference> references_;
@@ -128,8 +135,9 @@ class SoakTrainer {
 
 }  // namespace
 
-void play_trainer(const std::string& runtime_dir, Device device, std::uint64_t seed) {
-  for (SoakTrainer trainer(runtime_dir, device, seed);;) trainer.take_a_turn();
+void play_trainer(const std::string& runtime_dir, const std::string& ledger, Device device,
+                  std::uint64_t seed, bool is_strict) {
+  for (SoakTrainer trainer(runtime_dir, ledger, device, seed, is_strict);;) trainer.take_a_turn();
 }
 
 }  // namespace hopd::test

@@ -22,6 +22,7 @@ int count_and_call(const char* name, Arguments... arguments) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-redundant-declaration)
 extern "C" {
 int fsync(int file) { return count_and_call("fsync", file); }
+int fdatasync(int file) { return count_and_call("fdatasync", file); }
 int rename(const char* from, const char* to) noexcept { return count_and_call("rename", from, to); }
 int remove(const char* path) noexcept { return count_and_call("remove", path); }
 }

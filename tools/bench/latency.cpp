@@ -1,6 +1,3 @@
-#include <future>
-#include <thread>
-
 #include "tools/bench/modes.h"
 #include "tools/bench/testbed.h"
 #include "tools/bench/workload.h"
@@ -8,36 +5,13 @@
 namespace hopd::bench {
 namespace {
 
-// Requests come at random moments, as a server's would, and so meet a burst at any stage.
 Json time_requests(const Settings& settings, Workload& requests) {
-  std::mt19937 random(1);  // NOLINT(cert-msc*): every run has the same pauses.
-  std::uniform_int_distribution pause(0, 2000);
-  std::vector<double> times;
-  for (const Clock::time_point begin = Clock::now();
-       seconds_since(begin) < settings.seconds * settings.repeats;) {
-    std::this_thread::sleep_for(std::chrono::microseconds(pause(random)));
-    const Clock::time_point start = Clock::now();
-    const Batch batch = requests.sample(times.size());
-    times.push_back(seconds_since(start) * kMicro);
-    if (times.size() == 1) requests.hold_for_check(0, batch);
-  }
+  Json figures = time_at_random_moments(settings, [&](std::size_t number) {
+    const Batch batch = requests.sample(number);
+    if (number == 0) requests.hold_for_check(0, batch);
+  });
   requests.check_held();
-  std::ranges::sort(times);
-  return {{"requests", times.size()},
-          {"median", median(times)},
-          {"p99", times[times.size() * 99 / 100]},
-          {"max", times.back()}};
-}
-
-// Returns microseconds a batch.
-double stream_until(const std::atomic<bool>& stop, Workload& standard) {
-  const Clock::time_point start = Clock::now();
-  for (double batches = 0;;) {
-    for (Stream stream = standard.stream(Strategy::uniform); stream.next();) {
-      ++batches;
-      if (stop) return seconds_since(start) * kMicro / batches;
-    }
-  }
+  return figures;
 }
 
 }  // namespace
@@ -52,14 +26,9 @@ Json measure_latency(const Settings& settings) {
                {"alone", time_requests(settings, requests)},
                {"stream_alone", median_of(standard.time_streams(settings))}};
 
-  std::atomic<bool> stop = false;
-  std::future<double> stream =
-      std::async(std::launch::async, [&] { return stream_until(stop, standard); });
-  {
-    const std::shared_ptr<void> stops(nullptr, [&](void* /*none*/) { stop = true; });
-    figures["beside_a_stream"] = time_requests(settings, requests);
-  }
-  figures["stream_beside_requests"] = stream.get();
+  Meanwhile stream([&](const std::atomic<bool>& stop) { return standard.stream_until(stop); });
+  figures["beside_a_stream"] = time_requests(settings, requests);
+  figures["stream_beside_requests"] = stream.finish();
   return figures;
 }
 

@@ -33,12 +33,19 @@ int main(int argc, char** argv) try {
   CLI::Option* const latency =
       instead("--latency", "Instead, time one-seed requests beside a stream")
           ->excludes(features, strategies);
+  CLI::Option* const live = instead("--live", "Instead, time updates, and reading beside them")
+                                ->excludes(features, strategies, latency);
+  app.add_option("--only", settings.jobs, "Some parts of --live")
+      ->delimiter(',')
+      ->check(CLI::IsMember(
+          std::vector<std::string>(bench::kLiveParts.begin(), bench::kLiveParts.end())))
+      ->needs(live);
   CLI::Option* const jobs =
       app.add_option("--jobs", settings.jobs, "Instead, time these other jobs")
           ->delimiter(',')
           ->check(CLI::IsMember(
               std::vector<std::string>(bench::kOtherJobs.begin(), bench::kOtherJobs.end())))
-          ->excludes(cluster, features, strategies, latency);
+          ->excludes(cluster, features, strategies, latency, live);
   std::string edges_path;
   app.add_option("--save-edges", edges_path,
                  "Instead, write the graph as int32 sources, then targets")
@@ -80,6 +87,8 @@ int main(int argc, char** argv) try {
     print(bench::measure_gathering(settings), bench::report_gathering);
   } else if (*latency) {
     print(bench::measure_latency(settings), bench::report_latency);
+  } else if (*live) {
+    print(bench::measure_live(settings), bench::report_live);
   } else if (*jobs) {
     print(bench::measure_other_jobs(settings), bench::report_other_jobs);
   } else if (*cluster) {

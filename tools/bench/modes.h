@@ -26,6 +26,11 @@ std::string report_gathering(const Json& figures);
 Json measure_latency(const Settings& settings);
 std::string report_latency(const Json& figures);
 
+// Times updates, and streams and requests beside them. settings.jobs names the parts, or is empty.
+inline constexpr std::array kLiveParts{"add", "visible", "stream", "serve", "replace"};
+Json measure_live(const Settings& settings);
+std::string report_live(const Json& figures);
+
 // Times the other jobs, graphs and placements that settings.jobs names, beside the classic design.
 inline constexpr std::array kOtherJobs{"standard", "small", "narrow", "shuffled", "to-host",
                                        "pinned",   "file",  "large",  "cpu",      "one-thread"};

@@ -6,7 +6,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
+#include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "tools/bench/standard_job.h"
@@ -73,6 +76,47 @@ Json time_calls(const Settings& settings, const Call& call) {
     return median(times);
   });
 }
+
+// Calls come at random moments, as a server's would, and so meet a burst at any stage. In
+// microseconds.
+template <class Call>
+Json time_at_random_moments(const Settings& settings, const Call& call) {
+  std::mt19937 random(1);  // NOLINT(cert-msc*): every run has the same pauses.
+  std::uniform_int_distribution pause(0, 2000);
+  std::vector<double> times;
+  for (const Clock::time_point begin = Clock::now();
+       seconds_since(begin) < settings.seconds * settings.repeats;) {
+    std::this_thread::sleep_for(std::chrono::microseconds(pause(random)));
+    const Clock::time_point start = Clock::now();
+    call(times.size());
+    times.push_back(seconds_since(start) * kMicro);
+  }
+  std::ranges::sort(times);
+  return {{"requests", times.size()},
+          {"median", median(times)},
+          {"p99", times[times.size() * 99 / 100]},
+          {"max", times.back()}};
+}
+
+// Runs work(stop) on a thread of its own, until it is finished or destroyed.
+class Meanwhile {
+ public:
+  template <class Work>
+  explicit Meanwhile(Work work) : figure_(std::async(std::launch::async, work, std::cref(stop_))) {}
+  Meanwhile(const Meanwhile&) = delete;
+  Meanwhile& operator=(const Meanwhile&) = delete;
+  ~Meanwhile() { stop_ = true; }
+
+  // Returns the work's own figure.
+  double finish() {
+    stop_ = true;
+    return figure_.get();
+  }
+
+ private:
+  std::atomic<bool> stop_ = false;
+  std::future<double> figure_;
+};
 
 // In microseconds a batch: from the first request to the last batch of an epoch, or of as much as
 // fits in one repeat. Calls see(number, batch, is_last) for each.

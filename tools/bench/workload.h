@@ -42,11 +42,10 @@ class Workload {
   Stream stream(Strategy strategy) {
     return graph_.stream(nodes_, options(strategy), {.batch_size = shape_.seeds});
   }
-  Stream stream_with_features(std::size_t read_ahead_bytes) {
+  Stream stream_with_features() {
     SampleOptions sample = options(Strategy::uniform);
     sample.node_attrs = {"x"};
-    return graph_.stream(nodes_, sample,
-                         {.batch_size = shape_.seeds, .read_ahead_bytes = read_ahead_bytes});
+    return graph_.stream(nodes_, sample, {.batch_size = shape_.seeds});
   }
 
   // Checking takes as long as a thousand batches, so a few are held until the clock has stopped.
@@ -71,6 +70,17 @@ class Workload {
       check_held();
       return time;
     });
+  }
+
+  // Returns microseconds a batch.
+  double stream_until(const std::atomic<bool>& stop) {
+    const Clock::time_point start = Clock::now();
+    for (double batches = 0;;) {
+      for (Stream epoch = stream(Strategy::uniform); epoch.next();) {
+        ++batches;
+        if (stop) return seconds_since(start) * kMicro / batches;
+      }
+    }
   }
 
  private:

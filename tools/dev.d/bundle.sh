@@ -24,8 +24,8 @@ bundle() {
   mkdir -p "$dir/python/hopd"
   cp -rL build/python/hopd/{*.py,*.so,_loaders,dgl,pyg,torch} "$dir/python/hopd"
   ln -s ../../bin "$dir/python/hopd/bin"
-  cp --parents pyproject.toml tests/{programs,python,support}/*.py tests/conftest.py tests/stored/* \
-    tests/support/tsan.supp \
+  cp --parents pyproject.toml tests/{launchers,programs,python,support}/*.py tests/conftest.py \
+    tests/stored/* tests/support/tsan.supp \
     libclient/python/examples/*.py tools/bench/{chart,trainers/*}.py "$dir"
   cp tools/dev.d/run-bundle "$dir/run"
   say "Bundled $(du -sh "$dir" | cut -f1) in $dir. On the other host, start with: ./run"

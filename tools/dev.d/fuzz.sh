@@ -3,7 +3,7 @@
 
 fuzz() {
   local seconds=${1:-600} targets=("${@:2}") target corpus=build/fuzz/corpus
-  ((${#targets[@]} > 0)) || targets=(file dataset stored requests)
+  ((${#targets[@]} > 0)) || targets=(file dataset stored requests update)
   install_packages clang-19 libclang-rt-19-dev llvm-19
   install_python_tools
   configure build/fuzz -DHOPD_CUDA=OFF -DHOPD_FUZZ=ON -DHOPD_WERROR=OFF \

@@ -61,7 +61,7 @@ lint() {
   build/venv/bin/ruff format --check --quiet
   build/venv/bin/ruff check --quiet
   build/venv/bin/mypy --no-error-summary
-  shellcheck -x .ci/run tools/dev tools/dev.d/* systemd/debian/p*
+  shellcheck -x .ci/run tools/dev tools/dev.d/* systemd/debian/p* libclient/python/examples/*.sh
 
   configure_for_python build/venv
   compile build hopd_schemas

@@ -4,7 +4,7 @@
 build_packages=(
   g++ cmake ninja-build pkg-config
   cppzmq-dev flatbuffers-compiler libboost-dev libcli11-dev libflatbuffers-dev libfmt-dev
-  libmetis-dev libspdlog-dev libsystemd-dev libtomlplusplus-dev libxxhash-dev libzmq3-dev
+  libmetis-dev libspdlog-dev libsystemd-dev libtomlplusplus-dev liburing-dev libxxhash-dev libzmq3-dev
   libarchive-dev libcctz-dev libyaml-cpp-dev nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev
   libgmock-dev libgtest-dev librapidcheck-dev
 )

@@ -21,9 +21,11 @@ is_made_from() {
   return 1
 }
 
+site_packages() { "$1/bin/python" -c 'import site; print(site.getsitepackages()[0])'; }
+
 # finish_environment DIR TEXT: its `import hopd` then finds the package in build/python.
 finish_environment() {
-  echo "$PWD/build/python" >"$("$1/bin/python" -c 'import site; print(site.getsitepackages()[0])')/hopd.pth"
+  echo "$PWD/build/python" >"$(site_packages "$1")/hopd.pth"
   echo "$2" >"$1/made-from"
 }
 

@@ -18,6 +18,8 @@ void add_node_tables(CLI::App& command, LoadCommand& load) {
              "The label, in the table of --labels or else of --features");
   add_values(command, "--node-time", "[TYPE=]COL", load.node_time, columns_from,
              "The time, in the table of --node-times or else of --features");
+  add_values(command, "--store", "ATTR=TYPE", load.store, narrow_type_from,
+             "Keep an attribute of floats as int8, bfloat16 or float16, such as x=int8");
 }
 
 // Adds an option that takes VALUE for all relations, or SRC:REL:DST=VALUE for one.
@@ -63,8 +65,6 @@ void add_reading(CLI::App& command, LoadCommand& load) {
   add_choice(command, "--ids", read.ids,
              {{"keep", import::IdPolicy::keep}, {"map", import::IdPolicy::map}},
              "Use ids as node numbers, or number them as they appear");
-  add_values(command, "--num-nodes", "[TYPE=]N", load.node_counts, node_count_from,
-             "The node count, where the last nodes have no edges");
   add_for_relations(command, "--format", "edges|metis|adjacency|triples", read,
                     &RelationOptions::format, read.format, format_from,
                     "What a line holds: an edge; a node's sources; a source and its targets; or a "
@@ -81,6 +81,11 @@ void add_partitioning(CLI::App& command, LoadCommand& load) {
                       "How to split it among a cluster; by default replicated, if it fits")
           ->type_name("range|hash|metis|hotness|FILE")
           ->check([](const std::string& text) { return text.empty() ? "name a method" : ""; });
+  command
+      .add_option("--replicas", request.replicas,
+                  "Keep each part on so many ranks, so that sampling outlives a lost machine")
+      ->type_name("N")
+      ->check(CLI::Range(1, 64).description(""));
   add_value(command, "--hot-rows", "SIZE|N%", request.hot_rows, amount_from,
             "Copy this much of the hottest rows to every rank")
       ->needs(method);
@@ -114,11 +119,46 @@ void add_load_options(CLI::App& command, LoadCommand& load) {
                    "Add each edge's reverse, under its id; between two types, as rev_REL");
   command.add_flag("--coalesce", load.load.coalesce, "Keep only the first of repeated edges");
   command.add_flag("--reverse", load.reverse, "Turn every edge round");
+  add_values(command, "--num-nodes", "[TYPE=]N", load.node_counts, node_count_from,
+             "The node count, where the last nodes have no edges");
   add_reading(command, load);
   add_node_tables(command, load);
   command.add_flag("--overwrite", load.load.overwrite, "Replace other content of this name");
   command.add_flag("--dry-run", load.dry_run, "Say how the files are understood, and stop");
   add_partitioning(command, load);
+}
+
+void add_update_options(CLI::App& command, UpdateCommand& update) {
+  const auto named_path = [](const std::string& text) {
+    const std::size_t sign = text.find('=');
+    if (sign == std::string::npos || sign == 0 || sign + 1 == text.size())
+      throw Expected{"NAME=FILE"};
+    return Named<std::string>(text.substr(0, sign), text.substr(sign + 1));
+  };
+  std::vector<CLI::Option*> changes{
+      add_values(command, "--add", "[SRC:REL:DST=]PATH", update.added, for_relation_from,
+                 "Edges to add, in any file that load reads; - for standard input"),
+      add_values(command, "--remove", "[SRC:REL:DST=]PATH", update.removed, for_relation_from,
+                 "Pairs of nodes, likewise. Every edge from the first to the second is removed"),
+      add_values(command, "--add-nodes", "[TYPE=]N|FILE", update.added_nodes, as_given,
+                 "More nodes without edges: a count, or one id a line"),
+      add_values(command, "--erase-nodes", "[TYPE=]FILE", update.erased_nodes, as_given,
+                 "Nodes to erase, with their edges, rows and ids: one id a line"),
+      add_values(command, "--attr", "[TYPE:]NAME=FILE", update.attrs, named_path,
+                 "Another node attribute: a whole array, or a table with the nodes' ids"),
+      add_values(command, "--split", "[TYPE:]NAME=FILE", update.splits, named_path,
+                 "A split to add or replace: one id a line"),
+      add_values(command, "--drop", "NAME", update.dropped, as_given,
+                 "Drop every attribute and split of this name")};
+  command.add_flag("--reverse", update.reverse, "Turn the files' edges round");
+  add_reading(command, update);
+  add_node_tables(command, update);
+  for (const char* name : {"--features", "--labels", "--node-times"})
+    changes.push_back(command.get_option(name));
+  command.parse_complete_callback([changes] {
+    if (std::ranges::all_of(changes, &CLI::Option::empty))
+      throw CLI::RequiredError("--add, --remove or another change");
+  });
 }
 
 }  // namespace hopd::hopctl

@@ -4,7 +4,9 @@
 
 namespace hopd::hopctl {
 
-// Adds every argument of `hopctl load` except NAME. Parsing then fills `load`.
+// These add every argument of `hopctl load` and `update` except NAME. Parsing then fills the
+// command.
 void add_load_options(CLI::App& command, LoadCommand& load);
+void add_update_options(CLI::App& command, UpdateCommand& update);
 
 }  // namespace hopd::hopctl

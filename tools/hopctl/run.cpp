@@ -39,11 +39,12 @@ Report plain_report(const std::string& text) {
 class Parser {
  public:
   explicit Parser(const import::ReadOptions& defaults) {
-    load_.read = defaults;
+    load_.read = update_.read = defaults;
     app_.set_version_flag("--version", "hopctl " HOPD_VERSION);
     app_.require_subcommand(1);
     add_common(app_);
     add_load();
+    add_update();
     add_sample();
     add_links();
     add_subgraph();
@@ -120,6 +121,14 @@ class Parser {
                           [this] { return load_graph(connect_, load_); });
     add_name(command, load_.name);
     add_load_options(command, load_);
+  }
+
+  void add_update() {
+    CLI::App& command =
+        add_command("update", "Change a graph's edges, nodes and attributes, all at once",
+                    [this](auto& client) { return update_graph(client, update_); });
+    add_name(command, update_.name);
+    add_update_options(command, update_);
   }
 
   void add_ownership_commands() {
@@ -245,6 +254,7 @@ class Parser {
   bool json_ = false;
   std::function<Report()> command_;
   LoadCommand load_;
+  UpdateCommand update_;
   SampleCommand sample_;
   TopCommand top_;
   std::string name_;

@@ -16,43 +16,6 @@ std::optional<std::uint32_t> unless_administrator(User user) {
 
 }  // namespace
 
-template <class Table>
-std::vector<peers::ReplyT> ClusterLoadTarget::ask_everyone(const Table& request) {
-  std::vector<PeerCalls::Pending> pending(ranks());
-  for (Rank rank = 0; rank < ranks(); ++rank) {
-    pending[rank] = calls_.start(rank, message_of(request));
-  }
-  std::vector<peers::ReplyT> replies(ranks());
-  for (Rank rank = 0; rank < ranks(); ++rank) replies[rank] = calls_.finish(pending[rank]);
-  return replies;
-}
-
-// Has rank 0 commit a change, and returns once every rank that is still up has applied it.
-template <class Table>
-void ClusterLoadTarget::decide(Table request) {
-  const PeerCalls::Pending call = calls_.start(0, message_of(std::move(request)));
-  peers::ReplyT decided;
-  try {
-    decided = calls_.finish(call);
-  } catch (const Error& error) {
-    if (!call->lost) throw;
-    throw Error(
-        error.code(),
-        fmt::format("{} It may have committed the change, which will then show on every rank.",
-                    error.marked()));
-  }
-  std::vector<PeerCalls::Pending> pending;
-  for (Rank rank = 1; rank < ranks() && decided.manifest; ++rank) {
-    pending.push_back(calls_.start(rank, message_of(*decided.manifest)));
-  }
-  for (const PeerCalls::Pending& each : pending) {
-    try {
-      calls_.finish(each);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it applies when it returns.
-    }
-  }
-}
-
 // One load. It sends each rank either a whole copy of the graph or a part.
 class ClusterLoadTarget::Transaction final : public LoadTransaction {
  public:
@@ -93,15 +56,17 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
     sender_.flush();
 
     const peers::StageT stage{.ticket = ticket_, .name = plan.name};
-    const peers::CommitT commit{.ticket = ticket_,
-                                .version = target_.ask_everyone(stage).front().version.value_or(0),
-                                .overwrite = plan.overwrite,
-                                .repairs = repairs_,
-                                .user = unless_administrator(plan.user),
-                                .loaded_by = plan.loaded_by};
+    const peers::CommitT commit{
+        .ticket = ticket_,
+        .version = target_.calls_.ask_everyone(stage).front().version.value_or(0),
+        .overwrite = plan.overwrite,
+        .repairs = repairs_,
+        .user = unless_administrator(plan.user),
+        .loaded_by = plan.loaded_by,
+        .holders = builder_ ? plan.partition.replicas : target_.ranks()};
     // The graph is held before the commit, since another load may replace it right afterwards.
     const GraphPtr staged = target_.catalog_.find(plan.name, commit.version);
-    target_.decide(commit);
+    target_.calls_.decide(message_of(commit));
     return staged ? staged : target_.catalog_.get(plan.name);
   }
 
@@ -129,7 +94,10 @@ class ClusterLoadTarget::Transaction final : public LoadTransaction {
 };
 
 LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
-  const std::optional<std::uint64_t> layout = ranks() > 1 ? plan.stated_layout() : std::nullopt;
+  std::optional<std::uint64_t> layout = ranks() > 1 ? plan.stated_layout() : std::nullopt;
+  // Whole copies are replicas enough, but parts must have those that are asked for.
+  const GraphPtr served = catalog_.served(plan.name);
+  if (plan.partition.replicas > 1 && served && served->is_part()) layout = plan.partition.layout;
   const GraphPtr own = catalog_.find_loaded(plan.name, plan.content, layout, plan.overwrite);
   try {
     membership_.require_everyone("load a graph");
@@ -145,7 +113,7 @@ LoadTarget::Start ClusterLoadTarget::begin(const LoadPlan& plan) {
                             .layout = layout,
                             .overwrite = plan.overwrite,
                             .user = unless_administrator(plan.user)};
-  const std::vector<peers::ReplyT> probed = ask_everyone(probe);
+  const std::vector<peers::ReplyT> probed = calls_.ask_everyone(probe);
   const auto holds_own = [&](const auto& each) { return own && each.version == own->version(); };
   if (std::ranges::all_of(probed, holds_own)) return {.loaded = own};
   const auto holds_it = [](const auto& each) { return each.version.has_value(); };
@@ -168,8 +136,8 @@ void ClusterLoadTarget::drop(const std::string& name) {
   if (!calls_.ask(config_.rank, peers::DropOwnT{.name = name}).version) return;
   membership_.require_everyone("drop a graph");
   // The probe makes the drop fail early if any rank cannot change its files.
-  ask_everyone(peers::ProbeT{.name = name, .overwrite = true});
-  decide(peers::DropT{.name = name});
+  calls_.ask_everyone(peers::ProbeT{.name = name, .overwrite = true});
+  calls_.decide(message_of(peers::DropT{.name = name}));
 }
 
 }  // namespace hopd::daemon

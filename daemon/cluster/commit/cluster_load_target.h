@@ -26,11 +26,6 @@ class ClusterLoadTarget final : public LoadTarget {
  private:
   class Transaction;
 
-  template <class Table>
-  std::vector<peers::ReplyT> ask_everyone(const Table& request);
-  template <class Table>
-  void decide(Table request);
-
   const ClusterConfig& config_;
   const Catalog& catalog_;
   shm::Budget& budget_;

@@ -5,7 +5,6 @@
 
 #include "daemon/cluster/commit/manifest.h"
 #include "daemon/load/load_target.h"
-#include "daemon/store/catalog.h"
 
 namespace hopd::daemon {
 namespace {
@@ -30,13 +29,17 @@ std::optional<peers::ManifestT> CommitCoordinator::open(const peers::ManifestT& 
   const peers::ListingT* const listed = listing_of(now, request.name);
   const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
     const OpenLoad& other = entry.second;
-    return other.name == request.name && other.content == request.content &&
-           Clock::now() < other.stalls_at;
+    return other.name == request.name && other.is_update == request.is_update &&
+           other.content == request.content && environment_.now() < other.stalls_at;
   });
   if (under_way || (listed != nullptr && listed->serial > request.probed_at)) return std::nullopt;
   peers::ManifestT next = successor_of(now);
   next.pending.push_back(next.serial);
-  loads_[next.serial] = {request.name, request.content, Clock::now() + kLoadStallsAfter};
+  // An update has all arrived by now, so no client can stall it.
+  loads_[next.serial] = {
+      request.name, request.content,
+      request.is_update ? Clock::time_point::max() : environment_.now() + kLoadStallsAfter,
+      request.is_update};
   return next;
 }
 
@@ -44,17 +47,22 @@ peers::ManifestT CommitCoordinator::commit(const peers::ManifestT& now,
                                            const peers::CommitT& request) {
   const auto load = loads_.extract(request.ticket);
   if (!load) {
-    throw Error(ErrorCode::peer_unavailable,
-                "the load was given up when a rank was lost, and changed nothing. Load again.");
+    throw Error(
+        ErrorCode::peer_unavailable,
+        "the change was given up when a rank was lost, and nothing has changed. Try again.");
   }
   const std::string& name = load.mapped().name;
   const peers::ListingT* const listed = listing_of(now, name);
+  if (load.mapped().is_update && (listed == nullptr || listed->serial > request.ticket))
+    throw Error(ErrorCode::graph_gone,
+                "the graph was loaded or dropped meanwhile. Send the update again.");
   if (listed != nullptr && listed->version != request.version) {
     if (request.user && *request.user != listed->loaded_by)
       throw not_owner_error(name, listed->loaded_by);
     if (!request.overwrite && request.repairs != listed->version)
       throw graph_exists(name, "with other content");
   }
+  const bool is_update = load.mapped().is_update && listed != nullptr;
   peers::ManifestT next = successor_of(now);
   std::erase(next.pending, request.ticket);
   unlist(next, name);
@@ -65,7 +73,8 @@ peers::ManifestT CommitCoordinator::commit(const peers::ManifestT& now,
                       .version = request.version,
                       .ticket = request.ticket,
                       .serial = next.serial,
-                      .loaded_by = stays ? listed->loaded_by : request.loaded_by}));
+                      .loaded_by = stays ? listed->loaded_by : request.loaded_by,
+                      .holders = is_update ? listed->holders : request.holders}));
   return next;
 }
 
@@ -79,7 +88,8 @@ peers::ManifestT CommitCoordinator::drop(const peers::ManifestT& now, const std:
 void CommitCoordinator::keep_alive(std::uint64_t ticket, bool staging) {
   const auto load = loads_.find(ticket);
   if (load == loads_.end()) return;
-  load->second.stalls_at = staging ? Clock::time_point::max() : Clock::now() + kLoadStallsAfter;
+  load->second.stalls_at =
+      staging ? Clock::time_point::max() : environment_.now() + kLoadStallsAfter;
 }
 
 std::optional<peers::ManifestT> CommitCoordinator::tidied(const peers::ManifestT& now) const {

@@ -2,14 +2,17 @@
 
 #include <map>
 
-#include "daemon/cluster/transport/peer_message.h"
+#include "daemon/cluster/transport/environment.h"
 
 namespace hopd::daemon {
 
-// Makes rank 0's decisions on loads and drops. Each returns the manifest that follows `now`, or
-// throws hopd::Error. A decision takes effect only once its manifest is stored. One thread uses it.
+// Makes rank 0's decisions on loads, updates and drops. Each returns the manifest that follows
+// `now`, or throws hopd::Error. A decision takes effect only once its manifest is stored. One
+// thread uses it.
 class CommitCoordinator {
  public:
+  explicit CommitCoordinator(const Environment& environment) : environment_(environment) {}
+
   // The new manifest's serial is the load's ticket. Returns nothing if the caller must retry later.
   std::optional<peers::ManifestT> open(const peers::ManifestT& now, const peers::OpenT& request);
   peers::ManifestT commit(const peers::ManifestT& now, const peers::CommitT& request);
@@ -28,8 +31,10 @@ class CommitCoordinator {
     std::string name;
     std::uint64_t content;
     Clock::time_point stalls_at;
+    bool is_update;
   };
 
+  const Environment& environment_;
   std::map<std::uint64_t, OpenLoad> loads_;
 };
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "daemon/store/files.h"
+#include "daemon/disk/files.h"
 #include "libclient/protocol/message.h"
 #include "libclient/protocol/text.h"
 

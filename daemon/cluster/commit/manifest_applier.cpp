@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/common/current_error.h"
-#include "daemon/store/files.h"
+#include "daemon/disk/files.h"
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/text.h"
 #include "shm/host_memory.h"
@@ -25,21 +24,28 @@ bool logging_failure(const char* doing, Step step) {
   }
 }
 
+// Whether the other ranks hold all that any one rank has of the graph.
+bool can_refill(const peers::ListingT& listing, Rank ranks) {
+  return listing.holders > 1 && listing.holders <= ranks;
+}
+
 }  // namespace
 
 ManifestApplier::ManifestApplier(const ClusterConfig& config,
                                  const std::filesystem::path& state_dir, Catalog& catalog,
-                                 shm::Budget& budget, PeerTransport& transport,
+                                 Updater& updater, shm::Budget& budget, Environment& environment,
                                  Membership& membership, PartRegistry& parts)
     : config_(config),
       catalog_(catalog),
+      updater_(updater),
       budget_(budget),
-      transport_(transport),
+      environment_(environment),
       membership_(membership),
       parts_(parts),
       state_dir_(state_dir),
       files_(state_dir),
-      manifest_(files_.applied().value_or(peers::ManifestT{})) {
+      manifest_(files_.applied().value_or(peers::ManifestT{})),
+      heard_from_(only(config.rank)) {
   const std::optional<peers::ManifestT> next = files_.next();
   apply(next.value_or(manifest_));
   if (next) files_.mark_applied();
@@ -53,10 +59,10 @@ ManifestApplier::ManifestApplier(const ClusterConfig& config,
 
 // After each task, rank 0 commits a manifest without the loads that have been abandoned.
 void ManifestApplier::post(Task task) {
-  thread_.post([this, task = std::move(task)] {
+  post_to_thread_([this, task = std::move(task)] {
     logging_failure("keep the cluster's graphs", [&] {
       task();
-      if (config_.rank != 0) return;
+      if (!may_decide()) return;
       if (std::optional<peers::ManifestT> next = coordinator_.tidied(manifest_)) {
         decide(std::move(*next));
       }
@@ -67,7 +73,7 @@ void ManifestApplier::post(Task task) {
 void ManifestApplier::on_connected(Rank rank) {
   post([this, rank] {
     parts_.report_to(rank);
-    transport_.send(rank, message_of(manifest_));
+    environment_.send(rank, message_of(manifest_));
   });
 }
 
@@ -75,7 +81,9 @@ void ManifestApplier::on_connected(Rank rank) {
 void ManifestApplier::on_lost() {
   post([this] {
     receivers_.clear();
+    updates_.abandon_all();
     coordinator_.abandon_all();
+    send_to_peers(manifest_);  // Rank 0 may have died after telling only some ranks.
   });
 }
 
@@ -95,19 +103,7 @@ void ManifestApplier::receive(std::uint64_t ticket, GraphArrays arrays) {
 
 void ManifestApplier::on_message(Rank rank, PeerMessage message) {
   post([this, rank, shared = std::make_shared<PeerMessage>(std::move(message))] {
-    peers::ReplyT reply;
-    try {
-      reply = answer(rank, *shared);
-    } catch (const std::exception&) {
-      const Error error = current_error();
-      reply.code = static_cast<std::uint16_t>(error.code());
-      reply.failure = error.marked();
-      if (error.code() == ErrorCode::system) spdlog::error("{}", error.what());
-    }
-    if (shared->call == 0) return;
-    PeerMessage back = message_of(std::move(reply));
-    back.call = shared->call;
-    transport_.send(rank, std::move(back));
+    answer_call(environment_, rank, *shared, [&] { return answer(rank, *shared); });
   });
 }
 
@@ -132,6 +128,9 @@ peers::ReplyT ManifestApplier::answer(Rank rank, PeerMessage& message) {
     case peers::Body::Place:
       receiver(body.AsPlace()->ticket).place(body.AsPlace()->relation, message.bytes());
       return reply;
+    case peers::Body::PlaceRows:
+      receiver(body.AsPlaceRows()->ticket).place_rows(body.AsPlaceRows()->array, message.bytes());
+      return reply;
     case peers::Body::Stage:
       return stage(*body.AsStage());
     case peers::Body::DropOwn:
@@ -141,6 +140,16 @@ peers::ReplyT ManifestApplier::answer(Rank rank, PeerMessage& message) {
         catalog_.drop(body.AsDropOwn()->name);
       }
       return reply;
+    case peers::Body::StageUpdate:
+      return stage(*body.AsStageUpdate());
+    case peers::Body::BeginUpdate:
+    case peers::Body::UpdateBytes:
+    case peers::Body::CheckUpdate:
+    case peers::Body::TryUpdate:
+    case peers::Body::SupplyFacts:
+    case peers::Body::MoreFacts:
+    case peers::Body::EndUpdate:
+      return updates_.answer(message);
     default:
       return answer_as_rank_zero(message);
   }
@@ -196,6 +205,11 @@ peers::ReplyT ManifestApplier::probe(const peers::ProbeT& request) const {
   return reply;
 }
 
+// Rank 0 may have lost its disk. Any other rank may then have a later manifest than it knows of.
+bool ManifestApplier::may_decide() const {
+  return config_.rank == 0 && heard_from_ == first_ranks(config_.ranks());
+}
+
 bool ManifestApplier::is_over(std::uint64_t ticket) const {
   return ticket <= manifest_.serial && std::ranges::count(manifest_.pending, ticket) == 0;
 }
@@ -212,11 +226,24 @@ peers::ReplyT ManifestApplier::stage(const peers::StageT& request) {
   coordinator_.keep_alive(request.ticket, true);
   PartReceiver complete = std::move(receiver(request.ticket));
   receivers_.erase(request.ticket);
-  const GraphPtr graph = catalog_.stage(request.name, request.ticket, std::move(complete).finish());
-  staged_[request.ticket] = graph;
+  const TimelinePtr staged =
+      catalog_.stage(request.name, request.ticket, std::move(complete).finish());
+  staged_[request.ticket] = staged;
   parts_.review(manifest_.serial);
   peers::ReplyT reply;
-  reply.version = graph->version();
+  reply.version = staged->head()->version();
+  return reply;
+}
+
+peers::ReplyT ManifestApplier::stage(const peers::StageUpdateT& request) {
+  if (is_over(request.ticket))
+    throw Error(ErrorCode::peer_unavailable,
+                "the update was given up, and changed nothing. Try again.");
+  const Updater::Staged staged = updates_.stage(request);
+  if (staged.folded) staged_[request.ticket] = staged.folded;
+  parts_.review(manifest_.serial);
+  peers::ReplyT reply;
+  reply.version = staged.graph->version();
   return reply;
 }
 
@@ -232,24 +259,36 @@ void ManifestApplier::on_manifest(Rank rank, peers::ManifestT manifest) {
         logging_failure("store the cluster's manifest", [&] { files_.store_next(manifest); });
     apply(std::move(manifest));
     if (stored) logging_failure("store the cluster's manifest", [&] { files_.mark_applied(); });
+    // Only rank 0 decides, so a manifest from another rank may not have reached them all.
+    if (config_.rank == 0) send_to_peers(manifest_);
   }
+  heard_from_ |= only(rank);
   membership_.on_manifest_applied(rank);
 }
 
 // Commits `manifest` by storing it, then sends it to the peers and applies it. Rank 0 only.
 peers::ReplyT ManifestApplier::decide(peers::ManifestT manifest) {
+  if (!may_decide()) {
+    throw Error(ErrorCode::peer_unavailable,
+                "it has restarted, and not yet met every rank. Nothing was changed; try again.");
+  }
   try {
     files_.store_next(manifest);
   } catch (const std::system_error& error) {
     throw disk_failure("store the cluster's manifest", error);
   }
-  for (Rank rank = 1; rank < config_.ranks(); ++rank) transport_.send(rank, message_of(manifest));
+  send_to_peers(manifest);
   apply(std::move(manifest));
   logging_failure("store the cluster's manifest", [&] { files_.mark_applied(); });
   peers::ReplyT reply;
   reply.ticket = manifest_.serial;
   reply.manifest = std::make_unique<peers::ManifestT>(manifest_);
   return reply;
+}
+
+void ManifestApplier::send_to_peers(const peers::ManifestT& manifest) {
+  for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~only(config_.rank)))
+    environment_.send(rank, message_of(manifest));
 }
 
 void ManifestApplier::apply(peers::ManifestT manifest) {
@@ -263,12 +302,62 @@ void ManifestApplier::apply(peers::ManifestT manifest) {
     logging_failure("serve a graph",
                     [&] { serve_listed(*listing, listing_of(before, listing->name)); });
   }
+  for (const GraphPtr& graph : catalog_.list()) {
+    if (listing_of(manifest_, graph->name()) == nullptr)
+      logging_failure("serve a graph", [&] { conclude_update(graph->name()); });
+  }
   std::erase_if(receivers_, [&](const auto& entry) { return is_over(entry.first); });
   std::erase_if(staged_, [&](const auto& entry) { return is_over(entry.first); });
   logging_failure("delete what a load left", [&] {
-    catalog_.store().discard_staged([&](std::uint64_t ticket) { return is_over(ticket); });
+    catalog_.discard_staged([&](std::uint64_t ticket) { return is_over(ticket); });
   });
+  note_lost_graphs();
   parts_.review(manifest_.serial);
+}
+
+void ManifestApplier::note_lost_graphs() {
+  std::vector<peers::ListingT> lost;
+  for (const auto& listing : manifest_.graphs) {
+    if (!can_refill(*listing, config_.ranks()) || !catalog_.has_lost(listing->name)) continue;
+    catalog_.await_refill(listing->name);
+    lost.push_back(*listing);
+  }
+  const std::lock_guard lock(mutex_);
+  to_refill_ = std::move(lost);
+}
+
+std::vector<peers::ListingT> ManifestApplier::graphs_to_refill() const {
+  const std::lock_guard lock(mutex_);
+  return to_refill_;
+}
+
+void ManifestApplier::restore(TimelinePtr refilled, Task done) {
+  post([this, refilled = std::move(refilled), done = std::move(done)] {
+    const GraphPtr graph = refilled->head();
+    const peers::ListingT* const listed = listing_of(manifest_, graph->name());
+    if (listed != nullptr && listed->version == graph->version() &&
+        catalog_.has_lost(listed->name) &&
+        logging_failure("store a refilled graph", [&] { catalog_.save(refilled); })) {
+      spdlog::info("refilled graph '{}' from the other ranks", graph->name());
+    }
+    note_lost_graphs();
+    done();
+    parts_.review(manifest_.serial);
+  });
+}
+
+// A graph that the manifest does not list is from another cluster, which may have committed it.
+void ManifestApplier::conclude_update(const std::string& name) {
+  const peers::ListingT* const listed = listing_of(manifest_, name);
+  const GraphPtr before = catalog_.served(name);
+  updater_.conclude(name, [&](std::uint64_t version, std::uint64_t ticket) {
+    if (listed != nullptr ? listed->version == version : manifest_.serial != 0)
+      return Updater::Verdict::commit;
+    return is_over(ticket) ? Updater::Verdict::abort : Updater::Verdict::undecided;
+  });
+  const GraphPtr after = catalog_.served(name);
+  if (before && after && before->version() != after->version())
+    parts_.retire(before, manifest_.serial);
 }
 
 void ManifestApplier::serve_listed(const peers::ListingT& listing, const peers::ListingT* before) {
@@ -280,13 +369,16 @@ void ManifestApplier::serve_listed(const peers::ListingT& listing, const peers::
       !catalog_.served(name) && std::filesystem::exists(catalog_.store().path_of(name))) {
     catalog_.restore(name);
   }
+  conclude_update(name);
   GraphPtr old = catalog_.served(name);
   if (old && old->version() == listing.version) return;
   if (is_staged) {
     if (!staged_[listing.ticket]) old.reset();  // Both versions might not fit in memory.
     catalog_.adopt(name, listing.ticket, staged_[listing.ticket]);
   } else if (old || !catalog_.knows(name)) {
-    catalog_.withhold(name, "this rank has lost its share of it. Load the graph again.");
+    can_refill(listing, config_.ranks())
+        ? catalog_.await_refill(name)
+        : catalog_.withhold(name, "this rank has lost its share of it. Load the graph again.");
   }
   parts_.retire(std::move(old), manifest_.serial);
 }

@@ -32,8 +32,14 @@ std::string method_of(const PartitionPlan& partition) {
 }  // namespace
 
 template <class Visit>
+void PartBuilder::for_each_replica(std::uint64_t part, Visit visit) const {
+  for (std::uint32_t i = 0; i < replicas_; ++i)
+    visit(static_cast<Rank>((part + i) % parts_.size()));
+}
+
+template <class Visit>
 void PartBuilder::for_each_holder(std::uint64_t node, Visit visit) const {
-  if (!copied_[node]) return visit(Rank{owners_[node]});
+  if (!copied_[node]) return for_each_replica(owners_[node], visit);
   for (Rank rank = 0; rank < parts_.size(); ++rank) visit(rank);
 }
 
@@ -55,6 +61,7 @@ PartBuilder::PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank
       plan_arrays_(plan.arrays),
       owners_(owners_for(plan, ranks)),
       copied_(firsts_.back()),
+      replicas_(plan.partition.replicas),
       shares_(ranks),
       parts_(ranks) {
   for (const NodeId node : plan.partition.copied) copied_[node] = true;
@@ -64,10 +71,23 @@ PartBuilder::PartBuilder(const LoadPlan& plan, const EdgeCounters& counted, Rank
   count_shares(counted);
 
   const bool ranges = plan.partition.method == wire::PartitionMethod::range;
+  std::vector<std::uint64_t> copies(plan.node_types.size());
+  for (std::uint32_t type = 0; type < copies.size(); ++type)
+    copies[type] = copies_to_list(type).size();
   for (Rank rank = 0; rank < ranks; ++rank) {
     GraphManifest& manifest = parts_[rank].manifest;
-    manifest.part = {rank, ranks, plan.partition.layout, method_of(plan.partition)};
+    manifest.part = {rank, ranks, plan.partition.layout, method_of(plan.partition), replicas_};
     add_topology_arrays(manifest, forms_, ranges);
+    for (std::uint32_t type = 0; type < plan.node_types.size(); ++type) {
+      if (const std::uint64_t count = copies[type]; count > 0) {
+        manifest.arrays.push_back({std::string(protocol::kCopied),
+                                   Domain::node,
+                                   type,
+                                   "uint32",
+                                   {count},
+                                   count * sizeof(NodeId)});
+      }
+    }
     for (ArrayEntry array : plan.arrays) {
       if (array.is_attribute()) array.bytes = manifest.stored_rows(array) * array.row_bytes();
       manifest.arrays.push_back(std::move(array));
@@ -108,18 +128,27 @@ void PartBuilder::count_shares(const EdgeCounters& counted) {
 std::vector<NodeId> PartBuilder::nodes_held_by(Rank rank, std::uint32_t type) const {
   std::vector<NodeId> nodes;
   for (std::uint64_t node = firsts_[type]; node < firsts_[type + 1]; ++node) {
-    if (owners_[node] == rank || copied_[node])
+    if (copied_[node] || kernels::holds_part(rank, ranks(), replicas_, owners_[node]))
       nodes.push_back(static_cast<NodeId>(node - firsts_[type]));
   }
   return nodes;
 }
 
+std::vector<NodeId> PartBuilder::copies_to_list(std::uint32_t type) const {
+  std::vector<NodeId> nodes;
+  for (std::uint64_t node = firsts_[type]; replicas_ > 1 && node < firsts_[type + 1]; ++node) {
+    if (copied_[node]) nodes.push_back(static_cast<NodeId>(node - firsts_[type]));
+  }
+  return nodes;
+}
+
 void PartBuilder::send_node_index(std::uint32_t type, bool ranges) {
-  const auto ranks = static_cast<Rank>(parts_.size());
+  const std::vector<NodeId> copies = copies_to_list(type);
   const std::span owners = std::span(owners_).first(firsts_[type + 1]).subspan(firsts_[type]);
-  for (Rank rank = 0; rank < ranks; ++rank) {
+  for (Rank rank = 0; rank < ranks(); ++rank) {
+    if (!copies.empty()) send(rank, protocol::kCopied, type, copies);
     if (ranges) {
-      send(rank, protocol::kRangeEnds, type, protocol::balanced_range_ends(owners.size(), ranks));
+      send(rank, protocol::kRangeEnds, type, protocol::balanced_range_ends(owners.size(), ranks()));
     } else {
       send(rank, protocol::kOwners, type, std::vector(owners.begin(), owners.end()));
     }
@@ -205,18 +234,49 @@ void PartBuilder::send_attribute(std::size_t array, std::uint64_t offset,
     const auto give = [&](std::size_t rank) {
       shares[rank].insert(shares[rank].end(), row.begin(), row.end());
     };
-    of_edges ? give(id % shares.size())
-             : for_each_holder(firsts_[plan_arrays_[array].owner] + id, give);
+    if (of_edges) {
+      for_each_replica(id % ranks(), give);
+    } else {
+      for_each_holder(firsts_[plan_arrays_[array].owner] + id, give);
+    }
     offset += row.size();
     bytes = bytes.subspan(row.size());
   }
   for (Rank rank = 0; rank < parts_.size(); ++rank) send_array(rank, array, shares[rank]);
 }
 
+void PartBuilder::write_rows(std::size_t array, NodeSpan nodes, std::span<const std::byte> rows) {
+  const std::size_t bytes = rows.size() / nodes.size();
+  std::vector<std::vector<std::size_t>> places(ranks());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for_each_holder(firsts_[plan_arrays_[array].owner] + nodes[i],
+                    [&](Rank rank) { places[rank].push_back(i); });
+  }
+  const std::size_t most = std::max<std::size_t>(kMaxPayload / (sizeof(NodeId) + bytes), 1);
+  require_as_planned(bytes <= kMaxPayload);
+  for (Rank rank = 0; rank < ranks(); ++rank) {
+    for (std::span rest = places[rank]; !rest.empty();) {
+      const std::span some = rest.first(std::min(rest.size(), most));
+      std::vector<std::byte> piece;
+      const auto append = [&](std::span<const std::byte> more) {
+        piece.insert(piece.end(), more.begin(), more.end());
+      };
+      for (const std::size_t i : some) append(std::as_bytes(nodes.subspan(i, 1)));
+      for (const std::size_t i : some) append(rows.subspan(i * bytes, bytes));
+      sender_.place_rows(rank, index_in(rank, array), piece);
+      rest = rest.subspan(some.size());
+    }
+  }
+}
+
+// The plan's arrays come last in each part's manifest.
+std::size_t PartBuilder::index_in(Rank rank, std::size_t array) const {
+  return parts_[rank].manifest.arrays.size() - plan_arrays_.size() + array;
+}
+
 void PartBuilder::send_array(Rank rank, std::size_t array, std::span<const std::byte> bytes) {
   Part& part = parts_[rank];
-  const std::size_t index = part.manifest.arrays.size() - plan_arrays_.size() + array;
-  sender_.write(rank, index, part.array_bytes[array], bytes);
+  sender_.write(rank, index_in(rank, array), part.array_bytes[array], bytes);
   part.array_bytes[array] += bytes.size();
 }
 

@@ -42,6 +42,24 @@ void PartReceiver::place(std::uint32_t relation, std::span<const std::byte> edge
   }
 }
 
+void PartReceiver::place_rows(std::size_t array, std::span<const std::byte> rows) {
+  const GraphManifest& manifest = arrays_.manifest();
+  require_as_planned(manifest.part && array < manifest.arrays.size());
+  const ArrayEntry& entry = manifest.arrays[array];
+  require_as_planned(entry.is_attribute() && entry.domain == Domain::node &&
+                     entry.owner < manifest.node_types.size());
+  const kernels::RowLocator book =
+      view_of(arrays_).row_locator({false, static_cast<std::uint16_t>(entry.owner)});
+  const std::uint64_t bytes = entry.row_bytes();
+  kernels::NodeId node = 0;
+  const std::size_t count = rows.size() / (sizeof node + bytes);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::memcpy(&node, rows.data() + i * sizeof node, sizeof node);
+    require_as_planned(book.held_row(node) != kernels::kNoRow);
+    write(array, book.held_row(node) * bytes, rows.subspan(count * sizeof node + i * bytes, bytes));
+  }
+}
+
 GraphArrays PartReceiver::finish() && {
   const GraphManifest& manifest = arrays_.manifest();
   for (std::uint32_t i = 0; i < manifest.relations.size() && manifest.part; ++i) {

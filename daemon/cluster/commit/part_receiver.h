@@ -15,6 +15,9 @@ class PartReceiver {
   // `edges` is the payload of a Place message. The part's offsets and index must already be here.
   void place(std::uint32_t relation, std::span<const std::byte> edges);
 
+  // `rows` is the payload of a PlaceRows message. The part's index must already be here.
+  void place_rows(std::size_t array, std::span<const std::byte> rows);
+
   // Verifies the arrays and seals them.
   GraphArrays finish() &&;
 

@@ -32,12 +32,17 @@ class PartSender {
     send(rank, peers::PlaceT{.relation = relation}, edges);
   }
 
+  // `rows` has 32-bit node ids, and then a row of the array for each.
+  void place_rows(Rank rank, std::size_t array, std::span<const std::byte> rows) {
+    send(rank, peers::PlaceRowsT{.array = static_cast<std::uint32_t>(array)}, rows);
+  }
+
   void flush() { leave_in_flight(0); }
 
   // Tells rank 0 now and then that the load is alive, so that loads of the same content wait.
   void show_progress() {
-    if (Clock::now() < next_sign_) return;
-    next_sign_ = Clock::now() + std::chrono::seconds(1);
+    if (calls_.environment().now() < next_sign_) return;
+    next_sign_ = calls_.environment().now() + std::chrono::seconds(1);
     calls_.tell(0, peers::KeepAliveT{.ticket = ticket_});
   }
 

@@ -5,16 +5,23 @@
 #include <mutex>
 
 #include "daemon/cluster/membership/membership.h"
-#include "daemon/cluster/transport/peer_transport.h"
+#include "daemon/cluster/transport/environment.h"
 
 namespace hopd::daemon {
 
-// Remote calls to each rank's ManifestApplier, this rank's included. A wait for a reply ends when
+// Replies to a rank's call with what `answer` returns or throws.
+void answer_call(Environment& environment, Rank rank, const PeerMessage& call,
+                 const std::function<peers::ReplyT()>& answer);
+
+// Remote calls to each rank, this one included. A wait for a reply ends when
 // the connection to that rank is lost. Any thread may call it.
 class PeerCalls {
  public:
-  PeerCalls(Rank own, PeerTransport& transport, const Membership& membership)
-      : transport_(transport), membership_(membership), connected_(only(own)) {}
+  PeerCalls(const ClusterConfig& config, Environment& environment, const Membership& membership)
+      : ranks_(config.ranks()),
+        environment_(environment),
+        membership_(membership),
+        connected_(only(config.rank)) {}
 
   // A call in flight. The caller may drop it without waiting for the reply.
   struct Call {
@@ -24,20 +31,38 @@ class PeerCalls {
   };
   using Pending = std::shared_ptr<Call>;
 
+  Environment& environment() const { return environment_; }
+
   Pending start(Rank rank, PeerMessage message);
 
   // Throws hopd::Error, naming the rank, if it refused or was lost.
   peers::ReplyT finish(const Pending& call);
 
   template <class Table>
-  peers::ReplyT ask(Rank rank, Table table) {
-    return finish(start(rank, message_of(std::move(table))));
+  peers::ReplyT ask(Rank rank, Table table, std::span<const std::byte> payload = {}) {
+    return finish(start(rank, message_of(std::move(table), payload)));
   }
+
+  // Returns the replies by rank.
+  template <class Table>
+  std::vector<peers::ReplyT> ask_everyone(const Table& table,
+                                          std::span<const std::byte> payload = {}) {
+    std::vector<Pending> pending(ranks_);
+    for (Rank rank = 0; rank < ranks_; ++rank)
+      pending[rank] = start(rank, message_of(table, payload));
+    std::vector<peers::ReplyT> replies(ranks_);
+    for (Rank rank = 0; rank < ranks_; ++rank) replies[rank] = finish(pending[rank]);
+    return replies;
+  }
+
+  // Has rank 0 commit a change, and returns once every rank that is still up has applied it. If
+  // rank 0 is lost meanwhile, the error has the code `if_unknown`.
+  void decide(PeerMessage request, ErrorCode if_unknown = ErrorCode::peer_unavailable);
 
   // Sends a message that gets no reply.
   template <class Table>
   void tell(Rank rank, Table table) {
-    transport_.send(rank, message_of(std::move(table)));
+    environment_.send(rank, message_of(std::move(table)));
   }
 
   void on_connected(Rank rank);
@@ -45,7 +70,8 @@ class PeerCalls {
   void on_reply(Rank rank, PeerMessage message);
 
  private:
-  PeerTransport& transport_;
+  Rank ranks_;
+  Environment& environment_;
   const Membership& membership_;
   std::mutex mutex_;
   std::condition_variable answered_;

@@ -1,51 +1,43 @@
 #include "daemon/cluster/exchange/cluster_sampler.h"
 
 #include <algorithm>
-#include <map>
 
 #include "daemon/engine/engine.h"
 
 namespace hopd::daemon {
 namespace {
 
-// A rank that dies and returns interrupts twice. Many more mean a fault that retrying only repeats.
-constexpr int kMostInterruptions = 4;
+// The scheduler takes it that a burst's jobs share their rows, which they do not always.
+constexpr std::uint64_t kMostRowBytesABurst = std::uint64_t{2} << 30;
 
-// How long a job waits for the survivors to regroup. It is short, as the job may need a dead rank.
-constexpr std::chrono::seconds kPatienceWithARankDown(3);
-
-Error given_up(const std::string& why) {
-  return {ErrorCode::peer_unavailable,
-          fmt::format("the sample was given up, because {}. Ask again; 'hopctl status' shows the "
-                      "peers.",
-                      why)};
+// Whether the rows that each job fetches alone exceed its client's quota. Such a job gets none, so
+// that no rank fills its memory for a result that will be refused. Blocks may well be smaller than
+// the rows that they are made from.
+std::vector<bool> find_oversized(std::span<const kernels::Job* const> jobs,
+                                 std::span<const kernels::PoolPlan> pools,
+                                 const kernels::Fetcher& fetcher) {
+  std::vector<std::uint64_t> bytes(jobs.size());
+  std::vector<bool> is_oversized(jobs.size());
+  for (std::size_t i = 0; i < pools.size(); ++i) {
+    const std::size_t job = pools[i].members.front().job;
+    if (pools[i].is_open || jobs[job]->blocks) continue;
+    for (const std::uint64_t rows : fetcher.demands(i)) {
+      for (const kernels::AttributeView& each : pools[i].attributes)
+        bytes[job] += rows * each.row_bytes;
+    }
+    is_oversized[job] = bytes[job] > jobs[job]->most_result_bytes;
+  }
+  return is_oversized;
 }
 
-// Returns a job's requests, keyed by list * ranks + rank. Returns none if the rows alone exceed its
-// client's quota, so that no rank fills its memory for a result that will be refused.
-std::map<std::size_t, RowRequest> row_requests(const kernels::Job& job, std::size_t first_list,
-                                               const kernels::Fetcher& fetcher) {
-  std::map<std::size_t, RowRequest> requests;
-  std::uint64_t bytes = 0;
-  const Rank ranks = job.graph->ranks();
-  for (std::size_t i = 0; i < job.lists.size(); ++i) {
-    RowRequest request{.version = job.graph->version(),
-                       .of_edges = job.lists[i].of_edges,
-                       .owner = job.lists[i].owner};
-    std::uint64_t row_bytes = 0;
-    for (const kernels::AttributeView& attribute : job.attributes) {
-      if (attribute.list_number != i) continue;
-      request.attributes.emplace_back(attribute.index, attribute.row_bytes);
-      row_bytes += attribute.row_bytes;
-    }
-    for (Rank rank = 0; rank < ranks; ++rank) {
-      request.rows = fetcher.demands(first_list + i)[rank];
-      if (request.rows > 0) requests.emplace((first_list + i) * ranks + rank, request);
-      bytes += request.rows * row_bytes;
-    }
-  }
-  if (bytes > job.most_result_bytes) requests.clear();
-  return requests;
+RowRequest request_for(const kernels::PoolPlan& pool, kernels::Position rows) {
+  RowRequest request{.version = pool.graph->version(),
+                     .of_edges = pool.list.of_edges,
+                     .owner = pool.list.owner,
+                     .rows = rows};
+  for (const kernels::AttributeView& each : pool.attributes)
+    request.attributes.emplace_back(each.index, each.stored_bytes);
+  return request;
 }
 
 }  // namespace
@@ -59,10 +51,12 @@ ClusterSampler::ClusterSampler(const ClusterConfig& config, PeerTransport& trans
       parts_(parts),
       traffic_(traffic),
       router_(std::move(router)),
-      rounds_(config, transport, membership, catalog, *router_, traffic) {}
+      rounds_(config, transport, membership, catalog, *router_, traffic),
+      caches_(*router_, config.row_cache_bytes),
+      faults_(config, membership) {}
 
 void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
-  stalled_on_.reset();
+  faults_.on_new_burst();
   asked_peers_ = false;
   walked_.clear();
   jobs_.assign(jobs.begin(), jobs.end());
@@ -81,7 +75,28 @@ void ClusterSampler::walk() {
 void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
   step_began_ = Clock::now();
   jobs_.assign(jobs.begin(), jobs.end());
-  router_->begin(jobs);
+  routed_by_ = membership_.view();
+  rerouted_.clear();
+  has_rows_to_keep_ = false;
+  std::vector<bool> is_covered;
+  for (const kernels::Job*& job : jobs_) {
+    const Detour detour =
+        detour_for(job->graph->types.front().part, holders_of(job->graph->version()));
+    is_covered.push_back(detour.is_covered);
+    if (detour.avoided != 0) job = &rerouted_.emplace_back(*job, detour.avoided).job;
+  }
+  pools_ = kernels::plan_pools(jobs_, [&](std::size_t job) { return is_covered[job]; });
+  router_->begin(jobs_);
+  caches_.assign(pools_);
+  router_->fetcher().begin(jobs_, pools_);
+}
+
+Holders ClusterSampler::holders_of(std::uint64_t version) const {
+  const RankSet everyone = first_ranks(config_.ranks());
+  const RankSet reachable = rounds_.reachable() & routed_by_.reachable;
+  const RankSet down = everyone & ~routed_by_.reachable & ~routed_by_.awaited;
+  return {reachable & (parts_.holders_of(version) | only(config_.rank)),
+          everyone & ~reachable & ~down, down};
 }
 
 // Samples one hop for a round of walks, and copies the picks to the host.
@@ -102,7 +117,7 @@ std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> job
                          ends[i + 1] - ends[i]);
   }
   start(jobs);
-  expand(0);
+  exchange_hop(0, Hop::of_a_walk);
   merge(0);
   wait_for_answers();
   const std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
@@ -113,10 +128,10 @@ std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> job
     picks.push_back(picks_in(*jobs[i], outcomes[i], copy.data() + ends[i]));
   return picks;
 } catch (const GroupEnded& why) {
-  interrupt(why);
+  faults_.interrupt(jobs_, why, step_began_);
 }
 
-void ClusterSampler::expand(std::size_t hop) try {
+void ClusterSampler::exchange_hop(std::size_t hop, Hop kind) try {
   router_->route(hop);
   wait_for_answers();
   const Rank ranks = config_.ranks();
@@ -124,6 +139,8 @@ void ClusterSampler::expand(std::size_t hop) try {
   std::size_t steps = 0;
   for (std::size_t i = 0; i < jobs_.size(); ++i) {
     const kernels::Job& job = *jobs_[i];
+    planned.needs[i].asks_again =
+        kind == Hop::of_a_walk || hop + 1 < job.hops() || !job.lists.empty();
     for (const std::uint32_t step : job.steps_of(hop)) {
       for (Rank rank = 0; rank < ranks; ++rank) {
         const kernels::Demand demand = router_->demands(steps)[rank];
@@ -132,12 +149,12 @@ void ClusterSampler::expand(std::size_t hop) try {
                                                 job.key_of(step), job.edge_ids, demand,
                                                 job.steps[step].relation});
         planned.places[rank].push_back(steps * ranks + rank);
-        planned.needed[i] |= only(rank);
+        planned.needs[i].ranks |= only(rank);
       }
       ++steps;
     }
   }
-  require_reachable(planned.needed);
+  faults_.require_reachable(jobs_, planned.needs, rounds_.reachable(), routed_by_);
 
   const std::vector<RoundBuffers> buffers_by_rank = rounds_.lay_out_own(planned.requests);
   std::vector<kernels::ExchangeBuffer> buffers(steps * ranks);
@@ -157,7 +174,7 @@ void ClusterSampler::expand(std::size_t hop) try {
   rounds_.run(planned.requests, buffers_by_rank);
   router_->stitch(hop);
 } catch (const GroupEnded& why) {
-  interrupt(why);
+  faults_.interrupt(jobs_, why, step_began_);
 }
 
 // One more round fetches the attribute rows that other ranks hold. They stay for a second `emit`.
@@ -167,19 +184,22 @@ void ClusterSampler::gather() try {
   wait_for_answers();
   const Rank ranks = config_.ranks();
   PlannedRequests planned(ranks, jobs_.size());
-  std::size_t lists = 0;
-  for (std::size_t i = 0; i < jobs_.size(); lists += jobs_[i++]->lists.size()) {
-    for (auto& [place, request] : row_requests(*jobs_[i], lists, fetcher)) {
-      const auto rank = static_cast<Rank>(place % ranks);
-      planned.requests[rank].rows.push_back(std::move(request));
-      planned.places[rank].push_back(place);
-      planned.needed[i] |= only(rank);
+  const std::vector<bool> is_oversized = find_oversized(jobs_, pools_, fetcher);
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < pools_.size(); ++i) {
+    for (Rank rank = 0; rank < ranks && !is_oversized[pools_[i].members.front().job]; ++rank) {
+      if (fetcher.demands(i)[rank] == 0) continue;
+      planned.requests[rank].rows.push_back(request_for(pools_[i], fetcher.demands(i)[rank]));
+      bytes += value_bytes(planned.requests[rank].rows.back());
+      planned.places[rank].push_back(i * ranks + rank);
+      for (const auto member : pools_[i].members) planned.needs[member.job].ranks |= only(rank);
     }
   }
-  require_reachable(planned.needed);
+  faults_.require_reachable(jobs_, planned.needs, rounds_.reachable(), routed_by_);
+  if (bytes > kMostRowBytesABurst && jobs_.size() > 1) throw std::bad_alloc();  // Each runs alone.
 
   const std::vector<RoundBuffers> buffers_by_rank = rounds_.lay_out_own(planned.requests);
-  std::vector<kernels::RowBuffer> buffers(lists * ranks);
+  std::vector<kernels::RowBuffer> buffers(pools_.size() * ranks);
   for (Rank rank = 0; rank < ranks; ++rank) {
     for (std::size_t i = 0; i < planned.places[rank].size(); ++i) {
       buffers[planned.places[rank][i]] = buffers_by_rank[rank].rows[i];
@@ -190,33 +210,38 @@ void ClusterSampler::gather() try {
   fetcher.pack(buffers);
   rounds_.run(planned.requests, buffers_by_rank);
   fetcher.check();
+  has_rows_to_keep_ = true;
 } catch (const GroupEnded& why) {
-  interrupt(why);
+  faults_.interrupt(jobs_, why, step_began_);
 }
 
 std::vector<kernels::Outcome> ClusterSampler::emit(std::span<const kernels::Result> results) try {
   wait_for_answers();
-  if (asked_peers_) {
-    interruptions_ = 0;
-    gave_up_.reset();
-    troubled_since_ = Clock::time_point::max();
-  }
+  if (std::exchange(has_rows_to_keep_, false)) router_->fetcher().keep();
+  if (asked_peers_) faults_.on_success();
   std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
   for (std::size_t i = 0; i < walked_.size(); ++i)
     outcomes[i].front().scores_wanted = walked_[i].work;
   return outcomes;
 } catch (const GroupEnded& why) {
-  interrupt(why);
+  faults_.interrupt(jobs_, why, step_began_);
 }
 
-bool ClusterSampler::holds_jobs_back() const {
-  return Clock::now() < stalled_until_ && stalled_on_ == membership_.view();
+bool ClusterSampler::take_turn() {
+  const bool wants_more = rounds_.poll();
+  if (rounds_.was_short_of_memory()) {
+    router_->wait();
+    caches_.give_way();
+  }
+  return wants_more;
 }
 
 void ClusterSampler::trim() {
   router_->wait();
   router_->trim();
   rounds_.trim();
+  // Right after a burst, it is for want of memory and not of work.
+  Clock::now() - step_began_ < std::chrono::seconds(5) ? caches_.give_way() : caches_.clear();
   walked_.clear();
   walk_memory_.reset();
   walk_memory_bytes_ = 0;
@@ -225,51 +250,13 @@ void ClusterSampler::trim() {
 void ClusterSampler::wait_for_answers() {
   rounds_.wait();
   step_began_ = Clock::now();
-  fail_where([&](std::size_t job) -> std::optional<Error> {
+  fail_where(jobs_.size(), [&](std::size_t job) -> std::optional<Error> {
     const std::optional<Rank> rank = router_->failed_rank(job);
     if (!rank) return std::nullopt;
     // On std::bad_alloc the engine retries each job alone.
     if (has(rounds_.lacked_memory(), *rank) && jobs_.size() > 1) throw std::bad_alloc();
     return unanswered(*jobs_[job], *rank);
   });
-}
-
-// A job fails at once if it needs a rank that is down. It waits for a rank that is joining, but no
-// longer than the deadline in all, however often the ranks regroup.
-void ClusterSampler::require_reachable(const std::vector<RankSet>& needed) {
-  const Membership::View view = membership_.view();
-  const RankSet down = first_ranks(config_.ranks()) & ~view.reachable & ~view.awaited;
-  const RankSet joining = ~down & ~(rounds_.reachable() & view.reachable);
-  const bool stalls =
-      std::ranges::any_of(needed, [&](RankSet each) { return (each & joining) != 0; });
-  if (stalls) troubled_since_ = std::min(troubled_since_, Clock::now());
-
-  stalled_until_ = Clock::time_point::max();
-  fail_where([&](std::size_t job) -> std::optional<Error> {
-    if ((needed[job] & down) != 0) return unreachable(lowest(needed[job] & down));
-    const RankSet missing = needed[job] & joining;
-    const bool in_doubt = gave_up_ && !covers(only(config_.rank), needed[job]);
-    if (missing == 0 && !in_doubt) return std::nullopt;
-    Clock::duration patience = config_.deadline() * 9 / 10;
-    if (missing != 0 && down != 0) {
-      patience = std::min<Clock::duration>(patience, kPatienceWithARankDown);
-    }
-    const Clock::time_point due = std::max(jobs_[job]->requested_at, troubled_since_) + patience;
-    stalled_until_ = std::min(stalled_until_, due);
-    if (Clock::now() < due) return std::nullopt;
-    return missing == 0 ? given_up(gave_up_.value_or(""))
-                        : unreachable(lowest(down != 0 ? down : missing));
-  });
-  if (!stalls) return;
-  stalled_on_ = view;
-  membership_.wake_at(stalled_until_);
-  throw BurstInterrupted(std::vector<std::optional<Error>>(jobs_.size()));
-}
-
-Error ClusterSampler::unreachable(Rank rank) const {
-  return {ErrorCode::peer_unavailable,
-          fmt::format("the sample failed because {} is down: {}. Ask again once it is up.",
-                      membership_.name_of(rank), membership_.trouble_with(rank))};
 }
 
 Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
@@ -289,25 +276,6 @@ Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
   return {
       ErrorCode::peer_unavailable,
       fmt::format("{} sent ids that the graph does not have, or too few rows. See its log.", peer)};
-}
-
-void ClusterSampler::fail_where(const Verdict& verdict) const {
-  std::vector<std::optional<Error>> failures(jobs_.size());
-  for (std::size_t job = 0; job < jobs_.size(); ++job) failures[job] = verdict(job);
-  if (std::ranges::none_of(failures, [](const auto& each) { return each.has_value(); })) return;
-  throw BurstInterrupted(std::move(failures));
-}
-
-// A sample is a pure function, so the jobs may simply start again. Those that need a rank that is
-// down then fail with an error that names the rank.
-void ClusterSampler::interrupt(const GroupEnded& why) {
-  std::vector<std::optional<Error>> failures(jobs_.size());
-  troubled_since_ = std::min(troubled_since_, step_began_);
-  if (why.expired || ++interruptions_ > kMostInterruptions) {
-    gave_up_ = why.what();
-    std::ranges::fill(failures, given_up(why.what()));
-  }
-  throw BurstInterrupted(std::move(failures));
 }
 
 }  // namespace hopd::daemon

@@ -65,10 +65,13 @@ RoundBuffers lay_out(const RoundRequests& requests, Cursor& memory) {
 }
 
 bool is_sound(const PickRequest& request) {
-  const auto [strategy, replace, fanout, limit] = request.rule;
+  const auto [strategy, replace, fanout, limit, window] = request.rule;
   if (static_cast<std::size_t>(strategy) >= kStrategies.size()) return false;
   const bool may_replace = info_of(strategy).may_replace && fanout != kernels::kWholeColumn;
-  return limit <= kernels::Limit::source && (may_replace || !replace) &&
+  const bool has_sound_window =
+      window.width >= 0 &&
+      (window.kind == kernels::Window::Kind::of_floats || window.width < 0x1p63);
+  return has_sound_window && limit <= kernels::Limit::source && (may_replace || !replace) &&
          request.demand.targets > 0 && request.demand.targets <= request.demand.edges &&
          request.demand.edges <= kernels::kMaxJobSize;
 }
@@ -115,6 +118,8 @@ peers::CountsT counts_of(const RoundRequests& requests, std::uint64_t room) {
     sent.replace = request.rule.replace;
     sent.fanout = request.rule.fanout;
     sent.limit = static_cast<std::uint8_t>(request.rule.limit);
+    sent.window = request.rule.window.width;
+    sent.window_kind = static_cast<std::uint8_t>(request.rule.window.kind);
     sent.edge_ids = request.edge_ids;
     sent.targets = request.demand.targets;
     sent.edges = request.demand.edges;
@@ -132,13 +137,17 @@ std::optional<RoundRequests> requests_in(const peers::CountsT& counts) {
   }
   RoundRequests requests;
   for (const auto& sent : counts.pick_requests) {
-    requests.picks.push_back({sent->version,
-                              {static_cast<Strategy>(sent->strategy), sent->replace, sent->fanout,
-                               static_cast<kernels::Limit>(sent->limit)},
-                              sent->key,
-                              sent->edge_ids,
-                              {.edges = sent->edges, .targets = sent->targets},
-                              sent->relation});
+    requests.picks.push_back(
+        {sent->version,
+         {static_cast<Strategy>(sent->strategy),
+          sent->replace,
+          sent->fanout,
+          static_cast<kernels::Limit>(sent->limit),
+          {sent->window, static_cast<kernels::Window::Kind>(sent->window_kind)}},
+         sent->key,
+         sent->edge_ids,
+         {.edges = sent->edges, .targets = sent->targets},
+         sent->relation});
     if (!is_sound(requests.picks.back())) return std::nullopt;
   }
   for (const auto& sent : counts.row_requests) {

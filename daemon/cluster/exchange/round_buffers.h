@@ -19,7 +19,7 @@ struct PickRequest {
   std::uint32_t relation;
 };
 
-// The attribute rows that one job needs from one rank, for one node type or one relation.
+// The attribute rows that one RowPool needs from one rank.
 using RowRequest = peers::RowRequestT;
 
 std::uint64_t value_bytes(const RowRequest& request);

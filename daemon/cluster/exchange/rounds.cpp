@@ -16,15 +16,17 @@ std::size_t packed_size(const PeerMessage& message) {
 }
 
 // Returns none unless every attribute has the kind and the width that the request states.
-std::vector<kernels::AttributeView> attributes_for(const RowRequest& request,
-                                                   const Placement& placed) {
+std::vector<kernels::AttributeView> attributes_for(const RowRequest& request, const Views& placed) {
   const kernels::IdList list{request.of_edges, request.owner};
   std::vector<kernels::AttributeView> attributes;
   for (const peers::Attribute each : request.attributes) {
-    if (each.index() >= placed.attributes.size()) return {};
-    const kernels::AttributeView& attribute =
-        attributes.emplace_back(placed.attributes[each.index()]);
-    if (attribute.row_bytes != each.row_bytes() || attribute.list != list) return {};
+    const auto found =
+        std::ranges::find_if(placed.attributes, [&](const kernels::AttributeView& own) {
+          return own.index == each.index() && own.stored_bytes == each.row_bytes() &&
+                 own.list == list;
+        });
+    if (found == placed.attributes.end()) return {};
+    attributes.push_back(*found);
   }
   return attributes;
 }
@@ -134,6 +136,7 @@ std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& re
       reserve(buffers_[rank], bytes);
       return true;
     } catch (const std::bad_alloc&) {
+      was_short_ = true;
       return false;
     }
   };
@@ -177,12 +180,14 @@ std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& re
 
 void Rounds::add_work(const RoundRequests& requests, const RoundBuffers& buffers, RoundWork& work) {
   const auto placement_of = [&](std::uint64_t version) {
-    const GraphPtr& graph = in_use_.emplace_back(catalog_.find_part(version));
-    return graph ? &graph->placements().front() : nullptr;
+    auto& [graph, views] = in_use_[version];
+    if (!graph) graph = catalog_.find_part(version);
+    if (graph && !views) views = graph->views(0);
+    return views.get();
   };
   for (std::size_t i = 0; i < requests.picks.size(); ++i) {
     const PickRequest& request = requests.picks[i];
-    const Placement* const placed = placement_of(request.version);
+    const Views* const placed = placement_of(request.version);
     if (placed == nullptr || request.relation >= placed->view.relations.size()) continue;
     const kernels::RelationView& relation = placed->view.relations[request.relation];
     if (!request.rule.suits(relation.csc)) continue;
@@ -191,7 +196,7 @@ void Rounds::add_work(const RoundRequests& requests, const RoundBuffers& buffers
   }
   for (std::size_t i = 0; i < requests.rows.size(); ++i) {
     const RowRequest& request = requests.rows[i];
-    const Placement* const placed = placement_of(request.version);
+    const Views* const placed = placement_of(request.version);
     if (placed == nullptr) continue;
     std::vector<kernels::AttributeView> attributes = attributes_for(request, *placed);
     if (attributes.empty()) continue;
@@ -238,6 +243,7 @@ void Rounds::run(const std::vector<RoundRequests>& requests,
   } catch (const std::bad_alloc&) {
     spdlog::error("a round goes unanswered: the device has no memory left to pick its edges in");
     lacked_memory_ |= only(config_.rank);
+    was_short_ = true;
   }
   trade(std::move(questions));
   router_.pick();

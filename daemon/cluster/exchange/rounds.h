@@ -54,6 +54,9 @@ class Rounds {
   // The ranks that had no memory for this rank's requests in the last round.
   RankSet lacked_memory() const { return lacked_memory_; }
 
+  // Whether this rank has lacked memory for a round since the last call.
+  bool was_short_of_memory() { return std::exchange(was_short_, false); }
+
   void trim();
 
  private:
@@ -92,8 +95,10 @@ class Rounds {
 
   std::size_t usual_room_;       // The bytes of buffer kept ready for each peer.
   std::vector<Buffer> buffers_;  // By the rank that makes the requests, this one included.
-  std::vector<GraphPtr> in_use_;
+  std::map<std::uint64_t, std::pair<GraphPtr, std::shared_ptr<const Views>>>
+      in_use_;  // By version.
   RankSet lacked_memory_ = 0;
+  bool was_short_ = false;
   std::unique_ptr<Channel> channel_;
   std::unique_ptr<Exchange> exchange_;  // It uses the buffers, so it is destroyed before them.
   bool joined_ = false;

@@ -22,14 +22,14 @@ constexpr auto kLongestPause = 5s;
 
 }  // namespace
 
-Membership::Membership(const ClusterConfig& config, Send send,
+Membership::Membership(const ClusterConfig& config, Environment& environment,
                        std::function<std::vector<std::uint8_t>()> make_nccl_id)
     : config_(config),
-      send_(std::move(send)),
+      environment_(environment),
       make_nccl_id_(std::move(make_nccl_id)),
       peers_(config.ranks()) {
   for (Peer& peer : peers_) {
-    peer.awaited_until = Clock::now() + kStartingGrace;
+    peer.awaited_until = environment_.now() + kStartingGrace;
     peer.trouble = "it has not been heard from; start it, and check its address and firewall";
   }
   publish();
@@ -43,7 +43,7 @@ void Membership::watch(std::function<void()> wake) {
 void Membership::on_connected(Rank rank) {
   const std::lock_guard lock(mutex_);
   peers_[rank].connected = true;
-  peers_[rank].awaited_until = Clock::now() + kStartingGrace;
+  peers_[rank].awaited_until = environment_.now() + kStartingGrace;
   peers_[rank].trouble = "it reaches this rank, but has not answered; check this machine's routes";
   nccl_trouble_.clear();
   publish();
@@ -52,7 +52,7 @@ void Membership::on_connected(Rank rank) {
 void Membership::on_manifest_applied(Rank rank) {
   const std::lock_guard lock(mutex_);
   if (!peers_[rank].connected || std::exchange(peers_[rank].applied, true)) return;
-  peers_[rank].awaited_until = Clock::now() + config_.deadline();
+  peers_[rank].awaited_until = environment_.now() + config_.deadline();
   peers_[rank].trouble = "it is connected to this rank, but not to all the others; see its status";
   publish();
   send_heartbeat();
@@ -103,7 +103,7 @@ void Membership::on_tick() {
   send_heartbeat();
   lead();
   publish();
-  if (Clock::now() < alarm_) return;
+  if (environment_.now() < alarm_) return;
   alarm_ = Clock::time_point::max();
   if (wake_) wake_();
 }
@@ -170,7 +170,8 @@ void Membership::require_everyone(std::string_view to_do) {
   std::unique_lock lock(mutex_);
   const RankSet everyone = first_ranks(config_.ranks());
   const auto down = [&] { return everyone & ~view_.up & ~view_.awaited; };
-  changed_.wait_for(lock, config_.deadline(), [&] { return view_.up == everyone || down() != 0; });
+  environment_.wait_until(lock, changed_, environment_.now() + config_.deadline(),
+                          [&] { return view_.up == everyone || down() != 0; });
   if (view_.up == everyone) return;
   const Rank rank = lowest(down() != 0 ? down() : everyone & ~view_.up);
   throw Error(ErrorCode::peer_unavailable,
@@ -198,7 +199,7 @@ RankSet Membership::best_group() const {
 }
 
 bool Membership::is_connecting() const {
-  return group_ && group_->uses_nccl() && !joined_ && Clock::now() < spared_until_;
+  return group_ && group_->uses_nccl() && !joined_ && environment_.now() < spared_until_;
 }
 
 void Membership::lead() {
@@ -206,17 +207,18 @@ void Membership::lead() {
   const RankSet members = best_group();
   const std::vector<Rank> others = ranks_in(members & ~only(config_.rank));
   if (std::exchange(planned_, members) != members) {
-    next_forming_ = Clock::now() + (members == first_ranks(config_.ranks()) ? 0ms : kSettling);
+    next_forming_ =
+        environment_.now() + (members == first_ranks(config_.ranks()) ? 0ms : kSettling);
     forming_pause_ = kShortestPause;
   }
   const auto has_nccl = [&](Rank rank) { return peers_[rank].heartbeat.has_nccl; };
   const bool nccl = heartbeat_.has_nccl && std::ranges::all_of(others, has_nccl);
   const bool formed = group_ && group_->members() == members && group_->uses_nccl() == nccl;
-  if (formed || others.empty() || Clock::now() < next_forming_) return;
+  if (formed || others.empty() || environment_.now() < next_forming_) return;
   // NCCL takes seconds to abort while it connects, so a connecting group is not replaced yet.
   const auto connects = [&](Rank rank) { return peers_[rank].heartbeat.connecting; };
   if (is_connecting() || std::ranges::any_of(others, connects)) return;
-  next_forming_ = Clock::now() + forming_pause_;
+  next_forming_ = environment_.now() + forming_pause_;
   forming_pause_ = std::min<Clock::duration>(2 * forming_pause_, kLongestPause);
 
   peers::FormT form{.members = members};
@@ -233,7 +235,7 @@ void Membership::lead() {
   for (const Rank rank : others) {
     PeerMessage message = message_of(form);
     message.epoch = epoch;
-    send_(rank, std::move(message));
+    environment_.send(rank, std::move(message));
   }
 }
 
@@ -249,7 +251,7 @@ void Membership::consider(Rank leader, std::uint64_t epoch, const peers::FormT& 
   }
   end_group({"the ranks regrouped", false});
   group_ = std::make_shared<Group>(epoch, form);
-  spared_until_ = Clock::now() + config_.deadline() / 4;
+  spared_until_ = environment_.now() + config_.deadline() / 4;
   for (const Rank rank : ranks_in(form.members)) {
     std::optional<PeerMessage>& early = peers_[rank].early;
     if (!early || early->epoch != epoch) continue;
@@ -262,7 +264,7 @@ void Membership::consider(Rank leader, std::uint64_t epoch, const peers::FormT& 
 void Membership::end_group(const GroupEnded& why) {
   if (!group_) return;
   for (const Rank rank : ranks_in(group_->members() & seen())) {
-    if (joined_) peers_[rank].awaited_until = Clock::now() + config_.deadline();
+    if (joined_) peers_[rank].awaited_until = environment_.now() + config_.deadline();
     peers_[rank].trouble = fmt::format("it has not rejoined since {}; see the logs", why.what());
   }
   heartbeat_.left = group_->epoch();
@@ -280,14 +282,14 @@ void Membership::send_heartbeat() {
   heartbeat_.connecting = is_connecting();
   heartbeat_.has_nccl = make_nccl_id_ && (nccl_trouble_.empty() || config_.transport == "nccl");
   for (Rank rank = 0; rank < peers_.size(); ++rank) {
-    if (peers_[rank].connected) send_(rank, message_of(heartbeat_));
+    if (peers_[rank].connected) environment_.send(rank, message_of(heartbeat_));
   }
 }
 
 void Membership::publish() {
   View view{.group = group_, .reachable = joined_ ? group_->members() : only(config_.rank)};
   for (const Rank rank : ranks_in(first_ranks(config_.ranks()) & ~view.reachable)) {
-    if (!stopping_ && Clock::now() < peers_[rank].awaited_until) view.awaited |= only(rank);
+    if (!stopping_ && environment_.now() < peers_[rank].awaited_until) view.awaited |= only(rank);
   }
   view.up = view.reachable | (view_.up & view.awaited);
   if (std::exchange(view_, view) == view) return;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "daemon/cluster/membership/group.h"
+#include "daemon/cluster/transport/environment.h"
 #include "daemon/common/config.h"
 
 namespace hopd::daemon {
@@ -13,10 +14,8 @@ namespace hopd::daemon {
 // the next. Any thread may call it, and only `require_everyone` waits.
 class Membership {
  public:
-  using Send = std::function<void(Rank, PeerMessage)>;
-
   // `make_nccl_id` is null on a rank that cannot use NCCL.
-  Membership(const ClusterConfig& config, Send send,
+  Membership(const ClusterConfig& config, Environment& environment,
              std::function<std::vector<std::uint8_t>()> make_nccl_id);
 
   // `wake` is called when the View changes or a peer starts a round. It must not call this object.
@@ -76,7 +75,7 @@ class Membership {
   void publish();
 
   const ClusterConfig& config_;
-  Send send_;
+  Environment& environment_;
   std::function<std::vector<std::uint8_t>()> make_nccl_id_;
 
   mutable std::mutex mutex_;

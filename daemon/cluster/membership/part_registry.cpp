@@ -5,7 +5,8 @@
 namespace hopd::daemon {
 
 void PartRegistry::retire(GraphPtr graph, std::uint64_t serial) {
-  if (graph && graph->is_part()) retired_.push_back({std::move(graph), serial});
+  if (graph && graph->is_part())
+    retired_.push_back({Graph::newest_build_of(std::move(graph)), serial});
 }
 
 // A rank that has not yet applied the manifest may still open handles.
@@ -31,8 +32,8 @@ void PartRegistry::review(std::uint64_t serial) {
   for (const GraphPtr& graph : catalog_.parts()) {
     peers::HeldPartT& part = own.parts[graph->version()];
     part.version = graph->version();
-    part.gpu_bytes = graph->placements().front().gpu_bytes;
-    part.pinned_bytes = graph->placements().front().pinned_bytes;
+    part.gpu_bytes = graph->base().placement(0)->gpu_bytes;
+    part.pinned_bytes = graph->base().placement(0)->pinned_bytes;
   }
   {
     const std::lock_guard lock(mutex_);
@@ -56,7 +57,7 @@ void PartRegistry::report_to(Rank rank) {
   for (const auto& [version, part] : own.parts) {
     report.parts.push_back(std::make_unique<peers::HeldPartT>(part));
   }
-  transport_.send(rank, message_of(std::move(report)));
+  environment_.send(rank, message_of(std::move(report)));
 }
 
 void PartRegistry::on_report(Rank rank, const peers::PartReportT& report) {
@@ -76,6 +77,16 @@ std::optional<peers::HeldPartT> PartRegistry::part_at(Rank rank, std::uint64_t v
   const std::optional<Report>& report = reports_[rank];
   if (!report || !report->parts.contains(version)) return std::nullopt;
   return report->parts.at(version);
+}
+
+RankSet PartRegistry::holders_of(std::uint64_t version) const {
+  const std::lock_guard lock(mutex_);
+  RankSet holders = 0;
+  for (Rank rank = 0; rank < reports_.size(); ++rank) {
+    const std::optional<Report>& report = reports_[rank];
+    if (report && report->parts.contains(version)) holders |= only(rank);
+  }
+  return holders;
 }
 
 }  // namespace hopd::daemon

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "daemon/cluster/transport/peer_transport.h"
+#include "daemon/cluster/transport/environment.h"
 #include "daemon/store/catalog.h"
 
 namespace hopd::daemon {
@@ -11,8 +11,8 @@ namespace hopd::daemon {
 // and `drop`, so every rank keeps its part of that version here until no rank uses it.
 class PartRegistry {
  public:
-  PartRegistry(const ClusterConfig& config, PeerTransport& transport, const Catalog& catalog)
-      : config_(config), transport_(transport), catalog_(catalog), reports_(config.ranks()) {}
+  PartRegistry(const ClusterConfig& config, Environment& environment, const Catalog& catalog)
+      : config_(config), environment_(environment), catalog_(catalog), reports_(config.ranks()) {}
 
   // Only the ManifestApplier's thread calls these. `serial` is that of the applied manifest.
   void retire(GraphPtr graph, std::uint64_t serial);
@@ -24,6 +24,7 @@ class PartRegistry {
   void on_lost(Rank rank);
   bool keeps_any() const { return keeps_any_; }
   std::optional<peers::HeldPartT> part_at(Rank rank, std::uint64_t version) const;
+  RankSet holders_of(std::uint64_t version) const;
 
  private:
   struct Retired {
@@ -39,7 +40,7 @@ class PartRegistry {
   bool is_needed_elsewhere(const Retired& retired) const;
 
   const ClusterConfig& config_;
-  PeerTransport& transport_;
+  Environment& environment_;
   const Catalog& catalog_;
   std::vector<Retired> retired_;
   std::atomic<bool> keeps_any_ = false;

@@ -13,7 +13,7 @@
 namespace hopd::daemon {
 
 // Raise this whenever the messages of peers.fbs, or the way a sample is drawn, change.
-inline constexpr std::uint32_t kPeerProtocol = 2;
+inline constexpr std::uint32_t kPeerProtocol = 4;
 
 // Longer payloads are cut up, so that a heartbeat never waits long behind one.
 inline constexpr std::size_t kMaxPayload = std::size_t{4} << 20;
@@ -27,6 +27,13 @@ constexpr bool has(RankSet set, Rank rank) { return (set & only(rank)) != 0; }
 constexpr bool covers(RankSet set, RankSet part) { return (part & ~set) == 0; }
 constexpr RankSet first_ranks(Rank count) { return count >= 64 ? ~RankSet{0} : only(count) - 1; }
 constexpr Rank lowest(RankSet set) { return std::countr_zero(set); }
+
+// The ranks that hold a part, as kernels::holds_part has it.
+constexpr RankSet holders_of(Rank part, Rank ranks, std::uint32_t replicas) {
+  RankSet holders = 0;
+  for (std::uint32_t i = 0; i < replicas; ++i) holders |= only((part + i) % ranks);
+  return holders;
+}
 
 inline std::vector<Rank> ranks_in(RankSet set) {
   std::vector<Rank> ranks;

@@ -4,37 +4,25 @@
 #include <memory>
 #include <thread>
 
+#include "daemon/cluster/transport/environment.h"
 #include "daemon/cluster/transport/peer_connection.h"
 #include "daemon/cluster/transport/peer_listener.h"
-#include "daemon/common/tasks.h"
 
 namespace hopd::daemon {
 
-// This daemon's connections to its peers, and the thread that serves them. A peer is connected when
-// there is a connection each way. Meanwhile messages arrive once and in order; if one may have been
-// lost, both ends get `on_lost`.
-class PeerTransport {
+// This daemon's connections to its peers, and the thread that serves them and calls the observer. A
+// peer is connected when there is a connection each way.
+class PeerTransport final : public Environment {
  public:
-  // These are called on the transport's thread, and must not wait.
-  class Observer {
-   public:
-    virtual ~Observer() = default;
-    virtual void on_connected(Rank rank) = 0;
-    virtual void on_lost(Rank rank, const std::string& why) = 0;  // May repeat for a down rank.
-    virtual void on_message(Rank rank, PeerMessage message) = 0;
-    virtual void on_tick() = 0;  // It must send each peer something, as a sign of life.
-  };
-
   explicit PeerTransport(const ClusterConfig& config);
   PeerTransport(const PeerTransport&) = delete;
   PeerTransport& operator=(const PeerTransport&) = delete;
-  ~PeerTransport() { stop(); }
+  ~PeerTransport() override { stop(); }
 
   void start(Observer& observer);
   void stop();
 
-  // Any thread may call it. The message is dropped unless `rank` is connected or is this rank.
-  void send(Rank rank, PeerMessage message);
+  void send(Rank rank, PeerMessage message) override;
 
  private:
   struct Peer {

@@ -45,7 +45,7 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
   for (std::size_t i = 0; i < aggregates.size(); ++i) {
     const RelationView& relation = job.graph->relations[i];
     const auto features = request.features.find(relation.source_type);
-    aggregates[i] = {features != request.features.end() ? features->second.attribute : kNone,
+    aggregates[i] = {features != request.features.end() ? features->second : kNone,
                      memory.scratch.take<Position>(
                          most[layout.of_nodes(job.hops() - 1, relation.target_type)] + 1)};
   }
@@ -75,6 +75,10 @@ BlockTask plan_blocks(const Job& job, const BlockRequest& request, const GatherT
   launch.most_columns = std::max(launch.most_columns, task.num_columns);
   for (const FeatureColumns& columns : plan.columns)
     (are_usual(columns) ? launch.has_usual_columns : launch.has_other_columns) = true;
+  for (const BlockArray& array : plan.arrays) {
+    if (array.part == BlockPart::node_rows || array.part == BlockPart::edge_rows)
+      launch.widens |= job.attributes[array.index].is_narrow();
+  }
   return task;
 }
 

@@ -94,10 +94,13 @@ struct ArrayWriter {
                         !list.of_edges && extent.count > 0 ? id_at(io, list, 0) : 0);
   }
 
+  template <bool kMayWiden>
   __device__ void write_rows(const FetchTask* fetches) const {
-    const Position first = first_in(task.gather.attributes[array.index].list);
-    copy_rows(extent.count, array.row_bytes, to,
-              [&](Position i) { return row_at(task.gather, fetches, array.index, first + i); });
+    const AttributeView& attribute = task.gather.attributes[array.index];
+    const Position first = first_in(attribute.list);
+    gather_attribute<kMayWiden>(attribute, extent.count, to, [&](Position i) {
+      return row_at(task.gather, fetches, array.index, first + i);
+    });
     std::byte* const padding = to + std::uint64_t{extent.count} * array.row_bytes;
     for_each_index(std::uint64_t{extent.room - extent.count} * array.row_bytes,
                    [&](std::uint64_t i) { padding[i] = {}; });
@@ -139,6 +142,7 @@ struct ArrayWriter {
   }
 };
 
+template <bool kMayWiden>
 __global__ void __launch_bounds__(kBlockThreads)
     write_arrays(const BlockTask* __restrict__ tasks, const FetchTask* __restrict__ fetches,
                  Sorted sorted, const __grid_constant__ Results results) {
@@ -155,7 +159,7 @@ __global__ void __launch_bounds__(kBlockThreads)
       return writer.write_ids();
     case BlockPart::node_rows:
     case BlockPart::edge_rows:
-      return writer.write_rows(fetches);
+      return writer.write_rows<kMayWiden>(fetches);
     case BlockPart::offsets:
       return writer.write_offsets();
     case BlockPart::sources:
@@ -188,7 +192,8 @@ void launch_blocks(const BlocksLaunch& blocks, const FetchTask* fetches, const R
   }
   check_cuda(cudaGetLastError(), "listing the blocks' edges");
   const int side = launch_sort(sort, stream);
-  write_arrays<<<dim3(across, blocks.most_arrays, jobs), kBlockThreads, 0, stream>>>(
+  const auto write = blocks.widens ? write_arrays<true> : write_arrays<false>;
+  write<<<dim3(across, blocks.most_arrays, jobs), kBlockThreads, 0, stream>>>(
       tasks, fetches, {sort.keys[side], sort.edges[side]}, results);
   check_cuda(cudaGetLastError(), "writing blocks");
 }

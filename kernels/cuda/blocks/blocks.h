@@ -22,13 +22,10 @@ struct AggregateTask {
   Position* offsets;        // A copy in scratch of the last hop's block's offsets.
 };
 
-// A thread writes so many columns of a row of features.
-inline constexpr std::uint32_t kThreadColumns = 4;
-
 HOPD_HOST_DEVICE constexpr bool are_usual(const FeatureColumns& columns) {
   return columns.count % kThreadColumns == 0 &&
          (columns.stored == Scalar::float32 || columns.stored == Scalar::bfloat16 ||
-          columns.stored == Scalar::float16);
+          columns.stored == Scalar::float16 || columns.stored == Scalar::scaled_int8);
 }
 
 struct BlockTask {
@@ -63,6 +60,7 @@ struct BlocksLaunch {
   std::uint32_t most_columns = 0;
   bool has_usual_columns = false;
   bool has_other_columns = false;
+  bool widens = false;  // Whether any attribute besides the features is stored narrow.
   EdgeSort sort;
 };
 

@@ -1,6 +1,7 @@
 // Writes each job's features and their aggregates. A thread takes a few neighbouring columns of one
 // row through all of its sources, which keeps their order and coalesces the reads of each.
 #include "kernels/cuda/blocks/blocks.h"
+#include "kernels/cuda/common/pieces.cuh"
 
 namespace hopd::kernels {
 namespace {
@@ -8,60 +9,33 @@ namespace {
 constexpr std::uint32_t kResidentBlocks = 4;
 constexpr std::uint32_t kSourcesInFlight = 6;
 
-template <class T>
-struct alignas(kThreadColumns * sizeof(T) < 16 ? kThreadColumns * sizeof(T) : 16) Piece {
-  T values[kThreadColumns];
-};
-
-// With kWhole, rows are whole aligned pieces. Without it, at most `count` values are read.
-template <class Stored, bool kWhole>
-__device__ Piece<Stored> read_piece(const std::byte* row, std::uint32_t column,
-                                    std::uint32_t count) {
-  const Stored* const from = reinterpret_cast<const Stored*>(row) + column;
-  if constexpr (kWhole) return *reinterpret_cast<const Piece<Stored>*>(from);
-  Piece<Stored> piece{};
-#pragma unroll
-  for (std::uint32_t i = 0; i < kThreadColumns; ++i) {
-    if (i < count) piece.values[i] = from[i];
-  }
-  return piece;
-}
-
 template <class Stored, bool kWhole>
 __device__ Piece<float> aggregate_piece(Reduce reduce, std::span<const std::byte* const> rows,
                                         std::uint32_t column, std::uint32_t count) {
   const auto sources = static_cast<Position>(rows.size());
   Piece<float> combined{};
   for (Position base = 0; base < sources; base += kSourcesInFlight) {
-    Piece<Stored> read[kSourcesInFlight]{};
+    StoredPiece<Stored> read[kSourcesInFlight]{};
 #pragma unroll
     for (std::uint32_t k = 0; k < kSourcesInFlight; ++k) {
-      if (base + k < sources) read[k] = read_piece<Stored, kWhole>(rows[base + k], column, count);
+      if (base + k < sources) read[k].template read<kWhole>(rows[base + k], column, count);
     }
 #pragma unroll
     for (std::uint32_t k = 0; k < kSourcesInFlight; ++k) {
       if (base + k >= sources) break;
 #pragma unroll
       for (std::uint32_t i = 0; i < kThreadColumns; ++i) {
-        const auto value = static_cast<float>(read[k].values[i]);
+        const float value = read[k][i];
         combined.values[i] = base + k == 0 ? value : combine(reduce, combined.values[i], value);
       }
     }
   }
 #pragma unroll
-  for (float& value : combined.values) value = conclude(reduce, value, sources);
-  return combined;
-}
-
-template <class Written>
-__device__ void write_piece(Piece<float> piece, Written* to, std::uint32_t count, bool is_whole) {
-  Piece<Written> narrowed;
-#pragma unroll
   for (std::uint32_t i = 0; i < kThreadColumns; ++i) {
-    narrowed.values[i] = Written::from(piece.values[i]);
-    if (!is_whole && i < count) to[i] = narrowed.values[i];
+    // An int8 row's padding is no part of it, whatever a client sent there.
+    combined.values[i] = kWhole || i < count ? conclude(reduce, combined.values[i], sources) : 0;
   }
-  if (is_whole) *reinterpret_cast<Piece<Written>*>(to) = narrowed;
+  return combined;
 }
 
 template <class Stored, bool kWhole>
@@ -97,7 +71,7 @@ __device__ void write_columns(const BlockTask& task, FeatureColumns columns, std
     with_written_type(written, [&]<class Written>(Written /*type*/) {
       auto* const to =
           reinterpret_cast<Written*>(result + array.place + std::uint64_t{row} * array.row_bytes);
-      write_piece(values, to + columns.first + column, columns.room - column,
+      write_piece(values.values, to + columns.first + column, columns.room - column,
                   columns.room % kThreadColumns == 0);
     });
     piece += pieces_a_step;
@@ -119,6 +93,7 @@ __global__ void __launch_bounds__(kBlockThreads, kUsual ? kResidentBlocks : 2)
     write_columns<Stored, kUsual>(task, columns, reinterpret_cast<std::byte*>(result.data()));
   };
   if constexpr (kUsual) {
+    if (columns.stored == Scalar::scaled_int8) return write(ScaledInt8{});
     with_written_type(columns.stored, write);
   } else {
     with_stored_type(columns.stored, write);

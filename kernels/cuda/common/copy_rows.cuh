@@ -2,6 +2,7 @@
 // that divide a row, so that reads of a row and all writes are coalesced.
 #pragma once
 
+#include "kernels/cuda/common/pieces.cuh"
 #include "kernels/cuda/common/task_access.cuh"
 
 namespace hopd::kernels {
@@ -30,9 +31,37 @@ __device__ void copy_tile(const std::byte* const* rows, std::uint32_t count,
   }
 }
 
-// Copies rows row_at(0) to row_at(count - 1). Every thread of every block along x must call it.
-template <class RowAt>
-__device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at) {
+template <class Stored, class Given, bool kWhole>
+__device__ void widen_tile(const std::byte* const* rows, std::uint32_t count, std::uint32_t columns,
+                           std::byte* to) {
+  constexpr std::uint32_t kReadsInFlight = 4;
+  const std::uint32_t row_pieces = divide_up(columns, kThreadColumns);
+  const std::uint32_t pieces = count * row_pieces;
+  for (std::uint32_t base = threadIdx.x; base < pieces; base += kReadsInFlight * kBlockThreads) {
+    StoredPiece<Stored> read[kReadsInFlight];
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      const std::uint32_t piece = base + i * kBlockThreads;
+      const std::uint32_t column = piece % row_pieces * kThreadColumns;
+      if (piece >= pieces) break;
+      read[i].template read<kWhole>(rows[piece / row_pieces], column, columns - column);
+    }
+#pragma unroll
+    for (std::uint32_t i = 0; i < kReadsInFlight; ++i) {
+      const std::uint32_t piece = base + i * kBlockThreads;
+      const std::uint32_t column = piece % row_pieces * kThreadColumns;
+      if (piece >= pieces) break;
+      write_piece(read[i], reinterpret_cast<Given*>(to) + piece / row_pieces * columns + column,
+                  columns - column, kWhole);
+    }
+  }
+}
+
+// Calls write(rows, count, to) for this block's tiles of the rows row_at(0) to row_at(count - 1),
+// which take `bytes` each once written. Every thread of every block along x must call it.
+template <class RowAt, class Write>
+__device__ void for_each_tile(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at,
+                              Write write) {
   constexpr std::uint32_t kTileBytes = 32 << 10;
   __shared__ const std::byte* rows[kBlockThreads];
   if (bytes == 0) return;
@@ -42,9 +71,17 @@ __device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, Ro
     __syncthreads();
     if (threadIdx.x < here) rows[threadIdx.x] = row_at(first + threadIdx.x);
     __syncthreads();
-    std::byte* const tile = to + std::uint64_t{first} * bytes;
+    write(rows, here, to + std::uint64_t{first} * bytes);
+  }
+}
+
+template <class RowAt>
+__device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at) {
+  const auto copy = [=](const std::byte* const* rows, std::uint32_t here, std::byte* tile) {
     if (bytes % 16 == 0) {
       copy_tile<uint4>(rows, here, bytes, tile);
+    } else if (bytes % 8 == 0) {
+      copy_tile<std::uint64_t>(rows, here, bytes, tile);
     } else if (bytes % 4 == 0) {
       copy_tile<std::uint32_t>(rows, here, bytes, tile);
     } else if (bytes % 2 == 0) {
@@ -52,7 +89,26 @@ __device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, Ro
     } else {
       copy_tile<std::uint8_t>(rows, here, bytes, tile);
     }
-  }
+  };
+  for_each_tile(count, bytes, to, row_at, copy);
+}
+
+// Writes stored rows in the type that was given. Without kMayWiden, that is their own.
+template <bool kMayWiden, class RowAt>
+__device__ void gather_attribute(const AttributeView& attribute, Position count, std::byte* to,
+                                 RowAt row_at) {
+  if (!kMayWiden || !attribute.is_narrow())
+    return copy_rows(count, attribute.row_bytes, to, row_at);
+  const auto widen = [&](const std::byte* const* rows, std::uint32_t here, std::byte* tile) {
+    const std::uint32_t columns = attribute.columns;
+    with_narrow_types(attribute.stored, attribute.given,
+                      [&]<class Stored, class Given>(Stored, Given) {
+                        columns % kThreadColumns == 0
+                            ? widen_tile<Stored, Given, true>(rows, here, columns, tile)
+                            : widen_tile<Stored, Given, false>(rows, here, columns, tile);
+                      });
+  };
+  for_each_tile(count, attribute.row_bytes, to, row_at, widen);
 }
 
 // The id of a finished sample's node or edge.

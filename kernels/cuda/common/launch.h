@@ -18,6 +18,7 @@ struct ExpandLaunch {
   std::uint32_t tiles = 1;
   bool scores = false;               // Whether a target may be picked by its scores.
   bool plain = true;                 // Whether `as_plain` holds for every task.
+  bool has_overlay = false;          // Whether any task's relation has been updated.
   Scope widest_scope = Scope::tile;  // The widest scope that any target may need.
 };
 
@@ -40,6 +41,8 @@ struct RouteLaunch {
 struct FetchLaunch {
   std::span<const FetchTask> tasks;
   std::uint64_t most_ids = 0;
+  std::span<const PoolTask> pools;
+  std::uint64_t largest_table = 0;
 };
 
 struct JobsLaunch {
@@ -47,6 +50,11 @@ struct JobsLaunch {
   bool typed = false;  // Whether any job's graph has several types or relations.
   std::uint64_t most_seeds = 0;
   std::uint64_t most_elements = 0;  // The length of the longest array in any result.
+};
+
+struct GatherLaunch {
+  std::span<const GatherTask> tasks;
+  bool widens = false;  // Whether any attribute is stored narrow.
 };
 
 struct WalkLaunch {
@@ -83,11 +91,12 @@ void launch_route_ids(const FetchLaunch& lists, cudaStream_t stream);
 void launch_pack_ids(const FetchLaunch& lists, cudaStream_t stream);
 void launch_look_up(std::span<const LookupTask> tasks, ResidentGrid resident, cudaStream_t stream);
 void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream);
+void launch_keep_rows(const FetchLaunch& lists, cudaStream_t stream);
 void launch_emit(const JobsLaunch& jobs, const Results& results, cudaStream_t stream);
 
 // `fetches` is null unless the graphs are partitioned.
-void launch_gather(std::span<const GatherTask> tasks, const FetchTask* fetches,
-                   const Results& results, ResidentGrid resident, cudaStream_t stream);
+void launch_gather(const GatherLaunch& gathers, const FetchTask* fetches, const Results& results,
+                   ResidentGrid resident, cudaStream_t stream);
 
 // A grid with `blocks` blocks along x, and one task for each y.
 template <class Task>

@@ -48,10 +48,10 @@ template <class ColumnNumber>
 __device__ NodeId source_at(const CscView& graph, Strategy strategy, EdgeOffset entry,
                             ColumnNumber column_number) {
   const HotColumns hot = graph.hot;
-  const std::uint32_t place =
-      hot.index != nullptr ? place_among(hot.index, column_number()) : kNone;
+  const bool may_be_hot = hot.index != nullptr && !graph.is_in_overlay(entry);
+  const std::uint32_t place = may_be_hot ? place_among(hot.index, column_number()) : kNone;
   const NodeId source =
-      __ldcs(place != kNone ? hot.sources + (entry - hot.shifts[place]) : graph.sources + entry);
+      __ldcs(place != kNone ? hot.sources + (entry - hot.shifts[place]) : &graph.source(entry));
   return is_gap(graph, strategy, entry) ? kNone : source;
 }
 
@@ -72,7 +72,7 @@ __device__ inline Progress& wanted_by(const StepTask& task) { return task.job.pr
 __device__ inline Column column_of(const StepTask& task, Position target) {
   const Column whole = task.graph.column(task.job.nodes[target]);
   if (task.rule.limit == Limit::none) return whole;
-  return column_within(task.graph, whole, task.rule.limit, task.job.limits[task.job.trees[target]]);
+  return column_within(task.graph, whole, task.rule, task.job.limits[task.job.trees[target]]);
 }
 
 // How many slots a target takes among the picks, gaps included.
@@ -129,7 +129,7 @@ __device__ inline Progress& wanted_by(const PickTask& task) { return *task.wante
 __device__ inline Column column_of(const PickTask& task, Position target) {
   const Column whole = held_column(task.graph, task.part, task.buffer.targets[target].node);
   if (task.rule.limit == Limit::none) return whole;
-  return column_within(task.graph, whole, task.rule.limit, task.buffer.limits[target]);
+  return column_within(task.graph, whole, task.rule, task.buffer.limits[target]);
 }
 
 __device__ inline std::uint32_t places_of(const PickTask& task, Position target, PickPlan plan) {

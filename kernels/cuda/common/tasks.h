@@ -7,6 +7,7 @@
 #include "kernels/rules/frontier.h"
 #include "kernels/rules/part.h"
 #include "kernels/rules/result_layout.h"
+#include "kernels/rules/row_pool.h"
 #include "kernels/rules/walk.h"
 
 namespace hopd::kernels {
@@ -14,6 +15,9 @@ namespace hopd::kernels {
 inline constexpr std::uint32_t kBlockThreads = 256;
 inline constexpr std::uint32_t kWarpThreads = 32;
 inline constexpr std::uint32_t kWholeWarp = 0xffffffff;
+
+// A thread writes so many columns of a row that it converts.
+inline constexpr std::uint32_t kThreadColumns = 4;
 
 // Picks that a tile of `expand` holds in shared memory.
 inline constexpr std::uint32_t kStagedPicks = 2048;
@@ -188,8 +192,14 @@ struct FetchTask {
   const JobIo* io;
   IdList list;
   FetchedRows rows;
-  Position* tally;             // For each rank.
   std::uint32_t* failed_rank;  // In pinned host memory.
+};
+
+struct PoolTask {
+  RowPool pool;
+  Position* tally;  // For each rank.
+  const AttributeView* attributes;
+  std::uint32_t num_attributes;
 };
 
 // A LookupWork on the GPU.

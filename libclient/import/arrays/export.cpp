@@ -102,6 +102,8 @@ class Exporter {
     own["weight_attr"] = info.weight_attr;
     own["time_attr"] = info.time_attr;
     own["times_are_dates"] = info.times_are_dates;
+    own["undirected"] = info.undirected;
+    own["coalesce"] = info.coalesce;
     // metadata.yaml is written last, so that a folder without it is known to be unfinished.
     YAML::Emitter yaml;
     emit(yaml, root_);
@@ -213,8 +215,17 @@ class Exporter {
                   });
     // Rows of attributes may go on past the last id that is used.
     if (!relation.attrs.empty()) next_row.resize(relation.attrs.front().shape[0]);
-    const bool ids_are_rows =
-        std::ranges::all_of(next_row, [](std::uint64_t count) { return count == 1; });
+    // A load can skip an id only for a repeated edge, so the ids of removed edges are closed up.
+    const bool closes_gaps = graph_.info().updates > 0;
+    const auto is_listed = [&](std::uint64_t count) { return count > 0 || !closes_gaps; };
+    const bool ids_are_rows = std::ranges::all_of(
+        next_row, [&](std::uint64_t count) { return count == 1 || !is_listed(count); });
+    std::vector<std::int64_t> listed_ids;  // Of each output row.
+    std::int64_t id_count = 0;
+    for (const std::uint64_t count : next_row) {
+      if (!ids_are_rows) listed_ids.insert(listed_ids.end(), count, id_count);
+      id_count += is_listed(count) ? 1 : 0;
+    }
     std::exclusive_scan(next_row.begin(), next_row.end(), next_row.begin(), std::uint64_t{0});
 
     const std::int64_t count = relation.num_edges;
@@ -229,9 +240,10 @@ class Exporter {
     }
     if (!ids_are_rows) {
       auto [listed, file] = new_array(relation.name, {"edge_ids", DType::int64, {count}});
-      listed["count"] = next_row.size();
+      listed["count"] = id_count;
       root_["hopd"]["edge_ids"].push_back(listed);
-      files.push_back(file);
+      std::ranges::copy(listed_ids, file.body<std::int64_t>());
+      file.finish();
     }
     auto* const sources = ends.body<std::int64_t>();
     for_each_edge(
@@ -246,7 +258,6 @@ class Exporter {
                 static_cast<const char*>(edges.edge_attrs.at(attrs[each]).data()) + i * width,
                 width, files[each].body() + row * width);
           }
-          if (!ids_are_rows) files.back().body<std::int64_t>()[row] = edges.edge[i];
         });
     ends.finish();
     for (const MappedFile& file : files) file.finish();

@@ -1,16 +1,19 @@
 #include "libclient/import/arrays/npy_array.h"
 
 #include <fmt/ranges.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "libclient/import/arrays/npy_header.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/import/text/dates.h"
 #include "libclient/protocol/attributes.h"
-#include "libclient/src/graph/elements.h"
+#include "libclient/protocol/elements.h"
 
 namespace hopd::import {
 namespace {
@@ -49,6 +52,26 @@ std::vector<char> in_row_order(const std::vector<char>& values, const NpyHeader&
   return turned;
 }
 
+// A large table of floats is mapped, so that it may be larger than memory. Returns false for any
+// other array, and for a file that is not just as long as its header says.
+bool map_table(const Input& input, const NpyHeader& header, std::uint64_t bytes,
+               AttributeFile& file) {
+  constexpr std::uint64_t kLeastMapped = 1 << 20;
+  struct stat status{};
+  if (!input.file() || bytes < kLeastMapped || header.kind != 'f' || header.shape.size() < 2 ||
+      header.shape.back() < 2 || header.big_endian || header.fortran_order ||
+      fstat(input.file()->get(), &status) != 0 ||
+      static_cast<std::uint64_t>(status.st_size) - input.bytes_read() != bytes)
+    return false;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  void* const mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, input.file()->get(), 0);
+  if (mapped == MAP_FAILED) return false;
+  file.owners.emplace_back(mapped, [size](void* start) { munmap(start, size); });
+  madvise(mapped, size, MADV_SEQUENTIAL);
+  file.parts = {{static_cast<const char*>(mapped) + input.bytes_read(), file.info.shape[0]}};
+  return true;
+}
+
 template <class Number>
 std::vector<Number> numbers_in(const AttributeFile& array) {
   std::vector<Number> numbers(array.values.size() / bytes_of(array.info.dtype));
@@ -57,7 +80,7 @@ std::vector<Number> numbers_in(const AttributeFile& array) {
     throw Fault("the array holds half floats. Save it after astype('float32').");
   }
   for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = detail::read_element(view, i, [](auto value) {
+    numbers[i] = protocol::read_element(view, i, [](auto value) {
       if constexpr (std::is_integral_v<Number> && std::is_floating_point_v<decltype(value)>) {
         if (!(std::abs(value) < 0x1p62 && value == std::floor(value))) {
           throw Fault(
@@ -72,7 +95,7 @@ std::vector<Number> numbers_in(const AttributeFile& array) {
 
 }  // namespace
 
-AttributeFile read_npy_array(Input& input, std::string name) {
+AttributeFile read_npy_array(Input& input, std::string name, MayMap may_map) {
   if (!is_npy(input)) throw Fault("it is no .npy array. Save it with numpy.save.");
   const NpyHeader header = read_npy_header(input);
   AttributeFile file{
@@ -82,6 +105,7 @@ AttributeFile read_npy_array(Input& input, std::string name) {
     if (length > INT64_MAX || __builtin_mul_overflow(bytes, length, &bytes))
       throw Fault("its .npy header is damaged. Save the array again.");
   }
+  if (may_map == MayMap::yes && map_table(input, header, bytes, file)) return file;
   // The vector grows only as values arrive, since the header's size may be false.
   while (file.values.size() < bytes) {
     const std::string_view some =
@@ -99,6 +123,30 @@ AttributeFile read_npy_array(Input& input, std::string name) {
   file = AttributeFile::of(file.info.name, DType::int64, times, file.info.shape);
   file.has_dates = true;
   return file;
+}
+
+void append_rows(AttributeFile& table, AttributeFile more) {
+  const auto row_of = [](const AttributeInfo& info) {
+    return fmt::format("{} [{}]", name_of(info.dtype),
+                       fmt::join(info.shape | std::views::drop(1), ", "));
+  };
+  if (more.info.shape.size() < 2 || more.has_dates)
+    throw Fault("only matrices of numbers can come in parts. Join the arrays, and save one.");
+  if (table.info.shape.empty()) {
+    table.info = more.info;
+  } else if (row_of(more.info) == row_of(table.info)) {
+    table.info.shape[0] += more.info.shape[0];
+  } else {
+    throw Fault(fmt::format("its rows are {}, and the earlier parts' are {}. Save all alike.",
+                            row_of(more.info), row_of(table.info)));
+  }
+  if (more.parts.empty()) {
+    const auto values = std::make_shared<std::vector<char>>(std::move(more.values));
+    more.parts = {{values->data(), more.info.shape[0]}};
+    more.owners = {values};
+  }
+  table.parts.push_back(more.parts.front());
+  table.owners.push_back(more.owners.front());
 }
 
 std::vector<std::int64_t> integers_in(const AttributeFile& array) {

@@ -7,7 +7,13 @@
 namespace hopd::import {
 
 // Reads an array of any shape, and converts it to little-endian, row-major order.
-AttributeFile read_npy_array(Input& input, std::string name = {});
+// A mapped array has no `values`, so it is only for sending as it is.
+enum class MayMap : std::uint8_t { no, yes };
+
+AttributeFile read_npy_array(Input& input, std::string name = {}, MayMap may_map = MayMap::no);
+
+// Adds a part file's rows to `table`, which starts empty.
+void append_rows(AttributeFile& table, AttributeFile more);
 
 // Returns the values as a flat list. Floats are accepted if they are whole.
 std::vector<std::int64_t> integers_in(const AttributeFile& array);

@@ -82,9 +82,10 @@ class GraphBoltReader {
     return bundle_.read(path, use);
   }
 
-  AttributeFile array_at(const YAML::Node& entry) const {
-    return read_file(entry,
-                     [&](Input& input) { return read_npy_array(input, text_at(entry, "name")); });
+  AttributeFile array_at(const YAML::Node& entry, MayMap may_map = MayMap::no) const {
+    return read_file(entry, [&](Input& input) {
+      return read_npy_array(input, text_at(entry, "name"), may_map);
+    });
   }
 
   template <class Part>
@@ -128,7 +129,9 @@ class GraphBoltReader {
                                                     protocol::quote(text_at(entry, "name"))));
       return;
     }
-    AttributeFile array = array_at(entry);
+    // A task may yet add to "y".
+    const bool is_only_sent = !of_edges && text_at(entry, "name") != "y";
+    AttributeFile array = array_at(entry, is_only_sent ? MayMap::yes : MayMap::no);
     if (text_at(entry, "dtype") == "bfloat16" && array.info.dtype == DType::uint16)
       array.info.dtype = DType::bfloat16;
     within(protocol::printable(text_at(entry, "path")), [&] {
@@ -183,6 +186,8 @@ class GraphBoltReader {
     graph_.weight_attr = text_at(own, "weight_attr");
     graph_.time_attr = text_at(own, "time_attr");
     graph_.times_are_dates = own["times_are_dates"].as<bool>(false);
+    graph_.coalesce = own["coalesce"].as<bool>(false);
+    if (own["undirected"].as<bool>(false)) graph_.reverses = Reverses::to_add;
     for (const YAML::Node& entry : list_at(own, "splits"))
       nodes_for(entry).splits[text_at(entry, "name")] = integers_in(array_at(entry));
     for (const YAML::Node& entry : list_at(own, "ids"))

@@ -17,6 +17,9 @@ struct RelationSource {
   Source source;
 };
 
+// The options for one relation's file, whose numeric ids are then neither kept nor mapped.
+ReadOptions options_for(const std::string& relation, ReadOptions options);
+
 // A file or a frame for each relation. Each type's ids are kept or mapped by the rule for one file.
 GraphFile read_relations(const std::vector<RelationSource>& files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes);

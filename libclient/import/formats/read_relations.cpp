@@ -30,17 +30,8 @@ void append_reverses(EdgeFile& edges) {
 }
 
 GraphFile read_relation(const RelationSource& given, ReadOptions options) try {
-  options.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::undecided;
-  options.num_nodes.reset();
-  options.one_of_several = true;
-  options.relation = given.relation;
+  options = options_for(given.relation, std::move(options));
   const RelationOptions own = options.by_relation[given.relation];
-  if (!own.source.empty()) options.source_column = own.source;
-  if (!own.target.empty()) options.target_column = own.target;
-  if (!own.weight.empty()) options.weight_column = own.weight;
-  if (!own.time.empty()) options.time_column = own.time;
-  if (!own.date_format.empty()) options.date_format = own.date_format;
-  if (own.format != Format::automatic) options.format = own.format;
   if (options.format == Format::triples)
     throw Fault("triples name their own relations. Load them without `relation`."_marked);
   if (options.source_column.empty() != options.target_column.empty())
@@ -88,6 +79,21 @@ void rename_role(GraphFile& file, std::string& role, std::string& shared) {
 }
 
 }  // namespace
+
+ReadOptions options_for(const std::string& relation, ReadOptions options) {
+  options.ids = options.ids == IdPolicy::map ? IdPolicy::map : IdPolicy::undecided;
+  options.num_nodes.reset();
+  options.one_of_several = true;
+  options.relation = relation;
+  const RelationOptions own = options.by_relation[relation];
+  if (!own.source.empty()) options.source_column = own.source;
+  if (!own.target.empty()) options.target_column = own.target;
+  if (!own.weight.empty()) options.weight_column = own.weight;
+  if (!own.time.empty()) options.time_column = own.time;
+  if (!own.date_format.empty()) options.date_format = own.date_format;
+  if (own.format != Format::automatic) options.format = own.format;
+  return options;
+}
 
 GraphFile read_relations(const std::vector<RelationSource>& files, const ReadOptions& options,
                          const std::map<std::string, std::uint64_t>& num_nodes) try {

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <deque>
 
+#include "libclient/protocol/elements.h"
 #include "libclient/protocol/text.h"
-#include "libclient/src/graph/elements.h"
 
 namespace hopd::import {
 namespace {
@@ -108,7 +108,7 @@ class Decoder {
       } else if (schema.dictionary != nullptr) {
         const AttributeView places{{"", plain_type(format).value_or(DType::int32)},
                                    array.buffers[1]};
-        const auto place = detail::read_element(
+        const auto place = protocol::read_element(
             places, at, [](auto each) { return static_cast<std::int64_t>(each); });
         append(*schema.dictionary, *array.dictionary, place, 1, depth);
       } else if (depth < widths_.size()) {

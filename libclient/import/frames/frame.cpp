@@ -9,7 +9,7 @@
 #include "libclient/import/graph/edge_numbers.h"
 #include "libclient/import/io/fault.h"
 #include "libclient/protocol/array_names.h"
-#include "libclient/src/graph/elements.h"
+#include "libclient/protocol/elements.h"
 
 namespace hopd::import {
 namespace {
@@ -28,8 +28,8 @@ double exact_below(DType dtype) {
 double Column::number_at(std::size_t at) const {
   if (is_missing(at)) return NAN;
   if (numbers.info.dtype != DType::float16) {
-    return detail::read_element(numbers.view(), at,
-                                [](auto value) { return static_cast<double>(value); });
+    return protocol::read_element(numbers.view(), at,
+                                  [](auto value) { return static_cast<double>(value); });
   }
   return static_cast<float>(static_cast<const kernels::Float16*>(numbers.view().data)[at]);
 }
@@ -64,7 +64,7 @@ std::optional<std::uint32_t> Column::node_at(std::size_t row) const {
 std::string Column::id_at(std::size_t row) const {
   if (texts) return (*texts)[row];
   if (!has_integers()) return fmt::to_string(static_cast<std::int64_t>(number_at(row)));
-  return detail::read_element(numbers.view(), row, [](auto id) { return fmt::to_string(id); });
+  return protocol::read_element(numbers.view(), row, [](auto id) { return fmt::to_string(id); });
 }
 
 AttributeFile Column::attribute() && {

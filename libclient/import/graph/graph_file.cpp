@@ -26,6 +26,25 @@ NodeSet view_of(const NodeFile& file) {
   return nodes;
 }
 
+TypedEdgeList view_of(const GraphFile& file) {
+  TypedEdgeList graph{{}, {}, file.weight_attr, file.time_attr, file.times_are_dates};
+  for (const NodeFile& nodes : file.types) graph.node_types.push_back(view_of(nodes));
+  for (const EdgeFile& edges : file.relations) {
+    const auto [sources, targets] =
+        edges.borrowed.value_or(std::pair<IdView, IdView>(edges.sources, edges.targets));
+    graph.relations.push_back({edges.relation, sources, targets, views_of(edges.attrs)});
+  }
+  return graph;
+}
+
+EdgeList as_plain(const TypedEdgeList& graph) {
+  const NodeSet& nodes = graph.node_types[0];
+  const EdgeSet& edges = graph.relations[0];
+  return {edges.sources,   edges.targets,         nodes.num_nodes, nodes.ids,
+          nodes.attrs,     edges.attrs,           nodes.splits,    graph.weight_attr,
+          graph.time_attr, graph.times_are_dates, nodes.unused_ids};
+}
+
 }  // namespace
 
 void Remarks::add(const Remarks& others, const std::string& about) {
@@ -95,21 +114,18 @@ void GraphFile::complete(LoadOptions& options) {
 
 Graph GraphFile::load(const Client& client, const std::string& name,
                       const LoadOptions& options) const {
-  TypedEdgeList graph{{}, {}, weight_attr, time_attr, times_are_dates};
-  for (const NodeFile& nodes : types) graph.node_types.push_back(view_of(nodes));
-  for (const EdgeFile& edges : relations) {
-    const auto [sources, targets] =
-        edges.borrowed.value_or(std::pair<IdView, IdView>(edges.sources, edges.targets));
-    graph.relations.push_back({edges.relation, sources, targets, views_of(edges.attrs)});
+  const TypedEdgeList graph = view_of(*this);
+  return is_typed() ? client.load_typed(name, graph, options)
+                    : client.load(name, as_plain(graph), options);
+}
+
+Share GraphFile::as_share() const {
+  TypedEdgeList graph = view_of(*this);
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    graph.node_types[i].unused_ids = {};
+    if (types[i].range != NodeRange::stated) graph.node_types[i].num_nodes.reset();
   }
-  if (is_typed()) return client.load_typed(name, graph, options);
-  const NodeSet& nodes = graph.node_types[0];
-  const EdgeSet& edges = graph.relations[0];
-  return client.load(
-      name,
-      {edges.sources, edges.targets, nodes.num_nodes, nodes.ids, nodes.attrs, edges.attrs,
-       nodes.splits, graph.weight_attr, graph.time_attr, graph.times_are_dates, nodes.unused_ids},
-      options);
+  return is_typed() ? Share{graph} : Share{as_plain(graph)};
 }
 
 EdgeFile edges_at(const EdgeFile& edges, std::span<const std::uint64_t> rows) {

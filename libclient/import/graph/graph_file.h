@@ -16,6 +16,10 @@ struct AttributeFile {
   bool has_dates = false;          // Dates are microseconds since 1970.
   const void* borrowed = nullptr;  // A caller's array, in place of `values`.
 
+  // Or else rows that lie in mapped files, which `owners` keeps.
+  std::vector<AttributePart> parts{};
+  std::vector<std::shared_ptr<const void>> owners{};
+
   template <class T>
   static AttributeFile of(std::string name, DType dtype, const std::vector<T>& values,
                           std::vector<std::int64_t> shape = {}) {
@@ -24,7 +28,9 @@ struct AttributeFile {
     return {{std::move(name), dtype, std::move(shape)}, {bytes, bytes + values.size() * sizeof(T)}};
   }
 
-  AttributeView view() const { return {info, borrowed != nullptr ? borrowed : values.data()}; }
+  AttributeView view() const {
+    return {info, borrowed != nullptr ? borrowed : values.data(), parts};
+  }
 };
 
 using Splits = std::map<std::string, std::vector<std::int64_t>>;
@@ -46,6 +52,14 @@ struct NodeFile {
   std::vector<std::uint32_t> edgeless;  // Nodes that the file lists on their own.
   std::vector<std::uint32_t> holes;     // Unused node numbers, in ascending order.
   std::string why_mapped;               // A reason for the user, such as "as asked".
+
+  // For an update's files: the graph that has the other nodes. It helps to tell ids from headers.
+  struct Elsewhere {
+    std::function<bool(std::string_view)> has;
+    bool has_names = false;  // Whether some id is no integer.
+    bool is_mapped = false;
+  };
+  Elsewhere elsewhere{};
 };
 
 struct EdgeFile {
@@ -100,6 +114,9 @@ struct GraphFile {
   void complete(LoadOptions& options);
 
   Graph load(const Client& client, const std::string& name, const LoadOptions& options) const;
+
+  // As one trainer's share, it has no holes, and only a stated count of nodes is that of the whole.
+  Share as_share() const;
 };
 
 // Row i of the result is row rows[i] of `edges`.

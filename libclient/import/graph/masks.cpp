@@ -17,7 +17,7 @@ bool is_mask_name(std::string_view name) {
 }
 
 Splits splits_in_mask(const AttributeView& mask, std::uint64_t num_nodes) {
-  const auto& [name, dtype, shape] = mask.info;
+  const auto& [name, dtype, shape] = std::tie(mask.info.name, mask.info.dtype, mask.info.shape);
   const auto nodes = static_cast<std::int64_t>(num_nodes);
   if (!is_mask_name(name) || (dtype != DType::boolean && dtype != DType::uint8) ||
       shape.size() > 2 || std::ranges::count(shape, nodes) == 0)

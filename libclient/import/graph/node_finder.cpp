@@ -6,7 +6,8 @@
 
 namespace hopd::import {
 
-NodeFinder::NodeFinder(const NodeFile& nodes) : nodes_(nodes) {
+NodeFinder::NodeFinder(const NodeFile& nodes)
+    : nodes_(nodes), has_names_(nodes.elsewhere.has_names) {
   mapped_.reserve(nodes.ids.size());
   for (std::uint32_t node = 0; node < nodes.ids.size(); ++node) {
     mapped_[nodes.ids[node]] = node;

@@ -16,6 +16,11 @@ class NodeFinder {
   // Unlike `find`, this rejects a hole: a number in range that no file names.
   bool has(std::string_view id) const;
 
+  bool has_elsewhere(std::string_view id) const {
+    return nodes_.elsewhere.has && nodes_.elsewhere.has(id);
+  }
+  bool knows(std::string_view id) const { return find(id) || has_elsewhere(id); }
+
   // Whether some id is no integer, and whether some id starts like a comment.
   bool has_names() const { return has_names_; }
   bool has_tags() const { return has_tags_; }
@@ -23,7 +28,7 @@ class NodeFinder {
  private:
   const NodeFile& nodes_;
   std::unordered_map<std::string_view, std::uint32_t> mapped_;
-  bool has_names_ = false;
+  bool has_names_;
   bool has_tags_ = false;
 };
 

@@ -38,7 +38,7 @@ const NodeFinder& NodeNumbering::finder() {
   if (finder_) return *finder_;
   is_hole_.resize(nodes_.holes.empty() ? 0 : first_added_);
   for (const std::uint32_t hole : nodes_.holes) is_hole_.at(hole) = true;
-  has_padded_ids_ = std::ranges::any_of(nodes_.ids, is_padded);
+  has_padded_ids_ = nodes_.elsewhere.is_mapped || std::ranges::any_of(nodes_.ids, is_padded);
   takes_names_ = finder_.emplace(nodes_).has_names();
   return *finder_;
 }
@@ -48,7 +48,8 @@ std::uint32_t NodeNumbering::key_of(std::string_view id, const std::string& reme
     if (is_hole(*node)) is_hole_[*node] = false;
     return *node;
   }
-  if (first_added_ == 0 && added_.size() == 0 && policy_ != IdPolicy::keep) {
+  if (first_added_ == 0 && added_.size() == 0 && policy_ != IdPolicy::keep &&
+      !nodes_.elsewhere.has) {
     takes_names_ = !is_integer(id) && !whole_float_in(id);
     has_padded_ids_ = is_padded(id);
   }

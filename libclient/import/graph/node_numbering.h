@@ -33,6 +33,9 @@ class NodeNumbering {
   // edges' nodes, or nothing if none changes. Throws hopd::Error.
   std::span<const std::uint32_t> finish(Remarks& remarks);
 
+  // In place of `finish`: the ids of the keys that the tables added.
+  std::vector<std::string> take_added_ids() { return added_.take_ids(); }
+
   std::uint32_t number_of(std::uint32_t key) const {
     return numbers_.empty() ? key : numbers_[key];
   }

@@ -44,9 +44,8 @@ class Input {
   void check_rest();
 
   // Returns the fraction of a regular file that has been consumed, or 1 for any other input.
-  double share_read() const {
-    return size_ > 0 ? static_cast<double>(total_ - (end_ - begin_)) / size_ : 1;
-  }
+  double share_read() const { return size_ > 0 ? static_cast<double>(bytes_read()) / size_ : 1; }
+  std::uint64_t bytes_read() const { return total_ - (end_ - begin_); }
 
   // A table may be saved as several files. The Input then reads the first, and `parts` lists all.
   struct Part {

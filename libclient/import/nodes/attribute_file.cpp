@@ -15,6 +15,24 @@
 namespace hopd::import {
 namespace {
 
+AttributeTable table_of(AttributeFile array, const ColumnChoice& choice, NodeNumbering& numbering) {
+  if (!choice.values.empty())
+    throw Fault("it is an array, and is read whole. Name columns only of a table.");
+  numbering.expect_array();
+  return {std::move(array), "an array, by node number"};
+}
+
+AttributeFile read_npy_parts(const std::vector<std::string>& files, const ReadOptions& options) {
+  AttributeFile array;
+  for (const std::string& file : files) {
+    within(protocol::printable(file), [&] {
+      Input input = open_unpacked(file, options.limits);
+      append_rows(array, read_npy_array(input, {}, MayMap::yes));
+    });
+  }
+  return array;
+}
+
 AttributeTable read_attribute(Input& input, const ColumnChoice& choice, const ReadOptions& options,
                               NodeNumbering& numbering) {
   AttributeFile array;
@@ -27,15 +45,12 @@ AttributeTable read_attribute(Input& input, const ColumnChoice& choice, const Re
     }
     array = read_dense_matrix(bundle, "", std::nullopt);
   } else if (is_npy(input)) {
-    array = read_npy_array(input);
+    array = read_npy_array(input, {}, MayMap::yes);
   } else {
     decode(input, options.encoding);
     return read_attribute_table(input, choice, options, numbering);
   }
-  if (!choice.values.empty())
-    throw Fault("it is an array, and is read whole. Name columns only of a table.");
-  numbering.expect_array();
-  return {std::move(array), "an array, by node number"};
+  return table_of(std::move(array), choice, numbering);
 }
 
 AttributeTable read_files(const std::vector<std::string>& files, const ColumnChoice& choice,
@@ -44,8 +59,13 @@ AttributeTable read_files(const std::vector<std::string>& files, const ColumnCho
     Input input = open_unpacked(files[0], options.limits);
     return read_attribute(input, choice, options, numbering);
   }
-  Input input = open_parts(files, options);
-  AttributeTable table = read_attribute_table(input, choice, options, numbering);
+  AttributeTable table;
+  if (files[0].ends_with(".npy")) {
+    table = table_of(read_npy_parts(files, options), choice, numbering);
+  } else {
+    Input input = open_parts(files, options);
+    table = read_attribute_table(input, choice, options, numbering);
+  }
   const Remarks parts = describe_parts(files);
   table.note += "; " + parts.notes.front();
   std::ranges::copy(parts.warnings, std::back_inserter(table.warnings));
@@ -63,7 +83,8 @@ void check_array(const AttributeFile& array, const NodeFile& nodes) {
 
 // Returns an attribute with a row for each node, filled with the value for a missing row.
 AttributeFile without_rows(const AttributeTable& table, std::uint64_t num_nodes) {
-  const auto& [name, dtype, shape] = table.file.info;
+  const AttributeInfo& info = table.file.info;
+  const auto& [name, dtype, shape] = std::tie(info.name, info.dtype, info.shape);
   std::vector<std::int64_t> whole = shape;
   whole[0] = static_cast<std::int64_t>(num_nodes);
   const std::size_t bytes = table.file.values.size() / table.keys.size() * num_nodes;

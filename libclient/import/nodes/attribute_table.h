@@ -17,6 +17,7 @@ struct AttributeTable {
   std::size_t empty_rows = 0;  // How many rows lack a label.
   AttributeKind kind = AttributeKind::other;
   std::string path{};
+  bool has_classes = false;  // The labels were words, and are numbered among this table's alone.
 };
 
 // Throws Fault.

@@ -84,7 +84,7 @@ AttributeTable LabelColumn::take() && {
   });
   if (rows_by_label_.empty())
     throw Fault("it labels no node. Name the labels' column with `label`."_marked);
-  AttributeTable table{.empty_rows = count_};
+  AttributeTable table{.empty_rows = count_, .has_classes = has_classes};
   const auto fill = [&](DType dtype, auto absent, auto value_of) {
     std::vector values(count_, absent);
     for (const auto& [label, rows] : rows_by_label_) {

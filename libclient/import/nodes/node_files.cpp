@@ -8,6 +8,25 @@
 #include "libclient/import/nodes/node_rows.h"
 
 namespace hopd::import {
+namespace {
+
+Fault unknown_node(std::string_view id) {
+  return Fault(
+      fmt::format("the graph has no node {}. Give one id a line, and call any header 'id'.",
+                  protocol::quote(id)));
+}
+
+void for_each_listed(const Source& source, const NodeFinder& finder, const ReadOptions& options,
+                     Remarks& remarks, const std::function<void(std::string_view)>& visit) {
+  Input input = open_parts(part_files(source.paths), options);
+  NodeRows rows(input, finder, {AttributeKind::members});
+  if (rows.layout().header_may_be_row && rows.layout().width == 1)
+    throw unknown_node(rows.layout().names[0]);
+  rows.for_each([&](NodeRows::Row cells) { visit(cells[rows.columns().id]); });
+  remarks.add({{}, rows.warnings()}, protocol::printable(source.label()));
+}
+
+}  // namespace
 
 std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t num_nodes,
                                        std::uint32_t ranks) try {
@@ -42,25 +61,36 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
 
 std::vector<std::uint32_t> read_nodes(const Source& source, const NodeFile& graph,
                                       const ReadOptions& options, Remarks& remarks) try {
-  if (const auto frame = frame_of(source, options)) return read_members(*frame, graph);
   const NodeFinder finder(graph);
-  const auto unknown = [](std::string_view id) {
-    return Fault(
-        fmt::format("the graph has no node {}. Give one id a line, and call any header 'id'.",
-                    protocol::quote(id)));
-  };
-  Input input = open_parts(part_files(source.paths), options);
-  NodeRows rows(input, finder, {AttributeKind::members});
-  if (rows.layout().header_may_be_row && rows.layout().width == 1)
-    throw unknown(rows.layout().names[0]);
   std::vector<std::uint32_t> nodes;
-  rows.for_each([&](NodeRows::Row cells) {
-    const std::optional<std::uint32_t> node = finder.find(cells[rows.columns().id]);
-    if (!node) throw unknown(cells[rows.columns().id]);
+  if (const auto frame = frame_of(source, options)) {
+    for_each_member(*frame, [&](const std::string& id) {
+      if (const std::optional<std::uint32_t> node = finder.find(id)) return nodes.push_back(*node);
+      throw Error(ErrorCode::node_out_of_range,
+                  fmt::format("a split names node {}, which the graph lacks. Give the ids of its "
+                              "edges or its node tables.",
+                              protocol::quote(id)));
+    });
+    return nodes;
+  }
+  for_each_listed(source, finder, options, remarks, [&](std::string_view id) {
+    const std::optional<std::uint32_t> node = finder.find(id);
+    if (!node) throw unknown_node(id);
     nodes.push_back(*node);
   });
-  remarks.add({{}, rows.warnings()}, protocol::printable(source.label()));
   return nodes;
+} catch (const Fault& fault) {
+  throw error_in(source.label(), fault);
+}
+
+std::vector<std::string> read_ids(const Source& source, const NodeFile& graph,
+                                  const ReadOptions& options, Remarks& remarks) try {
+  std::vector<std::string> ids;
+  const auto add = [&](std::string_view id) { ids.emplace_back(id); };
+  const auto frame = frame_of(source, options);
+  frame ? for_each_member(*frame, add)
+        : for_each_listed(source, NodeFinder(graph), options, remarks, add);
+  return ids;
 } catch (const Fault& fault) {
   throw error_in(source.label(), fault);
 }

@@ -16,4 +16,8 @@ std::vector<std::uint32_t> read_owners(const std::string& path, std::uint64_t nu
 std::vector<std::uint32_t> read_nodes(const Source& source, const NodeFile& graph,
                                       const ReadOptions& options, Remarks& remarks);
 
+// The same list, as the ids that it has. They need not be the graph's.
+std::vector<std::string> read_ids(const Source& source, const NodeFile& graph,
+                                  const ReadOptions& options, Remarks& remarks);
+
 }  // namespace hopd::import

@@ -10,7 +10,7 @@
 #include "libclient/import/graph/table_keys.h"
 #include "libclient/import/nodes/label_column.h"
 #include "libclient/import/text/columns.h"
-#include "libclient/src/graph/elements.h"
+#include "libclient/protocol/elements.h"
 
 namespace hopd::import {
 namespace {
@@ -35,7 +35,8 @@ std::size_t known_nodes_in(const Column& column, const NodeFinder& finder) try {
   for (std::size_t row = 0; row < column.size(); ++row) {
     if (!ids.insert(column.id_at(row)).second) return 0;
   }
-  return std::ranges::count_if(ids, [&](const std::string& id) { return finder.has(id); });
+  return std::ranges::count_if(
+      ids, [&](const std::string& id) { return finder.has(id) || finder.has_elsewhere(id); });
 } catch (const Fault&) {
   return 0;
 }
@@ -99,7 +100,7 @@ AttributeFile stack(const std::vector<Column>& columns, DType dtype) {
     for (std::size_t at = 0; at < rows * own; ++at) {
       T& value = first[at / own * width + at % own];
       if constexpr (std::is_integral_v<T>) {
-        value = column.is_missing(at) ? -1 : detail::read_element(view, at, [](auto each) {
+        value = column.is_missing(at) ? -1 : protocol::read_element(view, at, [](auto each) {
           return static_cast<T>(each);
         });
       } else {
@@ -184,7 +185,7 @@ AttributeTable read_attribute_frame(const Frame& given, const ColumnChoice& choi
   return read;
 }
 
-std::vector<std::uint32_t> read_members(const Frame& given, const NodeFile& nodes) {
+void for_each_member(const Frame& given, const std::function<void(const std::string&)>& visit) {
   const Frame frame = with_index_first(given);
   const Column mask = frame.names.size() == 2 ? frame.column(1) : Column();
   const bool has_mask = !mask.texts && mask.fault.empty() &&
@@ -193,20 +194,9 @@ std::vector<std::uint32_t> read_members(const Frame& given, const NodeFile& node
   const Column ids = frame.column(
       has_mask ? 0 : choose_columns(frame.names, frame.names.size(), {AttributeKind::members}).id);
   ids.check_ids();
-  const NodeFinder finder(nodes);
-  std::vector<std::uint32_t> members;
   for (std::size_t row = 0; row < ids.size(); ++row) {
-    if (has_mask && mask.number_at(row) == 0) continue;
-    const std::optional<std::uint32_t> node = finder.find(ids.id_at(row));
-    if (!node) {
-      throw Error(ErrorCode::node_out_of_range,
-                  fmt::format("a split names node {}, which the graph lacks. Give the ids of its "
-                              "edges or its node tables.",
-                              protocol::quote(ids.id_at(row))));
-    }
-    members.push_back(*node);
+    if (!has_mask || mask.number_at(row) != 0) visit(ids.id_at(row));
   }
-  return members;
 }
 
 }  // namespace hopd::import

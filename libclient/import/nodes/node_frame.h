@@ -10,8 +10,7 @@ namespace hopd::import {
 AttributeTable read_attribute_frame(const Frame& given, const ColumnChoice& choice,
                                     const ReadOptions& options, NodeNumbering& numbering);
 
-// The nodes of a split: a column of ids, or all ids with a truth value for each. Throws hopd::Error
-// for an id that is no node's.
-std::vector<std::uint32_t> read_members(const Frame& given, const NodeFile& nodes);
+// Visits the ids of a split: a column of ids, or all ids with a truth value for each.
+void for_each_member(const Frame& given, const std::function<void(const std::string&)>& visit);
 
 }  // namespace hopd::import

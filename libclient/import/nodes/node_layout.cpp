@@ -23,11 +23,11 @@ std::size_t filled_cells(const Cells& row) { return row.size() - std::ranges::co
 char separator_of(const std::vector<std::string>& rows, const NodeFinder& nodes) {
   std::optional<char> cuts;
   for (const std::string& row : std::views::reverse(rows)) {
-    if (nodes.find(trimmed(row)) && row.find(',') == std::string::npos) return '\t';
+    if (nodes.knows(trimmed(row)) && row.find(',') == std::string::npos) return '\t';
     for (const Separator separator : kSeparators) {
       const Cells cells = try_split(row, separator.character);
       if (cells.size() < 2) continue;
-      if (std::ranges::any_of(cells, [&](auto& cell) { return nodes.find(cell).has_value(); }))
+      if (std::ranges::any_of(cells, [&](auto& cell) { return nodes.knows(cell); }))
         return separator.character;
       cuts = cuts.value_or(separator.character);
     }
@@ -101,11 +101,11 @@ class TopReader {
     if (first == row.end()) return false;
     const Cells& last = rows_.back();
     const bool starts_like_last = first == row.begin() || last.empty() || last[0].empty();
-    if (starts_like_last && (nodes_.find(*first) || (row.size() > 1 && is_number(*first))))
+    if (starts_like_last && (nodes_.knows(*first) || (row.size() > 1 && is_number(*first))))
       return true;
     return row.size() == last.size() && std::ranges::none_of(row, is_named_like_an_id) &&
            std::ranges::any_of(row,
-                               [&](auto& cell) { return !is_number(cell) && nodes_.find(cell); });
+                               [&](auto& cell) { return !is_number(cell) && nodes_.knows(cell); });
   }
 
   bool holds_values(const Cells& row) const {

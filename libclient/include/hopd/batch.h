@@ -156,6 +156,8 @@ struct HOPD_API Batch : SampledNodes, SampledEdges {
   // so one copy refills a CUDA graph's inputs.
   Tensor memory;
 
+  std::uint64_t version = 0;  // The GraphInfo::version that it was drawn from.
+
   void record_stream(CUstream_st* stream) const;
   void fence(CUstream_st* stream) const;
 };

@@ -4,6 +4,7 @@
 #include <hopd/graph.h>
 #include <hopd/info.h>
 #include <hopd/options.h>
+#include <hopd/share.h>
 
 #include <memory>
 #include <string>
@@ -29,6 +30,11 @@ class HOPD_API Client {
   Graph load(const std::string& name, const EdgeList& edges, const LoadOptions& options = {}) const;
   Graph load_typed(const std::string& name, const TypedEdgeList& graph,
                    const LoadOptions& options = {}) const;
+
+  // Every trainer calls it. The graph is that of the shares joined in rank order, and is
+  // partitioned as the first trainer's options say, by default by hash. All get the same error.
+  Graph load_together(const std::string& name, const Share& share, const Trainers& trainers,
+                      const LoadOptions& options = {}) const;
 
   void drop(const std::string& name) const;
   std::vector<GraphInfo> list() const;

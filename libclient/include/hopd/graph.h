@@ -7,6 +7,7 @@
 #include <hopd/options.h>
 #include <hopd/partition_book.h>
 #include <hopd/stream.h>
+#include <hopd/update.h>
 
 #include <memory>
 #include <span>
@@ -38,15 +39,27 @@ struct SharedAttribute : AttributeView {
   std::shared_ptr<const void> owner;  // `data` is valid while this lives.
 };
 
-// A handle to one version of a graph, which stays usable if the graph is overwritten or dropped.
-// Copies share the handle, and any thread may use it.
+// A handle to one version of a graph, which stays usable if the graph is updated, overwritten or
+// dropped. Copies share the handle, and any thread may use it.
 class HOPD_API Graph {
  public:
   explicit Graph(std::shared_ptr<detail::GraphHandle> handle) : handle_(std::move(handle)) {}
 
+  // For a handle that follows, `info` stays as it was at first. The two counts are the newest.
   const GraphInfo& info() const;
-  std::int64_t num_nodes() const { return info().num_nodes; }
-  std::int64_t num_edges() const { return info().num_edges; }
+  std::int64_t num_nodes() const { return pinned().info().num_nodes; }
+  std::int64_t num_edges() const { return pinned().info().num_edges; }
+
+  // Changes the newest version of this name, whole or not at all. Returns the version that it made,
+  // once that is on disk.
+  Graph update(const Update& update) const;
+
+  // Opens the version that this name holds now.
+  Graph newest() const;
+
+  // Returns a handle that holds no version. Each of its calls, streams and queues takes the newest.
+  Graph following() const;
+  bool follows() const;
 
   // The sampling calls copy the ids before they return.
   Batch sample(IdView seeds, const SampleOptions& options) const;
@@ -89,7 +102,7 @@ class HOPD_API Graph {
   std::vector<std::int64_t> nodes(std::string_view type = {}) const;
 
   // to_index maps the ids that the graph was loaded with to node numbers, and to_ids maps back.
-  // Without an id map, an id is the node number in decimal.
+  // Without an id map, an id is the node number in decimal. With one, an erased node's is empty.
   std::vector<std::int64_t> to_index(std::span<const std::string> ids,
                                      std::string_view type = {}) const;
   // Unlike to_index, which throws, this gives -1 for an unknown id. It also gives -1 for a hole.
@@ -98,6 +111,8 @@ class HOPD_API Graph {
   std::vector<std::string> to_ids(IdView indices, std::string_view type = {}) const;
 
  private:
+  Graph pinned() const { return follows() ? newest() : *this; }
+
   std::shared_ptr<detail::GraphHandle> handle_;
 };
 

@@ -50,6 +50,7 @@ struct RelationInfo {
   bool has_weights = false;
   bool has_times = false;
   bool times_of_nodes = false;
+  std::int64_t next_edge_id = 0;  // The id that the next new edge gets. No id is used twice.
 };
 
 // Counts cover the whole graph, and sizes in bytes cover this daemon only. A typed graph lists its
@@ -65,6 +66,7 @@ struct HOPD_API GraphInfo {
   std::vector<Placement> placements;
   std::string partitioner;                // "range", "hash", or a table's label.
   std::vector<Part> parts;                // By rank. Empty unless it is partitioned.
+  int replicas = 0;                       // With `parts`: how many ranks hold each.
   std::vector<AttributeInfo> node_attrs;  // Attributes and splits are sorted by name.
   std::vector<AttributeInfo> edge_attrs;
   std::vector<std::string> splits;
@@ -76,8 +78,14 @@ struct HOPD_API GraphInfo {
   std::vector<NodeTypeInfo> node_types;
   std::vector<RelationInfo> relations;
 
-  std::int64_t loaded_by = 0;   // The user who may drop or overwrite it, besides administrators.
+  std::int64_t loaded_by = 0;   // The user who may change or drop it, besides administrators.
   std::int64_t unused_ids = 0;  // The holes of all node types: see Graph::nodes.
+
+  bool undirected = false;  // How it was loaded. Updates keep to both.
+  bool coalesce = false;
+  std::uint64_t updates = 0;  // How many this version has had since the load.
+  std::uint64_t overlay_bytes =
+      0;  // The part of `host_bytes` that holds changes until a compaction.
 
   bool is_typed() const { return !node_types.empty() && !node_types.front().name.empty(); }
 
@@ -85,6 +93,9 @@ struct HOPD_API GraphInfo {
   // middle name is enough if it is unique. Both calls throw if no single one matches.
   const NodeTypeInfo& node_type(std::string_view type) const;
   const RelationInfo& relation(std::string_view relation) const;
+
+  // In an undirected graph, the relation with the reverses of one between two types. Else null.
+  const RelationInfo* twin_of(const RelationInfo& relation) const;
 };
 
 struct MemoryUse {
@@ -188,6 +199,8 @@ struct Status {
   std::uint64_t descriptor_limit = 0;
   std::uint64_t locked_memory_limit = 0;
   std::vector<UnservedGraph> unstored;  // Graphs that are served, but that a restart would lose.
+  std::uint64_t updates = 0;
+  std::uint64_t compactions = 0;
 };
 
 }  // namespace hopd

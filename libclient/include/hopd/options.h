@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -87,6 +88,10 @@ struct SampleOptions {
 
   std::optional<BlockOptions>
       blocks{};  // The same sample, with blocks in place of `row` and `col`.
+
+  // With seed times, admits only edges that are at most this much earlier than their seed. It
+  // counts in the unit of the graph's times: microseconds for dates.
+  double window = std::numeric_limits<double>::infinity();
 };
 
 // A walk follows columns: from a node to one of its sources. At a dead end it repeats its node.
@@ -162,9 +167,10 @@ struct StreamOptions {
   std::size_t world_size = 1;
 
   // The most batches, and roughly the most bytes, to ask for before they are needed. By default
-  // as many batches as keep the daemon busy.
+  // as many batches as keep the daemon busy, within 1 GiB, or on a large GPU about 5% of its
+  // memory.
   std::optional<std::size_t> read_ahead{};
-  std::size_t read_ahead_bytes = std::size_t{1} << 30;
+  std::optional<std::size_t> read_ahead_bytes{};
 
   // If false, the ranks together take each seed exactly once, and some may have a batch more.
   bool even = true;
@@ -175,7 +181,7 @@ struct StreamOptions {
 
 struct QueueOptions {
   std::optional<std::size_t> read_ahead{};  // Both limits are as in StreamOptions.
-  std::size_t read_ahead_bytes = std::size_t{1} << 30;
+  std::optional<std::size_t> read_ahead_bytes{};
   LinkOptions links{};  // For BatchQueue::push_links.
 };
 
@@ -251,6 +257,7 @@ struct Partitioning {
   IdView owners{};      // With `table`: each node's rank.
   IdView copied{};      // Nodes whose edges every rank gets as well.
   std::string label{};  // With `table`: what made it, for GraphInfo::partitioner.
+  int replicas = 1;     // How many ranks hold each part. Sampling goes on while one of them is up.
 };
 
 struct LoadOptions {
@@ -265,6 +272,10 @@ struct LoadOptions {
   // Keeps the graph on this daemon only, until its last handle closes. It is not stored or listed,
   // and leaves the name free. Clients that give the same name and content share one copy.
   bool temporary = false;
+
+  // Attributes of floats to keep narrower, by name: as bfloat16, as float16, or as int8 with a
+  // scale for each row. Batches still have the type that was given.
+  std::map<std::string, DType> store{};
 };
 
 struct ConnectOptions {

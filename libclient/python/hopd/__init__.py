@@ -6,6 +6,7 @@
 from hopd._arrays import Array
 from hopd._batches import Batch, Links, Stream, Walks
 from hopd._client import Client, connect
+from hopd._cluster import start_cluster
 from hopd._core import VERSION
 from hopd._errors import (
     AccessError,
@@ -42,4 +43,5 @@ __all__ = [
     "Walks",
     "connect",
     "start",
+    "start_cluster",
 ]

@@ -112,6 +112,11 @@ class Batch:
         return self._batch.seed
 
     @property
+    def version(self) -> int:
+        """The `Graph.version` that it was drawn from."""
+        return self._batch.version
+
+    @property
     def node_attrs(self) -> Any:
         """The node attributes that were asked for, with a row for each entry of `node`."""
         return _field(self._nodes, _attributes)

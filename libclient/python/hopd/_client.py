@@ -6,10 +6,11 @@ import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from hopd import _arguments, _core, _load
+from hopd import _arguments, _core, _load, _load_together
 from hopd._errors import ArgumentError
+from hopd._following import FollowingGraph
 from hopd._graph import Graph
-from hopd._load import Column
+from hopd._reading import Column
 
 _Format = Literal["auto", "edges", "metis", "adjacency", "triples"]
 _Names = list[str]  # In the class below, `list` is a method.
@@ -45,9 +46,14 @@ class Client:
         """The number of daemons in the cluster: 1 for a daemon on its own."""
         return self._client.num_ranks
 
-    def graph(self, name: str) -> Graph:
-        """Opens a graph that has already been loaded."""
-        return Graph(self, self._client.graph(_arguments.text(name, "name"), None))
+    def graph(self, name: str, *, follow: bool = False) -> Graph:
+        """Opens a graph that has already been loaded.
+
+        The handle keeps the version that it opened. With `follow` it holds none, and each of its
+        requests, streams and loaders' passes reads the newest.
+        """
+        newest = self._client.graph(_arguments.text(name, "name"), None)
+        return (FollowingGraph if follow else Graph)(self, newest)
 
     def load(
         self,
@@ -75,8 +81,10 @@ class Client:
         node_attrs: Mapping[str, Any] | None = None,
         edge_attrs: Mapping[Any, Any] | Iterable[str] | None = None,
         splits: Mapping[str, Any] | None = None,
+        store: Mapping[str, Any] | None = None,
         partition: Any = None,
         hot_rows: int | str | None = None,
+        replicas: int = 1,
         overwrite: bool = False,
         temporary: bool = False,
     ) -> Graph:
@@ -112,15 +120,60 @@ class Client:
             edge_attrs: Arrays with a row for each edge as given; or names of a frame's columns.
             splits: Lists, masks or tables of nodes, by name. A node attribute `NAME_mask` also
                 gives the split NAME, or if it has several columns NAME_0, NAME_1 and so on.
+            store: Attributes of floats to keep narrower, such as {"x": "int8"}; or "bfloat16" or
+                "float16". Batches still have the type that was given.
             partition: In a cluster: "range", "hash", "metis", "hotness", or each node's rank as an
                 array or a file. Hotness is measured from the split "train", or else all nodes.
             hot_rows: With a partitioner: how much of the hottest nodes' edges every rank gets a
                 copy of, such as "2GiB" or "10%".
+            replicas: How many ranks hold each part. With 2, sampling outlives a lost machine.
             overwrite: Replaces other content of this name.
             temporary: Keeps the graph only until its last handle closes. It is not stored or
                 listed, and leaves the name free.
         """
         return Graph(self, _load.load(self._client, name, data, dict(locals())))
+
+    def load_together(
+        self,
+        name: str,
+        data: Any,
+        *,
+        undirected: bool = False,
+        reverse: bool = False,
+        num_nodes: int | Mapping[str, int] | None = None,
+        src: Column = None,
+        dst: Column = None,
+        date_format: str | Mapping[Any, str] | None = None,
+        weight: Column = None,
+        time: Column = None,
+        features: Any = None,
+        labels: Any = None,
+        node_attrs: Mapping[str, Any] | None = None,
+        edge_attrs: Mapping[Any, Any] | Iterable[str] | None = None,
+        splits: Mapping[str, Any] | None = None,
+        store: Mapping[str, Any] | None = None,
+        partition: Any = None,
+        replicas: int = 1,
+        overwrite: bool = False,
+        group: Any = None,
+        timeout: float = 60,
+    ) -> Graph:
+        """Loads a graph from the shares of a torch.distributed job. Every trainer must call it.
+
+        The graph is that of one `load` of the shares, joined in rank order, but no process holds
+        it whole. Ids are node numbers in the whole graph. The other arguments are as for `load`.
+
+        Args:
+            data: This trainer's edges. If all name the same Parquet files, they divide the rows.
+            features, labels, node_attrs: Each is a pair (nodes, rows), or else rows that follow
+                those of the trainer before. Each node gets its row from one trainer.
+            splits: This trainer's members of each, as lists of nodes.
+            partition: "hash", which is the default, "range", or each node's rank as an array. As
+                with `replicas` and `overwrite`, the first trainer's counts.
+            group: The trainers' process group. By default, all of them.
+            timeout: The seconds to wait for a trainer that gives no sign of life.
+        """
+        return Graph(self, _load_together.load_together(self._client, name, data, dict(locals())))
 
     def drop(self, name: str) -> None:
         """Deletes a graph. Handles that are open keep it until they close."""

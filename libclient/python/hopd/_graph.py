@@ -1,19 +1,21 @@
 """A handle on one version of a graph."""
 
+import asyncio
 import json
 import warnings
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopd import _arguments, _core, _options
+from hopd import _arguments, _core, _options, _update
 from hopd._arguments import whole_number
 from hopd._arrays import typed
 from hopd._batches import Batch, Stream, Walks
 from hopd._options import LINKS, RESULT, SAMPLE, STREAM, WALK, Fanouts, RelationName
+from hopd._reading import Column
 from hopd._schema import Schema, parts_of
 
 if TYPE_CHECKING:
@@ -69,7 +71,7 @@ def _attributes(listed: list[_core.AttributeInfo]) -> Mapping[str, Attribute]:
 
 
 class Graph:
-    """A handle to one version of a graph, which stays usable after an `overwrite` or a `drop`.
+    """A handle to one version of a graph, which outlasts an update, an overwrite or a drop.
 
     Nodes are numbered from 0, and may be given as a list, an array, a tensor or a mask. Any thread
     may use the handle, as may a forked child, or a process that unpickles it.
@@ -78,10 +80,12 @@ class Graph:
     given as a dict by type, and a relation as "SRC:REL:DST", as a tuple, or by its middle name.
     """
 
+    follows = False
+
     def __init__(self, client: "Client", graph: _core.Graph) -> None:
         self._graph = graph
         info = graph.info
-        self._version = info.version
+        self.version = info.version
         self._types = {
             each.name: NodeType(
                 each.num_nodes, each.mapped_ids, _attributes(each.attrs), tuple(each.splits)
@@ -121,6 +125,61 @@ class Graph:
         """What `hopctl info --json` would have printed when this handle was opened."""
         return dict(json.loads(self._graph.info_json()))
 
+    def newest(self) -> "Graph":
+        """Opens the version that this graph's name holds now."""
+        return Graph(self.client, self._graph.newest())
+
+    def update(
+        self,
+        *,
+        add_edges: Any = None,
+        remove_edges: Any = None,
+        add_nodes: Any = None,
+        erase_nodes: Any = None,
+        weight: Any = None,
+        time: Any = None,
+        edge_attrs: Mapping[Any, Any] | Iterable[str] | None = None,
+        node_attrs: Mapping[str, Any] | None = None,
+        features: Any = None,
+        labels: Any = None,
+        splits: Mapping[str, Any] | None = None,
+        store: Mapping[str, Any] | None = None,
+        reverse: bool = False,
+        src: Column = None,
+        dst: Column = None,
+        header: bool | None = None,
+        ids: Literal["auto", "map"] = "auto",
+        format: Any = "auto",
+        date_format: str | Mapping[Any, str] | None = None,
+        encoding: str | None = None,
+        node_id: Any = None,
+        feature_columns: Any = None,
+        label: Any = None,
+    ) -> "Graph":
+        """Changes the newest version, whole or not at all, and returns the version that it made.
+
+        The change is on disk by then. This handle keeps its own version, unless it follows. The
+        steps go in this order: remove edges, erase nodes, add nodes, add edges, set attributes.
+        Nodes are named by the ids that the graph was loaded with. For a typed graph, each argument
+        about nodes or edges is a dict by type or by relation.
+
+        Args:
+            add_edges: As `Client.load` takes edges, or a list of (source, target) tuples. A mapped
+                id that the graph lacks becomes a new node.
+            remove_edges: Likewise. Every edge from such a source to its target is removed.
+            add_nodes: A count, or a list of ids. Each needs a row of every attribute of floats.
+            erase_nodes: Each loses its edges, its rows and its id, and leaves a hole.
+            weight, time: The new edges': a value for each, one for all, or a table's column.
+            edge_attrs, node_attrs: By name. Each is a row for every new edge or node; a tuple
+                (ids, rows); a whole table, which adds or replaces the attribute; or None, which
+                drops it. A node attribute may also be a path or a frame that has the nodes' ids.
+            features, labels: The node attributes "x" and "y".
+            splits: Lists, masks or tables of nodes, by name. None drops one.
+
+        The other arguments are those of `Client.load`.
+        """
+        return Graph(self.client, _update.update(self.newest(), dict(locals())))
+
     @_options.documents(_core.SampleOptions)
     def sample(self, seeds: Any, fanouts: Fanouts, **options: Any) -> Batch:
         """Draws the edges into `seeds`, then into their sources, and so on.
@@ -128,7 +187,8 @@ class Graph:
         Args:
             fanouts: For each hop, from the seeds out, the most edges to draw into a node; -1 takes
                 all. A dict of such lists by relation follows only the relations that it names.
-            seed_times: A time for each seed. No edge in a seed's tree is later than its time.
+            seed_times: A time for each seed. No edge in a seed's tree is later than its time. If
+                the times are dates, `window` may be a timedelta.
             exclude_edges: Ids of edges to drop wherever they are drawn, or a dict by relation.
             edge_ids: Whether to fill `Batch.edge`.
             attrs: The node and edge attributes to gather.
@@ -137,6 +197,10 @@ class Graph:
         _options.check_keywords(options, SAMPLE)
         sample = _options.for_sample(self, fanouts, options)
         return Batch(self._graph.sample(self._lists(seeds, "seeds"), sample), sample)
+
+    async def sample_async(self, seeds: Any, fanouts: Fanouts, **options: Any) -> Batch:
+        """`sample`, for asyncio. The event loop goes on meanwhile."""
+        return await asyncio.to_thread(self.sample, seeds, fanouts, **options)
 
     @_options.documents(_core.StreamOptions)
     def stream(self, seeds: Any, fanouts: Fanouts, **options: Any) -> Stream:
@@ -254,7 +318,7 @@ class Graph:
         return self._graph.nodes(self._schema.node_type(node_type))
 
     def to_index(self, ids: Any, node_type: str | None = None, *, strict: bool = True) -> Any:
-        """Maps the ids that the graph was loaded with to node numbers. One large call is fastest.
+        """Maps the ids that the graph was loaded with to node numbers.
 
         One id gives one number, and a list an array. Unless `strict`, an unknown id gives -1.
         """
@@ -281,7 +345,7 @@ class Graph:
         return self._graph.nodes_on(rank, self._schema.node_type(node_type))
 
     def __reduce__(self) -> Any:
-        return _reopen, (self.client, self.name, self._version)
+        return _reopen, (self.client, self.name, self.version)
 
     def __repr__(self) -> str:
         parts = (

@@ -4,14 +4,10 @@ import os
 from collections.abc import Mapping, Set
 from typing import Any
 
-import numpy as np
-
 from hopd import _arguments, _core, _frames, _inputs, _remarks
 from hopd._errors import ArgumentError, WrongTypeError, spell
-from hopd._schema import Schema, relation_name
-
-# A name, or a number from 1. For a typed graph, also a dict of those by relation.
-Column = str | int | Mapping[Any, str | int] | None
+from hopd._reading import column_names, is_node_table, named, narrow_types, read_options
+from hopd._schema import Schema
 
 
 class Load:
@@ -26,12 +22,23 @@ class Load:
         self._schema = Schema({each.type: 0 for each in self._graph.types}, self._graph.relations)
 
     def send(self, name: str, method: bytes, owners: Any) -> _core.Graph:
+        options, hot_rows = self._assemble(), str(self._given["hot_rows"] or 0)
+        loaded = self._graph.send(
+            self._client, name, options, method, owners, hot_rows, self._replicas()
+        )
+        _remarks.log(self._graph)
+        return loaded
+
+    def _read_options(self, data: Any) -> _core.ReadOptions:
+        return read_options(self._client, data, self._given)
+
+    def _assemble(self) -> _core.LoadOptions:
         given, graph = self._given, self._graph
         self._add_edge_attrs()
         attrs, splits = self._node_attrs(), self._by_type("splits")
         for place, nodes in enumerate(graph.types):
             self._add_nodes(place, nodes.type, attrs[nodes.type])
-            for split, value in _named(splits.get(nodes.type, {}), "splits").items():
+            for split, value in named(splits.get(nodes.type, {}), "splits").items():
                 self._add_split(place, split, value)
             if nodes.mapped and given["ids"] != "map":
                 whose = f"{nodes.type}: " if nodes.type else ""
@@ -44,12 +51,14 @@ class Load:
             graph.reverse_edges()
         options = _core.LoadOptions()
         for flag in ("undirected", "coalesce", "overwrite", "temporary"):
-            setattr(options, flag, bool(given[flag]))
+            setattr(options, flag, bool(given.get(flag)))
+        for attribute, dtype in narrow_types(given["store"]).items():
+            options.store(attribute, dtype)
         _remarks.log(graph)
-        hot_rows = str(given["hot_rows"] or 0)
-        loaded = graph.send(self._client, name, options, method, owners, hot_rows)
-        _remarks.log(graph)
-        return loaded
+        return options
+
+    def _replicas(self) -> int:
+        return _arguments.whole_number(self._given["replicas"], "replicas", least=1, most=64)
 
     def _counts(self) -> dict[str, int]:
         given = self._given["num_nodes"]
@@ -60,39 +69,6 @@ class Load:
             )
             for name, count in by_type.items()
         }
-
-    def _read_options(self, data: Any) -> _core.ReadOptions:
-        given, options = self._given, _core.ReadOptions()
-        if (given["src"] is None) != (given["dst"] is None):
-            raise ArgumentError("only one of src and dst is given. Give both, or neither.")
-        options.ids = _arguments.choice(_core.IdPolicy, given["ids"], "ids")
-        options.encoding = _arguments.text(given["encoding"] or "", "encoding")
-        options.undirected = bool(given["undirected"])
-        options.has_node_tables = any(
-            _has_table(given[each]) for each in ("features", "labels", "node_attrs")
-        )
-        if given["header"] is not None:
-            options.header = bool(given["header"])
-        if not isinstance(given["edge_attrs"], Mapping | None):
-            options.edge_columns = _arguments.names(given["edge_attrs"], "a name in edge_attrs")
-        if options.has_node_tables or _has_table(data):
-            options.keep_to_limits_of(self._client)
-
-        # Weights or times that name an attribute of the caller's are no column of the edges.
-        attrs = _names_in(given["node_attrs"]) | _names_in(given["edge_attrs"])
-        by_relation: dict[str, dict[str, Any]] = {"": {}}
-        for key in ("src", "dst", "weight", "time", "date_format", "format"):
-            value = given[key]
-            if isinstance(value, Mapping):
-                for relation, own in value.items():
-                    by_relation.setdefault(relation_name(relation), {})[key] = own
-            elif key not in ("weight", "time") or (_text(value) not in attrs and _has_table(data)):
-                by_relation[""][key] = value
-        for relation, own in by_relation.items():
-            texts = [_text(own.get(key)) for key in ("src", "dst", "weight", "time", "date_format")]
-            kind = _arguments.choice(_core.Format, own.get("format") or "auto", "format")
-            options.name_columns(relation, texts, kind)
-        return options
 
     def _by_type(self, key: str) -> dict[str, Any]:
         given = self._given[key]
@@ -105,7 +81,7 @@ class Load:
     def _node_attrs(self) -> dict[str, dict[str, Any]]:
         attrs: dict[str, dict[str, Any]] = {name: {} for name in self._schema.counts}
         for owner, each in self._by_type("node_attrs").items():
-            attrs[owner] = _named(each, "node_attrs")
+            attrs[owner] = named(each, "node_attrs")
         for name, key in ("x", "features"), ("y", "labels"):
             for owner, value in self._by_type(key).items():
                 if attrs[owner].setdefault(name, value) is not value:
@@ -124,14 +100,14 @@ class Load:
             is_by_type = isinstance(given, Mapping)
             own = self._by_type(key).get(owner) if is_by_type else given
             is_meant = attrs or is_by_type or not self._options.has_node_tables
-            if own is not None and is_meant and not any(map(_is_node_table, candidates)):
+            if own is not None and is_meant and not any(map(is_node_table, candidates)):
                 raise ArgumentError(
                     f"{key} names a column, but there is no table. Give a path or a frame as "
                     "features."
                 )
-            columns.append(_column_names(own))
+            columns.append(column_names(own))
         values = [
-            (name, self._source(value) if _is_node_table(value) else self._pack(value, name))
+            (name, self._source(value) if is_node_table(value) else self._pack(value, name))
             for name, value in (self._input.node_attrs.get(owner, {}) | attrs).items()
         ]
         time = self._given["time"] if isinstance(self._given["time"], str) else ""
@@ -142,7 +118,7 @@ class Load:
         if isinstance(given, Mapping):
             for owner, each in given.items() if self._schema.is_typed else [(None, given)]:
                 own = attrs.setdefault(self._schema.relation(owner), {})
-                own.update(_named(each, "edge_attrs"))
+                own.update(named(each, "edge_attrs"))
         for owner, each in attrs.items():
             for name, value in each.items():
                 place = self._schema.relations.index(owner)
@@ -155,7 +131,7 @@ class Load:
                 )
 
     def _add_split(self, place: int, name: str, value: Any) -> None:
-        if _is_node_table(value):
+        if is_node_table(value):
             self._graph.read_split(place, name, self._source(value), self._options)
             return
         graph, what = self._graph, f"split {name!r}"
@@ -202,47 +178,3 @@ def load(client: _core.Client, name: str, data: Any, given: dict[str, Any]) -> _
     if given["hot_rows"] and not method:
         raise ArgumentError("hot_rows needs a partitioner. Name one with partition=.")
     return Load(client, data, given).send(_arguments.text(name, "name"), method, owners)
-
-
-def _is_node_table(value: Any) -> bool:
-    """A list of strings is one of ids or dates here, and not of part files."""
-    return _frames.is_table(value) and not isinstance(value, list)
-
-
-def _text(column: Any) -> str:
-    return "" if column is None else _arguments.text(str(column), "a column's name")
-
-
-def _column_names(given: Any) -> list[str]:
-    if given is None:
-        return []
-    names = list(map(_text, [given] if isinstance(given, str | int | np.integer) else given))
-    if not names:
-        raise ArgumentError("a list of columns is empty. Name some, or leave it out.")
-    return names
-
-
-def _named(given: Any, what: str) -> dict[str, Any]:
-    if not isinstance(given, Mapping):
-        raise WrongTypeError(
-            f"{what} holds a {type(given).__name__}. Give a dict by name; "
-            "for a typed graph, one for each type or relation."
-        )
-    return {_arguments.text(name, f"a name in {what}"): value for name, value in given.items()}
-
-
-def _names_in(attrs: Any) -> set[Any]:
-    """Returns the attributes' names, which for a typed graph lie one level down."""
-    if not isinstance(attrs, Mapping):
-        return set()
-    return {
-        name
-        for key, value in attrs.items()
-        for name in (value if isinstance(value, Mapping) else [key])
-    }
-
-
-def _has_table(given: Any) -> bool:
-    if isinstance(given, Mapping):
-        return any(map(_has_table, given.values()))
-    return _frames.is_table(given)

@@ -1,5 +1,6 @@
 """From the keyword arguments of a graph's methods to `_core`'s options."""
 
+import datetime
 import inspect
 import numbers
 from collections.abc import Callable, Iterable, Mapping
@@ -129,6 +130,8 @@ def for_sample(graph: "Graph", fanouts: Fanouts, given: Mapping[str, Any]) -> _c
         options.relation_fanouts = checked
     else:
         options.fanouts = checked
+    if isinstance(window := given.get("window"), datetime.timedelta | np.timedelta64):
+        given = {**given, "window": _microseconds(graph, window)}
     _set_declared(options, given)
     if given.get("seed_times") is not None:
         times = seed_times(graph, given["seed_times"], "seed_times")
@@ -142,6 +145,18 @@ def for_sample(graph: "Graph", fanouts: Fanouts, given: Mapping[str, Any]) -> _c
             ids = _arguments.integers(each, "exclude_edges")
             options.exclude_edges(graph._schema.relation(name), ids.astype("int64"))
     return options
+
+
+def _microseconds(graph: "Graph", window: datetime.timedelta | np.timedelta64) -> float:
+    if graph.time_attr and not graph.times_are_dates:
+        raise ArgumentError(
+            f"window is a timedelta, but the times of graph {graph.name!r} are numbers of no "
+            "known unit. Give a number like them."
+        )
+    try:
+        return float(np.timedelta64(window) / np.timedelta64(1, "us"))
+    except TypeError:
+        raise ArgumentError(f"window is {window!r}, whose length varies. Give days.") from None
 
 
 def seed_times(graph: "Graph", given: Any, what: str) -> NDArray[Any]:

@@ -13,7 +13,7 @@ def warn(message: str) -> None:
     _log.warning("hopd: %s", message)
 
 
-def log(graph: _core.GraphFile) -> None:
+def log(graph: _core.GraphFile | _core.UpdateBuilder) -> None:
     notes, warnings = graph.take_remarks()
     for each in notes:
         _log.info("hopd: %s", spell(each))

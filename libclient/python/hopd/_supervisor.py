@@ -1,17 +1,20 @@
-"""A script that runs a private daemon while its owner lives, and then deletes its folder.
+"""A script that runs a private daemon while its owners live, and then deletes its folder.
 
-Usage: _supervisor.py OWNER_PID FOLDER COMMAND...
-The owner creates FOLDER/served once the daemon has answered it.
+Usage: _supervisor.py OWNERS FOLDER COMMAND...
+OWNERS is the parent's process id, or "sockets" and the descriptors of a connection to each owner,
+joined by commas. The parent creates FOLDER/served once the daemon has answered it.
 """
 
 import contextlib
 import ctypes
 import os
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
@@ -24,13 +27,24 @@ def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _keep(owner: int, folder: Path, command: list[str]) -> None:
-    while os.getppid() == owner:
+def _watch(owners: str) -> Callable[[], bool]:
+    """Returns a test of whether any owner lives."""
+    first, *sockets = owners.split(",")
+    if first != "sockets":
+        return lambda: os.getppid() == int(first)
+    closed = select.poll()
+    for each in sockets:
+        closed.register(int(each), select.POLLRDHUP)
+    return lambda: len(closed.poll(0)) < len(sockets)
+
+
+def _keep(is_owned: Callable[[], bool], folder: Path, command: list[str]) -> None:
+    while is_owned():
         started = time.monotonic()
         daemon = subprocess.Popen(command, preexec_fn=_end_with_parent)
         try:
             # Polls, since PR_SET_PDEATHSIG would fire when the owner's starting thread ended.
-            while daemon.poll() is None and os.getppid() == owner:
+            while daemon.poll() is None and is_owned():
                 time.sleep(0.1)
         finally:
             daemon.kill()
@@ -43,10 +57,28 @@ def _keep(owner: int, folder: Path, command: list[str]) -> None:
         time.sleep(max(0, started + _SECONDS_BETWEEN_STARTS - time.monotonic()))
 
 
+def _become_a_grandchild() -> None:
+    """Ray kills a worker's children when the worker ends, and spares their children."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    if child := os.fork():
+        signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        os.waitpid(child, 0)
+        os._exit(0)
+
+
+def _exit_once(*_: object) -> None:
+    """A second signal must not interrupt the tidying up."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit()
+
+
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if sys.argv[1].startswith("sockets"):
+        _become_a_grandchild()
+    signal.signal(signal.SIGTERM, _exit_once)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     try:
-        _keep(int(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
+        _keep(_watch(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
     finally:
         shutil.rmtree(sys.argv[2], ignore_errors=True)

@@ -15,6 +15,7 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph);
 void bind_gathering(nb::module_& module);
 void bind_reading(nb::module_& module);
 void bind_loading(nb::module_& module);
+void bind_updating(nb::module_& module);
 
 // Splits a message for _errors.spell, into bytes, since a path in it need not be UTF-8.
 inline nb::list parts_of(const std::string& marked) {

@@ -3,18 +3,21 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include "libclient/import/formats/formats.h"
+#include "libclient/import/formats/parts.h"
 #include "libclient/import/graph/edge_collector.h"
 #include "libclient/import/graph/masks.h"
 #include "libclient/import/nodes/node_files.h"
 #include "libclient/load/load.h"
+#include "libclient/protocol/attributes.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/elements.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/packed.h"
 #include "libclient/python/src/readers.h"
-#include "libclient/src/graph/elements.h"
 
 namespace hopd::python {
 namespace {
@@ -117,8 +120,7 @@ partition::Request partition_for(const GraphFile& graph, const nb::bytes& method
   return request;
 }
 
-Graph send(GraphFile& graph, const Client& client, const std::string& name, LoadOptions options,
-           const nb::bytes& method, const Ids& owners, const std::string& hot_rows) {
+void complete(GraphFile& graph, LoadOptions& options, const Ids& owners) {
   // The attributes' order is part of a graph's content, so it must not depend on a dict's order.
   for_each_owner(graph, [](auto& attrs) {
     std::ranges::sort(attrs, {}, [](const import::AttributeFile& each) { return each.info.name; });
@@ -126,19 +128,41 @@ Graph send(GraphFile& graph, const Client& client, const std::string& name, Load
   if (owners.is_valid()) options.partition = {Partitioner::table, view_of(owners)};
   options.progress = [](double /*share*/) { check_signals(); };
   graph.complete(options);
-  const partition::Request request = partition_for(graph, method, hot_rows);
+}
+
+Graph send(GraphFile& graph, const Client& client, const std::string& name, LoadOptions options,
+           const nb::bytes& method, const Ids& owners, const std::string& hot_rows, int replicas) {
+  complete(graph, options, owners);
+  partition::Request request = partition_for(graph, method, hot_rows);
+  request.replicas = replicas;
   return without_gil(
       [&] { return load::send(client, name, graph, options, request, graph.remarks); });
 }
 
-// Returns the notes and the warnings so far, and clears them.
-nb::tuple take_remarks(GraphFile& graph) {
-  const import::Remarks remarks = std::exchange(graph.remarks, {});
-  nb::list notes;
-  nb::list warnings;
-  for (const std::string& each : remarks.notes) notes.append(parts_of(each));
-  for (const std::string& each : remarks.warnings) warnings.append(parts_of(each));
-  return nb::make_tuple(notes, warnings);
+// Each of `row_nodes` is a type, an attribute and its nodes.
+Graph send_share(GraphFile& graph, const Client& client, const std::string& name,
+                 LoadOptions options, bool by_range, const Ids& owners, int replicas,
+                 const std::vector<std::tuple<std::string, std::string, Ids>>& row_nodes, int rank,
+                 const nb::callable& all_gather) {
+  if (by_range) options.partition.method = Partitioner::range;
+  complete(graph, options, owners);
+  options.partition.replicas = replicas;
+  Share share = graph.as_share();
+  for (const auto& [type, attribute, nodes] : row_nodes)
+    share.row_nodes.push_back({type, attribute, view_of(nodes)});
+  const Trainers trainers{
+      rank, [&](const std::string& own) {
+        const nb::gil_scoped_acquire held;
+        return paths_of(nb::cast<Paths>(all_gather(nb::bytes(own.data(), own.size()))));
+      }};
+  return without_gil([&] { return client.load_together(name, share, trainers, options); });
+}
+
+Paths part_files(const Paths& given) {
+  Paths files;
+  for (const std::string& each : import::part_files(paths_of(given)))
+    files.emplace_back(each.data(), each.size());
+  return files;
 }
 
 }  // namespace
@@ -150,7 +174,10 @@ void bind_loading(nb::module_& module) {
       .def_rw("undirected", &LoadOptions::undirected)
       .def_rw("coalesce", &LoadOptions::coalesce)
       .def_rw("overwrite", &LoadOptions::overwrite)
-      .def_rw("temporary", &LoadOptions::temporary);
+      .def_rw("temporary", &LoadOptions::temporary)
+      .def("store", [](LoadOptions& self, const std::string& attribute, const std::string& dtype) {
+        self.store[attribute] = protocol::dtype_named(dtype).value_or(DType::boolean);
+      });
   nb::class_<NodeFile>(module, "NodeFile")
       .def_ro("type", &NodeFile::type)
       .def_ro("num_nodes", &NodeFile::num_nodes)
@@ -188,11 +215,15 @@ void bind_loading(nb::module_& module) {
           [](GraphFile& self, std::size_t relation, const std::string& name, const Packed& values) {
             add_attribute(self.relations.at(relation).attrs, borrow(name, values));
           })
+      .def("add_node_attr",
+           [](GraphFile& self, std::size_t type, const std::string& name, const Packed& values) {
+             add_attribute(self.types.at(type).attrs, borrow(name, values));
+           })
       .def("add_nodes", &add_nodes)
       .def("add_masks", &add_masks)
       .def("add_split",
            [](GraphFile& self, std::size_t type, const std::string& name, const Ids& nodes) {
-             self.types.at(type).splits[name] = detail::copy_ids(view_of(nodes));
+             self.types.at(type).splits[name] = protocol::copy_ids(view_of(nodes));
            })
       .def("read_split",
            [](GraphFile& self, std::size_t type, const std::string& name, const Source& source,
@@ -206,9 +237,12 @@ void bind_loading(nb::module_& module) {
            [](GraphFile& self, std::uint64_t count) { import::warn_of_zeros(count, self.remarks); })
       .def("holds_dates", &holds_dates)
       .def("reverse_edges", &GraphFile::reverse_edges)
-      .def("take_remarks", &take_remarks)
+      .def("take_remarks", [](GraphFile& self) { return take_remarks(self.remarks); })
       .def("send", &send, "client"_a, "name"_a, "options"_a, "method"_a, "owners"_a.none(),
-           "hot_rows"_a);
+           "hot_rows"_a, "replicas"_a)
+      .def("send_share", &send_share, "client"_a, "name"_a, "options"_a, "by_range"_a,
+           "owners"_a.none(), "replicas"_a, "row_nodes"_a, "rank"_a, "all_gather"_a);
+  module.def("part_files", &part_files);
   module.def("check_partitioner",
              [](const nb::bytes& method) { load::check_partitioner({path_of(method)}); });
 }

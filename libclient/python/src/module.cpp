@@ -1,7 +1,9 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "libclient/protocol/cluster_files.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/waiting.h"
@@ -128,6 +130,8 @@ void bind_info(nb::module_& module) {
 void bind_graph(nb::class_<Graph>& graph) {
   graph.def("info_json", [](const Graph& self) { return text_of(report::to_json(self.info())); })
       .def_prop_ro("info", &Graph::info)
+      .def("newest", [](const Graph& self) { return without_gil([&] { return self.newest(); }); })
+      .def("following", &Graph::following)
       .def("csc", &shared_csc)
       .def("attribute_bytes", &shared_bytes)
       .def("split",
@@ -168,6 +172,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(python::raise_in_python);
   module.attr("VERSION") = HOPD_VERSION;
+  module.def("new_key_pair", [] {
+    const hopd::protocol::KeyPair keys = hopd::protocol::new_key_pair();
+    return std::pair(keys.public_key, keys.secret_key);
+  });
   nanobind::class_<hopd::Client> client(module, "Client");
   nanobind::class_<hopd::Graph> graph(module, "Graph");
   python::bind_client(client);
@@ -176,5 +184,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_sampling(module, graph);
   python::bind_reading(module);
   python::bind_loading(module);
+  python::bind_updating(module);
   python::bind_gathering(module);
 }

@@ -1,4 +1,4 @@
-// What the bindings of a load share.
+// What the bindings of a load and of an update share.
 #pragma once
 
 #include <nanobind/stl/string.h>
@@ -9,6 +9,7 @@
 #include "libclient/import/io/fault.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/python/src/arrays.h"
+#include "libclient/python/src/bindings.h"
 #include "libclient/python/src/waiting.h"
 
 namespace hopd::python {
@@ -24,6 +25,16 @@ inline import::AttributeFile borrow(const std::string& name, const Packed& packe
   const std::optional<DType> known = protocol::dtype_named(dtype);
   if (!known) throw nb::type_error("no such dtype");
   return {{name, *known, shape}, {}, has_dates, bytes.data()};
+}
+
+// Returns the notes and the warnings so far, and clears them.
+inline nb::tuple take_remarks(import::Remarks& kept) {
+  const import::Remarks remarks = std::exchange(kept, {});
+  nb::list notes;
+  nb::list warnings;
+  for (const std::string& each : remarks.notes) notes.append(parts_of(each));
+  for (const std::string& each : remarks.warnings) warnings.append(parts_of(each));
+  return nb::make_tuple(notes, warnings);
 }
 
 // Returns read(), run without the GIL. A Fault becomes an Error that names `what`.

@@ -89,6 +89,7 @@ void bind_batch(nb::module_& module) {
            })
       .def("fence", [](const Batch& self, std::uintptr_t stream) { self.fence(stream_at(stream)); })
       .def_ro("memory", &Batch::memory)
+      .def_ro("version", &Batch::version)
       .def_ro("seed", &Batch::seed);
 }
 
@@ -176,12 +177,14 @@ void bind_sampling(nb::module_& module, nb::class_<Graph>& graph) {
                          allow_repeats});
              });
            })
-      .def("queue",
-           [](const Graph& self, const LinkOptions& links, std::size_t read_ahead_bytes) {
-             return without_gil([&] {
-               return self.queue({.read_ahead_bytes = read_ahead_bytes, .links = links});
-             });
-           })
+      .def(
+          "queue",
+          [](const Graph& self, const LinkOptions& links,
+             std::optional<std::size_t> read_ahead_bytes) {
+            return without_gil(
+                [&] { return self.queue({.read_ahead_bytes = read_ahead_bytes, .links = links}); });
+          },
+          nb::arg(), nb::arg().none())
       .def("stream", [](const Graph& self, const Lists& seeds, const SampleOptions& options,
                         const StreamOptions& stream) {
         return without_gil(

@@ -16,11 +16,17 @@ namespace {
 SharedAttribute shared_attribute(detail::GraphHandle& graph, wire::Domain domain,
                                  std::uint32_t owner, const std::string& name, Mapping mapping) {
   const AttributeInfo& info = detail::find_attribute(graph.info(), domain, owner, name);
-  if (!graph.info().parts.empty()) {
+  const auto refuse = [](const std::string& why) {
     throw Error(ErrorCode::invalid_argument,
-                fmt::format("graph '{}' is partitioned, so no machine has all of {}. Gather the "
-                            "rows that you need with a sample, which may have no hops.",
-                            graph.info().name, protocol::quote(name)));
+                why + ". Gather the rows that you need with a sample, which may have no hops.");
+  };
+  if (!graph.info().parts.empty()) {
+    refuse(fmt::format("graph '{}' is partitioned, so no machine has all of {}", graph.info().name,
+                       protocol::quote(name)));
+  }
+  if (info.stored_as) {
+    refuse(fmt::format("attribute {} is stored as {}, so there is no {} copy to map",
+                       protocol::quote(name), name_of(*info.stored_as), name_of(info.dtype)));
   }
   const auto shared = graph.array<std::byte>(name, domain, owner, mapping);
   return {{info, shared.values.data()}, shared.owner};
@@ -40,17 +46,20 @@ std::size_t bytes_of(DType dtype) {
 
 SharedAttribute Graph::node_attr(const std::string& name, std::string_view type,
                                  Mapping mapping) const {
+  if (follows()) return newest().node_attr(name, type, mapping);
   return shared_attribute(*handle_, wire::Domain::node, detail::type_number(info(), type), name,
                           mapping);
 }
 
 SharedAttribute Graph::edge_attr(const std::string& name, std::string_view relation,
                                  Mapping mapping) const {
+  if (follows()) return newest().edge_attr(name, relation, mapping);
   return shared_attribute(*handle_, wire::Domain::edge, detail::relation_number(info(), relation),
                           name, mapping);
 }
 
 std::vector<std::int64_t> Graph::split(const std::string& name, std::string_view type) const {
+  if (follows()) return newest().split(name, type);
   const std::vector<std::string>& splits = info().node_type(type).splits;
   if (std::ranges::count(splits, name) == 0) {
     detail::refuse_name(info(), "split", name, splits);

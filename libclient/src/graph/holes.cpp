@@ -40,6 +40,7 @@ std::vector<std::int64_t> Holes::removed_from(std::vector<std::int64_t> numbers)
 }  // namespace detail
 
 std::vector<std::int64_t> Graph::nodes(std::string_view type) const {
+  if (follows()) return newest().nodes(type);
   const NodeTypeInfo& known = info().node_type(type);
   std::vector<std::int64_t> numbers(known.num_nodes);
   std::iota(numbers.begin(), numbers.end(), 0);

@@ -20,6 +20,7 @@ struct detail::Book {
 };
 
 PartitionBook Graph::partition_book(std::string_view type) const {
+  if (follows()) return newest().partition_book(type);
   const std::int64_t nodes = info().node_type(type).num_nodes;
   const bool partitioned = !info().parts.empty();
   const std::size_t ranks =

@@ -37,19 +37,30 @@ const Named& the_only(const GraphInfo& graph, const std::vector<Named>& list, co
                           quoted_list(names_of(list))));
 }
 
+Tiers tiers_from(const wire::TiersT& given) {
+  return {.gpu_bytes = given.gpu_bytes,
+          .host_bytes = given.host_bytes,
+          .disk_only_bytes = given.disk_only_bytes,
+          .reads = given.reads,
+          .gpu_hits = given.gpu_hits,
+          .host_rows = given.host_rows,
+          .disk_rows = given.disk_rows};
+}
+
 // An array of a type that only a later release knows is left out.
-void list_array(const wire::ArraySpecT& array, GraphInfo& info) {
-  if (array.name == protocol::kUnusedIds) {
-    const auto count = static_cast<std::int64_t>(array.shape.at(0));
-    info.node_types.at(array.owner).unused_ids = count;
-    info.unused_ids += count;
-  } else if (array.name.starts_with(protocol::kSplitPrefix)) {
+void list_array(const wire::ArraySpecT& array, const Tiers& tiers, GraphInfo& info) {
+  if (array.name.starts_with(protocol::kSplitPrefix)) {
     info.node_types.at(array.owner)
         .splits.push_back(array.name.substr(protocol::kSplitPrefix.size()));
   } else if (const std::optional<DType> dtype = protocol::dtype_named(array.dtype)) {
     (array.domain == wire::Domain::edge ? info.relations.at(array.owner).attrs
                                         : info.node_types.at(array.owner).attrs)
-        .push_back({array.name, *dtype, {array.shape.begin(), array.shape.end()}});
+        .push_back({array.name,
+                    *dtype,
+                    {array.shape.begin(), array.shape.end()},
+                    protocol::dtype_named(array.stored_as),
+                    array.largest_error,
+                    tiers});
   }
 }
 
@@ -76,6 +87,13 @@ const RelationInfo& GraphInfo::relation(std::string_view relation) const {
   return *std::ranges::find_if(relations, has_middle);
 }
 
+const RelationInfo* GraphInfo::twin_of(const RelationInfo& relation) const {
+  if (!undirected || relation.source_type == relation.target_type) return nullptr;
+  const auto found = std::ranges::find(
+      relations, protocol::RelationName::parse(relation.name).twin().text(), &RelationInfo::name);
+  return found != relations.end() ? &*found : nullptr;
+}
+
 namespace detail {
 
 GraphInfo info_from(const wire::GraphInfoT& given) {
@@ -83,6 +101,7 @@ GraphInfo info_from(const wire::GraphInfoT& given) {
   GraphInfo info{.name = given.name, .version = given.version, .host_bytes = given.host_bytes};
   for (const auto& type : given.node_types) {
     info.node_types.push_back({type->name, count(type->num_nodes), type->mapped_ids});
+    info.unused_ids += info.node_types.back().unused_ids = count(type->holes);
     info.num_nodes += count(type->num_nodes);
     info.mapped_ids |= type->mapped_ids;
   }
@@ -98,7 +117,8 @@ GraphInfo info_from(const wire::GraphInfoT& given) {
                               {},
                               !relation->weight_attr.empty(),
                               !relation->time_attr.empty(),
-                              relation->times_of_nodes});
+                              relation->times_of_nodes,
+                              count(relation->next_edge_id)});
     info.num_edges += count(relation->num_edges);
     info.max_in_degree = std::max(info.max_in_degree, count(relation->max_in_degree));
     info.weight_attr = std::max(info.weight_attr, relation->weight_attr);
@@ -109,13 +129,19 @@ GraphInfo info_from(const wire::GraphInfoT& given) {
     info.placements.push_back({placement->device, placement->gpu_bytes, placement->pinned_bytes});
   }
   info.partitioner = given.partitioner;
+  info.replicas = static_cast<int>(given.replicas);
   info.loaded_by = given.loaded_by;
+  info.undirected = given.undirected;
+  info.coalesce = given.coalesce;
+  info.updates = given.updates;
+  info.overlay_bytes = given.overlay_bytes;
   for (const auto& part : given.parts) {
     info.parts.push_back({count(part->nodes), count(part->edges), count(part->cut_edges),
                           count(part->copied_nodes), count(part->copied_edges), part->host_bytes,
                           part->gpu_bytes, part->pinned_bytes, part->served});
   }
-  for (const auto& array : given.arrays) list_array(*array, info);
+  for (std::size_t i = 0; i < given.arrays.size(); ++i)
+    list_array(*given.arrays[i], tiers_from(*given.tiers.at(i)), info);
   if (info.is_typed()) return info;
   info.node_attrs = info.node_type({}).attrs;
   info.edge_attrs = info.relation({}).attrs;

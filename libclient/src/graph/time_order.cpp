@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "libclient/src/graph/times.h"
+#include "libclient/protocol/edge_values.h"
 
 namespace hopd::detail {
 namespace {
@@ -17,7 +17,8 @@ std::vector<std::int64_t> gather_times(const Graph& graph, const std::string& ty
        graph.stream_typed({{type, nodes}}, {.node_attrs = {name}}, {.batch_size = kNodesAtOnce})) {
     const Tensor& rows = (type.empty() ? batch : batch.node_types.at(type)).node_attrs.at(name);
     const AttributeView view{{name, rows.dtype(), rows.shape()}, rows.data()};
-    for (std::int64_t row = 0; row < rows.shape()[0]; ++row) times.push_back(time_at(view, row));
+    for (std::int64_t row = 0; row < rows.shape()[0]; ++row)
+      times.push_back(protocol::time_at(view, row));
   }
   return times;
 }

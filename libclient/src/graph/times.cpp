@@ -4,16 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
-#include "libclient/protocol/text.h"
-#include "libclient/src/graph/elements.h"
+#include "libclient/protocol/edge_values.h"
 
 namespace hopd::detail {
 namespace {
-
-using protocol::quote;
 
 struct TimeUnit {
   const char* name;
@@ -31,18 +27,13 @@ constexpr double kMicrosecondsAYear = 365.25 * 86'400e6;
 constexpr double kMostYears = 130;
 constexpr double kLeastYears = 1;
 
-// An integer that orders as the number does.
-std::int64_t ordered(double time) {
-  const auto magnitude = std::bit_cast<std::int64_t>(std::abs(time));
-  return time < 0 ? -magnitude : magnitude;
-}
-
 template <class T>
 std::int64_t key_of(T time, bool among_floats) {
   // A long double holds every value of both types.
   static_assert(std::numeric_limits<long double>::digits >= 64);
   const auto exact = static_cast<long double>(time);
-  if (among_floats && static_cast<double>(time) == exact) return ordered(static_cast<double>(time));
+  if (among_floats && static_cast<double>(time) == exact)
+    return protocol::ordered(static_cast<double>(time));
   if (!among_floats && exact >= -0x1p63L && exact < 0x1p63L && std::floor(exact) == exact) {
     return static_cast<std::int64_t>(time);
   }
@@ -51,41 +42,28 @@ std::int64_t key_of(T time, bool among_floats) {
                           time, among_floats ? "float64" : "int64"));
 }
 
-// If the graph's times are dates, throws hopd::Error for a seed time that is far from all of them,
-// but would be a likely date if it counted seconds, milliseconds or nanoseconds.
-void check_time_unit(GraphHandle& graph, std::span<const std::int64_t> times) {
+}  // namespace
+
+void check_time_unit(const GraphHandle& graph, std::span<const std::int64_t> times,
+                     std::string_view what) {
   if (!graph.info().times_are_dates) return;
   for (const std::int64_t time : times) {
     for (const TimeUnit& unit : kTimeUnits) {
       const double years = static_cast<double>(time) / kMicrosecondsAYear;
       const double meant = years * unit.microseconds;
       if (std::abs(meant) < kLeastYears || std::abs(meant) > kMostYears) continue;
-      const auto [earliest, latest] = graph.time_span();
+      const std::int64_t earliest = graph.description().earliest;
+      const std::int64_t latest = graph.description().latest;
       const double first = static_cast<double>(earliest) / kMicrosecondsAYear - 1;
       const double last = static_cast<double>(latest) / kMicrosecondsAYear + 1;
       if (meant < first || (years >= first && years <= last)) continue;
       throw Error(
           ErrorCode::invalid_argument,
-          fmt::format("the seed time {} looks like {} since 1970, but graph '{}' counts "
+          fmt::format("the {} {} looks like {} since 1970, but graph '{}' counts "
                       "microseconds, from {} to {}. Give dates, or {}.",
-                      time, unit.name, graph.info().name, earliest, latest, unit.conversion));
+                      what, time, unit.name, graph.info().name, earliest, latest, unit.conversion));
     }
   }
-}
-
-}  // namespace
-
-std::int64_t time_at(const AttributeView& times, std::size_t row) {
-  return read_element(times, row, [&]<class T>(T value) -> std::int64_t {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (!std::isnan(value)) return ordered(value);
-    } else {
-      if (std::in_range<std::int64_t>(value)) return static_cast<std::int64_t>(value);
-    }
-    throw Error(ErrorCode::invalid_argument,
-                fmt::format("row {} of {} holds {}, which is no time. Give an int64 or a float.",
-                            row, quote(times.info.name), value));
-  });
 }
 
 std::vector<std::int64_t> time_keys(const Times& times, GraphHandle& handle) {
@@ -110,7 +88,7 @@ std::vector<std::int64_t> time_keys(const Times& times, GraphHandle& handle) {
         for (const auto time : given) keys.push_back(key_of(time, among_floats));
       },
       times);
-  if (times.index() == 0) check_time_unit(handle, keys);
+  if (times.index() == 0) check_time_unit(handle, keys, "seed time");
   return keys;
 }
 

@@ -35,6 +35,7 @@ class AnswerReader {
 
   Batch read() && {
     Batch batch{{}, {}, request_.options[protocol::kSeedWord], call_.links};
+    batch.version = result_.version;
     read_lists();
     if (request_.blocks) {
       batch.memory = read_blocks(expect(result_.blocks.get()));
@@ -200,7 +201,8 @@ Collected collect(Connection& connection, const std::shared_ptr<Call>& call) {
       Answer answer = connection.take_answer(call);
       if (answer.body.AsLater() == nullptr || !call->is_read_ahead()) {
         const std::uint64_t bytes = expect(answer.body.AsSampled()).slot_bytes;
-        return {AnswerReader(answer, *call).read(), bytes};
+        return {AnswerReader(answer, *call).read(), bytes,
+                !call->request.body.AsSample()->gpu.empty()};
       }
     } catch (const Error& error) {
       const bool lacks_memory =

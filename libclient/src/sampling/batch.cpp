@@ -81,7 +81,15 @@ bool PendingBatch::ready() const {
 
 Batch PendingBatch::get() {
   check_not_taken(call_);
-  return detail::collect(graph_->connection(), std::exchange(call_, nullptr)).batch;
+  const std::shared_ptr<detail::Call> call = std::exchange(call_, nullptr);
+  try {
+    return detail::collect(graph_->connection(), call).batch;
+  } catch (const Error& error) {
+    if (!call->if_outdated || error.code() != ErrorCode::graph_gone) throw;
+  }
+  const std::shared_ptr<detail::Call> anew = call->if_outdated();
+  graph_->connection().submit(anew);
+  return detail::collect(graph_->connection(), anew).batch;
 }
 
 }  // namespace hopd

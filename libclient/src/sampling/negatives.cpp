@@ -18,11 +18,12 @@ constexpr double kMostAmount = 1 << 20;
 // Even if 9 in 10 candidates are edges, only one negative in 10^11 fails this many draws.
 constexpr int kMostRedraws = 256;
 
-// Finds which pairs are edges: in the shared copy, or by a subgraph request if it is partitioned.
+// Finds which pairs are edges: in the shared copy, or by a subgraph request if it is partitioned
+// or has an overlay.
 std::set<NodePair> edges_among(const Graph& graph, const RelationInfo& relation,
                                const std::vector<NodePair>& pairs) {
   std::set<NodePair> found;
-  if (graph.info().parts.empty()) {
+  if (graph.info().parts.empty() && graph.info().overlay_bytes == 0) {
     const Csc csc = graph.csc(relation.name);
     const auto* const sources = static_cast<const std::uint32_t*>(csc.sources.data());
     for (const auto& [source, target] : pairs) {

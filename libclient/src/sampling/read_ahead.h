@@ -15,7 +15,7 @@ class ReadAhead {
   using MakeCall = std::function<std::shared_ptr<Call>(bool ahead)>;
 
   ReadAhead(std::shared_ptr<GraphHandle> graph, std::optional<std::size_t> batch_limit,
-            std::size_t byte_limit);
+            std::optional<std::size_t> byte_limit);
 
   std::size_t size() const { return planned_.size(); }
 
@@ -30,11 +30,11 @@ class ReadAhead {
  private:
   Batch take_first();
   void refill();
-  void widen_window(std::uint64_t batch_bytes);
+  void widen_window(std::uint64_t batch_bytes, bool is_on_gpu);
 
   std::shared_ptr<GraphHandle> graph_;
   std::optional<std::size_t> batch_limit_;
-  std::size_t byte_limit_;
+  std::optional<std::size_t> byte_limit_;
   std::shared_ptr<const wire::WelcomeT> daemon_;
   std::size_t window_ = 1;  // Until the first batch shows how large they are.
   std::uint64_t largest_batch_ = 1;

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/elements.h"
 #include "libclient/protocol/text.h"
-#include "libclient/src/graph/elements.h"
 #include "libclient/src/graph/times.h"
 
 namespace hopd::detail {
@@ -70,7 +70,7 @@ std::unique_ptr<Requests> node_requests(const std::shared_ptr<GraphHandle>& grap
 }
 
 PerTypeList checked_nodes(const GraphInfo& graph, const TypedIds& nodes, std::string_view what) {
-  PerTypeList copy{type_number(graph, nodes.type), copy_ids(nodes.ids)};
+  PerTypeList copy{type_number(graph, nodes.type), protocol::copy_ids(nodes.ids)};
   const NodeTypeInfo& type = graph.node_types[copy.owner];
   protocol::check_node_ids(copy.values, what, graph.name, type.num_nodes, type.name);
   return copy;

@@ -53,12 +53,14 @@ Stream Graph::stream(IdView seeds, const SampleOptions& options,
 
 Stream Graph::stream_typed(const std::vector<TypedIds>& seeds, const SampleOptions& options,
                            const StreamOptions& stream) const {
+  if (follows()) return newest().stream_typed(seeds, options, stream);
   return Stream(std::make_unique<detail::EpochReader>(
       handle_, detail::node_requests(handle_, seeds, options), options, stream));
 }
 
 Stream Graph::stream_links(IdView sources, IdView targets, const SampleOptions& options,
                            const LinkOptions& links, const StreamOptions& stream) const {
+  if (follows()) return newest().stream_links(sources, targets, options, links, stream);
   return Stream(std::make_unique<detail::EpochReader>(
       handle_, detail::link_requests(handle_, sources, targets, options, links), options, stream));
 }

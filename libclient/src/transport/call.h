@@ -35,6 +35,10 @@ struct Call {
   Links links;
   std::shared_ptr<const GraphInfo> graph;
 
+  // For a handle that follows: makes the call anew, if the graph's schema turns out to have
+  // changed.
+  std::function<std::shared_ptr<Call>()> if_outdated;
+
   std::optional<Answer> answer;
   std::uint64_t generation = 0;  // The process_generation() of the submitter.
   int sends = 0;

@@ -217,11 +217,10 @@ bool Connection::make_room(const Call& refused) {
 }
 
 shm::Descriptor Connection::fetch(wire::FetchT what) {
-  ask(wire::PingT{});  // Reconnects if need be.
   Shared::DispatcherLock locked(*shared_);
   if (!locked->sockets())
     throw Error(ErrorCode::daemon_unavailable, "the daemon has gone. Restart it.");
-  return reporting_errors([&] { return locked->fetch(std::move(what)); });
+  return reporting_errors([&] { return locked->fetch(what); });
 }
 
 std::shared_ptr<const wire::WelcomeT> Connection::welcome() {

@@ -162,7 +162,7 @@ void DaemonSockets::sleep(int wake_fd, milliseconds longest) const {
 }
 
 shm::Descriptor DaemonSockets::fetch(wire::FetchT what, milliseconds patience) {
-  return ask(protocol::body_of<wire::RequestBodyUnion>(std::move(what)), patience).descriptor;
+  return ask(protocol::body_of<wire::RequestBodyUnion>(what), patience).descriptor;
 }
 
 DaemonSockets::Answer DaemonSockets::ask(wire::RequestBodyUnion body, milliseconds patience,

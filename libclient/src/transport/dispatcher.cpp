@@ -169,7 +169,7 @@ std::shared_ptr<Lease> Dispatcher::lease(const wire::SampledT& result, Device de
     try {
       wire::FetchT what;
       what.chunk = result.chunk;
-      const shm::Descriptor descriptor = sockets_->fetch(std::move(what), options_.silence_limit);
+      const shm::Descriptor descriptor = sockets_->fetch(what, options_.silence_limit);
       const auto chunk =
           std::make_shared<MappedChunk>(map_chunk(descriptor, result.chunk_bytes, device));
       found = chunks_.emplace(result.chunk, chunk).first;
@@ -276,7 +276,7 @@ void Dispatcher::drop_read_ahead() {
 
 shm::Descriptor Dispatcher::fetch(wire::FetchT what) {
   try {
-    return sockets_->fetch(std::move(what), options_.silence_limit);
+    return sockets_->fetch(what, options_.silence_limit);
   } catch (const ConnectionLost& lost) {
     lose_connection(lost.marked());
     throw;

@@ -21,6 +21,7 @@ static_assert(static_cast<int>(Partitioner::table) ==
 
 BookToSend::BookToSend(const Partitioning& given, std::uint64_t num_nodes, std::uint32_t ranks) {
   protocol::check_partition_label(given.label);
+  protocol::check_replicas(given.replicas, ranks);
   if (given.method != Partitioner::table && !given.owners.empty()) {
     refuse("owners are given, but would be ignored. Choose Partitioner::table, or leave them out.");
   }
@@ -48,7 +49,9 @@ BookToSend::BookToSend(const Partitioning& given, std::uint64_t num_nodes, std::
 
   description.method = static_cast<wire::PartitionMethod>(given.method);
   description.label = given.label;
-  description.layout = protocol::layout_of(description.method, owners, copied);
+  description.replicas = given.replicas;
+  description.layout =
+      protocol::layout_of(description.method, owners, copied, description.replicas);
   description.num_copied = copied.size();
 }
 

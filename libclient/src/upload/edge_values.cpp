@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
+#include "libclient/protocol/edge_values.h"
 #include "libclient/protocol/limits.h"
 #include "libclient/protocol/text.h"
-#include "libclient/src/graph/elements.h"
 #include "libclient/src/graph/times.h"
 
 namespace hopd::detail {
@@ -24,6 +23,11 @@ const AttributeView* view_named(const std::vector<AttributeView>& views, const s
 
 void check_is_one_number_a_row(const AttributeView* view, const char* what) {
   if (view == nullptr) return;
+  if (!view->parts.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("attribute {} is in parts, and cannot hold {}. Give it as one array.",
+                            quote(view->info.name), what));
+  }
   const std::vector<std::int64_t>& shape = view->info.shape;
   const bool flat =
       !shape.empty() && std::count(shape.begin() + 1, shape.end(), 1) + 1 == std::ssize(shape);
@@ -33,15 +37,6 @@ void check_is_one_number_a_row(const AttributeView* view, const char* what) {
       fmt::format("attribute {} is {} [{}], and cannot hold {}. Give one integer, float32 "
                   "or float64 a row.",
                   quote(view->info.name), name_of(view->info.dtype), fmt::join(shape, ", "), what));
-}
-
-double weight_at(const AttributeView& weights, std::size_t edge) {
-  const double weight =
-      read_element(weights, edge, [](auto value) { return static_cast<double>(value); });
-  if (std::isfinite(weight) && weight >= 0) return weight;
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("edge {} has the weight {} in {}. Give finite weights of 0 or more.",
-                          edge, weight, quote(weights.info.name)));
 }
 
 }  // namespace
@@ -92,12 +87,14 @@ void EdgeValues::describe(wire::RelationT& relation) const {
 
 void EdgeValues::add_to(wire::LoadEdgesT& piece, std::size_t first) const {
   for (std::size_t i = 0; i < piece.sources.size() && !empty(); ++i) {
-    if (weights_ != nullptr) piece.weights.push_back(weight_at(*weights_, first + i));
+    if (weights_ != nullptr) piece.weights.push_back(protocol::weight_at(*weights_, first + i));
     if (times_ == nullptr) continue;
-    piece.times.push_back(time_at(*times_, times_of_nodes_ ? piece.sources[i] : first + i));
+    piece.times.push_back(
+        protocol::time_at(*times_, times_of_nodes_ ? piece.sources[i] : first + i));
     if (!times_of_nodes_ || !undirected_) continue;
     const std::uint32_t target = piece.targets[i];
-    piece.reverse_times.push_back(target == protocol::kLeftOut ? 0 : time_at(*times_, target));
+    piece.reverse_times.push_back(
+        target == protocol::kLeftOut ? 0 : protocol::time_at(*times_, target));
   }
 }
 

@@ -50,6 +50,7 @@ EdgesToSend::EdgesToSend(const GraphToSend& graph, std::uint32_t relation, bool 
     : edges_(graph.relations[relation]),
       relation_(relation),
       undirected_(undirected && edges_.source_type == edges_.target_type),
+      times_are_dates_(graph.times_are_dates),
       values_(graph, edges_, undirected_),
       num_nodes_(num_nodes),
       on_read_(std::move(on_read)) {
@@ -59,6 +60,17 @@ EdgesToSend::EdgesToSend(const GraphToSend& graph, std::uint32_t relation, bool 
                 fmt::format("there are {} sources but {} targets. Give one of each for every edge.",
                             edges_.sources.size(), edges_.targets.size()));
   });
+}
+
+std::unique_ptr<wire::RelationT> EdgesToSend::describe() const {
+  auto relation = std::make_unique<wire::RelationT>();
+  relation->name = edges_.middle_name;
+  relation->source_type = edges_.source_type;
+  relation->target_type = edges_.target_type;
+  relation->num_edges = edges_.sources.size();
+  values_.describe(*relation);
+  relation->times_are_dates = times_are_dates_ && !relation->time_attr.empty();
+  return relation;
 }
 
 void EdgesToSend::find_repeats() try {

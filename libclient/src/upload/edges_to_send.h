@@ -20,6 +20,8 @@ class EdgesToSend {
   bool is_undirected() const { return undirected_; }
   const EdgeValues& values() const { return values_; }
 
+  std::unique_ptr<wire::RelationT> describe() const;
+
   // Marks the repeated edges, which later pieces leave out.
   void find_repeats();
 
@@ -31,6 +33,7 @@ class EdgesToSend {
   const RelationToSend& edges_;
   std::uint32_t relation_;
   bool undirected_;
+  bool times_are_dates_;
   EdgeValues values_;
   std::span<const std::optional<std::uint64_t>> num_nodes_;
   std::function<void(std::size_t)> on_read_;

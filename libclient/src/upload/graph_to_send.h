@@ -18,6 +18,7 @@ struct GraphToSend {
   std::string weight_attr;
   std::string time_attr;
   bool times_are_dates = false;
+  bool is_share = false;  // Its node attributes then have only some of the rows.
 };
 
 // Runs `step`, and prefixes any error with `name`, the node type or relation that it is about.

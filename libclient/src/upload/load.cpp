@@ -1,24 +1,18 @@
 #include "libclient/src/upload/load.h"
 
 #include <algorithm>
-#include <deque>
 #include <numeric>
-#include <thread>
 
 #include "libclient/protocol/checks.h"
 #include "libclient/protocol/content_hash.h"
-#include "libclient/protocol/limits.h"
 #include "libclient/src/upload/arrays_to_send.h"
-#include "libclient/src/upload/book_to_send.h"
 #include "libclient/src/upload/edges_to_send.h"
+#include "libclient/src/upload/load_sender.h"
 
 namespace hopd::detail {
 namespace {
 
 using Fields = EdgesToSend::Fields;
-
-constexpr std::size_t kPiecesInFlight = 4;
-constexpr std::chrono::milliseconds kAskAgainAfter(50);
 
 // The edges are read to check and hash them, to count them, and to place them. Finding the repeated
 // ones takes as many passes again, and weights or times one more. Attributes are read to hash them,
@@ -49,14 +43,6 @@ double bytes_to_read(const GraphToSend& graph, const LoadOptions& options) {
   return total;
 }
 
-template <class T, class Use>
-void in_pieces(std::span<const T> values, Use use) {
-  constexpr std::size_t kPiece = protocol::kMessageBytes / sizeof(T);
-  for (std::size_t done = 0; done < values.size(); done += kPiece) {
-    use(values.subspan(done, std::min(kPiece, values.size() - done)));
-  }
-}
-
 class Upload {
  public:
   Upload(const HandleNumber& handle, const GraphToSend& graph, const LoadOptions& options)
@@ -80,30 +66,30 @@ class Upload {
     const std::vector<std::uint64_t> counts = count_nodes(hash);
     // Node ids now index the times, so bound them in case the caller's arrays change meanwhile.
     std::ranges::copy(counts, num_nodes_.begin());
-    arrays_ = arrays_to_send(graph_, counts);
+    arrays_ = arrays_to_send(graph_, counts, options_.store);
 
     wire::BeginLoadT begin;
-    begin.handle = handle_.get();
     begin.name = name;
     for (std::size_t i = 0; i < counts.size(); ++i) {
       protocol::append(begin.node_types,
                        {.name = graph_.node_types[i].type, .num_nodes = counts[i]});
     }
-    for (std::size_t i = 0; i < relations_.size(); ++i) {
-      begin.relations.push_back(describe_relation(i));
-      if (relations_[i].values().empty()) continue;
-      relations_[i].for_each_piece(Fields::all, [&](const wire::LoadEdgesT& piece) {
+    for (const EdgesToSend& edges : relations_) {
+      begin.relations.push_back(edges.describe());
+      if (edges.values().empty()) continue;
+      edges.for_each_piece(Fields::all, [&](const wire::LoadEdgesT& piece) {
         hash.add_edge_values(piece.weights, piece.times, piece.reverse_times);
       });
     }
-    for (const ArrayToSend& array : arrays_) {
-      in_pieces(array.bytes, [&](auto piece) {
+    for (ArrayToSend& array : arrays_) {
+      array.for_each_piece([&](std::span<const std::uint8_t> piece, std::size_t share) {
         hash.add_array_bytes(piece);
-        report_read(static_cast<double>(piece.size()));
+        report_read(static_cast<double>(share));
       });
       protocol::append(begin.arrays, array.spec);
     }
     begin.undirected = options_.undirected;
+    begin.coalesce = options_.coalesce;
     begin.overwrite = options_.overwrite;
     begin.temporary = options_.temporary;
     book_ =
@@ -116,22 +102,20 @@ class Upload {
     return begin;
   }
 
-  wire::ReplyBodyUnion send_and_commit() {
-    const auto send_edges = [&](wire::LoadEdgesT piece) { send(std::move(piece)); };
-    send_in_pieces(&wire::LoadBookT::owners, book_->owners);
-    send_in_pieces(&wire::LoadBookT::copied, book_->copied);
+  wire::ReplyBodyUnion send_and_commit(LoadSender& sender) {
+    const auto send_edges = [&](wire::LoadEdgesT piece) { sender.send(std::move(piece)); };
+    sender.send_book(*book_, [&](std::size_t bytes) { report_read(static_cast<double>(bytes)); });
     for (const EdgesToSend& edges : relations_) {
       edges.for_each_piece(edges.is_undirected() ? Fields::ends : Fields::targets, send_edges);
     }
     for (const EdgesToSend& edges : relations_) edges.for_each_piece(Fields::all, send_edges);
-    wire::LoadArrayT array;
-    for (; array.array < arrays_.size(); ++array.array) {
-      send_in_pieces(&wire::LoadArrayT::bytes, arrays_[array.array].bytes, array);
+    for (std::uint32_t array = 0; array < arrays_.size(); ++array) {
+      arrays_[array].for_each_piece([&](std::span<const std::uint8_t> piece, std::size_t share) {
+        sender.send(wire::LoadArrayT{.array = array, .bytes = {piece.begin(), piece.end()}});
+        report_read(static_cast<double>(share));
+      });
     }
-    leave_in_flight(0);
-    wire::CommitLoadT commit;
-    commit.handle = handle_.get();
-    return handle_.connection().ask(commit, Recovery::none);
+    return sender.commit();
   }
 
  private:
@@ -161,44 +145,6 @@ class Upload {
     return counts;
   }
 
-  std::unique_ptr<wire::RelationT> describe_relation(std::size_t index) const {
-    const RelationToSend& edges = graph_.relations[index];
-    auto relation = std::make_unique<wire::RelationT>();
-    relation->name = edges.middle_name;
-    relation->source_type = edges.source_type;
-    relation->target_type = edges.target_type;
-    relation->num_edges = edges.sources.size();
-    relations_[index].values().describe(*relation);
-    relation->times_are_dates = graph_.times_are_dates && !relation->time_attr.empty();
-    return relation;
-  }
-
-  // Each piece is `blank`, with some of `values` in `field`.
-  template <class Piece, class T>
-  void send_in_pieces(std::vector<T> Piece::* field,
-                      std::type_identity_t<std::span<const T>> values, const Piece& blank = {}) {
-    in_pieces(values, [&](std::span<const T> some) {
-      Piece piece = blank;
-      (piece.*field).assign(some.begin(), some.end());
-      send(std::move(piece));
-      report_read(static_cast<double>(some.size_bytes()));
-    });
-  }
-
-  template <class Piece>
-  void send(Piece piece) {
-    piece.handle = handle_.get();
-    leave_in_flight(kPiecesInFlight - 1);
-    in_flight_.push_back(make_call(std::move(piece), Recovery::none));
-    handle_.connection().submit(in_flight_.back());
-  }
-
-  void leave_in_flight(std::size_t most) {
-    for (; in_flight_.size() > most; in_flight_.pop_front()) {
-      handle_.connection().take_answer(in_flight_.front());
-    }
-  }
-
   const HandleNumber& handle_;
   const GraphToSend& graph_;
   const LoadOptions& options_;
@@ -207,7 +153,6 @@ class Upload {
   std::vector<EdgesToSend> relations_;
   std::vector<ArrayToSend> arrays_;
   std::unique_ptr<BookToSend> book_;
-  std::deque<std::shared_ptr<Call>> in_flight_;
   double bytes_read_ = 0;
 };
 
@@ -221,15 +166,9 @@ std::shared_ptr<GraphHandle> load_graph(std::shared_ptr<Connection> connection,
   // A load may start on a restarted daemon, but does not outlive the one it starts on.
   handle.connection().ask(wire::PingT{});
   Upload upload(handle, graph, options);
-  const wire::BeginLoadT begin = upload.describe(name);
-
-  // The daemon says "later" only while another client's load of this content makes progress.
-  wire::ReplyBodyUnion reply = handle.connection().ask(wire::BeginLoadT(begin), Recovery::none);
-  while (reply.AsLater() != nullptr) {
-    std::this_thread::sleep_for(kAskAgainAfter);
-    reply = handle.connection().ask(wire::BeginLoadT(begin), Recovery::none);
-  }
-  if (reply.AsDone() != nullptr) reply = upload.send_and_commit();
+  LoadSender sender(handle);
+  wire::ReplyBodyUnion reply = sender.begin(upload.describe(name));
+  if (reply.AsDone() != nullptr) reply = upload.send_and_commit(sender);
   if (options.progress) options.progress(1);
   return std::make_shared<GraphHandle>(std::move(handle), expect(reply.AsGraphInfo()));
 }

@@ -60,7 +60,7 @@ class Bench:
         self.is_gpu = self.device == "cuda"
         self.dtypes = [torch.bfloat16, torch.float32] if self.is_gpu else [torch.float32]
         self.steps: dict[str, float] = {}  # In milliseconds, by name and type.
-        self.client = hopd.start(self.device)
+        self.client = hopd.start(self.device, config=arguments.config)
         self.edges = standard.edge_index(self.nodes)
         self.x = torch.rand(self.nodes, standard.FEATURES)
         self.y = torch.randint(standard.CLASSES, (self.nodes,))
@@ -230,6 +230,7 @@ def main() -> None:
     flags.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS[:-1])
     flags.add_argument("--batches", type=int, default=192, help="By default as in ogbn-products")
     flags.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    flags.add_argument("--config", help="The daemon's settings, such as memory.gpu_graphs")
     flags.add_argument(
         "--figures", type=Path, help="Where to write the epochs' times, for chart.py"
     )

@@ -30,6 +30,7 @@ struct LoadCommand {
   std::vector<Named<std::uint64_t>> node_counts;
   import::ReadOptions read;
   LoadOptions load;
+  std::vector<Named<DType>> store;
   bool reverse = false;
   bool dry_run = false;
   partition::Request partition;
@@ -43,6 +44,19 @@ struct LoadCommand {
   std::vector<Named<std::vector<std::string>>> feature_columns;
   std::vector<Named<std::vector<std::string>>> label;
   std::vector<Named<std::vector<std::string>>> node_time;
+};
+
+// Of a load's arguments, it has those about reading files.
+struct UpdateCommand : LoadCommand {
+  std::vector<Named<std::string>> added;  // Paths by relation.
+  std::vector<Named<std::string>> removed;
+  // Each of these may start with TYPE=.
+  std::vector<std::string> added_nodes;
+  std::vector<std::string> erased_nodes;
+  // [TYPE:]NAME, and a path.
+  std::vector<Named<std::string>> attrs;
+  std::vector<Named<std::string>> splits;
+  std::vector<std::string> dropped;
 };
 
 struct SeedTimes {
@@ -69,6 +83,7 @@ struct TopCommand {
 };
 
 Report load_graph(const ConnectOptions& connect, LoadCommand command);
+Report update_graph(const Client& client, UpdateCommand command);
 Report export_to(const Client& client, const std::string& name, const std::string& folder);
 Report sample(const Client& client, SampleCommand command);
 Report links(const Client& client, SampleCommand command);

@@ -6,6 +6,7 @@
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands/commands.h"
 #include "tools/hopctl/commands/terminal.h"
+#include "tools/hopctl/commands/tiers.h"
 
 namespace hopd::hopctl {
 namespace {
@@ -49,7 +50,10 @@ std::string parts_text(const GraphInfo& graph) {
 }
 
 std::string attribute_text(const AttributeInfo& each) {
-  return fmt::format("{}: {} [{}]", each.name, name_of(each.dtype), fmt::join(each.shape, ", "));
+  std::string text =
+      fmt::format("{}: {} [{}]", each.name, name_of(each.dtype), fmt::join(each.shape, ", "));
+  if (each.stored_as) text += fmt::format(", stored as {}", name_of(*each.stored_as));
+  return text;
 }
 
 void add_schema(Table& table, const GraphInfo& graph) {
@@ -107,9 +111,14 @@ std::string info_text(const GraphInfo& graph) {
   if (!graph.time_attr.empty()) table.add({"times", graph.time_attr});
   table.add({"loaded by", user_name(graph.loaded_by)});
   table.add({"host", byte_size(graph.host_bytes) + " shared"});
+  if (graph.updates > 0)
+    table.add({"updates", fmt::format("{}, with {} not yet compacted", with_commas(graph.updates),
+                                      byte_size(graph.overlay_bytes))});
   for (const Placement& each : graph.placements) table.add({each.device, placement_text(each)});
   if (!graph.parts.empty()) {
     table.add({"partition", fmt::format("{}, on {} ranks", graph.partitioner, graph.parts.size())});
+    if (graph.replicas > 1)
+      table.add({"replicas", fmt::format("each part is on {} ranks", graph.replicas)});
     table.add(
         {"balance", fmt::format("the largest part has {:.2f} times an even share of the "
                                 "nodes, and {:.2f} of the edges",
@@ -117,7 +126,7 @@ std::string info_text(const GraphInfo& graph) {
     table.add({"edge cut", fmt::format("{:.1f}%", 100 * report::share_of(report::cut_edges(graph),
                                                                          graph.num_edges))});
   }
-  return table.text() + parts_text(graph);
+  return table.text() + parts_text(graph) + tiers_text({graph});
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ std::optional<Client> client_for(ConnectOptions connect, const LoadCommand& comm
 Report send_graph(const Client& client, LoadCommand& command, import::GraphFile& file) {
   GraphInfo loaded;
   import::Remarks remarks;
+  for (const auto& [name, dtype] : command.store) command.load.store[name] = dtype;
   {
     ProgressBar bar("building");
     command.load.progress = [&](double share) { bar.show(share); };

@@ -12,38 +12,6 @@ namespace {
 
 using load::ColumnNames;
 
-// Parses FILE or TYPE=FILE into the node type's index and the path.
-std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
-                                               const std::string& text) {
-  std::vector<std::string> known;
-  for (const import::NodeFile& nodes : file.types) {
-    if (file.is_typed() && text.starts_with(nodes.type + "="))
-      return {known.size(), text.substr(nodes.type.size() + 1)};
-    known.push_back(protocol::quote(nodes.type));
-  }
-  if (known.size() == 1) return {0, text};
-  throw Error(ErrorCode::invalid_argument,
-              fmt::format("{} names no node type. Write TYPE=FILE, with one of {}.",
-                          protocol::quote(text), fmt::join(known, ", ")));
-}
-
-// Returns the path that `texts` gives for the node type, or "" if there is none.
-std::string path_for(const import::GraphFile& file, std::size_t type,
-                     const std::vector<std::string>& texts) {
-  std::string found;
-  for (const std::string& text : texts) {
-    const auto [owner, path] = typed_path(file, text);
-    if (owner != type) continue;
-    if (!found.empty() || path.empty()) {
-      throw Error(ErrorCode::invalid_argument,
-                  fmt::format("{} is {}. Give one for each node type.", protocol::quote(text),
-                              path.empty() ? "no file" : "the second file for one attribute"));
-    }
-    found = path;
-  }
-  return found;
-}
-
 // Returns the columns given for `type`, or else the columns given for all types.
 ColumnNames columns_for(const std::string& type, const std::vector<Named<ColumnNames>>& given) {
   ColumnNames columns;
@@ -73,6 +41,38 @@ void check_have_tables(const import::GraphFile& file, const char* flag,
   }
 }
 
+}  // namespace
+
+std::pair<std::size_t, std::string> typed_path(const import::GraphFile& file,
+                                               const std::string& text) {
+  std::vector<std::string> known;
+  for (const import::NodeFile& nodes : file.types) {
+    if (file.is_typed() && text.starts_with(nodes.type + "="))
+      return {known.size(), text.substr(nodes.type.size() + 1)};
+    known.push_back(protocol::quote(nodes.type));
+  }
+  if (known.size() == 1) return {0, text};
+  throw Error(ErrorCode::invalid_argument,
+              fmt::format("{} names no node type. Write TYPE=FILE, with one of {}.",
+                          protocol::quote(text), fmt::join(known, ", ")));
+}
+
+std::string path_for(const import::GraphFile& file, std::size_t type,
+                     const std::vector<std::string>& texts) {
+  std::string found;
+  for (const std::string& text : texts) {
+    const auto [owner, path] = typed_path(file, text);
+    if (owner != type) continue;
+    if (!found.empty() || path.empty()) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("{} is {}. Give one for each node type.", protocol::quote(text),
+                              path.empty() ? "no file" : "the second file for one attribute"));
+    }
+    found = path;
+  }
+  return found;
+}
+
 load::NodeTables tables_of(std::size_t type, const LoadCommand& command,
                            const import::GraphFile& file) {
   const std::string& name = file.types[type].type;
@@ -90,15 +90,17 @@ load::NodeTables tables_of(std::size_t type, const LoadCommand& command,
   return tables;
 }
 
-}  // namespace
-
-void read_node_tables(const LoadCommand& command, import::GraphFile& file) {
+void check_columns_have_tables(const LoadCommand& command, const import::GraphFile& file) {
   const auto* const features = &command.features;
   check_have_tables(file, "--node-id", command.node_id,
                     {features, &command.labels, &command.node_times});
   check_have_tables(file, "--feature-columns", command.feature_columns, {features});
   check_have_tables(file, "--label", command.label, {features, &command.labels});
   check_have_tables(file, "--node-time", command.node_time, {features, &command.node_times});
+}
+
+void read_node_tables(const LoadCommand& command, import::GraphFile& file) {
+  check_columns_have_tables(command, file);
   for (std::size_t type = 0; type < file.types.size(); ++type)
     load::add_nodes(file, type, tables_of(type, command, file), command.read);
 }

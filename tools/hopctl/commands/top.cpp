@@ -8,6 +8,7 @@
 #include "libclient/protocol/text.h"
 #include "tools/hopctl/commands/commands.h"
 #include "tools/hopctl/commands/terminal.h"
+#include "tools/hopctl/commands/tiers.h"
 
 namespace hopd::hopctl {
 namespace {
@@ -15,8 +16,12 @@ namespace {
 // The difference between two status reports from the same daemon process.
 class Interval {
  public:
-  Interval(Status before, Status now, std::vector<GraphInfo> graphs)
-      : before_(std::move(before)), now_(std::move(now)), graphs_(std::move(graphs)) {
+  Interval(Status before, Status now, std::vector<GraphInfo> earlier_graphs,
+           std::vector<GraphInfo> graphs)
+      : before_(std::move(before)),
+        now_(std::move(now)),
+        earlier_graphs_(std::move(earlier_graphs)),
+        graphs_(std::move(graphs)) {
     std::erase_if(now_.client_list, [](const ClientStatus& each) { return each.pid == getpid(); });
     std::ranges::sort(now_.client_list, {},
                       [&](const ClientStatus& each) { return std::pair(-rate_of(each), each.id); });
@@ -37,6 +42,7 @@ class Interval {
 
   Status before_;
   Status now_;
+  std::vector<GraphInfo> earlier_graphs_;
   std::vector<GraphInfo> graphs_;
 };
 
@@ -112,7 +118,8 @@ std::string Interval::text() const {
                  with_commas(each.batches), with_commas(each.waiting),
                  protocol::byte_size(each.result_bytes)});
   }
-  return summary.text() + "\n" + memory_text(now_) + "\n" + graphs.text() + "\n" + clients.text();
+  return summary.text() + "\n" + memory_text(now_) + "\n" + graphs.text() +
+         tiers_text(graphs_, earlier_graphs_) + "\n" + clients.text();
 }
 
 // Draws over the previous frame, which avoids flicker, and stops at the terminal's height.
@@ -131,11 +138,14 @@ void draw(std::string_view text) {
 }  // namespace
 
 Report top(const Client& client, TopCommand command) {
+  std::vector<GraphInfo> earlier_graphs = client.list();
   for (Status before = client.status();;) {
     std::this_thread::sleep_for(command.interval);
     const Status now = client.status();
     const bool restarted = now.pid != before.pid || now.uptime_seconds <= before.uptime_seconds;
-    const Interval interval(std::exchange(before, now), now, client.list());
+    const std::vector<GraphInfo> graphs = client.list();
+    const Interval interval(std::exchange(before, now), now, std::exchange(earlier_graphs, graphs),
+                            graphs);
     if (restarted) continue;
     if (command.once || isatty(STDOUT_FILENO) == 0) {
       return {[=] { return interval.json(); }, [=] { return interval.text(); }};

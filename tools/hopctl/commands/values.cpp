@@ -137,6 +137,15 @@ Named<std::vector<std::string>> columns_from(std::string_view text) {
   return {std::string(has_type ? text.substr(0, sign) : ""), std::move(columns)};
 }
 
+Named<DType> narrow_type_from(std::string_view text) {
+  for (const DType dtype : {DType::int8, DType::bfloat16, DType::float16}) {
+    const std::string ending = "=" + std::string(name_of(dtype));
+    if (text.size() > ending.size() && text.ends_with(ending))
+      return {std::string(text.substr(0, text.size() - ending.size())), dtype};
+  }
+  throw Expected{"an attribute and int8, bfloat16 or float16, as in x=int8"};
+}
+
 std::string nodes_from(std::string_view text) {
   list_from(text);
   return std::string(text);

@@ -37,6 +37,7 @@ import::RelationSource relation_path_from(std::string_view text);
 
 // These readers parse [NAME=]VALUE. The name is empty if it is left out.
 Named<std::vector<std::int64_t>> fanouts_from(std::string_view text);
+Named<DType> narrow_type_from(std::string_view text);
 Named<std::uint64_t> node_count_from(std::string_view text);
 Named<std::string> for_relation_from(std::string_view text);
 Named<std::vector<std::string>> columns_from(std::string_view text);

@@ -128,6 +128,19 @@ def _select(table: Tensor, axis: int, ids: Tensor) -> Tensor:
     return table.index_select(axis, ids)
 
 
+def _upload(tensor: Tensor, device: torch.device) -> Tensor:
+    # From ordinary memory the copy would wait for all the trainer's queued work.
+    staged = tensor.pin_memory()
+    if tensor.nbytes < _LEAST_PINNED_BYTES or tensor.requires_grad:
+        return staged.to(device, non_blocking=True)
+    stream, current = _transfer_stream(device), torch.cuda.current_stream(device)
+    with torch.cuda.stream(stream):
+        out = staged.to(device, non_blocking=True)
+    out.record_stream(current)
+    current.wait_stream(stream)
+    return out
+
+
 class Delivery:
     """A context that copies one batch's tensors. Borrowed tensors are invalid after it ends.
 
@@ -259,8 +272,7 @@ class Delivery:
 
     def _transfer(self, tensor: Tensor, device: torch.device) -> Tensor:
         if tensor.is_cpu and device.type == "cuda" and tensor.layout == torch.strided:
-            # From ordinary memory the copy would wait for all the trainer's queued work.
-            return tensor.pin_memory().to(device, non_blocking=True)
+            return _upload(tensor, device)
         if id(tensor) not in self._borrowed:
             return tensor.to(device)
         if tensor.device == device and not self._copies:

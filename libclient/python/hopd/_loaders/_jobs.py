@@ -13,9 +13,8 @@ from hopd._batches import Batch
 from hopd._errors import ArgumentError
 from hopd._graph import Graph
 
-# Each burst interrupts a trainer that shares the daemon's GPU, so batches with features are read
-# ahead in large groups. The daemon grants less when memory is short.
-_READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU = 2 << 30
+# Each burst interrupts a trainer that shares the daemon's GPU, so batches with features there are
+# read ahead as far as the card allows. Other batches keep to this.
 _READ_AHEAD_BYTES = 768 << 20
 
 
@@ -127,7 +126,7 @@ class Queue:
         is_large = job.options["device"] != "cpu" and (job.options["attrs"] or job.blocks)
         self._queue = job.graph._graph.queue(
             _options.for_links(job.graph, job.links) if job.links else _core.LinkOptions(),
-            _READ_AHEAD_BYTES_WITH_FEATURES_ON_GPU if is_large else _READ_AHEAD_BYTES,
+            None if is_large else _READ_AHEAD_BYTES,
         )
         self._options = _core.SampleOptions()
         self._blocks = job.blocks and job.blocks.options()

@@ -5,8 +5,10 @@ only a forecast of what that code will ask for: a sample that was drawn early is
 its seeds turn out to be those that are asked for, and else it is drawn again.
 """
 
+import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from inspect import signature
 from itertools import islice
 from typing import Generic, TypeVar
@@ -18,9 +20,11 @@ from torch.utils.data import DataLoader
 
 from hopd._batches import Batch
 from hopd._errors import Error, WrongTypeError
+from hopd._graph import Graph
 from hopd._loaders._epochs import Epoch, Epochs
 from hopd._loaders._jobs import Job, Queue, Seeds
 from hopd._loaders._samplers import may_be_read_ahead
+from hopd._loaders._source import Source
 
 Item = TypeVar("Item")
 Positions = NDArray[np.int64]
@@ -44,6 +48,7 @@ class Pass(Generic[Item]):
         deliver: Callable[[Positions, Draw], Item],
         forecast: Callable[[Positions], Seeds],
         has_workers: bool = False,
+        source: Source | None = None,
     ) -> None:
         epochs.leave_pass()
         self._epochs, self._deliver, self._forecast = epochs, deliver, forecast
@@ -57,6 +62,8 @@ class Pass(Generic[Item]):
         self._queue: Queue | None = None
         self._queued: deque[Seeds] = deque()
         self._first_queued = 0  # The batch number of `_queued[0]`.
+        self._source = source
+        self._version: Graph | None = None  # What this pass reads, if the graph follows.
 
     def __iter__(self) -> "Pass[Item]":
         return self
@@ -68,13 +75,14 @@ class Pass(Generic[Item]):
         if self._epoch is None:
             self._epoch = self._epochs.begin()
         if not self._look_ahead(1):
-            self._queue = None
+            self._queue = self._version = None
             if self._samplers_error is not None:
                 raise self._samplers_error
             self._epochs.end(self._epoch.place)
             raise StopIteration
         try:
-            item = self._deliver(self._upcoming[0].copy(), self._draw)
+            with self._reading():
+                item = self._deliver(self._upcoming[0].copy(), self._draw)
         except _PASSING_FAULTS:
             raise
         except Exception:
@@ -82,6 +90,13 @@ class Pass(Generic[Item]):
             raise
         self._count_batch()
         return item
+
+    def _reading(self) -> contextlib.AbstractContextManager[None]:
+        stored = None if self._source is None else self._source.stored
+        if self._source is None or stored is None or not stored.follows:
+            return contextlib.nullcontext()
+        self._version = self._version or stored.newest()
+        return self._source.reading(self._version)
 
     def _count_batch(self) -> None:
         assert self._epoch is not None
@@ -107,6 +122,8 @@ class Pass(Generic[Item]):
     def _draw(self, job: Job, seeds: Seeds) -> Batch:
         assert self._epoch is not None
         number = self._epoch.place.batch
+        if self._version is not None and job.graph is not self._version:
+            job = replace(job, graph=self._version)
         # `_queue` is cleared while in use, so that an error or Ctrl-C cannot leave it out of step.
         queue, self._queue = self._queue, None
         is_forecast = self._queued and (self._first_queued, self._queued[0]) == (number, seeds)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -85,6 +85,10 @@ class Source:
         self._address: tuple[str, int] | None = None  # Finds the graph again after unpickling.
         self._edgeless: dict[EdgeKey, str] = {}  # Relations that the object lacks.
         self._tables: dict[tuple[bool, str, str], NDArray[Any]] = {}
+        self._tables_version = 0
+        self._pinned: Graph | None = (
+            None  # The version that a pass is reading, if the graph follows.
+        )
         self.types: dict[NodeKey, str] = {}
         self.relations: dict[EdgeKey, str] = {}
         if not isinstance(origin, Graph):
@@ -110,11 +114,24 @@ class Source:
     def is_of(self, graph: Any) -> bool:
         """Whether `graph` is the stored graph that this samples from, in the same version."""
         own = self.stored
-        return own is not None and isinstance(graph, Graph) and own._version == graph._version
+        if own is None or not isinstance(graph, Graph):
+            return False
+        if own.follows or graph.follows:
+            return own.follows and graph.follows and own.name == graph.name
+        return own.version == graph.version
+
+    @contextlib.contextmanager
+    def reading(self, version: Graph | None) -> Iterator[None]:
+        """Meanwhile, a graph that follows stays at `version`."""
+        before, self._pinned = self._pinned, version
+        try:
+            yield
+        finally:
+            self._pinned = before
 
     def graph(self) -> Graph:
         if isinstance(self._origin, Graph):
-            return self._origin
+            return self._pinned or (self._origin.newest() if self._origin.follows else self._origin)
         if self._graph is None and self._address is not None:
             runtime_dir, version = self._address
             with contextlib.suppress(UnavailableError, GraphNotFoundError):
@@ -188,9 +205,10 @@ class Source:
         name = graph.time_attr
         if name is None or name not in graph._types[owner].attrs:
             return None
-        if (False, owner, name) not in self._tables:
-            self._tables[False, owner, name] = _whole_attribute(graph, owner, name).reshape(-1)
-        return self._tables[False, owner, name]
+        tables = self._tables_of(graph)
+        if (False, owner, name) not in tables:
+            tables[False, owner, name] = _whole_attribute(graph, owner, name).reshape(-1)
+        return tables[False, owner, name]
 
     def own_times(self, key: NodeKey, seeds: NDArray[Any]) -> NDArray[Any]:
         of_nodes = self.despite_restart(lambda _: self.node_times(key))
@@ -200,14 +218,20 @@ class Source:
 
     def edge_table(self, key: EdgeKey, name: str) -> NDArray[Any]:
         """A stored attribute, by edge id."""
-        owner = self.relations[key]
-        if (True, owner, name) not in self._tables:
-            self._tables[True, owner, name] = self.graph().edge_attr(name, owner)
-        return self._tables[True, owner, name]
+        graph, owner = self.graph(), self.relations[key]
+        tables = self._tables_of(graph)
+        if (True, owner, name) not in tables:
+            tables[True, owner, name] = graph.edge_attr(name, owner)
+        return tables[True, owner, name]
+
+    def _tables_of(self, graph: Graph) -> dict[tuple[bool, str, str], NDArray[Any]]:
+        if self._tables_version != graph.version:
+            self._tables, self._tables_version = {}, graph.version
+        return self._tables
 
     def __getstate__(self) -> dict[str, Any]:
         graph = self._graph
-        address = self._address if graph is None else (graph.client.runtime_dir, graph._version)
+        address = self._address if graph is None else (graph.client.runtime_dir, graph.version)
         return self.__dict__ | {"_graph": None, "_address": address, "_tables": {}}
 
     def _schema(self) -> Schema:
@@ -261,7 +285,7 @@ class Source:
 
 
 def _whole_attribute(graph: Graph, node_type: str, name: str) -> NDArray[Any]:
-    if not graph._graph.info.is_partitioned:
+    with contextlib.suppress(ArgumentError):  # It is partitioned, or on disk.
         return graph.node_attr(name, node_type)
     nodes = {node_type: np.arange(graph._types[node_type].num_nodes)}
     batches = graph.stream(nodes, [], batch_size=1 << 20, attrs=[name])

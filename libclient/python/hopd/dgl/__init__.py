@@ -156,7 +156,7 @@ class DataLoader(_epochs.Resumable):
         return len(self._epochs)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return Pass(self._epochs, self._deliver, self._forecast)
+        return Pass(self._epochs, self._deliver, self._forecast, source=self._source)
 
     def __repr__(self) -> str:
         return f"hopd.dgl.DataLoader({len(self)} batches, {self.device})"
@@ -203,7 +203,7 @@ class DataLoader(_epochs.Resumable):
             "replace": sampler.replace,
             "frontier": "all",
             "edge_ids": True,
-            "attrs": self._placement.gathered(self.graph),
+            "attrs": self._placement.gathered(graph if self._source.stored else self.graph),
             "device": result_device(graph, self.device),
         }
         of_links = {} if links is None else links.links_of(self._source, *self._inputs)

@@ -64,6 +64,7 @@ class LinkNeighborLoader(PygLoader, loader.LinkNeighborLoader):
         even: bool = True,
         copy: bool = True,
         strategy: Strategy | None = None,
+        window: Any = None,
         exclude: Literal["self", "reverse"] | None = None,
         reverse_relation: Any = None,
         check_negatives: bool = False,

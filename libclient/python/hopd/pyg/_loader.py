@@ -36,7 +36,7 @@ _OF_PYGS_SAMPLER = (
     "weight_attr",
     "directed",
 )
-_OF_HOPDS_SAMPLER = "strategy", "exclude", "reverse_relation", "check_negatives"
+_OF_HOPDS_SAMPLER = "strategy", "window", "exclude", "reverse_relation", "check_negatives"
 
 _WITHOUT_WORKERS = {"prefetch_factor": None, "persistent_workers": False}
 
@@ -137,7 +137,9 @@ class PygLoader(_epochs.Resumable, _Base):
     def _get_iterator(self) -> Iterator[Any]:
         """A subclass may wrap this. Outside `__iter__` it returns torch's own iterator."""
         if _is_starting_pass.get():
-            return Pass(self._epochs, self._deliver, self._forecast, self.num_workers > 0)
+            sampler = self._graph_sampler
+            source = sampler._source if isinstance(sampler, NeighborSampler) else None
+            return Pass(self._epochs, self._deliver, self._forecast, self.num_workers > 0, source)
         batches: Iterator[Any] = super()._get_iterator()
         return batches
 
@@ -204,6 +206,8 @@ class PygLoader(_epochs.Resumable, _Base):
             gpu = _frameworks.gpu_of(origin)
             device = gpu_in_use() if gpu is None else torch.device("cuda", gpu)
         gathers = isinstance(sampler, NeighborSampler) and sampler._source.is_of(origin)
+        if gathers:
+            origin = sampler._source.graph()
         return Request(
             sampler,
             device=device or CPU,

@@ -32,6 +32,7 @@ class NeighborLoader(PygLoader, loader.NeighborLoader):
         even: If false, no node is repeated or left out to make the shares equal.
         copy: If false, tensors stay in the daemon's memory, and count against this client's quota.
         strategy: As in `hopd.Graph.sample`, such as "labor".
+        window: With `time_attr`, as in `hopd.Graph.sample`.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class NeighborLoader(PygLoader, loader.NeighborLoader):
         even: bool = True,
         copy: bool = True,
         strategy: Strategy | None = None,
+        window: Any = None,
         **kwargs: Any,
     ) -> None:
         arguments = dict(locals())

@@ -123,6 +123,7 @@ class NeighborSampler(BaseSampler):
         sample_direction: str = "forward",
         *,
         strategy: Strategy | None = None,
+        window: Any = None,
         exclude: Literal["self", "reverse"] | None = None,
         reverse_relation: Any = None,
         check_negatives: bool = False,
@@ -138,7 +139,7 @@ class NeighborSampler(BaseSampler):
         self.replace, self.disjoint = replace, disjoint
         self.temporal_strategy, self.strategy = temporal_strategy, strategy
         self.exclude, self.reverse_relation = exclude, reverse_relation
-        self.check_negatives = check_negatives
+        self.check_negatives, self.window = check_negatives, window
         self._options()  # A mistake shows before a large graph is sent.
         self._source = _source_of(data, weight_attr, time_attr, _gpu)
         self.num_neighbors = num_neighbors
@@ -299,6 +300,7 @@ class NeighborSampler(BaseSampler):
             )
         return {
             "strategy": strategy,
+            "window": self.window,
             "replace": bool(self.replace),
             "disjoint": self.disjoint,
             "edge_ids": True,

@@ -185,7 +185,7 @@ class GraphSAGE(nn.Module):
         if self._relations is None:
             return {None: convs((sources[None], targets[None]), blocks[None], _relu=relu)}
         for key in self._relations:
-            if key not in blocks or (key[2] in targets and key[0] not in sources):
+            if key[2] in targets and (key not in blocks or key[0] not in sources):
                 raise ArgumentError(
                     f"layer {layer} has no input for {key}: the graph lacks it, or its sources "
                     "have no features. Leave it out of metadata."

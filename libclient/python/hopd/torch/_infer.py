@@ -1,11 +1,12 @@
 """A model's output for every node, layer by layer."""
 
 import contextlib
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from hopd._loaders._delivery import CPU, Delivery
 from hopd._loaders._jobs import Blocks, Job, Queue, Seeds
 from hopd._loaders._placement import result_device
 from hopd.torch._batch import BlockBatch, Roles, layout_of
+from hopd.torch._blocks import Block
 from hopd.torch._convs import SAGEConv, check_row_by_row, in_precision_of, narrowing_first
 from hopd.torch._graphsage import ByType, GraphSAGE, keyed
 from hopd.torch._loaders import attribute_named, features_as
@@ -29,19 +31,32 @@ _EDGES_A_NODE = 16
 _ROWS_AN_EDGE = 4
 _HOST_RUN_BYTES = 4 << 30
 
+# The host would otherwise run a whole layer ahead, and put all its edges on the GPU.
+_MOST_QUEUED_RUNS = 2
+
+
+class _Run(NamedTuple):
+    """A layer's inputs for the nodes from `first` up to `end`."""
+
+    first: int
+    end: int
+    sources: ByType
+    targets: torch.Tensor
+    blocks: dict[Any, Block]
+
 
 def _runs_of(graph: Graph, node_type: str, most_edges: int) -> list[tuple[int, int]]:
     """Cuts a type's nodes into runs of like work. If partitioned, degrees are taken to be equal."""
     count = graph._types[node_type].num_nodes
-    steps = np.unique(np.linspace(0, count, 1 << 16).astype(np.int64))
+    steps = np.linspace(0, count, min(count + 1, 1 << 16)).astype(np.int64)
     work = steps * float(_EDGES_A_NODE)
     for name, relation in graph._relations.items():
         if relation.target_type != node_type:
             continue
         csc, mean_degree = graph.csc(name or None), relation.num_edges / max(count, 1)
         work += csc.offsets[steps] if csc.nodes is None else steps * mean_degree
-    starts = steps[np.unique(work // most_edges, return_index=True)[1]]
-    return list(pairwise(np.union1d(starts, [count]).tolist())) or [(0, 0)]
+    starts = steps[np.diff(work // most_edges, prepend=-1) > 0]
+    return list(pairwise(sorted({*starts.tolist(), count}))) or [(0, 0)]
 
 
 class _Inference:
@@ -69,7 +84,8 @@ class _Inference:
         fits = is_gpu and 2 * layers_held * graph.num_nodes * row_bytes <= gpu_bytes
         self._home = self._device if fits else CPU
         self._conv = next(each for each in model.modules() if isinstance(each, SAGEConv))
-        self._gathers = self._home != self._device or self._conv.project
+        is_partitioned = graph._graph.info.is_partitioned
+        self._gathers = self._home != self._device or self._conv.project or is_partitioned
         rows = gpu_bytes // (_ROWS_AN_EDGE * max(row_bytes, 4 * int(max(inputs))))
         most_edges = max(min(_RUN_EDGES, rows if self._gathers else rows * _EDGES_A_NODE // 2), 1)
         self._runs = {name or None: _runs_of(graph, name, most_edges) for name in graph._types}
@@ -97,9 +113,8 @@ class _Inference:
         narrowed = narrowing_first(conv, h[None]) if h and None in h and not self._gathers else None
         reached = {key[2] for key in model._relations} if model._relations else {None}
         for key in filter(reached.__contains__, self._runs):
-            for (first, end), batch in self._batches(key, has_features=h is None):
-                sources, blocks = self._inputs(batch, h)
-                targets = sources[key] if h is None or self._gathers else h[key][first:end]
+            runs = self._stored_runs(key, h) if h and not self._gathers else self._sampled(key, h)
+            for first, end, sources, targets, blocks in runs:
                 with in_precision_of(targets):
                     if narrowed:
                         rows = narrowed(blocks[None], targets)
@@ -113,27 +128,39 @@ class _Inference:
                 out[key][first:end] = rows
         return out
 
-    def _inputs(self, batch: BlockBatch, h: ByType | None) -> tuple[ByType, dict[Any, Any]]:
-        blocks, ids = keyed(batch.blocks[0]), keyed(batch.n_id)
-        if h is None:
-            return keyed(batch.x), blocks
-        if self._gathers:
+    def _stored_runs(self, key: NodeKey, h: ByType) -> Iterator[_Run]:
+        """A run's block is a slice of the graph's own CSC, and so indexes the whole of `h`."""
+        columns = {}
+        for relation in self._model._relations or [None]:
+            if (relation and relation[2]) == key and (source := relation and relation[0]) in h:
+                csc = self._graph.csc(relation)
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+                    sources = torch.from_numpy(csc.sources.view(np.int32))
+                columns[relation] = csc.offsets, sources, len(h[source])
+        queued: deque[Any] = deque()
+        for first, end in self._runs[key]:
+            blocks = {}
             with Delivery() as delivery:
-                h = {key: delivery.cut(each, 0, ids[key], self._device) for key, each in h.items()}
-            return h, blocks
-        # The sources are read where they lie, by their ids.
-        for key, block in blocks.items():
-            if (source := key and key[0]) in h:
-                blocks[key] = replace(
-                    block, sources=ids[source][block.sources], num_sources=len(h[source])
-                )
-        return h, blocks
+                for relation, (offsets, sources, count) in columns.items():
+                    own = (offsets[first : end + 1] - offsets[first]).astype(np.int32)
+                    blocks[relation] = Block(
+                        delivery.move(torch.from_numpy(own), self._device),
+                        delivery.move(sources[offsets[first] : offsets[end]], self._device),
+                        count,
+                        end - first,
+                        int(own[-1]),
+                    )
+            yield _Run(first, end, h, h[key][first:end], blocks)
+            if self._device.type == "cuda":
+                queued.append(torch.cuda.current_stream(self._device).record_event())  # type: ignore[no-untyped-call]
+            if len(queued) > _MOST_QUEUED_RUNS:
+                queued.popleft().synchronize()
 
-    def _batches(
-        self, key: NodeKey, has_features: bool
-    ) -> Iterator[tuple[tuple[int, int], BlockBatch]]:
+    def _sampled(self, key: NodeKey, h: ByType | None) -> Iterator[_Run]:
+        """The daemon makes the blocks. Their sources are its features, or else rows of `h`."""
         graph, relations, blocks = self._graph, self._model._relations, Blocks()
-        if has_features:
+        if h is None:
             aggregate = None if self._conv.project else self._conv.aggr
             blocks = features_as(graph, self._features, self._dtype, aggregate)
         device = result_device(graph, self._device)
@@ -141,13 +168,18 @@ class _Inference:
         fanouts: Any = {":".join(each): [-1] for each in relations} if relations else [-1]
         queue = Queue(Job(graph, fanouts, options, blocks=replace(blocks, transposed=False)))
         waiting, roles = deque(self._runs[key]), Roles(aggregate=blocks.aggregate)
-        for run in self._runs[key]:
+        for first, end in self._runs[key]:
             while waiting and queue.room > 0:
                 queue.push(Seeds({key or "": np.arange(*waiting.popleft())}), 0)
             sample = queue.pop()
             with Delivery() as delivery:
                 memory = delivery.move(delivery.borrow(sample, sample._batch.memory), self._device)
-            yield run, BlockBatch(memory, *layout_of(graph, sample, roles, run[1] - run[0]), {})
+            batch = BlockBatch(memory, *layout_of(graph, sample, roles, end - first), {})
+            rows, ids = keyed(batch.x), keyed(batch.n_id)
+            if h is not None:
+                with Delivery() as delivery:
+                    rows = {name: delivery.cut(h[name], 0, ids[name], self._device) for name in h}
+            yield _Run(first, end, rows, rows[key], keyed(batch.blocks[0]))
 
 
 @contextlib.contextmanager
@@ -188,4 +220,5 @@ def infer(
         raise WrongTypeError("infer computes in float32 at most. Give it model.float().")
     with _evaluating(model):
         check_row_by_row(model.norms, "come in runs here. Take it out")
+        graph = graph.newest() if graph.follows else graph
         return _Inference(model, graph, features, dtype, gpu_bytes).run()

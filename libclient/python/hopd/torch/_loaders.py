@@ -102,6 +102,7 @@ class _Loader(_epochs.Resumable):
         disjoint: bool = False,
         temporal_strategy: str = "uniform",
         strategy: Strategy | None = None,
+        window: Any = None,
         transform: Callable[[BlockBatch], Any] | None = None,
         batch_size: int = 1,
         shuffle: bool = False,
@@ -139,6 +140,7 @@ class _Loader(_epochs.Resumable):
         strategy = strategy_for(strategy, self._weight_attr, self._time_attr, temporal_strategy)
         options = {
             "strategy": strategy,
+            "window": window,
             "replace": bool(replace),
             "disjoint": bool(disjoint) or self._time_attr is not None,
             "edge_ids": bool(edge_ids),
@@ -157,7 +159,7 @@ class _Loader(_epochs.Resumable):
         return len(self._epochs)
 
     def __iter__(self) -> Iterator[Any]:
-        return Pass(self._epochs, self._deliver, self._seeds_at, self._has_workers)
+        return Pass(self._epochs, self._deliver, self._seeds_at, self._has_workers, self._source)
 
     def __repr__(self) -> str:
         return f"hopd.torch.{type(self).__name__}({len(self)} batches, {self.device})"
@@ -205,6 +207,7 @@ class BlockLoader(_Loader):
         features, labels: The node attributes for `x` and `y`, or None.
         attrs: Other attributes, for `batch.attrs` and each `block.attrs`.
         edge_ids: Whether each block has `e_id`.
+        window: With `time_attr`, as in `hopd.Graph.sample`.
     """
 
     def __init__(

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "daemon/update/role_values.h"
+
+namespace hopd::daemon {
+
+// An edge on its way into a column.
+struct EditedEdge {
+  static constexpr double kUnread = -1;
+
+  kernels::OverlayEdge stored;  // Its `weight_sum` is the edge's own share of the sum.
+  double weight = kUnread;      // If it is unread, `stored` has it in the column's present scale.
+};
+
+// Changes single columns of one relation, so that each reads as a fresh load would have built it.
+// It leaves in place as much of a column as it can.
+class ColumnEditor {
+ public:
+  ColumnEditor(Draft& draft, std::uint32_t relation, RoleValues& values);
+
+  // Opens the node's column. Returns false if only other ranks hold it.
+  bool open(kernels::NodeId node);
+  kernels::ColumnOffset degree() const { return column_.degree; }
+  kernels::NodeId source_at(kernels::ColumnOffset offset) const {
+    return csc_.source(csc_.entry(column_, offset));
+  }
+  kernels::EdgeOffset id_at(kernels::ColumnOffset offset) const;
+
+  // Each of these closes the column.
+
+  // `edges` are in order of time and then of id.
+  void add(std::span<const EditedEdge> edges);
+
+  // `offsets` are in rising order.
+  void drop(std::span<const kernels::ColumnOffset> offsets);
+
+  // `change` may set an edge's time or weight, and returns whether it did.
+  void revise(const std::function<bool(EditedEdge&)>& change);
+
+ private:
+  std::uint64_t share_at(kernels::ColumnOffset offset) const;
+  EditedEdge edge_at(kernels::ColumnOffset offset) const;
+  std::optional<int> present_scale() const;
+  void take_whole_column();
+  void encode_weights(bool has_lost_none);
+  void write(kernels::ColumnOffset from, bool has_lost_none);
+
+  Draft& draft_;
+  std::uint32_t relation_;
+  RoleValues& values_;
+  const kernels::RelationView& view_;
+  const kernels::CscView& csc_;
+  kernels::NodeId node_ = 0;
+  kernels::Column column_{};
+
+  // The next column is the open one's edges before `staying_`, and then `rest_`.
+  kernels::ColumnOffset staying_ = 0;
+  std::vector<EditedEdge> rest_;
+  std::vector<kernels::OverlayEdge> stored_;
+};
+
+inline bool is_earlier(const EditedEdge& one, const EditedEdge& other) {
+  return std::tie(one.stored.time, one.stored.id) < std::tie(other.stored.time, other.stored.id);
+}
+
+}  // namespace hopd::daemon

@@ -1,0 +1,290 @@
+#include "daemon/update/draft.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <cstring>
+
+#include "libclient/protocol/attributes.h"
+
+namespace hopd::daemon {
+namespace {
+
+using kernels::Cell;
+using kernels::ColumnChange;
+using kernels::ColumnOffset;
+using kernels::NodeId;
+
+constexpr std::uint32_t kCellsAChange = sizeof(ColumnChange) / sizeof(Cell);
+
+// A tail has room to double, and its room follows from its length.
+std::uint64_t room_for(std::uint64_t length) { return length == 0 ? 0 : std::bit_ceil(length); }
+
+}  // namespace
+
+std::uint64_t content_after(const GraphManifest& manifest, std::uint64_t update_id) {
+  return XXH3_64bits_withSeed(&update_id, sizeof update_id, manifest.content[0]);
+}
+
+std::uint64_t held_row(const kernels::GraphView& graph, const ArrayEntry& attribute,
+                       std::uint64_t id) {
+  if (!graph.is_part) return id;
+  return graph
+      .row_locator({attribute.domain == Domain::edge, static_cast<std::uint16_t>(attribute.owner)})
+      .held_row(id);
+}
+
+Draft::Draft(BasePtr base, Hardware& hardware)
+    : base_(std::move(base)),
+      make_([&hardware, devices = base_->num_devices()](std::uint64_t bytes) {
+        return std::make_shared<MirroredArray>(hardware, devices, bytes);
+      }),
+      now_(state_of_base()),
+      settled_(now_),
+      views_(*base_->placement(kOnHost)) {
+  refresh_views();
+}
+
+Draft::State Draft::state_of_base() const {
+  State state{base_->manifest(), base_->shape(), Overlay(base_->manifest()), {}};
+  for (const RelationEntry& each : state.manifest.relations)
+    state.largest.push_back({kernels::kNone, each.max_in_degree, each.max_in_degree});
+  return state;
+}
+
+void Draft::refresh_views() { now_.overlay.lay_over(views_, *base_, now_.manifest, kOnHost); }
+
+void Draft::begin(std::uint64_t update_id) {
+  now_.manifest.content[1] = content_after(now_.manifest, update_id);
+  ++now_.manifest.updates;
+}
+
+void Draft::finish() {
+  for (std::uint32_t i = 0; i < now_.largest.size(); ++i) {
+    if (now_.largest[i].degree < now_.largest[i].bound_on_others) find_largest_degree(i);
+    RelationEntry& relation = now_.manifest.relations[i];
+    relation.max_in_degree = now_.largest[i].degree;
+    const RelationShape& before = base_->shape()[i];
+    RelationShape& shape = now_.shape[i];
+    const std::uint64_t targets = now_.manifest.node_types[relation.target_type].num_nodes;
+    shape.num_edges = relation.num_edges;
+    shape.mean_degree = static_cast<double>(shape.num_edges) /
+                        static_cast<double>(std::max<std::uint64_t>(targets, 1));
+    shape.mean_source_degree =
+        shape.mean_degree *
+        (before.num_edges > 0 ? before.mean_source_degree / before.mean_degree : 1);
+  }
+  refresh_views();
+}
+
+void Draft::settle() {
+  settled_ = now_;
+  linked_ = {};
+}
+
+// The histories stay as long as they have grown, since their cells are never used twice.
+void Draft::undo() {
+  for (; !linked_.empty(); linked_.pop_back()) linked_.back().first->unlink(linked_.back().second);
+  if (settled_.manifest.updates != base_->manifest().updates) {
+    for (std::size_t i = 0; i < now_.overlay.relations.size(); ++i)
+      settled_.overlay.relations[i].columns = now_.overlay.relations[i].columns;
+    settled_.overlay.attributes = now_.overlay.attributes;
+  }
+  now_ = settled_;
+  views_ = *base_->placement(kOnHost);
+  refresh_views();
+}
+
+GraphPtr Draft::snapshot() {
+  for (const Overlay::Edges& each : now_.overlay.relations) each.columns.flush();
+  for (const auto& [index, rows] : now_.overlay.attributes) {
+    rows.set.flush();
+    if (rows.added) rows.added->flush();
+  }
+  return std::make_shared<const Graph>(base_, now_.manifest, now_.shape, now_.overlay);
+}
+
+void Draft::grow_type(std::uint32_t type, std::uint64_t num_nodes) {
+  NodeTypeEntry& entry = now_.manifest.node_types[type];
+  entry.num_nodes = num_nodes;
+  if (base_->is_part())
+    entry.held_nodes = views_.view.types[type].part.rows_below(static_cast<NodeId>(num_nodes));
+  grow_attributes(Domain::node, type, num_nodes);
+}
+
+kernels::EdgeOffset Draft::take_edge_ids(std::uint32_t relation, std::uint64_t count) {
+  std::uint64_t& next = now_.manifest.relations[relation].input_edges;
+  next += count;
+  grow_attributes(Domain::edge, relation, next);
+  return next - count;
+}
+
+void Draft::grow_attributes(Domain domain, std::uint32_t owner, std::uint64_t count) {
+  for (std::size_t i = 0; i < now_.manifest.arrays.size(); ++i) {
+    ArrayEntry& entry = now_.manifest.arrays[i];
+    if (!entry.is_attribute() || entry.domain != domain || entry.owner != owner) continue;
+    entry.shape[0] = count;
+    const auto added_bytes = [&](const GraphManifest& manifest) {
+      return (manifest.stored_rows(manifest.arrays[i]) -
+              base_->manifest().stored_rows(base_->manifest().arrays[i])) *
+             views_.attributes[i].stored_bytes;
+    };
+    const std::uint64_t before = added_bytes(settled_.manifest);
+    const std::uint64_t after = added_bytes(now_.manifest);
+    if (after == before) continue;
+    std::shared_ptr<MirroredArray> added = now_.overlay.attributes[i].added;
+    if (!added || added->bytes().size() < after) {
+      const std::uint64_t room = std::max(after + before / 4, kPageBytes);
+      now_.overlay.attributes[i].added = added = added ? added->grown_to(room) : make_(room);
+    }
+    std::memset(added->bytes().data() + before, 0, after - before);
+    added->note_run(added->bytes().data() + before, after - before);
+  }
+  refresh_views();
+}
+
+void Draft::set_holes(std::uint32_t type, std::vector<NodeId> holes) {
+  now_.overlay.types[type].holes = std::make_shared<std::vector<NodeId>>(std::move(holes));
+}
+
+void Draft::note_erased(std::uint32_t type, std::span<const NodeId> nodes) {
+  NodeList& erased = now_.overlay.types[type].erased;
+  std::vector<NodeId> all;
+  std::ranges::set_union(erased ? std::span(*erased) : nodes, nodes, std::back_inserter(all));
+  for (ArrayEntry& entry : now_.manifest.arrays) {
+    if (!entry.name.starts_with(protocol::kSplitPrefix) || entry.owner != type) continue;
+    entry.shape[0] = std::ranges::count_if(
+        base_->arrays().array<const std::int64_t>(entry.name, Domain::node, type),
+        [&](std::int64_t node) { return !std::ranges::binary_search(all, node); });
+  }
+  erased = std::make_shared<std::vector<NodeId>>(std::move(all));
+}
+
+void Draft::note_removed(std::uint32_t relation, std::span<const std::uint64_t> edge_ids) {
+  const bool has_attributes =
+      std::ranges::any_of(now_.manifest.arrays, [&](const ArrayEntry& each) {
+        return each.is_attribute() && each.domain == Domain::edge && each.owner == relation;
+      });
+  if (has_attributes) now_.overlay.relations[relation].removed.append(edge_ids);
+}
+
+void Draft::set_rows(const ArrayEntry& attribute, std::span<const std::uint64_t> ids,
+                     const std::byte* rows, std::size_t stride, double largest_error) {
+  const std::size_t index = now_.manifest.index_of(attribute);
+  ArrayEntry& entry = now_.manifest.arrays[index];
+  entry.largest_error = std::max(entry.largest_error, largest_error);
+  const std::uint64_t bytes = views_.attributes[index].stored_bytes;
+  if (bytes == 0 || ids.empty()) return;
+  // No reader has the rows from `first_new` on, so those are written where they lie.
+  const std::uint64_t first_new = settled_.manifest.stored_rows(settled_.manifest.arrays[index]);
+  const std::uint64_t first_added = base_->manifest().stored_rows(base_->manifest().arrays[index]);
+  const auto row_of = [&](std::uint64_t id) { return held_row(views_.view, attribute, id); };
+  const std::uint64_t changes =
+      std::ranges::count_if(ids, [&](std::uint64_t id) { return row_of(id) < first_new; });
+  const std::uint64_t cells = 1 + kernels::divide_up<std::uint64_t>(bytes, sizeof(Cell));
+  Overlay::Rows& overlay = now_.overlay.attributes[index];
+  std::uint64_t cell = changes > 0 ? overlay.set.append(first_new, changes * cells, make_) : 0;
+  linked_.reserve(linked_.size() + changes);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const std::uint64_t row = row_of(ids[i]);
+    if (row == kernels::kNoRow) continue;
+    if (row >= first_new) {
+      std::memcpy(overlay.added->bytes().data() + (row - first_added) * bytes, rows + i * stride,
+                  bytes);
+      continue;
+    }
+    std::memcpy(overlay.set.cells() + cell + 1, rows + i * stride, bytes);
+    linked_.emplace_back(&overlay.set, row);
+    overlay.set.link(row, static_cast<std::uint32_t>(std::exchange(cell, cell + cells)));
+  }
+  refresh_views();
+}
+
+void Draft::splice(std::uint32_t relation, NodeId node, kernels::Column column, Splice next) {
+  const kernels::CscView& csc = views_.view.relations[relation].csc;
+  const std::uint64_t degree = next.to - next.from + next.rest.size();
+  if (degree > protocol::kMaxInDegree) {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("node {} would have {} incoming edges, and hopd stores at most {}. "
+                            "Leave some out.",
+                            node, degree, protocol::kMaxInDegree));
+  }
+  const std::uint64_t width = csc.overlay.cells_an_edge();
+  const ColumnOffset kept_before = csc.kept(column);
+  const std::uint32_t tail_before = column.change != 0 ? csc.change_at(column.change).tail : 0;
+  const ColumnOffset kept = std::min(kept_before, next.to);
+  const std::uint64_t staying = next.to - kept;
+  const std::uint64_t length = staying + next.rest.size();
+  // Earlier versions never look past their own length, so a tail may grow where it lies.
+  const bool grows_in_place = next.to == column.degree && length <= room_for(staying);
+
+  OverlayHistory& history = now_.overlay.relations[relation].columns;
+  const std::uint32_t cell = history.append(
+      csc.num_nodes, kCellsAChange + (grows_in_place ? 0 : room_for(length) * width), make_);
+  const std::uint32_t tail = grows_in_place ? tail_before : cell + kCellsAChange;
+  Cell* const cells = history.cells();
+  if (!grows_in_place) std::copy_n(cells + tail_before, staying * width, cells + tail);
+  Cell* to = cells + tail + staying * width;
+  RelationShape& shape = now_.shape[relation];
+  for (const kernels::OverlayEdge& edge : next.rest) {
+    width == 1 ? std::memcpy(to, &edge, sizeof(Cell)) : std::memcpy(to, &edge, 2 * sizeof(Cell));
+    to += width;
+    if (!csc.overlay.has_times) continue;
+    shape.earliest = std::min(shape.earliest, edge.time);
+    shape.latest = std::max(shape.latest, edge.time);
+  }
+  if (grows_in_place) history.note_filled(tail + staying * width, next.rest.size() * width);
+  *reinterpret_cast<ColumnChange*>(cells + cell) = {
+      {}, static_cast<ColumnOffset>(degree), column.begin + next.from, kept - next.from, tail};
+  if (base_->is_part()) now_.manifest.relations[relation].held_edges += degree - column.degree;
+  link_column(relation, node, cell, column.degree);
+}
+
+void Draft::set_degree(std::uint32_t relation, NodeId node, ColumnOffset degree) {
+  const kernels::RelationView& view = views_.view.relations[relation];
+  const ColumnOffset before = view.part.degree(node);
+  OverlayHistory& history = now_.overlay.relations[relation].columns;
+  const std::uint32_t cell = history.append(view.csc.num_nodes, kCellsAChange, make_);
+  *reinterpret_cast<ColumnChange*>(history.cells() + cell) = {.degree = degree};
+  link_column(relation, node, cell, before);
+}
+
+void Draft::link_column(std::uint32_t relation, NodeId node, std::uint32_t cell,
+                        ColumnOffset degree_before) {
+  OverlayHistory& history = now_.overlay.relations[relation].columns;
+  linked_.emplace_back(&history, node);
+  history.link(node, cell);
+  kernels::RelationView& view = views_.view.relations[relation];
+  // Reading a whole History back would wait for every store before it.
+  if (view.csc.overlay.history.cells != history.cells()) {
+    view.part.changes = view.csc.overlay.history = history.on(kOnHost);
+  }
+  view.part.changes.end = view.csc.overlay.history.end = history.end();
+  view.csc.overlay.is_present = true;
+
+  const std::uint64_t degree = view.csc.change_at(cell).degree;
+  now_.manifest.relations[relation].num_edges += degree - degree_before;
+  LargestDegree& largest = now_.largest[relation];
+  if (node == largest.node || (largest.node == kernels::kNone && degree_before == largest.degree)) {
+    largest = {node, degree, largest.bound_on_others};
+  } else if (degree > largest.degree) {
+    largest = {node, degree, std::max(largest.bound_on_others, largest.degree)};
+  } else {
+    largest.bound_on_others = std::max(largest.bound_on_others, degree);
+  }
+}
+
+void Draft::find_largest_degree(std::uint32_t relation) {
+  const kernels::RelationView& view = views_.view.relations[relation];
+  LargestDegree largest{kernels::kNone, 0, 0};
+  for (NodeId node = 0; node < view.csc.num_nodes; ++node) {
+    const std::uint64_t degree =
+        base_->is_part() ? view.part.degree(node) : view.csc.column(node).degree;
+    largest.bound_on_others = std::max(largest.bound_on_others, std::min(degree, largest.degree));
+    if (degree > largest.degree) largest = {node, degree, largest.bound_on_others};
+  }
+  now_.largest[relation] = largest;
+}
+
+}  // namespace hopd::daemon

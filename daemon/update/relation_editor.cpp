@@ -1,0 +1,297 @@
+#include "daemon/update/relation_editor.h"
+
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "daemon/graph/parallel.h"
+#include "libclient/protocol/message.h"
+
+namespace hopd::daemon {
+
+using kernels::ColumnOffset;
+using kernels::EdgeOffset;
+using kernels::NodeId;
+
+namespace {
+
+// A stable radix sort. A general one, such as Boost's spreadsort, takes four times as long.
+template <class Entry>
+void sort_by_target(std::vector<Entry>& entries, NodeId num_nodes) {
+  const int digit_bits = entries.size() < 4096 ? 8 : 11;
+  std::vector<Entry> sorted(entries.size());
+  std::vector<std::size_t> places;
+  for (int shift = 0; std::cmp_less(shift, std::bit_width(num_nodes)); shift += digit_bits) {
+    places.assign(std::size_t{1} << digit_bits, 0);
+    const auto digit_of = [&](const Entry& each) {
+      return (each.target >> shift) & (places.size() - 1);
+    };
+    for (const Entry& each : entries) ++places[digit_of(each)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+    for (const Entry& each : entries) sorted[places[digit_of(each)]++] = each;
+    entries.swap(sorted);
+  }
+}
+
+}  // namespace
+
+RelationEditor::RelationEditor(Draft& draft, std::uint32_t relation, RoleValues& values)
+    : draft_(draft),
+      relation_(relation),
+      values_(values),
+      view_(draft.views().view.relations[relation]),
+      is_part_(draft.base().is_part()),
+      options_(draft.manifest().edge_options.value_or(EdgeOptions{})),
+      edge_ids_before_(draft.manifest().relations[relation].input_edges),
+      sources_before_(draft.views().view.types[view_.source_type].num_nodes),
+      column_(draft, relation, values) {
+  options_.undirected &= view_.source_type == view_.target_type;
+}
+
+std::vector<bool>& RelationEditor::marks() {
+  marks_.resize(draft_.views().view.types[view_.source_type].num_nodes);
+  return marks_;
+}
+
+void RelationEditor::note_change(NodeId node) {
+  if (is_part_ && view_.part.owner(node) == view_.part.rank) changed_.push_back(node);
+}
+
+void RelationEditor::note_removed(NodeId node, EdgeOffset id) {
+  if (!is_part_ || view_.part.owner(node) == view_.part.rank) removed_.push_back(id);
+}
+
+std::vector<RelationEditor::Entry> RelationEditor::entries_of(Nodes sources, Nodes targets) const {
+  std::vector<Entry> entries;
+  entries.reserve(targets.size() * (options_.undirected ? 2 : 1));
+  for (std::uint32_t i = 0; i < targets.size(); ++i) {
+    entries.push_back({targets[i], sources[i], i});
+    if (options_.undirected && sources[i] != targets[i])
+      entries.push_back({sources[i], targets[i], i});
+  }
+  sort_by_target(entries, draft_.views().view.types[view_.target_type].num_nodes);
+  return entries;
+}
+
+// Calls visit(first, last) for each run of entries with one target, whose column is then open.
+template <class Visit>
+void RelationEditor::for_each_column(std::span<const Entry> entries, Visit visit) {
+  constexpr std::size_t kAhead = 8;
+  const kernels::History& history = view_.csc.overlay.history;
+  const auto target_at = [&](std::size_t i) {
+    return entries[std::min(i, entries.size() - 1)].target;
+  };
+  const auto change_of = [&](std::size_t i) {
+    return target_at(i) < history.keys ? history.newest[target_at(i)] : 0;
+  };
+  for (std::size_t first = 0, last = 0; first < entries.size(); first = last) {
+    // Each of these reads what an earlier turn has fetched.
+    if (const NodeId far = target_at(first + 3 * kAhead); far < history.keys) {
+      __builtin_prefetch(history.newest + far);
+      if (!is_part_ && far < view_.csc.overlay.base_columns)
+        __builtin_prefetch(view_.csc.offsets + far);
+    }
+    if (const std::uint32_t cell = change_of(first + 2 * kAhead); cell != 0) {
+      __builtin_prefetch(history.cells + cell);
+      __builtin_prefetch(history.cells + cell + 1);
+    }
+    if (const std::uint32_t cell = change_of(first + kAhead); cell != 0) {
+      const kernels::ColumnChange& change = view_.csc.change_at(cell);
+      if (change.link.level == change.link.level_at_jump)
+        __builtin_prefetch(history.cells + change.link.jump);
+      if (change.degree > change.kept && change.tail != 0) {
+        __builtin_prefetch(history.cells + change.tail +
+                           std::uint64_t{change.degree - change.kept - 1} *
+                               view_.csc.overlay.cells_an_edge());
+      }
+    }
+    while (last < entries.size() && entries[last].target == entries[first].target) ++last;
+    if (column_.open(entries[first].target)) visit(first, last);
+  }
+}
+
+// Scans every column here for an entry of which matches(node, entry) holds.
+template <class Matches>
+std::vector<NodeId> RelationEditor::columns_with(Matches matches) const {
+  constexpr std::uint64_t kColumnsAtATime = 1 << 14;
+  const kernels::CscView csc = view_.csc;
+  std::vector<std::vector<NodeId>> found(
+      kernels::divide_up<std::uint64_t>(csc.num_nodes, kColumnsAtATime));
+  for_each_in_parallel(found.size(), [&](std::size_t piece) {
+    const auto end =
+        static_cast<NodeId>(std::min<std::uint64_t>((piece + 1) * kColumnsAtATime, csc.num_nodes));
+    for (auto node = static_cast<NodeId>(piece * kColumnsAtATime); node < end; ++node) {
+      const kernels::Column column =
+          is_part_ ? held_column(csc, view_.part, node) : csc.column(node);
+      ColumnOffset offset = 0;
+      while (offset < column.degree && !matches(csc, node, csc.entry(column, offset))) ++offset;
+      if (offset < column.degree) found[piece].push_back(node);
+    }
+  });
+  std::vector<NodeId> nodes;
+  for (const std::vector<NodeId>& some : found) nodes.insert(nodes.end(), some.begin(), some.end());
+  return nodes;
+}
+
+template <class IsDropped>
+void RelationEditor::drop_from(NodeId node, IsDropped is_dropped) {
+  dropped_.clear();
+  for (ColumnOffset offset = 0; offset < column_.degree(); ++offset) {
+    if (!is_dropped(column_.source_at(offset))) continue;
+    dropped_.push_back(offset);
+    note_removed(node, column_.id_at(offset));
+  }
+  if (!dropped_.empty()) note_change(node);
+  column_.drop(dropped_);
+}
+
+void RelationEditor::remove(Nodes sources, Nodes targets) {
+  if (targets.empty()) return;
+  const std::vector<Entry> entries = entries_of(sources, targets);
+  std::vector<bool>& is_marked = marks();
+  for_each_column(entries, [&](std::size_t first, std::size_t last) {
+    for (std::size_t i = first; i < last; ++i) is_marked[entries[i].source] = true;
+    drop_from(entries[first].target, [&](NodeId source) { return is_marked[source]; });
+    for (std::size_t i = first; i < last; ++i) is_marked[entries[i].source] = false;
+  });
+}
+
+void RelationEditor::erase(Nodes sources, Nodes targets) {
+  for (const NodeId node : targets) {
+    if (column_.open(node)) drop_from(node, [](NodeId /*source*/) { return true; });
+  }
+  if (sources.empty()) return;
+  std::vector<bool>& is_marked = marks();
+  for (const NodeId node : sources) is_marked[node] = true;
+  const auto is_erased = [&](const kernels::CscView& csc, NodeId /*node*/,
+                             EdgeOffset entry) -> bool { return is_marked[csc.source(entry)]; };
+  for (const NodeId node : columns_with(is_erased)) {
+    column_.open(node);
+    drop_from(node, [&](NodeId source) { return is_marked[source]; });
+  }
+  for (const NodeId node : sources) is_marked[node] = false;
+}
+
+void RelationEditor::revise() {
+  const GraphManifest& manifest = draft_.manifest();
+  const bool times_of_nodes = manifest.relations[relation_].roles.times_of_nodes;
+  const auto changed_below = [&](const ArrayEntry* attribute, std::uint64_t end) {
+    std::vector<std::uint64_t> ids = values_.changed(attribute);
+    ids.erase(std::ranges::lower_bound(ids, end), ids.end());
+    return ids;
+  };
+  const ArrayEntry* const weights = weights_of(manifest, relation_);
+  const ArrayEntry* const times = times_of(manifest, relation_);
+  const std::vector reweighted = changed_below(weights, edge_ids_before_);
+  const std::vector retimed =
+      changed_below(times, times_of_nodes ? sources_before_ : edge_ids_before_);
+  if (reweighted.empty() && retimed.empty()) return;
+  const std::vector new_weights =
+      reweighted.empty() ? std::vector<double>() : values_.weights(*weights, reweighted);
+  const std::vector new_times =
+      retimed.empty() ? std::vector<kernels::Time>() : values_.times(*times, retimed);
+
+  const auto is_changed = [&](const kernels::CscView& csc, NodeId node, EdgeOffset entry) {
+    const EdgeOffset id =
+        is_part_ ? held_edge_id(csc, view_.part, node, entry) : csc.edge_id(entry);
+    return std::ranges::binary_search(reweighted, id) ||
+           std::ranges::binary_search(retimed, times_of_nodes ? csc.source(entry) : id);
+  };
+  const auto take = [](const auto& keys, const auto& values, std::uint64_t key, auto& value) {
+    const auto found = std::ranges::lower_bound(keys, key);
+    if (found == keys.end() || *found != key) return false;
+    value = values[found - keys.begin()];
+    return true;
+  };
+  for (const NodeId node : columns_with(is_changed)) {
+    column_.open(node);
+    column_.revise([&](EditedEdge& edge) {
+      const bool has_new_weight = take(reweighted, new_weights, edge.stored.id, edge.weight);
+      return take(retimed, new_times, times_of_nodes ? edge.stored.source : edge.stored.id,
+                  edge.stored.time) ||
+             has_new_weight;
+    });
+  }
+}
+
+void RelationEditor::leave_out_repeats(NodeId node, std::vector<EditedEdge>& edges) {
+  std::vector<bool>& is_new = marks();
+  for (const EditedEdge& edge : edges) is_new[edge.stored.source] = true;
+  for (ColumnOffset offset = 0; offset < column_.degree(); ++offset) {
+    if (is_new[column_.source_at(offset)]) is_new[column_.source_at(offset)] = false;
+  }
+  auto kept = edges.begin();
+  for (const EditedEdge& edge : edges) {
+    is_new[edge.stored.source] ? void(*kept++ = edge) : note_removed(node, edge.stored.id);
+    is_new[edge.stored.source] = false;
+  }
+  edges.erase(kept, edges.end());
+}
+
+void RelationEditor::add(Nodes sources, Nodes targets, EdgeOffset first_id) {
+  if (targets.empty()) return;
+  std::vector<Entry> entries = entries_of(sources, targets);
+  if (is_part_)
+    std::erase_if(entries, [&](const Entry& each) {
+      return view_.part.row_of(each.target) == kernels::kNone;
+    });
+  const auto keys = [&](bool are_sources) {
+    std::vector<std::uint64_t> ids(entries.size());
+    std::ranges::transform(entries, ids.begin(), [&](const Entry& each) {
+      return are_sources ? each.source : first_id + each.edge;
+    });
+    return ids;
+  };
+  const GraphManifest& manifest = draft_.manifest();
+  std::vector<double> weights;
+  std::vector<kernels::Time> times;
+  if (const ArrayEntry* const attribute = weights_of(manifest, relation_))
+    weights = values_.weights(*attribute, keys(false));
+  if (const ArrayEntry* const attribute = times_of(manifest, relation_))
+    times = values_.times(*attribute, keys(attribute->domain == Domain::node));
+
+  std::vector<EditedEdge> edges;
+  for_each_column(entries, [&](std::size_t first, std::size_t last) {
+    edges.clear();
+    for (std::size_t i = first; i < last; ++i) {
+      edges.push_back({{.source = entries[i].source,
+                        .id = first_id + entries[i].edge,
+                        .time = times.empty() ? 0 : times[i]},
+                       weights.empty() ? 0 : weights[i]});
+    }
+    if (options_.coalesce) leave_out_repeats(entries[first].target, edges);
+    if (!times.empty()) std::ranges::sort(edges, is_earlier);
+    column_.add(edges);
+    note_change(entries[first].target);
+  });
+}
+
+bool RelationEditor::finish(const update::Facts* facts, update::FactsT& learned) {
+  if (!is_part_) {
+    draft_.note_removed(relation_, removed_);
+    return !removed_.empty();
+  }
+  if (!changed_.empty()) {
+    update::KnownColumnsT& own = protocol::append(
+        learned.columns, {.relation = relation_, .nodes = changed_, .removed = removed_});
+    for (const NodeId node : changed_) own.degrees.push_back(view_.part.degree(node));
+  }
+  bool has_removed = false;
+  for (const update::KnownColumns* known :
+       protocol::tables_of(facts != nullptr ? facts->columns() : nullptr)) {
+    if (known->relation() != relation_) continue;
+    const Nodes nodes = protocol::span_of(known->nodes());
+    const std::span degrees = protocol::span_of(known->degrees());
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      require_sound(i < degrees.size() && nodes[i] < view_.csc.num_nodes,
+                    "an update's facts are wrong");
+      if (view_.part.row_of(nodes[i]) == kernels::kNone)
+        draft_.set_degree(relation_, nodes[i], degrees[i]);
+    }
+    draft_.note_removed(relation_, protocol::copy_of(known->removed()));
+    has_removed |= protocol::size_of(known->removed()) > 0;
+  }
+  return has_removed;
+}
+
+}  // namespace hopd::daemon

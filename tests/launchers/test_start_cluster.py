@@ -1,0 +1,146 @@
+"""hopd.start_cluster, from real trainers."""
+
+import os
+import shutil
+import signal
+import sys
+import uuid
+
+import pytest
+from graphs import EXAMPLES
+from harness import HANG, wait_until
+from jobs import TORCHRUN
+
+import hopd
+
+
+def test_a_hosts_trainers_share_a_daemon_which_serves_until_the_last_trainer_ends(job):
+    (job.folder / "own.toml").write_text("threads = 1\n[cluster]\ndeadline = 20\n")
+    job.start_trainers(
+        3,
+        """
+        client = hopd.start_cluster(host="aba"[rank], config=os.environ["TMPDIR"] + "/own.toml")
+        if rank == 0:
+            client.load("ring", RING, partition="hash")
+        pids = [None] * 3
+        dist.all_gather_object(pids, os.getpid())
+        if rank == 2:
+            while any(open(f"/proc/{pid}/stat").read().split()[2] != "Z"
+                      for pid in pids[:2] if os.path.exists(f"/proc/{pid}")):
+                time.sleep(0.05)
+            time.sleep(0.5)  # Longer than a daemon that wrongly went with its leader would last.
+        nodes = hopd.connect().graph("ring").sample([50], [1] * 8).node.tolist()
+        say(client.rank, client.num_ranks, client.runtime_dir, nodes)
+        """,
+    )
+    for each in job.processes[:2]:
+        each.wait(3 * HANG)
+    ranks, counts, folders, nodes = zip(*job.said(), strict=True)
+    assert (ranks, counts) == ((0, 1, 0), (2, 2, 2))
+    assert folders[0] == folders[2] != folders[1]
+    assert nodes == (list(range(50, 41, -1)),) * 3
+
+
+def test_every_trainer_gets_the_same_error_and_nothing_is_left(job):
+    (job.folder / "bad.toml").write_text("colour = 1\n")
+    job.start_trainers(
+        3,
+        """
+        def fails(timeout=60, **of_rank_1):
+            options = {"host": f"h{rank}"} | (of_rank_1 if rank == 1 else {})
+            try:
+                hopd.start_cluster(timeout=timeout, **options)
+            except hopd.Error as error:
+                return str(error)
+
+        errors = [fails(threads=0), fails(config=os.environ["TMPDIR"] + "/bad.toml")]
+        real = hopd._core.VERSION
+        hopd._core.VERSION = "9.9" if rank == 2 else real
+        errors.append(fails())
+        hopd._core.VERSION = real
+        late = None if rank == 1 else fails(0.1)
+        dist.barrier()
+        with hopd.start_cluster(host=f"h{rank}") as client:
+            say(errors, late, client.num_ranks)
+            dist.barrier()
+        while os.path.exists(client.runtime_dir):
+            time.sleep(0.05)
+        """,
+    )
+    errors, late, num_ranks = zip(*job.said(), strict=True)
+    assert errors == (errors[0],) * 3
+    threads, config, version = errors[0]
+    assert threads.startswith("trainer 1: threads is 0")
+    assert config.startswith("trainer 1: hopd did not start")
+    assert "colour" in config
+    assert version.startswith("trainer 2 has hopd 9.9, and trainer 0 has")
+    assert late[0] == late[2]
+    assert late[0].startswith("trainer 1: it did not take part within 0.1 s")
+    assert num_ranks == (3, 3, 3)
+
+
+def test_the_cluster_comes_back_when_torchrun_restarts_the_job(job):
+    script = job.script(
+        """
+        client = hopd.start_cluster(host=rank)
+        say(client.list(), client.status()["peers_up"])
+        dist.barrier()
+        if rank == 0:
+            client.load("ring", RING, partition="hash")
+        dist.barrier()
+        if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
+            os.kill(os.getpid(), 9) if rank == 1 else time.sleep(100)
+        """
+    )
+    alone = ["--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", 2]
+    # Otherwise gloo itself may read the last attempt's addresses.
+    job.start(*TORCHRUN, *alone, "--max-restarts", 1, script, TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1)
+    assert job.said() == [[[], 2]] * 4
+
+
+def test_the_next_start_deletes_the_folder_of_a_job_that_was_killed_whole(job, hosts):
+    def start_one(host):
+        before = set(job.folder.glob("hopd-*/served"))
+        job.start(
+            *host.enter, sys.executable, "-c", "import hopd, time; hopd.start(); time.sleep(999)"
+        )
+        wait_until(lambda: set(job.folder.glob("hopd-*/served")) - before)
+        return (set(job.folder.glob("hopd-*/served")) - before).pop().parent
+
+    (anothers := job.folder / "hopd-notes").mkdir()
+    living, killed = map(start_one, hosts)
+    for pid in hosts[1].pids():
+        os.kill(pid, signal.SIGSTOP)  # So that none tidies up after another.
+    hosts[1].kill_processes()
+    job.processes[1].wait(HANG)
+    assert killed.exists()
+    latest = start_one(hosts[1])
+    assert set(job.folder.glob("hopd-*")) == {anothers, living, latest}
+
+
+@pytest.mark.parametrize("is_local", [True, False])
+def test_a_start_deletes_what_an_earlier_boot_left_unless_it_may_be_anothers(
+    job, monkeypatch, is_local
+):
+    old, recent, notes = (job.folder / f"hopd-{name}" for name in ("old", "recent", "notes"))
+    locks = old / f"lock-{uuid.uuid4()}", recent / f"lock-{uuid.uuid4()}", notes / "lock-free.txt"
+    for lock in locks:
+        lock.parent.mkdir()
+        lock.touch()
+        if lock.parent != recent:
+            os.utime(lock, (0, 0))
+    monkeypatch.setattr("tempfile.tempdir", str(job.folder))
+    monkeypatch.setattr(os, "major", lambda _: 8 if is_local else 0)
+    hopd.start("cpu").stop()
+    assert set(job.folder.glob("hopd-*")) == ({recent, notes} if is_local else {old, recent, notes})
+    for folder in job.folder.glob("hopd-*"):
+        shutil.rmtree(folder)
+
+
+def test_the_example_has_the_same_losses_on_two_hosts_as_on_one(job, hosts):
+    example = EXAMPLES / "graphsage_cluster.py"
+    losses = job.losses_with_one_daemon(hosts[0], 2)
+    for rank, host in enumerate(hosts):
+        flags = ["--nnodes=2", f"--node-rank={rank}", "--master-addr=10.0.0.1"]
+        job.start(*host.enter, *TORCHRUN, *flags, example, GLOO_SOCKET_IFNAME="cable")
+    assert job.outputs()[0].splitlines() == ["daemons: 2", *losses]
