@@ -48,11 +48,15 @@ class Sampler {
   // Lets the device start on the next `emit`, which must be given the same results.
   virtual void emit_ahead(std::span<const Result> /*results*/) {}
 
-  // Whether the `emit` that follows `emit_ahead` would still have to wait for the device.
-  virtual bool is_busy() const { return false; }
+  // Whether the `emit` that follows `emit_ahead` would still have to wait for the device, or for
+  // other ranks.
+  virtual bool is_busy() { return false; }
 
   // Frees the scratch that past bursts left, which is otherwise kept for the next.
   virtual void trim() = 0;
+
+  // As `trim`, after a burst has found no memory. Caches then also stay empty for a while.
+  virtual void give_way() { trim(); }
 };
 
 // The one loop over a burst's operations. Jobs advance together, so that one kernel serves the same

@@ -56,10 +56,18 @@ void Cluster::stop() {
   control_.stop();
 }
 
-std::shared_ptr<ClusterSampler> Cluster::make_sampler() {
-  return std::make_shared<ClusterSampler>(config_, transport_, control_.membership(), catalog_,
-                                          parts(), traffic_,
-                                          hardware_.devices.front()->make_router());
+std::unique_ptr<EngineThread> Cluster::make_engine(EngineThread::OnCompletions on_completions) {
+  Device& device = *hardware_.devices.front();
+  std::array<std::shared_ptr<kernels::Router>, kernels::RemoteCache::kBurstsAtOnce> routers;
+  for (auto& router : routers) router = device.make_router();
+  const auto shared = std::make_shared<SharedRounds>(config_, transport_, control_.membership(),
+                                                     catalog_, traffic_, routers.front());
+  Samplers samplers;
+  for (const auto& router : routers) {
+    samplers.push_back(std::make_shared<ClusterSampler>(config_, control_.membership(), parts(),
+                                                        traffic_, shared, router));
+  }
+  return std::make_unique<EngineThread>(device, samplers, std::move(on_completions), shared);
 }
 
 void Cluster::on_tick() {

@@ -2,6 +2,7 @@
 
 #include "daemon/cluster/control_plane.h"
 #include "daemon/cluster/exchange/cluster_sampler.h"
+#include "daemon/engine/engine_thread.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
@@ -19,8 +20,8 @@ class Cluster final : private Environment::Observer {
 
   ControlPlane& control() { return control_; }
 
-  // Makes the sampler of the one engine that runs partitioned jobs, on the first device.
-  std::shared_ptr<ClusterSampler> make_sampler();
+  // Makes the one engine that runs partitioned jobs, on the first device.
+  std::unique_ptr<EngineThread> make_engine(EngineThread::OnCompletions on_completions);
 
   const PartRegistry& parts() const { return control_.parts(); }
   wire::ClusterStatusT status() const;

@@ -76,6 +76,7 @@ void ControlPlane::on_message(Rank rank, PeerMessage message) {
     case peers::Body::Counts:
     case peers::Body::Grant:
     case peers::Body::Data:
+    case peers::Body::Rows:
       return membership_.on_message(rank, std::move(message));
     case peers::Body::Reply:
       return calls_.on_reply(rank, std::move(message));

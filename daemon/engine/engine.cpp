@@ -108,7 +108,7 @@ void Engine::attempt(Work work) {
       }
     }
   } catch (const std::bad_alloc&) {
-    sampler_->trim();
+    sampler_->give_way();
     retry_apart({ErrorCode::out_of_memory,
                  "the device has no memory left to draw this sample in. Use fewer seeds or smaller "
                  "fanouts, free memory on it, or raise the cgroup's limit."});
@@ -118,12 +118,13 @@ void Engine::attempt(Work work) {
   burst_.clear();
 }
 
-// Some job of the burst has met `error`. Running each alone shows which.
+// Some job of the burst has met `error`, or another burst held the memory. Running each alone shows
+// which.
 void Engine::retry_apart(const Error& error) {
   std::erase_if(burst_, [](const Running& each) { return each.answered; });
   for (Running& each : burst_) {
-    each.queued.alone = true;
-    if (burst_.size() > 1 || each.queued.job.is_cancelled()) {
+    const bool was_alone = std::exchange(each.queued.alone, true) && burst_.size() == 1;
+    if (!was_alone || each.queued.job.is_cancelled()) {
       result_.reruns.push_back(std::move(each.queued));
     } else {
       result_.completions.push_back(failure_of(each.queued, error));

@@ -32,7 +32,7 @@ class Engine {
 
   // A GPU works between `start` and `finish`, while the caller may start another engine's burst.
   void start(std::vector<QueuedJob> queue);
-  bool is_busy() const { return sampler_->is_busy(); }
+  bool is_busy() { return !burst_.empty() && sampler_->is_busy(); }
   BurstResult finish();
 
   void free_scratch() { sampler_->trim(); }

@@ -4,7 +4,7 @@
 
 namespace hopd::daemon {
 
-// Work that shares an engine's thread, between its bursts.
+// Work that shares an engine's thread, between its bursts and while one is waited for.
 class EngineHook {
  public:
   virtual ~EngineHook() = default;

@@ -45,6 +45,7 @@ void EngineThread::submit(std::vector<QueuedJob> queue) {
   {
     const std::lock_guard lock(mutex_);
     for (QueuedJob& queued : queue) scheduler_.add(std::move(queued));
+    woken_ = true;
   }
   has_news_ = true;
   changed_.notify_one();
@@ -76,7 +77,7 @@ void EngineThread::serve() {
     while (std::optional<std::vector<QueuedJob>> burst = wait_for_burst()) {
       start(std::move(*burst));
       while (!running_.empty()) {
-        fill_idle_lanes();
+        hook_ ? serve_hook_and_fill_idle_lanes() : fill_idle_lanes();
         finish_oldest();
       }
     }
@@ -123,6 +124,24 @@ void EngineThread::fill_idle_lanes() {
   }
 }
 
+// The hook's bursts wait for other machines, so this thread sleeps, and the hook has its turns.
+// Starting a burst takes rounds and delays the oldest, so only read-ahead is made to bear that.
+void EngineThread::serve_hook_and_fill_idle_lanes() {
+  using namespace std::chrono_literals;
+  // Nothing wakes the thread when a GPU finishes, or when a deadline passes.
+  const std::chrono::microseconds pause = device_.description().gpu ? 50us : 100ms;
+  Lane& oldest = running_.front();
+  while (oldest.engine.is_busy()) {
+    const bool wants_turn = hook_->take_turn();
+    if (!idle_.empty() && oldest.reads_ahead && !hook_->holds_jobs_back()) start(waiting_burst());
+    const auto may_go_on = [&] { return has_news_.exchange(false) || !oldest.engine.is_busy(); };
+    if (wants_turn || may_go_on() || shm::spin_until(may_go_on, device_.description().spin))
+      continue;
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, pause, [this] { return std::exchange(woken_, false); });
+  }
+}
+
 std::vector<QueuedJob> EngineThread::waiting_burst() {
   const std::lock_guard lock(mutex_);
   // A job that found no memory must have the device to itself, and so must an outsized one.
@@ -137,6 +156,7 @@ void EngineThread::start(std::vector<QueuedJob> burst) {
   running_.splice(running_.end(), idle_, idle_.begin());
   Lane& lane = running_.back();
   lane.jobs = burst.size();
+  lane.reads_ahead = std::ranges::count(burst, shm::Need::ahead, &QueuedJob::need) > 0;
   is_reading_disk_ = std::ranges::any_of(burst, &kernels::Job::reads_disk, &QueuedJob::job);
   lane.outsized = burst.front().alone || burst.front().job.work() > kOutsized * burst_work_;
   if (burst.front().alone) {

@@ -54,6 +54,7 @@ class EngineThread {
   void wake();
   std::optional<std::vector<QueuedJob>> wait_for_burst();
   void fill_idle_lanes();
+  void serve_hook_and_fill_idle_lanes();
   std::vector<QueuedJob> waiting_burst();
   void start(std::vector<QueuedJob> burst);
   void finish_oldest();
@@ -61,7 +62,8 @@ class EngineThread {
   Device& device_;
   struct Lane {
     Engine engine;
-    std::size_t jobs = 0;  // This and `outsized` describe the lane's current burst.
+    std::size_t jobs = 0;  // These three describe the lane's current burst.
+    bool reads_ahead = false;
     bool outsized = false;
   };
   std::list<Lane> idle_;     // The last used is first, so light use needs one lane's scratch.

@@ -50,9 +50,7 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Upd
     cpu_beside_gpus_ =
         std::make_unique<EngineThread>(*cpu, Samplers{cpu->make_sampler()}, post_completions);
   if (cluster == nullptr) return;
-  const std::shared_ptr<ClusterSampler> sampler = cluster->make_sampler();
-  rounds_ = std::make_unique<EngineThread>(*hardware.devices.front(), Samplers{sampler},
-                                           post_completions, sampler);
+  rounds_ = cluster->make_engine(post_completions);
   cluster->control().take_forwarded(
       [this](Task task) { loader_thread_.post(std::move(task)); },
       [this](std::uint32_t user, std::span<const std::byte> piece) {

@@ -18,7 +18,7 @@ class CudaSampler final : public Sampler {
   void gather() override;
   std::vector<Outcome> emit(std::span<const Result> results) override;
   void emit_ahead(std::span<const Result> results) override;
-  bool is_busy() const override { return stream_.is_busy(); }
+  bool is_busy() override { return stream_.is_busy(); }
   void trim() override;
 
   // These serve the router and the fetcher.

@@ -169,6 +169,9 @@ void CpuFetcher::check() {
 
 void CpuFetcher::keep() {
   for_each_entry([&](std::size_t pool, Position entry) {
+    if (plans_[pool].cache.slots != nullptr) pools_[pool].view.bid(entry);
+  });
+  for_each_entry([&](std::size_t pool, Position entry) {
     const std::vector<AttributeView>& attributes = plans_[pool].attributes;
     if (plans_[pool].cache.slots != nullptr)
       pools_[pool].view.keep(entry, attributes.data(),

@@ -49,6 +49,11 @@ __global__ void __launch_bounds__(kBlockThreads) check_rows(const FetchTask* __r
   if (failed != kNone) *task.failed_rank = failed;
 }
 
+__global__ void __launch_bounds__(kBlockThreads) bid_rows(const PoolTask* __restrict__ tasks) {
+  const PoolTask& task = tasks[blockIdx.y];
+  if (task.pool.cache.slots != nullptr) task.pool.bid(own_place());
+}
+
 __global__ void __launch_bounds__(kBlockThreads) keep_rows(const PoolTask* __restrict__ tasks) {
   const PoolTask& task = tasks[blockIdx.y];
   if (task.pool.cache.slots != nullptr)
@@ -98,6 +103,7 @@ void launch_check_rows(const FetchLaunch& lists, cudaStream_t stream) {
 }
 
 void launch_keep_rows(const FetchLaunch& lists, cudaStream_t stream) {
+  launch_over(bid_rows, lists.pools, lists.largest_table, stream);
   launch_over(keep_rows, lists.pools, lists.largest_table, stream);
 }
 

@@ -17,6 +17,7 @@ struct CacheSlot {
 
 struct RemoteCache {
   static constexpr std::uint32_t kMostBursts = 1U << 24;  // A bid has 24 bits for the burst.
+  static constexpr std::uint32_t kBurstsAtOnce = 2;
   static constexpr std::uint32_t kWorthOfAHit = 8;
   static constexpr std::uint32_t kMostWorth = 255;
 
@@ -42,11 +43,17 @@ struct RemoteCache {
     atomic_min(slots[slot_of(id)].best_bid, bid_of(reads, bidder));
   }
 
-  // Call it after all the bids. If it returns true, the caller must write the row to its slot. No
-  // slot changes that this burst has hit, so its results may still be written afterwards.
+  // Call it after all the bids, and while no burst looks for hits. If it returns true, the caller
+  // must write the row to its slot. No slot changes that this burst, the one before or a later one
+  // has hit, since any of them may have results still to write.
   HOPD_HOST_DEVICE bool admits(std::uint64_t id, std::uint32_t reads, Position bidder) const {
     CacheSlot& slot = slots[slot_of(id)];
-    if (slot.best_bid != bid_of(reads, bidder) || slot.last_hit == burst) return false;
+    const bool is_in_use = slot.last_hit != kNone && slot.last_hit + kBurstsAtOnce > burst;
+    if (slot.best_bid != bid_of(reads, bidder) || is_in_use) return false;
+    if (slot.id == id) {  // The burst before fetched it too.
+      slot.worth = at_most(slot.worth + kWorthOfAHit);
+      return false;
+    }
     if (slot.id != kNoRow && slot.worth > reads) {
       slot.worth -= reads;
       return false;

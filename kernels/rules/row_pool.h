@@ -53,12 +53,15 @@ struct RowPool {
                                                            : kNone;
   }
 
+  HOPD_HOST_DEVICE bool is_asked_for(Position entry) const {
+    const std::uint32_t rank = rank_to_ask(entry);
+    return rank != kNone && buffers[rank].ids != nullptr;
+  }
+
   HOPD_HOST_DEVICE void pack(Position entry) const {
     const std::uint32_t rank = rank_to_ask(entry);
     if (rank == kNone || buffers[rank].ids == nullptr) return;
-    const PooledRow row = table[entry];
-    buffers[rank].ids[row.place] = row.id;
-    if (cache.slots != nullptr) cache.bid(row.id, row.repeats + 1, entry);
+    buffers[rank].ids[table[entry].place] = table[entry].id;
   }
 
   // Turns what `note` returned into the row's place. Returns a rank that left it out, or kNone.
@@ -69,13 +72,18 @@ struct RowPool {
     return buffers[rank].missing != nullptr && buffers[rank].missing[noted] != 0 ? rank : kNone;
   }
 
-  // Offers the entry's row to the cache, which must exist. The row must have arrived whole.
+  // These two offer the entry's row to the cache, which must exist. The row must have arrived
+  // whole.
+  HOPD_HOST_DEVICE void bid(Position entry) const {
+    if (is_asked_for(entry)) cache.bid(table[entry].id, table[entry].repeats + 1, entry);
+  }
+
   HOPD_HOST_DEVICE void keep(Position entry, const AttributeView* attributes,
                              std::uint32_t count) const {
-    const std::uint32_t rank = rank_to_ask(entry);
-    if (rank == kNone || buffers[rank].ids == nullptr) return;
+    if (!is_asked_for(entry)) return;
     const PooledRow row = table[entry];
     if (!cache.admits(row.id, row.repeats + 1, entry)) return;
+    const std::uint32_t rank = rank_to_ask(entry);
     for (std::uint32_t i = 0; i < count; ++i) {
       const std::uint64_t bytes = attributes[i].stored_bytes;
       memcpy(values_in(cache.rows, attributes, i) + cache.slot_of(row.id) * bytes,

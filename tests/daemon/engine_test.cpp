@@ -13,6 +13,7 @@ namespace {
 struct Weakness {
   std::size_t most_jobs = kernels::kMaxBurstJobs;  // A larger burst finds no memory.
   bool faults = false;
+  bool is_short_at_first = false;  // As if the other burst held the memory.
 };
 
 class WeakSampler final : public kernels::Sampler {
@@ -22,6 +23,7 @@ class WeakSampler final : public kernels::Sampler {
   void begin(std::span<const kernels::Job* const> jobs) override {
     if (weakness_.faults) throw std::runtime_error("running on the GPU: an illegal address");
     if (jobs.size() > weakness_.most_jobs) throw std::bad_alloc();
+    if (std::exchange(weakness_.is_short_at_first, false)) throw std::bad_alloc();
     real_->begin(jobs);
   }
   void walk() override { real_->walk(); }
@@ -147,6 +149,10 @@ TEST(Engine, TwoBurstsAtOnceDeliverEveryJobWhateverMustRunAgain) {
   expect_whole_stars(StarJobs({}, 2).run(200), 200);
   expect_whole_stars(StarJobs({}, 2).run(200, 10), 200);
   expect_whole_stars(StarJobs({.most_jobs = 1}, 2).run(200), 200);
+}
+
+TEST(Engine, ALoneJobWithoutRoomIsTriedWithTheDeviceToItself) {
+  expect_whole_stars(StarJobs({.is_short_at_first = true}, 2).run(1), 1);
 }
 
 TEST(Engine, AJobWithoutRoomEvenAloneIsRefused) {

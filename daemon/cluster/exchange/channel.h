@@ -20,6 +20,7 @@ class Channel {
   std::vector<Rank> peers() const { return ranks_in(group_->members() & ~only(rank())); }
   Clock::time_point deadline() const { return Clock::now() + config_.deadline(); }
 
+  std::uint64_t round() const { return round_; }
   void next_round() { ++round_; }
 
   void send(Rank to, PeerMessage message) {
@@ -29,10 +30,17 @@ class Channel {
   }
 
   PeerMessage take(Rank from, peers::Body expected) {
-    std::optional<PeerMessage> message = group_->take(from, deadline());
+    std::optional<PeerMessage> message = group_->take(Group::Queue::rounds, from, deadline());
     if (!message) throw too_late(only(from));
     require(message->round == round_ && message->body.type == expected, from);
     return std::move(*message);
+  }
+
+  // Returns nothing if the next piece of that round's rows has not arrived by `until`.
+  std::optional<PeerMessage> take_rows(Rank from, std::uint64_t round, Clock::time_point until) {
+    std::optional<PeerMessage> message = group_->take(Group::Queue::rows, from, until);
+    require(!message || message->round == round, from);
+    return message;
   }
 
   void require(bool sound, Rank from) const {

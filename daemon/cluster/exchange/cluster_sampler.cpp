@@ -42,22 +42,20 @@ RowRequest request_for(const kernels::PoolPlan& pool, kernels::Position rows) {
 
 }  // namespace
 
-ClusterSampler::ClusterSampler(const ClusterConfig& config, PeerTransport& transport,
-                               Membership& membership, const Catalog& catalog,
+ClusterSampler::ClusterSampler(const ClusterConfig& config, Membership& membership,
                                const PartRegistry& parts, Traffic& traffic,
-                               std::unique_ptr<kernels::Router> router)
+                               std::shared_ptr<SharedRounds> shared,
+                               std::shared_ptr<kernels::Router> router)
     : config_(config),
       membership_(membership),
       parts_(parts),
       traffic_(traffic),
-      router_(std::move(router)),
-      rounds_(config, transport, membership, catalog, *router_, traffic),
-      caches_(*router_, config.row_cache_bytes),
-      faults_(config, membership) {}
+      shared_(std::move(shared)),
+      router_(std::move(router)) {}
 
 void ClusterSampler::begin(std::span<const kernels::Job* const> jobs) {
-  faults_.on_new_burst();
-  asked_peers_ = false;
+  shared_->faults().on_new_burst();
+  asked_peers_ = is_settled_ = false;
   walked_.clear();
   jobs_.assign(jobs.begin(), jobs.end());
   // A walk takes rounds of its own, and the router begins on its burst only after those.
@@ -77,7 +75,7 @@ void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
   jobs_.assign(jobs.begin(), jobs.end());
   routed_by_ = membership_.view();
   rerouted_.clear();
-  has_rows_to_keep_ = false;
+  answers_ = {};
   std::vector<bool> is_covered;
   for (const kernels::Job*& job : jobs_) {
     const Detour detour =
@@ -87,13 +85,13 @@ void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
   }
   pools_ = kernels::plan_pools(jobs_, [&](std::size_t job) { return is_covered[job]; });
   router_->begin(jobs_);
-  caches_.assign(pools_);
+  cache_memory_ = shared_->caches().assign(*router_, pools_);
   router_->fetcher().begin(jobs_, pools_);
 }
 
 Holders ClusterSampler::holders_of(std::uint64_t version) const {
   const RankSet everyone = first_ranks(config_.ranks());
-  const RankSet reachable = rounds_.reachable() & routed_by_.reachable;
+  const RankSet reachable = shared_->rounds().reachable() & routed_by_.reachable;
   const RankSet down = everyone & ~routed_by_.reachable & ~routed_by_.awaited;
   return {reachable & (parts_.holders_of(version) | only(config_.rank)),
           everyone & ~reachable & ~down, down};
@@ -106,14 +104,11 @@ std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> job
     ends.push_back(ends.back() + kernels::largest_result_size(*job));
   std::vector<std::int64_t> copy(ends.back());
   const std::span bytes = std::as_writable_bytes(std::span(copy));
-  if (walk_memory_bytes_ < bytes.size()) {
-    walk_memory_ = router_->allocate(bytes.size());
-    walk_memory_bytes_ = bytes.size();
-  }
+  walk_results_.reserve(*router_, bytes.size());
   std::vector<kernels::Result> results;
   results.reserve(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i) {
-    results.emplace_back(reinterpret_cast<std::int64_t*>(walk_memory_.get()) + ends[i],
+    results.emplace_back(reinterpret_cast<std::int64_t*>(walk_results_.memory.get()) + ends[i],
                          ends[i + 1] - ends[i]);
   }
   start(jobs);
@@ -121,14 +116,14 @@ std::vector<Picks> ClusterSampler::draw(std::span<const kernels::Job* const> job
   merge(0);
   wait_for_answers();
   const std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
-  router_->copy({walk_memory_.get(), bytes.size()}, bytes.data());
+  router_->copy({walk_results_.memory.get(), bytes.size()}, bytes.data());
   std::vector<Picks> picks;
   picks.reserve(jobs.size());
   for (std::size_t i = 0; i < jobs.size(); ++i)
     picks.push_back(picks_in(*jobs[i], outcomes[i], copy.data() + ends[i]));
   return picks;
 } catch (const GroupEnded& why) {
-  faults_.interrupt(jobs_, why, step_began_);
+  shared_->faults().interrupt(jobs_, why, step_began_);
 }
 
 void ClusterSampler::exchange_hop(std::size_t hop, Hop kind) try {
@@ -154,9 +149,11 @@ void ClusterSampler::exchange_hop(std::size_t hop, Hop kind) try {
       ++steps;
     }
   }
-  faults_.require_reachable(jobs_, planned.needs, rounds_.reachable(), routed_by_);
+  shared_->faults().require_reachable(jobs_, planned.needs, shared_->rounds().reachable(),
+                                      routed_by_);
 
-  const std::vector<RoundBuffers> buffers_by_rank = rounds_.lay_out_own(planned.requests);
+  const std::vector<RoundBuffers> buffers_by_rank =
+      lay_out_own(*router_, own_buffer_, planned.requests);
   std::vector<kernels::ExchangeBuffer> buffers(steps * ranks);
   ++traffic_.hops;
   for (Rank rank = 0; rank < ranks; ++rank) {
@@ -171,10 +168,10 @@ void ClusterSampler::exchange_hop(std::size_t hop, Hop kind) try {
     }
   }
   router_->pack(hop, buffers);
-  rounds_.run(planned.requests, buffers_by_rank);
+  answers_ = shared_->rounds().run(*router_, planned.requests, buffers_by_rank);
   router_->stitch(hop);
 } catch (const GroupEnded& why) {
-  faults_.interrupt(jobs_, why, step_began_);
+  shared_->faults().interrupt(jobs_, why, step_began_);
 }
 
 // One more round fetches the attribute rows that other ranks hold. They stay for a second `emit`.
@@ -195,10 +192,12 @@ void ClusterSampler::gather() try {
       for (const auto member : pools_[i].members) planned.needs[member.job].ranks |= only(rank);
     }
   }
-  faults_.require_reachable(jobs_, planned.needs, rounds_.reachable(), routed_by_);
+  shared_->faults().require_reachable(jobs_, planned.needs, shared_->rounds().reachable(),
+                                      routed_by_);
   if (bytes > kMostRowBytesABurst && jobs_.size() > 1) throw std::bad_alloc();  // Each runs alone.
 
-  const std::vector<RoundBuffers> buffers_by_rank = rounds_.lay_out_own(planned.requests);
+  const std::vector<RoundBuffers> buffers_by_rank =
+      lay_out_own(*router_, own_buffer_, planned.requests);
   std::vector<kernels::RowBuffer> buffers(pools_.size() * ranks);
   for (Rank rank = 0; rank < ranks; ++rank) {
     for (std::size_t i = 0; i < planned.places[rank].size(); ++i) {
@@ -208,60 +207,80 @@ void ClusterSampler::gather() try {
     }
   }
   fetcher.pack(buffers);
-  rounds_.run(planned.requests, buffers_by_rank);
-  fetcher.check();
-  has_rows_to_keep_ = true;
+  answers_ = shared_->rounds().run(*router_, planned.requests, buffers_by_rank);
+  if (!answers_.rows) fetcher.check();
+
 } catch (const GroupEnded& why) {
-  faults_.interrupt(jobs_, why, step_began_);
+  shared_->faults().interrupt(jobs_, why, step_began_);
+}
+
+// This ends the burst's last round, so that the other sampler's may follow.
+void ClusterSampler::emit_ahead(std::span<const kernels::Result> results) try {
+  if (answers_.rows) return shared_->rounds().wait(*router_);
+  settle_answers();
+  router_->sampler().emit_ahead(results);
+} catch (const GroupEnded& why) {
+  shared_->faults().interrupt(jobs_, why, step_began_);
+}
+
+bool ClusterSampler::is_busy() {
+  return answers_.rows ? !answers_.rows->poll() : router_->sampler().is_busy();
 }
 
 std::vector<kernels::Outcome> ClusterSampler::emit(std::span<const kernels::Result> results) try {
-  wait_for_answers();
-  if (std::exchange(has_rows_to_keep_, false)) router_->fetcher().keep();
-  if (asked_peers_) faults_.on_success();
+  settle_answers();
   std::vector<kernels::Outcome> outcomes = router_->sampler().emit(results);
   for (std::size_t i = 0; i < walked_.size(); ++i)
     outcomes[i].front().scores_wanted = walked_[i].work;
   return outcomes;
 } catch (const GroupEnded& why) {
-  faults_.interrupt(jobs_, why, step_began_);
+  shared_->faults().interrupt(jobs_, why, step_began_);
 }
 
-bool ClusterSampler::take_turn() {
-  const bool wants_more = rounds_.poll();
-  if (rounds_.was_short_of_memory()) {
-    router_->wait();
-    caches_.give_way();
+// Waits for the last round's answers and checks them, once for each burst.
+void ClusterSampler::settle_answers() {
+  if (std::exchange(is_settled_, true)) return;
+  if (const std::unique_ptr<IncomingRows> rows = std::move(answers_.rows)) {
+    shared_->rounds().wait_for(*rows);
+    router_->fetcher().check();
   }
-  return wants_more;
+  wait_for_answers();
+  if (asked_peers_) shared_->faults().on_success();
+  if (cache_memory_.empty()) return;
+  router_->fetcher().keep();
+  router_->wait();  // The other sampler must not look for hits while the cache changes.
 }
 
 void ClusterSampler::trim() {
   router_->wait();
   router_->trim();
-  rounds_.trim();
-  // Right after a burst, it is for want of memory and not of work.
-  Clock::now() - step_began_ < std::chrono::seconds(5) ? caches_.give_way() : caches_.clear();
+  shared_->rounds().trim();
+  shared_->caches().clear();
+  cache_memory_.clear();
+  own_buffer_ = walk_results_ = {};
   walked_.clear();
-  walk_memory_.reset();
-  walk_memory_bytes_ = 0;
+}
+
+void ClusterSampler::give_way() {
+  trim();
+  shared_->caches().give_way();
 }
 
 void ClusterSampler::wait_for_answers() {
-  rounds_.wait();
+  shared_->rounds().wait(*router_);
   step_began_ = Clock::now();
   fail_where(jobs_.size(), [&](std::size_t job) -> std::optional<Error> {
     const std::optional<Rank> rank = router_->failed_rank(job);
     if (!rank) return std::nullopt;
     // On std::bad_alloc the engine retries each job alone.
-    if (has(rounds_.lacked_memory(), *rank) && jobs_.size() > 1) throw std::bad_alloc();
+    if (has(answers_.lacked_memory, *rank) && jobs_.size() > 1) throw std::bad_alloc();
     return unanswered(*jobs_[job], *rank);
   });
 }
 
 Error ClusterSampler::unanswered(const kernels::Job& job, Rank rank) const {
   const std::string peer = membership_.name_of(rank);
-  if (has(rounds_.lacked_memory(), rank)) {
+  if (has(answers_.lacked_memory, rank)) {
     return {ErrorCode::out_of_memory,
             fmt::format("{} has no memory for its share of this sample. Use fewer seeds or smaller "
                         "fanouts, or free memory there.",

@@ -110,8 +110,9 @@ Error FaultPolicy::unreachable(Rank rank) const {
 void FaultPolicy::interrupt(Jobs jobs, const GroupEnded& why, Clock::time_point step_began) {
   std::vector<std::optional<Error>> failures(jobs.size());
   troubled_since_ = std::min(troubled_since_, step_began);
-  last_interrupted_ = Clock::now();
-  interruptions_ += why.expired ? kMostInterruptionsWithReplicas / 2 + 1 : 1;
+  // One fault interrupts every burst that is under way, but counts once.
+  if (std::exchange(last_interrupted_, Clock::now()) <= step_began)
+    interruptions_ += why.expired ? kMostInterruptionsWithReplicas / 2 + 1 : 1;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (interruptions_ <= most_interruptions(*jobs[job])) continue;
     gave_up_ = why.what();

@@ -47,19 +47,21 @@ SocketMark end_of_strays(const std::vector<std::uint8_t>& id, bool is_leader) {
   return needs_newest ? newest.made_at : mark_nccl_sockets();
 }
 
+cudaStream_t stream_of(const kernels::Router& router) {
+  return static_cast<cudaStream_t>(router.stream());
+}
+
 class NcclExchange final : public Exchange {
  public:
   NcclExchange(Channel& channel, kernels::Router& router)
-      : channel_(channel),
-        stream_(static_cast<cudaStream_t>(router.stream())),
-        greetings_(router.allocate(kGreetingBytes * (kernels::kMaxRanks + 1))) {}
+      : channel_(channel), greetings_(router.allocate(kGreetingBytes * (kernels::kMaxRanks + 1))) {}
 
   ~NcclExchange() override {
     if (communicator_ != nullptr) nccl_.ncclCommAbort(communicator_);
     malloc_trim(0);
   }
 
-  bool join() override {
+  bool join(kernels::Router& router) override {
     if (communicator_ == nullptr) start_joining();
     channel_.group().throw_if_ended();
     if (is_busy()) {
@@ -74,13 +76,13 @@ class NcclExchange final : public Exchange {
                            {greetings_.get(), kGreetingBytes},
                            {greetings_.get() + kGreetingBytes * (peer + 1), kGreetingBytes}});
     }
-    trade(transfers);
-    wait();
+    trade(router, transfers);
+    wait(router);
     shut_down_nccl_sockets(began_at_);
     return true;
   }
 
-  void trade(std::span<const Transfer> transfers) override {
+  void trade(kernels::Router& router, std::span<const Transfer> transfers) override {
     if (!under_way_) under_way_.emplace();
     ncclResult_t status = nccl_.ncclGroupStart();
     const auto keep_first_error = [&](ncclResult_t next) {
@@ -90,11 +92,11 @@ class NcclExchange final : public Exchange {
       suspects_ |= only(rank);
       if (!send.empty()) {
         keep_first_error(nccl_.ncclSend(send.data(), send.size(), ncclUint8, index_of(rank),
-                                        communicator_, stream_));
+                                        communicator_, stream_of(router)));
       }
       if (!receive.empty()) {
         keep_first_error(nccl_.ncclRecv(receive.data(), receive.size(), ncclUint8, index_of(rank),
-                                        communicator_, stream_));
+                                        communicator_, stream_of(router)));
       }
     }
     keep_first_error(nccl_.ncclGroupEnd());
@@ -103,9 +105,9 @@ class NcclExchange final : public Exchange {
     poll_until([&] { return !is_busy(); });
   }
 
-  void wait() override {
+  void wait(kernels::Router& router) override {
     poll_until([&] {
-      const cudaError_t status = cudaStreamQuery(stream_);
+      const cudaError_t status = cudaStreamQuery(stream_of(router));
       if (status != cudaErrorNotReady) kernels::check_cuda(status, "running a round");
       return (!under_way_ || !is_busy()) && status == cudaSuccess;
     });
@@ -160,7 +162,6 @@ class NcclExchange final : public Exchange {
 
   const NcclLibrary& nccl_ = NcclLibrary::get();
   Channel& channel_;
-  cudaStream_t stream_;
   std::shared_ptr<std::byte> greetings_;
   ncclComm_t communicator_ = nullptr;
   SocketMark began_at_ = 0;

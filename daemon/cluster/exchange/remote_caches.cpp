@@ -17,11 +17,12 @@ double bytes_for_all(const kernels::PoolPlan& pool) {
 
 }  // namespace
 
-void RemoteCaches::assign(std::span<kernels::PoolPlan> pools) {
-  if (pools.empty()) return;
+RemoteCaches::Memory RemoteCaches::assign(kernels::Router& router,
+                                          std::span<kernels::PoolPlan> pools) {
+  if (pools.empty()) return {};
   if (bursts_to_sit_out_ > 0) {
     --bursts_to_sit_out_;
-    return;
+    return {};
   }
   if (++burst_ == kernels::RemoteCache::kMostBursts) {
     clear();
@@ -48,12 +49,15 @@ void RemoteCaches::assign(std::span<kernels::PoolPlan> pools) {
   for (const auto& [key, cache] : caches_) room -= static_cast<double>(cache.bytes);
   // A cache never grows, so it waits for more than scraps.
   const bool has_room = room >= std::min(wanted, static_cast<double>(most_bytes_) / 8);
+  Memory used;
   for (const auto& [cache, pool] : users) {
     if (!cache->memory && has_room && wanted > 0)
-      allocate(*cache, *pool, std::min(room / wanted, 1.0));
+      allocate(router, *cache, *pool, std::min(room / wanted, 1.0));
     pool->cache = cache->view;
     pool->cache.burst = burst_;
+    used.push_back(cache->memory);
   }
+  return used;
 }
 
 void RemoteCaches::give_way() {
@@ -61,7 +65,8 @@ void RemoteCaches::give_way() {
   bursts_to_sit_out_ = kIdleBursts;
 }
 
-void RemoteCaches::allocate(Cache& cache, const kernels::PoolPlan& pool, double share) {
+void RemoteCaches::allocate(kernels::Router& router, Cache& cache, const kernels::PoolPlan& pool,
+                            double share) {
   const auto slots = static_cast<kernels::Position>(static_cast<double>(pool.num_ids()) * share);
   if (slots == 0) return;
   const std::uint64_t index_bytes = kernels::round_up(slots * sizeof(kernels::CacheSlot), 16UL);
@@ -69,12 +74,12 @@ void RemoteCaches::allocate(Cache& cache, const kernels::PoolPlan& pool, double 
   for (const kernels::AttributeView& each : pool.attributes)
     bytes += kernels::attribute_bytes_in_buffer(slots, each.stored_bytes);
   try {
-    cache.memory = router_.allocate(bytes);
+    cache.memory = router.allocate(bytes);
   } catch (const std::bad_alloc&) {
     return;
   }
   cache.bytes = bytes;
-  router_.blank({cache.memory.get(), index_bytes});
+  router.blank({cache.memory.get(), index_bytes});
   cache.view = {reinterpret_cast<kernels::CacheSlot*>(cache.memory.get()),
                 {.values = cache.memory.get() + index_bytes, .rows = slots}};
 }

@@ -7,14 +7,15 @@
 namespace hopd::daemon {
 
 // Owns the memory of the RemoteCaches: one for each set of node attributes that is being read, of
-// one version of a graph. One thread uses it, while the device is idle.
+// one version of a graph. One thread uses it, between rounds.
 class RemoteCaches {
  public:
-  RemoteCaches(kernels::Router& router, std::uint64_t most_bytes)
-      : router_(router), most_bytes_(most_bytes) {}
+  explicit RemoteCaches(std::uint64_t most_bytes) : most_bytes_(most_bytes) {}
 
-  // Call it once for each burst. It gives the pools their caches, as far as there is room.
-  void assign(std::span<kernels::PoolPlan> pools);
+  // Call it once for each burst. It gives the pools their caches, as far as there is room. The
+  // burst must hold the result, since the caches may be cleared while it runs.
+  using Memory = std::vector<std::shared_ptr<std::byte>>;
+  Memory assign(kernels::Router& router, std::span<kernels::PoolPlan> pools);
   void clear() { caches_.clear(); }
 
   // Clears, and makes no cache for the next bursts, since other work needs the memory.
@@ -30,9 +31,9 @@ class RemoteCaches {
     std::uint32_t last_burst = 0;
   };
 
-  void allocate(Cache& cache, const kernels::PoolPlan& pool, double share);
+  static void allocate(kernels::Router& router, Cache& cache, const kernels::PoolPlan& pool,
+                       double share);
 
-  kernels::Router& router_;
   std::uint64_t most_bytes_;
   std::uint32_t burst_ = 0;
   std::uint32_t bursts_to_sit_out_ = 0;

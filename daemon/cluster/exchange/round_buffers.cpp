@@ -53,6 +53,9 @@ RoundBuffers lay_out(const RoundRequests& requests, Cursor& memory) {
       buffers.picks[i].edge_ids = memory.take<kernels::EdgeOffset>(edges);
     }
   }
+  buffers.edge_answers = memory.since(answers);
+
+  const std::size_t rows = memory.used();
   for (kernels::RowBuffer& buffer : buffers.rows) {
     buffer.missing = memory.take<std::uint8_t>(buffer.rows);
   }
@@ -60,7 +63,7 @@ RoundBuffers lay_out(const RoundRequests& requests, Cursor& memory) {
   for (std::size_t i = 0; i < requests.rows.size(); ++i) {
     buffers.rows[i].values = memory.take<std::byte>(value_bytes(requests.rows[i]));
   }
-  buffers.answers = memory.since(answers);
+  buffers.row_answers = memory.since(rows);
   return buffers;
 }
 

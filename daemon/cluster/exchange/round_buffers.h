@@ -31,11 +31,12 @@ struct RoundRequests {
   bool empty() const { return picks.empty() && rows.empty(); }
 };
 
-// All the questions come first, then all the answers, so that each direction is one transfer.
+// The questions come first, then the edges and then the rows, so that each is one transfer.
 struct RoundBuffers {
   std::span<std::byte> questions;
-  std::span<std::byte> answers;
-  std::span<std::byte> checked;  // The part of `answers` that stays blank if no answer came.
+  std::span<std::byte> edge_answers;
+  std::span<std::byte> row_answers;
+  std::span<std::byte> checked;  // The part of the answers that stays blank if none came.
   std::vector<kernels::ExchangeBuffer> picks;  // This and `rows` have one for each request.
   std::vector<kernels::RowBuffer> rows;
 };

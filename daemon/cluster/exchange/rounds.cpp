@@ -33,49 +33,71 @@ std::vector<kernels::AttributeView> attributes_for(const RowRequest& request, co
 
 }  // namespace
 
+// The old memory is freed first, so that the two are never held together.
+void GrowingBuffer::reserve(kernels::Router& router, std::size_t bytes, std::size_t spare) {
+  if (size >= bytes) return;
+  *this = {};
+  *this = {router.allocate(bytes + spare), bytes + spare};
+}
+
+std::vector<RoundBuffers> lay_out_own(kernels::Router& router, GrowingBuffer& buffer,
+                                      const std::vector<RoundRequests>& requests) {
+  std::size_t bytes = 0;
+  for (const RoundRequests& each : requests) bytes += bytes_for(each);
+  buffer.reserve(router, bytes, bytes / 4);
+  std::vector<RoundBuffers> buffers_by_rank;
+  std::byte* next = buffer.memory.get();
+  for (const RoundRequests& each : requests) {
+    buffers_by_rank.push_back(lay_out(each, next));
+    router.blank(buffers_by_rank.back().checked);
+    next += bytes_for(each);
+  }
+  return buffers_by_rank;
+}
+
 Rounds::Rounds(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
-               const Catalog& catalog, kernels::Router& router, Traffic& traffic)
+               const Catalog& catalog, Traffic& traffic)
     : config_(config),
       transport_(transport),
       membership_(membership),
       catalog_(catalog),
-      router_(router),
       traffic_(traffic),
       usual_room_(config.buffer_bytes / std::max(config.ranks() - 1, 1U)),
       buffers_(config.ranks()) {}
 
-bool Rounds::poll() {
+bool Rounds::poll(kernels::Router& router) {
   std::shared_ptr<Group> group = membership_.view().group;
-  if (channel_ && &channel_->group() != group.get()) drop_exchange();
+  if (channel_ && &channel_->group() != group.get()) drop_exchange(router);
   if (!group) return false;
   if (!channel_) {
-    channel_ = std::make_unique<Channel>(config_, transport_, membership_, std::move(group));
+    channel_ = std::make_shared<Channel>(config_, transport_, membership_, std::move(group));
   }
   if (!joined_) {
-    join();
+    join(router);
     return true;
   }
-  if (!channel_->group().has_messages()) return false;
+  if (!channel_->group().has_round_messages()) return false;
   try {
-    run(std::vector<RoundRequests>(config_.ranks()), std::vector<RoundBuffers>(config_.ranks()));
-    wait();
+    run(router, std::vector<RoundRequests>(config_.ranks()),
+        std::vector<RoundBuffers>(config_.ranks()));
+    wait(router);
   } catch (const GroupEnded&) {  // NOLINT(bugprone-empty-catch): no job of this rank's was in it.
   }
   return true;
 }
 
-void Rounds::join() {
+void Rounds::join(kernels::Router& router) {
   const Group& group = channel_->group();
   const auto give_up = [&](const char* why) {
     membership_.give_up_nccl(group, why);
-    drop_exchange();
+    drop_exchange(router);
   };
   try {
     if (!exchange_) {
-      exchange_ = group.uses_nccl() ? make_nccl_exchange(*channel_, router_)
-                                    : make_zeromq_exchange(*channel_, router_);
+      exchange_ = group.uses_nccl() ? make_nccl_exchange(*channel_, router)
+                                    : make_zeromq_exchange(channel_);
     }
-    joined_ = exchange_->join();
+    joined_ = exchange_->join(router);
     if (joined_) membership_.joined(group);
   } catch (const GroupEnded& why) {
     give_up(why.what());
@@ -84,17 +106,17 @@ void Rounds::join() {
   }
 }
 
-void Rounds::leave(const GroupEnded& why) {
+void Rounds::leave(kernels::Router& router, const GroupEnded& why) {
   membership_.leave(channel_->group(), why);
-  drop_exchange();
+  drop_exchange(router);
 }
 
 // Work queued behind an aborted transfer now runs on partial data. Every step checks its input.
-void Rounds::drop_exchange() {
+void Rounds::drop_exchange(kernels::Router& router) {
   exchange_.reset();
   channel_.reset();
   joined_ = false;
-  router_.wait();
+  router.wait();
   in_use_.clear();
 }
 
@@ -102,38 +124,18 @@ RankSet Rounds::reachable() const {
   return joined_ ? channel_->group().members() : only(config_.rank);
 }
 
-// The old buffer is freed first, so that the two never take memory together.
-void Rounds::reserve(Buffer& buffer, std::size_t bytes) {
-  if (buffer.size >= bytes) return;
-  buffer = {};
-  buffer = {router_.allocate(bytes), bytes};
-}
-
-std::vector<RoundBuffers> Rounds::lay_out_own(const std::vector<RoundRequests>& requests) {
-  Buffer& buffer = buffers_[config_.rank];
-  std::size_t bytes = 0;
-  for (const RoundRequests& each : requests) bytes += bytes_for(each);
-  if (bytes > buffer.size) reserve(buffer, bytes + bytes / 4);
-  std::vector<RoundBuffers> buffers_by_rank;
-  std::byte* next = buffer.memory.get();
-  for (const RoundRequests& each : requests) {
-    buffers_by_rank.push_back(lay_out(each, next));
-    router_.blank(buffers_by_rank.back().checked);
-    next += bytes_for(each);
-  }
-  return buffers_by_rank;
-}
-
 // Exchanges Counts with each peer: the requests, and the buffer that is ready for the other side's.
 // Only where that buffer is too small does a Grant follow, to say whether it could be grown.
-std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& requests) {
+std::vector<Rounds::PeerWork> Rounds::agree(kernels::Router& router,
+                                            const std::vector<RoundRequests>& requests,
+                                            RankSet& lacked_memory) {
   const std::vector<Rank> peers = channel_->peers();
   channel_->next_round();
   ++traffic_.rounds;
   ++traffic_.exchanges;
   const auto find_room = [&](Rank rank, std::size_t bytes) {
     try {
-      reserve(buffers_[rank], bytes);
+      buffers_[rank].reserve(router, bytes);
       return true;
     } catch (const std::bad_alloc&) {
       was_short_ = true;
@@ -141,7 +143,7 @@ std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& re
     }
   };
   for (const Rank rank : peers) {
-    Buffer& buffer = buffers_[rank];
+    PeerBuffer& buffer = buffers_[rank];
     if (buffer.size > usual_room_ && Clock::now() > buffer.last_outgrown + kKeepGrownBuffers) {
       buffer = {};
     }
@@ -171,7 +173,7 @@ std::vector<Rounds::PeerWork> Rounds::agree(const std::vector<RoundRequests>& re
   }
   for (const Rank rank : ranks_in(awaited)) {
     if (!channel_->take(rank, peers::Body::Grant).body.AsGrant()->granted) {
-      lacked_memory_ |= only(rank);
+      lacked_memory |= only(rank);
     }
   }
   if (grown || awaited != 0) ++traffic_.exchanges;
@@ -205,68 +207,80 @@ void Rounds::add_work(const RoundRequests& requests, const RoundBuffers& buffers
   }
 }
 
-void Rounds::trade(std::vector<Transfer> transfers) {
+// Drops the empty transfers, and returns whether any is left.
+bool Rounds::count_exchange(std::vector<Transfer>& transfers) {
   std::erase_if(transfers, [](auto& each) { return each.send.empty() && each.receive.empty(); });
-  if (transfers.empty()) return;
+  if (transfers.empty()) return false;
   ++traffic_.exchanges;
   auto& bytes = channel_->group().uses_nccl() ? traffic_.nccl_bytes : traffic_.zeromq_bytes;
   for (const Transfer& transfer : transfers) bytes += transfer.send.size();
-  exchange_->trade(transfers);
+  return true;
 }
 
-void Rounds::run(const std::vector<RoundRequests>& requests,
-                 const std::vector<RoundBuffers>& buffers_by_rank) try {
-  lacked_memory_ = 0;
+Rounds::Answers Rounds::run(kernels::Router& router, const std::vector<RoundRequests>& requests,
+                            const std::vector<RoundBuffers>& buffers_by_rank) try {
+  Answers answers;
   const bool needs_peers = joined_ && std::ranges::any_of(channel_->peers(), [&](Rank rank) {
                              return !requests[rank].empty();
                            });
-  const bool together = needs_peers || (joined_ && channel_->group().has_messages());
-  const std::vector<PeerWork> peer_work = together ? agree(requests) : std::vector<PeerWork>();
+  const bool together = needs_peers || (joined_ && channel_->group().has_round_messages());
+  const std::vector<PeerWork> peer_work =
+      together ? agree(router, requests, answers.lacked_memory) : std::vector<PeerWork>();
 
   RoundWork work;
   std::vector<Transfer> questions;
-  std::vector<Transfer> answers;
+  std::vector<Transfer> edges;
+  std::vector<Transfer> rows;
   add_work(requests[config_.rank], buffers_by_rank[config_.rank], work);
   for (const PeerWork& peer : peer_work) {
     add_work(peer.requests, peer.buffers, work);
-    router_.blank(peer.buffers.checked);
+    router.blank(peer.buffers.checked);
     const RoundBuffers own =
-        has(lacked_memory_, peer.rank) ? RoundBuffers{} : buffers_by_rank[peer.rank];
+        has(answers.lacked_memory, peer.rank) ? RoundBuffers{} : buffers_by_rank[peer.rank];
     questions.push_back({peer.rank, own.questions, peer.buffers.questions});
-    answers.push_back({peer.rank, peer.buffers.answers, own.answers});
+    edges.push_back({peer.rank, peer.buffers.edge_answers, own.edge_answers});
+    rows.push_back({peer.rank, peer.buffers.row_answers, own.row_answers});
   }
   // Planning comes first: it allocates, which would wait for a transfer without a deadline.
   try {
-    router_.fetcher().plan_lookups({});  // Clears the last round's plan, in case of failure.
-    router_.plan_picks(work.picks);
-    router_.fetcher().plan_lookups(work.rows);
+    router.fetcher().plan_lookups({});  // Clears the last round's plan, in case of failure.
+    router.plan_picks(work.picks);
+    router.fetcher().plan_lookups(work.rows);
   } catch (const std::bad_alloc&) {
     spdlog::error("a round goes unanswered: the device has no memory left to pick its edges in");
-    lacked_memory_ |= only(config_.rank);
+    answers.lacked_memory |= only(config_.rank);
     was_short_ = true;
   }
-  trade(std::move(questions));
-  router_.pick();
-  router_.fetcher().look_up();
-  trade(std::move(answers));
+  if (count_exchange(questions)) exchange_->trade(router, questions);
+  router.pick();
+  router.fetcher().look_up();
+  if (count_exchange(edges)) exchange_->trade(router, edges);
+  if (count_exchange(rows)) answers.rows = exchange_->trade_rows(router, rows);
+  return answers;
 } catch (const GroupEnded& why) {
-  leave(why);
+  leave(router, why);
   throw;
 } catch (const std::bad_alloc&) {
   const GroupEnded why(membership_.name_of(config_.rank) + " ran out of memory", false);
   if (!channel_) throw;
-  leave(why);
+  leave(router, why);
   throw GroupEnded(why);
 }
 
-void Rounds::wait() try {
-  joined_ ? exchange_->wait() : router_.wait();
+void Rounds::wait(kernels::Router& router) try {
+  joined_ ? exchange_->wait(router) : router.wait();
   in_use_.clear();
 } catch (const GroupEnded& why) {
-  leave(why);
+  leave(router, why);
   throw;
 }
 
-void Rounds::trim() { std::ranges::fill(buffers_, Buffer{}); }
+// Their group may no longer be the present one. If it is, the next `poll` drops its exchange.
+void Rounds::wait_for(IncomingRows& rows) try { rows.wait(); } catch (const GroupEnded& why) {
+  membership_.leave(rows.group(), why);
+  throw;
+}
+
+void Rounds::trim() { std::ranges::fill(buffers_, PeerBuffer{}); }
 
 }  // namespace hopd::daemon

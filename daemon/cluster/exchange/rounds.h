@@ -27,32 +27,46 @@ struct Traffic {
   Counter zeromq_bytes = 0;
 };
 
+// Device memory that is kept from round to round, and grows when one needs more.
+struct GrowingBuffer {
+  // It keeps no content. The device must be idle. Throws std::bad_alloc.
+  void reserve(kernels::Router& router, std::size_t bytes, std::size_t spare = 0);
+
+  std::shared_ptr<std::byte> memory;
+  std::size_t size = 0;
+};
+
+// Returns the buffers for this rank's requests to each rank, which lie in `buffer`.
+std::vector<RoundBuffers> lay_out_own(kernels::Router& router, GrowingBuffer& buffer,
+                                      const std::vector<RoundRequests>& requests);
+
 // Runs this rank's side of its group's rounds. A round is one step of whatever burst each member
 // has reached, if any: a hop, or a fetch of attributes. It moves counts, then questions (targets or
-// ids), then answers. Any rank starts a round by sending its counts. One thread uses this class.
+// ids), then answers. Any rank starts a round by sending its counts. One thread uses this class,
+// and each round runs on the router that it is given.
 class Rounds {
  public:
   Rounds(const ClusterConfig& config, PeerTransport& transport, Membership& membership,
-         const Catalog& catalog, kernels::Router& router, Traffic& traffic);
+         const Catalog& catalog, Traffic& traffic);
 
-  // Call it between bursts, to join a new group or answer a round. True means call again at once.
-  bool poll();
+  // Call it between rounds, to join a new group or answer a round. True means call again at once.
+  bool poll(kernels::Router& router);
 
   // The ranks that `run` can ask, this one included.
   RankSet reachable() const;
 
-  // Returns the buffers for this rank's requests to each rank, valid until the next call. The
-  // device must be idle, as for `run`. Throws std::bad_alloc.
-  std::vector<RoundBuffers> lay_out_own(const std::vector<RoundRequests>& requests);
+  struct Answers {
+    RankSet lacked_memory = 0;           // The ranks that had no memory for this rank's requests.
+    std::unique_ptr<IncomingRows> rows;  // Null if `wait` covers the rows too.
+  };
 
-  // Call `run` after Router::pack. Each rank fills in its answers, or leaves them blank if it
-  // cannot. `run` and `wait` leave the group before they throw GroupEnded.
-  void run(const std::vector<RoundRequests>& requests,
-           const std::vector<RoundBuffers>& buffers_by_rank);
-  void wait();
-
-  // The ranks that had no memory for this rank's requests in the last round.
-  RankSet lacked_memory() const { return lacked_memory_; }
+  // Call `run` after Router::pack, and `wait` before the next round. Each rank fills in its
+  // answers, or leaves them blank if it cannot. All three leave the group before they throw
+  // GroupEnded.
+  Answers run(kernels::Router& router, const std::vector<RoundRequests>& requests,
+              const std::vector<RoundBuffers>& buffers_by_rank);
+  void wait(kernels::Router& router);
+  void wait_for(IncomingRows& rows);
 
   // Whether this rank has lacked memory for a round since the last call.
   bool was_short_of_memory() { return std::exchange(was_short_, false); }
@@ -60,9 +74,7 @@ class Rounds {
   void trim();
 
  private:
-  struct Buffer {
-    std::shared_ptr<std::byte> memory;
-    std::size_t size = 0;
+  struct PeerBuffer : GrowingBuffer {
     Clock::time_point last_outgrown;  // When a round last needed more than `usual_room_`.
   };
 
@@ -78,28 +90,26 @@ class Rounds {
     std::vector<kernels::LookupWork> rows;
   };
 
-  void join();
-  void leave(const GroupEnded& why);
-  void drop_exchange();
-  void reserve(Buffer& buffer, std::size_t bytes);
-  std::vector<PeerWork> agree(const std::vector<RoundRequests>& requests);
+  void join(kernels::Router& router);
+  void leave(kernels::Router& router, const GroupEnded& why);
+  void drop_exchange(kernels::Router& router);
+  std::vector<PeerWork> agree(kernels::Router& router, const std::vector<RoundRequests>& requests,
+                              RankSet& lacked_memory);
   void add_work(const RoundRequests& requests, const RoundBuffers& buffers, RoundWork& work);
-  void trade(std::vector<Transfer> transfers);
+  bool count_exchange(std::vector<Transfer>& transfers);
 
   const ClusterConfig& config_;
   PeerTransport& transport_;
   Membership& membership_;
   const Catalog& catalog_;
-  kernels::Router& router_;
   Traffic& traffic_;
 
-  std::size_t usual_room_;       // The bytes of buffer kept ready for each peer.
-  std::vector<Buffer> buffers_;  // By the rank that makes the requests, this one included.
+  std::size_t usual_room_;           // The bytes of buffer kept ready for each peer.
+  std::vector<PeerBuffer> buffers_;  // By the rank that makes the requests.
   std::map<std::uint64_t, std::pair<GraphPtr, std::shared_ptr<const Views>>>
       in_use_;  // By version.
-  RankSet lacked_memory_ = 0;
   bool was_short_ = false;
-  std::unique_ptr<Channel> channel_;
+  std::shared_ptr<Channel> channel_;
   std::unique_ptr<Exchange> exchange_;  // It uses the buffers, so it is destroyed before them.
   bool joined_ = false;
 };

@@ -30,11 +30,14 @@ class Group {
   bool uses_nccl() const { return !form_.nccl_id.empty(); }
   const std::vector<std::uint8_t>& nccl_id() const { return form_.nccl_id; }
 
+  // Rows have a queue of their own, since they may arrive during later rounds.
+  enum class Queue : std::uint8_t { rounds, rows };
+
   void post(Rank from, PeerMessage message);
-  bool has_messages() const;
+  bool has_round_messages() const;
 
   // Returns nothing at the deadline. Throws GroupEnded if none is queued and the group has ended.
-  std::optional<PeerMessage> take(Rank from, Clock::time_point deadline);
+  std::optional<PeerMessage> take(Queue queue, Rank from, Clock::time_point deadline);
 
   void end(const GroupEnded& why);
   void throw_if_ended() const;
@@ -44,7 +47,7 @@ class Group {
   peers::FormT form_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<Rank, std::deque<PeerMessage>> inbox_;
+  std::map<std::pair<Queue, Rank>, std::deque<PeerMessage>> inbox_;
   std::optional<GroupEnded> ended_;
 };
 

@@ -90,9 +90,10 @@ void Membership::on_message(Rank rank, PeerMessage message) {
   } else if (const peers::FormT* const form = message.body.AsForm()) {
     consider(rank, message.epoch, *form);
   } else if (group_ && message.epoch == group_->epoch() && has(group_->members(), rank)) {
-    const bool opens_round = message.body.AsCounts() != nullptr;
+    // The other messages come within a round, where the thread already waits for them.
+    const bool wakes = message.body.AsCounts() != nullptr || message.body.AsRows() != nullptr;
     group_->post(rank, std::move(message));
-    if (opens_round && wake_) wake_();
+    if (wakes && wake_) wake_();
   } else if (message.body.AsCounts() != nullptr) {
     peers_[rank].early = std::move(message);
   }

@@ -18,7 +18,8 @@ class Membership {
   Membership(const ClusterConfig& config, Environment& environment,
              std::function<std::vector<std::uint8_t>()> make_nccl_id);
 
-  // `wake` is called when the View changes or a peer starts a round. It must not call this object.
+  // `wake` is called when the View changes, a peer starts a round, or Rows arrive. It must not call
+  // this object.
   void watch(std::function<void()> wake);
   void wake_at(Clock::time_point time);  // Calls `wake` at the first tick after `time`.
 

@@ -10,7 +10,8 @@ namespace hopd::daemon {
 class Environment {
  public:
   // These are called on one thread, and must not wait. While a peer is connected, its messages
-  // arrive in order. If one may have been lost, both ends get `on_lost`.
+  // arrive in order, except that others may overtake Rows. If one may have been lost, both ends get
+  // `on_lost`.
   class Observer {
    public:
     virtual ~Observer() = default;

@@ -58,6 +58,29 @@ std::optional<PeerConnection::Event> PeerConnection::next_event() {
 }
 
 void PeerConnection::send(PeerMessage message) {
+  if (message.body.type != peers::Body::Rows) return send_now(std::move(message));
+  waiting_rows_.push_back(std::move(message));
+  send_waiting_rows();
+}
+
+void PeerConnection::on_rows_taken() {
+  if (rows_under_way_ > 0) --rows_under_way_;  // The piece may be from before `forget_rows`.
+  send_waiting_rows();
+}
+
+void PeerConnection::forget_rows() {
+  waiting_rows_.clear();
+  rows_under_way_ = 0;
+}
+
+void PeerConnection::send_waiting_rows() {
+  for (; !waiting_rows_.empty() && rows_under_way_ < kRowPiecesUnderWay; ++rows_under_way_) {
+    send_now(std::move(waiting_rows_.front()));
+    waiting_rows_.pop_front();
+  }
+}
+
+void PeerConnection::send_now(PeerMessage message) {
   flatbuffers::FlatBufferBuilder envelope;
   envelope.Finish(peers::Envelope::Pack(envelope, &message));
   const bool more = !message.payload.empty();

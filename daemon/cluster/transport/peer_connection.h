@@ -2,6 +2,7 @@
 
 #include <zmq.hpp>
 
+#include <deque>
 #include <optional>
 
 #include "daemon/cluster/transport/peer_message.h"
@@ -25,11 +26,19 @@ class PeerConnection {
   enum class Event : std::uint8_t { opened, key_refused, handshake_failed, closed };
   std::optional<Event> next_event();
 
+  // Rows wait here until the peer has taken enough of the earlier ones.
   void send(PeerMessage message);
+  void on_rows_taken();
+  void forget_rows();
 
  private:
+  void send_now(PeerMessage message);
+  void send_waiting_rows();
+
   zmq::socket_t socket_;
   zmq::socket_t events_;
+  std::deque<PeerMessage> waiting_rows_;
+  std::size_t rows_under_way_ = 0;
 };
 
 }  // namespace hopd::daemon

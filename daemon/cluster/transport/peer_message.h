@@ -13,10 +13,15 @@
 namespace hopd::daemon {
 
 // Raise this whenever the messages of peers.fbs, or the way a sample is drawn, change.
-inline constexpr std::uint32_t kPeerProtocol = 4;
+inline constexpr std::uint32_t kPeerProtocol = 5;
 
 // Longer payloads are cut up, so that a heartbeat never waits long behind one.
 inline constexpr std::size_t kMaxPayload = std::size_t{4} << 20;
+
+// Attribute rows cross in pieces, of which only a few are under way to one peer at a time. The
+// next burst's hops then wait behind those few, and not behind all of this burst's rows.
+inline constexpr std::size_t kRowPieceBytes = std::size_t{512} << 10;
+inline constexpr std::size_t kRowPiecesUnderWay = 4;
 
 using Clock = std::chrono::steady_clock;
 using Rank = std::uint32_t;

@@ -180,7 +180,12 @@ void PeerTransport::receive() {
     if (!peer.open) follow_outbound(rank);
     if (!peer.open) continue;
     if (!std::exchange(peer.connected, true)) observer_->on_connected(rank);
-    if (!greets) observer_->on_message(rank, std::move(arrival->message));
+    if (body.type == peers::Body::Rows) peer.outbound->send(message_of(peers::RowsTakenT{}));
+    if (body.type == peers::Body::RowsTaken) {
+      peer.outbound->on_rows_taken();
+    } else if (!greets) {
+      observer_->on_message(rank, std::move(arrival->message));
+    }
   }
 }
 
@@ -195,6 +200,7 @@ void PeerTransport::greet(Rank rank, std::string connection, const peers::HelloT
 
 void PeerTransport::lose(Rank rank, const std::string& why) {
   peers_[rank].connected = false;
+  if (peers_[rank].outbound) peers_[rank].outbound->forget_rows();
   if (!why.empty()) observer_->on_lost(rank, why);
 }
 

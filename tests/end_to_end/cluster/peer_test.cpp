@@ -1,4 +1,5 @@
 // A real rank 0, and a rank 1 that has the right key but misbehaves.
+#include <cstring>
 #include <thread>
 
 #include "daemon/cluster/transport/peer_transport.h"
@@ -68,7 +69,25 @@ class Peer : public InACluster {
     return sent;
   }
 
-  PrivateCluster cluster{2, config(), "deadline = 3"};
+  // Every batch is node 0 and its label, which rank 1 holds. The first goes alone, and the rest are
+  // asked for together, which is too many for one burst.
+  static constexpr std::size_t kBatches = 101;
+  Stream stream_of_labels() {
+    EXPECT_TRUE(eventually([&] { return peers_up(client) == 2; }));
+    return cluster[0]
+        .connect({.reconnect_wait = std::chrono::seconds(0)})
+        .graph("g")
+        .stream(Ids(kBatches, 0), {.node_attrs = {"y"}}, {.batch_size = 1, .read_ahead = kBatches});
+  }
+
+  // The answer to a Counts that asks for single labels. All arrays are padded to 16 bytes.
+  static PeerMessage labels_for(const peers::CountsT& asked, std::int64_t label) {
+    std::vector<std::int64_t> none_missing_then_rows(2 * asked.row_requests.size(), 0);
+    none_missing_then_rows.resize(4 * asked.row_requests.size(), label);
+    return message_of(peers::RowsT{}, std::as_bytes(std::span(none_missing_then_rows)));
+  }
+
+  PrivateCluster cluster{2, config(), "deadline = 3\nrow_cache = 0"};
   Client client = cluster[0].connect();
   Ids labels = first_ids(5);
   Graph graph = client.load("g",
@@ -111,11 +130,58 @@ TEST_P(Peer, ThatLeavesOutAnAttributesRowFailsTheJob) {
     self.answer(message,
                 message.body.AsCounts() != nullptr
                     ? message_of(counts(1000))
-                    : message_of(peers::DataT{}, std::as_bytes(std::span(row_is_missing))));
+                    : message_of(peers::RowsT{}, std::as_bytes(std::span(row_is_missing))));
   });
   ASSERT_TRUE(eventually([&] { return peers_up(client) == 2; }));
   EXPECT_THAT(failure(ErrorCode::graph_gone, [&] { graph.sample({0, 0}, {.node_attrs = {"y"}}); }),
               HasSubstr("rank 1"));
+}
+
+TEST_P(Peer, IsAskedForTheNextBurstWhileItStillOwesRows) {
+  std::vector<std::pair<PeerMessage, PeerMessage>> owed;
+  const Impostor impostor(settings, [&](Impostor& self, const PeerMessage& message) {
+    const peers::CountsT* const asked = message.body.AsCounts();
+    if (asked == nullptr) return;
+    self.answer(message, message_of(counts(1 << 20)));
+    auto& [round, rows] = owed.emplace_back();
+    round.epoch = message.epoch;
+    round.round = message.round;
+    rows = labels_for(*asked, static_cast<std::int64_t>(message.round));
+    if (message.round == 2) return;
+    for (auto& each : std::exchange(owed, {})) self.answer(each.first, std::move(each.second));
+  });
+  Stream stream = stream_of_labels();
+  Ids rounds;
+  while (const std::optional<Batch> batch = stream.next()) {
+    const auto label = batch->node_attrs.at("y").to_bytes();
+    std::memcpy(&rounds.emplace_back(), label.data(), sizeof(std::int64_t));
+  }
+  EXPECT_EQ(rounds.size(), kBatches);
+  rounds.erase(std::ranges::unique(rounds).begin(), rounds.end());
+  EXPECT_EQ(rounds, (Ids{1, 2, 3}));
+}
+
+TEST_P(Peer, ThatWithholdsRowsFailsTheBurstsAtTheDeadline) {
+  const Impostor impostor(settings, [](Impostor& self, const PeerMessage& message) {
+    const peers::CountsT* const asked = message.body.AsCounts();
+    if (asked == nullptr) return;
+    self.answer(message, message_of(counts(1 << 20)));
+    if (message.round == 1) self.answer(message, labels_for(*asked, 0));
+  });
+  Stream stream = stream_of_labels();
+  ASSERT_TRUE(stream.next());
+  EXPECT_THAT(failure(ErrorCode::peer_unavailable, [&] { stream.next(); }),
+              AllOf(HasSubstr("rank 1"), HasSubstr("cluster.deadline")));
+}
+
+TEST_P(Peer, ThatSendsRowsOfAnotherSizeFailsTheJobInTheEnd) {
+  const Impostor impostor(settings, [](Impostor& self, const PeerMessage& message) {
+    const std::array<std::byte, 4096> too_long{};
+    self.answer(message, message.body.AsCounts() != nullptr ? message_of(counts(1000))
+                                                            : message_of(peers::RowsT{}, too_long));
+  });
+  EXPECT_THAT(failure(ErrorCode::peer_unavailable, [&] { stream_of_labels().next(); }),
+              AllOf(HasSubstr("rank 1"), HasSubstr("made no sense")));
 }
 
 TEST_P(Peer, WithoutMemoryFailsTheJobAndStaysUp) {

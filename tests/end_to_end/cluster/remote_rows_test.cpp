@@ -1,4 +1,6 @@
 // Rows of other ranks cross the network once a burst, and then stay in a cache.
+#include <future>
+
 #include "tests/end_to_end/cluster/labelled_graph.h"
 
 namespace hopd::test {
@@ -52,10 +54,35 @@ TEST_P(RemoteRows, ASmallCacheGivesTheRightRowsWhileItsContentChanges) {
   const Graph graph = graph_.load(cluster[0].connect(), {Partitioner::range});
   const Ids seeds = first_ids(3000);
   for (int epoch = 0; epoch < 3; ++epoch) {
-    Stream stream = graph.stream(seeds, LabelledGraph::options(device()), {.batch_size = 10});
+    // The longer read-ahead makes bursts overlap.
+    Stream stream = graph.stream(seeds, LabelledGraph::options(device()),
+                                 {.batch_size = 2, .read_ahead = epoch == 0 ? 5 : 200});
     while (const std::optional<Batch> batch = stream.next()) graph_.checked(*batch);
   }
   EXPECT_LT(fetched_for(cluster, graph_, 1), 3000 * LabelledGraph::kColumns * sizeof(std::int32_t));
+}
+
+// One rank's rows then share rounds with another's hops.
+TEST_P(RemoteRows, AreRightWhileEveryRankStreams) {
+  PrivateCluster cluster(3, config(), transport() + "row_cache = '8KiB'");
+  graph_.load(cluster[0].connect(), {Partitioner::hash});
+  const auto epoch = [&](const Graph& graph, Device on, int rank) {
+    SampleOptions options = LabelledGraph::options(on);
+    options.fanouts.resize(rank + 1, 2);
+    std::vector<Sample> samples;
+    Stream stream = graph.stream(first_ids(1500), options, {.batch_size = 3, .read_ahead = 200});
+    while (const std::optional<Batch> batch = stream.next())
+      samples.push_back(graph_.checked(*batch));
+    return samples;
+  };
+  std::array<std::future<std::vector<Sample>>, 3> epochs;
+  for (int rank = 0; rank < 3; ++rank) {
+    epochs.at(rank) =
+        std::async(std::launch::async, epoch, cluster[rank].connect().graph("g"), device(), rank);
+  }
+  const Graph alone = graph_.load(shared_daemon(kCpu.config).connect(), {}, "alone");
+  for (int rank = 0; rank < 3; ++rank)
+    EXPECT_EQ(epochs.at(rank).get(), epoch(alone, Device::cpu(), rank));
 }
 
 TEST_P(RemoteRows, MayExceedTheQuotaWhereOnlyTheirAggregateIsDelivered) {
