@@ -41,6 +41,7 @@ STORES = [
 ]
 TOPOLOGY = 800_000  # Its bytes, rounded up.
 ON_DISK = f"memory.host_graphs = {TOPOLOGY + 100_000}"
+ALL_ON_GPU = "small_jobs_on_cpu = false\n"
 
 # Each is a device and a configuration.
 HOMES = {
@@ -48,10 +49,11 @@ HOMES = {
     "disk": ("cpu", ON_DISK),
     "disk and cache": ("cpu", "memory.host_graphs = 2_400_000"),
     "ranks": ("cpu", None),
-    "gpu": ("auto", ""),
-    "gpu, pinned": ("auto", "memory.gpu_graphs = 0"),
-    "gpu, partly pinned": ("auto", f"memory.gpu_graphs = {TOPOLOGY + 300_000}"),
-    "gpu, disk": ("auto", ON_DISK),
+    "gpu": ("auto", ALL_ON_GPU),
+    "gpu, pinned": ("auto", ALL_ON_GPU + "memory.gpu_graphs = 0"),
+    "gpu, partly pinned": ("auto", ALL_ON_GPU + f"memory.gpu_graphs = {TOPOLOGY + 300_000}"),
+    "gpu, disk": ("auto", ALL_ON_GPU + ON_DISK),
+    "cpu beside a gpu, disk": ("auto", ON_DISK),
     "gpu, ranks": ("auto", None),
 }
 
@@ -176,7 +178,8 @@ def test_memory_to_spare_caches_the_rows_that_are_read_most(new_daemon):
 @pytest.mark.usefixtures("gpu_daemon")
 @pytest.mark.parametrize("config", ["", ON_DISK], ids=["pinned", "disk"])
 def test_rows_move_to_the_gpu_under_a_stream(new_daemon, config):
-    daemon = new_daemon().start(f"memory.gpu_graphs = {TOPOLOGY + 700_000}\n{config}", "auto")
+    budget = f"memory.gpu_graphs = {TOPOLOGY + 700_000}\n"
+    daemon = new_daemon().start(ALL_ON_GPU + budget + config, "auto")
     graph = hopd.connect(daemon.runtime_dir).load("g", ENDS, features=NODE_ATTRS["x"])
 
     def all_hit(seeds):
@@ -191,7 +194,7 @@ def test_rows_move_to_the_gpu_under_a_stream(new_daemon, config):
 
 @pytest.mark.usefixtures("gpu_daemon")
 def test_a_graph_that_is_loaded_second_takes_the_room_of_an_idle_one(new_daemon):
-    daemon = new_daemon().start("memory.gpu_graphs = 9_000_000", "auto")
+    daemon = new_daemon().start(ALL_ON_GPU + "memory.gpu_graphs = 9_000_000", "auto")
     client = hopd.connect(daemon.runtime_dir)
     first, second = load(client, name="first"), load(client)
     assert attribute(daemon)["gpu_bytes"] < NODES * 400
