@@ -61,14 +61,14 @@ class Soak {
         cluster_(kRanks,
                  std::string("memory.overlay = '40KiB'\n") +
                      (plan.gpu ? "device = 0" : "device = 'cpu'\nthreads = 2"),
-                 plan.gpu ? fmt::format("transport = '{}'\ndeadline = 10", plan.transport)
-                          : "deadline = 3"),
+                 "row_cache = '8KiB'\n" +
+                     (plan.gpu ? fmt::format("transport = '{}'\ndeadline = 10", plan.transport)
+                               : "deadline = 3")),
         trainers_(plan.clients) {
     const std::array methods{Partitioner::automatic, Partitioner::hash, Partitioner::range};
     for (std::size_t i = 0; i < methods.size(); ++i) {
-      cluster_[0].connect().load(
-          kLastingGraphs.at(i), list_of(soak_edges(0)),
-          {.partition = {.method = methods.at(i), .replicas = plan.replicas}});
+      load_with_labels(cluster_[0].connect(), kLastingGraphs.at(i), soak_edges(0),
+                       {.partition = {.method = methods.at(i), .replicas = plan.replicas}});
     }
   }
 

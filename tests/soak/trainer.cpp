@@ -27,6 +27,13 @@ constexpr std::array<std::pair<Strategy, Draw>, 7> kWays{
      {Strategy::weighted, Draw::distinct},
      {Strategy::labor, Draw::distinct}}};
 
+void check_labels(const Graph& graph, const Batch& batch) {
+  Ids wanted = batch.node.to_vector();
+  for (std::int64_t& node : wanted) node = label_of(node, graph.num_nodes());
+  if (values_of(batch.node_attrs.at("label")) != wanted)
+    throw std::runtime_error(fmt::format("a batch of {} has wrong labels", graph.info().name));
+}
+
 class SoakTrainer {
  public:
   SoakTrainer(const std::string& runtime_dir, std::string ledger, Device device, std::uint64_t seed,
@@ -83,7 +90,7 @@ class SoakTrainer {
     const LoadOptions options{
         .overwrite = true,
         .partition = {one_of(std::array{Partitioner::automatic, Partitioner::hash})}};
-    train_on(once_available([&] { return client_.load(name, list_of(edges), options); }));
+    train_on(once_available([&] { return load_with_labels(client_, name, edges, options); }));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::graph_not_found && error.code() != ErrorCode::graph_gone) throw;
   }
@@ -104,6 +111,7 @@ class SoakTrainer {
                           .seed = random_(),
                           .device = device_,
                           .disjoint = question.disjoint};
+    if (random_() % 2 == 0) options.node_attrs = {"label"};
     Stream stream =
         once_available([&] { return graph.stream(seeds, options, {.batch_size = kBatchSize}); });
     for (std::size_t number = 0; number < kEpochBatches; ++number, ++batches_) {
@@ -115,6 +123,7 @@ class SoakTrainer {
         throw std::runtime_error(
             fmt::format("a batch of {} is wrong: {}", graph.info().name, allowed.message()));
       }
+      if (!options.node_attrs.empty()) check_labels(graph, *batch);
       if (random_() % kEpochBatches != 0) continue;
       options.seed = batch->seed;
       if (contents(once_available([&] { return graph.sample(question.seeds, options); })) !=

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
 #include <fstream>
 #include <set>
 
+#include "tests/soak/graphs.h"
 #include "tests/support/edge_lists.h"
 
 namespace hopd::test {
@@ -20,13 +20,6 @@ Ids nodes_of(std::int64_t lane) {
   Ids nodes = first_ids(kLaneNodes);
   for (std::int64_t& node : nodes) node += lane * kLaneNodes;
   return nodes;
-}
-
-Ids values_of(const Tensor& rows) {
-  const std::vector<std::byte> bytes = rows.to_bytes();
-  Ids values(rows.shape()[0]);
-  if (!bytes.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
-  return values;
 }
 
 void require_of(const Graph& graph, bool holds, const char* fault) {
