@@ -41,6 +41,35 @@ def test_a_hosts_trainers_share_a_daemon_which_serves_until_the_last_trainer_end
     assert nodes == (list(range(50, 41, -1)),) * 3
 
 
+def test_the_clusters_settings_may_be_spelt_in_any_way_that_toml_allows(job):
+    spellings = [
+        "cluster.transport = 'zeromq'",
+        "cluster = { transport = 'zeromq' }",
+        '["cluster"]  # Not [memory].\n"transport" = "zeromq"',
+    ]
+    for rank, text in enumerate(spellings):
+        (job.folder / f"{rank}.toml").write_text(text)
+    (job.folder / "broken.toml").write_text("\nthreads 2")
+    job.start_trainers(
+        3,
+        """
+        os.chdir(os.environ["TMPDIR"])
+        try:
+            hopd.start_cluster(config="broken.toml")
+        except hopd.ArgumentError as error:
+            client = hopd.start_cluster(host=rank, config=f"{rank}.toml")
+            say(str(error), client.status()["why_no_nccl"])
+        dist.barrier()
+        """,
+    )
+    said = job.said()
+    assert len(said) == 3
+    for error, why_no_nccl in said:
+        assert error.startswith("trainer 0: 'broken.toml': ")
+        assert "line 2" in error
+        assert why_no_nccl == "cluster.transport is 'zeromq'"
+
+
 def test_every_trainer_gets_the_same_error_and_nothing_is_left(job):
     (job.folder / "bad.toml").write_text("colour = 1\n")
     job.start_trainers(

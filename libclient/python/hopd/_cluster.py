@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import functools
 import ipaddress
 import json
 import os
@@ -9,6 +10,7 @@ import re
 import socket
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,11 @@ from hopd._client import connect
 from hopd._errors import ArgumentError, Error, UnavailableError
 from hopd._private import PrivateClient, PrivateDaemon, daemon_flags
 from hopd._trainers import Trainers
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 # A cluster outlives `PrivateClient` objects, as the daemon of `start` does.
 _held_connections: set[socket.socket] = set()
@@ -47,13 +54,26 @@ def _notice_a_lost_host(connection: socket.socket) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, option, 10)
 
 
-def _with_cluster_table(settings: str, table: dict[str, Any]) -> str:
-    """Adds to the user's own [cluster] table, since TOML allows only one."""
-    lines = "".join(f"\n{key} = {json.dumps(value)}" for key, value in table.items())
-    heading = re.search(r"^\s*\[\s*cluster\s*\]", settings, re.MULTILINE)
-    if heading is None:
-        return f"{settings}\n[cluster]{lines}\n"
-    return settings[: heading.end()] + lines + settings[heading.end() :]
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _read_settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The keys are the settings' full names, such as "cluster.transport"."""
+    try:
+        return dict(_dotted(tomllib.loads(Path(path).read_text("utf-8-sig"))))
+    except ValueError as error:
+        raise ArgumentError(f"{str(path)!r}: {error}. Give a file of TOML, in UTF-8.") from None
+
+
+def _as_toml(settings: dict[str, Any]) -> str:
+    """JSON spells every value that a setting takes as TOML does."""
+    spell = functools.partial(json.dumps, ensure_ascii=False, default=str)
+    return "".join(f"{spell(name)} = {spell(value)}\n" for name, value in settings.items())
 
 
 def _folders_of_torchs_nccl() -> list[str]:
@@ -122,7 +142,7 @@ class _Start:
     def _describe(self) -> _Trainer:
         given = self._given
         self._flags = daemon_flags(given["device"], given["threads"])
-        self._settings = "" if given["config"] is None else Path(given["config"]).read_text("utf-8")
+        self._settings = {} if given["config"] is None else _read_settings(given["config"])
         host = socket.gethostname() if given["host"] is None else str(given["host"])
         towards = given["address"] or self._trainers.store_host or socket.gethostname()
         try:
@@ -208,22 +228,21 @@ class _Start:
 
     def _daemon_settings(self) -> str:
         if len(self._ranks) == 1:
-            return self._settings
+            return _as_toml(self._settings)
         hosts, addresses, ports, public_keys = zip(*self._ranks, strict=True)
-        table = {
-            "rank": hosts.index(self._own.host),
-            "hosts": [
+        identity = {
+            "cluster.rank": hosts.index(self._own.host),
+            "cluster.hosts": [
                 f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
                 for address, port in zip(addresses, ports, strict=True)
             ],
-            "public_keys": public_keys,
-            "secret_key": self._secret_key,
+            "cluster.public_keys": public_keys,
+            "cluster.secret_key": self._secret_key,
         }
         # Trainers that send gradients over NCCL have already chosen to trust the network.
-        has_chosen = re.search(r"^\s*transport\s*=", self._settings, re.MULTILINE)
-        if "nccl" in self._trainers.backend and "cpu" not in self._flags and not has_chosen:
-            table["transport"] = "nccl"
-        return _with_cluster_table(self._settings, table)
+        is_trusted = "nccl" in self._trainers.backend and "cpu" not in self._flags
+        defaults = {"cluster.transport": "nccl"} if is_trusted else {}
+        return _as_toml(defaults | self._settings | identity)
 
     def _await_peers(self, runtime_dir: str) -> None:
         try:
