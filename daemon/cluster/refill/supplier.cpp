@@ -72,8 +72,11 @@ peers::ReplyT Supplier::read(const peers::ReadArrayT& request, std::span<const s
   peers::ReplyT reply;
   std::uint64_t skip = request.offset;
   if (ids.empty()) {
-    array.on_disk() != nullptr&& skip < entry.bytes ? append_from_disk(reply, array, entry, skip)
-                                                    : append(reply, array.bytes(), skip);
+    if (array.on_disk() != nullptr && skip < entry.bytes) {
+      append_from_disk(reply, array, entry, skip);
+    } else {
+      append(reply, array.bytes(), skip);
+    }
     return reply;
   }
   const RowsById rows(arrays, entry);
