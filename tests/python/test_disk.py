@@ -29,7 +29,9 @@ def device(request):
 
 @pytest.fixture
 def served(new_daemon, device):
-    return new_daemon().start(f"{ON_DISK}\nmemory.gpu_graphs = 0\nsmall_jobs_on_cpu = false", device)
+    return new_daemon().start(
+        f"{ON_DISK}\nmemory.gpu_graphs = 0\nsmall_jobs_on_cpu = false", device
+    )
 
 
 def load(daemon, x=X, name="g", **options):
