@@ -52,6 +52,9 @@ class Sampler {
   // other ranks.
   virtual bool is_busy() { return false; }
 
+  // Follows every burst, however it ended. No `emit` comes after it.
+  virtual void end() {}
+
   // Frees the scratch that past bursts left, which is otherwise kept for the next.
   virtual void trim() = 0;
 

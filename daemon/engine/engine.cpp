@@ -87,6 +87,7 @@ BurstResult Engine::finish() {
     emit();
     settle();
   });
+  sampler_->end();
   burst_.clear();
   return std::exchange(result_, {});
 }

@@ -125,18 +125,17 @@ void EngineThread::fill_idle_lanes() {
 }
 
 // The hook's bursts wait for other machines, so this thread sleeps, and the hook has its turns.
-// Starting a burst takes rounds and delays the oldest, so only read-ahead is made to bear that.
+// Starting a burst takes rounds, so it may delay the oldest only if that has some read-ahead.
 void EngineThread::serve_hook_and_fill_idle_lanes() {
   using namespace std::chrono_literals;
-  // Nothing wakes the thread when a GPU finishes, or when a deadline passes.
-  const std::chrono::microseconds pause = device_.description().gpu ? 50us : 100ms;
   Lane& oldest = running_.front();
-  while (oldest.engine.is_busy()) {
+  for (const Clock::time_point began = Clock::now(); oldest.engine.is_busy();) {
     const bool wants_turn = hook_->take_turn();
     if (!idle_.empty() && oldest.reads_ahead && !hook_->holds_jobs_back()) start(waiting_burst());
-    const auto may_go_on = [&] { return has_news_.exchange(false) || !oldest.engine.is_busy(); };
-    if (wants_turn || may_go_on() || shm::spin_until(may_go_on, device_.description().spin))
-      continue;
+    const Clock::duration waited = Clock::now() - began;
+    if (wants_turn || waited < device_.description().spin || !oldest.engine.is_busy()) continue;
+    // Nothing wakes the thread when a GPU finishes, or when a deadline passes.
+    const auto pause = std::clamp<Clock::duration>(waited / 16, 50us, 100ms);
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, pause, [this] { return std::exchange(woken_, false); });
   }

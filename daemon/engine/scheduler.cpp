@@ -19,7 +19,13 @@ void Scheduler::add(QueuedJob queued) {
 void Scheduler::add_rerun(QueuedJob queued) {
   const auto client = clients_.find(queued.reply_to.client);
   if (client == clients_.end()) return;
-  client->second.queue.push_front(std::move(queued));
+  // Another lane's older burst may already have put its own reruns at the front.
+  std::deque<QueuedJob>& queue = client->second.queue;
+  const auto place = std::ranges::find_if(queue, [&](const QueuedJob& each) {
+    const bool passes = queued.need == shm::Need::now && each.need == shm::Need::ahead;
+    return passes || each.reply_to.arrived >= queued.reply_to.arrived;
+  });
+  queue.insert(place, std::move(queued));
   ++waiting_;
 }
 

@@ -21,7 +21,7 @@ class Scheduler {
 
   void add(QueuedJob queued);
 
-  // Queues the job ahead of its client's others, or drops it if that client has been forgotten.
+  // Queues the job ahead of its client's newer ones, or drops it if that client has been forgotten.
   void add_rerun(QueuedJob queued);
 
   // Returns the client's jobs, so that the caller chooses where they are destroyed.

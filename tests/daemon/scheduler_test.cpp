@@ -87,6 +87,21 @@ TEST(Scheduler, AnAwaitedJobPassesItsClientsReadAhead) {
   EXPECT_THAT(next(scheduler, &ReplyTo::request), ElementsAre(8, 9, 0, 1));
 }
 
+TEST(Scheduler, RerunsKeepTheirOrderAndAnAwaitedOneStillPassesReadAhead) {
+  Scheduler scheduler(100 * kJob);
+  const auto job = [](std::uint64_t request, shm::Need need) {
+    QueuedJob queued = queued_job(1, kJob, request);
+    queued.reply_to.arrived += std::chrono::seconds(request);
+    queued.need = need;
+    return queued;
+  };
+  scheduler.add(job(3, shm::Need::ahead));
+  scheduler.add_rerun(job(1, shm::Need::ahead));
+  scheduler.add_rerun(job(2, shm::Need::ahead));
+  scheduler.add_rerun(job(4, shm::Need::now));
+  EXPECT_THAT(next(scheduler, &ReplyTo::request), ElementsAre(4, 1, 2, 3));
+}
+
 TEST(Scheduler, AwaitedJobsPassOthersReadAheadButDoNotStarveIt) {
   Scheduler scheduler(3 * kJob + kJob / 2);
   add_read_ahead(scheduler, 1, 100);

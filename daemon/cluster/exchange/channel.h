@@ -39,12 +39,13 @@ class Channel {
   // Returns nothing if the next piece of that round's rows has not arrived by `until`.
   std::optional<PeerMessage> take_rows(Rank from, std::uint64_t round, Clock::time_point until) {
     std::optional<PeerMessage> message = group_->take(Group::Queue::rows, from, until);
-    require(!message || message->round == round, from);
-    return message;
+    if (!message || message->round == round) return message;
+    group_->throw_if_ended();  // The burst before then left pieces unread.
+    throw nonsense_from(from);
   }
 
   void require(bool sound, Rank from) const {
-    if (!sound) throw GroupEnded(membership_.name_of(from) + " sent what made no sense", false);
+    if (!sound) throw nonsense_from(from);
   }
 
   GroupEnded too_late(RankSet suspects) const {
@@ -56,6 +57,10 @@ class Channel {
   }
 
  private:
+  GroupEnded nonsense_from(Rank rank) const {
+    return {membership_.name_of(rank) + " sent what made no sense", false};
+  }
+
   const ClusterConfig& config_;
   PeerTransport& transport_;
   const Membership& membership_;

@@ -198,6 +198,9 @@ void ClusterSampler::gather() try {
 
   const std::vector<RoundBuffers> buffers_by_rank =
       lay_out_own(*router_, own_buffer_, planned.requests);
+  // The rows wait in ZeroMQ's own memory while this thread is busy with the other burst.
+  if (bytes > 0 && routed_by_.group && !routed_by_.group->uses_nccl())
+    room_for_messages_.emplace(bytes);
   std::vector<kernels::RowBuffer> buffers(pools_.size() * ranks);
   for (Rank rank = 0; rank < ranks; ++rank) {
     for (std::size_t i = 0; i < planned.places[rank].size(); ++i) {
@@ -209,7 +212,6 @@ void ClusterSampler::gather() try {
   fetcher.pack(buffers);
   answers_ = shared_->rounds().run(*router_, planned.requests, buffers_by_rank);
   if (!answers_.rows) fetcher.check();
-
 } catch (const GroupEnded& why) {
   shared_->faults().interrupt(jobs_, why, step_began_);
 }
@@ -244,11 +246,17 @@ void ClusterSampler::settle_answers() {
     shared_->rounds().wait_for(*rows);
     router_->fetcher().check();
   }
+  const Clock::time_point asked_at = step_began_;
   wait_for_answers();
-  if (asked_peers_) shared_->faults().on_success();
+  if (asked_peers_) shared_->faults().on_success(asked_at);
   if (cache_memory_.empty()) return;
   router_->fetcher().keep();
   router_->wait();  // The other sampler must not look for hits while the cache changes.
+}
+
+void ClusterSampler::end() {
+  room_for_messages_.reset();
+  cache_memory_.clear();
 }
 
 void ClusterSampler::trim() {
@@ -256,7 +264,7 @@ void ClusterSampler::trim() {
   router_->trim();
   shared_->rounds().trim();
   shared_->caches().clear();
-  cache_memory_.clear();
+  end();
   own_buffer_ = walk_results_ = {};
   walked_.clear();
 }
@@ -272,8 +280,9 @@ void ClusterSampler::wait_for_answers() {
   fail_where(jobs_.size(), [&](std::size_t job) -> std::optional<Error> {
     const std::optional<Rank> rank = router_->failed_rank(job);
     if (!rank) return std::nullopt;
-    // On std::bad_alloc the engine retries each job alone.
-    if (has(answers_.lacked_memory, *rank) && jobs_.size() > 1) throw std::bad_alloc();
+    // On std::bad_alloc the engine retries each job alone, with this rank's device to itself.
+    const bool may_fit_alone = jobs_.size() > 1 || *rank == config_.rank;
+    if (has(answers_.lacked_memory, *rank) && may_fit_alone) throw std::bad_alloc();
     return unanswered(*jobs_[job], *rank);
   });
 }

@@ -7,6 +7,7 @@
 #include "daemon/cluster/exchange/shared_rounds.h"
 #include "daemon/cluster/exchange/walks_in_rounds.h"
 #include "daemon/cluster/membership/part_registry.h"
+#include "shm/host_memory.h"
 
 namespace hopd::daemon {
 
@@ -27,6 +28,7 @@ class ClusterSampler final : public kernels::Sampler {
   std::vector<kernels::Outcome> emit(std::span<const kernels::Result> results) override;
   void emit_ahead(std::span<const kernels::Result> results) override;
   bool is_busy() override;
+  void end() override;
   void trim() override;
   void give_way() override;
 
@@ -59,6 +61,7 @@ class ClusterSampler final : public kernels::Sampler {
   std::shared_ptr<kernels::Router> router_;
   GrowingBuffer own_buffer_;  // For this burst's questions and their answers.
   Rounds::Answers answers_;   // Of this burst's last round.
+  std::optional<shm::HostMemoryClaim> room_for_messages_;
   RemoteCaches::Memory cache_memory_;
   std::vector<const kernels::Job*> jobs_;
   Membership::View routed_by_;        // The view at the start of the burst.

@@ -16,7 +16,7 @@ struct Transfer {
 };
 
 // A round's attribute rows, while they are still on their way. Later rounds may run meanwhile, but
-// their rows must be awaited after these. It may outlast its Exchange.
+// their rows queue behind these, so `wait` must be called. It may outlast its Exchange.
 class IncomingRows {
  public:
   IncomingRows() = default;

@@ -44,7 +44,8 @@ void fail_where(std::size_t jobs, const std::function<std::optional<Error>(std::
   throw BurstInterrupted(std::move(failures));
 }
 
-void FaultPolicy::on_success() {
+void FaultPolicy::on_success(Clock::time_point step_began) {
+  if (step_began < last_interrupted_) return;  // The other burst has met a fault since.
   interruptions_ = 0;
   gave_up_.reset();
   troubled_since_ = Clock::time_point::max();

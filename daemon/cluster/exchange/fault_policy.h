@@ -24,7 +24,9 @@ class FaultPolicy {
       : config_(config), membership_(membership) {}
 
   void on_new_burst() { stalled_on_.reset(); }
-  void on_success();  // A burst that asked a peer has finished.
+
+  // A burst that asked a peer has finished. `step_began` is when its last round did.
+  void on_success(Clock::time_point step_began);
 
   // Returns if the round can run. `joined` are the ranks that it can ask.
   void require_reachable(Jobs jobs, std::span<const Needs> needs, RankSet joined,

@@ -62,7 +62,7 @@ class Rounds {
 
   // Call `run` after Router::pack, and `wait` before the next round. Each rank fills in its
   // answers, or leaves them blank if it cannot. All three leave the group before they throw
-  // GroupEnded.
+  // GroupEnded. If `wait_for` has thrown, call `poll` before the next round.
   Answers run(kernels::Router& router, const std::vector<RoundRequests>& requests,
               const std::vector<RoundBuffers>& buffers_by_rank);
   void wait(kernels::Router& router);

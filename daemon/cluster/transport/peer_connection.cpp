@@ -59,6 +59,9 @@ std::optional<PeerConnection::Event> PeerConnection::next_event() {
 
 void PeerConnection::send(PeerMessage message) {
   if (message.body.type != peers::Body::Rows) return send_now(std::move(message));
+  // The peer would drop the rows of a group that has ended, and they would delay these.
+  while (!waiting_rows_.empty() && waiting_rows_.front().epoch != message.epoch)
+    waiting_rows_.pop_front();
   waiting_rows_.push_back(std::move(message));
   send_waiting_rows();
 }

@@ -26,7 +26,7 @@ class PeerConnection {
   enum class Event : std::uint8_t { opened, key_refused, handshake_failed, closed };
   std::optional<Event> next_event();
 
-  // Rows wait here until the peer has taken enough of the earlier ones.
+  // Rows wait here until enough of the earlier ones have reached the peer.
   void send(PeerMessage message);
   void on_rows_taken();
   void forget_rows();
