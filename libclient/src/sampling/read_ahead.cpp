@@ -70,14 +70,24 @@ Batch ReadAhead::take_first() try {
   throw;
 }
 
+// On a partitioned graph a window of odd size is refilled by both its halves in turn. The network
+// would stand idle between bursts if only the larger half were in flight.
+bool ReadAhead::is_refill_due() const {
+  const bool only_last_group_is_left = asked_.size() <= last_group_;
+  const bool takes_smaller_half = only_last_group_is_left && !graph_->info().parts.empty();
+  const std::size_t half = takes_smaller_half ? window_ / 2 : window_ - window_ / 2;
+  return asked_.size() + std::min(group_, half) <= window_;
+}
+
 void ReadAhead::refill() {
-  if (asked_.size() + std::min(group_, window_ - window_ / 2) > window_) return;
+  if (!is_refill_due()) return;
   std::vector<std::shared_ptr<Call>> group;
   for (std::size_t i = asked_.size(); i < std::min(window_, planned_.size()); ++i) {
     group.push_back(planned_[i](i > 0));
   }
   if (group.empty()) return;
   graph_->connection().submit(group);
+  last_group_ = group.size();
   asked_.insert(asked_.end(), group.begin(), group.end());
 }
 

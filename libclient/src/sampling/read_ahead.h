@@ -29,6 +29,7 @@ class ReadAhead {
 
  private:
   Batch take_first();
+  bool is_refill_due() const;
   void refill();
   void widen_window(std::uint64_t batch_bytes, bool is_on_gpu);
 
@@ -39,6 +40,7 @@ class ReadAhead {
   std::size_t window_ = 1;  // Until the first batch shows how large they are.
   std::uint64_t largest_batch_ = 1;
   std::size_t group_ = 1;
+  std::size_t last_group_ = 0;  // How many were asked for at the last refill.
   std::size_t delivered_ = 0;
   std::deque<MakeCall> planned_;
   std::deque<std::shared_ptr<Call>> asked_;  // The calls for the first few of `planned_`.

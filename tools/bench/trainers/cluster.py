@@ -119,6 +119,7 @@ def main() -> None:
     flags.add_argument("--read-ahead", type=int, default=31)
     arguments = flags.parse_args()
     if not (arguments.folder / "edges").exists():
+        arguments.folder.mkdir(parents=True, exist_ok=True)
         standard.edge_index(arguments.nodes).numpy().tofile(arguments.folder / "edges")
         return
     dist.init_process_group("gloo")
@@ -127,7 +128,7 @@ def main() -> None:
         cache = arguments.nodes // 10 * (4 * standard.FEATURES + 24)
         table = f"[cluster]\nrow_cache = {cache}\n" if dist.get_world_size() > 1 else ""
         config.write(
-            f"threads = 16\nmemory.host_results = '70%'\nmemory.client_results = '100%'\n{table}"
+            f"threads = 16\nmemory.host_results = '90%'\nmemory.client_results = '100%'\n{table}"
         )
         config.flush()
         dist.barrier()
