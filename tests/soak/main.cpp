@@ -180,17 +180,15 @@ class Soak {
     require(eventually(
                 [&] { return client.list().size() == kLastingGraphs.size() + kLiveGraphs.size(); }),
             "a rank was not refilled");
-    for (int i = rank; loses_disk && i < plan_.clients; i += kRanks) {
-      start_trainer(i);
-      trainers_[i]->write_line("");
-      trainers_[i]->read_line();
-    }
+    for (int i = rank; loses_disk && i < plan_.clients; i += kRanks) start_trainer(i);
+    // A request fails by design if two daemons die with it, so the rank's own must be answered now.
+    if (kind >= 2) expect_progress(rank, kRanks);
   }
 
-  void expect_progress() {
-    for (const auto& trainer : trainers_) trainer->write_line("");
-    for (const auto& trainer : trainers_)
-      counts_["batches checked"] += std::stol(trainer->read_line());
+  void expect_progress(int first = 0, int step = 1) {
+    for (int i = first; i < plan_.clients; i += step) trainers_[i]->write_line("");
+    for (int i = first; i < plan_.clients; i += step)
+      counts_["batches checked"] += std::stol(trainers_[i]->read_line());
   }
 
   Footprint settle(int spared, std::optional<Footprint> before) {
