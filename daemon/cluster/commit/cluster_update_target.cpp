@@ -35,10 +35,10 @@ class ClusterUpdate final : public UpdateTransaction {
   ClusterUpdate(const ClusterUpdate&) = delete;
   ClusterUpdate& operator=(const ClusterUpdate&) = delete;
 
-  // Rank 0 ignores the Abandon if the update has committed.
+  // Rank 0 takes back the ticket by the transfer's number. This rank may never have learnt the
+  // ticket, if it gave up on rank 0 just after asking for it.
   ~ClusterUpdate() override {
     try {
-      if (ticket_ != 0) calls_.tell(0, peers::AbandonT{.ticket = ticket_});
       for (Rank rank = 0; rank < config_.ranks(); ++rank)
         calls_.tell(rank, peers::EndUpdateT{.transfer = transfer_});
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it stays pending for now.
@@ -94,7 +94,8 @@ class ClusterUpdate final : public UpdateTransaction {
 
   // Gets the graph's one ticket for updates. Every rank then has the version that this one follows.
   void take_turn() {
-    const peers::OpenT open{.name = request_.name, .probed_at = UINT64_MAX, .is_update = true};
+    const peers::OpenT open{
+        .name = request_.name, .content = transfer_, .probed_at = UINT64_MAX, .is_update = true};
     peers::ReplyT opened = calls_.ask(0, open);
     Environment& environment = calls_.environment();
     for (const auto end = environment.now() + kAwaitTurnFor; !opened.manifest;

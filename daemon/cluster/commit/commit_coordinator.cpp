@@ -30,7 +30,8 @@ std::optional<peers::ManifestT> CommitCoordinator::open(const peers::ManifestT& 
   const bool under_way = std::ranges::any_of(loads_, [&](const auto& entry) {
     const OpenLoad& other = entry.second;
     return other.name == request.name && other.is_update == request.is_update &&
-           other.content == request.content && environment_.now() < other.stalls_at;
+           (request.is_update || other.content == request.content) &&
+           environment_.now() < other.stalls_at;
   });
   if (under_way || (listed != nullptr && listed->serial > request.probed_at)) return std::nullopt;
   peers::ManifestT next = successor_of(now);
@@ -90,6 +91,12 @@ void CommitCoordinator::keep_alive(std::uint64_t ticket, bool staging) {
   if (load == loads_.end()) return;
   load->second.stalls_at =
       staging ? Clock::time_point::max() : environment_.now() + kLoadStallsAfter;
+}
+
+void CommitCoordinator::abandon_update(std::uint64_t transfer) {
+  std::erase_if(loads_, [&](const auto& entry) {
+    return entry.second.is_update && entry.second.content == transfer;
+  });
 }
 
 std::optional<peers::ManifestT> CommitCoordinator::tidied(const peers::ManifestT& now) const {

@@ -21,6 +21,7 @@ class CommitCoordinator {
   // Postpones the time at which the load counts as stalled. A load that is staging never stalls.
   void keep_alive(std::uint64_t ticket, bool staging);
   void abandon(std::uint64_t ticket) { loads_.erase(ticket); }
+  void abandon_update(std::uint64_t transfer);
   void abandon_all() { loads_.clear(); }
 
   // Removes pending loads that were abandoned or that predate a restart. Returns nothing if none.
@@ -29,7 +30,7 @@ class CommitCoordinator {
  private:
   struct OpenLoad {
     std::string name;
-    std::uint64_t content;
+    std::uint64_t content;  // For an update, its transfer.
     Clock::time_point stalls_at;
     bool is_update;
   };

@@ -148,7 +148,9 @@ peers::ReplyT ManifestApplier::answer(Rank rank, PeerMessage& message) {
     case peers::Body::TryUpdate:
     case peers::Body::SupplyFacts:
     case peers::Body::MoreFacts:
+      return updates_.answer(message);
     case peers::Body::EndUpdate:
+      coordinator_.abandon_update(body.AsEndUpdate()->transfer);
       return updates_.answer(message);
     default:
       return answer_as_rank_zero(message);
