@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import uuid
+from pathlib import Path
 
 import pytest
 from graphs import EXAMPLES
@@ -147,23 +148,34 @@ def test_the_next_start_deletes_the_folder_of_a_job_that_was_killed_whole(job, h
     assert set(job.folder.glob("hopd-*")) == {anothers, living, latest}
 
 
-@pytest.mark.parametrize("is_local", [True, False])
+@pytest.mark.parametrize("is_block_device", [True, False])
 def test_a_start_deletes_what_an_earlier_boot_left_unless_it_may_be_anothers(
-    job, monkeypatch, is_local
+    job, monkeypatch, is_block_device
 ):
-    old, recent, notes = (job.folder / f"hopd-{name}" for name in ("old", "recent", "notes"))
-    locks = old / f"lock-{uuid.uuid4()}", recent / f"lock-{uuid.uuid4()}", notes / "lock-free.txt"
-    for lock in locks:
-        lock.parent.mkdir()
-        lock.touch()
-        if lock.parent != recent:
-            os.utime(lock, (0, 0))
     monkeypatch.setattr("tempfile.tempdir", str(job.folder))
-    monkeypatch.setattr(os, "major", lambda _: 8 if is_local else 0)
+    monkeypatch.setattr(os, "major", lambda _: 8 if is_block_device else 0)
+    read_bytes = Path.read_bytes
+
+    def mark_of(machine_id):
+        def read(path):
+            return machine_id if path.name == "machine-id" else read_bytes(path)
+
+        monkeypatch.setattr(Path, "read_bytes", read)
+        with hopd.start("cpu"):
+            return next(job.folder.glob("hopd-*/lock-*")).read_bytes()
+
+    theirs, ours = mark_of(b"1"), mark_of(b"2")
+    for name, mark in {"old": ours, "recent": ours, "theirs": theirs, "notes": ours}.items():
+        (folder := job.folder / f"hopd-{name}").mkdir()
+        lock = folder / ("lock-free.txt" if name == "notes" else f"lock-{uuid.uuid4()}")
+        lock.write_bytes(mark)
+        if name != "recent":
+            os.utime(lock, (0, 0))
     hopd.start("cpu").stop()
-    assert set(job.folder.glob("hopd-*")) == ({recent, notes} if is_local else {old, recent, notes})
-    for folder in job.folder.glob("hopd-*"):
-        shutil.rmtree(folder)
+    kept = {"hopd-recent", "hopd-notes", *([] if is_block_device else ["hopd-theirs"])}
+    assert {folder.name for folder in job.folder.glob("hopd-*")} == kept
+    for name in kept:
+        shutil.rmtree(job.folder / name)
 
 
 def test_the_example_has_the_same_losses_on_two_hosts_as_on_one(job, hosts):

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import fcntl
+import hashlib
 import os
 import shutil
 import signal
@@ -32,20 +33,30 @@ def _lock_name() -> str:
     return f"lock-{os.uname().nodename}"
 
 
+def _machine() -> bytes | None:
+    """It outlasts a restart. Machines made from one image may share the id, but not the name too."""
+    with contextlib.suppress(OSError):
+        if machine_id := Path("/etc/machine-id").read_bytes().strip():
+            return hashlib.sha256(machine_id + os.fsencode(os.uname().nodename)).digest()
+    return None
+
+
 def _lock(folder: Path) -> BinaryIO:
     """Marks the folder as in use while any process has the result open."""
-    lock = (folder / "lock").open("wb")
+    lock = (folder / "lock").open("wb", buffering=0)
     with contextlib.suppress(OSError):  # A folder on a file system without locks stays unmarked.
         fcntl.flock(lock, fcntl.LOCK_EX)
+        lock.write(_machine() or b"")
         (folder / "lock").rename(folder / _lock_name())
     return lock
 
 
 def _is_from_an_earlier_boot(lock: Path) -> bool:
-    """Only a file on a block device is surely this machine's. Others have major number 0."""
+    """A file is this machine's if it says so, or lies on a block device, whose major is not 0."""
     status = lock.lstat()
     booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-    return os.major(status.st_dev) != 0 and status.st_mtime < booted
+    is_ours = os.major(status.st_dev) != 0 or lock.read_bytes() == _machine()
+    return is_ours and status.st_mtime < booted
 
 
 def _delete_abandoned_folders(base: Path) -> None:
