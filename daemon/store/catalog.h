@@ -151,6 +151,7 @@ class Catalog {
   template <class Change>
   void change_file(const std::string& name, Change change);
   void serve(const TimelinePtr& timeline);
+  static void log_served(const char* how, const Graph& graph);
   void report_damaged(const std::string& name, const std::string& how,
                       const std::filesystem::path& aside);
   std::vector<GraphPtr> versions_of(const std::string& name) const;
