@@ -59,9 +59,7 @@ struct RowPool {
   }
 
   HOPD_HOST_DEVICE void pack(Position entry) const {
-    const std::uint32_t rank = rank_to_ask(entry);
-    if (rank == kNone || buffers[rank].ids == nullptr) return;
-    buffers[rank].ids[table[entry].place] = table[entry].id;
+    if (is_asked_for(entry)) buffers[rank_to_ask(entry)].ids[table[entry].place] = table[entry].id;
   }
 
   // Turns what `note` returned into the row's place. Returns a rank that left it out, or kNone.

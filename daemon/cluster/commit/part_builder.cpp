@@ -32,9 +32,9 @@ std::string method_of(const PartitionPlan& partition) {
 }  // namespace
 
 template <class Visit>
-void PartBuilder::for_each_replica(std::uint64_t part, Visit visit) const {
-  for (std::uint32_t i = 0; i < replicas_; ++i)
-    visit(static_cast<Rank>((part + i) % parts_.size()));
+void PartBuilder::for_each_replica(Rank part, Visit visit) const {
+  for (RankSet left = holders_of(part, ranks(), replicas_); left != 0; left &= left - 1)
+    visit(lowest(left));
 }
 
 template <class Visit>
@@ -235,7 +235,7 @@ void PartBuilder::send_attribute(std::size_t array, std::uint64_t offset,
       shares[rank].insert(shares[rank].end(), row.begin(), row.end());
     };
     if (of_edges) {
-      for_each_replica(id % ranks(), give);
+      for_each_replica(static_cast<Rank>(id % ranks()), give);
     } else {
       for_each_holder(firsts_[plan_arrays_[array].owner] + id, give);
     }

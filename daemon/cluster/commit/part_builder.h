@@ -31,7 +31,7 @@ class PartBuilder final : public GraphWriter {
 
   // These call visit(rank) for each rank that holds the part, or the node.
   template <class Visit>
-  void for_each_replica(std::uint64_t part, Visit visit) const;
+  void for_each_replica(Rank part, Visit visit) const;
   template <class Visit>
   void for_each_holder(std::uint64_t node, Visit visit) const;
 

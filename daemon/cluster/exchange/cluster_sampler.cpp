@@ -92,7 +92,7 @@ void ClusterSampler::start(std::span<const kernels::Job* const> jobs) {
 Holders ClusterSampler::holders_of(std::uint64_t version) const {
   const RankSet everyone = first_ranks(config_.ranks());
   const RankSet reachable = shared_->rounds().reachable() & routed_by_.reachable;
-  const RankSet down = everyone & ~routed_by_.reachable & ~routed_by_.awaited;
+  const RankSet down = routed_by_.down(config_.ranks());
   return {reachable & (parts_.holders_of(version) | only(config_.rank)),
           everyone & ~reachable & ~down, down};
 }

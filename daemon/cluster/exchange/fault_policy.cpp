@@ -61,7 +61,7 @@ bool FaultPolicy::holds_jobs_back() const {
 void FaultPolicy::require_reachable(Jobs jobs, std::span<const Needs> needs, RankSet joined,
                                     const Membership::View& routed_by) {
   const Membership::View view = membership_.view();
-  const RankSet down = first_ranks(config_.ranks()) & ~view.reachable & ~view.awaited;
+  const RankSet down = view.down(config_.ranks());
   const RankSet joining = ~down & ~(joined & view.reachable);
   const auto awaited_by = [&](std::size_t job) {
     return needs[job].ranks & (joining | (has_replicas(*jobs[job]) ? down : 0));

@@ -44,6 +44,7 @@ class Membership {
     RankSet awaited = 0;           // Unreachable ranks that may soon join, so jobs wait for them.
     RankSet up = 0;                // Reachable ranks, and those that were and are still awaited.
 
+    RankSet down(Rank ranks) const { return first_ranks(ranks) & ~reachable & ~awaited; }
     bool operator==(const View&) const = default;
   };
   View view() const;

@@ -10,7 +10,6 @@ class PeerGraph {
  public:
   PeerGraph(PeerCalls& calls, Rank rank, const peers::ListingT& listing);
 
-  Rank rank() const { return rank_; }
   const GraphManifest& manifest() const { return manifest_; }
   const std::vector<std::uint64_t>& recent_updates() const { return recent_updates_; }
 
