@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "daemon/graph/arrays.h"
+#include "daemon/graph/parallel.h"
 #include "shm/host_memory.h"
 
 namespace hopd::daemon {
@@ -35,8 +36,14 @@ void GrowingMemory::grow_to(std::uint64_t bytes) {
   shm::Reservation reservation = reserve_for_graph(budget_, bytes - bytes_);
   const shm::HostMemoryClaim claim(bytes - bytes_);
   if (mprotect(data_ + bytes_, bytes - bytes_, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  // The claim ends with the first touch, which can take longer than all else that an update does.
+  for_each_in_parallel(kernels::divide_up(bytes - bytes_, kHugePageBytes), [&](std::size_t page) {
+    const std::uint64_t first = bytes_ + page * kHugePageBytes;
+    for (std::uint64_t at = first; at < std::min(first + kHugePageBytes, bytes); at += kPageBytes)
+      data_[at] = {};
+  });
   reservations_.push_back(std::move(reservation));
-  for (; bytes_ < bytes; bytes_ += kPageBytes) data_[bytes_] = {};  // The claim ends here.
+  bytes_ = bytes;
 }
 
 }  // namespace hopd::daemon
