@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from graphs import EXAMPLES
-from harness import HANG, wait_until
+from harness import HANG, free_hosts, run, wait_until
 from jobs import TORCHRUN
 
 import hopd
@@ -185,3 +185,28 @@ def test_the_example_has_the_same_losses_on_two_hosts_as_on_one(job, hosts):
         flags = ["--nnodes=2", f"--node-rank={rank}", "--master-addr=10.0.0.1"]
         job.start(*host.enter, *TORCHRUN, *flags, example, GLOO_SOCKET_IFNAME="cable")
     assert job.outputs()[0].splitlines() == ["daemons: 2", *losses]
+
+
+def test_the_example_has_those_of_one_daemon_over_nccl(job, gpu_daemon):
+    """Two hosts take turns on one GPU. They differ only in their names."""
+    if run("unshare", "--uts", "true").returncode != 0:
+        pytest.skip("this user cannot make a namespace")
+    (script := job.folder / "train.py").write_text(
+        f"import hopd, runpy, sys; sys.path.insert(0, {str(EXAMPLES)!r})\n"
+        "runpy.run_module('graphsage_cluster', run_name='__main__')\n"
+        "print(hopd.connect().status().get('traffic', {}).get('nccl_bytes', 0) > 0)"
+    )
+    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    nccl = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": 1, "CUDA_VISIBLE_DEVICES": gpu}
+
+    def printed_on(*names):
+        address, port = free_hosts(1)[0].split(":")
+        for rank, name in enumerate(names):
+            enter = ["unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', name]
+            flags = [f"--node-rank={rank}", f"--master-addr={address}", f"--master-port={port}"]
+            job.start(*enter, *TORCHRUN, "--nnodes=2", *flags, script, NCCL_HOSTID=rank, **nccl)
+        return job.outputs()[0].splitlines()
+
+    count, *losses, used_nccl = printed_on("node0", "node0")
+    assert (count, len(losses), used_nccl) == ("daemons: 1", 3, "False")
+    assert printed_on("node0", "node1") == ["daemons: 2", *losses, "True"]
