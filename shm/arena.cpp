@@ -37,7 +37,7 @@ Arena::Arena(MakeChunk make_chunk, std::uint64_t quota, Budget& budget,
 std::variant<Slot, Shortage> Arena::allocate(std::uint64_t bytes, Need need) {
   if (bytes == 0) return Slot();
   bytes = round_up(bytes, kSlotGranule);
-  if (need == Need::ahead && held_bytes() + bytes > quota_ / 2) return Shortage::quota;
+  if (need == Need::ahead && held_bytes() + bytes > quota_ahead()) return Shortage::quota;
   // Another thread may retire a new chunk before it is used.
   for (std::optional<Shortage> shortage;; shortage = make_room(bytes, need)) {
     if (const auto place = take_gap(bytes, shortage.has_value())) {
@@ -93,7 +93,7 @@ std::optional<Shortage> Arena::grow(std::uint64_t bytes, Need need) {
 
   for (const std::uint64_t size : {ample, least}) {
     if (owned + size > quota_) continue;
-    if (need == Need::ahead && budget_.used() + size > budget_.limit() / 2) continue;
+    if (need == Need::ahead && budget_.used() + size > budget_ahead()) continue;
     std::optional<Reservation> reservation = budget_.reserve(size);
     if (!reservation) continue;
     Chunk chunk{

@@ -2,6 +2,7 @@
 // the client can write every byte of a chunk, so nothing in one is ever read.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -55,7 +56,8 @@ class Slot {
   SlotPlace place_;
 };
 
-// Read-ahead may fill only half of a client's quota, and grow only into half of the budget.
+// Read-ahead may fill only three quarters of a client's quota, and grow only into half of the
+// budget.
 enum class Need : std::uint8_t { now, ahead };
 
 enum class Shortage : std::uint8_t { quota, budget };
@@ -94,6 +96,11 @@ class Arena : public std::enable_shared_from_this<Arena> {
   std::uint64_t quota() const { return quota_; }
   const Budget& budget() const { return budget_; }
 
+  // The bytes that read-ahead may fill, if so many arenas share the budget alike.
+  std::uint64_t room_ahead(std::size_t arenas) const {
+    return std::min(quota_ahead(), budget_ahead() / arenas);
+  }
+
  private:
   friend class Slot;
 
@@ -104,6 +111,9 @@ class Arena : public std::enable_shared_from_this<Arena> {
     Clock::time_point last_used;
     std::uint64_t made_for;  // The size of the slot that the chunk was made for.
   };
+
+  std::uint64_t quota_ahead() const { return quota_ / 4 * 3; }
+  std::uint64_t budget_ahead() const { return budget_.limit() / 2; }
 
   std::optional<SlotPlace> take_gap(std::uint64_t bytes, bool any_chunk);
   std::optional<Shortage> make_room(std::uint64_t bytes, Need need);

@@ -20,6 +20,7 @@ struct ReplyTo {
   std::uint64_t bytes = 0;  // What the request counts against its client's queue.
   std::chrono::steady_clock::time_point arrived{};
   std::uint64_t version = 0;  // Of a sample's graph.
+  std::uint64_t usual_read_ahead = 0;
 };
 
 struct QueuedJob {

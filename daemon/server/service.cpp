@@ -95,10 +95,7 @@ wire::WelcomeT Service::welcome(const wire::Hello& hello) const {
     const DeviceDescription& description = device->description();
     welcome.burst = std::max(welcome.burst, description.burst_jobs);
     welcome.bursts_at_once = std::max(welcome.bursts_at_once, description.bursts_at_once);
-    if (description.uuid.empty()) continue;
-    protocol::append(welcome.gpus, {.uuid = description.uuid});
-    const std::uint64_t quota = config_.memory.client_results.of(device->result_budget().limit());
-    if (welcome.gpus.size() == 1 || quota < welcome.gpu_quota) welcome.gpu_quota = quota;
+    if (!description.uuid.empty()) protocol::append(welcome.gpus, {.uuid = description.uuid});
   }
   return welcome;
 }

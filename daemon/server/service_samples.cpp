@@ -9,6 +9,10 @@
 namespace hopd::daemon {
 namespace {
 
+Memory memory_for(const wire::Sample& request) {
+  return protocol::size_of(request.gpu()) == 0 ? Memory::host : Memory::gpu;
+}
+
 // Whether it is worth planning the request for the CPU, to see if it is small.
 bool may_be_small(const wire::Sample& request) {
   constexpr std::size_t kMostSeeds = 1024;
@@ -23,7 +27,7 @@ bool may_be_small(const wire::Sample& request) {
 // `device` gets the result.
 QueuedJob Service::job_for(Session& session, const wire::Sample& request, const GraphPtr& graph,
                            std::size_t engine, std::size_t device) {
-  const Memory memory = protocol::size_of(request.gpu()) == 0 ? Memory::host : Memory::gpu;
+  const Memory memory = memory_for(request);
   Device& writer = device == kOnHost ? *hardware_.cpu_beside_gpus : *hardware_.devices[device];
   std::shared_ptr<shm::Arena>& arena = session.arena(engine, device, memory);
   if (!arena) arena = arenas_.make(writer, memory);
@@ -64,6 +68,8 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
     return reply(session, id, reply_of(wire::LaterT{}));
   }
   queued->reply_to.version = graph->version();
+  queued->reply_to.usual_read_ahead =
+      arenas_.usual_read_ahead(*queued->arena, memory_for(request), queued->job);
   queued->job.cancelled = session.cancellation_of(queued->reply_to);
   queue[engine].push_back(std::move(*queued));
 }
@@ -103,6 +109,7 @@ void Service::deliver(std::vector<Completion> completions) {
       counters_.count_sample(*drawn, completion.reply_to);
       wire::SampledT sampled = describe(*drawn);
       sampled.version = completion.reply_to.version;
+      sampled.usual_read_ahead = completion.reply_to.usual_read_ahead;
       sampled.slot = session.hand_over(std::move(drawn->slot));
       body = reply_of(std::move(sampled));
     } else if (const auto* const error = std::get_if<Error>(&completion.result)) {

@@ -66,11 +66,11 @@ TEST(Arena, TellsItsOwnQuotaFromTheSharedBudget) {
   EXPECT_EQ(second->chunk(held.place().chunk), nullptr);
 }
 
-TEST(Arena, ReadAheadLeavesHalfOfTheQuotaAndOfTheBudget) {
-  Budget budget(12 * kMiB);
+TEST(Arena, ReadAheadLeavesAQuarterOfTheQuotaAndHalfOfTheBudget) {
+  Budget budget(16 * kMiB);
   const auto first = std::make_shared<Arena>(plain_chunk, 8 * kMiB, budget);
   const auto second = std::make_shared<Arena>(plain_chunk, 8 * kMiB, budget);
-  const Slot ahead = granted(*first, 4 * kMiB, Need::ahead);
+  const Slot ahead = granted(*first, 6 * kMiB, Need::ahead);
   EXPECT_EQ(refused(*first, 1, Need::ahead), Shortage::quota);
   EXPECT_EQ(refused(*second, 4 * kMiB, Need::ahead), Shortage::budget);
   EXPECT_EQ(granted(*second, 8 * kMiB).place().size, 8 * kMiB);

@@ -168,7 +168,7 @@ struct StreamOptions {
 
   // The most batches, and roughly the most bytes, to ask for before they are needed. By default
   // as many batches as keep the daemon busy, within 1 GiB, or on a large GPU about 5% of its
-  // memory.
+  // memory. A stream whose rows must be fetched from elsewhere may take up to 8%.
   std::optional<std::size_t> read_ahead{};
   std::optional<std::size_t> read_ahead_bytes{};
 

@@ -200,9 +200,8 @@ Collected collect(Connection& connection, const std::shared_ptr<Call>& call) {
     try {
       Answer answer = connection.take_answer(call);
       if (answer.body.AsLater() == nullptr || !call->is_read_ahead()) {
-        const std::uint64_t bytes = expect(answer.body.AsSampled()).slot_bytes;
-        return {AnswerReader(answer, *call).read(), bytes,
-                !call->request.body.AsSample()->gpu.empty()};
+        const wire::SampledT& sampled = expect(answer.body.AsSampled());
+        return {AnswerReader(answer, *call).read(), sampled.slot_bytes, sampled.usual_read_ahead};
       }
     } catch (const Error& error) {
       const bool lacks_memory =

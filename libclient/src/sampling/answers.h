@@ -8,7 +8,7 @@ namespace hopd::detail {
 struct Collected {
   Batch batch;
   std::uint64_t bytes = 0;
-  bool is_on_gpu = false;
+  std::uint64_t usual_read_ahead = 0;
 };
 
 // Waits for a submitted sample. Asks again if the daemon deferred it, or refused it for lack of

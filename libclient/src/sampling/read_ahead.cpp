@@ -18,12 +18,6 @@ std::size_t smallness_of(std::uint64_t batch_bytes, const wire::WelcomeT& daemon
   return daemon.gpus.empty() ? 1 : std::clamp<std::uint64_t>(kUsualBatchBytes / batch_bytes, 1, 6);
 }
 
-// A burst fetches each row once, so the longer the better. The daemon grants read-ahead half of a
-// client's quota, and slots are a little larger than their batches.
-std::uint64_t usual_byte_limit(bool is_on_gpu, const wire::WelcomeT& daemon) {
-  return std::max<std::uint64_t>(is_on_gpu ? daemon.gpu_quota / 5 * 2 : 0, 1 << 30);
-}
-
 }  // namespace
 
 ReadAhead::ReadAhead(std::shared_ptr<GraphHandle> graph, std::optional<std::size_t> batch_limit,
@@ -62,7 +56,7 @@ Batch ReadAhead::take_first() try {
   Collected collected = collect(graph_->connection(), asked_.front());
   asked_.pop_front();
   planned_.pop_front();
-  widen_window(collected.bytes, collected.is_on_gpu);
+  widen_window(collected.bytes, collected.usual_read_ahead);
   ++delivered_;
   return std::move(collected.batch);
 } catch (...) {
@@ -92,7 +86,7 @@ void ReadAhead::refill() {
 }
 
 // After memory was short, the window grows back by one batch for each window that is delivered.
-void ReadAhead::widen_window(std::uint64_t batch_bytes, bool is_on_gpu) {
+void ReadAhead::widen_window(std::uint64_t batch_bytes, std::uint64_t usual_byte_limit) {
   largest_batch_ = std::max(largest_batch_, batch_bytes);
   const std::size_t burst = std::max(daemon_->burst, 1U);
   const std::size_t smallness = smallness_of(largest_batch_, *daemon_);
@@ -101,8 +95,7 @@ void ReadAhead::widen_window(std::uint64_t batch_bytes, bool is_on_gpu) {
       std::max<std::size_t>((daemon_->bursts_at_once + 1) * burst * smallness, 2) - 1;
   const std::size_t widest =
       1 + std::min({batch_limit_.value_or(enough),
-                    byte_limit_.value_or(usual_byte_limit(is_on_gpu, *daemon_)) / largest_batch_,
-                    kWidestWindow - 1});
+                    byte_limit_.value_or(usual_byte_limit) / largest_batch_, kWidestWindow - 1});
   const std::size_t step = delivered_ % window_ == 0 ? 1 : 0;
   window_ = delivered_ == 0 ? widest : std::min(window_ + step, widest);
 }

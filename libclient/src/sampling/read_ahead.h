@@ -31,7 +31,7 @@ class ReadAhead {
   Batch take_first();
   bool is_refill_due() const;
   void refill();
-  void widen_window(std::uint64_t batch_bytes, bool is_on_gpu);
+  void widen_window(std::uint64_t batch_bytes, std::uint64_t usual_byte_limit);
 
   std::shared_ptr<GraphHandle> graph_;
   std::optional<std::size_t> batch_limit_;
