@@ -62,8 +62,8 @@ class Device {
   // Lets the device read the array where it is. Throws hopd::Error if a GPU cannot pin it.
   virtual PlacedArray reach(HostArray& array) = 0;
 
-  // Copies the pieces that `next` gives in turn into one array in the device's own memory. The
-  // result has no address if there is no room.
+  // Copies the pieces that `next` gives in turn into one array in the device's own memory, where
+  // they may lie too. The result has no address if there is no room.
   using NextPiece = std::function<std::span<const std::byte>()>;
   virtual PlacedArray copy_in(std::uint64_t /*bytes*/, const NextPiece& /*next*/) { return {}; }
 

@@ -10,7 +10,7 @@ namespace hopd::daemon {
 
 using kernels::ColumnOffset;
 
-ColumnEditor::ColumnEditor(Draft& draft, std::uint32_t relation, RoleValues& values)
+ColumnEditor::ColumnEditor(const Draft& draft, std::uint32_t relation, RoleValues& values)
     : draft_(draft),
       relation_(relation),
       values_(values),
@@ -165,7 +165,7 @@ void ColumnEditor::write(ColumnOffset from, bool has_lost_none) {
   if (csc_.overlay.has_weights) encode_weights(has_lost_none);
   stored_.resize(rest_.size());
   std::ranges::transform(rest_, stored_.begin(), &EditedEdge::stored);
-  draft_.splice(relation_, node_, column_, {from, staying_, stored_});
+  changes_.splice(csc_, node_, column_, {from, staying_, stored_});
 }
 
 }  // namespace hopd::daemon

@@ -16,7 +16,7 @@ struct EditedEdge {
 // It leaves in place as much of a column as it can.
 class ColumnEditor {
  public:
-  ColumnEditor(Draft& draft, std::uint32_t relation, RoleValues& values);
+  ColumnEditor(const Draft& draft, std::uint32_t relation, RoleValues& values);
 
   // Opens the node's column. Returns false if only other ranks hold it.
   bool open(kernels::NodeId node);
@@ -26,7 +26,10 @@ class ColumnEditor {
   }
   kernels::EdgeOffset id_at(kernels::ColumnOffset offset) const;
 
-  // Each of these closes the column.
+  ColumnChanges& changes() { return changes_; }
+
+  // Each of these closes the column, and adds to `changes`. Those must enter the draft before the
+  // column is opened again.
 
   // `edges` are in order of time and then of id.
   void add(std::span<const EditedEdge> edges);
@@ -45,7 +48,7 @@ class ColumnEditor {
   void encode_weights(bool has_lost_none);
   void write(kernels::ColumnOffset from, bool has_lost_none);
 
-  Draft& draft_;
+  const Draft& draft_;
   std::uint32_t relation_;
   RoleValues& values_;
   const kernels::RelationView& view_;
@@ -57,6 +60,7 @@ class ColumnEditor {
   kernels::ColumnOffset staying_ = 0;
   std::vector<EditedEdge> rest_;
   std::vector<kernels::OverlayEdge> stored_;
+  ColumnChanges changes_;
 };
 
 inline bool is_earlier(const EditedEdge& one, const EditedEdge& other) {

@@ -1,27 +1,15 @@
 #include "daemon/update/draft.h"
 
-#include <fmt/format.h>
 #include <xxhash.h>
 
-#include <bit>
 #include <cstring>
 
 #include "libclient/protocol/attributes.h"
 
 namespace hopd::daemon {
-namespace {
 
 using kernels::Cell;
-using kernels::ColumnChange;
-using kernels::ColumnOffset;
 using kernels::NodeId;
-
-constexpr std::uint32_t kCellsAChange = sizeof(ColumnChange) / sizeof(Cell);
-
-// A tail has room to double, and its room follows from its length.
-std::uint64_t room_for(std::uint64_t length) { return length == 0 ? 0 : std::bit_ceil(length); }
-
-}  // namespace
 
 std::uint64_t content_after(const GraphManifest& manifest, std::uint64_t update_id) {
   return XXH3_64bits_withSeed(&update_id, sizeof update_id, manifest.content[0]);
@@ -195,78 +183,44 @@ void Draft::set_rows(const ArrayEntry& attribute, std::span<const std::uint64_t>
       continue;
     }
     std::memcpy(overlay.set.cells() + cell + 1, rows + i * stride, bytes);
+    const kernels::History history = overlay.set.on(kOnHost);
+    *reinterpret_cast<kernels::Link*>(overlay.set.cells() + cell) =
+        link_after(history, history.find(row));
     linked_.emplace_back(&overlay.set, row);
     overlay.set.link(row, static_cast<std::uint32_t>(std::exchange(cell, cell + cells)));
   }
   refresh_views();
 }
 
-void Draft::splice(std::uint32_t relation, NodeId node, kernels::Column column, Splice next) {
-  const kernels::CscView& csc = views_.view.relations[relation].csc;
-  const std::uint64_t degree = next.to - next.from + next.rest.size();
-  if (degree > protocol::kMaxInDegree) {
-    throw Error(ErrorCode::limit_exceeded,
-                fmt::format("node {} would have {} incoming edges, and hopd stores at most {}. "
-                            "Leave some out.",
-                            node, degree, protocol::kMaxInDegree));
-  }
-  const std::uint64_t width = csc.overlay.cells_an_edge();
-  const ColumnOffset kept_before = csc.kept(column);
-  const std::uint32_t tail_before = column.change != 0 ? csc.change_at(column.change).tail : 0;
-  const ColumnOffset kept = std::min(kept_before, next.to);
-  const std::uint64_t staying = next.to - kept;
-  const std::uint64_t length = staying + next.rest.size();
-  // Earlier versions never look past their own length, so a tail may grow where it lies.
-  const bool grows_in_place = next.to == column.degree && length <= room_for(staying);
-
-  OverlayHistory& history = now_.overlay.relations[relation].columns;
-  const std::uint32_t cell = history.append(
-      csc.num_nodes, kCellsAChange + (grows_in_place ? 0 : room_for(length) * width), make_);
-  const std::uint32_t tail = grows_in_place ? tail_before : cell + kCellsAChange;
-  Cell* const cells = history.cells();
-  if (!grows_in_place) std::copy_n(cells + tail_before, staying * width, cells + tail);
-  Cell* to = cells + tail + staying * width;
-  RelationShape& shape = now_.shape[relation];
-  for (const kernels::OverlayEdge& edge : next.rest) {
-    width == 1 ? std::memcpy(to, &edge, sizeof(Cell)) : std::memcpy(to, &edge, 2 * sizeof(Cell));
-    to += width;
-    if (!csc.overlay.has_times) continue;
-    shape.earliest = std::min(shape.earliest, edge.time);
-    shape.latest = std::max(shape.latest, edge.time);
-  }
-  if (grows_in_place) history.note_filled(tail + staying * width, next.rest.size() * width);
-  *reinterpret_cast<ColumnChange*>(cells + cell) = {
-      {}, static_cast<ColumnOffset>(degree), column.begin + next.from, kept - next.from, tail};
-  if (base_->is_part()) now_.manifest.relations[relation].held_edges += degree - column.degree;
-  link_column(relation, node, cell, column.degree);
-}
-
-void Draft::set_degree(std::uint32_t relation, NodeId node, ColumnOffset degree) {
-  const kernels::RelationView& view = views_.view.relations[relation];
-  const ColumnOffset before = view.part.degree(node);
-  OverlayHistory& history = now_.overlay.relations[relation].columns;
-  const std::uint32_t cell = history.append(view.csc.num_nodes, kCellsAChange, make_);
-  *reinterpret_cast<ColumnChange*>(history.cells() + cell) = {.degree = degree};
-  link_column(relation, node, cell, before);
-}
-
-void Draft::link_column(std::uint32_t relation, NodeId node, std::uint32_t cell,
-                        ColumnOffset degree_before) {
-  OverlayHistory& history = now_.overlay.relations[relation].columns;
-  linked_.emplace_back(&history, node);
-  history.link(node, cell);
+void Draft::enter(std::uint32_t relation, ColumnChanges& changes) {
+  if (changes.columns.empty()) return;
   kernels::RelationView& view = views_.view.relations[relation];
-  // Reading a whole History back would wait for every store before it.
-  if (view.csc.overlay.history.cells != history.cells()) {
-    view.part.changes = view.csc.overlay.history = history.on(kOnHost);
+  OverlayHistory& history = now_.overlay.relations[relation].columns;
+  const std::uint32_t first = history.append(view.csc.num_nodes, changes.cells.size(), make_);
+  std::ranges::copy(changes.cells, history.cells() + first);
+  for (const auto& [cell, value] : changes.filled) history.fill(cell, value);
+  for (const ColumnChanges::Changed& column : changes.columns) {
+    const auto cell = static_cast<std::uint32_t>(first + column.cell);
+    auto& change = *reinterpret_cast<kernels::ColumnChange*>(history.cells() + cell);
+    if (column.has_new_tail) change.tail = cell + ColumnChanges::kCellsAChange;
+    linked_.emplace_back(&history, column.node);
+    history.link(column.node, cell);
+    note_degree(relation, column.node, column.degree_before, change.degree);
   }
-  view.part.changes.end = view.csc.overlay.history.end = history.end();
+  view.part.changes = view.csc.overlay.history = history.on(kOnHost);
   view.csc.overlay.is_present = true;
+  if (base_->is_part()) now_.manifest.relations[relation].held_edges += changes.more_held_edges;
+  RelationShape& shape = now_.shape[relation];
+  shape.earliest = std::min(shape.earliest, changes.earliest);
+  shape.latest = std::max(shape.latest, changes.latest);
+  changes.clear();
+}
 
-  const std::uint64_t degree = view.csc.change_at(cell).degree;
-  now_.manifest.relations[relation].num_edges += degree - degree_before;
+void Draft::note_degree(std::uint32_t relation, NodeId node, std::uint64_t before,
+                        std::uint64_t degree) {
+  now_.manifest.relations[relation].num_edges += degree - before;
   LargestDegree& largest = now_.largest[relation];
-  if (node == largest.node || (largest.node == kernels::kNone && degree_before == largest.degree)) {
+  if (node == largest.node || (largest.node == kernels::kNone && before == largest.degree)) {
     largest = {node, degree, largest.bound_on_others};
   } else if (degree > largest.degree) {
     largest = {node, degree, std::max(largest.bound_on_others, largest.degree)};

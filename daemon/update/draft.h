@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/update/column_changes.h"
 #include "daemon/version/graph.h"
 
 namespace hopd::daemon {
@@ -37,17 +38,8 @@ class Draft {
   void set_rows(const ArrayEntry& attribute, std::span<const std::uint64_t> ids,
                 const std::byte* rows, std::size_t stride, double largest_error = 0);
 
-  // A column's next content: a range of its edges, and then `rest`. The range must start within the
-  // column's run of the base arrays.
-  struct Splice {
-    kernels::ColumnOffset from;
-    kernels::ColumnOffset to;
-    std::span<const kernels::OverlayEdge> rest;
-  };
-  void splice(std::uint32_t relation, kernels::NodeId node, kernels::Column column, Splice next);
-
-  // For a column that only other ranks hold.
-  void set_degree(std::uint32_t relation, kernels::NodeId node, kernels::ColumnOffset degree);
+  // The changes must have been made to the columns as they are now. It leaves `changes` empty.
+  void enter(std::uint32_t relation, ColumnChanges& changes);
 
  private:
   // Keeps a relation's largest degree exact, though seldom by a scan.
@@ -67,8 +59,8 @@ class Draft {
   State state_of_base() const;
   void refresh_views();
   void grow_attributes(Domain domain, std::uint32_t owner, std::uint64_t count);
-  void link_column(std::uint32_t relation, kernels::NodeId node, std::uint32_t cell,
-                   kernels::ColumnOffset degree_before);
+  void note_degree(std::uint32_t relation, kernels::NodeId node, std::uint64_t before,
+                   std::uint64_t degree);
   void find_largest_degree(std::uint32_t relation);
 
   BasePtr base_;

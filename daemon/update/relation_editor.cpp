@@ -73,9 +73,10 @@ std::vector<RelationEditor::Entry> RelationEditor::entries_of(Nodes sources, Nod
   return entries;
 }
 
-// Calls visit(first, last) for each run of entries with one target, whose column is then open.
+// Calls visit(run) for each run of entries with one target, whose column is then open.
 template <class Visit>
-void RelationEditor::for_each_column(std::span<const Entry> entries, Visit visit) {
+void RelationEditor::for_each_column(std::span<const Entry> entries, ColumnEditor& column,
+                                     Visit visit) const {
   constexpr std::size_t kAhead = 8;
   const kernels::History& history = view_.csc.overlay.history;
   const auto target_at = [&](std::size_t i) {
@@ -106,7 +107,31 @@ void RelationEditor::for_each_column(std::span<const Entry> entries, Visit visit
       }
     }
     while (last < entries.size() && entries[last].target == entries[first].target) ++last;
-    if (column_.open(entries[first].target)) visit(first, last);
+    if (column.open(entries[first].target)) visit(entries.subspan(first, last - first));
+  }
+}
+
+// Calls edit(piece, column) for pieces of whole runs. Editing mostly waits for memory, so threads
+// share it. The changes enter in the order of their targets, whichever thread made them.
+template <class Edit>
+void RelationEditor::edit_in_parallel(std::span<const Entry> entries, Edit edit) {
+  constexpr std::size_t kEntriesAPiece = 4096;
+  constexpr std::size_t kPiecesAtOnce = 64;
+  while (!entries.empty()) {
+    std::vector<std::span<const Entry>> pieces;
+    while (!entries.empty() && pieces.size() < kPiecesAtOnce) {
+      std::size_t size = std::min(kEntriesAPiece, entries.size());
+      while (size < entries.size() && entries[size].target == entries[size - 1].target) ++size;
+      pieces.push_back(entries.first(size));
+      entries = entries.subspan(size);
+    }
+    std::vector<ColumnChanges> changes(pieces.size());
+    for_each_in_parallel(pieces.size(), [&](std::size_t i) {
+      ColumnEditor column(draft_, relation_, values_);
+      edit(pieces[i], column);
+      changes[i] = std::move(column.changes());
+    });
+    for (ColumnChanges& each : changes) draft_.enter(relation_, each);
   }
 }
 
@@ -143,16 +168,17 @@ void RelationEditor::drop_from(NodeId node, IsDropped is_dropped) {
   }
   if (!dropped_.empty()) note_change(node);
   column_.drop(dropped_);
+  draft_.enter(relation_, column_.changes());
 }
 
 void RelationEditor::remove(Nodes sources, Nodes targets) {
   if (targets.empty()) return;
   const std::vector<Entry> entries = entries_of(sources, targets);
   std::vector<bool>& is_marked = marks();
-  for_each_column(entries, [&](std::size_t first, std::size_t last) {
-    for (std::size_t i = first; i < last; ++i) is_marked[entries[i].source] = true;
-    drop_from(entries[first].target, [&](NodeId source) { return is_marked[source]; });
-    for (std::size_t i = first; i < last; ++i) is_marked[entries[i].source] = false;
+  for_each_column(entries, column_, [&](std::span<const Entry> run) {
+    for (const Entry& each : run) is_marked[each.source] = true;
+    drop_from(run.front().target, [&](NodeId source) { return is_marked[source]; });
+    for (const Entry& each : run) is_marked[each.source] = false;
   });
 }
 
@@ -211,30 +237,39 @@ void RelationEditor::revise() {
                   edge.stored.time) ||
              has_new_weight;
     });
+    draft_.enter(relation_, column_.changes());
   }
 }
 
-void RelationEditor::leave_out_repeats(NodeId node, std::vector<EditedEdge>& edges) {
+std::vector<RelationEditor::Entry> RelationEditor::without_repeats(std::span<const Entry> entries,
+                                                                   EdgeOffset first_id) {
   std::vector<bool>& is_new = marks();
-  for (const EditedEdge& edge : edges) is_new[edge.stored.source] = true;
-  for (ColumnOffset offset = 0; offset < column_.degree(); ++offset) {
-    if (is_new[column_.source_at(offset)]) is_new[column_.source_at(offset)] = false;
-  }
-  auto kept = edges.begin();
-  for (const EditedEdge& edge : edges) {
-    is_new[edge.stored.source] ? void(*kept++ = edge) : note_removed(node, edge.stored.id);
-    is_new[edge.stored.source] = false;
-  }
-  edges.erase(kept, edges.end());
+  std::vector<Entry> kept;
+  for_each_column(entries, column_, [&](std::span<const Entry> run) {
+    for (const Entry& each : run) is_new[each.source] = true;
+    for (ColumnOffset offset = 0; offset < column_.degree(); ++offset) {
+      if (is_new[column_.source_at(offset)]) is_new[column_.source_at(offset)] = false;
+    }
+    for (const Entry& each : run) {
+      is_new[each.source] ? kept.push_back(each) : note_removed(each.target, first_id + each.edge);
+      is_new[each.source] = false;
+    }
+  });
+  return kept;
 }
 
 void RelationEditor::add(Nodes sources, Nodes targets, EdgeOffset first_id) {
   if (targets.empty()) return;
   std::vector<Entry> entries = entries_of(sources, targets);
-  if (is_part_)
+  if (is_part_) {
     std::erase_if(entries, [&](const Entry& each) {
       return view_.part.row_of(each.target) == kernels::kNone;
     });
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (i == 0 || entries[i].target != entries[i - 1].target) note_change(entries[i].target);
+    }
+  }
+  if (options_.coalesce) entries = without_repeats(entries, first_id);
   const auto keys = [&](bool are_sources) {
     std::vector<std::uint64_t> ids(entries.size());
     std::ranges::transform(entries, ids.begin(), [&](const Entry& each) {
@@ -250,19 +285,20 @@ void RelationEditor::add(Nodes sources, Nodes targets, EdgeOffset first_id) {
   if (const ArrayEntry* const attribute = times_of(manifest, relation_))
     times = values_.times(*attribute, keys(attribute->domain == Domain::node));
 
-  std::vector<EditedEdge> edges;
-  for_each_column(entries, [&](std::size_t first, std::size_t last) {
-    edges.clear();
-    for (std::size_t i = first; i < last; ++i) {
-      edges.push_back({{.source = entries[i].source,
-                        .id = first_id + entries[i].edge,
-                        .time = times.empty() ? 0 : times[i]},
-                       weights.empty() ? 0 : weights[i]});
-    }
-    if (options_.coalesce) leave_out_repeats(entries[first].target, edges);
-    if (!times.empty()) std::ranges::sort(edges, is_earlier);
-    column_.add(edges);
-    note_change(entries[first].target);
+  edit_in_parallel(entries, [&](std::span<const Entry> piece, ColumnEditor& column) {
+    std::vector<EditedEdge> edges;
+    for_each_column(piece, column, [&](std::span<const Entry> run) {
+      edges.clear();
+      for (const Entry& each : run) {
+        const std::size_t i = &each - entries.data();
+        edges.push_back({{.source = each.source,
+                          .id = first_id + each.edge,
+                          .time = times.empty() ? 0 : times[i]},
+                         weights.empty() ? 0 : weights[i]});
+      }
+      if (!times.empty()) std::ranges::sort(edges, is_earlier);
+      column.add(edges);
+    });
   });
 }
 
@@ -285,8 +321,9 @@ bool RelationEditor::finish(const update::Facts* facts, update::FactsT& learned)
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       require_sound(i < degrees.size() && nodes[i] < view_.csc.num_nodes,
                     "an update's facts are wrong");
-      if (view_.part.row_of(nodes[i]) == kernels::kNone)
-        draft_.set_degree(relation_, nodes[i], degrees[i]);
+      if (view_.part.row_of(nodes[i]) != kernels::kNone) continue;
+      column_.changes().set_degree(view_.csc, nodes[i], view_.part.degree(nodes[i]), degrees[i]);
+      draft_.enter(relation_, column_.changes());
     }
     draft_.note_removed(relation_, protocol::copy_of(known->removed()));
     has_removed |= protocol::size_of(known->removed()) > 0;

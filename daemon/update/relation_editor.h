@@ -37,12 +37,14 @@ class RelationEditor {
 
   std::vector<Entry> entries_of(Nodes sources, Nodes targets) const;
   template <class Visit>
-  void for_each_column(std::span<const Entry> entries, Visit visit);
+  void for_each_column(std::span<const Entry> entries, ColumnEditor& column, Visit visit) const;
+  template <class Edit>
+  void edit_in_parallel(std::span<const Entry> entries, Edit edit);
   template <class Matches>
   std::vector<kernels::NodeId> columns_with(Matches matches) const;
   template <class IsDropped>
   void drop_from(kernels::NodeId node, IsDropped is_dropped);
-  void leave_out_repeats(kernels::NodeId node, std::vector<EditedEdge>& edges);
+  std::vector<Entry> without_repeats(std::span<const Entry> entries, kernels::EdgeOffset first_id);
   std::vector<bool>& marks();
   void note_change(kernels::NodeId node);
   void note_removed(kernels::NodeId node, kernels::EdgeOffset id);

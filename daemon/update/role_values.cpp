@@ -96,6 +96,7 @@ std::vector<std::uint64_t> RoleValues::changed(const ArrayEntry* attribute) cons
 template <class ValueAt>
 auto RoleValues::read(const ArrayEntry& attribute, std::span<const std::uint64_t> ids,
                       ValueAt value_at) {
+  const std::lock_guard lock(reading_);
   const Views& views = draft_.views();
   const std::size_t index = draft_.manifest().index_of(attribute);
   std::vector<std::uint64_t> held(ids.size());

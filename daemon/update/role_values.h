@@ -2,6 +2,7 @@
 
 #include <update_generated.h>
 
+#include <mutex>
 #include <unordered_map>
 
 #include "daemon/update/draft.h"
@@ -23,7 +24,7 @@ class RoleValues {
   // The ids of the rows that the update has set, in rising order.
   std::vector<std::uint64_t> changed(const ArrayEntry* attribute) const;
 
-  // These give 0 for a row that is lacking.
+  // These give 0 for a row that is lacking. Several threads may call them.
   std::vector<double> weights(const ArrayEntry& attribute, std::span<const std::uint64_t> ids);
   std::vector<kernels::Time> times(const ArrayEntry& attribute, std::span<const std::uint64_t> ids);
 
@@ -41,6 +42,7 @@ class RoleValues {
   std::uint32_t number_of(const ArrayEntry& attribute) const;
 
   const Draft& draft_;
+  std::mutex reading_;
   std::map<std::uint32_t, Known> known_;  // By AttributeView::index.
 };
 

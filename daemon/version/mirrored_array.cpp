@@ -1,5 +1,7 @@
 #include "daemon/version/mirrored_array.h"
 
+#include <array>
+
 namespace hopd::daemon {
 
 MirroredArray::MirroredArray(Hardware& hardware, std::size_t devices, std::uint64_t bytes)
@@ -13,44 +15,59 @@ MirroredArray::MirroredArray(Hardware& hardware, std::size_t devices,
       host_{{memory_->data(), bytes}, memory_, nullptr},
       copies_(devices) {}
 
-// A GPU that reads pinned memory must never be led past its end, so that is copied instead.
 std::shared_ptr<MirroredArray> MirroredArray::grown_to(std::uint64_t bytes) const {
+  std::shared_ptr<MirroredArray> grown;
+  // A GPU that reads pinned memory must never be led past its end, so that is copied instead.
   if (host_.pin || bytes > memory_->most_bytes()) {
-    auto moved = std::make_shared<MirroredArray>(hardware_, copies_.size(), bytes);
-    std::ranges::copy(host_.bytes, moved->bytes().begin());
-    return moved;
+    grown = std::make_shared<MirroredArray>(hardware_, copies_.size(), bytes);
+    std::ranges::copy(host_.bytes, grown->bytes().begin());
+  } else {
+    memory_->grow_to(bytes);
+    grown.reset(new MirroredArray(hardware_, copies_.size(), memory_, bytes));
   }
-  memory_->grow_to(bytes);
-  return std::shared_ptr<MirroredArray>(
-      new MirroredArray(hardware_, copies_.size(), memory_, bytes));
+  grown->copies_ = copies_;
+  for (PlacedArray& copy : grown->copies_) {
+    if (copy.gpu_bytes == 0) copy = {};
+  }
+  grown->has_copies_ = has_copies_;
+  grown->changed_ = changed_;
+  return grown;
 }
 
 void MirroredArray::note_run(const void* first, std::size_t size) {
-  run_begin_ = std::min(run_begin_, offset_of(first));
-  run_end_ = std::max(run_end_, offset_of(first) + size);
+  changed_.run_begin = std::min(changed_.run_begin, offset_of(first));
+  changed_.run_end = std::max(changed_.run_end, offset_of(first) + size);
 }
 
 void MirroredArray::note_words(const void* first, std::size_t size) {
   for (std::uint64_t at = 0; has_copies_ && at < size; at += sizeof(std::uint32_t))
-    words_.push_back((offset_of(first) + at) / sizeof(std::uint32_t));
+    changed_.words.push_back((offset_of(first) + at) / sizeof(std::uint32_t));
+}
+
+// A copy of the smaller array that this one grew from spares most bytes their way over PCIe.
+PlacedArray MirroredArray::place_on(Device& device, const PlacedArray& smaller) {
+  const std::array<std::span<const std::byte>, 2> pieces{
+      std::span(smaller.address, smaller.gpu_bytes), bytes().subspan(smaller.gpu_bytes)};
+  std::size_t next = pieces[0].empty() ? 1 : 0;
+  const PlacedArray copy = device.copy_in(bytes().size(), [&] { return pieces.at(next++); });
+  return copy.address != nullptr ? copy : device.reach(host_);
 }
 
 void MirroredArray::flush() {
-  const std::span run = bytes().first(run_end_).subspan(std::min(run_begin_, run_end_));
+  const std::span run =
+      bytes().first(changed_.run_end).subspan(std::min(changed_.run_begin, changed_.run_end));
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     Device& device = *hardware_.devices[i];
     PlacedArray& copy = copies_[i];
-    if (copy.address == nullptr) {
-      copy = device.copy_in(bytes().size(), [this] { return bytes(); });
-      if (copy.address == nullptr) copy = device.reach(host_);
-      has_copies_ |= copy.gpu_bytes > 0;
-    } else if (copy.gpu_bytes > 0 && !(run.empty() && words_.empty())) {
-      device.patch(copy, bytes(), run, words_);
-    }
+    const bool is_stale = copy.gpu_bytes > 0 && !(run.empty() && changed_.words.empty());
+    const bool is_too_small = copy.gpu_bytes > 0 && copy.gpu_bytes < bytes().size();
+    if (copy.address == nullptr || is_too_small) copy = place_on(device, copy);
+    has_copies_ |= copy.gpu_bytes > 0;
+    if (is_stale && copy.gpu_bytes > 0) device.patch(copy, bytes(), run, changed_.words);
   }
-  run_begin_ = UINT64_MAX;
-  run_end_ = 0;
-  words_.clear();
+  changed_.run_begin = UINT64_MAX;
+  changed_.run_end = 0;
+  changed_.words.clear();
 }
 
 }  // namespace hopd::daemon

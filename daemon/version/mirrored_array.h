@@ -19,7 +19,7 @@ class MirroredArray {
 
   std::span<std::byte> bytes() const { return host_.bytes; }
 
-  // A device has an address only after the first flush.
+  // A device's address is valid only after the first flush.
   const std::byte* address_on(std::size_t device) const {
     return device == kOnHost ? bytes().data() : copies_[device].address;
   }
@@ -32,8 +32,17 @@ class MirroredArray {
   void flush();
 
  private:
+  // Since the last flush.
+  struct Changed {
+    std::uint64_t run_begin = UINT64_MAX;
+    std::uint64_t run_end = 0;
+    std::vector<std::uint64_t> words;
+  };
+
   MirroredArray(Hardware& hardware, std::size_t devices, std::shared_ptr<GrowingMemory> memory,
                 std::uint64_t bytes);
+
+  PlacedArray place_on(Device& device, const PlacedArray& smaller);
 
   std::uint64_t offset_of(const void* address) const {
     return static_cast<const std::byte*>(address) - bytes().data();
@@ -44,9 +53,7 @@ class MirroredArray {
   HostArray host_;
   std::vector<PlacedArray> copies_;
   bool has_copies_ = false;  // In some device's own memory.
-  std::uint64_t run_begin_ = UINT64_MAX;
-  std::uint64_t run_end_ = 0;
-  std::vector<std::uint64_t> words_;
+  Changed changed_;
 };
 
 }  // namespace hopd::daemon

@@ -9,6 +9,14 @@ namespace hopd::daemon {
 
 using kernels::Cell;
 
+kernels::Link link_after(const kernels::History& history, std::uint32_t earlier) {
+  if (earlier == 0) return {0, 0, 1, 0};
+  const auto& before = history.at<kernels::Link>(earlier);
+  if (before.level != before.level_at_jump) return {earlier, earlier, 1, before.level};
+  const auto& far = history.at<kernels::Link>(before.jump);
+  return {earlier, far.jump, static_cast<std::uint16_t>(before.level + 1), far.level_at_jump};
+}
+
 kernels::History OverlayHistory::on(std::size_t device) const {
   if (!array_) return {};
   const std::byte* const first = array_->address_on(device);
@@ -45,25 +53,14 @@ std::uint32_t OverlayHistory::append(std::uint64_t keys, std::uint64_t cells,
   return std::exchange(end_, static_cast<std::uint32_t>(end_ + cells));
 }
 
-void OverlayHistory::set_newest(std::uint64_t key, std::uint32_t cell) {
+void OverlayHistory::link(std::uint64_t key, std::uint32_t cell) {
   array_->note_words(&newest(key), sizeof cell);
   std::atomic_ref(newest(key)).store(cell, std::memory_order_release);
 }
 
-void OverlayHistory::link(std::uint64_t key, std::uint32_t cell) {
-  const std::uint32_t earlier = newest(key);
-  const kernels::Link& before = link_at(earlier);
-  if (earlier != 0 && before.level == before.level_at_jump) {
-    const kernels::Link& far = link_at(before.jump);
-    link_at(cell) = {earlier, far.jump, static_cast<std::uint16_t>(before.level + 1),
-                     far.level_at_jump};
-  } else {
-    link_at(cell) = {earlier, earlier, 1, before.level};
-  }
-  set_newest(key, cell);
+void OverlayHistory::unlink(std::uint64_t key) {
+  link(key, on(kOnHost).at<kernels::Link>(newest(key)).earlier);
 }
-
-void OverlayHistory::unlink(std::uint64_t key) { set_newest(key, link_at(newest(key)).earlier); }
 
 void EdgeIdList::append(std::span<const std::uint64_t> more) {
   if (more.empty()) return;

@@ -11,6 +11,9 @@ namespace hopd::daemon {
 
 using MakeMirrored = std::function<std::shared_ptr<MirroredArray>(std::uint64_t bytes)>;
 
+// The Link of a change whose key's newest change so far is `earlier`, which may be 0.
+kernels::Link link_after(const kernels::History& history, std::uint32_t earlier);
+
 // The memory behind a kernels::History.
 class OverlayHistory {
  public:
@@ -26,12 +29,13 @@ class OverlayHistory {
     return reinterpret_cast<kernels::Cell*>(array_->bytes().data() + head_bytes());
   }
 
-  // For cells that were appended earlier, and have only now been written.
-  void note_filled(std::uint64_t first, std::uint64_t count) {
-    array_->note_words(cells() + first, count * sizeof(kernels::Cell));
+  // Writes a cell that was appended earlier, and that no reader can reach yet.
+  void fill(std::uint64_t cell, kernels::Cell value) {
+    cells()[cell] = value;
+    array_->note_words(cells() + cell, sizeof value);
   }
 
-  // Makes the change at `cell`, which must be complete but for its Link, the key's newest.
+  // Makes the change at `cell`, which must be complete, the key's newest.
   void link(std::uint64_t key, std::uint32_t cell);
 
   // Takes that back. The cells are never used again, since a reader may be passing through them.
@@ -46,10 +50,6 @@ class OverlayHistory {
   std::uint32_t& newest(std::uint64_t key) const {
     return reinterpret_cast<std::uint32_t*>(array_->bytes().data())[key];
   }
-  kernels::Link& link_at(std::uint32_t cell) const {
-    return *reinterpret_cast<kernels::Link*>(cells() + cell);
-  }
-  void set_newest(std::uint64_t key, std::uint32_t cell);
   void grow(std::uint64_t keys, std::uint64_t cells, const MakeMirrored& make);
 
   // Each key's newest change, and then the cells. The two move together, so that an old snapshot is

@@ -8,6 +8,7 @@ namespace hopd::kernels {
 namespace {
 
 constexpr std::size_t kWordsAtOnce = 1 << 20;
+constexpr std::uint32_t kAhead = 32;
 
 __global__ void __launch_bounds__(kBlockThreads)
     scatter(const std::uint64_t* __restrict__ indices, const std::uint32_t* __restrict__ values,
@@ -29,6 +30,7 @@ void Patcher::patch(std::byte* copy, std::span<const std::byte> host,
   while (!words.empty()) {
     const auto count = static_cast<std::uint32_t>(std::min(words.size(), kWordsAtOnce));
     for (std::uint32_t i = 0; i < count; ++i) {
+      if (i + kAhead < count) __builtin_prefetch(host.data() + words[i + kAhead] * sizeof *values);
       indices[i] = words[i];
       std::memcpy(values + i, host.data() + words[i] * sizeof *values, sizeof *values);
     }

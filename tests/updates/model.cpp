@@ -330,7 +330,8 @@ class Model::Step {
 
   void add_edges(std::size_t index) {
     Relation& relation = model_.relations_[index];
-    std::vector<Edge> edges(1 + model_.below(model_.one_in(6) ? 1500 : 20));
+    const std::int64_t many = model_.one_in(4) ? 12'000 : 1500;  // Threads share the larger.
+    std::vector<Edge> edges(1 + model_.below(model_.one_in(6) ? many : 20));
     for (Edge& edge : edges) model_.append(relation, edge = model_.any_edge(relation));
     update_.edges[index].sources = named(relation.source_type, column_of(edges, &Edge::source));
     update_.edges[index].targets = named(relation.target_type, column_of(edges, &Edge::target));

@@ -81,6 +81,24 @@ TEST_P(Versions, AHubGrowsByManySmallUpdatesAndEachVersionStaysReadable) {
   }
 }
 
+// Threads share the work of so large an update, and the overlay grows between its versions.
+TEST_P(Versions, LargeUpdatesReadAsAFreshLoad) {
+  Edges all = skewed_edges(20'000, 50'000, 1);
+  Graph graph = load(connect(), all);
+  for (const std::int64_t count : {300'000, 10'000, 40'000}) {
+    const Edges more = skewed_edges(all.num_nodes, count, count);
+    graph = graph.update({.edges = {{.sources = more.sources, .targets = more.targets}}});
+    for (std::int64_t i = 0; i < count; ++i) all.add(more.sources[i], more.targets[i]);
+    const Graph fresh =
+        shared_daemon(kCpu.config)
+            .connect()
+            .load("fresh", {all.sources, all.targets, all.num_nodes}, {.temporary = true});
+    const Ids nodes = first_ids(all.num_nodes);
+    ASSERT_TRUE(contents(graph.sample(nodes, {.fanouts = {-1}, .seed = 1, .device = device()})) ==
+                contents(fresh.sample(nodes, {.fanouts = {-1}, .seed = 1})));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, Versions,
                          testing::Values(kCpu, kCpuCluster, kGpu, kCpuBesideGpu, kGpuCluster),
                          mode_name);
