@@ -81,8 +81,10 @@ class _Inference:
         ]
         row_bytes = 4 * int(max(model.hidden_channels, model.out_channels))
         layers_held = model.num_layers + 1 if model.jk_mode else 2
-        fits = is_gpu and 2 * layers_held * graph.num_nodes * row_bytes <= gpu_bytes
-        self._home = self._device if fits else CPU
+        room = gpu_bytes // 2 - layers_held * graph.num_nodes * row_bytes
+        self._home = self._device if is_gpu and room >= 0 else CPU
+        self._keeps_blocks = is_gpu and room >= 4 * (graph.num_edges + graph.num_nodes)
+        self._kept: dict[tuple[NodeKey, int], dict[Any, Block]] = {}
         self._conv = next(each for each in model.modules() if isinstance(each, SAGEConv))
         is_partitioned = graph._graph.info.is_partitioned
         self._gathers = self._home != self._device or self._conv.project or is_partitioned
@@ -138,8 +140,8 @@ class _Inference:
                     warnings.filterwarnings("ignore", "The given NumPy array is not writable")
                     sources = torch.from_numpy(csc.sources.view(np.int32))
                 columns[relation] = csc.offsets, sources, len(h[source])
-        queued: deque[Any] = deque()
-        for first, end in self._runs[key]:
+
+        def blocks_of(first: int, end: int) -> dict[Any, Block]:
             blocks = {}
             with Delivery() as delivery:
                 for relation, (offsets, sources, count) in columns.items():
@@ -151,6 +153,13 @@ class _Inference:
                         end - first,
                         int(own[-1]),
                     )
+            return blocks
+
+        queued: deque[Any] = deque()
+        for first, end in self._runs[key]:
+            blocks = self._kept.get((key, first)) or blocks_of(first, end)
+            if self._keeps_blocks:  # The edges then cross PCIe once, not for each layer.
+                self._kept[key, first] = blocks
             yield _Run(first, end, h, h[key][first:end], blocks)
             if self._device.type == "cuda":
                 queued.append(torch.cuda.current_stream(self._device).record_event())  # type: ignore[no-untyped-call]
