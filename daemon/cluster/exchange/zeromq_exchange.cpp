@@ -6,12 +6,13 @@
 namespace hopd::daemon {
 namespace {
 
+void delete_sent_copy(void* data, void* /*hint*/) { delete[] static_cast<std::byte*>(data); }
+
 // The copy may wait long for the network. Unlike ZeroMQ's malloc, `new` first claims its memory.
 zmq::message_t copy_of(kernels::Router& router, std::span<const std::byte> bytes) {
   auto copy = std::make_unique_for_overwrite<std::byte[]>(bytes.size());
   router.copy(bytes, copy.get());
-  return {copy.release(), bytes.size(),
-          [](void* data, void* /*hint*/) { delete[] static_cast<std::byte*>(data); }};
+  return {copy.release(), bytes.size(), delete_sent_copy};
 }
 
 // Sending never waits, so no order of the ranks can deadlock.
