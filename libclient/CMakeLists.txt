@@ -1,4 +1,4 @@
-hopd_sources(sources protocol)
+hopd_sources(sources protocol protocol/cluster)
 add_library(hopd_protocol STATIC ${sources})
 hopd_use_schemas(hopd_protocol)
 target_include_directories(hopd_protocol PUBLIC include)

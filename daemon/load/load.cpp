@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "daemon/graph/on_the_wire.h"
-#include "libclient/protocol/book.h"
+#include "libclient/protocol/cluster/book.h"
 
 namespace hopd::daemon {
 namespace {

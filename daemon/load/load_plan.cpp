@@ -7,8 +7,8 @@
 #include <set>
 
 #include "libclient/protocol/attributes.h"
-#include "libclient/protocol/book.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/cluster/book.h"
 
 namespace hopd::daemon {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "daemon/load/load_plan.h"
-#include "libclient/protocol/book.h"
+#include "libclient/protocol/cluster/book.h"
 
 namespace hopd::daemon {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "libclient/import/nodes/node_files.h"
 #include "libclient/partition/by_metis.h"
-#include "libclient/protocol/book.h"
+#include "libclient/protocol/cluster/book.h"
 #include "libclient/protocol/relation_name.h"
 
 namespace hopd::partition {

@@ -4,7 +4,7 @@
 
 #include "daemon/graph/views.h"
 #include "daemon/load/graph_builder.h"
-#include "libclient/protocol/book.h"
+#include "libclient/protocol/cluster/book.h"
 
 namespace hopd::daemon {
 namespace {

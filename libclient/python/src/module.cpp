@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "libclient/protocol/cluster_files.h"
+#include "libclient/protocol/cluster/cluster_files.h"
 #include "libclient/python/src/arrays.h"
 #include "libclient/python/src/bindings.h"
 #include "libclient/python/src/waiting.h"

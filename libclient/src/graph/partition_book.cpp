@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "libclient/protocol/book.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/cluster/book.h"
 #include "libclient/src/graph/holes.h"
 
 namespace hopd {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "libclient/protocol/book.h"
 #include "libclient/protocol/checks.h"
+#include "libclient/protocol/cluster/book.h"
 
 namespace hopd::detail {
 namespace {

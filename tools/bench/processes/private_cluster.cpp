@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "libclient/protocol/cluster_files.h"
+#include "libclient/protocol/cluster/cluster_files.h"
 
 namespace hopd::bench {
 namespace {

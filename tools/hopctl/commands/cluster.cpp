@@ -6,7 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "libclient/protocol/cluster_files.h"
+#include "libclient/protocol/cluster/cluster_files.h"
 #include "libclient/protocol/text.h"
 #include "shm/descriptor.h"
 #include "tools/hopctl/commands/commands.h"

@@ -1,4 +1,4 @@
-#include "libclient/protocol/book.h"
+#include "libclient/protocol/cluster/book.h"
 
 #include <fmt/format.h>
 #include <hopd/error.h>

@@ -1,4 +1,4 @@
-#include "libclient/protocol/cluster_files.h"
+#include "libclient/protocol/cluster/cluster_files.h"
 
 #include <fmt/format.h>
 #include <hopd/error.h>
