@@ -20,7 +20,7 @@ import hopd
 
 NODES = 40_000_000  # Their features take 16 GB.
 THREADS = 16
-MAPPED_BATCHES = 12  # The first half of them already fills the limit with cached pages.
+MAPPED_BATCHES = 16  # The first half of them already fills the limit with cached pages.
 ROWS_AT_A_TIME = 1 << 18
 
 
