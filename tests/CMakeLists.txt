@@ -24,9 +24,9 @@ hopd_add_test(shm LIBRARIES hopd_shm SOURCES
   shm/arena_test.cpp shm/cgroup_test.cpp shm/segment_test.cpp)
 
 hopd_add_test(daemon LIBRARIES hopd_daemon hopd_processes SOURCES
-  daemon/arenas_test.cpp daemon/commit_coordinator_test.cpp daemon/csc_builder_test.cpp
-  daemon/disk_test.cpp daemon/engine_test.cpp daemon/membership_test.cpp daemon/placer_test.cpp
-  daemon/scheduler_test.cpp daemon/store_test.cpp)
+  daemon/commit_coordinator_test.cpp daemon/csc_builder_test.cpp daemon/disk_test.cpp
+  daemon/engine_test.cpp daemon/membership_test.cpp daemon/placer_test.cpp
+  daemon/read_ahead_test.cpp daemon/scheduler_test.cpp daemon/store_test.cpp)
 
 hopd_add_test(simulation LIBRARIES hopd_daemon hopd_processes SOURCES
   simulation/changes.cpp simulation/history.cpp simulation/network.cpp

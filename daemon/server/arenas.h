@@ -6,7 +6,6 @@
 
 #include "daemon/common/config.h"
 #include "daemon/device/hardware.h"
-#include "kernels/plan/job.h"
 #include "shm/arena.h"
 
 namespace hopd::daemon {
@@ -19,10 +18,6 @@ class Arenas {
       : hardware_(hardware), client_share_(client_share) {}
 
   std::shared_ptr<shm::Arena> make(Device& device, Memory memory);
-
-  // The bytes of such jobs' results that a stream should keep asked for, unless it has its own
-  // limit.
-  std::uint64_t usual_read_ahead(const shm::Arena& arena, Memory memory, const kernels::Job& job);
 
   // Frees the chunks unused since `time`, in the arenas that draw on `budget`, or in all if null.
   void retire_unused_since(shm::Arena::Clock::time_point time, const shm::Budget* budget = nullptr);

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "daemon/server/describe.h"
+#include "daemon/server/read_ahead.h"
 #include "daemon/server/sample_request.h"
 #include "daemon/server/service.h"
 #include "libclient/protocol/text.h"
@@ -68,8 +69,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
     return reply(session, id, reply_of(wire::LaterT{}));
   }
   queued->reply_to.version = graph->version();
-  queued->reply_to.usual_read_ahead =
-      arenas_.usual_read_ahead(*queued->arena, memory_for(request), queued->job);
+  queued->reply_to.usual_read_ahead = usual_read_ahead(*queued, memory_for(request), sessions_);
   queued->job.cancelled = session.cancellation_of(queued->reply_to);
   queue[engine].push_back(std::move(*queued));
 }

@@ -88,6 +88,13 @@ std::shared_ptr<const shm::ChunkMemory> Session::chunk(std::uint64_t id) const {
   throw Error(ErrorCode::bad_message, "this client has no such chunk of results.");
 }
 
+bool Session::holds_results_in(const shm::Budget& budget) const {
+  return std::ranges::any_of(arenas_, [&](const auto& each) {
+    const std::shared_ptr<shm::Arena>& arena = each.second;
+    return arena && &arena->budget() == &budget && arena->held_bytes() > 0;
+  });
+}
+
 std::uint64_t Session::hand_over(shm::Slot slot) {
   ++batches_;
   if (slot.place().size == 0) return 0;

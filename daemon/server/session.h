@@ -46,6 +46,7 @@ class Session {
     return arenas_[{engine, device, memory}];
   }
   std::shared_ptr<const shm::ChunkMemory> chunk(std::uint64_t id) const;
+  bool holds_results_in(const shm::Budget& budget) const;
 
   // Keeps a written slot until the client releases it, and returns its id (0 if it is empty).
   std::uint64_t hand_over(shm::Slot slot);
