@@ -34,7 +34,7 @@ def _lock_name() -> str:
 
 
 def _machine() -> bytes | None:
-    """It outlasts a restart. Machines made from one image may share the id, but not the name too."""
+    """It outlasts a restart. Machines made from one image may share the id, but not the name."""
     with contextlib.suppress(OSError):
         if machine_id := Path("/etc/machine-id").read_bytes().strip():
             return hashlib.sha256(machine_id + os.fsencode(os.uname().nodename)).digest()
