@@ -46,8 +46,8 @@ def _lock(folder: Path) -> BinaryIO:
     lock = (folder / "lock").open("wb", buffering=0)
     with contextlib.suppress(OSError):  # A folder on a file system without locks stays unmarked.
         fcntl.flock(lock, fcntl.LOCK_EX)
-        lock.write(_machine() or b"")
         (folder / "lock").rename(folder / _lock_name())
+        lock.write(_machine() or b"")  # Last, so that a full disk still leaves the folder marked.
     return lock
 
 
