@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 import uuid
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from harness import HANG, free_hosts, run, wait_until
 from jobs import TORCHRUN
 
 import hopd
+from hopd import _supervisor
 
 
 def test_a_hosts_trainers_share_a_daemon_which_serves_until_the_last_trainer_ends(job):
@@ -165,17 +167,39 @@ def test_a_start_deletes_what_an_earlier_boot_left_unless_it_may_be_anothers(
             return next(job.folder.glob("hopd-*/lock-*")).read_bytes()
 
     theirs, ours = mark_of(b"1"), mark_of(b"2")
-    for name, mark in {"old": ours, "recent": ours, "theirs": theirs, "notes": ours}.items():
+    day = 24 * 3600
+    monkeypatch.setattr(time, "clock_gettime", lambda _: day)  # The time since this boot.
+    locks = {
+        "old": (ours, 2),
+        "recent": (ours, 0),
+        "theirs": (theirs, 6),
+        "forgotten": (theirs, 8),
+        "unmarked": (b"", 8),
+        "notes": (ours, 8),
+    }
+    for name, (mark, days) in locks.items():
         (folder := job.folder / f"hopd-{name}").mkdir()
         lock = folder / ("lock-free.txt" if name == "notes" else f"lock-{uuid.uuid4()}")
         lock.write_bytes(mark)
-        if name != "recent":
-            os.utime(lock, (0, 0))
+        os.utime(lock, (0, time.time() - days * day))
     hopd.start("cpu").stop()
     kept = {"hopd-recent", "hopd-notes", *([] if is_block_device else ["hopd-theirs"])}
     assert {folder.name for folder in job.folder.glob("hopd-*")} == kept
     for name in kept:
         shutil.rmtree(job.folder / name)
+
+
+def test_a_living_daemons_lock_is_kept_young(tmp_path, monkeypatch):
+    monkeypatch.setattr(_supervisor, "_SECONDS_BETWEEN_TOUCHES", 0)
+    (lock := tmp_path / f"lock-{uuid.uuid4()}").touch()
+    os.utime(lock, (0, 0))
+    deadline = time.monotonic() + HANG
+
+    def is_owned():
+        return lock.stat().st_mtime == 0 and time.monotonic() < deadline
+
+    _supervisor._keep(is_owned, tmp_path, ["sleep", "999"])
+    assert lock.stat().st_mtime > 0
 
 
 def test_the_example_has_the_same_losses_on_two_hosts_as_on_one(job, hosts):

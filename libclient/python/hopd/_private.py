@@ -23,6 +23,7 @@ from hopd._errors import Error, UnavailableError
 _VARIABLE = "HOPD_RUNTIME_DIR"
 _SECONDS_TO_STOP = 15
 _LONGEST_TEMPORARY_DIR = 80  # A socket's path has 107 bytes.
+_SECONDS_UNTIL_ABANDONED = 7 * 24 * 3600  # A living supervisor touches its lock every minute.
 _LOCK_OF_ANY_BOOT = "lock-????????-????-????-????-????????????"
 
 
@@ -51,12 +52,16 @@ def _lock(folder: Path) -> BinaryIO:
     return lock
 
 
-def _is_from_an_earlier_boot(lock: Path) -> bool:
-    """A file is this machine's if it says so, or lies on a block device, whose major is not 0."""
+def _is_from_an_ended_boot(lock: Path) -> bool:
+    """A file is this machine's if it says so, or lies on a block device, whose major is not 0.
+
+    Any other may belong to a job that another machine has only suspended, so it is given long.
+    """
     status = lock.lstat()
-    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-    is_ours = os.major(status.st_dev) != 0 or lock.read_bytes() == _machine()
-    return is_ours and status.st_mtime < booted
+    age = time.time() - status.st_mtime
+    if os.major(status.st_dev) != 0 or lock.read_bytes() == _machine():
+        return age > time.clock_gettime(time.CLOCK_BOOTTIME)
+    return age > _SECONDS_UNTIL_ABANDONED
 
 
 def _delete_abandoned_folders(base: Path) -> None:
@@ -65,8 +70,8 @@ def _delete_abandoned_folders(base: Path) -> None:
     for folder in base.glob("hopd-*"):
         with contextlib.suppress(OSError):
             if folder.lstat().st_uid == os.geteuid():
-                earlier = filter(_is_from_an_earlier_boot, folder.glob(_LOCK_OF_ANY_BOOT))
-                with next(earlier, folder / name).open("r+b") as lock:
+                ended = filter(_is_from_an_ended_boot, folder.glob(_LOCK_OF_ANY_BOOT))
+                with next(ended, folder / name).open("r+b") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(folder)
 

@@ -22,6 +22,8 @@ _PR_SET_PDEATHSIG = 1
 # Keeps a daemon that dies at every start from taking a core.
 _SECONDS_BETWEEN_STARTS = 0.5
 
+_SECONDS_BETWEEN_TOUCHES = 60
+
 
 def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -38,7 +40,15 @@ def _watch(owners: str) -> Callable[[], bool]:
     return lambda: len(closed.poll(0)) < len(sockets)
 
 
+def _touch_lock(folder: Path) -> None:
+    """Shows machines that share the folder, but cannot see its lock, that it is still in use."""
+    with contextlib.suppress(OSError):
+        for lock in folder.glob("lock-*"):
+            os.utime(lock)
+
+
 def _keep(is_owned: Callable[[], bool], folder: Path, command: list[str]) -> None:
+    touched = time.time()
     while is_owned():
         started = time.monotonic()
         daemon = subprocess.Popen(command, preexec_fn=_end_with_parent)
@@ -46,6 +56,9 @@ def _keep(is_owned: Callable[[], bool], folder: Path, command: list[str]) -> Non
             # Polls, since PR_SET_PDEATHSIG would fire when the owner's starting thread ended.
             while daemon.poll() is None and is_owned():
                 time.sleep(0.1)
+                if abs(time.time() - touched) > _SECONDS_BETWEEN_TOUCHES:
+                    touched = time.time()
+                    _touch_lock(folder)
         finally:
             daemon.kill()
             with contextlib.suppress(subprocess.TimeoutExpired):
