@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "daemon/device/device.h"
+#include "daemon/device/parallel.h"
 #include "kernels/cuda/common/runtime.h"
 #include "kernels/cuda/cuda_sampler.h"
 #include "kernels/cuda/patch.h"
@@ -109,7 +110,7 @@ class GpuDevice final : public Device {
   void patch(const PlacedArray& copy, std::span<const std::byte> host,
              std::span<const std::byte> run, std::span<const std::uint64_t> words) override {
     const std::lock_guard lock(patching_);
-    if (!patcher_) patcher_.emplace(gpu_);
+    if (!patcher_) patcher_.emplace(gpu_, for_each_in_parallel);
     patcher_->patch(copy.address, host, run, words);
   }
 

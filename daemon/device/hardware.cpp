@@ -1,7 +1,6 @@
 #include "daemon/device/hardware.h"
 
 #include <hopd/error.h>
-#include <sched.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -10,22 +9,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "daemon/device/parallel.h"
 #include "libclient/protocol/paths.h"
-#include "shm/cgroup.h"
 #include "shm/gpu.h"
 #include "shm/host_memory.h"
 
 namespace hopd::daemon {
 namespace {
-
-// Counts cores within the CPU quota too, since threads beyond it would all be throttled together.
-std::size_t usable_cores() {
-  cpu_set_t allowed;
-  const std::size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                                ? CPU_COUNT(&allowed)
-                                : std::max(1L, sysconf(_SC_NPROCESSORS_ONLN));
-  return std::clamp<std::size_t>(shm::Cgroups().cores().value_or(cores), 1, cores);
-}
 
 // Whether there is an NVIDIA card that CUDA_VISIBLE_DEVICES does not hide. It needs no driver.
 bool has_visible_gpu() {

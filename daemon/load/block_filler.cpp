@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/graph/parallel.h"
+#include "daemon/device/parallel.h"
 
 namespace hopd::daemon {
 namespace {

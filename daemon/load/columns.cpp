@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/graph/parallel.h"
+#include "daemon/device/parallel.h"
 #include "daemon/load/csc_builder.h"
 #include "kernels/rules/weights.h"
 

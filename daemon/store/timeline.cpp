@@ -49,11 +49,12 @@ void Timeline::try_out(const LogRecord& record, const LoadLimits& limits,
 }
 
 // The update is logged only once it has been applied, so a log holds none that would be refused.
+// The disk then works while the snapshot goes to the GPUs.
 const GraphPtr& Timeline::stage(const LogRecord& record, const LoadLimits& limits) try {
   Staged next = apply_record(record, limits);
   require_all_facts(next.applied);
-  next.graph = draft_.snapshot();
   log_->append(record);
+  next.graph = draft_.snapshot();
   log_->sync();
   return staged_.emplace(std::move(next)).graph;
 } catch (...) {

@@ -90,6 +90,8 @@ void UpdateLog::append(const LogRecord& record) {
   write(std::as_bytes(facts));
   constexpr std::array<std::byte, Header::kAlignment> kPadding{};
   write(std::span(kPadding).first(size_ + header.record_bytes() - end));
+  // This only starts the writing. `sync` reports any failure.
+  sync_file_range(file_.get(), static_cast<off_t>(size_), 0, SYNC_FILE_RANGE_WRITE);
   has_excess_ = false;
   size_ = end;
 }

@@ -46,7 +46,8 @@ void ColumnChanges::splice(const kernels::CscView& csc, NodeId node, kernels::Co
   const bool grows_in_place = next.to == column.degree && length <= room_for(staying);
 
   const std::size_t first = cells.size();
-  columns.push_back({node, column.degree, first, !grows_in_place});
+  columns.push_back({node, column.change, column.degree, static_cast<ColumnOffset>(degree), first,
+                     !grows_in_place});
   more_held_edges += static_cast<std::int64_t>(degree) - column.degree;
   cells.resize(first + kCellsAChange + (grows_in_place ? 0 : room_for(length) * width));
   const kernels::ColumnChange change{link_after(history, column.change),
@@ -73,16 +74,10 @@ void ColumnChanges::splice(const kernels::CscView& csc, NodeId node, kernels::Co
 void ColumnChanges::set_degree(const kernels::CscView& csc, NodeId node, ColumnOffset before,
                                ColumnOffset degree) {
   const kernels::History& history = csc.overlay.history;
-  columns.push_back({node, before, cells.size(), false});
-  const kernels::ColumnChange change{link_after(history, history.find(node)), degree};
+  const std::uint32_t earlier = history.find(node);
+  columns.push_back({node, earlier, before, degree, cells.size(), false});
+  const kernels::ColumnChange change{link_after(history, earlier), degree};
   std::ranges::copy(cells_of(change), std::back_inserter(cells));
-}
-
-void ColumnChanges::clear() {
-  columns.clear();
-  cells.clear();
-  filled.clear();
-  more_held_edges = 0;
 }
 
 }  // namespace hopd::daemon

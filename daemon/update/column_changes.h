@@ -23,7 +23,9 @@ struct ColumnChanges {
 
   struct Changed {
     kernels::NodeId node;
+    std::uint32_t earlier;  // The cell of its newest change so far.
     kernels::ColumnOffset degree_before;
+    kernels::ColumnOffset degree;
     std::uint64_t cell;  // Its ColumnChange, in `cells`.
     bool has_new_tail;   // That follows the ColumnChange, whose `tail` is not set yet.
   };
@@ -34,6 +36,11 @@ struct ColumnChanges {
     kernels::Cell value;
   };
 
+  struct Removed {
+    kernels::NodeId target;
+    kernels::EdgeOffset id;
+  };
+
   void splice(const kernels::CscView& csc, kernels::NodeId node, kernels::Column column,
               Splice next);
 
@@ -41,11 +48,10 @@ struct ColumnChanges {
   void set_degree(const kernels::CscView& csc, kernels::NodeId node, kernels::ColumnOffset before,
                   kernels::ColumnOffset degree);
 
-  void clear();
-
   std::vector<Changed> columns;
   std::vector<kernels::Cell> cells;  // To be appended to the history.
   std::vector<Filled> filled;
+  std::vector<Removed> removed;
   std::int64_t more_held_edges = 0;
   kernels::Time earliest = INT64_MAX;
   kernels::Time latest = INT64_MIN;

@@ -64,6 +64,7 @@ void ColumnEditor::add(std::span<const EditedEdge> edges) {
 
 void ColumnEditor::drop(std::span<const ColumnOffset> offsets) {
   if (offsets.empty()) return;
+  for (const ColumnOffset offset : offsets) changes_.removed.push_back({node_, id_at(offset)});
   // The oldest edges often go first. They cost no copy, unless running sums depend on them.
   const ColumnOffset most_skipped = csc_.overlay.has_weights ? 0 : csc_.kept(column_);
   ColumnOffset from = 0;

@@ -24,23 +24,30 @@ class ColumnEditor {
   kernels::NodeId source_at(kernels::ColumnOffset offset) const {
     return csc_.source(csc_.entry(column_, offset));
   }
-  kernels::EdgeOffset id_at(kernels::ColumnOffset offset) const;
 
-  ColumnChanges& changes() { return changes_; }
+  ColumnChanges take_changes() { return std::exchange(changes_, {}); }
 
-  // Each of these closes the column, and adds to `changes`. Those must enter the draft before the
+  // Each of these closes the column, and adds to the changes. Those must enter the draft before the
   // column is opened again.
 
   // `edges` are in order of time and then of id.
   void add(std::span<const EditedEdge> edges);
 
-  // `offsets` are in rising order.
-  void drop(std::span<const kernels::ColumnOffset> offsets);
+  template <class IsDropped>
+  void drop_sources(IsDropped is_dropped) {
+    dropped_.clear();
+    for (kernels::ColumnOffset offset = 0; offset < degree(); ++offset) {
+      if (is_dropped(source_at(offset))) dropped_.push_back(offset);
+    }
+    drop(dropped_);
+  }
 
   // `change` may set an edge's time or weight, and returns whether it did.
   void revise(const std::function<bool(EditedEdge&)>& change);
 
  private:
+  void drop(std::span<const kernels::ColumnOffset> offsets);
+  kernels::EdgeOffset id_at(kernels::ColumnOffset offset) const;
   std::uint64_t share_at(kernels::ColumnOffset offset) const;
   EditedEdge edge_at(kernels::ColumnOffset offset) const;
   std::optional<int> present_scale() const;
@@ -60,6 +67,7 @@ class ColumnEditor {
   kernels::ColumnOffset staying_ = 0;
   std::vector<EditedEdge> rest_;
   std::vector<kernels::OverlayEdge> stored_;
+  std::vector<kernels::ColumnOffset> dropped_;
   ColumnChanges changes_;
 };
 

@@ -4,12 +4,29 @@
 
 #include <cstring>
 
+#include "daemon/device/parallel.h"
 #include "libclient/protocol/attributes.h"
 
 namespace hopd::daemon {
 
 using kernels::Cell;
 using kernels::NodeId;
+
+namespace {
+
+void write_to(OverlayHistory& history, std::uint32_t first, const ColumnChanges& changes) {
+  Cell* const cells = history.cells();
+  std::ranges::copy(changes.cells, cells + first);
+  for (const auto& [cell, value] : changes.filled) cells[cell] = value;
+  for (const ColumnChanges::Changed& column : changes.columns) {
+    const auto cell = static_cast<std::uint32_t>(first + column.cell);
+    auto& change = *reinterpret_cast<kernels::ColumnChange*>(cells + cell);
+    if (column.has_new_tail) change.tail = cell + ColumnChanges::kCellsAChange;
+    history.link(column.node, cell);
+  }
+}
+
+}  // namespace
 
 std::uint64_t content_after(const GraphManifest& manifest, std::uint64_t update_id) {
   return XXH3_64bits_withSeed(&update_id, sizeof update_id, manifest.content[0]);
@@ -68,12 +85,23 @@ void Draft::finish() {
 
 void Draft::settle() {
   settled_ = now_;
-  linked_ = {};
+  linked_.clear();
 }
 
-// The histories stay as long as they have grown, since their cells are never used twice.
+// Call this before the link is made. Taking back one that never was is harmless.
+void Draft::note_link(const Linked& link) {
+  linked_.push_back(link);
+  link.history->note_link(link.key);
+}
+
+// The histories stay as long as they have grown. Their cells are never used twice, since a reader
+// may be passing through them.
 void Draft::undo() {
-  for (; !linked_.empty(); linked_.pop_back()) linked_.back().first->unlink(linked_.back().second);
+  for (; !linked_.empty(); linked_.pop_back()) {
+    const auto [history, key, earlier] = linked_.back();
+    history->note_link(key);
+    history->link(key, earlier);
+  }
   if (settled_.manifest.updates != base_->manifest().updates) {
     for (std::size_t i = 0; i < now_.overlay.relations.size(); ++i)
       settled_.overlay.relations[i].columns = now_.overlay.relations[i].columns;
@@ -173,7 +201,6 @@ void Draft::set_rows(const ArrayEntry& attribute, std::span<const std::uint64_t>
   const std::uint64_t cells = 1 + kernels::divide_up<std::uint64_t>(bytes, sizeof(Cell));
   Overlay::Rows& overlay = now_.overlay.attributes[index];
   std::uint64_t cell = changes > 0 ? overlay.set.append(first_new, changes * cells, make_) : 0;
-  linked_.reserve(linked_.size() + changes);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const std::uint64_t row = row_of(ids[i]);
     if (row == kernels::kNoRow) continue;
@@ -184,36 +211,39 @@ void Draft::set_rows(const ArrayEntry& attribute, std::span<const std::uint64_t>
     }
     std::memcpy(overlay.set.cells() + cell + 1, rows + i * stride, bytes);
     const kernels::History history = overlay.set.on(kOnHost);
-    *reinterpret_cast<kernels::Link*>(overlay.set.cells() + cell) =
-        link_after(history, history.find(row));
-    linked_.emplace_back(&overlay.set, row);
+    const std::uint32_t earlier = history.find(row);
+    *reinterpret_cast<kernels::Link*>(overlay.set.cells() + cell) = link_after(history, earlier);
+    note_link({&overlay.set, row, earlier});
     overlay.set.link(row, static_cast<std::uint32_t>(std::exchange(cell, cell + cells)));
   }
   refresh_views();
 }
 
-void Draft::enter(std::uint32_t relation, ColumnChanges& changes) {
-  if (changes.columns.empty()) return;
+// One thread gives each piece its place, and keeps the counts. The writes to the history are
+// scattered and mostly wait for memory, so threads share them.
+void Draft::enter(std::uint32_t relation, std::span<const ColumnChanges> pieces) {
+  std::vector<std::uint64_t> starts{0};
+  for (const ColumnChanges& piece : pieces) starts.push_back(starts.back() + piece.cells.size());
+  if (starts.back() == 0) return;
   kernels::RelationView& view = views_.view.relations[relation];
   OverlayHistory& history = now_.overlay.relations[relation].columns;
-  const std::uint32_t first = history.append(view.csc.num_nodes, changes.cells.size(), make_);
-  std::ranges::copy(changes.cells, history.cells() + first);
-  for (const auto& [cell, value] : changes.filled) history.fill(cell, value);
-  for (const ColumnChanges::Changed& column : changes.columns) {
-    const auto cell = static_cast<std::uint32_t>(first + column.cell);
-    auto& change = *reinterpret_cast<kernels::ColumnChange*>(history.cells() + cell);
-    if (column.has_new_tail) change.tail = cell + ColumnChanges::kCellsAChange;
-    linked_.emplace_back(&history, column.node);
-    history.link(column.node, cell);
-    note_degree(relation, column.node, column.degree_before, change.degree);
+  const std::uint32_t first = history.append(view.csc.num_nodes, starts.back(), make_);
+  RelationShape& shape = now_.shape[relation];
+  for (const ColumnChanges& piece : pieces) {
+    for (const ColumnChanges::Filled& each : piece.filled) history.note_cell(each.cell);
+    for (const ColumnChanges::Changed& column : piece.columns) {
+      note_link({&history, column.node, column.earlier});
+      note_degree(relation, column.node, column.degree_before, column.degree);
+    }
+    if (base_->is_part()) now_.manifest.relations[relation].held_edges += piece.more_held_edges;
+    shape.earliest = std::min(shape.earliest, piece.earliest);
+    shape.latest = std::max(shape.latest, piece.latest);
   }
+  for_each_in_parallel(pieces.size(), [&](std::size_t i) {
+    write_to(history, static_cast<std::uint32_t>(first + starts[i]), pieces[i]);
+  });
   view.part.changes = view.csc.overlay.history = history.on(kOnHost);
   view.csc.overlay.is_present = true;
-  if (base_->is_part()) now_.manifest.relations[relation].held_edges += changes.more_held_edges;
-  RelationShape& shape = now_.shape[relation];
-  shape.earliest = std::min(shape.earliest, changes.earliest);
-  shape.latest = std::max(shape.latest, changes.latest);
-  changes.clear();
 }
 
 void Draft::note_degree(std::uint32_t relation, NodeId node, std::uint64_t before,

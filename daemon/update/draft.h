@@ -38,8 +38,8 @@ class Draft {
   void set_rows(const ArrayEntry& attribute, std::span<const std::uint64_t> ids,
                 const std::byte* rows, std::size_t stride, double largest_error = 0);
 
-  // The changes must have been made to the columns as they are now. It leaves `changes` empty.
-  void enter(std::uint32_t relation, ColumnChanges& changes);
+  // The pieces must change different columns, and have been made to them as they are now.
+  void enter(std::uint32_t relation, std::span<const ColumnChanges> pieces);
 
  private:
   // Keeps a relation's largest degree exact, though seldom by a scan.
@@ -56,6 +56,14 @@ class Draft {
     std::vector<LargestDegree> largest;
   };
 
+  // What `undo` needs to take a link back.
+  struct Linked {
+    OverlayHistory* history;
+    std::uint64_t key;
+    std::uint32_t earlier;
+  };
+
+  void note_link(const Linked& link);
   State state_of_base() const;
   void refresh_views();
   void grow_attributes(Domain domain, std::uint32_t owner, std::uint64_t count);
@@ -68,8 +76,7 @@ class Draft {
   State now_;
   State settled_;
   Views views_;
-  std::vector<std::pair<OverlayHistory*, std::uint64_t>>
-      linked_;  // The keys that `undo` takes back.
+  std::vector<Linked> linked_;
 };
 
 // The word of GraphManifest::content that an update gives the version that it makes.

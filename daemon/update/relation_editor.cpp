@@ -1,10 +1,12 @@
 #include "daemon/update/relation_editor.h"
 
+#include <array>
 #include <bit>
+#include <bitset>
 #include <numeric>
 #include <utility>
 
-#include "daemon/graph/parallel.h"
+#include "daemon/device/parallel.h"
 #include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
@@ -15,22 +17,45 @@ using kernels::NodeId;
 
 namespace {
 
-// A stable radix sort. A general one, such as Boost's spreadsort, takes four times as long.
+// So many are worth a thread.
+constexpr std::size_t kEntriesAPiece = 4096;
+constexpr int kDigitBits = 8;
+
+// One pass of a stable radix sort. Returns where each digit's entries end.
+template <class Entry>
+auto sort_by_digit(std::span<Entry> from, std::span<Entry> to, int shift) {
+  std::array<std::size_t, 1 << kDigitBits> places{};
+  const auto place_of = [&](const Entry& each) -> std::size_t& {
+    return places[(each.target >> shift) % places.size()];
+  };
+  for (const Entry& each : from) ++place_of(each);
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+  for (const Entry& each : from) to[place_of(each)++] = each;
+  return places;
+}
+
+template <class Entry>
+void sort_by_low_bits(std::span<Entry> entries, std::span<Entry> spare, int bits) {
+  for (int shift = 0; shift < bits; shift += kDigitBits) {
+    sort_by_digit(entries, spare, shift);
+    std::ranges::copy(spare, entries.begin());
+  }
+}
+
+// A general stable sort takes four times as long. Threads share a long list by its highest digit.
 template <class Entry>
 void sort_by_target(std::vector<Entry>& entries, NodeId num_nodes) {
-  const int digit_bits = entries.size() < 4096 ? 8 : 11;
-  std::vector<Entry> sorted(entries.size());
-  std::vector<std::size_t> places;
-  for (int shift = 0; std::cmp_less(shift, std::bit_width(num_nodes)); shift += digit_bits) {
-    places.assign(std::size_t{1} << digit_bits, 0);
-    const auto digit_of = [&](const Entry& each) {
-      return (each.target >> shift) & (places.size() - 1);
-    };
-    for (const Entry& each : entries) ++places[digit_of(each)];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
-    for (const Entry& each : entries) sorted[places[digit_of(each)]++] = each;
-    entries.swap(sorted);
-  }
+  const auto bits = static_cast<int>(std::bit_width(num_nodes));
+  std::vector<Entry> spare(entries.size());
+  if (entries.size() < 4 * kEntriesAPiece || bits <= kDigitBits)
+    return sort_by_low_bits<Entry>(entries, spare, bits);
+  const std::array ends = sort_by_digit<Entry>(entries, spare, bits - kDigitBits);
+  entries.swap(spare);
+  for_each_in_parallel(ends.size(), [&](std::size_t digit) {
+    const std::size_t first = digit > 0 ? ends[digit - 1] : 0;
+    sort_by_low_bits(std::span(entries).subspan(first, ends[digit] - first),
+                     std::span(spare).subspan(first, ends[digit] - first), bits - kDigitBits);
+  });
 }
 
 }  // namespace
@@ -51,10 +76,6 @@ RelationEditor::RelationEditor(Draft& draft, std::uint32_t relation, RoleValues&
 std::vector<bool>& RelationEditor::marks() {
   marks_.resize(draft_.views().view.types[view_.source_type].num_nodes);
   return marks_;
-}
-
-void RelationEditor::note_change(NodeId node) {
-  if (is_part_ && view_.part.owner(node) == view_.part.rank) changed_.push_back(node);
 }
 
 void RelationEditor::note_removed(NodeId node, EdgeOffset id) {
@@ -115,7 +136,6 @@ void RelationEditor::for_each_column(std::span<const Entry> entries, ColumnEdito
 // share it. The changes enter in the order of their targets, whichever thread made them.
 template <class Edit>
 void RelationEditor::edit_in_parallel(std::span<const Entry> entries, Edit edit) {
-  constexpr std::size_t kEntriesAPiece = 4096;
   constexpr std::size_t kPiecesAtOnce = 64;
   while (!entries.empty()) {
     std::vector<std::span<const Entry>> pieces;
@@ -129,9 +149,9 @@ void RelationEditor::edit_in_parallel(std::span<const Entry> entries, Edit edit)
     for_each_in_parallel(pieces.size(), [&](std::size_t i) {
       ColumnEditor column(draft_, relation_, values_);
       edit(pieces[i], column);
-      changes[i] = std::move(column.changes());
+      changes[i] = column.take_changes();
     });
-    for (ColumnChanges& each : changes) draft_.enter(relation_, each);
+    enter(changes);
   }
 }
 
@@ -158,33 +178,44 @@ std::vector<NodeId> RelationEditor::columns_with(Matches matches) const {
   return nodes;
 }
 
-template <class IsDropped>
-void RelationEditor::drop_from(NodeId node, IsDropped is_dropped) {
-  dropped_.clear();
-  for (ColumnOffset offset = 0; offset < column_.degree(); ++offset) {
-    if (!is_dropped(column_.source_at(offset))) continue;
-    dropped_.push_back(offset);
-    note_removed(node, column_.id_at(offset));
+void RelationEditor::enter(std::span<const ColumnChanges> pieces) {
+  draft_.enter(relation_, pieces);
+  for (const ColumnChanges& piece : pieces) {
+    for (const auto [target, id] : piece.removed) note_removed(target, id);
+    for (std::size_t i = 0; is_part_ && i < piece.columns.size(); ++i) {
+      const ColumnChanges::Changed& column = piece.columns[i];
+      if (column.degree != column.degree_before && view_.part.owner(column.node) == view_.part.rank)
+        changed_.push_back(column.node);
+    }
   }
-  if (!dropped_.empty()) note_change(node);
-  column_.drop(dropped_);
-  draft_.enter(relation_, column_.changes());
 }
 
+void RelationEditor::enter_own_changes() { enter(std::array{column_.take_changes()}); }
+
+// Most sources of a long column are ruled out by their low bits alone.
 void RelationEditor::remove(Nodes sources, Nodes targets) {
+  constexpr std::size_t kFilterBits = 4096;
   if (targets.empty()) return;
   const std::vector<Entry> entries = entries_of(sources, targets);
-  std::vector<bool>& is_marked = marks();
-  for_each_column(entries, column_, [&](std::span<const Entry> run) {
-    for (const Entry& each : run) is_marked[each.source] = true;
-    drop_from(run.front().target, [&](NodeId source) { return is_marked[source]; });
-    for (const Entry& each : run) is_marked[each.source] = false;
+  edit_in_parallel(entries, [&](std::span<const Entry> piece, ColumnEditor& column) {
+    std::vector<NodeId> named;
+    for_each_column(piece, column, [&](std::span<const Entry> run) {
+      std::bitset<kFilterBits> may_be_named;
+      named.clear();
+      for (const Entry& each : run)
+        may_be_named[named.emplace_back(each.source) % kFilterBits] = true;
+      std::ranges::sort(named);
+      column.drop_sources([&](NodeId source) {
+        return may_be_named[source % kFilterBits] && std::ranges::binary_search(named, source);
+      });
+    });
   });
 }
 
 void RelationEditor::erase(Nodes sources, Nodes targets) {
   for (const NodeId node : targets) {
-    if (column_.open(node)) drop_from(node, [](NodeId /*source*/) { return true; });
+    if (column_.open(node)) column_.drop_sources([](NodeId /*source*/) { return true; });
+    enter_own_changes();
   }
   if (sources.empty()) return;
   std::vector<bool>& is_marked = marks();
@@ -193,7 +224,8 @@ void RelationEditor::erase(Nodes sources, Nodes targets) {
                              EdgeOffset entry) -> bool { return is_marked[csc.source(entry)]; };
   for (const NodeId node : columns_with(is_erased)) {
     column_.open(node);
-    drop_from(node, [&](NodeId source) { return is_marked[source]; });
+    column_.drop_sources([&](NodeId source) { return is_marked[source]; });
+    enter_own_changes();
   }
   for (const NodeId node : sources) is_marked[node] = false;
 }
@@ -237,7 +269,7 @@ void RelationEditor::revise() {
                   edge.stored.time) ||
              has_new_weight;
     });
-    draft_.enter(relation_, column_.changes());
+    enter_own_changes();
   }
 }
 
@@ -265,9 +297,6 @@ void RelationEditor::add(Nodes sources, Nodes targets, EdgeOffset first_id) {
     std::erase_if(entries, [&](const Entry& each) {
       return view_.part.row_of(each.target) == kernels::kNone;
     });
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      if (i == 0 || entries[i].target != entries[i - 1].target) note_change(entries[i].target);
-    }
   }
   if (options_.coalesce) entries = without_repeats(entries, first_id);
   const auto keys = [&](bool are_sources) {
@@ -307,7 +336,7 @@ bool RelationEditor::finish(const update::Facts* facts, update::FactsT& learned)
     draft_.note_removed(relation_, removed_);
     return !removed_.empty();
   }
-  if (!changed_.empty()) {
+  if (!changed_.empty() || !removed_.empty()) {
     update::KnownColumnsT& own = protocol::append(
         learned.columns, {.relation = relation_, .nodes = changed_, .removed = removed_});
     for (const NodeId node : changed_) own.degrees.push_back(view_.part.degree(node));
@@ -322,8 +351,9 @@ bool RelationEditor::finish(const update::Facts* facts, update::FactsT& learned)
       require_sound(i < degrees.size() && nodes[i] < view_.csc.num_nodes,
                     "an update's facts are wrong");
       if (view_.part.row_of(nodes[i]) != kernels::kNone) continue;
-      column_.changes().set_degree(view_.csc, nodes[i], view_.part.degree(nodes[i]), degrees[i]);
-      draft_.enter(relation_, column_.changes());
+      ColumnChanges change;
+      change.set_degree(view_.csc, nodes[i], view_.part.degree(nodes[i]), degrees[i]);
+      draft_.enter(relation_, {&change, 1});
     }
     draft_.note_removed(relation_, protocol::copy_of(known->removed()));
     has_removed |= protocol::size_of(known->removed()) > 0;

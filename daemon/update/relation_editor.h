@@ -42,11 +42,10 @@ class RelationEditor {
   void edit_in_parallel(std::span<const Entry> entries, Edit edit);
   template <class Matches>
   std::vector<kernels::NodeId> columns_with(Matches matches) const;
-  template <class IsDropped>
-  void drop_from(kernels::NodeId node, IsDropped is_dropped);
+  void enter(std::span<const ColumnChanges> pieces);
+  void enter_own_changes();
   std::vector<Entry> without_repeats(std::span<const Entry> entries, kernels::EdgeOffset first_id);
   std::vector<bool>& marks();
-  void note_change(kernels::NodeId node);
   void note_removed(kernels::NodeId node, kernels::EdgeOffset id);
 
   Draft& draft_;
@@ -59,7 +58,6 @@ class RelationEditor {
   kernels::NodeId sources_before_;
   ColumnEditor column_;
   std::vector<bool> marks_;  // By source. All are false between two columns.
-  std::vector<kernels::ColumnOffset> dropped_;
 
   // In a part, these two cover only the columns that this rank owns.
   std::vector<kernels::NodeId> changed_;

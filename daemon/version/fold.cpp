@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "daemon/graph/parallel.h"
+#include "daemon/device/parallel.h"
 #include "daemon/graph/views.h"
 #include "libclient/protocol/attributes.h"
 #include "libclient/protocol/text.h"

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "daemon/device/parallel.h"
 #include "daemon/graph/arrays.h"
-#include "daemon/graph/parallel.h"
 #include "shm/host_memory.h"
 
 namespace hopd::daemon {

@@ -39,11 +39,6 @@ void MirroredArray::note_run(const void* first, std::size_t size) {
   changed_.run_end = std::max(changed_.run_end, offset_of(first) + size);
 }
 
-void MirroredArray::note_words(const void* first, std::size_t size) {
-  for (std::uint64_t at = 0; has_copies_ && at < size; at += sizeof(std::uint32_t))
-    changed_.words.push_back((offset_of(first) + at) / sizeof(std::uint32_t));
-}
-
 // A copy of the smaller array that this one grew from spares most bytes their way over PCIe.
 PlacedArray MirroredArray::place_on(Device& device, const PlacedArray& smaller) {
   const std::array<std::span<const std::byte>, 2> pieces{

@@ -26,7 +26,10 @@ class MirroredArray {
 
   // A run is what no reader can reach yet. Words lead to it, and so they arrive after it.
   void note_run(const void* first, std::size_t size);
-  void note_words(const void* first, std::size_t size);
+  void note_words(const void* first, std::size_t size) {
+    for (std::uint64_t at = 0; has_copies_ && at < size; at += sizeof(std::uint32_t))
+      changed_.words.push_back((offset_of(first) + at) / sizeof(std::uint32_t));
+  }
 
   // Throws hopd::Error if a GPU can neither hold the array nor read it from the host.
   void flush();

@@ -53,15 +53,6 @@ std::uint32_t OverlayHistory::append(std::uint64_t keys, std::uint64_t cells,
   return std::exchange(end_, static_cast<std::uint32_t>(end_ + cells));
 }
 
-void OverlayHistory::link(std::uint64_t key, std::uint32_t cell) {
-  array_->note_words(&newest(key), sizeof cell);
-  std::atomic_ref(newest(key)).store(cell, std::memory_order_release);
-}
-
-void OverlayHistory::unlink(std::uint64_t key) {
-  link(key, on(kOnHost).at<kernels::Link>(newest(key)).earlier);
-}
-
 void EdgeIdList::append(std::span<const std::uint64_t> more) {
   if (more.empty()) return;
   const std::size_t size = ids_.size() + more.size();

@@ -2,6 +2,7 @@
 // snapshot: the writer goes on with its own, and only adds to the memory that the two share.
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "daemon/placement/base_graph.h"
@@ -29,17 +30,16 @@ class OverlayHistory {
     return reinterpret_cast<kernels::Cell*>(array_->bytes().data() + head_bytes());
   }
 
-  // Writes a cell that was appended earlier, and that no reader can reach yet.
-  void fill(std::uint64_t cell, kernels::Cell value) {
-    cells()[cell] = value;
-    array_->note_words(cells() + cell, sizeof value);
+  // Makes the change at `cell`, which must be complete, the key's newest. Threads may link
+  // different keys at once.
+  void link(std::uint64_t key, std::uint32_t cell) {
+    std::atomic_ref(newest(key)).store(cell, std::memory_order_release);
   }
 
-  // Makes the change at `cell`, which must be complete, the key's newest.
-  void link(std::uint64_t key, std::uint32_t cell);
-
-  // Takes that back. The cells are never used again, since a reader may be passing through them.
-  void unlink(std::uint64_t key);
+  // The GPUs learn of a link, or of a write to a cell that was appended earlier, only if it is
+  // noted before the next flush.
+  void note_link(std::uint64_t key) { array_->note_words(&newest(key), sizeof(std::uint32_t)); }
+  void note_cell(std::uint64_t cell) { array_->note_words(cells() + cell, sizeof(kernels::Cell)); }
 
   void flush() const {
     if (array_) array_->flush();

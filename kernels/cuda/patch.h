@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "kernels/cuda/common/runtime.h"
 
 namespace hopd::kernels {
@@ -8,7 +10,10 @@ namespace hopd::kernels {
 // thread at a time may use it.
 class Patcher {
  public:
-  explicit Patcher(int gpu) : gpu_(gpu), stream_(gpu) {}
+  // Calls task(0) to task(count - 1), on any threads.
+  using ForEach = void (*)(std::size_t count, const std::function<void(std::size_t)>& task);
+
+  Patcher(int gpu, ForEach for_each) : gpu_(gpu), for_each_(for_each), stream_(gpu) {}
 
   // Copies `run`, which lies within `host`, and only then the 32-bit words with those indices.
   // Returns once all is there.
@@ -17,6 +22,7 @@ class Patcher {
 
  private:
   int gpu_;
+  ForEach for_each_;
   Stream stream_;
   PinnedBuffer staged_;
 };
