@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -60,7 +61,7 @@ class Bench:
         self.is_gpu = self.device == "cuda"
         self.dtypes = [torch.bfloat16, torch.float32] if self.is_gpu else [torch.float32]
         self.steps: dict[str, float] = {}  # In milliseconds, by name and type.
-        self.client = hopd.start(self.device, config=arguments.config)
+        self.client = hopd.start(self.device)
         self.edges = standard.edge_index(self.nodes)
         self.x = torch.rand(self.nodes, standard.FEATURES)
         self.y = torch.randint(standard.CLASSES, (self.nodes,))
@@ -209,20 +210,22 @@ class Bench:
         for rows in torch.split(x, 1 << 22):
             rows.copy_(torch.rand_like(rows, device=self.device))
         y = torch.randint(LARGE_CLASSES, (nodes,))
-        graph = self.client.load(
-            "large", standard.edge_index(nodes, "--sparse"), features=x, labels=y, temporary=True
-        )
+        edges = standard.edge_index(nodes, "--sparse")
         seeds = torch.randint(nodes, (LARGE_SEEDS * self.nodes // standard.NODES,))
         options: Any = self.shared | {"aggregate": "mean", "pad": True, "copy": False}
-        model = GraphSAGE(LARGE_FEATURES, WIDTH, len(standard.FANOUTS), LARGE_CLASSES)
-        self.train(
-            "large: blocks, graphed",
-            model,
-            of_seeds,
-            BlockLoader(graph, standard.FANOUTS, seeds, **options),
-            self.dtypes[0],
-            True,
-        )
+        self.client.stop()
+        for name, settings in {
+            "large: all on the GPU": "",
+            "large: 16 GB of it": f"memory.gpu_graphs = {16 * 10**9 * nodes // LARGE_NODES}",
+        }.items():
+            with tempfile.NamedTemporaryFile("w") as config:
+                print(settings, file=config, flush=True)
+                with hopd.start(self.device, config=config.name) as client:
+                    graph = client.load("large", edges, features=x, labels=y, temporary=True)
+                    model = GraphSAGE(LARGE_FEATURES, WIDTH, len(standard.FANOUTS), LARGE_CLASSES)
+                    loader = BlockLoader(graph, standard.FANOUTS, seeds, **options)
+                    self.train(name, model, of_seeds, loader, self.dtypes[0], True)
+                    del graph, loader  # They would keep the first daemon's memory.
 
 
 def main() -> None:
@@ -230,7 +233,6 @@ def main() -> None:
     flags.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS[:-1])
     flags.add_argument("--batches", type=int, default=192, help="By default as in ogbn-products")
     flags.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    flags.add_argument("--config", help="The daemon's settings, such as memory.gpu_graphs")
     flags.add_argument(
         "--figures", type=Path, help="Where to write the epochs' times, for chart.py"
     )
