@@ -20,8 +20,9 @@ struct EdgeListView {
 std::vector<float> hotness_on_cpu(const EdgeListView& graph, std::vector<float> chances,
                                   std::span<const std::uint32_t> fanouts);
 
+// The graph must have no overlay.
 std::vector<float> hotness_on_cpu(CscView graph, std::vector<float> chances,
-                                  std::span<const std::uint32_t> fanouts);
+                                  std::span<const std::uint32_t> fanouts, std::size_t threads);
 
 // Gives the same bits as hotness_on_cpu, in builds with CUDA only. The edges are copied in pieces,
 // so the GPU needs room only for 24 bytes a node.

@@ -18,10 +18,14 @@ std::size_t usable_cores() {
   return std::clamp<std::size_t>(shm::Cgroups().cores().value_or(cores), 1, cores);
 }
 
-void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& task) {
+std::size_t background_threads() {
   static const std::size_t threads = std::max<std::size_t>(usable_cores() / 2, 2);
+  return threads;
+}
+
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& task) {
   if (count == 1) return task(0);
-  kernels::ThreadPool(std::min(threads, count)).for_each(count, task);
+  kernels::ThreadPool(std::min(background_threads(), count)).for_each(count, task);
 }
 
 }  // namespace hopd::daemon

@@ -7,8 +7,11 @@ namespace hopd::daemon {
 
 std::size_t usable_cores();
 
-// Calls task(0) to task(count - 1), for the long steps of loads and updates. Trainers may be
-// running, so it takes half the cores, but at least two.
+// For the long steps of loads and updates. Trainers may be running, so it is half the cores, but at
+// least two.
+std::size_t background_threads();
+
+// Calls task(0) to task(count - 1) on that many threads.
 void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& task);
 
 }  // namespace hopd::daemon

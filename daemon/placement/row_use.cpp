@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "daemon/device/parallel.h"
 #include "daemon/graph/views.h"
 #include "kernels/hotness.h"
 
@@ -23,10 +24,11 @@ std::uint32_t grade_of(float heat) { return std::bit_cast<std::uint32_t>(heat) >
 // cases the guess goes by a node's stored out-edges.
 Heat guess_heat(const GraphArrays& arrays, const kernels::GraphView& graph, std::uint32_t type) {
   const float chance = std::min(kUsualSeeds / static_cast<float>(graph.num_nodes()), 1.0F);
-  Heat heat = graph.is_part || !graph.is_plain()
-                  ? edges_from_each(arrays, graph, type)
-                  : kernels::hotness_on_cpu(graph.relations[0].csc,
-                                            std::vector(graph.num_nodes(), chance), kUsualFanouts);
+  Heat heat =
+      graph.is_part || !graph.is_plain()
+          ? edges_from_each(arrays, graph, type)
+          : kernels::hotness_on_cpu(graph.relations[0].csc, std::vector(graph.num_nodes(), chance),
+                                    kUsualFanouts, background_threads());
   constexpr double kMeanHeat = 0.01;
   constexpr float kLeastHeat = 1e-9F;
   const double total = std::accumulate(heat.begin(), heat.end(), 0.0);

@@ -1,25 +1,37 @@
 #include "kernels/hotness.h"
 
+#include <atomic>
+
+#include "kernels/cpu/thread_pool.h"
 #include "kernels/rules/hotness.h"
 
 namespace hopd::kernels {
 namespace {
 
+template <class Visit>
+void for_each_node(ThreadPool& pool, std::size_t nodes, Visit visit) {
+  constexpr std::size_t kNodesAtATime = 1 << 14;
+  pool.for_each(divide_up(nodes, kNodesAtATime), [&](std::size_t piece) {
+    const std::size_t end = std::min((piece + 1) * kNodesAtATime, nodes);
+    for (auto node = static_cast<NodeId>(piece * kNodesAtATime); node < end; ++node) visit(node);
+  });
+}
+
 // spread(hazards, sums) adds each edge's target's hazard to its source's sum.
 template <class DegreeOf, class Spread>
-std::vector<float> hotness(std::vector<float> chances, std::span<const std::uint32_t> fanouts,
-                           DegreeOf degree_of, Spread spread) {
+std::vector<float> hotness(ThreadPool& pool, std::vector<float> chances,
+                           std::span<const std::uint32_t> fanouts, DegreeOf degree_of,
+                           Spread spread) {
   std::vector<Hazard> hazards(chances.size());
   std::vector<Hazard> sums;
   for (const std::uint32_t fanout : fanouts) {
     sums.assign(chances.size(), 0);
-    for (NodeId node = 0; node < chances.size(); ++node) {
+    for_each_node(pool, chances.size(), [&](NodeId node) {
       hazards[node] = edge_hazard(chances[node], degree_of(node), fanout);
-    }
+    });
     spread(hazards.data(), sums.data());
-    for (NodeId node = 0; node < chances.size(); ++node) {
-      chances[node] = chance_after(chances[node], sums[node]);
-    }
+    for_each_node(pool, chances.size(),
+                  [&](NodeId node) { chances[node] = chance_after(chances[node], sums[node]); });
   }
   return chances;
 }
@@ -34,22 +46,28 @@ std::vector<float> hotness_on_cpu(const EdgeListView& graph, std::vector<float> 
                        [&](NodeId node, Hazard hazard) { sums[node] += hazard; });
     }
   };
+  ThreadPool pool(1);
   return hotness(
-      std::move(chances), fanouts, [&](NodeId node) { return graph.degrees[node]; }, spread);
+      pool, std::move(chances), fanouts, [&](NodeId node) { return graph.degrees[node]; }, spread);
 }
 
 std::vector<float> hotness_on_cpu(CscView graph, std::vector<float> chances,
-                                  std::span<const std::uint32_t> fanouts) {
+                                  std::span<const std::uint32_t> fanouts, std::size_t threads) {
+  constexpr EdgeOffset kAhead = 16;
+  ThreadPool pool(threads);
+  const EdgeOffset edges = graph.offsets[graph.num_nodes];
   const auto spread = [&](const Hazard* hazards, Hazard* sums) {
-    for (NodeId node = 0; node < graph.num_nodes; ++node) {
-      const Column column = graph.column(node);
-      for (const NodeId source : std::span(graph.sources + column.begin, column.degree)) {
-        sums[source] += hazards[node];
+    for_each_node(pool, graph.num_nodes, [&](NodeId node) {
+      for (EdgeOffset edge = graph.offsets[node]; edge < graph.offsets[node + 1]; ++edge) {
+        if (edge + kAhead < edges) __builtin_prefetch(sums + graph.sources[edge + kAhead], 1);
+        std::atomic_ref(sums[graph.sources[edge]])
+            .fetch_add(hazards[node], std::memory_order_relaxed);
       }
-    }
+    });
   };
   return hotness(
-      std::move(chances), fanouts, [&](NodeId node) { return graph.column(node).degree; }, spread);
+      pool, std::move(chances), fanouts, [&](NodeId node) { return graph.column(node).degree; },
+      spread);
 }
 
 }  // namespace hopd::kernels

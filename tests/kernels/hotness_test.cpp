@@ -113,6 +113,30 @@ TEST_P(Hotness, OfAnUndirectedGraphIsThatOfBothDirections) {
   EXPECT_EQ(compute(edges, seeds, {3, 2}, true), compute(both, seeds, {3, 2}));
 }
 
+TEST(HotnessOfColumns, IsThatOfTheEdgeListOnAnyThreads) {
+  const Edges edges = skewed_edges(50'000, 200'000, 5);
+  const Reference reference(edges);
+  std::vector<kernels::EdgeOffset> offsets{0};
+  std::vector<kernels::NodeId> sources;
+  std::vector<kernels::NodeId> targets;
+  std::vector<kernels::ColumnOffset> degrees;
+  for (kernels::NodeId node = 0; node < edges.num_nodes; ++node) {
+    for (const std::int64_t edge : reference.column(node))
+      sources.push_back(static_cast<kernels::NodeId>(edges.sources[edge]));
+    targets.resize(sources.size(), node);
+    degrees.push_back(static_cast<kernels::ColumnOffset>(sources.size() - offsets.back()));
+    offsets.push_back(sources.size());
+  }
+  kernels::CscView csc{};
+  csc.offsets = offsets.data();
+  csc.sources = sources.data();
+  csc.num_nodes = static_cast<kernels::NodeId>(edges.num_nodes);
+  const Chances seeds(edges.num_nodes, 0.01F);
+  const Fanouts fanouts{3, 2};
+  EXPECT_EQ(kernels::hotness_on_cpu(csc, seeds, fanouts, 3),
+            kernels::hotness_on_cpu({sources, targets, degrees}, seeds, fanouts));
+}
+
 INSTANTIATE_TEST_SUITE_P(, Hotness, testing::Values(Backend::one_thread, Backend::cuda),
                          backend_name);
 
