@@ -68,8 +68,9 @@ void plan_from(kernels::Job& job, std::size_t first, std::vector<double> nodes,
 
 // Returns how many nodes the job had found at each of its first `marks` marks.
 std::vector<double> nodes_by_mark(const kernels::Outcome& outcome, std::size_t marks) {
-  std::vector<double> nodes(marks);
-  for (std::size_t i = 0; i < marks; ++i) nodes[i] = outcome[i].node_end;
+  std::vector<double> nodes;
+  nodes.reserve(outcome.size());
+  for (std::size_t i = 0; i < marks; ++i) nodes.push_back(outcome[i].node_end);
   return nodes;
 }
 

@@ -121,6 +121,7 @@ wire::SampledT describe(const Sample& sample) {
   sampled.chunk_bytes = sample.chunk_bytes;
 
   const kernels::ResultMap& map = sample.map;
+  sampled.arrays.reserve(2 * map.types.size() + 3 * map.relations.size());
   const auto offset_of = [&](std::uint64_t element) {
     return place.offset + element * sizeof(std::int64_t);
   };

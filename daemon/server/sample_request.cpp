@@ -13,31 +13,31 @@
 namespace hopd::daemon {
 namespace {
 
+using Values = std::span<const std::int64_t>;
 using NumberLists = flatbuffers::Vector<flatbuffers::Offset<wire::Numbers>>;
 
-// Copies each list with its owner: the index of a node type or relation, which is below `owners`.
-std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> lists_in(
-    const NumberLists* lists, std::size_t owners, std::uint64_t most_values) {
+// Calls visit(owner, values) for each list. An owner is the index of a node type or relation, and
+// is below `owners`.
+template <class Visit>
+void for_each_list(const NumberLists* lists, std::size_t owners, std::uint64_t most_values,
+                   Visit visit) {
   // The total is checked first: in a small message, many lists may share the same bytes.
   std::uint64_t total = 0;
-  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
+  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i)
     total += protocol::size_of(lists->Get(i)->values());
-  }
   protocol::check_seed_count(total, most_values);
 
-  std::vector<std::pair<std::uint32_t, std::vector<std::int64_t>>> copies;
-  std::vector<bool> seen(owners);
+  std::vector<bool> seen(protocol::size_of(lists) > 1 ? owners : 0);
   for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
     const std::uint32_t owner = lists->Get(i)->owner();
-    if (owner >= owners || seen[owner]) {
+    if (owner >= owners || (!seen.empty() && seen[owner])) {
       refuse(
           "the request has a list for a node type or relation that the graph lacks, or two for "
           "one. Give one for each.");
     }
-    seen[owner] = true;
-    copies.emplace_back(owner, protocol::copy_of(lists->Get(i)->values()));
+    if (!seen.empty()) seen[owner] = true;
+    visit(owner, protocol::copy_of(lists->Get(i)->values()));
   }
-  return copies;
 }
 
 kernels::Limit limit_of(const wire::Sample& request, bool strict, const Graph& graph) {
@@ -120,12 +120,13 @@ std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request
   const kernels::PickRule asked{options.strategy, options.replace, 0,
                                 limit_of(request, options.strict, graph),
                                 window_of(request, options.window, graph)};
-  const auto lists =
-      lists_in(request.fanouts(), relations.size(), limits.seeds + limits.hops * relations.size());
-  const std::size_t hops = lists.empty() ? 0 : lists.front().second.size();
+  const auto* const lists = request.fanouts();
+  const std::size_t hops =
+      protocol::size_of(lists) == 0 ? 0 : protocol::size_of(lists->Get(0)->values());
   protocol::check_hop_count(hops, limits.hops);
   for (auto& each : rules) each.resize(hops);
-  for (const auto& [relation, fanouts] : lists) {
+  const std::uint64_t most_values = limits.seeds + limits.hops * relations.size();
+  for_each_list(lists, relations.size(), most_values, [&](std::uint32_t relation, Values fanouts) {
     if (fanouts.size() != hops)
       refuse("the relations' fanouts differ in length. Give each one for every hop.");
     for (std::size_t hop = 0; hop < hops; ++hop) {
@@ -135,7 +136,7 @@ std::vector<std::vector<kernels::PickRule>> rules_of(const wire::Sample& request
       }
       rules[relation][hop] = rule_for(asked, relations[relation].roles, fanouts[hop]);
     }
-  }
+  });
   return rules;
 }
 
@@ -158,7 +159,7 @@ std::optional<kernels::NodeId> find_repeat(std::vector<kernels::NodeId> nodes,
 void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& graph,
                const Limits& limits) {
   const std::vector<NodeTypeEntry>& types = graph.manifest().node_types;
-  for (const auto& [type, seeds] : lists_in(request.seeds(), types.size(), limits.seeds)) {
+  for_each_list(request.seeds(), types.size(), limits.seeds, [&](std::uint32_t type, Values seeds) {
     protocol::check_node_ids(seeds, request.subgraph() ? "nodes" : "seeds", graph.name(),
                              types[type].num_nodes, types[type].name);
     const auto repeat = request.subgraph() && !request.allow_repeats()
@@ -168,25 +169,25 @@ void add_seeds(kernels::Job& job, const wire::Sample& request, const Graph& grap
       refuse(fmt::format("node {} is given twice. Name each node of a subgraph once.", *repeat));
     job.seeds.insert(job.seeds.end(), seeds.begin(), seeds.end());
     job.seed_lists.push_back({type, static_cast<kernels::Position>(seeds.size())});
-  }
+  });
 }
 
 void add_trees_and_exclusions(kernels::Job& job, const wire::Sample& request,
                               const Limits& limits) {
   const bool timed = protocol::size_of(request.seed_times()) > 0;
   job.disjoint |= timed;
-  for (const auto& [type, times] :
-       lists_in(request.seed_times(), job.graph->types.size(), limits.seeds)) {
-    job.limits.insert(job.limits.end(), times.begin(), times.end());
-  }
+  for_each_list(request.seed_times(), job.graph->types.size(), limits.seeds,
+                [&](std::uint32_t /*type*/, Values times) {
+                  job.limits.insert(job.limits.end(), times.begin(), times.end());
+                });
   bool sound = !timed || job.limits.size() == job.seeds.size();
   job.excluded_by_id = request.excluded_by_id();
   job.edge_ids |= job.excluded_by_id;
-  for (const auto& [relation, keys] :
-       lists_in(request.excluded(), job.graph->relations.size(), limits.seeds)) {
-    job.excluded[relation].assign(keys.begin(), keys.end());
-    sound &= std::ranges::is_sorted(job.excluded[relation]);
-  }
+  for_each_list(request.excluded(), job.graph->relations.size(), limits.seeds,
+                [&](std::uint32_t relation, Values keys) {
+                  job.excluded[relation].assign(keys.begin(), keys.end());
+                  sound &= std::ranges::is_sorted(job.excluded[relation]);
+                });
   if (!sound) {
     refuse(
         "the request's times or excluded edges are malformed. Give a time for each seed, and the "

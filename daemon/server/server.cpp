@@ -110,6 +110,7 @@ void Server::run(Service& service, int stop_fd) {
     if (stop.revents != 0) break;
     if (tasks.revents != 0) service.tasks().run_posted();
     if (jobs.revents != 0) receive_jobs(service);
+    service.submit_jobs();
     if (control.revents != 0) serve_control_sockets(service);
     if (listener.revents != 0 || !accepting_) accept_clients(service);
     service.tidy();
@@ -245,7 +246,7 @@ void Server::receive_jobs(Service& service) {
     for (bool more = token.more(); more && jobs_.recv(body, zmq::recv_flags::dontwait); ++frames) {
       more = body.more();
     }
-    const auto client = tokens_.find(token.to_string());
+    const auto client = tokens_.find(token.to_string_view());
     if (client != tokens_.end()) {
       // A message in several frames is passed on as an empty one, which is refused.
       service.handle(client->second, {body.data<std::uint8_t>(), frames == 1 ? body.size() : 0});

@@ -3,7 +3,6 @@
 #include <zmq.hpp>
 
 #include <map>
-#include <unordered_map>
 
 #include "daemon/common/config.h"
 #include "daemon/server/service.h"
@@ -55,7 +54,7 @@ class Server {
   shm::Descriptor control_events_;  // An epoll over every client's Unix socket.
   bool accepting_ = true;
   std::map<std::uint64_t, Client> clients_;
-  std::unordered_map<std::string, std::uint64_t> tokens_;
+  std::map<std::string, std::uint64_t, std::less<>> tokens_;
 };
 
 }  // namespace hopd::daemon

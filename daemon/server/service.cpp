@@ -46,6 +46,7 @@ Service::Service(const Config& config, Hardware& hardware, Catalog& catalog, Upd
   };
   for (const auto& device : hardware.devices)
     engines_.push_back(std::make_unique<DeviceEngines>(*device, post_completions));
+  unsubmitted_.resize(cpu_engine() + 1);
   if (const auto& cpu = hardware.cpu_beside_gpus)
     cpu_beside_gpus_ =
         std::make_unique<EngineThread>(*cpu, Samplers{cpu->make_sampler()}, post_completions);
@@ -114,7 +115,6 @@ Service::Fetched Service::fetch(std::uint64_t client, const wire::Fetch& request
 
 void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) {
   Session& session = sessions_.at(client);
-  JobsByEngine queue(cpu_engine() + 1);
   try {
     if (const auto most = protocol::max_message_bytes(config_.limits.seeds); bytes.size() > most) {
       throw Error(
@@ -130,7 +130,7 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
     }
     for (const wire::Request* request : *message->requests()) {
       try {
-        dispatch(session, *request, message, queue);
+        dispatch(session, *request, message);
       } catch (const std::exception&) {
         reply(session, request->id(), reply_of(describe(current_error())));
       }
@@ -138,11 +138,9 @@ void Service::handle(std::uint64_t client, std::span<const std::uint8_t> bytes) 
   } catch (const std::exception&) {
     reply(session, 0, reply_of(describe(current_error())));
   }
-  submit(std::move(queue));
 }
 
-void Service::dispatch(Session& session, const wire::Request& request, const Message& message,
-                       JobsByEngine& queue) {
+void Service::dispatch(Session& session, const wire::Request& request, const Message& message) {
   const std::uint64_t id = request.id();
   if (session.only_watches && !is_watching(request.body_type())) {
     throw Error(ErrorCode::limit_exceeded,
@@ -151,7 +149,7 @@ void Service::dispatch(Session& session, const wire::Request& request, const Mes
   }
   switch (request.body_type()) {
     case wire::RequestBody::Sample:
-      return sample(session, id, body_as<wire::Sample>(request), queue);
+      return sample(session, id, body_as<wire::Sample>(request));
     case wire::RequestBody::Release:
       for (const auto slot : protocol::copy_of(body_as<wire::Release>(request).slots())) {
         session.release(slot);

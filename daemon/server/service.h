@@ -48,6 +48,10 @@ class Service {
   // `bytes` need not be a valid message: whatever is wrong with them becomes a reply.
   void handle(std::uint64_t client, std::span<const std::uint8_t> bytes);
 
+  // Gives the engines the jobs of the messages handled since the last call, so that one wake-up
+  // serves many. Call it before any session is closed.
+  void submit_jobs();
+
   // Gives up result memory that has lain unused, and tells its clients. Call it every kTidyEvery
   // or more often.
   static constexpr std::chrono::milliseconds kTidyEvery{1000};
@@ -66,8 +70,6 @@ class Service {
 
  private:
   using Message = protocol::Message<wire::Requests>;
-  // For each device, then for the cluster's rounds, and then for the CPU beside GPUs.
-  using JobsByEngine = std::vector<std::vector<QueuedJob>>;
 
   // What a worker answers: a body, a graph to open under the request's handle, or a prepared array.
   struct WorkerReply {
@@ -76,15 +78,13 @@ class Service {
     std::shared_ptr<const Array> array;
   };
 
-  void dispatch(Session& session, const wire::Request& request, const Message& message,
-                JobsByEngine& queue);
+  void dispatch(Session& session, const wire::Request& request, const Message& message);
 
   // ---- In service_samples.cpp
-  void sample(Session& session, std::uint64_t id, const wire::Sample& request, JobsByEngine& queue);
+  void sample(Session& session, std::uint64_t id, const wire::Sample& request);
   QueuedJob job_for(Session& session, const wire::Sample& request, const GraphPtr& graph,
                     std::size_t engine, std::size_t device);
   std::size_t device_for(const Session& session, std::span<const std::uint8_t> gpu) const;
-  void submit(JobsByEngine queue);
   void deliver(std::vector<Completion> completions);
   std::size_t rounds_engine() const { return engines_.size(); }
   std::size_t cpu_engine() const { return engines_.size() + 1; }
@@ -122,6 +122,8 @@ class Service {
   UpdateIntake intake_;
   Arenas arenas_;
   std::chrono::steady_clock::time_point next_tidying_;
+  // For each device, then for the cluster's rounds, and then for the CPU beside GPUs.
+  std::vector<std::vector<QueuedJob>> unsubmitted_;
 
   // The threads come last, so that they stop before what they use is destroyed.
   Worker reclaimer_{"hopd-reclaimer"};  // Freeing GPU memory can wait for the whole GPU.

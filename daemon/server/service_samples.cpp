@@ -18,8 +18,8 @@ Memory memory_for(const wire::Sample& request) {
 bool may_be_small(const wire::Sample& request) {
   constexpr std::size_t kMostSeeds = 1024;
   std::size_t seeds = 0;
-  for (const wire::Numbers* list : protocol::tables_of(request.seeds()))
-    seeds += protocol::size_of(list->values());
+  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.seeds()); ++i)
+    seeds += protocol::size_of(request.seeds()->Get(i)->values());
   return seeds <= kMostSeeds && !request.ahead() && request.walk() == nullptr;
 }
 
@@ -48,8 +48,7 @@ QueuedJob Service::job_for(Session& session, const wire::Sample& request, const 
   return queued;
 }
 
-void Service::sample(Session& session, std::uint64_t id, const wire::Sample& request,
-                     JobsByEngine& queue) {
+void Service::sample(Session& session, std::uint64_t id, const wire::Sample& request) {
   const GraphPtr graph = graph_for(session, request.graph());
   const std::span<const std::uint8_t> gpu = protocol::span_of(request.gpu());
   // A small job for host memory need not wait for its turn on a GPU, since the bytes are the same.
@@ -71,7 +70,7 @@ void Service::sample(Session& session, std::uint64_t id, const wire::Sample& req
   queued->reply_to.version = graph->version();
   queued->reply_to.usual_read_ahead = usual_read_ahead(*queued, memory_for(request), sessions_);
   queued->job.cancelled = session.cancellation_of(queued->reply_to);
-  queue[engine].push_back(std::move(*queued));
+  unsubmitted_[engine].push_back(std::move(*queued));
 }
 
 // Chooses the device with the UUID `gpu`. If `gpu` is empty, clients are spread over all devices.
@@ -88,11 +87,16 @@ std::size_t Service::device_for(const Session& session, std::span<const std::uin
                           protocol::gpu_name(gpu.first(std::min<std::size_t>(gpu.size(), 16)))));
 }
 
-void Service::submit(JobsByEngine queue) {
-  for (std::size_t engine = 0; engine < engines_.size(); ++engine)
-    engines_[engine]->submit(std::move(queue[engine]));
-  if (!queue[rounds_engine()].empty()) rounds_->submit(std::move(queue[rounds_engine()]));
-  if (!queue[cpu_engine()].empty()) cpu_beside_gpus_->submit(std::move(queue[cpu_engine()]));
+void Service::submit_jobs() {
+  for (std::size_t engine = 0; engine < unsubmitted_.size(); ++engine) {
+    if (unsubmitted_[engine].empty()) continue;
+    std::vector<QueuedJob> jobs = std::exchange(unsubmitted_[engine], {});
+    if (engine < engines_.size()) {
+      engines_[engine]->submit(std::move(jobs));
+    } else {
+      (engine == rounds_engine() ? rounds_ : cpu_beside_gpus_)->submit(std::move(jobs));
+    }
+  }
 }
 
 void Service::deliver(std::vector<Completion> completions) {

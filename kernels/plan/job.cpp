@@ -24,6 +24,9 @@ void Job::add_hops(const std::vector<std::vector<PickRule>>& rules, Frontier fro
     return std::pair(graph->relations[relation].source_type, relation);
   });
   std::vector<std::vector<Marks>> to_expand(graph->types.size());
+  // Small requests spend much of their time in the allocator.
+  steps.reserve(rules.front().size());
+  operations.reserve(rules.front().size() + 2);
   std::uint32_t listed = 0;
   for (std::uint32_t hop = 0; hop < rules.front().size() && steps.size() <= kMaxSteps; ++hop) {
     const auto first_step = static_cast<std::uint32_t>(steps.size());

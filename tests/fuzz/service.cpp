@@ -25,6 +25,7 @@ class FuzzedDaemon {
   void handle(std::span<const std::uint8_t> message) {
     const std::uint64_t client = service_.open_session(1, {54321, false});
     service_.handle(client, message);
+    service_.submit_jobs();
     while (service_.status().client_list.front().waiting() > 0) service_.tasks().run_posted();
     service_.take_replies();
     service_.close_session(client);
