@@ -20,7 +20,7 @@ import hopd
 
 NODES = 40_000_000  # Their features take 16 GB.
 THREADS = 16
-MAPPED_BATCHES = 16  # The first half of them already fills the limit with cached pages.
+MAPPED_BATCHES = 8  # The first half of them already fills the limit with cached pages.
 ROWS_AT_A_TIME = 1 << 18
 
 
@@ -94,11 +94,9 @@ def main() -> None:
         write_data(arguments.folder, arguments.nodes)
         return
     ours, nodes = time_hopd(arguments)
+    print(f"{np.mean([len(each) for each in nodes]):,.0f} rows a batch: {ours:.2f} s", flush=True)
     theirs = time_mapping(arguments.folder, nodes[-MAPPED_BATCHES:])
-    print(
-        f"{np.mean([len(each) for each in nodes]):,.0f} rows a batch: hopd {ours:.2f} s, "
-        f"{THREADS} threads on a mapping {theirs:.2f} s; {theirs / ours:.2f} times as fast"
-    )
+    print(f"{THREADS} threads on a mapping: {theirs:.2f} s, or {theirs / ours:.2f} times as long")
 
 
 if __name__ == "__main__":
