@@ -8,7 +8,7 @@ namespace hopd::kernels {
 namespace {
 
 template <bool kPartitioned, bool kMayWiden>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kResidentGatherBlocks)
     gather(const GatherTask* __restrict__ tasks, const FetchTask* __restrict__ fetches,
            const __grid_constant__ Results results) {
   const GatherTask& task = tasks[blockIdx.y];
@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (attribute_start(layout, arranged, task.attributes, task.num_attributes) > result.size())
     return;
   for (std::uint32_t i = 0; i < task.num_attributes; ++i) {
-    const AttributeView attribute = task.attributes[i];
+    const AttributeView& attribute = task.attributes[i];
     std::int64_t* const to = result.data() + attribute_start(layout, arranged, task.attributes, i);
     gather_attribute<kMayWiden>(attribute, arranged.group(attribute.list).count,
                                 reinterpret_cast<std::byte*>(to), [&](Position at) {

@@ -9,6 +9,9 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kGatherBlocksPerMultiprocessor = 16;
 
+// Gathering waits for memory, so its speed follows the number of threads that are resident.
+inline constexpr std::uint32_t kResidentGatherBlocks = 4;
+
 template <class Word>
 __device__ void copy_tile(const std::byte* const* rows, std::uint32_t count,
                           std::uint32_t row_bytes, std::byte* to) {
@@ -57,15 +60,25 @@ __device__ void widen_tile(const std::byte* const* rows, std::uint32_t count, st
   }
 }
 
+__device__ inline const std::byte** rows_of_tile() {
+  __shared__ const std::byte* rows[kBlockThreads];
+  return rows;
+}
+
 // Calls write(rows, count, to) for this block's tiles of the rows row_at(0) to row_at(count - 1),
-// which take `bytes` each once written. Every thread of every block along x must call it.
+// which take `bytes` each once written. Every thread of every block along x must call it. Choose
+// `write` outside this loop: the compiler would keep the constants of every choice in registers.
 template <class RowAt, class Write>
 __device__ void for_each_tile(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at,
                               Write write) {
-  constexpr std::uint32_t kTileBytes = 32 << 10;
-  __shared__ const std::byte* rows[kBlockThreads];
+  // A larger tile keeps more threads busy with looking up, but a short list must fill the grid too.
+  constexpr std::uint32_t kLeastTileBytes = 32 << 10;
+  constexpr std::uint32_t kMostTileBytes = 128 << 10;
+  const std::byte** const rows = rows_of_tile();
   if (bytes == 0) return;
-  const std::uint32_t tile_rows = min(max(kTileBytes / bytes, 1U), kBlockThreads);
+  const std::uint32_t tile_rows = min(max(min(divide_up(count, gridDim.x), kMostTileBytes / bytes),
+                                          max(kLeastTileBytes / bytes, 1U)),
+                                      kBlockThreads);
   for (Position first = blockIdx.x * tile_rows; first < count; first += gridDim.x * tile_rows) {
     const std::uint32_t here = min(tile_rows, count - first);
     __syncthreads();
@@ -77,20 +90,16 @@ __device__ void for_each_tile(Position count, std::uint32_t bytes, std::byte* to
 
 template <class RowAt>
 __device__ void copy_rows(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at) {
-  const auto copy = [=](const std::byte* const* rows, std::uint32_t here, std::byte* tile) {
-    if (bytes % 16 == 0) {
-      copy_tile<uint4>(rows, here, bytes, tile);
-    } else if (bytes % 8 == 0) {
-      copy_tile<std::uint64_t>(rows, here, bytes, tile);
-    } else if (bytes % 4 == 0) {
-      copy_tile<std::uint32_t>(rows, here, bytes, tile);
-    } else if (bytes % 2 == 0) {
-      copy_tile<std::uint16_t>(rows, here, bytes, tile);
-    } else {
-      copy_tile<std::uint8_t>(rows, here, bytes, tile);
-    }
+  const auto copy_in = [&]<class Word>(Word /*type*/) {
+    for_each_tile(count, bytes, to, row_at,
+                  [=](const std::byte* const* rows, std::uint32_t here, std::byte* tile) {
+                    copy_tile<Word>(rows, here, bytes, tile);
+                  });
   };
-  for_each_tile(count, bytes, to, row_at, copy);
+  if (bytes % 16 == 0) return copy_in(uint4{});
+  if (bytes % 8 == 0) return copy_in(std::uint64_t{});
+  if (bytes % 4 == 0) return copy_in(std::uint32_t{});
+  bytes % 2 == 0 ? copy_in(std::uint16_t{}) : copy_in(std::uint8_t{});
 }
 
 // Writes stored rows in the type that was given. Without kMayWiden, that is their own.
@@ -99,16 +108,16 @@ __device__ void gather_attribute(const AttributeView& attribute, Position count,
                                  RowAt row_at) {
   if (!kMayWiden || !attribute.is_narrow())
     return copy_rows(count, attribute.row_bytes, to, row_at);
-  const auto widen = [&](const std::byte* const* rows, std::uint32_t here, std::byte* tile) {
-    const std::uint32_t columns = attribute.columns;
-    with_narrow_types(attribute.stored, attribute.given,
-                      [&]<class Stored, class Given>(Stored, Given) {
+  const std::uint32_t columns = attribute.columns;
+  with_narrow_types(
+      attribute.stored, attribute.given, [&]<class Stored, class Given>(Stored, Given) {
+        for_each_tile(count, attribute.row_bytes, to, row_at,
+                      [=](const std::byte* const* rows, std::uint32_t here, std::byte* tile) {
                         columns % kThreadColumns == 0
                             ? widen_tile<Stored, Given, true>(rows, here, columns, tile)
                             : widen_tile<Stored, Given, false>(rows, here, columns, tile);
                       });
-  };
-  for_each_tile(count, attribute.row_bytes, to, row_at, widen);
+      });
 }
 
 // The id of a finished sample's node or edge.
