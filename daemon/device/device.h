@@ -68,7 +68,7 @@ class Device {
   virtual PlacedArray copy_in(std::uint64_t /*bytes*/, const NextPiece& /*next*/) { return {}; }
 
   // Copies out counters that kernels keep in the device's own memory, and zeroes them.
-  virtual void drain(const PlacedArray& /*counters*/, std::span<std::uint32_t> /*to*/) {}
+  virtual void drain(const PlacedArray& /*counters*/, std::span<kernels::ReadCount> /*to*/) {}
 
   // Brings a copy in the device's own memory up to date: see kernels::Patcher.
   virtual void patch(const PlacedArray& /*copy*/, std::span<const std::byte> /*host*/,

@@ -100,7 +100,7 @@ class GpuDevice final : public Device {
     }
   }
 
-  void drain(const PlacedArray& counters, std::span<std::uint32_t> to) override {
+  void drain(const PlacedArray& counters, std::span<kernels::ReadCount> to) override {
     const kernels::Stream stream(gpu_);
     stream.copy({counters.address, to.size_bytes()}, to.data());
     stream.fill({counters.address, to.size_bytes()}, 0);

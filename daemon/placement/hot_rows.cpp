@@ -7,18 +7,22 @@ namespace hopd::daemon {
 namespace {
 
 using kernels::HeldWord;
+using kernels::ReadCount;
 
 std::uint64_t index_bytes(const FarAttribute& far) {
   return kernels::divide_up<std::uint64_t>(far.source.num_rows, 32) * sizeof(HeldWord);
 }
 
-PlacedArray make_counters(Device& device, std::uint64_t rows) {
+std::uint64_t counter_bytes(const FarAttribute& far) {
+  return kernels::round_up<std::uint64_t>(far.source.num_rows, 2) * sizeof(ReadCount);
+}
+
+PlacedArray make_counters(Device& device, std::uint64_t bytes) {
   constexpr std::uint64_t kZeroBytes = 1 << 20;
   const std::vector<std::byte> zeroes(kZeroBytes);
-  std::uint64_t left = rows * sizeof(std::uint32_t);
-  return device.copy_in(left, [&] {
-    const std::span piece = std::span(zeroes).first(std::min(left, kZeroBytes));
-    left -= piece.size();
+  return device.copy_in(bytes, [&] {
+    const std::span piece = std::span(zeroes).first(std::min(bytes, kZeroBytes));
+    bytes -= piece.size();
     return piece;
   });
 }
@@ -41,9 +45,9 @@ std::vector<std::size_t> begin_caches(const BaseGraph& graph, Device& device,
     for_tables -= index_bytes(far);
     cached.push_back(index);
     // A part's placement never changes, so nobody would read its counters.
-    if (graph.is_part() || far.source.num_rows * sizeof(std::uint32_t) > for_tables) continue;
-    far.counters = make_counters(device, far.source.num_rows);
-    far.source.reads_by_row = reinterpret_cast<std::uint32_t*>(far.counters.address);
+    if (graph.is_part() || counter_bytes(far) > for_tables) continue;
+    far.counters = make_counters(device, counter_bytes(far));
+    far.source.reads_by_row = reinterpret_cast<ReadCount*>(far.counters.address);
     for_tables -= far.counters.gpu_bytes;
     placement.gpu_bytes += far.counters.gpu_bytes;
   }
@@ -119,7 +123,7 @@ void copy_hot_rows(const BaseGraph& graph, Device& device, Placement& placement,
 void collect_reads(const BaseGraph& graph, Device& device, const Placement& placement) {
   for (const auto& [index, far] : placement.far) {
     if (far.counters.address == nullptr) continue;
-    std::vector<std::uint32_t> reads(far.source.num_rows);
+    std::vector<ReadCount> reads(far.source.num_rows);
     device.drain(far.counters, reads);
     add_reads(graph.use_of(index).heat, reads,
               placement.room / placement.attributes[index].stored_bytes);

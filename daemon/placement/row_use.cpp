@@ -37,7 +37,7 @@ Heat guess_heat(const GraphArrays& arrays, const kernels::GraphView& graph, std:
   return heat;
 }
 
-void add_reads(Heat& heat, std::span<const std::uint32_t> reads, std::uint64_t cached) {
+void add_reads(Heat& heat, std::span<const kernels::ReadCount> reads, std::uint64_t cached) {
   constexpr double kPlentyARow = 64;
   heat.resize(reads.size());
   const bool fades =

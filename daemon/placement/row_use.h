@@ -19,7 +19,7 @@ struct AttributeUse {
 Heat guess_heat(const GraphArrays& arrays, const kernels::GraphView& graph, std::uint32_t type);
 
 // Adds the latest reads. Once there are plenty for choosing `cached` rows, older ones fade.
-void add_reads(Heat& heat, std::span<const std::uint32_t> reads, std::uint64_t cached);
+void add_reads(Heat& heat, std::span<const kernels::ReadCount> reads, std::uint64_t cached);
 
 struct HeatedRows {
   std::span<const float> heat;

@@ -34,12 +34,16 @@ struct RowCounts {
   std::atomic<std::uint64_t> disk_rows = 0;
 };
 
+// It is narrow because the counters take room from the cached rows. They come in pairs, and each
+// stops at about half of its range.
+using ReadCount = std::uint16_t;
+
 struct RowSource {
   std::uint64_t num_rows = 0;
   RowFile* file = nullptr;  // Null if the rows are pinned, where a GPU can also read them in place.
   RowCounts* counts = nullptr;
-  std::uint32_t* reads_by_row = nullptr;  // In GPU memory. Null if nobody wants them counted.
-  std::uint64_t most_staged_bytes = 0;    // For pinned rows.
+  ReadCount* reads_by_row = nullptr;    // In GPU memory. Null if nobody wants them counted.
+  std::uint64_t most_staged_bytes = 0;  // For pinned rows.
 
   // So many rows are read from a file between two looks at whether anyone still wants them.
   static std::size_t rows_a_piece(std::uint32_t row_bytes) {

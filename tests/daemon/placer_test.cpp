@@ -28,7 +28,7 @@ class SmallCard final : public Device {
     return {.address = copy->second.data(), .gpu_bytes = bytes, .owner = copy};
   }
 
-  void drain(const PlacedArray& counters, std::span<std::uint32_t> to) override {
+  void drain(const PlacedArray& counters, std::span<kernels::ReadCount> to) override {
     std::memcpy(to.data(), counters.address, to.size_bytes());
     std::memset(counters.address, 0, to.size_bytes());
   }

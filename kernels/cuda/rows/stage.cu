@@ -11,6 +11,13 @@ __device__ void add_to(std::uint64_t& total, std::uint64_t count) {
   atomicAdd(reinterpret_cast<unsigned long long*>(&total), static_cast<unsigned long long>(count));
 }
 
+// Atomics are no narrower than a pair of counters. The spare half of the range is for the threads
+// that pass the test together.
+__device__ void count_read(ReadCount* reads_by_row, std::uint64_t id) {
+  if (__ldcg(reads_by_row + id) < 0x8000)
+    atomicAdd(reinterpret_cast<std::uint32_t*>(reads_by_row) + id / 2, 1U << (id % 2 * 16));
+}
+
 __global__ void __launch_bounds__(kBlockThreads)
     mark_rows(const MarkTask* __restrict__ marks, const StageTask* __restrict__ tasks,
               const JobIo* __restrict__ jobs) {
@@ -27,7 +34,7 @@ __global__ void __launch_bounds__(kBlockThreads)
       continue;
     }
     const std::uint32_t bit = 1U << (id % 32);
-    if (task.reads_by_row != nullptr) atomicAdd(task.reads_by_row + id, 1U);
+    if (task.reads_by_row != nullptr) count_read(task.reads_by_row, id);
     if (task.hot != nullptr && (task.hot[id / 32].bits & bit) != 0) {
       ++hits;
     } else if (task.index != nullptr) {

@@ -17,7 +17,7 @@ struct RowTally {
 struct StageTask {
   const HeldWord* hot;
   const std::byte* pinned_rows;  // Null if the rows are in a file.
-  std::uint32_t* reads_by_row;
+  ReadCount* reads_by_row;
   HeldWord* index;  // Null if the reads are only counted, and then made in place.
   std::uint64_t words;
   TileState* states;
