@@ -7,8 +7,10 @@
 namespace hopd::kernels {
 namespace {
 
+// It waits for memory, so it needs many resident threads, and more for the short reads of narrow
+// rows. Left to itself, the compiler takes so many registers that only one block fits.
 template <bool kPartitioned, bool kMayWiden>
-__global__ void __launch_bounds__(kBlockThreads, kResidentGatherBlocks)
+__global__ void __launch_bounds__(kBlockThreads, kMayWiden ? 4 : 3)
     gather(const GatherTask* __restrict__ tasks, const FetchTask* __restrict__ fetches,
            const __grid_constant__ Results results) {
   const GatherTask& task = tasks[blockIdx.y];

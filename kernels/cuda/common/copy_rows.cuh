@@ -9,9 +9,6 @@ namespace hopd::kernels {
 
 inline constexpr std::uint32_t kGatherBlocksPerMultiprocessor = 16;
 
-// Gathering waits for memory, so its speed follows the number of threads that are resident.
-inline constexpr std::uint32_t kResidentGatherBlocks = 4;
-
 template <class Word>
 __device__ void copy_tile(const std::byte* const* rows, std::uint32_t count,
                           std::uint32_t row_bytes, std::byte* to) {
@@ -71,14 +68,10 @@ __device__ inline const std::byte** rows_of_tile() {
 template <class RowAt, class Write>
 __device__ void for_each_tile(Position count, std::uint32_t bytes, std::byte* to, RowAt row_at,
                               Write write) {
-  // A larger tile keeps more threads busy with looking up, but a short list must fill the grid too.
-  constexpr std::uint32_t kLeastTileBytes = 32 << 10;
-  constexpr std::uint32_t kMostTileBytes = 128 << 10;
+  constexpr std::uint32_t kTileBytes = 32 << 10;
   const std::byte** const rows = rows_of_tile();
   if (bytes == 0) return;
-  const std::uint32_t tile_rows = min(max(min(divide_up(count, gridDim.x), kMostTileBytes / bytes),
-                                          max(kLeastTileBytes / bytes, 1U)),
-                                      kBlockThreads);
+  const std::uint32_t tile_rows = min(max(kTileBytes / bytes, 1U), kBlockThreads);
   for (Position first = blockIdx.x * tile_rows; first < count; first += gridDim.x * tile_rows) {
     const std::uint32_t here = min(tile_rows, count - first);
     __syncthreads();
