@@ -1,6 +1,7 @@
 // Which version each reader sees, while writers, compactions and restarts go on.
 #include <csignal>
 #include <future>
+#include <set>
 #include <thread>
 
 #include "tests/end_to_end/fixture.h"
@@ -97,6 +98,33 @@ TEST_P(Versions, LargeUpdatesReadAsAFreshLoad) {
     ASSERT_TRUE(contents(graph.sample(nodes, {.fanouts = {-1}, .seed = 1, .device = device()})) ==
                 contents(fresh.sample(nodes, {.fanouts = {-1}, .seed = 1})));
   }
+}
+
+TEST_P(Versions, ALargeRemovalLeavesJustTheOtherEdges) {
+  const Edges all = skewed_edges(20'000, 200'000, 1);
+  Edges named = skewed_edges(all.num_nodes, 30'000, 2);  // Most of these are no edges.
+  for (std::size_t i = 0; i < all.sources.size(); i += 3) named.add(all.sources[i], all.targets[i]);
+  std::set<std::pair<std::int64_t, std::int64_t>> removed;
+  for (std::size_t i = 0; i < named.sources.size(); ++i)
+    removed.emplace(named.sources[i], named.targets[i]);
+  std::vector<std::array<std::int64_t, 3>> expected;
+  for (std::int64_t id = 0; id < std::ssize(all.sources); ++id) {
+    if (!removed.contains({all.sources[id], all.targets[id]}))
+      expected.push_back({all.targets[id], id, all.sources[id]});
+  }
+  std::ranges::sort(expected);
+
+  const Graph graph =
+      load(connect(), all)
+          .update(
+              {.edges = {{.removed_sources = named.sources, .removed_targets = named.targets}}});
+  const Sample left = contents(graph.sample(
+      first_ids(all.num_nodes), {.fanouts = {-1}, .edge_ids = true, .device = device()}));
+  std::vector<std::array<std::int64_t, 3>> found;
+  for (std::size_t i = 0; i < left.edge.size(); ++i)
+    found.push_back({left.col[i], left.edge[i], left.row[i]});
+  EXPECT_TRUE(found == expected);
+  EXPECT_EQ(graph.num_edges(), std::ssize(expected));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Versions,
