@@ -120,9 +120,9 @@ TEST_P(Versions, ALargeRemovalLeavesJustTheOtherEdges) {
               {.edges = {{.removed_sources = named.sources, .removed_targets = named.targets}}});
   const Sample left = contents(graph.sample(
       first_ids(all.num_nodes), {.fanouts = {-1}, .edge_ids = true, .device = device()}));
-  std::vector<std::array<std::int64_t, 3>> found;
+  std::vector<std::array<std::int64_t, 3>> found(left.edge.size());
   for (std::size_t i = 0; i < left.edge.size(); ++i)
-    found.push_back({left.col[i], left.edge[i], left.row[i]});
+    found[i] = {left.col[i], left.edge[i], left.row[i]};
   EXPECT_TRUE(found == expected);
   EXPECT_EQ(graph.num_edges(), std::ssize(expected));
 }
