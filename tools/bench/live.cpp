@@ -194,6 +194,8 @@ class LiveBench {
     const double rate =
         static_cast<double>(kReplacements * held.sources.size()) / seconds_since(start);
     await_compaction(live);
+    // Within a second, the daemon moves idle handles to the new arrays, and frees the old ones.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
     const std::array last = footprint();
     const auto share = [&](const auto& bytes, int i) {
       return static_cast<double>(bytes.at(i)) / static_cast<double>(fresh.at(i));
