@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/thread_pool.h"
 #include "shm/cgroup.h"
 
 namespace hopd::daemon {
@@ -24,7 +23,6 @@ std::size_t background_threads() {
 }
 
 void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& task) {
-  if (count == 1) return task(0);
   kernels::ThreadPool(std::min(background_threads(), count)).for_each(count, task);
 }
 

@@ -27,6 +27,13 @@ bool ColumnEditor::open(kernels::NodeId node) {
   return true;
 }
 
+void ColumnEditor::prefetch(kernels::NodeId node) const {
+  if (draft_.base().is_part()) return;
+  const kernels::EdgeOffset begin = csc_.column(node).begin;
+  __builtin_prefetch(csc_.sources + begin);
+  if (csc_.edge_ids != nullptr) __builtin_prefetch(csc_.edge_ids + begin);
+}
+
 kernels::EdgeOffset ColumnEditor::id_at(ColumnOffset offset) const {
   const kernels::EdgeOffset entry = csc_.entry(column_, offset);
   return draft_.base().is_part() ? held_edge_id(csc_, view_.part, node_, entry)

@@ -20,6 +20,10 @@ class ColumnEditor {
 
   // Opens the node's column. Returns false if only other ranks hold it.
   bool open(kernels::NodeId node);
+
+  // Starts to fetch the oldest edges of a column that will soon be opened and read.
+  void prefetch(kernels::NodeId node) const;
+
   kernels::ColumnOffset degree() const { return column_.degree; }
   kernels::NodeId source_at(kernels::ColumnOffset offset) const {
     return csc_.source(csc_.entry(column_, offset));
@@ -36,7 +40,14 @@ class ColumnEditor {
   template <class IsDropped>
   void drop_sources(IsDropped is_dropped) {
     dropped_.clear();
-    for (kernels::ColumnOffset offset = 0; offset < degree(); ++offset) {
+    // With these in locals, the long loop reads nothing but the sources.
+    const kernels::ColumnOffset kept = csc_.kept(column_);
+    const kernels::NodeId* const run = csc_.sources + column_.begin;
+    for (kernels::ColumnOffset offset = 0; offset < kept; ++offset) {
+      if (is_dropped(run[offset])) [[unlikely]]
+        dropped_.push_back(kernels::ColumnOffset{offset});
+    }
+    for (kernels::ColumnOffset offset = kept; offset < degree(); ++offset) {
       if (is_dropped(source_at(offset))) dropped_.push_back(offset);
     }
     drop(dropped_);

@@ -158,23 +158,18 @@ void RelationEditor::edit_in_parallel(std::span<const Entry> entries, Edit edit)
 // Scans every column here for an entry of which matches(node, entry) holds.
 template <class Matches>
 std::vector<NodeId> RelationEditor::columns_with(Matches matches) const {
-  constexpr std::uint64_t kColumnsAtATime = 1 << 14;
   const kernels::CscView csc = view_.csc;
-  std::vector<std::vector<NodeId>> found(
-      kernels::divide_up<std::uint64_t>(csc.num_nodes, kColumnsAtATime));
-  for_each_in_parallel(found.size(), [&](std::size_t piece) {
-    const auto end =
-        static_cast<NodeId>(std::min<std::uint64_t>((piece + 1) * kColumnsAtATime, csc.num_nodes));
-    for (auto node = static_cast<NodeId>(piece * kColumnsAtATime); node < end; ++node) {
-      const kernels::Column column =
-          is_part_ ? held_column(csc, view_.part, node) : csc.column(node);
-      ColumnOffset offset = 0;
-      while (offset < column.degree && !matches(csc, node, csc.entry(column, offset))) ++offset;
-      if (offset < column.degree) found[piece].push_back(node);
-    }
+  std::vector<std::uint8_t> is_found(csc.num_nodes);
+  for_each_node_in_parallel(csc.num_nodes, [&](NodeId node) {
+    const kernels::Column column = is_part_ ? held_column(csc, view_.part, node) : csc.column(node);
+    ColumnOffset offset = 0;
+    while (offset < column.degree && !matches(csc, node, csc.entry(column, offset))) ++offset;
+    is_found[node] = offset < column.degree ? 1 : 0;
   });
   std::vector<NodeId> nodes;
-  for (const std::vector<NodeId>& some : found) nodes.insert(nodes.end(), some.begin(), some.end());
+  for (NodeId node = 0; node < csc.num_nodes; ++node) {
+    if (is_found[node] != 0) nodes.push_back(node);
+  }
   return nodes;
 }
 
@@ -195,11 +190,14 @@ void RelationEditor::enter_own_changes() { enter(std::array{column_.take_changes
 // Most sources of a long column are ruled out by their low bits alone.
 void RelationEditor::remove(Nodes sources, Nodes targets) {
   constexpr std::size_t kFilterBits = 4096;
+  constexpr std::size_t kColumnsAhead = 4;
   if (targets.empty()) return;
   const std::vector<Entry> entries = entries_of(sources, targets);
   edit_in_parallel(entries, [&](std::span<const Entry> piece, ColumnEditor& column) {
     std::vector<NodeId> named;
     for_each_column(piece, column, [&](std::span<const Entry> run) {
+      const std::size_t next = run.data() + run.size() - entries.data();
+      column.prefetch(entries[std::min(next + kColumnsAhead, entries.size() - 1)].target);
       std::bitset<kFilterBits> may_be_named;
       named.clear();
       for (const Entry& each : run)

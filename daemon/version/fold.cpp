@@ -134,18 +134,14 @@ class Folder {
   }
 
   void fill_columns(std::uint32_t relation) const {
-    constexpr std::size_t kColumnsAtATime = 1 << 14;
     const CscArrays to = csc_of(built_, relation);
     if (to.offsets.empty()) return;
     const kernels::RelationView& from = view_.relations[relation];
     const std::vector<NodeId> nodes = held_nodes(from.target_type);
     const auto for_each_column = [&](auto visit) {
-      for_each_in_parallel(
-          kernels::divide_up(nodes.size(), kColumnsAtATime), [&](std::size_t piece) {
-            const std::size_t end = std::min((piece + 1) * kColumnsAtATime, nodes.size());
-            for (std::size_t i = piece * kColumnsAtATime; i < end && !stop_.stop_requested(); ++i)
-              visit(nodes[i], static_cast<std::uint32_t>(i));
-          });
+      for_each_node_in_parallel(nodes.size(), [&](std::uint32_t place) {
+        if (!stop_.stop_requested()) visit(nodes[place], place);
+      });
       check_goes_on();
     };
     for_each_column([&](NodeId node, std::uint32_t place) {

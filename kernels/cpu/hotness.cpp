@@ -2,20 +2,11 @@
 
 #include <atomic>
 
-#include "kernels/cpu/thread_pool.h"
+#include "kernels/cpu/for_each_node.h"
 #include "kernels/rules/hotness.h"
 
 namespace hopd::kernels {
 namespace {
-
-template <class Visit>
-void for_each_node(ThreadPool& pool, std::size_t nodes, Visit visit) {
-  constexpr std::size_t kNodesAtATime = 1 << 14;
-  pool.for_each(divide_up(nodes, kNodesAtATime), [&](std::size_t piece) {
-    const std::size_t end = std::min((piece + 1) * kNodesAtATime, nodes);
-    for (auto node = static_cast<NodeId>(piece * kNodesAtATime); node < end; ++node) visit(node);
-  });
-}
 
 // spread(hazards, sums) adds each edge's target's hazard to its source's sum.
 template <class DegreeOf, class Spread>
