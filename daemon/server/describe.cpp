@@ -10,6 +10,10 @@ namespace {
 
 using protocol::append;
 
+void extend(std::vector<std::int64_t>& list, std::span<const std::int64_t> more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
 // `offset` is where the result begins in its chunk.
 wire::SampledBlocksT describe(const kernels::BlockPlan& placed, std::uint64_t offset) {
   wire::SampledBlocksT blocks;
@@ -114,6 +118,7 @@ wire::GraphInfoT describe(const Graph& graph, const Hardware& hardware, const Pa
 }
 
 wire::SampledT describe(const Sample& sample) {
+  using Part = wire::ResultPart;
   const shm::SlotPlace& place = sample.slot.place();
   wire::SampledT sampled;
   sampled.slot_bytes = place.size;
@@ -125,28 +130,24 @@ wire::SampledT describe(const Sample& sample) {
   const auto offset_of = [&](std::uint64_t element) {
     return place.offset + element * sizeof(std::int64_t);
   };
-  const auto add_array = [&](const char* name, std::uint32_t owner, std::uint64_t element,
+  const auto add_array = [&](Part part, std::uint32_t owner, std::uint64_t element,
                              std::uint64_t count) {
-    if (count == 0 || map.blocks) return;
-    append(sampled.arrays,
-           {.name = name, .owner = owner, .offset = offset_of(element), .count = count});
+    if (count > 0 && !map.blocks)
+      sampled.arrays.emplace_back(offset_of(element), count, owner, part);
   };
-  const auto add_counts = [](auto& lists, const kernels::ResultMap::Group& group) {
-    const auto owner = static_cast<std::uint32_t>(lists.size());
-    return append(lists, {.owner = owner, .values = group.counts}).owner;
-  };
-  for (const kernels::ResultMap::Group& type : map.types) {
-    const std::uint32_t owner = add_counts(sampled.num_sampled_nodes, type);
-    add_array("node", owner, map.layout.node + type.range.begin, type.range.count);
-    if (map.extras.batch)
-      add_array("batch", owner, map.layout.batch + type.range.begin, type.range.count);
+  for (std::uint32_t type = 0; type < map.types.size(); ++type) {
+    const kernels::Range nodes = map.types[type].range;
+    extend(sampled.num_sampled_nodes, map.types[type].counts);
+    add_array(Part::node, type, map.layout.node + nodes.begin, nodes.count);
+    if (map.extras.batch) add_array(Part::batch, type, map.layout.batch + nodes.begin, nodes.count);
   }
-  for (const kernels::ResultMap::Group& relation : map.relations) {
-    const std::uint32_t owner = add_counts(sampled.num_sampled_edges, relation);
-    const kernels::Range edges = relation.range;
-    add_array("row", owner, kernels::ResultLayout::row(edges), edges.count);
-    add_array("col", owner, kernels::ResultLayout::col(edges), edges.count);
-    if (map.extras.edge_ids) add_array("edge", owner, map.layout.edge + edges.begin, edges.count);
+  for (std::uint32_t relation = 0; relation < map.relations.size(); ++relation) {
+    const kernels::Range edges = map.relations[relation].range;
+    extend(sampled.num_sampled_edges, map.relations[relation].counts);
+    add_array(Part::row, relation, kernels::ResultLayout::row(edges), edges.count);
+    add_array(Part::col, relation, kernels::ResultLayout::col(edges), edges.count);
+    if (map.extras.edge_ids)
+      add_array(Part::edge, relation, map.layout.edge + edges.begin, edges.count);
   }
   for (const std::uint64_t start : map.attributes) sampled.gathered.push_back(offset_of(start));
   if (map.blocks)
@@ -156,18 +157,6 @@ wire::SampledT describe(const Sample& sample) {
 
 std::unique_ptr<wire::MemoryUse> describe(const shm::Budget& budget) {
   return std::make_unique<wire::MemoryUse>(budget.used(), budget.limit());
-}
-
-flatbuffers::FlatBufferBuilder pack(const wire::RepliesT& replies) {
-  flatbuffers::FlatBufferBuilder message;
-  message.Finish(wire::Replies::Pack(message, &replies));
-  return message;
-}
-
-flatbuffers::FlatBufferBuilder pack(wire::ReplyBodyUnion body) {
-  wire::RepliesT replies;
-  append(replies.replies).body = std::move(body);
-  return pack(replies);
 }
 
 }  // namespace hopd::daemon

@@ -25,8 +25,4 @@ wire::SampledT describe(const Sample& sample);
 
 std::unique_ptr<wire::MemoryUse> describe(const shm::Budget& budget);
 
-// Serializes replies as one ZeroMQ frame, or one packet for the Unix socket.
-flatbuffers::FlatBufferBuilder pack(const wire::RepliesT& replies);
-flatbuffers::FlatBufferBuilder pack(wire::ReplyBodyUnion body);
-
 }  // namespace hopd::daemon

@@ -23,20 +23,20 @@ void for_each_list(const NumberLists* lists, std::size_t owners, std::uint64_t m
                    Visit visit) {
   // The total is checked first: in a small message, many lists may share the same bytes.
   std::uint64_t total = 0;
-  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i)
-    total += protocol::size_of(lists->Get(i)->values());
+  for (const wire::Numbers* list : protocol::tables_of(lists))
+    total += protocol::size_of(list->values());
   protocol::check_seed_count(total, most_values);
 
   std::vector<bool> seen(protocol::size_of(lists) > 1 ? owners : 0);
-  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(lists); ++i) {
-    const std::uint32_t owner = lists->Get(i)->owner();
+  for (const wire::Numbers* list : protocol::tables_of(lists)) {
+    const std::uint32_t owner = list->owner();
     if (owner >= owners || (!seen.empty() && seen[owner])) {
       refuse(
           "the request has a list for a node type or relation that the graph lacks, or two for "
           "one. Give one for each.");
     }
     if (!seen.empty()) seen[owner] = true;
-    visit(owner, protocol::copy_of(lists->Get(i)->values()));
+    visit(owner, protocol::copy_of(list->values()));
   }
 }
 
@@ -202,10 +202,9 @@ void add_attributes(kernels::Job& job, const wire::Sample& request, const Graph&
                 fmt::format("a sample may gather {} attributes. Name those that you need.",
                             kernels::kMaxAttributes));
   }
-  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.gather()); ++i) {
-    const wire::ArraySpec& asked = *request.gather()->Get(i);
-    const std::string_view name = protocol::text_of(asked.name());
-    const ArrayEntry* const entry = graph.manifest().find(name, asked.domain(), asked.owner());
+  for (const wire::ArraySpec* asked : protocol::tables_of(request.gather())) {
+    const std::string_view name = protocol::text_of(asked->name());
+    const ArrayEntry* const entry = graph.manifest().find(name, asked->domain(), asked->owner());
     if (entry == nullptr || !entry->is_attribute()) {
       refuse(fmt::format("graph '{}' has no such attribute as {}. See 'hopctl info'.", graph.name(),
                          protocol::quote(name)));

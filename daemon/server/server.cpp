@@ -57,6 +57,14 @@ bool is_administrator(const shm::Peer& peer, const Config& config) {
          (config.admin_group && is_member(peer, *config.admin_group));
 }
 
+// A message with one reply, which answers no request by its id.
+template <class Table>
+flatbuffers::DetachedBuffer lone_reply(Table table) {
+  ReplyWriter writer;
+  writer.add(0, reply_of(std::move(table)));
+  return writer.finish();
+}
+
 // ZeroMQ keeps routing ids that start with a zero byte for itself.
 std::string new_token() {
   std::string token(17, 'h');
@@ -147,7 +155,7 @@ void Server::accept_clients(Service& service) {
       clients_.emplace(id, Client{.control = std::move(*socket), .is_past_limit = is_full});
     } catch (const std::exception& error) {
       spdlog::warn("refused a client: {}", error.what());
-      socket->send(protocol::bytes_of(pack(reply_of(describe(current_error())))));
+      socket->send(protocol::bytes_of(lone_reply(describe(current_error()))));
       if (id != 0) service.close_session(id);
     }
   }
@@ -211,7 +219,7 @@ bool Server::answer_packet(Service& service, std::uint64_t id,
                            std::span<const std::uint8_t> bytes) {
   Client& client = clients_.at(id);
   const auto answer = [&](auto table, int descriptor = -1) {
-    return client.control.send(protocol::bytes_of(pack(reply_of(std::move(table)))), descriptor);
+    return client.control.send(protocol::bytes_of(lone_reply(std::move(table))), descriptor);
   };
   try {
     const protocol::Message<wire::Requests> message(bytes);
@@ -255,22 +263,21 @@ void Server::receive_jobs(Service& service) {
     const Error unknown(ErrorCode::permission_denied,
                         "the routing id is no token of this daemon's. Say Hello on the control "
                         "socket first, as the client library does.");
-    send_to({token.data(), token.size()}, pack(reply_of(describe(unknown))));
+    send_to({token.data(), token.size()}, lone_reply(describe(unknown)));
   }
 }
 
 void Server::send_replies(Service& service) {
   for (const auto& [id, replies] : service.take_replies()) {
-    if (!send_to(zmq::buffer(clients_.at(id).token), pack(replies))) disconnect(service, id);
+    if (!send_to(zmq::buffer(clients_.at(id).token), replies)) disconnect(service, id);
   }
 }
 
 // False if the peer has gone, or has let its queue fill.
-bool Server::send_to(zmq::const_buffer token, const flatbuffers::FlatBufferBuilder& message) {
+bool Server::send_to(zmq::const_buffer token, const flatbuffers::DetachedBuffer& message) {
   try {
     return jobs_.send(token, zmq::send_flags::sndmore | zmq::send_flags::dontwait) &&
-           jobs_.send(zmq::const_buffer(message.GetBufferPointer(), message.GetSize()),
-                      zmq::send_flags::dontwait);
+           jobs_.send(zmq::const_buffer(message.data(), message.size()), zmq::send_flags::dontwait);
   } catch (const zmq::error_t& error) {
     if (error.num() != EHOSTUNREACH) throw;
     return false;

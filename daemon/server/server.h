@@ -43,7 +43,7 @@ class Server {
   bool answer_packet(Service& service, std::uint64_t id, std::span<const std::uint8_t> bytes);
   void receive_jobs(Service& service);
   void send_replies(Service& service);
-  bool send_to(zmq::const_buffer token, const flatbuffers::FlatBufferBuilder& message);
+  bool send_to(zmq::const_buffer token, const flatbuffers::DetachedBuffer& message);
   void disconnect(Service& service, std::uint64_t id);
 
   protocol::SocketPaths paths_;

@@ -205,9 +205,9 @@ void Service::tidy() {
   }
 }
 
-void Service::reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body) {
+void Service::reply(Session& session, std::uint64_t id, const wire::ReplyBodyUnion& body) {
   if (body.AsFailure() != nullptr) counters_.count_failure();
-  session.reply(id, std::move(body));
+  session.reply(id, body);
   answered_.insert(session.id());
 }
 
@@ -215,8 +215,8 @@ void Service::release_later(GraphPtr graph) {
   if (graph) reclaimer_.dispose(std::move(graph));
 }
 
-std::vector<std::pair<std::uint64_t, wire::RepliesT>> Service::take_replies() {
-  std::vector<std::pair<std::uint64_t, wire::RepliesT>> messages;
+std::vector<std::pair<std::uint64_t, flatbuffers::DetachedBuffer>> Service::take_replies() {
+  std::vector<std::pair<std::uint64_t, flatbuffers::DetachedBuffer>> messages;
   for (const std::uint64_t client : std::exchange(answered_, {})) {
     messages.emplace_back(client, sessions_.at(client).take_replies());
   }

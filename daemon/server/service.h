@@ -66,7 +66,7 @@ class Service {
   std::chrono::microseconds spin() const { return hardware_.devices.front()->description().spin; }
 
   // One message for each client that has been answered since the last call.
-  std::vector<std::pair<std::uint64_t, wire::RepliesT>> take_replies();
+  std::vector<std::pair<std::uint64_t, flatbuffers::DetachedBuffer>> take_replies();
 
  private:
   using Message = protocol::Message<wire::Requests>;
@@ -100,7 +100,7 @@ class Service {
   void finish_work(Session& session, std::uint64_t id, std::uint64_t handle, WorkerReply answer);
 
   GraphPtr graph_for(Session& session, const wire::GraphRef* reference);
-  void reply(Session& session, std::uint64_t id, wire::ReplyBodyUnion body);
+  void reply(Session& session, std::uint64_t id, const wire::ReplyBodyUnion& body);
   void release_later(GraphPtr graph);
   wire::GraphInfoT info_of(const Graph& graph) const;
 

@@ -148,7 +148,7 @@ void Service::finish_work(Session& session, std::uint64_t id, std::uint64_t hand
     answer.graph = session.open_handle(handle, std::move(answer.graph));
   if (wire::PreparedArrayT* const prepared = answer.body.AsPreparedArray())
     prepared->array = session.keep_prepared(std::move(answer.array));
-  reply(session, id, std::move(answer.body));
+  reply(session, id, answer.body);
   release_later(std::move(answer.graph));
 }
 

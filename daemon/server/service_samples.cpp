@@ -18,8 +18,8 @@ Memory memory_for(const wire::Sample& request) {
 bool may_be_small(const wire::Sample& request) {
   constexpr std::size_t kMostSeeds = 1024;
   std::size_t seeds = 0;
-  for (flatbuffers::uoffset_t i = 0; i < protocol::size_of(request.seeds()); ++i)
-    seeds += protocol::size_of(request.seeds()->Get(i)->values());
+  for (const wire::Numbers* list : protocol::tables_of(request.seeds()))
+    seeds += protocol::size_of(list->values());
   return seeds <= kMostSeeds && !request.ahead() && request.walk() == nullptr;
 }
 
@@ -108,18 +108,19 @@ void Service::deliver(std::vector<Completion> completions) {
     }
     Session& session = found->second;
     session.dequeue(completion.reply_to);
-    wire::ReplyBodyUnion body = reply_of(wire::LaterT{});
+    const std::uint64_t id = completion.reply_to.request;
     if (auto* const drawn = std::get_if<Sample>(&completion.result)) {
       counters_.count_sample(*drawn, completion.reply_to);
       wire::SampledT sampled = describe(*drawn);
       sampled.version = completion.reply_to.version;
       sampled.usual_read_ahead = completion.reply_to.usual_read_ahead;
       sampled.slot = session.hand_over(std::move(drawn->slot));
-      body = reply_of(std::move(sampled));
+      reply(session, id, reply_of(std::move(sampled)));
     } else if (const auto* const error = std::get_if<Error>(&completion.result)) {
-      body = reply_of(describe(*error));
+      reply(session, id, reply_of(describe(*error)));
+    } else {
+      reply(session, id, reply_of(wire::LaterT{}));
     }
-    reply(session, completion.reply_to.request, std::move(body));
   }
 }
 

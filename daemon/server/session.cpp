@@ -137,21 +137,17 @@ void Session::cancel_all() {
   for (const auto& [request, flag] : cancellations_) *flag = true;
 }
 
-void Session::reply(std::uint64_t request, wire::ReplyBodyUnion body) {
-  protocol::append(replies_.replies, {.id = request, .body = std::move(body)});
-}
-
 bool Session::note_retired_chunks() {
   for (const auto& [key, each] : arenas_) {
     if (!each) continue;
-    for (const std::uint64_t chunk : each->take_retired()) replies_.retired_chunks.push_back(chunk);
+    for (const std::uint64_t chunk : each->take_retired()) retired_chunks_.push_back(chunk);
   }
-  return !replies_.retired_chunks.empty();
+  return !retired_chunks_.empty();
 }
 
-wire::RepliesT Session::take_replies() {
+flatbuffers::DetachedBuffer Session::take_replies() {
   note_retired_chunks();
-  return std::exchange(replies_, {});
+  return replies_.finish(std::exchange(retired_chunks_, {}));
 }
 
 }  // namespace hopd::daemon

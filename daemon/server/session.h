@@ -7,8 +7,8 @@
 
 #include "daemon/device/device.h"
 #include "daemon/engine/queued_job.h"
+#include "daemon/server/reply_writer.h"
 #include "daemon/store/catalog.h"
-#include "libclient/protocol/message.h"
 
 namespace hopd::daemon {
 
@@ -61,9 +61,11 @@ class Session {
   void cancel(std::uint64_t request);
   void cancel_all();
 
-  void reply(std::uint64_t request, wire::ReplyBodyUnion body);
+  void reply(std::uint64_t request, const wire::ReplyBodyUnion& body) {
+    replies_.add(request, body);
+  }
   bool note_retired_chunks();  // Returns whether the next replies will list any.
-  wire::RepliesT take_replies();
+  flatbuffers::DetachedBuffer take_replies();
 
  private:
   std::uint64_t id_;
@@ -78,7 +80,8 @@ class Session {
   std::unordered_multimap<std::uint64_t, std::shared_ptr<std::atomic<bool>>> cancellations_;
   std::size_t queued_requests_ = 0;
   std::uint64_t queued_bytes_ = 0;
-  wire::RepliesT replies_;
+  ReplyWriter replies_;
+  std::vector<std::uint64_t> retired_chunks_;
 };
 
 }  // namespace hopd::daemon

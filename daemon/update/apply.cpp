@@ -23,11 +23,12 @@ void require_well_formed(bool holds) {
 }
 
 // Returns the changes of each of `count` owners, or null.
-template <class Changes, class OwnerOf>
-std::vector<const Changes*> by_owner(const std::vector<const Changes*>& given, std::size_t count,
-                                     OwnerOf owner_of) {
+template <class Changes>
+std::vector<const Changes*> by_owner(const flatbuffers::Vector<flatbuffers::Offset<Changes>>* given,
+                                     std::size_t count,
+                                     std::uint32_t (Changes::*owner_of)() const) {
   std::vector<const Changes*> changes(count);
-  for (const Changes* each : given) {
+  for (const Changes* each : tables_of(given)) {
     const std::uint32_t owner = (each->*owner_of)();
     require_well_formed(owner < count && changes[owner] == nullptr);
     changes[owner] = each;
@@ -43,10 +44,10 @@ class UpdateApplier {
         manifest_(draft.manifest()),
         facts_(facts),
         limits_(limits),
-        node_changes_(by_owner(tables_of(update.nodes()), manifest_.node_types.size(),
-                               &update::NodeChanges::type)),
-        edge_changes_(by_owner(tables_of(update.edges()), manifest_.relations.size(),
-                               &update::EdgeChanges::relation)),
+        node_changes_(
+            by_owner(update.nodes(), manifest_.node_types.size(), &update::NodeChanges::type)),
+        edge_changes_(
+            by_owner(update.edges(), manifest_.relations.size(), &update::EdgeChanges::relation)),
         values_(draft, facts) {
     for (std::uint32_t i = 0; i < node_changes_.size(); ++i)
       types_.emplace_back(draft, i, node_changes_[i]);

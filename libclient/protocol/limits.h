@@ -6,7 +6,7 @@
 
 namespace hopd::protocol {
 
-inline constexpr std::uint32_t kVersion = 6;
+inline constexpr std::uint32_t kVersion = 7;
 
 // Requests that one client may have unanswered. It bounds what a daemon queues for a client that
 // has stopped reading.

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,10 @@ inline std::span<const std::uint8_t> bytes_of(const flatbuffers::FlatBufferBuild
   return {finished.GetBufferPointer(), finished.GetSize()};
 }
 
+inline std::span<const std::uint8_t> bytes_of(const flatbuffers::DetachedBuffer& finished) {
+  return {finished.data(), finished.size()};
+}
+
 // These read an absent field as empty.
 
 inline std::string_view text_of(const flatbuffers::String* text) {
@@ -72,10 +77,10 @@ std::vector<T> copy_of(const flatbuffers::Vector<T>* values) {
 }
 
 template <class Table>
-std::vector<const Table*> tables_of(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list) {
-  std::vector<const Table*> tables(size_of(list));
-  for (flatbuffers::uoffset_t i = 0; i < tables.size(); ++i) tables[i] = list->Get(i);
-  return tables;
+auto tables_of(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list) {
+  using Index = flatbuffers::uoffset_t;
+  return std::views::iota(Index{0}, static_cast<Index>(size_of(list))) |
+         std::views::transform([list](Index i) -> const Table* { return list->Get(i); });
 }
 
 template <class Native>

@@ -16,6 +16,17 @@ auto& item(Items& items, std::size_t i) {
   return expect(i < items.size() ? &items[i] : nullptr);
 }
 
+// Gives each owner in turn an equal run of the counts.
+template <class Owner>
+void deal(std::span<const std::int64_t> counts, std::vector<Owner>& owners,
+          std::vector<std::int64_t> Owner::* list) {
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    const std::size_t length = counts.size() / owners.size();
+    const std::span run = counts.subspan(i * length, length);
+    (owners[i].*list).assign(run.begin(), run.end());
+  }
+}
+
 // The request carries each attribute's type and shape, though the daemon needs neither.
 Tensor attribute_rows(const wire::ArraySpecT& spec, Array words, std::int64_t rows) {
   std::vector<std::int64_t> shape(spec.shape.begin(), spec.shape.end());
@@ -26,7 +37,7 @@ Tensor attribute_rows(const wire::ArraySpecT& spec, Array words, std::int64_t ro
 // Finds a sample's arrays in its slot.
 class AnswerReader {
  public:
-  AnswerReader(Answer& answer, const Call& call)
+  AnswerReader(const Answer& answer, const Call& call)
       : call_(call),
         graph_(*call.graph),
         request_(*call.request.body.AsSample()),
@@ -74,18 +85,17 @@ class AnswerReader {
     const Array none(nullptr, {}, call_.device);
     nodes_.assign(graph_.node_types.size(), {none, none});
     edges_.assign(graph_.relations.size(), {none, none, none});
-    for (const auto& each : result_.arrays) {
-      const Array array = array_at(each->offset, each->count);
-      if (each->name == "node") item(nodes_, each->owner).node = array;
-      if (each->name == "batch") item(nodes_, each->owner).batch = array;
-      if (each->name == "row") item(edges_, each->owner).row = array;
-      if (each->name == "col") item(edges_, each->owner).col = array;
-      if (each->name == "edge" && request_.edge_ids) item(edges_, each->owner).edge = array;
+    for (const wire::ResultArray& each : result_.arrays) {
+      using Part = wire::ResultPart;
+      const Array array = array_at(each.offset(), each.count());
+      if (each.part() == Part::node) item(nodes_, each.owner()).node = array;
+      if (each.part() == Part::batch) item(nodes_, each.owner()).batch = array;
+      if (each.part() == Part::row) item(edges_, each.owner()).row = array;
+      if (each.part() == Part::col) item(edges_, each.owner()).col = array;
+      if (each.part() == Part::edge && request_.edge_ids) item(edges_, each.owner()).edge = array;
     }
-    for (const auto& list : result_.num_sampled_nodes)
-      item(nodes_, list->owner).num_sampled_nodes = std::move(list->values);
-    for (const auto& list : result_.num_sampled_edges)
-      item(edges_, list->owner).num_sampled_edges = std::move(list->values);
+    deal(result_.num_sampled_nodes, nodes_, &SampledNodes::num_sampled_nodes);
+    deal(result_.num_sampled_edges, edges_, &SampledEdges::num_sampled_edges);
   }
 
   void read_gathered() {
@@ -182,7 +192,7 @@ class AnswerReader {
   const Call& call_;
   const GraphInfo& graph_;
   const wire::SampleT& request_;
-  wire::SampledT& result_;
+  const wire::SampledT& result_;
   const std::shared_ptr<Lease>& lease_;
   std::vector<SampledNodes> nodes_;  // Indexed by the wire's numbers for node types and relations.
   std::vector<SampledEdges> edges_;
@@ -198,7 +208,7 @@ Collected collect(Connection& connection, const std::shared_ptr<Call>& call) {
   constexpr int kMostRetries = 3;
   for (int retries = 0;;) {
     try {
-      Answer answer = connection.take_answer(call);
+      const Answer answer = connection.take_answer(call);
       if (answer.body.AsLater() == nullptr || !call->is_read_ahead()) {
         const wire::SampledT& sampled = expect(answer.body.AsSampled());
         return {AnswerReader(answer, *call).read(), sampled.slot_bytes, sampled.usual_read_ahead};

@@ -124,7 +124,9 @@ void DaemonSockets::send(std::span<const wire::RequestT* const> requests) {
   std::vector<flatbuffers::Offset<wire::Request>> packed;
   for (std::size_t i = 0; i < requests.size(); ++i) {
     packed.push_back(wire::Request::Pack(message, requests[i]));
-    if (i + 1 < requests.size() && message.GetSize() < protocol::kMessageBytes) continue;
+    const bool has_room =
+        message.GetSize() < protocol::kMessageBytes && packed.size() < protocol::kMaxInFlight;
+    if (i + 1 < requests.size() && has_room) continue;
     message.Finish(wire::CreateRequestsDirect(message, &packed));
     const zmq::const_buffer frame(message.GetBufferPointer(), message.GetSize());
     if (!despite_signals([&] { return jobs_.send(frame, zmq::send_flags::dontwait); })) {

@@ -49,7 +49,9 @@ void Dispatcher::connect(milliseconds patience, const std::function<void()>& whi
 
 void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
   returned_->fence_all_streams();
-  tidy();
+  receive();
+  cancel_abandoned();
+  std::vector<std::uint64_t> released = returned_->take(false);
   if (unanswered_.empty()) last_attended_ = Clock::now();
   for (const auto& call : calls) {
     call->request.id = ++last_id_;
@@ -60,7 +62,7 @@ void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
   }
 
   if (sockets_) {
-    send(calls);
+    send(calls, std::move(released));
   } else {
     lose_connection("the daemon has closed the connection.");
   }
@@ -68,8 +70,16 @@ void Dispatcher::submit(std::span<const std::shared_ptr<Call>> calls) {
   receive();
 }
 
-void Dispatcher::send(std::span<const std::shared_ptr<Call>> calls) {
+// The slots go back in the calls' own message, since a message costs more than a small request.
+void Dispatcher::send(std::span<const std::shared_ptr<Call>> calls,
+                      std::vector<std::uint64_t> released) {
   std::vector<const wire::RequestT*> requests;
+  wire::RequestT release{.id = kNoticeId};
+  if (!released.empty()) {
+    releases_ += released.size();
+    release.body.Set(wire::ReleaseT{.slots = std::move(released)});
+    requests.push_back(&release);
+  }
   for (const auto& call : calls) {
     ++call->sends;
     call->releases_before = releases_;
@@ -111,11 +121,7 @@ void Dispatcher::cancel_abandoned() {
 }
 
 void Dispatcher::release(std::vector<std::uint64_t> slots) {
-  if (slots.empty()) return;
-  releases_ += slots.size();
-  wire::ReleaseT release;
-  release.slots = std::move(slots);
-  notify(protocol::body_of<wire::RequestBodyUnion>(std::move(release)));
+  if (sockets_ && !slots.empty()) send({}, std::move(slots));
 }
 
 void Dispatcher::receive() {

@@ -59,7 +59,7 @@ class Dispatcher {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void send(std::span<const std::shared_ptr<Call>> calls);
+  void send(std::span<const std::shared_ptr<Call>> calls, std::vector<std::uint64_t> released = {});
   void cancel_abandoned();
   void deliver(wire::ReplyT& reply);
   std::shared_ptr<Lease> lease(const wire::SampledT& result, Device device);
