@@ -57,7 +57,7 @@ double trickle(const Graph& graph, const GeneratedEdges& edges, const std::atomi
 // A small overlay is left as it is, so the wait has an end.
 void await_compaction(const Graph& live) {
   const Clock::time_point start = Clock::now();
-  while (live.newest().info().overlay_bytes > 0 && seconds_since(start) < 20)
+  while (live.newest().info().overlay_bytes > 0 && seconds_since(start) < 60)
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }
 
@@ -190,6 +190,7 @@ class LiveBench {
         std::ranges::transform(peak, footprint(), peak.begin(), std::ranges::max);
       }
       held = std::move(next);
+      announce(fmt::format("replaced {} times, in {:.0f} s", round + 1, seconds_since(start)));
     }
     const double rate =
         static_cast<double>(kReplacements * held.sources.size()) / seconds_since(start);
