@@ -88,6 +88,11 @@ BurstResult Engine::finish() {
     settle();
   });
   sampler_->end();
+  for (Running& each : burst_) {
+    if (each.delivered)
+      std::get<Sample>(result_.completions[*each.delivered].result).spent =
+          std::move(each.queued.job);
+  }
   burst_.clear();
   return std::exchange(result_, {});
 }
@@ -151,6 +156,7 @@ void Engine::emit() {
 
 // Gives each job a slot of its likely size, so that the burst needs only one wait.
 void Engine::admit(std::vector<QueuedJob> queue) {
+  result_.completions.reserve(queue.size());
   for (QueuedJob& queued : queue) {
     if (queued.job.is_cancelled()) {
       result_.completions.push_back({queued.reply_to, Deferred{}});
@@ -176,6 +182,7 @@ void Engine::settle() {
     result_.completions.push_back(
         {done.queued.reply_to, Sample{std::exchange(done.slot, {}), chunk ? chunk->size : 0,
                                       kernels::map_result(done.queued.job, done.outcome)}});
+    done.delivered = result_.completions.size() - 1;
   };
   std::vector<std::pair<Running*, std::uint64_t>> misfits;
   std::vector<std::pair<Running*, std::size_t>> overflows;

@@ -43,6 +43,7 @@ class Engine {
     shm::Slot slot;
     kernels::Outcome outcome;
     bool answered = false;
+    std::optional<std::size_t> delivered{};  // Its sample's place among the completions.
   };
 
   // Jobs with the same graph, seed count, capacity and size bound give results of similar size.

@@ -39,6 +39,8 @@ struct Sample {
   shm::Slot slot;
   std::uint64_t chunk_bytes = 0;
   kernels::ResultMap map;
+  // It is only to be freed, by the thread that made it. Another would contend for its malloc arena.
+  kernels::Job spent{};
 };
 
 // Read-ahead for which there is no room now, or a job that was cancelled.
