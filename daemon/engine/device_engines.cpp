@@ -65,20 +65,26 @@ DeviceEngines::DeviceEngines(Device& device, const EngineThread::OnCompletions& 
   if (device_.most_small_work > 0) small_ = make_engine();
 }
 
-void DeviceEngines::submit(std::vector<QueuedJob> queue) {
-  std::vector<QueuedJob> small;
-  std::vector<QueuedJob> usual;
-  for (QueuedJob& queued : queue) {
-    if (pass_on_if_long(queued)) continue;
-    (is_small(queued, device_) ? small : usual).push_back(std::move(queued));
+void DeviceEngines::submit(std::span<QueuedJob> queue) {
+  // Neighbours for one engine go in together, so that they can share a burst.
+  while (!queue.empty()) {
+    const bool small = is_small(queue.front(), device_);
+    const auto end = std::ranges::find_if(queue, [&](const QueuedJob& each) {
+      return is_small(each, device_) != small || is_long(each);
+    });
+    const std::span run = queue.first(std::max<std::size_t>(end - queue.begin(), 1));
+    if (!pass_on_if_long(run.front())) (small ? small_ : usual_)->submit(run);
+    queue = queue.subspan(run.size());
   }
-  if (!small.empty()) small_->submit(std::move(small));
-  if (!usual.empty()) usual_->submit(std::move(usual));
+}
+
+bool DeviceEngines::is_long(const QueuedJob& queued) const {
+  return longest_work(queued) > device_.most_usual_work;
 }
 
 // A client keeps to one long engine, and so leaves the others free.
 bool DeviceEngines::pass_on_if_long(QueuedJob& queued) {
-  if (longest_work(queued) <= device_.most_usual_work) return false;
+  if (!is_long(queued)) return false;
   const std::lock_guard lock(mutex_);
   // A cancelled job's client may have been forgotten, and submitting would register it again.
   if (queued.job.is_cancelled()) return false;
@@ -89,9 +95,7 @@ bool DeviceEngines::pass_on_if_long(QueuedJob& queued) {
         std::ranges::find_if(long_, [](const LongEngine& each) { return each.thread->is_idle(); });
   if (engine == long_.end()) engine = &long_.at(client % kLongEngines);
   engine->last_client = client;
-  std::vector<QueuedJob> queue;
-  queue.push_back(std::move(queued));
-  engine->thread->submit(std::move(queue));
+  engine->thread->submit({&queued, 1});
   return true;
 }
 

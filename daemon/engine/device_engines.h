@@ -15,7 +15,7 @@ class DeviceEngines {
  public:
   DeviceEngines(Device& device, const EngineThread::OnCompletions& on_completions);
 
-  void submit(std::vector<QueuedJob> queue);
+  void submit(std::span<QueuedJob> queue);  // Moves the jobs out.
 
   // The client's jobs must have been cancelled. Returns those that were waiting.
   std::vector<std::deque<QueuedJob>> forget(std::uint64_t client);
@@ -31,6 +31,7 @@ class DeviceEngines {
     std::uint64_t last_client = 0;
   };
 
+  bool is_long(const QueuedJob& queued) const;
   bool pass_on_if_long(QueuedJob& queued);
 
   const DeviceDescription& device_;

@@ -41,7 +41,7 @@ EngineThread::~EngineThread() {
   thread_.join();
 }
 
-void EngineThread::submit(std::vector<QueuedJob> queue) {
+void EngineThread::submit(std::span<QueuedJob> queue) {
   {
     const std::lock_guard lock(mutex_);
     for (QueuedJob& queued : queue) scheduler_.add(std::move(queued));

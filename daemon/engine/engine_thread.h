@@ -34,7 +34,7 @@ class EngineThread {
   ~EngineThread();
 
   // Jobs submitted together can share a burst.
-  void submit(std::vector<QueuedJob> queue);
+  void submit(std::span<QueuedJob> queue);  // Moves the jobs out.
   std::deque<QueuedJob> forget(std::uint64_t client);
 
   bool is_idle();

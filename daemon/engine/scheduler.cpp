@@ -7,7 +7,7 @@
 namespace hopd::daemon {
 
 void Scheduler::add(QueuedJob queued) {
-  Client& client = clients_[queued.reply_to.client];
+  Client& client = clients_.try_emplace(queued.reply_to.client, &pool_).first->second;
   client.served = std::max(client.served, clock_);
   const auto place = queued.need == shm::Need::ahead
                          ? client.queue.end()
@@ -20,7 +20,7 @@ void Scheduler::add_rerun(QueuedJob queued) {
   const auto client = clients_.find(queued.reply_to.client);
   if (client == clients_.end()) return;
   // Another lane's older burst may already have put its own reruns at the front.
-  std::deque<QueuedJob>& queue = client->second.queue;
+  std::pmr::deque<QueuedJob>& queue = client->second.queue;
   const auto place = std::ranges::find_if(queue, [&](const QueuedJob& each) {
     const bool passes = queued.need == shm::Need::now && each.need == shm::Need::ahead;
     return passes || each.reply_to.arrived >= queued.reply_to.arrived;
@@ -32,8 +32,9 @@ void Scheduler::add_rerun(QueuedJob queued) {
 std::deque<QueuedJob> Scheduler::forget(std::uint64_t client) {
   auto entry = clients_.extract(client);
   if (!entry) return {};
-  waiting_ -= entry.mapped().queue.size();
-  return std::move(entry.mapped().queue);
+  std::pmr::deque<QueuedJob>& queue = entry.mapped().queue;
+  waiting_ -= queue.size();
+  return {std::move_iterator(queue.begin()), std::move_iterator(queue.end())};
 }
 
 Scheduler::Client* Scheduler::least_served() {

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory_resource>
 #include <vector>
 
 #include "daemon/engine/queued_job.h"
@@ -37,7 +38,9 @@ class Scheduler {
 
  private:
   struct Client {
-    std::deque<QueuedJob> queue;
+    explicit Client(std::pmr::memory_resource* pool) : queue(pool) {}
+
+    std::pmr::deque<QueuedJob> queue;
     std::uint64_t served = 0;
   };
 
@@ -45,6 +48,8 @@ class Scheduler {
 
   std::uint64_t burst_work_;
   std::size_t round_jobs_;
+  // One thread adds jobs and another takes them, so with malloc both would wait for one arena.
+  std::pmr::unsynchronized_pool_resource pool_;
   std::map<std::uint64_t, Client> clients_;
   std::uint64_t clock_ = 0;  // Virtual time: the most `served` that a client had as its job began.
   std::size_t waiting_ = 0;

@@ -28,13 +28,18 @@ void ReplyWriter::add(std::uint64_t request, const wire::ReplyBodyUnion& body) {
   replies_.push_back(wire::CreateReply(message_, request, body.type, packed));
 }
 
-flatbuffers::DetachedBuffer ReplyWriter::finish(const std::vector<std::uint64_t>& retired_chunks) {
+std::span<const std::uint8_t> ReplyWriter::finish(
+    const std::vector<std::uint64_t>& retired_chunks) {
   const UncheckedNew unchecked;
   message_.Finish(wire::CreateRepliesDirect(message_, &replies_, &retired_chunks));
-  flatbuffers::DetachedBuffer finished = message_.Release();
-  message_.Clear();
+  return protocol::bytes_of(message_);
+}
+
+// A buffer of the usual size is kept for the next message.
+void ReplyWriter::clear() {
+  constexpr std::size_t kMostKept = 64 << 10;
+  message_.GetSize() > kMostKept ? message_.Reset() : message_.Clear();
   replies_.clear();
-  return finished;
 }
 
 }  // namespace hopd::daemon

@@ -10,8 +10,9 @@ class ReplyWriter {
  public:
   void add(std::uint64_t request, const wire::ReplyBodyUnion& body);
 
-  // The writer is then empty again.
-  flatbuffers::DetachedBuffer finish(const std::vector<std::uint64_t>& retired_chunks = {});
+  // The bytes are good until `clear`, which must come before the next `add`.
+  std::span<const std::uint8_t> finish(const std::vector<std::uint64_t>& retired_chunks = {});
+  void clear();
 
  private:
   flatbuffers::FlatBufferBuilder message_;

@@ -59,10 +59,11 @@ bool is_administrator(const shm::Peer& peer, const Config& config) {
 
 // A message with one reply, which answers no request by its id.
 template <class Table>
-flatbuffers::DetachedBuffer lone_reply(Table table) {
+std::vector<std::uint8_t> lone_reply(Table table) {
   ReplyWriter writer;
   writer.add(0, reply_of(std::move(table)));
-  return writer.finish();
+  const std::span bytes = writer.finish();
+  return {bytes.begin(), bytes.end()};
 }
 
 // ZeroMQ keeps routing ids that start with a zero byte for itself.
@@ -155,7 +156,7 @@ void Server::accept_clients(Service& service) {
       clients_.emplace(id, Client{.control = std::move(*socket), .is_past_limit = is_full});
     } catch (const std::exception& error) {
       spdlog::warn("refused a client: {}", error.what());
-      socket->send(protocol::bytes_of(lone_reply(describe(current_error()))));
+      socket->send(lone_reply(describe(current_error())));
       if (id != 0) service.close_session(id);
     }
   }
@@ -219,7 +220,7 @@ bool Server::answer_packet(Service& service, std::uint64_t id,
                            std::span<const std::uint8_t> bytes) {
   Client& client = clients_.at(id);
   const auto answer = [&](auto table, int descriptor = -1) {
-    return client.control.send(protocol::bytes_of(lone_reply(std::move(table))), descriptor);
+    return client.control.send(lone_reply(std::move(table)), descriptor);
   };
   try {
     const protocol::Message<wire::Requests> message(bytes);
@@ -268,13 +269,14 @@ void Server::receive_jobs(Service& service) {
 }
 
 void Server::send_replies(Service& service) {
-  for (const auto& [id, replies] : service.take_replies()) {
-    if (!send_to(zmq::buffer(clients_.at(id).token), replies)) disconnect(service, id);
-  }
+  const auto send = [this](std::uint64_t id, std::span<const std::uint8_t> replies) {
+    return send_to(zmq::buffer(clients_.at(id).token), replies);
+  };
+  for (const std::uint64_t id : service.send_replies(send)) disconnect(service, id);
 }
 
 // False if the peer has gone, or has let its queue fill.
-bool Server::send_to(zmq::const_buffer token, const flatbuffers::DetachedBuffer& message) {
+bool Server::send_to(zmq::const_buffer token, std::span<const std::uint8_t> message) {
   try {
     return jobs_.send(token, zmq::send_flags::sndmore | zmq::send_flags::dontwait) &&
            jobs_.send(zmq::const_buffer(message.data(), message.size()), zmq::send_flags::dontwait);

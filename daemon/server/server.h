@@ -43,7 +43,7 @@ class Server {
   bool answer_packet(Service& service, std::uint64_t id, std::span<const std::uint8_t> bytes);
   void receive_jobs(Service& service);
   void send_replies(Service& service);
-  bool send_to(zmq::const_buffer token, const flatbuffers::DetachedBuffer& message);
+  bool send_to(zmq::const_buffer token, std::span<const std::uint8_t> message);
   void disconnect(Service& service, std::uint64_t id);
 
   protocol::SocketPaths paths_;

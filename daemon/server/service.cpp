@@ -215,12 +215,12 @@ void Service::release_later(GraphPtr graph) {
   if (graph) reclaimer_.dispose(std::move(graph));
 }
 
-std::vector<std::pair<std::uint64_t, flatbuffers::DetachedBuffer>> Service::take_replies() {
-  std::vector<std::pair<std::uint64_t, flatbuffers::DetachedBuffer>> messages;
+std::vector<std::uint64_t> Service::send_replies(const Session::Send& send) {
+  std::vector<std::uint64_t> failed;
   for (const std::uint64_t client : std::exchange(answered_, {})) {
-    messages.emplace_back(client, sessions_.at(client).take_replies());
+    if (!sessions_.at(client).send_replies(send)) failed.push_back(client);
   }
-  return messages;
+  return failed;
 }
 
 wire::GraphInfoT Service::info_of(const Graph& graph) const {

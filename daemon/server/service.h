@@ -65,8 +65,9 @@ class Service {
   TaskQueue& tasks() { return tasks_; }
   std::chrono::microseconds spin() const { return hardware_.devices.front()->description().spin; }
 
-  // One message for each client that has been answered since the last call.
-  std::vector<std::pair<std::uint64_t, flatbuffers::DetachedBuffer>> take_replies();
+  // Sends one message to each client that has been answered since the last call. Returns those for
+  // which `send` failed.
+  std::vector<std::uint64_t> send_replies(const Session::Send& send);
 
  private:
   using Message = protocol::Message<wire::Requests>;

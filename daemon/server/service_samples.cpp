@@ -89,13 +89,15 @@ std::size_t Service::device_for(const Session& session, std::span<const std::uin
 
 void Service::submit_jobs() {
   for (std::size_t engine = 0; engine < unsubmitted_.size(); ++engine) {
-    if (unsubmitted_[engine].empty()) continue;
-    std::vector<QueuedJob> jobs = std::exchange(unsubmitted_[engine], {});
+    std::vector<QueuedJob>& jobs = unsubmitted_[engine];
+    if (jobs.empty()) continue;
     if (engine < engines_.size()) {
-      engines_[engine]->submit(std::move(jobs));
+      engines_[engine]->submit(jobs);
     } else {
-      (engine == rounds_engine() ? rounds_ : cpu_beside_gpus_)->submit(std::move(jobs));
+      (engine == rounds_engine() ? rounds_ : cpu_beside_gpus_)->submit(jobs);
     }
+    // The list keeps its capacity, since a large allocation has malloc merge all its small chunks.
+    jobs.clear();
   }
 }
 

@@ -145,9 +145,11 @@ bool Session::note_retired_chunks() {
   return !retired_chunks_.empty();
 }
 
-flatbuffers::DetachedBuffer Session::take_replies() {
+bool Session::send_replies(const Send& send) {
   note_retired_chunks();
-  return replies_.finish(std::exchange(retired_chunks_, {}));
+  const bool sent = send(id_, replies_.finish(std::exchange(retired_chunks_, {})));
+  replies_.clear();
+  return sent;
 }
 
 }  // namespace hopd::daemon

@@ -16,6 +16,8 @@ namespace hopd::daemon {
 // hopd::Error.
 class Session {
  public:
+  using Send = std::function<bool(std::uint64_t client, std::span<const std::uint8_t> message)>;
+
   Session(std::uint64_t id, std::int64_t pid, User user) : id_(id), pid_(pid), user_(user) {}
 
   // The client connected past limits.clients, and may only ping, list graphs and ask for status.
@@ -64,8 +66,8 @@ class Session {
   void reply(std::uint64_t request, const wire::ReplyBodyUnion& body) {
     replies_.add(request, body);
   }
-  bool note_retired_chunks();  // Returns whether the next replies will list any.
-  flatbuffers::DetachedBuffer take_replies();
+  bool note_retired_chunks();           // Returns whether the next replies will list any.
+  bool send_replies(const Send& send);  // Returns what `send` does.
 
  private:
   std::uint64_t id_;

@@ -47,10 +47,6 @@ inline std::span<const std::uint8_t> bytes_of(const flatbuffers::FlatBufferBuild
   return {finished.GetBufferPointer(), finished.GetSize()};
 }
 
-inline std::span<const std::uint8_t> bytes_of(const flatbuffers::DetachedBuffer& finished) {
-  return {finished.data(), finished.size()};
-}
-
 // These read an absent field as empty.
 
 inline std::string_view text_of(const flatbuffers::String* text) {

@@ -83,7 +83,7 @@ class StarJobs {
       queued.job.add_hops({{{Strategy::first, false, kernels::kWholeColumn}}}, Frontier::newest);
       queued.job.steps[0].capacity = {capacity, 0};
     }
-    engine_.submit(std::move(queue));
+    engine_.submit(queue);
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::minutes(1), [&] { return delivered_.size() == count; });
     return std::exchange(delivered_, {});

@@ -27,7 +27,7 @@ class FuzzedDaemon {
     service_.handle(client, message);
     service_.submit_jobs();
     while (service_.status().client_list.front().waiting() > 0) service_.tasks().run_posted();
-    service_.take_replies();
+    service_.send_replies([](auto&&... /*unread*/) { return true; });
     service_.close_session(client);
   }
 
