@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ranges>
+
 #include "daemon/update/role_values.h"
 
 namespace hopd::daemon {
@@ -43,9 +45,9 @@ class ColumnEditor {
     // With these in locals, the long loop reads nothing but the sources.
     const kernels::ColumnOffset kept = csc_.kept(column_);
     const kernels::NodeId* const run = csc_.sources + column_.begin;
-    for (kernels::ColumnOffset offset = 0; offset < kept; ++offset) {
+    for (const auto offset : std::views::iota(kernels::ColumnOffset{0}, kept)) {
       if (is_dropped(run[offset])) [[unlikely]]
-        dropped_.push_back(kernels::ColumnOffset{offset});
+        dropped_.push_back(offset);
     }
     for (kernels::ColumnOffset offset = kept; offset < degree(); ++offset) {
       if (is_dropped(source_at(offset))) dropped_.push_back(offset);
