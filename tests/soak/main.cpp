@@ -21,6 +21,12 @@ using std::chrono::milliseconds;
 constexpr int kRanks = 3;
 constexpr int kFaultsARound = 10;
 
+#ifdef __SANITIZE_THREAD__
+constexpr int kResidentPerByte = 5;  // Its shadow of the heap is resident too.
+#else
+constexpr int kResidentPerByte = 1;
+#endif
+
 struct Plan {
   int clients = 32;
   int faults = 200;
@@ -95,7 +101,7 @@ class Soak {
     constexpr std::uint64_t kHeapSlack = 32 << 20;  // The allocator keeps some of its peak.
     return now.descriptors <= before.descriptors && now.threads <= before.threads &&
            now.graph_bytes <= before.graph_bytes &&
-           now.heap_bytes <= before.heap_bytes + kHeapSlack;
+           now.heap_bytes <= before.heap_bytes + kHeapSlack * kResidentPerByte;
   }
 
   int below(int bound) { return static_cast<int>(random_() % bound); }
