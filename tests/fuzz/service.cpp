@@ -90,6 +90,7 @@ class FuzzedDaemon {
     spdlog::set_level(spdlog::level::off);
     return {.device = {.automatic = false},
             .threads = 1,
+            .memory = {.host_results = daemon::Amount::bytes(256 << 20)},
             .limits = {.seeds = 1 << 12,
                        .sample_edges = 1 << 16,
                        .scored_entries = 1 << 18,
